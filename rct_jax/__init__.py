@@ -1,0 +1,18 @@
+"""Toxic language detection in JAX. The public names load on first use, so importing is instant."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_PUBLIC = {
+    "Detector": "rct_jax.inference.detector",
+    "UserError": "rct_jax.errors",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'rct_jax' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)

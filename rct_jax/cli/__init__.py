@@ -1,0 +1,1 @@
+"""Parsing and dispatch. Heavy packages are imported inside `run`, so that `--help` is instant."""

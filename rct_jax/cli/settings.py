@@ -1,0 +1,35 @@
+"""Flags of the form `--section.key VALUE`, made from the settings' schema."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, get_args, get_origin
+
+from rct_jax.config.loading import parse_yaml, setting_fields
+
+_PREFIX = "setting:"
+
+
+def add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    """Add a flag for each setting that is named, or that lies in a named section."""
+    group = parser.add_argument_group("settings")
+    for name, field in setting_fields():
+        if name in names or name.partition(".")[0] in names:
+            group.add_argument(
+                *dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]),
+                dest=_PREFIX + name,
+                default=argparse.SUPPRESS,
+                metavar="VALUE",
+                help=(field.description or "").replace("%", "%%"),
+            )
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings on the command line, by dotted name. Lists and maps are written as in YAML."""
+    settings: dict[str, Any] = {}
+    for name, field in setting_fields():
+        value = getattr(args, _PREFIX + name, None)
+        if value is not None:
+            kinds = {get_origin(kind) for kind in (field.annotation, *get_args(field.annotation))}
+            structured = value == "null" or kinds & {tuple, dict}
+            settings[name] = parse_yaml(value, f"--{name}") if structured else value
+    return settings

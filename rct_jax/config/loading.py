@@ -1,0 +1,129 @@
+"""Presets, YAML files and overrides, turned into a checked `Config`."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from rct_jax.config.settings import Config, Section, TaskConfig
+from rct_jax.errors import UserError, did_you_mean
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the presets inside the package; a checkout keeps them at the top.
+PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves scalars as text for the schema to convert: the label `no` is no boolean, `1e-5` a number."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is set twice", key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(?:~|null|)$"), ["~", "n", ""])
+
+
+def parse_yaml(source: str | bytes, name: str) -> Any:
+    try:
+        return yaml.load(source, _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
+    """Each setting's dotted name and its field."""
+    for name, field in Config.model_fields.items():
+        if isinstance(field.default, Section):
+            for key, inner in type(field.default).model_fields.items():
+                yield f"{name}.{key}", inner
+        else:
+            yield name, field
+
+
+def load_config(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides."""
+    return _validate(_overridden(_read(str(source), ()), overrides or {}), f"{source}: ")
+
+
+def apply_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
+    """A copy with settings changed by dotted name, such as {"train.epochs": 2}."""
+    return _validate(_overridden(config.model_dump(mode="json"), overrides), "")
+
+
+def dump_config(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def _read(source: str, seen: tuple[Path, ...]) -> dict[str, Any]:
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
+    path = presets.get(source) or (seen[-1].parent / source if seen else Path(source))
+    if not path.is_file():
+        raise UserError(
+            f"The config '{source}' is neither a file nor a preset ({', '.join(presets)})."
+            + did_you_mean(source, presets)
+        )
+    if path.resolve() in seen:
+        raise UserError(f"{path} names itself as its base.")
+    values = parse_yaml(path.read_bytes(), str(path)) or {}
+    if not isinstance(values, dict):
+        raise UserError(f"{path} must map sections to settings, such as 'train: {{epochs: 2}}'.")
+    base = values.pop("base", None)
+    inherited = _read(str(base), (*seen, path.resolve())) if base else {}
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, dict) and name != "tasks":
+            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+        elif value is not None or name == "tasks":
+            flat[str(name)] = value
+    try:
+        return _overridden(inherited, flat)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    result = {name: dict(value) if isinstance(value, dict) else value for name, value in values.items()}
+    overrides = {name.replace("-", "_"): value for name, value in overrides.items()}
+    known = [name for name, _ in setting_fields()]
+    # A new source of rows replaces the old one whole, so that no file of it is mixed in.
+    if any(overrides.get(name) is not None for name in ("data.name", "data.train")):
+        for key in ("name", "dir", "train", "dev", "test"):
+            result.get("data", {}).pop(key, None)
+    for name, value in overrides.items():
+        if name not in known:
+            elsewhere = [full for full in known if full.split(".")[-1] == name.split(".")[-1]]
+            hint = f" Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(name, known)
+            raise UserError(f"There is no setting '{name}'.{hint}")
+        section, _, key = name.partition(".")
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if key:
+            result.setdefault(section, {})[key] = value
+        else:
+            result[section] = value
+    return result
+
+
+def _validate(values: dict[str, Any], prefix: str) -> Config:
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            hint = did_you_mean(str(first["loc"][-1]), TaskConfig.model_fields)
+            raise UserError(f"{prefix}There is no setting '{name}'.{hint}") from None
+        given = "" if isinstance(first["input"], dict) else f", not {first['input']!r}"
+        raise UserError(f"{prefix}{name}: {first['msg'].removeprefix('Value error, ')}{given}.") from None

@@ -1,0 +1,183 @@
+"""Every setting, with its default and meaning. The defaults are the paper's model."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+
+class TaskConfig(Section):
+    """A task of the user's own, or changes to one of the four built in."""
+
+    name: str
+    """The task's name, and the column that holds its labels."""
+    labels: tuple[str, ...] | None = None
+    """The allowed labels. By default those built in, or else those found in the training data."""
+    multi_label: bool | None = None
+    """Whether a row may have several labels."""
+    question: str | None = None
+    """What the task asks of a text."""
+    definition: str | None = None
+    """What its labels mean."""
+    unscored: tuple[str, ...] | None = None
+    """Labels to leave out of the averaged scores."""
+
+
+class DataConfig(Section):
+    name: str | None = None
+    """A known corpus: sample, toxicn, hatexplain or toxigen."""
+    dir: str | None = None
+    """The folder that holds the corpus's files."""
+    train: str | None = None
+    """A file of training rows, in place of a known corpus."""
+    dev: str | None = None
+    """A file of rows that choose the checkpoint. By default they are split off the training rows."""
+    test: str | None = None
+    """A file of rows to score after training."""
+    dev_fraction: float = Field(0.1, gt=0, lt=1)
+    """The share of training rows that is split off where there is no dev file."""
+    seed: int = Field(0, ge=0)
+    """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
+    language: Literal["en", "zh"] | None = None
+    """The language of the built-in task wording. By default the corpus's, or else English."""
+    columns: dict[str, str] = {}
+    """Which of the file's columns to read as which of ours, such as {text: comment}."""
+    encoding: str | None = None
+    """The files' encoding, where it is neither UTF-8 nor UTF-16."""
+
+
+class ModelConfig(Section):
+    encoder: str = "google-bert/bert-base-uncased"
+    """A BERT, RoBERTa or XLM-RoBERTa checkpoint: its Hugging Face name, or a folder."""
+    variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls"] = "rct"
+    """The whole model, an ablation of it, or a baseline without tree and knowledge."""
+    encoder_layers: int | None = Field(None, ge=1)
+    """Keep only this many of the encoder's lowest layers. By default all."""
+    max_length: int = Field(160, ge=8)
+    """The most tokens of a text, and of its knowledge, special and task tokens included."""
+    template: str = "{text}"
+    """Wording to wrap each text in."""
+    width: int | None = Field(None, ge=2)
+    """The trees' width. By default the encoder's; any other adds a projection."""
+    heads: int = Field(8, ge=1)
+    """Attention heads in the trees."""
+    blocks: int = Field(2, ge=1)
+    """Attention blocks in each of the upward and downward passes."""
+    share_tree: bool = False
+    """Read text and knowledge with one tree."""
+    readout: Literal["levels", "mean"] = "levels"
+    """levels applies the head to each level; mean is the authors' closed form, with no solver."""
+    head_width: int = Field(256, ge=1)
+    """The hidden width of each task's head."""
+    encoder_dropout: Rate | None = None
+    """Dropout in the encoder. By default the checkpoint's own."""
+    tree_dropout: Rate = 0.3
+    """Dropout in the trees' attention blocks."""
+    conv_dropout: Rate = 0.5
+    """Dropout between the two convolutions."""
+    head_dropout: Rate = 0.5
+    """Dropout before the heads."""
+    alpha: float = Field(0.2, gt=0)
+    """The starting weight of carried knowledge. It is learned, for each task."""
+    epsilon: float = Field(0.01, gt=0)
+    """Sinkhorn's starting regularisation. It is learned, for each task."""
+    epsilon_floor: float = Field(0.003, gt=0)
+    """The least that epsilon can become."""
+    sinkhorn_iterations: int = Field(30, ge=10, multiple_of=10)
+    """Sinkhorn iterations. Raise them if the logged marginal error is large."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.epsilon <= self.epsilon_floor:
+            raise ValueError("epsilon must be above epsilon_floor")
+        if self.template.count("{text}") != 1:
+            raise ValueError("template must hold {text} exactly once")
+        return self
+
+    @property
+    def reads_knowledge(self) -> bool:
+        return self.variant in ("rct", "no_transport", "no_tree")
+
+    @property
+    def has_tree(self) -> bool:
+        return self.variant in ("rct", "no_transport", "no_knowledge")
+
+
+class TrainConfig(Section):
+    epochs: int = Field(40, ge=1)
+    """Passes over the training rows."""
+    max_steps: int | None = Field(None, ge=1)
+    """Stop after this many optimiser steps, if the epochs have not ended first."""
+    batch_size: int = Field(32, ge=1)
+    """Rows in an optimiser step, over all devices."""
+    accumulate: int = Field(1, ge=1)
+    """Take each batch in this many parts, one after another, to save memory."""
+    learning_rate: float = Field(1e-5, gt=0)
+    """The peak rate of the encoder and the heads."""
+    tree_learning_rate: float = Field(5e-5, gt=0)
+    """The peak rate of the rest: queries, trees and transport."""
+    warmup: float = Field(0.1, ge=0, le=1)
+    """The share of steps over which the rates rise from zero."""
+    decay: Literal["linear", "cosine", "constant"] = "linear"
+    """How the rates fall after the warm-up."""
+    weight_decay: float = Field(0.01, ge=0)
+    """AdamW's decay. Biases, norms, queries, alpha and epsilon are spared."""
+    clip_norm: float = Field(1.0, gt=0)
+    """The largest global gradient norm."""
+    frozen_layers: int | None = Field(None, ge=0)
+    """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
+    knowledge_loss: float = Field(1.0, ge=0)
+    """The weight of the loss on the knowledge tree alone."""
+    hide_knowledge: float = Field(0.1, ge=0, le=1)
+    """How often a row is scored without its knowledge, so that the text path is trained too."""
+    patience: int | None = Field(5, ge=1)
+    """Stop after this many dev scores without a new best; null never stops early."""
+    select_on: Literal["dev", "test"] = "dev"
+    """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
+    evaluate_every: int | None = Field(None, ge=1)
+    """Score the dev split every so many steps. By default after each epoch."""
+    checkpoint_every: int | None = Field(None, ge=1)
+    """Also save every so many steps. A run always saves when it scores the dev split."""
+    log_every: int = Field(10, ge=1)
+    """Steps between lines of metrics.jsonl."""
+    seed: int = Field(42, ge=0, lt=2**32)
+    """The seed of the new weights, the row order and dropout."""
+
+
+class RuntimeConfig(Section):
+    """How the model is computed. None of this changes the weights that a run holds."""
+
+    dtype: Literal["float32", "bfloat16"] = "float32"
+    """The precision of matrix products. Weights, norms, transport and loss stay in float32."""
+    attention: Literal["auto", "plain", "fused", "cudnn"] = "auto"
+    """fused and cudnn use jax.nn.dot_product_attention; auto takes fused on an accelerator."""
+    remat: bool = False
+    """Recompute each layer in the backward pass, to save memory."""
+
+
+class Config(Section):
+    data: DataConfig = DataConfig()
+    tasks: tuple[TaskConfig, ...] | None = None
+    """The tasks. By default the built-in ones whose columns the training data has."""
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    runtime: RuntimeConfig = RuntimeConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_as_tasks(cls, values: object) -> object:
+        if isinstance(values, dict) and isinstance(values.get("tasks"), list | tuple):
+            tasks = [{"name": task} if isinstance(task, str) else task for task in values["tasks"]]
+            return {**values, "tasks": tasks}
+        return values

@@ -1,0 +1,1 @@
+"""Reading, labelling, tokenising and batching rows."""

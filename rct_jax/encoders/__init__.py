@@ -1,0 +1,1 @@
+"""Pretrained encoders as Flax NNX modules, and their Hugging Face checkpoints."""

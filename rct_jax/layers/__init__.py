@@ -1,0 +1,1 @@
+"""Building blocks that work on packed sequences."""

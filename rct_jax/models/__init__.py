@@ -1,0 +1,1 @@
+"""The RCT model, its ablations and its baselines."""

@@ -1,0 +1,65 @@
+"""The records that pass between the layers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """One input row."""
+
+    id: str
+    text: str
+    knowledge: str | None = None
+    """An LLM's analysis of the text. Never blank: a row without one has None."""
+    cells: Mapping[str, Any] = field(default_factory=dict)
+    """Every column of the row as it was read, labels included."""
+    where: str = ""
+    """The file and row, for messages."""
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One thing to predict. Its name is also the column that holds its labels."""
+
+    name: str
+    labels: tuple[str, ...]
+    question: str
+    definition: str
+    multi_label: bool = False
+    unscored: tuple[str, ...] = ()
+    """Labels that are classes of the model but stay out of the averaged scores."""
+
+
+class Labels(NamedTuple):
+    """Training targets. The tasks' labels lie side by side, in task order."""
+
+    values: Float[np.ndarray, "rows labels"]
+    known: Bool[np.ndarray, "rows tasks"]
+
+
+class TaskPrediction(TypedDict):
+    label: NotRequired[str | None]
+    labels: NotRequired[list[str]]
+    scores: dict[str, float]
+
+
+class Prediction(TypedDict):
+    """One line of `rct-jax predict`. An empty text is marked, and has no label and no scores."""
+
+    id: str
+    text: str
+    used_knowledge: bool
+    truncated: bool
+    empty: bool
+    tasks: dict[str, TaskPrediction]
+
+
+def label_slices(tasks: tuple[Task, ...]) -> list[slice]:
+    """Where each task's labels lie in an array that holds them side by side."""
+    ends = np.cumsum([len(task.labels) for task in tasks])
+    return [slice(int(end) - len(task.labels), int(end)) for task, end in zip(tasks, ends, strict=True)]
