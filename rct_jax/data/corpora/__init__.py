@@ -1,0 +1,38 @@
+"""The corpora that are known by name."""
+
+from pathlib import Path
+
+from rct_jax.data.corpora.corpus import Corpus
+from rct_jax.data.corpora.hatexplain import HATEXPLAIN
+from rct_jax.data.corpora.toxicn import TOXICN
+from rct_jax.data.corpora.toxigen import TOXIGEN
+from rct_jax.errors import UserError, did_you_mean
+
+TFDS_PREFIX = "tfds:"
+SAMPLE_FOLDER = Path(__file__).parents[1] / "sample"
+SAMPLE = Corpus(
+    name="sample",
+    targets=("Women", "Immigrants", "Religion", "Age", "Disability"),
+    groups=("women", "immigrants", "religious groups", "age groups", "disabled people"),
+    files="train.jsonl and test.jsonl",
+    find=lambda folder: {},
+)
+_CORPORA = {corpus.name: corpus for corpus in (SAMPLE, TOXICN, HATEXPLAIN, TOXIGEN)}
+
+
+def find_corpus(name: str | None) -> Corpus | None:
+    """The corpus of that name. None for no name, and for a TensorFlow Datasets one."""
+    if name is None or name.startswith(TFDS_PREFIX):
+        return None
+    if name.lower() not in _CORPORA:
+        raise UserError(
+            f"data.name: '{name}' is not one of {', '.join(_CORPORA)} or {TFDS_PREFIX}NAME."
+            + (did_you_mean(name, _CORPORA) or " For a file of your own, use --data.train.")
+        )
+    return _CORPORA[name.lower()]
+
+
+def corpus_groups(name: str | None) -> tuple[str, ...]:
+    """The groups that a corpus's texts may target, in its language. Empty where they are not known."""
+    corpus = find_corpus(name)
+    return corpus.groups if corpus else ()

@@ -1,0 +1,46 @@
+"""The record that every reader yields, and the limits on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rct_jax.errors import UserError
+
+MAX_ROW_CHARACTERS = 4_000_000
+MAX_DEPTH = 64
+# For the parts that must be held whole: a JSON object that wraps the rows, and a workbook's strings.
+MAX_DOCUMENT_SIZE = 256_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    cells: dict[str, Any]
+    where: str
+    """The file and the row's place in it, for messages."""
+
+
+def too_large(where: str) -> UserError:
+    return UserError(f"{where}: a row may hold at most {MAX_ROW_CHARACTERS:,} characters.")
+
+
+def too_deep(where: str) -> UserError:
+    return UserError(f"{where}: lists and objects may be nested at most {MAX_DEPTH} deep.")
+
+
+def check_limits(row: Row) -> None:
+    size, depth = 0, 0
+    level: list[Any] = list(row.cells.values())
+    while level:
+        depth += 1
+        if depth > MAX_DEPTH:
+            raise too_deep(row.where)
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, str):
+                size += len(value)
+            elif isinstance(value, Mapping | list | tuple):
+                size += len(value)
+                below.extend(value.values() if isinstance(value, Mapping) else value)
+            if size > MAX_ROW_CHARACTERS:
+                raise too_large(row.where)
+        level = below

@@ -1,0 +1,78 @@
+"""Where each split comes from, given the data settings. Nothing is read until a split is asked for."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from rct_jax.config.settings import DataConfig
+from rct_jax.data.corpora import SAMPLE, SAMPLE_FOLDER, find_corpus
+from rct_jax.data.corpora.corpus import SplitReader
+from rct_jax.data.examples import read_examples, to_example
+from rct_jax.errors import UserError
+from rct_jax.schema import Example
+
+Reader = Callable[[], Iterator[Example]]
+
+_STEMS = {"train": ("train",), "dev": ("dev", "val", "valid", "validation"), "test": ("test",)}
+_FORMATS = ("jsonl", "ndjson", "json", "csv", "tsv", "parquet", "xlsx")
+
+
+def find_sources(data: DataConfig) -> dict[str, Reader]:
+    """A reader for each of train, dev and test that the settings give."""
+    if data.train is not None and (data.name is not None or data.dir is not None):
+        other = "data.name" if data.name is not None else "data.dir"
+        raise UserError(f"Set either data.train or {other}, not both: each names the training rows.")
+    files = {"train": data.train, "dev": data.dev, "test": data.test}
+    if list(files.values()).count("-") > 1:
+        raise UserError("Only one of data.train, data.dev and data.test can be standard input.")
+    return _named(data) | {split: _file(path, data) for split, path in files.items() if path is not None}
+
+
+def _file(path: str | Path, data: DataConfig) -> Reader:
+    return partial(read_examples, path, columns=data.columns, encoding=data.encoding)
+
+
+def _named(data: DataConfig) -> dict[str, Reader]:
+    corpus = find_corpus(data.name)
+    if corpus is SAMPLE:
+        if data.dir is not None:
+            raise UserError("The sample is built in, so data.name 'sample' takes no data.dir.")
+        return _folder(SAMPLE_FOLDER, DataConfig())
+    if data.name is not None and (corpus is None or data.dir is None):
+        raise UserError(f"data.name '{data.name}' needs data.dir.")
+    if data.dir is None:
+        return {}
+    folder = Path(data.dir).expanduser()
+    if not folder.is_dir():
+        raise UserError(f"data.dir: there is no folder {data.dir}.")
+    if corpus is not None and (published := corpus.find(folder)):
+        return {split: partial(_examples, read) for split, read in published.items()}
+    if own := _folder(folder, data):
+        return own
+    ours = "files named train, dev or test, such as train.jsonl"
+    if corpus is not None:
+        raise UserError(f"data.dir: {folder} holds neither {corpus.files} nor {ours}.")
+    raise UserError(f"data.dir: {folder} holds no {ours}. For a published corpus, set data.name too.")
+
+
+def _examples(read: SplitReader) -> Iterator[Example]:
+    return (to_example(row, number) for number, row in enumerate(read(), 1))
+
+
+def _folder(folder: Path, data: DataConfig) -> dict[str, Reader]:
+    try:
+        paths = sorted(path for path in folder.iterdir() if path.is_file())
+    except OSError as error:
+        raise UserError(f"data.dir: cannot read {folder}: {error.strerror}.") from None
+    readers = {}
+    for split, stems in _STEMS.items():
+        names = {f"{stem}.{kind}{packed}" for stem in stems for kind in _FORMATS for packed in ("", ".gz")}
+        found = [path for path in paths if path.name.lower() in names]
+        if len(found) > 1 and getattr(data, split) is None:
+            raise UserError(
+                f"data.dir: {folder} holds both {found[0].name} and {found[1].name}. "
+                "Remove one, or name the files with data.train, data.dev and data.test."
+            )
+        if found:
+            readers[split] = _file(found[0], data)
+    return readers

@@ -1,0 +1,114 @@
+"""The training, dev and test rows of a run."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from rct_jax.config.settings import DataConfig
+from rct_jax.data.cells import find_column, is_blank, listing
+from rct_jax.data.sources import Reader, find_sources
+from rct_jax.errors import UserError, did_you_mean
+from rct_jax.schema import Example
+
+logger = logging.getLogger(__name__)
+
+
+class Splits(NamedTuple):
+    train: list[Example]
+    dev: list[Example]
+    test: list[Example]
+    """Empty where the data has no test split."""
+
+
+def load_splits(data: DataConfig, select_on: Literal["dev", "test"] = "dev") -> Splits:
+    sources = find_sources(data)
+    if "train" not in sources:
+        if data.name is not None or data.dir is not None:
+            raise UserError(f"{data.dir or data.name} has no training split.")
+        raise UserError("There is no training data. Set --data.train to a file, or --data.name to a corpus.")
+    train = _read(sources, "train", data)
+    if data.name is None or find_column(train[0].cells, "text") is None:
+        _check_mapping(train, data)
+    dev = _read(sources, "dev", data) if "dev" in sources and select_on == "dev" else None
+    test = _read(sources, "test", data) if "test" in sources else None
+    return make_splits(train, dev, test, data, select_on)
+
+
+def load_test(data: DataConfig) -> list[Example]:
+    """The test split alone, so that it can be scored where the training files are not at hand."""
+    if data.test is not None:
+        data = data.model_copy(update={"name": None, "dir": None, "train": None})
+    sources = find_sources(data)
+    if "test" not in sources:
+        raise UserError("The data has no test split. Name a file of labelled rows to score.")
+    return _read(sources, "test", data)
+
+
+def make_splits(
+    train: Sequence[Example],
+    dev: Sequence[Example] | None,
+    test: Sequence[Example] | None,
+    data: DataConfig,
+    select_on: Literal["dev", "test"] = "dev",
+) -> Splits:
+    """Splits from rows in memory. Empty texts leave `train`, and without `dev` it is split off."""
+    kept = [row for row in train if not is_blank(row.text)]
+    if not kept:
+        raise UserError("No training row has a text.")
+    if len(kept) < len(train):
+        first = next(row for row in train if is_blank(row.text))
+        logger.warning(
+            "Training rows left out for an empty text: %d (first: %s).", len(train) - len(kept), first.where
+        )
+    if select_on == "test":
+        if not test:
+            raise UserError("train.select_on is 'test', but the data has no test split. Set data.test.")
+        return Splits(kept, list(test), list(test))
+    if dev is None:
+        kept, dev = _split_off(kept, data)
+    return Splits(kept, list(dev), list(test or ()))
+
+
+def text_key(text: str) -> str:
+    """What texts that count as the same share: they differ only in case and outer white space."""
+    return text.strip().lower()
+
+
+def _split_off(rows: list[Example], data: DataConfig) -> tuple[list[Example], list[Example]]:
+    sizes = Counter(text_key(row.text) for row in rows)
+    if len(sizes) < 2:
+        raise UserError("A dev split needs at least two different training texts. Add rows, or set data.dev.")
+    # A hash, unlike a shuffle, gives the same split for any row order and any library version.
+    order = sorted(sizes, key=lambda key: hashlib.sha256(f"{data.seed} {key}".encode()).digest())
+    room = max(1, round(data.dev_fraction * len(rows)))
+    held = set()
+    for key in order:
+        if sizes[key] <= room and len(held) < len(order) - 1:
+            held.add(key)
+            room -= sizes[key]
+    held = held or {min(order, key=sizes.__getitem__)}
+    return (
+        [row for row in rows if text_key(row.text) not in held],
+        [row for row in rows if text_key(row.text) in held],
+    )
+
+
+def _read(sources: dict[str, Reader], split: str, data: DataConfig) -> list[Example]:
+    rows = list(sources[split]())
+    if not rows:
+        raise UserError(f"The {split} split has no rows: {getattr(data, split) or data.dir or data.name}.")
+    return rows
+
+
+def _check_mapping(train: list[Example], data: DataConfig) -> None:
+    """A mistyped mapping would leave a task out without a word."""
+    present = dict.fromkeys(column for row in train for column in row.cells)
+    for ours, theirs in data.columns.items():
+        if not find_column(present, theirs):
+            backwards = f" To read '{ours}' as '{theirs}', write {{{theirs}: {ours}}}." * (ours in present)
+            raise UserError(
+                f"data.columns: the training data has no column '{theirs}'. "
+                f"Its columns are: {listing(present)}.{did_you_mean(theirs, present) or backwards}"
+            )

@@ -1,0 +1,113 @@
+"""The tasks of a run: the four built in, and the user's own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rct_jax.config.settings import Config, DataConfig, TaskConfig
+from rct_jax.data.cells import find_column, fold, listing
+from rct_jax.data.corpora import find_corpus
+from rct_jax.data.examples import INPUT_COLUMNS
+from rct_jax.data.labels import as_list, find_labels, is_missing, label_cell, label_key
+from rct_jax.errors import UserError, did_you_mean
+from rct_jax.schema import Example, Task
+
+_WORDING = Path(__file__).with_name("wording.yaml")
+# More labels than this, found in the data, are free text in the wrong column.
+_MOST_FOUND_LABELS = 1000
+
+
+def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
+    """The tasks that the config lists, or else the built-in ones for which `rows` have labels."""
+    built_in = _built_in(config.data)
+    if config.tasks is not None:
+        names = [fold(task.name) for task in config.tasks]
+        if not names:
+            raise UserError("tasks: list at least one task, or leave the setting out.")
+        for task in config.tasks:
+            if names.count(fold(task.name)) > 1:
+                raise UserError(f"tasks: '{task.name}' is listed twice.")
+        return tuple(_configured(task, built_in, rows) for task in config.tasks)
+    tasks = []
+    for task in built_in.values():
+        cells = _labelled(rows, task.name)
+        if cells and (labels := task.labels or _found(task.name, cells, task.multi_label)):
+            tasks.append(replace(task, labels=labels))
+    if not tasks:
+        raise UserError(
+            f"The training data has no labels in a column named {', '.join(built_in)}. {_columns(rows)} "
+            "Map one with --data.columns '{toxic: COLUMN}', or define your own under `tasks`."
+        )
+    return tuple(tasks)
+
+
+def _built_in(data: DataConfig) -> dict[str, Task]:
+    corpus = find_corpus(data.name)
+    language = data.language or (corpus.language if corpus else "en")
+    wording = yaml.safe_load(_WORDING.read_bytes())[language]
+    shapes: dict[str, dict[str, Any]] = {
+        "toxic": {"labels": ("non_toxic", "toxic")},
+        "toxic_type": {"labels": ("none", "offensive", "hate"), "unscored": ("none",)},
+        "expression": {"labels": ("none", "explicit", "implicit", "reporting"), "unscored": ("none",)},
+        "target": {
+            "labels": corpus.targets if corpus else (),
+            "multi_label": corpus.several_targets if corpus else True,
+        },
+    }
+    return {name: Task(name=name, **shape, **wording[name]) for name, shape in shapes.items()}
+
+
+def _configured(given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example]) -> Task:
+    name = find_column(built_in, given.name) or given.name
+    if not name.strip() or find_column(INPUT_COLUMNS, name):
+        raise UserError(f"tasks: a task cannot be named '{name}'. Name it after its column of labels.")
+    base = built_in.get(name)
+    cells = _labelled(rows, name)
+    if base is None:
+        if not (given.question or "").strip() or not (given.definition or "").strip():
+            raise UserError(
+                f"tasks: '{name}' is not built in ({', '.join(built_in)}), so it needs a question and a "
+                f"definition.{did_you_mean(name, built_in)}"
+            )
+        base = Task(name, (), "", "", multi_label=any(as_list(cell) is not None for cell in cells))
+    if not cells:
+        raise UserError(f"tasks: no training row has a label in the column '{name}'. {_columns(rows)}")
+    multi_label = base.multi_label if given.multi_label is None else given.multi_label
+    labels = given.labels if given.labels is not None else base.labels or _found(name, cells, multi_label)
+    keys = [label_key(label) for label in labels]
+    if len(set(keys)) < len(keys) or not all(key.strip() for key in keys):
+        raise UserError(f"tasks: the labels of '{name}' must not be empty or alike: {listing(labels)}.")
+    if len(labels) < (1 if multi_label else 2):
+        raise UserError(
+            f"tasks: '{name}' needs at least {'one label' if multi_label else 'two labels'}, "
+            f"but has {listing(labels) or 'none'}."
+        )
+    unscored = tuple(label for label in base.unscored if label in labels)
+    if given.unscored is not None:
+        unscored = given.unscored
+    if not set(unscored) < set(labels):
+        raise UserError(f"tasks: unscored must name some but not all labels of '{name}': {listing(labels)}.")
+    question = (given.question or "").strip() or base.question
+    definition = (given.definition or "").strip() or base.definition
+    return Task(name, labels, question, definition, multi_label, unscored)
+
+
+def _labelled(rows: Sequence[Example], name: str) -> list[Any]:
+    return [cell for row in rows if not is_missing(cell := label_cell(row, name))]
+
+
+def _found(name: str, cells: list[Any], multi_label: bool) -> tuple[str, ...]:
+    labels = find_labels(cells, multi_label)
+    if len(labels) > _MOST_FOUND_LABELS:
+        raise UserError(
+            f"The column '{name}' has {len(labels):,} different values, too many to be labels. "
+            "List the tasks you want, with their labels, under `tasks`."
+        )
+    return labels
+
+
+def _columns(rows: Sequence[Example]) -> str:
+    return f"Its columns are: {listing(dict.fromkeys(column for row in rows for column in row.cells))}."
