@@ -6,8 +6,10 @@ from typing import Any
 __version__ = "0.1.0"
 
 _PUBLIC = {
+    "ChainScorer": "rct_jax.chains.scorer",
     "Detector": "rct_jax.inference.detector",
     "UserError": "rct_jax.errors",
+    "fetch_knowledge": "rct_jax.knowledge",
 }
 __all__ = list(_PUBLIC)
 

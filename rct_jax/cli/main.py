@@ -14,6 +14,10 @@ COMMANDS = {
     "train": "Train a detector",
     "evaluate": "Score a run on labelled rows",
     "predict": "Label texts with a run",
+    "distill": "Train a text-only student on a run's scores",
+    "knowledge": "Ask an LLM for its analysis of each text",
+    "baseline": "Score an LLM as the detector",
+    "chains": "Score reasoning chains by entailment",
 }
 
 

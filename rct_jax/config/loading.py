@@ -10,7 +10,8 @@ import yaml
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from rct_jax.config.settings import Config, Section, TaskConfig
+from rct_jax.config.section import Section
+from rct_jax.config.settings import Config, TaskConfig
 from rct_jax.errors import UserError, did_you_mean
 
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -2,19 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+
+from rct_jax.config.knowledge import KnowledgeConfig
+from rct_jax.config.section import Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
-    )
 
 
 class TaskConfig(Section):
@@ -51,7 +44,7 @@ class DataConfig(Section):
     """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
     language: Literal["en", "zh"] | None = None
     """The language of the built-in task wording. By default the corpus's, or else English."""
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     """Which of the file's columns to read as which of ours, such as {text: comment}."""
     encoding: str | None = None
     """The files' encoding, where it is neither UTF-8 nor UTF-16."""
@@ -64,6 +57,10 @@ class ModelConfig(Section):
     """The whole model, an ablation of it, or a baseline without tree and knowledge."""
     encoder_layers: int | None = Field(None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
+    ignore_weights: tuple[str, ...] = ()
+    """Name prefixes of further checkpoint weights to pass over, such as [classifier]."""
+    lowercase: bool | None = None
+    """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
     max_length: int = Field(160, ge=8)
     """The most tokens of a text, and of its knowledge, special and task tokens included."""
     template: str = "{text}"
@@ -173,6 +170,7 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     runtime: RuntimeConfig = RuntimeConfig()
+    knowledge: KnowledgeConfig = KnowledgeConfig()
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,104 @@
+"""Tokenised rows as the arrays that the model takes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Int, UInt32
+
+from rct_jax.config import ModelConfig
+from rct_jax.data.forest import Forest, depth_of, grow
+from rct_jax.data.tokens import NO_IDS, Tokenized
+from rct_jax.packing import Capacity, Tokens, capacity_for, pack_tokens, padded, starts_of
+
+Rows = Int[np.ndarray, "*packs size"]
+"""Row numbers, with -1 for a spare place."""
+
+
+class Shape(NamedTuple):
+    """Everything static about a pack."""
+
+    sides: int
+    """1 for texts alone, 2 with knowledge."""
+    encoder: Capacity
+    forests: tuple[Capacity, ...]
+    """One for each tree that runs: none, one over all sides, or the text's and the knowledge's."""
+
+
+class Anchors(NamedTuple):
+    """Where things lie in the encoder's output, which holds all texts and then all knowledge."""
+
+    task_tokens: Int[Any, "*packs size tasks"]
+    leaves: tuple[Int[Any, "*packs _leaves"], ...]
+    """The token under each leaf, for each forest."""
+    leaf_of: tuple[Int[Any, "*packs tokens"], ...]
+    """The inverse of `leaves`."""
+
+
+class Extent(NamedTuple):
+    depths: Int[Any, "*packs sides size"]
+    """The levels of each row's trees: 0 where it has no knowledge, and for a spare place."""
+    stream: UInt32[Any, "*packs size"]
+    """Names each row for dropout."""
+
+
+class Batch(NamedTuple):
+    tokens: Tokens
+    anchors: Anchors
+    forests: tuple[Forest, ...]
+    extent: Extent
+
+
+class Batcher:
+    """Builds packs from a table of tokenised rows. A device takes one pack at a time."""
+
+    def __init__(self, table: Tokenized, model: ModelConfig, tasks: int) -> None:
+        self.table, self.model, self.tasks = table, model, tasks
+        # The added last row serves the index -1.
+        self.lengths = np.concatenate([table.lengths, [[0, 0]]])
+
+    def shape(self, rows: Rows, steps: int) -> Shape:
+        """One shape for all these packs. `steps` is the fineness of the ladder of sizes."""
+        lengths = self.lengths[rows.reshape(-1, rows.shape[-1])].transpose(0, 2, 1)
+        sides = 2 if lengths[:, 1].any() else 1
+        joint = capacity_for([pack[:sides].ravel() for pack in lengths], steps)
+        if not self.model.has_tree:
+            return Shape(sides, joint, ())
+        if sides == 1 or self.model.share_tree:
+            return Shape(sides, joint, (joint,))
+        return Shape(sides, joint, tuple(capacity_for(list(lengths[:, side]), steps) for side in (0, 1)))
+
+    def build(self, rows: Rows, shape: Shape) -> Batch:
+        """The arrays of these packs, with the leading axes of `rows`."""
+        if rows.ndim > 1:
+            return _stack([self.build(part, shape) for part in rows])
+        columns = (self.table.texts, self.table.knowledge)[: shape.sides]
+        ids = [column[row] if row >= 0 else NO_IDS for column in columns for row in rows]
+        lengths = self.lengths[rows].T[: shape.sides].ravel()
+        names = np.concatenate([2 * rows + side for side in range(shape.sides)])
+        starts, size = starts_of(lengths), len(rows)
+
+        if self.model.variant == "cls":
+            task_tokens = np.repeat(starts[:size, None], self.tasks, 1)
+        else:
+            task_tokens = (starts + lengths)[:size, None] - 1 - self.tasks + np.arange(self.tasks)
+        forests, leaves, leaf_of = [], [], []
+        parts = np.split(np.arange(len(lengths)), len(shape.forests)) if shape.forests else []
+        for part, capacity in zip(parts, shape.forests, strict=True):
+            forests.append(grow(lengths[part], names[part], capacity, self.model.max_length))
+            first, count = starts[part[0]], lengths[part].sum()
+            leaves.append(padded(first + np.arange(count), capacity.tokens))
+            leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], shape.encoder.tokens))
+        return Batch(
+            tokens=pack_tokens(ids, shape.encoder, names=names),
+            anchors=Anchors(
+                np.where(rows[:, None] >= 0, task_tokens, 0).astype(np.int32), tuple(leaves), tuple(leaf_of)
+            ),
+            forests=tuple(forests),
+            extent=Extent(depth_of(lengths).reshape(shape.sides, size), rows.astype(np.uint32)),
+        )
+
+
+def _stack(batches: Sequence[Batch]) -> Batch:
+    return jax.tree.map(lambda *parts: np.stack(parts), *batches)

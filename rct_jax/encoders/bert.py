@@ -1,0 +1,118 @@
+"""BERT. RoBERTa and XLM-RoBERTa are the same network with positions that start after the padding id."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from flax import nnx
+from jaxtyping import Array, Float
+
+from rct_jax.errors import UserError
+from rct_jax.layers.attention import attend, take
+from rct_jax.layers.basic import ACTIVATIONS, Compute, Dense, Norm, blank
+from rct_jax.layers.noise import QUIET, Noise
+from rct_jax.packing import Layout, Tokens
+
+FAMILIES = ("bert", "roberta", "xlm-roberta")
+
+
+@dataclass(frozen=True)
+class BertSpec:
+    family: str
+    vocabulary: int
+    positions: int
+    first_position: int
+    types: int
+    width: int
+    layers: int
+    heads: int
+    inner_width: int
+    activation: str
+    norm_epsilon: float
+    hidden_dropout: float
+    attention_dropout: float
+
+    @property
+    def max_length(self) -> int:
+        return self.positions - self.first_position
+
+    @classmethod
+    def from_hugging_face(cls, config: Mapping[str, Any], name: str) -> "BertSpec":
+        """From a config that transformers has filled in with its defaults."""
+        unsupported = {
+            "position_embedding_type": config.get("position_embedding_type") not in (None, "absolute"),
+            "is_decoder": config.get("is_decoder"),
+            "hidden_act": config["hidden_act"] not in ACTIVATIONS,
+        }
+        for key in filter(unsupported.get, unsupported):
+            raise UserError(f"{name} has {key} = {config[key]}, which is not supported.")
+        return cls(
+            family=config["model_type"],
+            vocabulary=config["vocab_size"],
+            positions=config["max_position_embeddings"],
+            first_position=0 if config["model_type"] == "bert" else config["pad_token_id"] + 1,
+            types=config["type_vocab_size"],
+            width=config["hidden_size"],
+            layers=config["num_hidden_layers"],
+            heads=config["num_attention_heads"],
+            inner_width=config["intermediate_size"],
+            activation=config["hidden_act"],
+            norm_epsilon=config["layer_norm_eps"],
+            hidden_dropout=config["hidden_dropout_prob"],
+            attention_dropout=config["attention_probs_dropout_prob"],
+        )
+
+
+class BertLayer(nnx.Module):
+    def __init__(self, spec: BertSpec, compute: Compute) -> None:
+        self.spec, self.compute = spec, compute
+        self.query, self.key, self.value, self.output = (
+            Dense(spec.width, spec.width, compute) for _ in range(4)
+        )
+        self.attention_norm = Norm(spec.width, spec.norm_epsilon)
+        self.expand = Dense(spec.width, spec.inner_width, compute)
+        self.contract = Dense(spec.inner_width, spec.width, compute)
+        self.output_norm = Norm(spec.width, spec.norm_epsilon)
+
+    def __call__(
+        self, x: Float[Array, "tokens width"], layout: Layout, noise: Noise = QUIET
+    ) -> Float[Array, "tokens width"]:
+        q, k, v = (
+            dense(x).reshape(len(x), self.spec.heads, -1) for dense in (self.query, self.key, self.value)
+        )
+        mixed = attend(q, k, v, layout, layout, self.compute.attention, noise.at(0)).reshape(x.shape)
+        x = self.attention_norm(x + noise.at(1).drop(self.output(mixed), "hidden", layout.stream))
+        inner = ACTIVATIONS[self.spec.activation](self.expand(x))
+        return self.output_norm(x + noise.at(2).drop(self.contract(inner), "hidden", layout.stream))
+
+
+class BertEmbeddings(nnx.Module):
+    def __init__(self, spec: BertSpec) -> None:
+        self.words = blank(spec.vocabulary, spec.width)
+        self.positions = blank(spec.positions, spec.width)
+        self.types = blank(spec.types, spec.width)
+        self.norm = Norm(spec.width, spec.norm_epsilon)
+        self.first_position = spec.first_position
+
+    def __call__(self, tokens: Tokens, noise: Noise = QUIET) -> Float[Array, "tokens width"]:
+        x = take(self.words[...], tokens.ids) + take(self.types[...], tokens.types)
+        x = x + take(self.positions[...], tokens.layout.position + self.first_position)
+        return noise.drop(self.norm(x), "hidden", tokens.layout.stream)
+
+
+class BertEncoder(nnx.Module):
+    def __init__(self, spec: BertSpec, compute: Compute) -> None:
+        self.compute = compute
+        self.embeddings = BertEmbeddings(spec)
+        self.layers = nnx.List([BertLayer(spec, compute) for _ in range(spec.layers)])
+
+    def __call__(
+        self, tokens: Tokens, noise: Noise = QUIET, frozen: int | None = None
+    ) -> Float[Array, "tokens width"]:
+        """The embeddings and the lowest `frozen` layers, if that is given, run without dropout."""
+        x = self.embeddings(tokens, noise.at(0) if frozen is None else QUIET)
+        for index, layer in enumerate(self.layers):
+            own = noise.at(index + 1) if index >= (frozen or 0) else QUIET
+            x = self.compute.run(partial(layer, layout=tokens.layout, noise=own), x)
+        return x

@@ -1,0 +1,118 @@
+"""The compiled forward pass.
+
+It is a short chain of programs: encoder, trees, decision. Each is compiled for its own sizes, so text
+sizes and knowledge sizes add up to the number of programs and do not multiply, and the two trees share
+theirs. Nothing returns to the host in between.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from rct_jax.data.batching import Anchors, Batch, Batcher, Extent, Rows, Shape
+from rct_jax.data.forest import Forest
+from rct_jax.data.planning import plan_batches
+from rct_jax.data.tokens import Tokenized
+from rct_jax.encoders.bert import BertEncoder
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint, Params, under
+from rct_jax.models.heads import probabilities
+from rct_jax.models.query import Tree
+from rct_jax.models.rct import RCT, TREES, Encoded
+from rct_jax.models.spec import ModelSpec
+from rct_jax.packing import Tokens
+from rct_jax.runtime import prefetched
+from rct_jax.sharding import Devices
+
+FINE, COARSE = 16, 8
+"""Rungs per doubling on the ladder of sizes. Many batches of one shape repay a closer fit."""
+_EVEN = 1.15
+
+
+class Forward:
+    def __init__(self, spec: ModelSpec, compute: Compute, devices: Devices) -> None:
+        self.spec, self.devices = spec, devices
+        model = Blueprint(RCT(spec, compute))
+        encoder = Blueprint(BertEncoder(spec.encoder, compute))
+        tree = Blueprint(Tree(spec, compute))
+        absent = dict.fromkeys(model.shapes)
+
+        def encode(params: Params, tokens: Tokens) -> Float[Array, "tokens width"]:
+            return encoder.bind(params)(tokens)
+
+        def gather(params: Params, hidden: Array, owner: Array, anchors: Anchors, extent: Extent) -> Encoded:
+            return model.bind(absent | params).gather(hidden, owner, anchors, extent)
+
+        def read(params: Params, leaves: Array, query: Array, forest: Forest) -> Array:
+            return tree.bind(params)(leaves, query, forest)
+
+        def decide(params: Params, query: Array, features: tuple[Array, ...], extent: Extent) -> Array:
+            return probabilities(
+                model.bind(absent | params).decide(query, features, extent).logits, spec.tasks
+            )
+
+        self.encode, self.gather, self.read, self.decide = (
+            jax.jit(devices.each(stage)) for stage in (encode, gather, read, decide)
+        )
+
+    @staticmethod
+    def parts(params: Params) -> dict[str, Params]:
+        """The weights by the stage that takes them."""
+        own = ("encoder", *TREES)
+        parts = {name: under(params, f"{name}.") for name in own}
+        return parts | {
+            "rest": {name: value for name, value in params.items() if name.split(".")[0] not in own}
+        }
+
+    def __call__(self, parts: dict[str, Params], batch: Batch) -> Float[Array, "packs size labels"]:
+        hidden = self.encode(parts["encoder"], batch.tokens)
+        encoded = self.gather(parts["rest"], hidden, batch.tokens.layout.owner, batch.anchors, batch.extent)
+        features = tuple(
+            self.read(parts[name], *inputs)
+            for name, *inputs in zip(TREES, encoded.leaves, encoded.queries, batch.forests, strict=False)
+        )
+        return self.decide(parts["rest"], encoded.query, features or encoded.means, batch.extent)
+
+    def plan(self, batcher: Batcher, batch_size: int) -> list[tuple[Rows, Shape]]:
+        """The batches of a table, all of one shape if they can be made about equally long."""
+        count = len(batcher.table.texts)
+        batch_size = min(batch_size, 1 << (count - 1).bit_length())
+        batches = plan_batches(np.arange(count), batcher.lengths, batch_size, self.devices.count)
+        totals = batcher.lengths[batches].sum((2, 3)).max(1)
+        if len(batches) > 1 and totals.max() <= _EVEN * totals.mean():
+            shape = batcher.shape(batches, FINE)
+            return [(rows, shape) for rows in batches]
+        return [(rows, batcher.shape(rows, COARSE)) for rows in batches]
+
+    def scores(
+        self, parts: dict[str, Params], table: Tokenized, batch_size: int
+    ) -> Float[np.ndarray, "rows labels"]:
+        """Every row's probabilities, in the table's order."""
+        # The added last row takes what the spare places yield.
+        result = np.zeros(
+            (len(table.texts) + 1, sum(len(task.labels) for task in self.spec.tasks)), np.float32
+        )
+        if table.texts:
+            late = None
+            for rows, batch in self._batches(table, batch_size):
+                # Each result is fetched a batch late, so that the device never waits for the host.
+                running = rows, self(parts, batch)
+                if late is not None:
+                    result[late[0]] = late[1]
+                late = running
+            result[running[0]] = running[1]
+        return result[:-1]
+
+    def _batches(
+        self, table: Tokenized, batch_size: int
+    ) -> Iterator[tuple[Int[np.ndarray, "packs size"], Any]]:
+        batcher = Batcher(table, self.spec.config, len(self.spec.tasks))
+        plan = self.plan(batcher, batch_size)
+
+        def prepare(planned: tuple[Rows, Shape]) -> tuple[Rows, Batch]:
+            return planned[0], self.devices.split(batcher.build(*planned))
+
+        return prefetched(prepare, plan) if len(plan) > 1 else map(prepare, plan)

@@ -1,0 +1,77 @@
+"""Dropout whose mask is a hash of the step, the place in the model and the token.
+
+A mask therefore does not depend on how rows were packed or on the number of devices, and it fuses into
+the operation before it, where JAX's own generator takes a large share of a step on a CPU.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, UInt32
+
+_GOLDEN = np.uint32(0x9E3779B9)
+
+
+class Rates(NamedTuple):
+    """Dropout rates. They are arrays, so that a new value needs no new program."""
+
+    hidden: Float[Array, ""]
+    attention: Float[Array, ""]
+    tree: Float[Array, ""]
+    conv: Float[Array, ""]
+    head: Float[Array, ""]
+    knowledge: Float[Array, ""]
+
+
+def _mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
+    """The 32-bit finaliser of MurmurHash3."""
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
+    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
+    return bits ^ (bits >> 16)
+
+
+class Noise:
+    """A source of dropout masks; without rates it drops nothing. `at` derives an independent one."""
+
+    def __init__(
+        self, key: UInt32[Array, ""] | None = None, rates: Rates | None = None, site: int = 0
+    ) -> None:
+        self._key, self._rates, self._site = key, rates, site
+
+    @classmethod
+    def for_step(cls, seed: UInt32[Array, ""], step: Int[Array, ""], rates: Rates) -> "Noise":
+        return cls(_mix(_mix(seed) + step.astype(jnp.uint32) * _GOLDEN), rates)
+
+    @property
+    def active(self) -> bool:
+        return self._rates is not None
+
+    def at(self, place: int) -> "Noise":
+        return Noise(self._key, self._rates, (self._site * 0x01000193 + place + 1) % 2**32)
+
+    def keeps(
+        self, kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
+    ) -> Bool[Array, "..."]:
+        """Which of the broadcast (stream, feature) pairs survive."""
+        assert self._key is not None
+        key = self._key + np.uint32(self._site * int(_GOLDEN) % 2**32)
+        bits = _mix(_mix(stream * _GOLDEN ^ key) + feature.astype(jnp.uint32) * _GOLDEN)
+        return (bits >> 8).astype(jnp.int32) >= (getattr(self._rates, kind) * 2**24).astype(jnp.int32)
+
+    def mask(
+        self, x: Float[Array, "*shape"], kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
+    ) -> Float[Array, "*shape"]:
+        scale = 1 / (1 - getattr(self._rates, kind))
+        return jnp.where(self.keeps(kind, stream, feature), x * scale.astype(x.dtype), 0)
+
+    def drop(
+        self, x: Float[Array, "n *features"], kind: str, stream: UInt32[Array, " n"]
+    ) -> Float[Array, "n *features"]:
+        if not self.active:
+            return x
+        feature = jnp.arange(x.size // len(x)).reshape(x.shape[1:])
+        return self.mask(x, kind, stream.reshape(-1, *[1] * feature.ndim), feature)
+
+
+QUIET = Noise()

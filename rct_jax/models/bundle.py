@@ -1,0 +1,91 @@
+"""A detector's parts in one place, and how a new one starts."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from rct_jax.config import ModelConfig
+from rct_jax.data.tokens import RowTokenizer
+from rct_jax.encoders.bert import BertEncoder
+from rct_jax.encoders.hub import Vocabulary
+from rct_jax.encoders.pretrained import Pretrained, load_encoder
+from rct_jax.errors import UserError
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.models.rct import RCT, sequence_means
+from rct_jax.models.spec import ModelSpec
+from rct_jax.packing import Tokens, capacity_for, pack_tokens
+from rct_jax.schema import Task
+
+
+@dataclass(frozen=True)
+class Bundle:
+    spec: ModelSpec
+    vocabulary: Vocabulary
+    params: Params
+
+    def tokenizer(self) -> RowTokenizer:
+        vocabulary, config = self.vocabulary, self.spec.config
+        if vocabulary.mask_id is None:
+            raise UserError(f"The tokenizer of '{config.encoder}' has no mask token.")
+        return RowTokenizer(
+            vocabulary.tokenizer, vocabulary.mask_id, vocabulary.unknown_id, config, len(self.spec.tasks)
+        )
+
+
+def new_model(config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, seed: int) -> Bundle:
+    """A pretrained encoder under fresh trees and heads."""
+    encoder = load_encoder(config.encoder, config.encoder_layers, config.ignore_weights)
+    return model_on(encoder, config, tasks, knowledge, seed)
+
+
+def model_on(
+    encoder: Pretrained, config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, seed: int
+) -> Bundle:
+    spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge)
+    shapes = Blueprint(RCT(spec, Compute())).shapes
+    params = {f"encoder.{name}": value for name, value in encoder.params.items()}
+    bundle = Bundle(spec, encoder.vocabulary, params)
+    if "query.question" in shapes:
+        params["query.question"], params["query.definition"] = _encode_wording(
+            encoder, bundle.tokenizer(), tasks
+        )
+    constants = {
+        "transport.alpha": config.alpha,
+        "transport.log_epsilon": np.log(config.epsilon - config.epsilon_floor),
+    }
+    params |= {
+        name: np.full(shapes[name], constants[name], np.float32) for name in constants if name in shapes
+    }
+    params |= fresh_weights({name: shape for name, shape in shapes.items() if name not in params}, seed)
+    return bundle
+
+
+def fresh_weights(shapes: Mapping[str, tuple[int, ...]], seed: int) -> Params:
+    """Drawn on the host, where nothing has to compile. Each weight has its own stream, by its name."""
+    params = {}
+    for name, shape in shapes.items():
+        if name.endswith((".scale", ".bias")):
+            params[name] = np.full(shape, name.endswith(".scale"), np.float32)
+        else:
+            uniform = np.random.default_rng([seed, zlib.crc32(name.encode())]).random(shape, np.float32)
+            params[name] = (2 * uniform - 1) * shape[-2] ** -0.5
+    return params
+
+
+def _encode_wording(
+    encoder: Pretrained, tokenizer: RowTokenizer, tasks: tuple[Task, ...]
+) -> Float[np.ndarray, "2 tasks width"]:
+    """The mean token of each task's question, and of each definition."""
+    ids = tokenizer.plain([task.question for task in tasks] + [task.definition for task in tasks])
+    blueprint = Blueprint(BertEncoder(encoder.spec, Compute()))
+
+    def encode_wording(params: Params, tokens: Tokens) -> Float[Array, "sequences width"]:
+        return sequence_means(blueprint.bind(params)(tokens), tokens.layout.owner, len(ids))
+
+    tokens = pack_tokens(ids, capacity_for([np.array([len(sequence) for sequence in ids])], 1))
+    return np.array(jax.jit(encode_wording)(encoder.params, tokens)).reshape(2, len(tasks), -1)

@@ -1,0 +1,140 @@
+"""Sequences of any lengths in arrays of fixed size, with next to no padding.
+
+Tokens lie end to end in one flat array, where all dense layers run. Only attention needs to know the
+sequences: for it they are dealt into the rows of a grid, several to a row. A `Layout` holds the indices
+between the two forms. The index -1 means "nothing here" throughout.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Int, UInt32
+
+Ints = Int[np.ndarray, "sequences"]
+Indices = Int[Any, "..."]  # NumPy on the host, JAX in a program
+
+POSITIONS = 4096
+"""Spaces the sequences' dropout streams apart."""
+_ONE_ROW = 256
+_GRANULE = 16
+
+
+class Capacity(NamedTuple):
+    """The static sizes of a layout. Each distinct one costs a compilation."""
+
+    tokens: int
+    rows: int
+    width: int
+    per_row: int
+    """The most sequences in a row of the grid."""
+
+
+class Layout(NamedTuple):
+    owner: Int[Any, "*packs tokens"]
+    """The sequence that each token belongs to."""
+    position: Int[Any, "*packs tokens"]
+    slot: Int[Any, "*packs tokens"]
+    """Each token's place in the flattened grid."""
+    stream: UInt32[Any, "*packs tokens"]
+    """Names a token by its data row and position, so that dropout does not depend on the packing."""
+    cell: Int[Any, "*packs rows width"]
+    """The token at each place of the grid."""
+    cell_owner: Int[Any, "*packs rows width"]
+
+
+class Tokens(NamedTuple):
+    """An encoder's input."""
+
+    ids: Int[Any, "*packs tokens"]
+    types: Int[Any, "*packs tokens"]
+    layout: Layout
+
+
+def round_up(size: int, steps: int) -> int:
+    """The next size on a ladder that has `steps` rungs between one power of two and the next."""
+    granule = max(_GRANULE, (1 << (max(size, 1).bit_length() - 1)) // steps)
+    return max(1, -(-size // granule)) * granule
+
+
+def deal(lengths: Ints, width: int, per_row: int) -> Ints:
+    """The grid row of each sequence: the longest first, each into the first row with room."""
+    rows = np.zeros(len(lengths), np.int32)
+    room: list[int] = []
+    held: list[int] = []
+    sizes = lengths.tolist()
+    for index in np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].tolist():
+        size = sizes[index]
+        row = next((row for row, free in enumerate(room) if free >= size), len(room))
+        if row == len(room):
+            room.append(width)
+            held.append(0)
+        held[row] += 1
+        room[row] = room[row] - size if held[row] < per_row else 0
+        rows[index] = row
+    return rows
+
+
+def capacity_for(packs: Sequence[Ints], steps: int) -> Capacity:
+    """The smallest capacity on the ladder that holds each of these packs of lengths."""
+    tokens = round_up(max(int(pack.sum()) for pack in packs), steps)
+    count = max(len(pack) for pack in packs)
+    if tokens <= _ONE_ROW:
+        return Capacity(tokens, 1, tokens, count)
+    longest = max(int(pack.max()) for pack in packs)
+    width = -(-longest // 32) * 32
+    per_row = min(count, max(4, width // 16))
+    # Rows follow from tokens wherever that is enough, or they would multiply the programs.
+    rows = -(-tokens // width) + 1
+    needed = max(int(deal(pack, width, per_row).max()) + 1 for pack in packs)
+    while rows < needed:
+        rows += -(-rows // 12)
+    return Capacity(tokens, rows, width, per_row)
+
+
+def starts_of(lengths: Ints) -> Ints:
+    return np.cumsum(lengths) - lengths
+
+
+def padded(values: Indices, size: int, fill: int = -1) -> Indices:
+    result = np.full(size, fill, np.int32)
+    result[: len(values)] = values
+    return result
+
+
+def lay_out(lengths: Ints, rows: Ints, names: Ints, capacity: Capacity) -> Layout:
+    """The layout of sequences dealt into `rows`. `names` tells their dropout streams apart."""
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    position = np.arange(len(owner)) - starts_of(lengths)[owner]
+    order = np.argsort(rows, kind="stable")
+    before = starts_of(lengths[order])
+    offset = np.empty_like(before)
+    offset[order] = before - before[np.searchsorted(rows[order], rows[order])]
+    slot = (rows * capacity.width + offset)[owner] + position
+    cell, cell_owner = np.full((2, capacity.rows * capacity.width), -1, np.int32)
+    cell[slot] = np.arange(len(owner))
+    cell_owner[slot] = owner
+    return Layout(
+        owner=padded(owner, capacity.tokens),
+        position=padded(position, capacity.tokens, 0),
+        slot=padded(slot, capacity.tokens),
+        stream=padded(names[owner] * POSITIONS + position, capacity.tokens, 0).view(np.uint32),
+        cell=cell.reshape(capacity.rows, capacity.width),
+        cell_owner=cell_owner.reshape(capacity.rows, capacity.width),
+    )
+
+
+def pack_tokens(
+    ids: Sequence[Indices],
+    capacity: Capacity,
+    types: Sequence[Indices] | None = None,
+    names: Ints | None = None,
+) -> Tokens:
+    """Pack sequences of token ids, of which some may be empty."""
+    lengths = np.array([len(sequence) for sequence in ids])
+    rows = deal(lengths, capacity.width, capacity.per_row)
+    return Tokens(
+        ids=padded(np.concatenate(ids), capacity.tokens, 0),
+        types=padded(np.concatenate(types) if types is not None else np.zeros(0, int), capacity.tokens, 0),
+        layout=lay_out(lengths, rows, np.arange(len(ids)) if names is None else names, capacity),
+    )

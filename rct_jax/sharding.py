@@ -1,0 +1,53 @@
+"""Data parallelism. Each device takes its own pack of rows and a full copy of the weights."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+AXIS = "batch"
+SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
+
+
+class Devices:
+    def __init__(self, devices: Sequence[Any] | None = None) -> None:
+        self.mesh = Mesh(np.array(devices or jax.local_devices()), (AXIS,), axis_types=(AxisType.Auto,))
+        self.count = self.mesh.size
+        self.whole = NamedSharding(self.mesh, WHOLE)
+
+    def replicate(self, tree: Any) -> Any:
+        return jax.device_put(tree, self.whole)
+
+    def split(self, tree: Any) -> Any:
+        """Send each device its entry of the leading axis."""
+        return jax.device_put(tree, NamedSharding(self.mesh, SPLIT))
+
+    def each(self, function: Callable[..., Any], summed: bool = False) -> Callable[..., Any]:
+        """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
+
+        Results gain that axis, or are summed over the devices. Nothing else passes between devices.
+        """
+
+        def local(shared: Any, packs: Any) -> Any:
+            # Without this, a GPU would quietly round float32 products to TF32.
+            with jax.default_matmul_precision(
+                "highest" if self.mesh.devices.flat[0].platform != "cpu" else None
+            ):
+                result = function(shared, *jax.tree.map(lambda x: x[0], packs))
+            return jax.lax.psum(result, AXIS) if summed else jax.tree.map(lambda x: x[None], result)
+
+        mapped = jax.shard_map(
+            local,
+            mesh=self.mesh,
+            in_specs=(WHOLE, SPLIT),
+            out_specs=WHOLE if summed else SPLIT,
+            check_vma=False,
+        )
+
+        def run(shared: Any, *packs: Any) -> Any:
+            return mapped(shared, packs)
+
+        run.__name__ = function.__name__
+        return run
