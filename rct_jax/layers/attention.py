@@ -60,11 +60,17 @@ def attend(
             jax.nn.dot_product_attention(q, k, v, mask=mask, implementation=implementation), queries
         )
 
-    scores = jnp.einsum("rqhd,rkhd->rhqk", q * q.shape[-1] ** -0.5, k, preferred_element_type=jnp.float32)
-    weights = jax.nn.softmax(jnp.where(same, scores, MASKED), -1)
+    q, k, v = (x.swapaxes(1, 2) for x in (q * q.shape[-1] ** -0.5, k, v))
+    scores = jnp.where(same, jnp.einsum("rhqd,rhkd->rhqk", q, k, preferred_element_type=jnp.float32), MASKED)
+    # Softmax's division waits until after the product, where the array is smaller. The barriers keep
+    # XLA from folding softmax and transposes into the products, which halves their speed on a CPU.
+    apart = jax.lax.optimization_barrier
+    weights = apart(jnp.exp(scores - apart(jax.lax.stop_gradient(scores.max(-1, keepdims=True)))))
+    total = weights.sum(-1, keepdims=True)
     if noise.active:
         stream = take(queries.stream, queries.cell)[:, None, :, None]
         feature = take(keys.position, keys.cell)[:, None, None, :]
-        feature = feature + POSITIONS * jnp.arange(q.shape[2])[:, None, None]
+        feature = feature + POSITIONS * jnp.arange(q.shape[1])[:, None, None]
         weights = noise.mask(weights, "attention", stream, feature)
-    return from_grid(jnp.einsum("rhqk,rkhd->rqhd", weights.astype(v.dtype), v), queries)
+    mixed = apart(weights.astype(v.dtype) @ v) / total
+    return from_grid(mixed.astype(v.dtype).swapaxes(1, 2), queries)
