@@ -8,8 +8,12 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "ChainScorer": "rct_jax.chains.scorer",
     "Detector": "rct_jax.inference.detector",
+    "TrainingError": "rct_jax.errors",
     "UserError": "rct_jax.errors",
+    "distill": "rct_jax.training.api",
+    "evaluate": "rct_jax.inference.evaluation",
     "fetch_knowledge": "rct_jax.knowledge",
+    "train": "rct_jax.training.api",
 }
 __all__ = list(_PUBLIC)
 

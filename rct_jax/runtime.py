@@ -1,13 +1,16 @@
-"""Keeping the device busy: the compilation cache, input prefetch and profiling."""
+"""Keeping the device busy: compilation and its cache, the allocator, input prefetch and profiling."""
 
+import ctypes
 import logging
 import os
+import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 
@@ -15,8 +18,31 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
-def use_compilation_cache() -> None:
+
+@cache
+def prepare() -> None:
+    """Set the process up for speed. It does most before JAX has started its threads."""
+    _use_compilation_cache()
+    _keep_freed_memory()
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """`jax.jit`, with the compiler options that suit this backend."""
+    return jax.jit(function, **options)
+
+
+def _keep_freed_memory() -> None:
+    """XLA allocates its buffers anew at each call. glibc would map and unmap them, and on a CPU the page
+    faults then take a fifth of the time. A user's own MALLOC_ settings are left to stand."""
+    if platform.libc_ver()[0] != "glibc" or any(name.startswith("MALLOC_") for name in os.environ):
+        return
+    for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1), (_M_ARENA_MAX, 1)):
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def _use_compilation_cache() -> None:
     """Keep compiled programs on disk, unless the user has set JAX's own cache options."""
     if jax.config.jax_compilation_cache_dir is not None or not jax.config.jax_enable_compilation_cache:
         return

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -63,9 +64,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError, TrainingError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1 if isinstance(error, TrainingError) else 2
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 130
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "interrupted", file=sys.stderr)
+        return 128 + getattr(stop, "signal", signal.SIGINT)
     finally:
         log.removeHandler(handler)
         log.propagate = True

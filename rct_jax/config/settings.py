@@ -152,6 +152,17 @@ class TrainConfig(Section):
     """The seed of the new weights, the row order and dropout."""
 
 
+class DistillConfig(Section):
+    teacher: str | None = None
+    """A run whose scores are trained on. `rct-jax distill` sets it."""
+    teacher_weight: float = Field(0.5, ge=0, le=1)
+    """The teacher's share in the target of a labelled row. An unlabelled row has the teacher's alone."""
+    unlabelled: str | None = None
+    """A file of further texts for the teacher to score. Their labels, if any, are not read."""
+    inherit_weights: bool = True
+    """Start from the teacher's weights, if the student names the same encoder."""
+
+
 class RuntimeConfig(Section):
     """How the model is computed. None of this changes the weights that a run holds."""
 
@@ -169,6 +180,7 @@ class Config(Section):
     """The tasks. By default the built-in ones whose columns the training data has."""
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
+    distill: DistillConfig = DistillConfig()
     runtime: RuntimeConfig = RuntimeConfig()
     knowledge: KnowledgeConfig = KnowledgeConfig()
 
