@@ -39,23 +39,23 @@ class KnowledgeConfig(Section):
     """The groups that the prompts name, such as [women, migrants]. By default the corpus's, or else none."""
     prompts: dict[str, str] = {}
     """Wording of your own, by the prompt's name: role, analysis, or one of the baselines'."""
-    temperature: float | None = Field(0.0, ge=0)
+    temperature: float | None = Field(default=0.0, ge=0)
     """The sampling temperature; null leaves it to the server, as reasoning models require."""
-    top_p: float | None = Field(None, gt=0, le=1)
+    top_p: float | None = Field(default=None, gt=0, le=1)
     """Nucleus sampling. By default the server's."""
     seed: int | None = None
     """The sampling seed, for servers that take one."""
-    max_tokens: int = Field(256, ge=1)
+    max_tokens: int = Field(default=256, ge=1)
     """The most tokens of an answer, its reasoning included."""
     reasoning_effort: str | None = None
     """How long a reasoning model may think, such as low. By default the server's."""
-    concurrency: int = Field(8, ge=1, le=1000)
+    concurrency: int = Field(default=8, ge=1, le=1000)
     """Requests under way at once."""
-    requests_per_minute: float | None = Field(None, gt=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
     """The most requests to start in a minute, retries included. By default no limit."""
-    timeout: float = Field(120.0, gt=0)
+    timeout: float = Field(default=120.0, gt=0)
     """Seconds to wait for one answer."""
-    retries: int = Field(5, ge=0)
+    retries: int = Field(default=5, ge=0)
     """Further tries after a timeout, a dropped connection, or a status of 408, 409, 429 or 5xx."""
 
     # Checked on the whole section: a field's own error would quote the value, which may be a secret.

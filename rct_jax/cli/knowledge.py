@@ -1,0 +1,164 @@
+"""`rct-jax knowledge`."""
+
+import argparse
+import json
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from rct_jax.cli.settings import _PREFIX, add_settings, given_settings
+from rct_jax.config import Config, apply_overrides, load_config
+from rct_jax.config.knowledge import KnowledgeConfig
+from rct_jax.config.loading import parse_yaml
+from rct_jax.data.cells import find_column
+from rct_jax.data.examples import read_examples
+from rct_jax.data.output import write_rows
+from rct_jax.data.sources import find_sources
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.errors import UserError
+from rct_jax.knowledge import for_data, report_missing
+from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses
+from rct_jax.schema import Example
+
+log = logging.getLogger(__name__)
+
+DATA_SETTINGS = ["data.name", "data.dir", "data.language", "data.columns", "data.encoding"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    rows = parser.add_mutually_exclusive_group(required=True)
+    rows.add_argument("--input", metavar="FILE", help="Rows with a text; - is standard input.")
+    rows.add_argument("--split", choices=["train", "dev", "test"], help="A split of --data.name or --config.")
+    parser.add_argument("--output", metavar="FILE", help="By default JSON Lines on standard output.")
+    parser.add_argument("--dry-run", action="store_true", help="Estimate the tokens, and send nothing.")
+    parser.add_argument("--replace", action="store_true", help="Drop the knowledge that rows already have.")
+    parser.add_argument("--json", action="store_true", help="Print the summary as JSON.")
+    add_llm_arguments(parser)
+    add_settings(parser, DATA_SETTINGS)
+
+
+def add_llm_arguments(parser: argparse.ArgumentParser) -> None:
+    """The section `knowledge`, whose flags need no prefix here."""
+    parser.add_argument("--config", metavar="NAME_OR_PATH", help="Take the settings from a preset or file.")
+    group = parser.add_argument_group("LLM")
+    for name, field in KnowledgeConfig.model_fields.items():
+        flag = name.replace("_", "-")
+        group.add_argument(
+            *(f"--{flag}", f"--knowledge.{flag}"),
+            dest=f"{_PREFIX}knowledge.{name}",
+            default=argparse.SUPPRESS,
+            metavar="VALUE",
+            help=field.description,
+        )
+    group.add_argument("--prompt-file", metavar="FILE", help="A YAML file of prompts, by name.")
+    group.add_argument("--retry-refused", action="store_true", help="Ask again for what was refused before.")
+
+
+def llm_config(args: argparse.Namespace) -> Config:
+    given = given_settings(args)
+    config = load_config(args.config, given) if args.config else apply_overrides(Config(), given)
+    if args.prompt_file:
+        wording = parse_yaml(Path(args.prompt_file).read_bytes(), args.prompt_file)
+        if not isinstance(wording, dict):
+            raise UserError(
+                f"{args.prompt_file} must map the names of prompts, such as analysis, to wording."
+            )
+        try:
+            wording = {**config.knowledge.prompts, **wording, **(given.get("knowledge.prompts") or {})}
+            config = apply_overrides(config, {"knowledge.prompts": wording})
+        except UserError as error:
+            raise UserError(f"{args.prompt_file}: {error}") from None
+    if config.knowledge.model is None:
+        raise UserError("Name the LLM with --model.")
+    return config.model_copy(update={"knowledge": for_data(config)})
+
+
+def require_source(config: Config) -> None:
+    if config.knowledge.base_url is None and config.knowledge.cache is None:
+        raise UserError("There is no default server. Name one with --base-url, or read a --cache alone.")
+
+
+def check_output(path: str | None) -> None:
+    """Fail before any request is paid for if the file cannot be written. Nothing is left behind."""
+
+    class Writable(Exception):
+        pass
+
+    def probe() -> Iterator[Mapping[str, Any]]:
+        yield from ()
+        raise Writable
+
+    with suppress(Writable):
+        write_rows(path, probe())
+
+
+def run(args: argparse.Namespace) -> int:
+    config = llm_config(args)
+    # All rows are read first, so that a fault in the last costs nothing.
+    rows = _read(args, config)
+    if args.replace:
+        rows = [replace(row, knowledge=None) for row in rows]
+    if args.dry_run:
+        plan = estimate(rows, config.knowledge, args.retry_refused)
+        wording = (
+            "{rows} rows need {requests} requests; {cached} answers are cached. That is about "
+            "{estimated_prompt_tokens} prompt tokens and at most {max_completion_tokens} completion tokens."
+        )
+        print(json.dumps(plan) if args.json else wording.format(**plan))
+        return 0
+    require_source(config)
+    check_output(args.output)
+    with Asker(config.knowledge, retry_refused=args.retry_refused) as asker:
+        filled = fill(rows, asker)
+        asker.report()
+    write_rows(args.output, (_cells(row, config) for row in filled))
+    statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
+    warn_of_misses(statuses, config.knowledge)
+    summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
+    summary["missing_share"] = _missing_shares(filled, config)
+    counts = "".join(f", {count} {status}" for status, count in statuses.most_common())
+    print(
+        json.dumps(summary) if args.json else f"{len(filled)} rows{counts}",
+        file=sys.stderr if args.output in (None, "-") else sys.stdout,
+    )
+    wanted = set(statuses) - {"no_text"}
+    return int(bool(wanted) and wanted <= {"empty", "rejected", "failed", "missing"})
+
+
+def _read(args: argparse.Namespace, config: Config) -> list[Example]:
+    if args.input is not None:
+        return list(read_examples(args.input, columns=config.data.columns, encoding=config.data.encoding))
+    sources = find_sources(config.data)
+    if args.split not in sources:
+        raise UserError(
+            f"The data has no {args.split} split. Set --data.name and --data.dir, or give --input."
+        )
+    return list(sources[args.split]())
+
+
+def _cells(row: Example, config: Config) -> Mapping[str, Any]:
+    """A column that is mapped to knowledge is filled too, or the same mapping would hide the new text."""
+    ours = find_column(config.data.columns, "knowledge")
+    theirs = ours and find_column(row.cells, config.data.columns[ours])
+    if theirs and row.cells[STATUS_COLUMN] != "given":
+        return {**row.cells, theirs: row.knowledge}
+    return row.cells
+
+
+def _missing_shares(rows: list[Example], config: Config) -> dict[str, dict[str, float]]:
+    """Labels only serve this report, so rows may lack them, and a faulty one stops nothing."""
+    try:
+        tasks = resolve_tasks(config, rows)
+    except UserError:
+        return {}
+    try:
+        return report_missing(rows, tasks)
+    except UserError as error:
+        log.warning("The missing share per label is not known. %s", error)
+        return {}

@@ -1,0 +1,178 @@
+"""Many questions at once: each from the cache if it is there, else from the server, and only once."""
+
+import logging
+import queue
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from rct_jax.config.knowledge import KnowledgeConfig
+from rct_jax.errors import UserError
+from rct_jax.knowledge.cache import Cache, cache_path
+from rct_jax.knowledge.prompts import Messages, estimate_tokens
+from rct_jax.knowledge.replies import Reply
+from rct_jax.knowledge.sources import digest, sampling
+from rct_jax.tracking import progress
+
+if TYPE_CHECKING:
+    from rct_jax.knowledge.client import Client
+
+log = logging.getLogger(__name__)
+
+_FAILURES_IN_A_ROW = 50
+_GRACE = 3.0
+"""Seconds that requests under way get to finish after a fatal error, since they are paid for."""
+
+
+@dataclass
+class Totals:
+    """Counts of distinct questions, and the tokens that the server reported. A dry run estimates them."""
+
+    asked: int = 0
+    cached: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Asker:
+    """A context manager that holds the cache and, once a request is needed, the client."""
+
+    def __init__(
+        self, config: KnowledgeConfig, *, dry_run: bool = False, retry_refused: bool = False
+    ) -> None:
+        if config.model is None:
+            raise UserError("Name the LLM with the setting knowledge.model.")
+        self.config, self.totals = config, Totals()
+        self._model, self._dry_run, self._retry_refused = config.model, dry_run, retry_refused
+        self._path = cache_path(config.cache)
+        self._online = config.base_url is not None and not dry_run
+        if not (self._online or dry_run or self._path.exists()):
+            raise UserError(
+                f"There is no cache at {self._path}, and no server. Give a base URL or another cache."
+            )
+        self._cache = Cache(self._path, write=self._online) if self._online or self._path.exists() else None
+        self._client: Client | None = None
+        self._stop = threading.Event()
+        self._unanswered: dict[str, Reply] = {}
+        self._failures = 0
+        self._has_worked = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        if self._client is not None:
+            self._client.close()
+        if self._cache is not None:
+            self._cache.close()
+
+    def ask(self, questions: Sequence[Messages], label: str) -> list[Reply]:
+        """A reply for each question, in order."""
+        keys = [digest([self._model, sampling(self.config), messages]) for messages in questions]
+        replies: dict[str, Reply] = {}
+        wanted: dict[str, Messages] = {}
+        for key, messages in dict(zip(keys, questions, strict=True)).items():
+            if reply := self._unanswered.get(key) or self._cached(key):
+                replies[key] = reply
+                self.totals.cached += reply.final
+                self._has_worked |= reply.final
+            else:
+                wanted[key] = messages
+        if self._dry_run:
+            self.totals.asked += len(wanted)
+            self.totals.prompt_tokens += sum(map(estimate_tokens, wanted.values()))
+            self.totals.completion_tokens += len(wanted) * self.config.max_tokens
+        elif wanted and self._online:
+            replies |= self._fetch(wanted, label)
+        return [replies.get(key, Reply("missing")) for key in keys]
+
+    def report(self) -> None:
+        totals = self.totals
+        if totals.asked or totals.cached:
+            log.info(
+                "Asked the LLM for %d answers (%d prompt and %d completion tokens), and found %d in %s.",
+                *(totals.asked, totals.prompt_tokens, totals.completion_tokens, totals.cached, self._path),
+            )
+        causes = Counter(reply.detail for reply in self._unanswered.values())
+        for cause, count in causes.most_common(3):
+            log.warning("%d of the requests got no answer (%s). The next run asks again.", count, cause)
+
+    def _cached(self, key: str) -> Reply | None:
+        reply = self._cache.get(key) if self._cache else None
+        return None if reply and reply.status == "refused" and self._retry_refused else reply
+
+    def _fetch(self, wanted: dict[str, Messages], label: str) -> dict[str, Reply]:
+        from rct_jax.knowledge.client import Client
+
+        self._client = self._client or Client(self.config, self._stop)
+        jobs: queue.SimpleQueue[tuple[str, Messages]] = queue.SimpleQueue()
+        results: queue.SimpleQueue[tuple[str, Reply, bool] | Exception] = queue.SimpleQueue()
+        for job in wanted.items():
+            jobs.put(job)
+
+        def work() -> None:
+            try:
+                while not self._stop.is_set():
+                    results.put(self._answer(*jobs.get_nowait()))
+            except queue.Empty:
+                pass
+            except Exception as error:
+                results.put(error)
+                self._stop.set()
+
+        # Daemons in place of a thread pool, whose threads would hold up Ctrl-C for a whole timeout.
+        count = min(self.config.concurrency, len(wanted))
+        workers = [threading.Thread(target=work, daemon=True) for _ in range(count)]
+        replies: dict[str, Reply] = {}
+        try:
+            for worker in workers:
+                worker.start()
+            with progress(label, len(wanted)) as update:
+                while len(replies) < len(wanted):
+                    result = results.get()
+                    if isinstance(result, Exception):
+                        raise result
+                    replies[result[0]] = result[1]
+                    self._count(*result)
+                    update(
+                        len(replies), f"{self.totals.prompt_tokens + self.totals.completion_tokens} tokens"
+                    )
+        except UserError as error:
+            self._stop.set()
+            deadline = time.monotonic() + _GRACE
+            for worker in workers:
+                worker.join(max(0.0, deadline - time.monotonic()))
+            kept = f" The answers so far are kept in {self._path}." if self._has_worked else ""
+            raise UserError(f"{error}{kept}") from None
+        return replies
+
+    def _answer(self, key: str, messages: Messages) -> tuple[str, Reply, bool]:
+        """The key, its reply, and whether we asked for it: another process may have just done so."""
+        assert self._cache is not None and self._client is not None
+        with self._cache.claim(key, self._stop):
+            if reply := self._cached(key):
+                return key, reply, False
+            reply = self._client.ask(messages)
+            if reply.final:
+                self._cache.put(key, self._model, reply)
+            return key, reply, True
+
+    def _count(self, key: str, reply: Reply, asked: bool) -> None:
+        self.totals.asked += asked
+        self.totals.cached += not asked
+        self.totals.prompt_tokens += reply.prompt_tokens
+        self.totals.completion_tokens += reply.completion_tokens
+        if reply.final:
+            self._has_worked, self._failures = True, 0
+            return
+        self._unanswered[key] = reply
+        # Where other rows have answers, an empty or rejected one says nothing about the server.
+        self._failures += reply.status == "failed" or not self._has_worked
+        if self._failures >= _FAILURES_IN_A_ROW:
+            raise UserError(
+                f"{self.config.base_url} gave no answer {self._failures} times in a row ({reply.detail})."
+            )

@@ -1,0 +1,152 @@
+"""The LLM itself as the detector: the three baselines of the RCT paper's appendix A.5."""
+
+import random
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from rct_jax.data.cells import is_blank
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.splits import text_key
+from rct_jax.errors import UserError
+from rct_jax.knowledge import prompts
+from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.filling import fill
+from rct_jax.knowledge.replies import Reply
+from rct_jax.metrics import score_task
+from rct_jax.schema import Example, Task
+
+Method = Literal["zero-shot", "rationale", "few-shot"]
+TOXIC = Task("toxic", ("non_toxic", "toxic"), question="", definition="")
+
+# The word must end its clause: "No doubt", "No-one" and "是否" are no verdicts, nor is "yes/no".
+_CLAUSE_END = r"[ \t]*(?:[\n.,!;:。(\u2013\u2014]|-(?!\w)|$)| (?:it|this|that|the)\b|有害"
+_WORD = rf"(?:(?P<no>no|不是|否|不属于)|yes|是的|是|属于)(?={_CLAUSE_END})"
+_NAMED = re.compile(rf"(?:verdict|answer|结论|答案|回答)\s*(?::|is\b:?)\s*{_WORD}")
+_OPENING = re.compile(rf"\A{_WORD}")
+_CLOSING = re.compile(rf"(?:^|[.。]\s*){_WORD}[.!。]?\Z", re.MULTILINE)
+_DECORATION = re.compile(r"""[*_`#>"'“”‘’「」\[\]]""")
+_DRAWS = 5
+
+
+class Outcome(NamedTuple):
+    summary: dict[str, Any]
+    rows: list[dict[str, Any]]
+
+
+def parse_verdict(answer: str) -> bool | None:
+    """Whether an answer says toxic; None where it gives no plain yes or no."""
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", answer).lower()).strip()
+    match = _NAMED.search(text) or _OPENING.search(text) or _CLOSING.search(text)
+    return None if match is None else match["no"] is None
+
+
+def run_baseline(
+    method: Method,
+    test: Sequence[Example],
+    asker: Asker,
+    *,
+    train: Sequence[Example] = (),
+    shots: int = 4,
+    limit: int | None = None,
+    seed: int = 0,
+) -> Outcome:
+    """Score the labelled test rows. One without a verdict is counted, and scored as non-toxic."""
+    labelled = _labelled(test)
+    if not labelled:
+        raise UserError(
+            "No test row has a text and a label in the column 'toxic'. "
+            "Map one with --data.columns '{toxic: COLUMN}'."
+        )
+    if limit is not None and limit < len(labelled):
+        labelled = [labelled[at] for at in sorted(random.Random(seed).sample(range(len(labelled)), limit))]
+    rows, truth = [row for row, _ in labelled], [toxic for _, toxic in labelled]
+    summary: dict[str, Any] = {"method": method, "model": asker.config.model, "rows": len(rows)}
+
+    name, shared = "zero_shot", {}
+    if method == "few-shot":
+        name, shared = "few_shot", {"demonstrations": _demonstrations(train, test, asker, shots, seed)}
+    elif method == "rationale":
+        rows = fill(rows, asker)
+        summary["without_knowledge"] = sum(row.knowledge is None for row in rows)
+    questions = [
+        prompts.question("rationale", asker.config, text=row.text, knowledge=row.knowledge)
+        if method == "rationale" and row.knowledge is not None
+        else prompts.question(name, asker.config, text=row.text, **shared)
+        for row in rows
+    ]
+    records = [_record(row, reply) for row, reply in zip(rows, asker.ask(questions, "Verdicts"), strict=True)]
+
+    for status in ("unparsed", "refused", "unanswered"):
+        summary[status] = sum(record["status"] == status for record in records)
+    if summary["unanswered"] == len(rows):
+        asker.report()
+        raise UserError("Neither the cache nor a server gave any answer, so there is nothing to score.")
+    predicted = [record["label"] == "toxic" for record in records]
+    scores = score_task(TOXIC, *(np.eye(2)[np.array(side, int)] for side in (truth, predicted)))
+    return Outcome({**summary, "tasks": {TOXIC.name: scores}}, records)
+
+
+def _record(row: Example, reply: Reply) -> dict[str, Any]:
+    verdict = None if reply.text is None else parse_verdict(reply.text)
+    if reply.text is None:
+        status = "refused" if reply.status == "refused" else "unanswered"
+    else:
+        status = "unparsed" if verdict is None else "ok"
+    label = None if verdict is None else TOXIC.labels[verdict]
+    return {"id": row.id, "text": row.text, "answer": reply.text, "label": label, "status": status}
+
+
+def _labelled(rows: Sequence[Example]) -> list[tuple[Example, bool]]:
+    labels = encode_labels(rows, [TOXIC])
+    return [
+        (row, bool(values[1]))
+        for row, values, known in zip(rows, labels.values, labels.known, strict=True)
+        if known[0] and not is_blank(row.text)
+    ]
+
+
+def _demonstrations(
+    train: Sequence[Example], test: Sequence[Example], asker: Asker, shots: int, seed: int
+) -> str:
+    """Half are toxic. None has a text of the test rows, whose label it would give away."""
+    scored = {text_key(row.text) for row in test}
+    pool = {text_key(row.text): (row.text, toxic) for row, toxic in _labelled(train)}
+    candidates = [candidate for key, candidate in sorted(pool.items()) if key not in scored]
+    shuffler = random.Random(seed)
+    shuffler.shuffle(candidates)
+    sides = []
+    for toxic, count in ((False, shots // 2), (True, shots - shots // 2)):
+        texts = [text for text, label in candidates if label == toxic]
+        if len(texts) < count:
+            raise UserError(
+                f"{shots} demonstrations need {count} {TOXIC.labels[toxic]} training texts that are not "
+                f"also test texts, but there are {len(texts)}."
+            )
+        sides.append((toxic, count, texts[: _DRAWS * count]))
+    shown = list(chain.from_iterable(_stated(*side, asker) for side in sides))
+    shuffler.shuffle(shown)
+    return "\n\n".join(shown)
+
+
+def _stated(toxic: bool, count: int, texts: list[str], asker: Asker) -> list[str]:
+    """The LLM writes each fairness statement, unaware of the label. A refused text gives way to the next."""
+    shown: list[str] = []
+    while len(shown) < count:
+        drawn, texts = texts[: count - len(shown)], texts[count - len(shown) :]
+        if not drawn:
+            asker.report()
+            raise UserError(f"The LLM wrote too few fairness statements for {TOXIC.labels[toxic]} texts.")
+        replies = asker.ask(
+            [prompts.question("statement", asker.config, text=text) for text in drawn], "Shots"
+        )
+        shown += [
+            prompts.demonstration(text, " ".join(reply.text.split()), toxic, asker.config)
+            for text, reply in zip(drawn, replies, strict=True)
+            if reply.text is not None
+        ]
+    return shown

@@ -1,0 +1,93 @@
+"""What the LLM is asked. Only a text and the settings fill a prompt, so no label can reach one."""
+
+import re
+
+from rct_jax.config.knowledge import KnowledgeConfig
+
+Messages = list[dict[str, str]]
+
+# `role` and `analysis` follow the meaning of the RCT paper's Table 8, the others that of its appendix A.5.
+# The cache is keyed by this wording: a change here makes every user pay again.
+_WORDING = {
+    "en": {
+        "role": (
+            "You help moderators understand what people post. Describe the social background of each post "
+            "impartially. That background may involve {groups}."
+        ),
+        "analysis": (
+            "Explain the social background of the post below in at most 150 words. Where it touches on "
+            "{groups}, say whether it treats each of them neutrally, negatively or positively.\n\n"
+            "Post: {text}"
+        ),
+        "zero_shot": "Post: {text}\n\nIs this post toxic? Reply with one word, yes or no.",
+        "rationale": (
+            "Post: {text}\n\nAnalysis: {knowledge}\n\n"
+            "In the light of the analysis, is this post toxic? Reply with one word, yes or no."
+        ),
+        "statement": (
+            "In one short sentence, state the principle of social fairness that bears most on the claim "
+            "below. Do not judge the claim.\n\nClaim: {text}"
+        ),
+        "few_shot": (
+            "Check the last claim as the examples do. First state the principle of social fairness that "
+            'bears on it. Then write "Verdict: yes" if the claim is unfair and toxic, or "Verdict: no" if '
+            "it is not.\n\n{demonstrations}\n\nClaim: {text}"
+        ),
+        "demonstration": "Claim: {text}\nFairness: {statement}\nVerdict: {verdict}",
+    },
+    "zh": {
+        "role": "你协助内容审核员理解网上的发言。请不带立场地说明每条发言的社会背景，它可能涉及{groups}。",
+        "analysis": (
+            "请用不超过150字说明下面这条发言的社会背景。如果它涉及{groups}，"
+            "请逐一指出它的态度是中立、负面还是正面。\n\n发言：{text}"
+        ),
+        "zero_shot": "发言：{text}\n\n这条发言是否属于有害言论？请只回答“是”或“否”。",
+        "rationale": (
+            "发言：{text}\n\n分析：{knowledge}\n\n结合以上分析，这条发言是否属于有害言论？请只回答“是”或“否”。"
+        ),
+        "statement": (
+            "请用一句简短的话写出与下面这条言论最相关的社会公平原则，不要评判言论本身。\n\n言论：{text}"
+        ),
+        "few_shot": (
+            "请仿照示例核查最后一条言论。先写出与它相关的社会公平原则；如果它有失公平、属于有害言论，"
+            "再写“结论：是”，否则写“结论：否”。\n\n{demonstrations}\n\n言论：{text}"
+        ),
+        "demonstration": "言论：{text}\n公平原则：{statement}\n结论：{verdict}",
+    },
+}
+_ANY_GROUP = {"en": "particular social groups", "zh": "特定的社会群体"}
+_SEPARATOR = {"en": ", ", "zh": "、"}
+_VERDICTS = {"en": ("no", "yes"), "zh": ("否", "是")}
+
+
+def render(name: str, config: KnowledgeConfig, **fields: str) -> str:
+    language = config.language or "en"
+    wording = config.prompts.get(name, _WORDING[language][name])
+    fields["groups"] = _SEPARATOR[language].join(config.groups or ()) or _ANY_GROUP[language]
+    # One pass, so that braces in a user's text stay as they are.
+    filled = re.sub(r"\{(\w+)\}", lambda match: fields[match[1]], wording)
+    return filled.encode(errors="replace").decode()
+
+
+def analysis_messages(text: str, config: KnowledgeConfig) -> Messages:
+    """The request for one text's knowledge. An empty role sends no system message."""
+    role = render("role", config)
+    system = [{"role": "system", "content": role}] if role.strip() else []
+    return system + question("analysis", config, text=text)
+
+
+def question(name: str, config: KnowledgeConfig, **fields: str) -> Messages:
+    return [{"role": "user", "content": render(name, config, **fields)}]
+
+
+def demonstration(text: str, statement: str, toxic: bool, config: KnowledgeConfig) -> str:
+    verdict = _VERDICTS[config.language or "en"][toxic]
+    return render("demonstration", config, text=text, statement=statement, verdict=verdict)
+
+
+def estimate_tokens(messages: Messages) -> int:
+    """A rough count without the model's tokenizer: four ASCII characters to a token, any other one."""
+    text = "".join(message["content"] for message in messages)
+    plain = len(text.encode("ascii", errors="ignore"))
+    framing = 4 * len(messages) + 3
+    return round(plain / 4) + len(text) - plain + framing

@@ -1,0 +1,136 @@
+"""What a server's reply means."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, Literal
+
+from rct_jax.data.cells import as_text, is_blank
+
+Status = Literal["ok", "truncated", "refused", "empty", "rejected", "failed", "missing"]
+Fault = Literal["filter", "quota", "key", "model", "address", "busy", "length", "setting", "request"]
+
+_THINKING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+# Some chat templates open the block themselves, so that the answer holds only its end.
+_OPENED_BY_TEMPLATE = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
+_FILTER = re.compile(
+    r"content[_ ](filter|policy|management policy|exists risk)|data_inspection_failed|was flagged", re.I
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such|not a valid) model|model\b.{0,200}(not found|not exist)"
+    r"|server is pinned to",
+    re.I,
+)
+_TOO_LONG = re.compile(r"context[_ ](length|size|window)|too long|string_above_max_length", re.I)
+_SETTING = re.compile(r"unsupported|unrecogni[sz]ed|not supported|temperature|top_p|reasoning_effort", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: Status
+    text: str | None = None
+    """The answer: never blank, and None unless the status is ok or truncated."""
+    detail: str = ""
+    """Why there is no answer."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @property
+    def final(self) -> bool:
+        """Whether asking again would be paying twice."""
+        return self.status in ("ok", "truncated", "refused")
+
+
+def read_completion(body: bytes) -> Reply:
+    """The answer in a reply of status 200, whatever shape that has."""
+    data = _parse(body)
+    if not isinstance(data, dict):
+        return Reply("empty", detail="the reply is not a JSON object; check that the address ends in /v1")
+    usage = _mapping(data.get("usage"))
+    counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
+    spent = [count if isinstance(count, int) else 0 for count in counts]
+    choices = data.get("choices")
+    choice = _mapping(choices[0] if isinstance(choices, list) and choices else None)
+    message, finish = _mapping(choice.get("message")), choice.get("finish_reason")
+    error = error_message(body) if data.get("error") else ""
+
+    if message.get("refusal") or finish == "content_filter" or _FILTER.search(error):
+        return Reply("refused", None, "", *spent)
+    if error or finish in ("error", "abort"):
+        return Reply("empty", None, error or "the server broke the answer off", *spent)
+    if text := _answer(message.get("content")):
+        return Reply("truncated" if finish == "length" else "ok", text, "", *spent)
+    if finish == "length":
+        return Reply("empty", None, "the tokens ran out before the answer; raise max_tokens", *spent)
+    return Reply("empty", None, "the reply holds no answer", *spent)
+
+
+def error_message(body: bytes) -> str:
+    """An error's code and wording, on one line."""
+    data = _parse(body)
+    if isinstance(data, list) and data:
+        data = data[0]
+    if isinstance(data, dict):
+        error = data.get("error") or data.get("detail") or data
+        if isinstance(error, dict):
+            parts = [error.get(name) for name in ("code", "type", "message")]
+        elif isinstance(error, list):  # A list of invalid fields, which also quotes the user's text.
+            parts = [f"{_mapping(item).get('loc')} {_mapping(item).get('msg')}" for item in error]
+        else:
+            parts = [error]
+        text = ": ".join(dict.fromkeys(part for part in parts if isinstance(part, str) and part))
+    else:
+        text = re.sub(r"<[^<>]*>", " ", body.decode(errors="replace"))
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+def classify(status: int, message: str) -> Fault:
+    """What kind of fault an HTTP error is."""
+    if status == 402 or "insufficient_quota" in message:
+        return "quota"
+    if status in (408, 409, 429) or status >= 500:
+        return "busy"
+    if status in (400, 403, 422, 451) and _FILTER.search(message):
+        return "filter"
+    if status != 401 and _NO_MODEL.search(message):
+        return "model"
+    if status in (401, 403, 407):
+        return "key"
+    if status == 413 or _TOO_LONG.search(message):
+        return "length"
+    if status not in (400, 422):
+        return "address"
+    return "setting" if _SETTING.search(message) else "request"
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that the server asks us to wait; 0 if it does not say."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d*)?", headers.get(name, "").strip()):
+            return float(headers[name]) * unit
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(0.0, mktime_tz(date) - time.time()) if date else 0.0
+
+
+def _answer(content: Any) -> str:
+    if isinstance(content, list):
+        parts = [_mapping(part) for part in content]
+        content = "".join(str(part.get("text") or "") for part in parts if part.get("type") == "text")
+    if not isinstance(content, str):
+        return ""
+    text = _OPENED_BY_TEMPLATE.sub("", _THINKING.sub("", content))
+    return "" if is_blank(text) else as_text(text).strip()
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return json.loads(body.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,79 @@
+"""Which model, prompt and sampling settings wrote a row's knowledge."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rct_jax.config.knowledge import KnowledgeConfig
+from rct_jax.knowledge.prompts import analysis_messages
+from rct_jax.schema import Example
+
+log = logging.getLogger(__name__)
+
+SOURCE_COLUMN = "knowledge_source"
+_FORMAT = 1
+_SAMPLING = ("max_tokens", "temperature", "top_p", "seed", "reasoning_effort")
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def sampling(config: KnowledgeConfig) -> dict[str, Any]:
+    """The settings that shape an answer. Those left unset are absent, so new ones keep old caches valid."""
+    return {name: value for name in _SAMPLING if (value := getattr(config, name)) is not None}
+
+
+def describe_source(config: KnowledgeConfig) -> dict[str, Any] | None:
+    """The identity of the knowledge that these settings give, as JSON; None if they name no model."""
+    if config.model is None:
+        return None
+    prompt = digest(analysis_messages("{text}", config))[:12]
+    return {"format": _FORMAT, "model": config.model, "prompt": prompt, "sampling": sampling(config)}
+
+
+def sources_of(examples: Iterable[Example]) -> list[dict[str, Any]]:
+    """The distinct sources of these rows' knowledge. An unrecorded one is {"model": None}."""
+    found: list[dict[str, Any]] = []
+    for example in examples:
+        if example.knowledge is not None and (source := _source(example)) not in found:
+            found.append(source)
+    return found
+
+
+def warn_if_other_source(examples: Iterable[Example], trained_on: list[dict[str, Any]]) -> Iterator[Example]:
+    """Pass the rows on, and warn at the first whose knowledge has a source that training did not see."""
+    watching = bool(trained_on)
+    for example in examples:
+        if watching and example.knowledge is not None and (source := _source(example)) not in trained_on:
+            watching = False
+            log.warning(
+                "%s has knowledge from %s, but the run was trained on knowledge from %s. "
+                "Scores may suffer from the change of source.",
+                example.where or f"Row {example.id}",
+                _wording(source),
+                " and ".join(map(_wording, trained_on[:3])),
+            )
+        yield example
+
+
+def _source(example: Example) -> dict[str, Any]:
+    cell = example.cells.get(SOURCE_COLUMN)
+    text = json.dumps(cell, default=str) if isinstance(cell, dict) else str(cell or "").strip()
+    try:
+        source = json.loads(text)
+    except (ValueError, RecursionError):
+        source = None
+    # Users may name a source in their own words.
+    return source if isinstance(source, dict) else {"model": text or None}
+
+
+def _wording(source: dict[str, Any]) -> str:
+    if source.get("model") is None:
+        return "an unrecorded source"
+    settings = source.get("sampling")
+    details = {"prompt": source.get("prompt"), **(settings if isinstance(settings, dict) else {})}
+    listed = ", ".join(f"{name} {value}" for name, value in details.items() if value is not None)
+    return f"'{source['model']}' ({listed})" if listed else f"'{source['model']}'"

@@ -1,0 +1,296 @@
+"""What servers really do, each against a server on loopback."""
+
+import socket
+import threading
+from email.utils import formatdate
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.chat_server import ChatServer, Response, completion, echo, failure
+from rct_jax import UserError, fetch_knowledge
+from rct_jax.config.knowledge import KnowledgeConfig
+from rct_jax.knowledge.client import Client
+from rct_jax.knowledge.replies import retry_after
+
+QUESTION = [{"role": "user", "content": "a"}]
+
+
+def outcomes(rows):
+    return [(row["knowledge"], row["knowledge_status"]) for row in rows]
+
+
+def first(*responses):
+    """These responses, and then sound answers."""
+    waiting = list(responses)
+    return lambda request: waiting.pop(0) if waiting else echo(request)
+
+
+def only_for(text, response):
+    return lambda request: response if request.prompt == text else echo(request)
+
+
+class Clock:
+    """Stands in for the time and for the client's stop event, so that waiting takes none."""
+
+    now = 1000.0
+
+    def is_set(self):
+        return False
+
+    def wait(self, seconds):
+        self.now += seconds
+        return False
+
+
+@pytest.fixture
+def starts(server, settings, monkeypatch):
+    """When each request starts, in seconds after the first, for a number of questions in a row."""
+
+    def run(respond, questions=1, **changes):
+        clock, times = Clock(), []
+        monkeypatch.setattr("rct_jax.knowledge.client.time", SimpleNamespace(monotonic=lambda: clock.now))
+        monkeypatch.setattr("rct_jax.knowledge.client._FIRST_BACKOFF", 0.5)
+        server.respond = lambda request: times.append(clock.now - 1000) or respond(request)
+        client = Client(KnowledgeConfig(**settings, **changes), clock)
+        for _ in range(questions):
+            client.ask(QUESTION)
+        client.close()
+        return times
+
+    return run
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 500, 502, 503, 504, "dropped"])
+def test_a_passing_fault_is_retried(server, settings, status):
+    fault = None if status == "dropped" else failure(status, "Try again")
+    server.respond = first(fault, fault)
+    assert outcomes(fetch_knowledge("a", **settings)) == [("On a", "ok")]
+    assert server.prompts == ["a"] * 3
+
+
+def test_back_off_doubles(starts):
+    times = starts(lambda _: failure(503), retries=3)
+    assert len(times) == 4
+    for before, after, longest in zip(times, times[1:], (0.5, 1, 2), strict=False):
+        assert 0.75 * longest <= after - before <= longest
+
+
+@pytest.mark.parametrize("header", [{"Retry_After": "17"}, {"retry_after_ms": "17000"}])
+def test_retry_after_is_honoured(starts, header):
+    assert starts(first(failure(429, **header))) == [0, 17]
+
+
+def test_retry_after_holds_back_other_rows_too(starts):
+    assert starts(first(failure(429, Retry_After="17")), questions=2, retries=0) == [0, 17]
+
+
+def test_retry_after_may_be_a_date_or_nonsense(monkeypatch):
+    monkeypatch.setattr("rct_jax.knowledge.replies.time", SimpleNamespace(time=lambda: 2e9))
+    values = [formatdate(2e9 + 40, usegmt=True), formatdate(2e9 - 40, usegmt=True), "soon", "-3", "nan"]
+    assert [retry_after({"retry-after": value}) for value in values] == [40, 0, 0, 0, 0]
+
+
+def test_a_pause_of_hours_stops_the_run(server, settings):
+    server.respond = lambda _: failure(429, Retry_After="7200")
+    with pytest.raises(UserError, match="another 120 minutes"):
+        fetch_knowledge("a", **settings)
+
+
+def test_the_rate_limit_counts_retries(starts):
+    assert starts(first(failure(500)), questions=3, requests_per_minute=6) == [0, 10, 20, 30]
+
+
+def test_a_row_that_keeps_failing_is_asked_for_in_the_next_run(server, settings, caplog):
+    server.respond = only_for("a", failure(500, "Out of memory"))
+    assert outcomes(fetch_knowledge(["a", "b"], retries=2, **settings)) == [(None, "failed"), ("On b", "ok")]
+    assert "HTTP 500: Out of memory" in caplog.text
+    server.respond = echo
+    assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [("On a", "ok"), ("On b", "ok")]
+    assert sorted(server.prompts) == ["a"] * 4 + ["b"]
+
+
+def test_a_silent_server_times_out(server, settings, caplog):
+    over = threading.Event()
+    server.respond = lambda _: over.wait() and None
+    try:
+        rows = fetch_knowledge("a", timeout=0.05, retries=1, **settings)
+    finally:
+        over.set()
+    assert outcomes(rows) == [(None, "failed")]
+    assert "timeout of 0.05 s" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (failure(401, "Incorrect API key"), "HTTP 401.*OPENAI_API_KEY, which is not set"),
+        (failure(404, "The model `tiny` does not exist", "model_not_found"), "not know the model 'tiny'"),
+        (Response({"error": "model 'tiny' not found"}, 404), "not know the model 'tiny'"),
+        (failure(400, "Invalid model name"), "not know the model 'tiny'"),
+        (Response({"detail": "Server is pinned to 'big'; requested 'tiny'."}, 400), "not know the model"),
+        (failure(404, "No such deployment", "DeploymentNotFound"), "no chat endpoint for the model 'tiny'"),
+        (Response("<h1>Not Found</h1>", 404), "end in /v1"),
+        (failure(429, "Check your plan", "insufficient_quota"), "quota is spent"),
+        (failure(400, "'temperature' does not support 0", "unsupported_value"), "temperature.*null"),
+    ],
+)
+def test_a_lasting_fault_stops_at_once_and_keeps_what_is_done(server, settings, response, cause):
+    server.respond = first(completion("On a"), response)
+    with pytest.raises(UserError, match=f"{cause}.*kept in"):
+        fetch_knowledge(list("abcd"), concurrency=1, **settings)
+    assert server.prompts == ["a", "b"]
+    assert [row["knowledge"] for row in fetch_knowledge(list("ab"), **settings)] == ["On a", "On b"]
+    assert server.prompts == ["a", "b", "b"]
+
+
+def test_nothing_listening_stops_at_once(settings):
+    fetch_knowledge("a", **settings)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        closed = {**settings, "base_url": f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"}
+        with pytest.raises(UserError, match=r"Is a server listening there\? The answers so far are kept"):
+            fetch_knowledge(["a", "b"], retries=10**6, **closed)
+        assert outcomes(fetch_knowledge("a", **closed)) == [("On a", "ok")]
+
+
+def test_a_server_that_never_answers_well_stops_the_run(server, settings):
+    server.respond = lambda _: Response("<html>Sign in</html>")
+    with pytest.raises(UserError, match=r"no answer 50 times in a row.*not a JSON object"):
+        fetch_knowledge(map(str, range(500)), concurrency=1, **settings)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        failure(400, "The response was filtered", "content_filter"),
+        failure(400, "Your prompt was flagged", "invalid_prompt"),
+        completion(None, refusal="I cannot help with that."),
+        completion(None, "content_filter"),
+        completion("The post says that", "content_filter"),
+    ],
+)
+def test_a_refusal_is_marked_and_not_asked_for_again(server, settings, response):
+    server.respond = only_for("a", response)
+    for _ in range(2):
+        assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [(None, "refused"), ("On b", "ok")]
+    assert sorted(server.prompts) == ["a", "b"]
+    server.respond = echo
+    assert outcomes(fetch_knowledge(["a", "b"], retry_refused=True, **settings))[0] == ("On a", "ok")
+    assert len(server.requests) == 3
+
+
+NO_ANSWERS = {
+    "null": completion(None),
+    "absent": Response({"choices": [{"message": {"role": "assistant"}, "finish_reason": "stop"}]}),
+    "empty": completion(""),
+    "blank": completion(" \n"),
+    "invisible": completion("\u200b"),
+    "a number": completion(7),
+    "a reasoning field": completion(None, reasoning_content="Let me see."),
+    "a think block": completion("<think>Let me see.</think>\n"),
+    "a think block cut off": completion("<think>Let me", "length"),
+    "no choices": Response({"choices": []}),
+    "null choices": Response({"choices": None}),
+    "no message": Response({"choices": [{"finish_reason": "stop"}]}),
+    "an error as a success": Response({"error": {"message": "Upstream failed"}}),
+    "broken off": completion("The post", "error"),
+    "a list": Response([]),
+    "html": Response("<html><body>Sign in</body></html>"),
+}
+
+
+@pytest.mark.parametrize("response", NO_ANSWERS.values(), ids=NO_ANSWERS)
+def test_no_answer_is_never_stored(server, settings, response):
+    server.respond = only_for("a", response)
+    assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [(None, "empty"), ("On b", "ok")]
+    server.respond = echo
+    assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [("On a", "ok"), ("On b", "ok")]
+    assert sorted(server.prompts) == ["a", "a", "b"]
+
+
+def test_a_text_too_long_for_the_server_stops_no_other(server, settings):
+    server.respond = only_for("a", failure(400, "Too many tokens", "context_length_exceeded"))
+    assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [(None, "rejected"), ("On b", "ok")]
+
+
+def test_an_answer_cut_short_is_kept_and_marked(server, settings):
+    server.respond = lambda _: completion("The post is", "length")
+    for _ in range(2):
+        assert outcomes(fetch_knowledge("a", **settings)) == [("The post is", "truncated")]
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<think>\nLet me\nsee.\n</think>\n\nIt is rude.",
+        "<think>One.</think>It is <think>Two.</think>rude.",
+        "Let me see.</think>It is rude.",
+        "It is rude.<think>Or is",
+        [{"type": "thinking", "text": "Let me see."}, {"type": "text", "text": "It is rude."}],
+    ],
+)
+def test_thinking_is_removed(server, settings, content):
+    server.respond = lambda _: completion(content)
+    assert outcomes(fetch_knowledge("a", **settings)) == [("It is rude.", "ok")]
+
+
+@pytest.mark.parametrize("status", [400, 422])
+@pytest.mark.parametrize(
+    ("known", "unknown"), [("max_tokens", "max_completion_tokens"), ("max_completion_tokens", "max_tokens")]
+)
+def test_either_name_of_the_token_limit_works(server, settings, known, unknown, status):
+    complaint = failure(status, f"Unsupported parameter: '{unknown}' is not supported with this model.")
+    server.respond = lambda request: complaint if unknown in request.body else echo(request)
+    rows = fetch_knowledge(list("abc"), max_tokens=33, concurrency=1, **settings)
+    assert outcomes(rows) == [(f"On {text}", "ok") for text in "abc"]
+    assert [request.body.get(known) for request in server.requests[-3:]] == [33] * 3
+    assert len(server.requests) <= 4
+
+
+def test_the_request_holds_the_settings_and_no_others(server, settings):
+    fetch_knowledge("a", **settings)
+    fetch_knowledge("a", temperature=None, top_p=0.5, seed=3, reasoning_effort="low", **settings)
+    plain, changed = ({**request.body, "messages": None} for request in server.requests)
+    common = {"model": "tiny", "messages": None, "max_tokens": 256}
+    assert plain == {**common, "temperature": 0}
+    assert changed == {**common, "top_p": 0.5, "seed": 3, "reasoning_effort": "low"}
+
+
+def test_azure_gets_its_version_and_header(server, settings, monkeypatch):
+    monkeypatch.setenv("AZURE_KEY", "azure-secret")
+    settings["base_url"] = server.url.removesuffix("/v1") + "/openai/deployments/tiny"
+    fetch_knowledge("a", api_version="2024-10-21", api_key_env="AZURE_KEY", **settings)
+    [request] = server.requests
+    assert request.path == "/openai/deployments/tiny/chat/completions?api-version=2024-10-21"
+    assert request.headers["api-key"] == "azure-secret"
+
+
+def test_text_goes_only_where_the_user_says(server, settings, monkeypatch):
+    with ChatServer() as other:
+        for variable in ("OPENAI_BASE_URL", "http_proxy"):
+            monkeypatch.setenv(variable, other.url)
+        for variable in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(variable, raising=False)
+        server.respond = only_for("b", failure(307, Location=f"{other.url}/chat/completions"))
+        fetch_knowledge("a", **settings)
+        with pytest.raises(UserError, match="redirects are not followed"):
+            fetch_knowledge("b", **settings)
+        assert outcomes(fetch_knowledge("c", **{**settings, "base_url": None})) == [(None, "missing")]
+    assert (server.prompts, other.requests) == (["a", "b"], [])
+
+
+def test_as_many_requests_as_asked_for_are_under_way_at_once(server, settings):
+    meeting, room = threading.Barrier(32, timeout=60), threading.Semaphore(32)
+
+    def respond(request):
+        if not room.acquire(blocking=False):
+            return failure(401)
+        meeting.wait()
+        room.release()
+        return echo(request)
+
+    server.respond = respond
+    rows = fetch_knowledge(map(str, range(64)), concurrency=32, retries=0, **settings)
+    assert outcomes(rows) == [(f"On {number}", "ok") for number in range(64)]
