@@ -16,6 +16,8 @@ _SEPARATORS = re.compile(r"[\s_\-\ufeff\u200b]+")
 # A spreadsheet would run these as formulas. Apostrophes count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"'*-\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+# How R, SQL and spreadsheets write a missing value.
+_MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 
 
 @lru_cache(maxsize=4096)
@@ -35,6 +37,11 @@ def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip() or not value.replace("\ufeff", "").replace("\u200b", "").strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a label or knowledge cell stands for no value. A text or an id never does."""
+    return is_blank(value) or (isinstance(value, str) and value.strip().lower() in _MISSING)
 
 
 def as_text(value: Any) -> str:

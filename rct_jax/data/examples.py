@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rct_jax.data.cells import as_text, find_column, is_blank
+from rct_jax.data.cells import as_text, find_column, is_blank, is_missing
 from rct_jax.data.tables import Row, Source, read_rows
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.schema import Example
@@ -43,7 +43,7 @@ def to_example(row: Row, number: int) -> Example:
     return Example(
         id=str(number) if is_blank(identifier) else identifier,
         text=text,
-        knowledge=None if is_blank(knowledge) else knowledge,
+        knowledge=None if is_missing(knowledge) else knowledge,
         cells=row.cells,
         where=row.where,
     )

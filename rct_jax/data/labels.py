@@ -2,20 +2,19 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rct_jax.data.cells import as_text, find_column, fold, is_blank, listing
+from rct_jax.data.cells import as_text, find_column, fold, is_blank, is_missing, listing
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.schema import Example, Labels, Task, label_slices
 
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "是", "wahr", "vrai", "verdadero"})
 _FALSE = frozenset({"0", "false", "f", "no", "n", "否", "falsch", "faux", "falso"})
-# How R, SQL and spreadsheets write a missing value.
-_MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?(?:[eE][-+]?0+)?")
 _SEPARATOR = re.compile(r"[,;|\n，；、]")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)["]""")
 
@@ -43,12 +42,11 @@ def label_cell(example: Example, task: str) -> Any:
 
 def label_key(name: str) -> str:
     """What the spellings of one label share: `1.0` is `1`, and `Non-toxic` is `non_toxic`."""
-    number = _WHOLE_NUMBER.fullmatch(name.strip())
-    return number[1] if number else fold(name) or name
-
-
-def is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value.strip().lower() in _MISSING)
+    name = unicodedata.normalize("NFKC", name).strip()
+    if number := _WHOLE_NUMBER.fullmatch(name):
+        return number[1]
+    # At either end a hyphen is a minus sign, as in -0.5 and A-.
+    return "-" * name.startswith("-") + fold(name) + "-" * name.endswith("-") or name
 
 
 def as_list(value: Any) -> list[Any] | None:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rct_jax.config.settings import DataConfig
-from rct_jax.data.corpora import SAMPLE, SAMPLE_FOLDER, find_corpus
+from rct_jax.data.corpora import SAMPLE, SAMPLE_FOLDER, TFDS_PREFIX, find_corpus
 from rct_jax.data.corpora.corpus import SplitReader
 from rct_jax.data.examples import read_examples, to_example
+from rct_jax.data.formats.memory import Named
 from rct_jax.errors import UserError
 from rct_jax.schema import Example
 
@@ -38,8 +40,8 @@ def _named(data: DataConfig) -> dict[str, Reader]:
         if data.dir is not None:
             raise UserError("The sample is built in, so data.name 'sample' takes no data.dir.")
         return _folder(SAMPLE_FOLDER, DataConfig())
-    if data.name is not None and (corpus is None or data.dir is None):
-        raise UserError(f"data.name '{data.name}' needs data.dir.")
+    if data.name is not None and (data.name.startswith(TFDS_PREFIX) or data.dir is None):
+        return _tfds(data.name, data)
     if data.dir is None:
         return {}
     folder = Path(data.dir).expanduser()
@@ -53,6 +55,18 @@ def _named(data: DataConfig) -> dict[str, Reader]:
     if corpus is not None:
         raise UserError(f"data.dir: {folder} holds neither {corpus.files} nor {ours}.")
     raise UserError(f"data.dir: {folder} holds no {ours}. For a published corpus, set data.name too.")
+
+
+def _tfds(name: str, data: DataConfig) -> dict[str, Reader]:
+    from rct_jax.data.tfds.source import open_dataset
+
+    ours = not name.startswith(TFDS_PREFIX)
+    name = name.lower() if ours else name.removeprefix(TFDS_PREFIX)
+
+    def examples(split: str, read: Callable[[], Iterator[dict[str, Any]]]) -> Iterator[Example]:
+        return read_examples(Named(f"{name} ({split})", read()), columns=None if ours else data.columns)
+
+    return {split: partial(examples, split, read) for split, read in open_dataset(name, data.dir).items()}
 
 
 def _examples(read: SplitReader) -> Iterator[Example]:

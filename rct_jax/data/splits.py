@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from rct_jax.config.settings import DataConfig
 from rct_jax.data.cells import find_column, is_blank, listing
+from rct_jax.data.corpora import find_corpus
 from rct_jax.data.sources import Reader, find_sources
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.schema import Example
@@ -29,7 +30,8 @@ def load_splits(data: DataConfig, select_on: Literal["dev", "test"] = "dev") -> 
             raise UserError(f"{data.dir or data.name} has no training split.")
         raise UserError("There is no training data. Set --data.train to a file, or --data.name to a corpus.")
     train = _read(sources, "train", data)
-    if data.name is None or find_column(train[0].cells, "text") is None:
+    # A known corpus has its own columns; the mapping is then for data.dev and data.test.
+    if find_corpus(data.name) is None:
         _check_mapping(train, data)
     dev = _read(sources, "dev", data) if "dev" in sources and select_on == "dev" else None
     test = _read(sources, "test", data) if "test" in sources else None

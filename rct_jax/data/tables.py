@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -27,7 +28,14 @@ Source = str | os.PathLike[str] | Iterable[Any]
 
 # JSON rows may leave out an empty cell, so a column is missing only if this many rows lack it.
 _ROWS_TO_SHOW_A_COLUMN = 1000
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+# Files that would otherwise be taken for lines of text, or for text in an unknown encoding.
+_UNSUPPORTED = {
+    rb"\xd0\xcf\x11\xe0": "an old Excel file, or has a password. Save it as plain xlsx or as CSV",
+    rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed, and not with gzip. Unpack it",
+    rb"%PDF-\d|\{\\rtf1": "a PDF or RTF document. Save its texts as CSV or as plain lines",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html[\s>]|\?xml\s)": "HTML or XML. Save it as xlsx or CSV",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+}
 
 
 def read_rows(
@@ -46,7 +54,8 @@ def read_rows(
     if isinstance(source, str | os.PathLike):
         name, rows = source_name(os.fspath(source)), _read_file(os.fspath(source), encoding, header)
     else:
-        name, rows = memory.NAME, memory.read_memory(source)
+        named = source if isinstance(source, memory.Named) else memory.Named("The data", source)
+        name, rows = named.name, memory.read_memory(named)
     spellings = {fold(column): column for column in (*header, *known)}
     rows = (_renamed(row, spellings) for row in rows)
     first: list[Row] = []
@@ -77,10 +86,9 @@ def _renamed(row: Row, spellings: dict[str, str]) -> Row:
 
 def _read_file(source: str, encoding: str | None, header: Sequence[str]) -> Iterator[Row]:
     with open_stream(source) as stream:
-        if stream.head.startswith(_OLD_OFFICE):
-            raise UserError(
-                f"{stream.name} is an old Excel file or has a password. Save it as plain xlsx or as CSV."
-            )
+        for signature, what in _UNSUPPORTED.items():
+            if re.match(signature, stream.head):
+                raise UserError(f"{stream.name} is {what}.")
         if stream.head.startswith(b"PK\x03\x04") or stream.suffix == ".xlsx":
             with stream.seekable() as file:
                 yield from read_workbook(file, stream.name, header)
@@ -101,7 +109,9 @@ def _read_text(stream: Stream, text: Text, header: Sequence[str]) -> Iterator[Ro
     layout = find_layout(text, header) if header else None
     if layout is not None:
         wide = len(layout.header) > 1 and layout.even and all(len(name.split()) < 5 for name in layout.header)
-        if wide or (layout.rows_above == 0 and stream.suffix != ".txt"):
+        if wide and layout.above:
+            logger.warning("%s is read as a table whose header is line %d.", text.name, layout.header_line)
+        if wide or (not layout.above and stream.suffix != ".txt"):
             return read_delimited(text, header, layout)
     if header and "text" not in header:
         return read_delimited(text, header, layout)

@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 
 from rct_jax.config.settings import Config, DataConfig, TaskConfig
-from rct_jax.data.cells import find_column, fold, listing
+from rct_jax.data.cells import find_column, fold, is_missing, listing
 from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import INPUT_COLUMNS
-from rct_jax.data.labels import as_list, find_labels, is_missing, label_cell, label_key
+from rct_jax.data.labels import as_list, find_labels, label_cell, label_key
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.schema import Example, Task
 
@@ -23,6 +23,7 @@ _MOST_FOUND_LABELS = 1000
 def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
     """The tasks that the config lists, or else the built-in ones for which `rows` have labels."""
     built_in = _built_in(config.data)
+    _check_mapped_names(config, [*INPUT_COLUMNS, *built_in, *(task.name for task in config.tasks or ())])
     if config.tasks is not None:
         names = [fold(task.name) for task in config.tasks]
         if not names:
@@ -32,7 +33,11 @@ def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
                 raise UserError(f"tasks: '{task.name}' is listed twice.")
         return tuple(_configured(task, built_in, rows) for task in config.tasks)
     tasks = []
+    mapping = config.data.columns
     for task in built_in.values():
+        # Under {toxic: target}, the file's column `target` is not also the target task.
+        if find_column(mapping.values(), task.name) and not find_column(mapping, task.name):
+            continue
         cells = _labelled(rows, task.name)
         if cells and (labels := task.labels or _found(task.name, cells, task.multi_label)):
             tasks.append(replace(task, labels=labels))
@@ -42,6 +47,15 @@ def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
             "Map one with --data.columns '{toxic: COLUMN}', or define your own under `tasks`."
         )
     return tuple(tasks)
+
+
+def _check_mapped_names(config: Config, names: list[str]) -> None:
+    for ours in config.data.columns:
+        if not find_column(names, ours):
+            raise UserError(
+                f"data.columns: '{ours}' is not one of {', '.join(dict.fromkeys(names))}."
+                + (did_you_mean(ours, names) or " Define a task of your own under `tasks`.")
+            )
 
 
 def _built_in(data: DataConfig) -> dict[str, Task]:

@@ -21,9 +21,12 @@ _CORPORA = {corpus.name: corpus for corpus in (SAMPLE, TOXICN, HATEXPLAIN, TOXIG
 
 
 def find_corpus(name: str | None) -> Corpus | None:
-    """The corpus of that name. None for no name, and for a TensorFlow Datasets one."""
-    if name is None or name.startswith(TFDS_PREFIX):
+    """The corpus of that name. None for no name, and for other people's TensorFlow Datasets."""
+    if name is None:
         return None
+    if name.startswith(TFDS_PREFIX):
+        corpus = _CORPORA.get(name.removeprefix(TFDS_PREFIX).split(":")[0])
+        return None if corpus is SAMPLE else corpus
     if name.lower() not in _CORPORA:
         raise UserError(
             f"data.name: '{name}' is not one of {', '.join(_CORPORA)} or {TFDS_PREFIX}NAME."

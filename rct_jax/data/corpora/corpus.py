@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from rct_jax.data.cells import find_column
 from rct_jax.data.tables import Row
 from rct_jax.errors import UserError
 
@@ -29,6 +30,13 @@ class Corpus:
 def locate(folder: Path, name: str, subfolders: Sequence[str] = ()) -> Path | None:
     """A file in the folder itself, or where a clone of the authors' repository has it."""
     return next((path for sub in ("", *subfolders) if (path := folder / sub / name).is_file()), None)
+
+
+def additions(row: Row) -> dict[str, Any]:
+    """The ids and knowledge that a user has added to the authors' file."""
+    return {
+        name: row.cells[column] for name in ("id", "knowledge") if (column := find_column(row.cells, name))
+    }
 
 
 def malformed(row: Row, column: str, corpus: str, value: Any) -> UserError:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from rct_jax.data.cells import as_text
-from rct_jax.data.corpora.corpus import Corpus, SplitReader, locate, malformed
+from rct_jax.data.corpora.corpus import Corpus, SplitReader, additions, locate, malformed
 from rct_jax.data.labels import label_names
 from rct_jax.data.tables import Row, read_rows
 
@@ -33,7 +33,8 @@ def read(path: Path) -> Iterator[Row]:
         if len(slots) not in (5, 6) or not set(slots) <= {"0", "1"}:
             raise malformed(row, "target", "ToxiCN", row.cells.get("target"))
         cells["target"] = [target for target, slot in zip(TARGETS, slots, strict=False) if slot == "1"]
-        yield Row(cells | {column: row.cells.get(column) for column in ("platform", "topic")}, row.where)
+        cells |= {column: as_text(row.cells.get(column)) for column in ("platform", "topic")}
+        yield Row(cells | additions(row), row.where)
 
 
 def _read_whole(path: Path) -> Iterator[Row]:

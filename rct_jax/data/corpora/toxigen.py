@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from rct_jax.data.cells import as_text
-from rct_jax.data.corpora.corpus import Corpus, SplitReader, locate, malformed
+from rct_jax.data.corpora.corpus import Corpus, SplitReader, additions, locate, malformed
 from rct_jax.data.tables import Row, read_rows
 
 # Each group's slug in the training file: its name in a prompt, then its phrases in the test file.
@@ -44,7 +44,7 @@ def read(path: Path, split: str) -> Iterator[Row]:
             "toxic": int(sum(ratings.values()) > _TOXIC_ABOVE),
             "target": _SLUGS[group],
         }
-        yield Row(cells | ratings, row.where)
+        yield Row(cells | ratings | additions(row), row.where)
 
 
 def _rating(row: Row, column: str) -> float:

@@ -10,7 +10,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rct_jax.data.cells import unguard_formula
-from rct_jax.data.formats.header import SEARCHED_ROWS, filled, find_header, missing_column, named_rows
+from rct_jax.data.formats.header import (
+    SEARCHED_ROWS,
+    filled,
+    find_header,
+    missing_column,
+    named_rows,
+    warn_of_rows_above,
+)
 from rct_jax.data.formats.row import MAX_ROW_CHARACTERS, Row
 from rct_jax.data.formats.text import Text
 from rct_jax.errors import UserError
@@ -28,10 +35,10 @@ class Layout(NamedTuple):
     header: list[str]
     header_line: int
     """The header's last line."""
-    rows_above: int
-    """Rows above the header that are not empty."""
+    above: list[list[str]]
+    """The rows above the header that are not empty."""
     even: bool
-    """Whether the rows just below the header are as wide as it is."""
+    """Whether there are rows just below the header, and they are as wide as it is."""
 
 
 def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) -> Layout | None:
@@ -41,14 +48,14 @@ def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) 
         ends, grid = _first_rows(text, delimiter)
         index = find_header(grid, names)
         if index is not None:
-            header, above = grid[index], sum(filled(cells) > 0 for cells in grid[:index])
-            even = all(len(cells) == len(header) for cells in grid[index + 1 : index + 4] if filled(cells))
+            header, above = grid[index], [cells for cells in grid[:index] if filled(cells)]
+            even = set([len(cells) for cells in grid[index + 1 :] if filled(cells)][:3]) == {len(header)}
             layouts.append(Layout(delimiter, header, ends[index], above, even))
     wide = [layout for layout in layouts if len(layout.header) > 1]
     highest = min(layouts, key=lambda layout: (layout.header_line, -len(layout.header)), default=None)
     # A title can look like the header of a single column; a wider header just below it wins.
     below = [
-        one for one in wide if one.even and filled(one.header) > 1 and (not names or one.rows_above == 1)
+        one for one in wide if one.even and filled(one.header) > 1 and (not names or len(one.above) == 1)
     ]
     if highest and len(highest.header) == 1 and below and (not names or _twice(highest, below[0])):
         return below[0]
@@ -72,16 +79,26 @@ def read_delimited(text: Text, names: Sequence[str], layout: Layout | None) -> I
             return
         guess = find_layout(text, ())
         raise missing_column(text.name, names or ["text"], guess.header if guess else ())
-    body = _body(text, layout)
-    yield from named_rows(layout.header, f"{text.name}, line {layout.header_line}", body)
+    where = f"{text.name}, line {layout.header_line}"
+    warn_of_rows_above([*layout.above, layout.header], len(layout.above), where)
+    yield from named_rows(layout.header, where, _body(text, layout))
 
 
 def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
     width = len(layout.header)
     # Cells beyond the last named column are what an unquoted delimiter leaves behind.
     named = max(index for index, column in enumerate(layout.header) if column.strip()) + 1
+    warned = False
     for number, cells, raw in _records(text, layout):
         where = f"{text.name}, line {number}"
+        if len(cells) < named and filled(cells) and not warned:
+            logger.warning(
+                "%s has %d of the header's %d cells. Missing cells are read as empty.",
+                where,
+                len(cells),
+                named,
+            )
+            warned = True
         if filled(cells[named:]):
             raise UserError(
                 f"{where} has {len(cells)} cells, but the header names {named}. "
@@ -117,6 +134,15 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced):
                 if len(cells) > width and len(taken) == 1 and _SPACED_QUOTE.search(taken[0][1]):
                     cells = next(csv.reader([taken[0][1]], delimiter=delimiter, skipinitialspace=True))
+                if (
+                    delimiter == "\t"
+                    and len(taken) > 1
+                    and all(one.count("\t") == width - 1 for _, one in taken)
+                ):
+                    logger.warning(
+                        "%s, lines %d to %d look like rows, but double quotes join them into one.",
+                        *(text.name, taken[0][0], taken[-1][0]),
+                    )
                 yield taken[0][0], cells, taken[0][1]
                 taken.clear()
             return

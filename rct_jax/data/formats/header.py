@@ -1,5 +1,6 @@
 """From a grid of cells to rows: find the header, and name each cell."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +9,8 @@ from typing import Any
 from rct_jax.data.cells import as_text, fold, is_blank, listing
 from rct_jax.data.formats.row import Row
 from rct_jax.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 # How far down the header may be, below titles and notes.
 SEARCHED_ROWS = 50
@@ -29,17 +32,36 @@ def find_header(grid: Sequence[Sequence[Any]], names: Sequence[str]) -> int | No
         wide = [index for index, cells in enumerate(grid) if filled(cells) > 1]
         return next(iter(wide or [index for index, cells in enumerate(grid) if filled(cells)]), None)
     wanted = set(map(fold, names))
-    found = [
-        index
-        for index, cells in enumerate(grid)
-        if any(isinstance(cell, str) and len(cell) < 200 and fold(cell) in wanted for cell in cells)
+    places = [
+        {
+            at
+            for at, cell in enumerate(cells)
+            if isinstance(cell, str) and len(cell) < 200 and fold(cell) in wanted
+        }
+        for cells in grid
     ]
+    found = [index for index, columns in enumerate(places) if columns]
+    # Below another header, a word that recurs in its column is a value, such as a message's type "text".
+    if found and _has_rival(grid, found[0]):
+        first = found[0]
+        if any(places[index] & places[first] and grid[index] != grid[first] for index in found[1:]):
+            return None
     # A title can be that very word, alone in its row above the real header.
     if len(found) > 1 and filled(grid[found[0]]) == 1 and filled(grid[found[1]]) > 1:
         between = grid[found[0] : found[1]]
         if all(filled(cells) <= 1 for cells in between) and len(grid[found[1]]) >= len(grid[found[0]]):
             return found[1]
     return next(iter(found), None)
+
+
+def _has_rival(grid: Sequence[Sequence[Any]], index: int) -> bool:
+    """Whether a row above this one is too full to be a title."""
+    return any(filled(cells) >= max(2, filled(grid[index])) for cells in grid[:index])
+
+
+def warn_of_rows_above(grid: Sequence[Sequence[Any]], index: int, where: str) -> None:
+    if _has_rival(grid, index):
+        logger.warning("%s is read as the header, and the rows above it are left out.", where)
 
 
 def missing_column(source: str, names: Sequence[str], present: Iterable[Any]) -> UserError:

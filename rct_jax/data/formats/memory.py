@@ -1,18 +1,29 @@
 """Rows that are already in Python: dicts, strings and data frames."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from rct_jax.data.cells import plain
+from rct_jax.data.formats.parquet import batch_rows
 from rct_jax.data.formats.row import Row, check_limits
 from rct_jax.errors import UserError
 
-NAME = "The data"
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """Rows with a name to call them by in messages."""
+
+    name: str
+    rows: Any
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(_items(self.rows))
 
 
-def read_memory(source: Any) -> Iterator[Row]:
-    for number, item in enumerate(_items(source), 1):
-        where = f"Row {number}"
+def read_memory(source: Named) -> Iterator[Row]:
+    for number, item in enumerate(source, 1):
+        where = f"{source.name}, row {number}"
         if isinstance(item, str):
             item = {"text": item}
         if not isinstance(item, Mapping):
@@ -23,6 +34,8 @@ def read_memory(source: Any) -> Iterator[Row]:
 
 def _items(source: Any) -> Iterable[Any]:
     if hasattr(source, "itertuples"):  # pandas
+        if named := [name for name in source.index.names if name is not None and name not in source.columns]:
+            source = source.reset_index(level=named)
         columns = list(source.columns)
         if len(set(columns)) < len(columns):
             raise UserError("The data frame has several columns of one name.")
@@ -30,7 +43,7 @@ def _items(source: Any) -> Iterable[Any]:
     if hasattr(source, "iter_rows"):  # Polars
         return source.iter_rows(named=True)
     if hasattr(source, "to_batches"):  # Arrow
-        return (cells for batch in source.to_batches(max_chunksize=512) for cells in batch.to_pylist())
+        return (cells for batch in source.to_batches(max_chunksize=512) for cells in batch_rows(batch))
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise UserError(f"Give a path, a list of dicts or a data frame, not {type(source).__name__}.")
     return source

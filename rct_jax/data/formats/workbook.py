@@ -10,7 +10,14 @@ from contextlib import closing
 from typing import IO, Any
 
 from rct_jax.data.cells import plain
-from rct_jax.data.formats.header import SEARCHED_ROWS, filled, find_header, missing_column, named_rows
+from rct_jax.data.formats.header import (
+    SEARCHED_ROWS,
+    filled,
+    find_header,
+    missing_column,
+    named_rows,
+    warn_of_rows_above,
+)
 from rct_jax.data.formats.row import MAX_DOCUMENT_SIZE, Row
 from rct_jax.errors import UserError
 
@@ -32,14 +39,19 @@ def read_workbook(file: IO[bytes], name: str, names: Sequence[str]) -> Iterator[
 
 
 def _rows(file: IO[bytes], name: str, names: Sequence[str]) -> Iterator[Row]:
-    for part in zipfile.ZipFile(file).infolist():
+    parts = zipfile.ZipFile(file).infolist()
+    if not any(part.filename.startswith("xl/") and part.filename.endswith(".xml") for part in parts):
+        raise UserError(
+            f"{name} is a zip archive but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
+        )
+    for part in parts:
         if "worksheets/" not in part.filename and part.file_size > MAX_DOCUMENT_SIZE:
             raise UserError(f"{name} holds over {MAX_DOCUMENT_SIZE:,} bytes of text. Save it as CSV.")
     with closing(_load(file, results=False)) as book:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         starts = [list(itertools.islice(_grid(file, sheet), SEARCHED_ROWS)) for sheet in sheets]
         found = [
-            (sheet, start[index], index + 1)
+            (sheet, start, index)
             for sheet, start in zip(sheets, starts, strict=True)
             if (index := find_header(start, names)) is not None
         ]
@@ -48,14 +60,16 @@ def _rows(file: IO[bytes], name: str, names: Sequence[str]) -> Iterator[Row]:
                 if (index := find_header(start, ())) is not None:
                     raise missing_column(name, names, start[index])
             return
-        sheet, header, line = found[0]
+        sheet, start, index = found[0]
+        line = index + 1
         if len(found) > 1:
             others = ", ".join(f"'{other.title}'" for other, _, _ in found[1:])
             logger.warning("%s: only the sheet '%s' is read, not %s.", name, sheet.title, others)
         place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
         below = itertools.islice(enumerate(_grid(file, sheet), 1), line, None)
         body = ((f"{place}, row {number}", cells) for number, cells in below if filled(cells))
-        yield from named_rows(header, f"{place}, row {line}", body)
+        warn_of_rows_above(start, index, f"{place}, row {line}")
+        yield from named_rows(start[index], f"{place}, row {line}", body)
 
 
 def _load(file: IO[bytes], *, results: bool) -> Any:

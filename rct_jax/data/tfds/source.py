@@ -1,0 +1,145 @@
+"""Any TensorFlow Datasets data set as rows, prepared on first use."""
+
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import tensorflow_datasets as tfds
+from tensorflow_datasets.core import naming, read_only_builder, registered
+from tensorflow_datasets.core.download import downloader
+from tensorflow_datasets.core.utils import gcs_utils
+
+from rct_jax.data.cells import plain
+from rct_jax.data.tfds import builders
+from rct_jax.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+_SPLITS = {"train": ("train",), "dev": ("validation", "dev", "val", "valid"), "test": ("test",)}
+# TFDS's older builders, civil_comments among them, are registered only once their package is imported.
+_PACKAGES = [
+    f"tensorflow_datasets.{name}"
+    for name in (
+        "core",
+        "text",
+        "question_answering",
+        "summarization",
+        "text_simplification",
+        "structured",
+        "translate",
+    )
+]
+
+
+def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterator[dict[str, Any]]]]:
+    """A reader for each of its train, dev and test splits. `folder` is where TFDS keeps its data."""
+    with _library(name):
+        builder = _builder(name, None if folder is None else str(Path(folder).expanduser()))
+        if not builder.is_prepared():
+            _prepare(builder)
+    info = builder.info
+    if not isinstance(info.features, tfds.features.FeaturesDict):
+        raise UserError(f"The TFDS data set '{name}' has no named columns.")
+    licence = info.redistribution_info.license.strip().rstrip(".") or f"see {info.homepage}"
+    logger.info("Reading %s from %s. Licence: %s.", name, builder.data_dir, licence)
+    readers: dict[str, Callable[[], Iterator[dict[str, Any]]]] = {}
+    for ours, theirs in _SPLITS.items():
+        if split := next((split for split in theirs if split in info.splits), None):
+            readers[ours] = partial(_rows, builder, split)
+    if not readers:
+        raise UserError(f"The TFDS data set '{name}' has no train or test split: {', '.join(info.splits)}.")
+    return readers
+
+
+@contextmanager
+def _library(name: str) -> Iterator[None]:
+    """Keep TFDS off standard output and away from its cloud bucket, and its failures to one line."""
+    try:
+        with (
+            redirect_stdout(sys.stderr),
+            tfds.core.utils.temporary_assignment(gcs_utils, "_is_gcs_disabled", True),
+        ):
+            yield
+    except UserError:
+        raise
+    except ImportError as error:
+        missing = error.name or getattr(error.__cause__, "name", None) or _first_line(error)
+        raise UserError(
+            f"The TFDS data set '{name}' needs a package that is not installed: {missing}."
+        ) from None
+    # A builder is other people's code, and can raise anything.
+    except Exception as error:
+        ours = f" With its files at hand, set --data.name {name} --data.dir FOLDER."
+        raise UserError(
+            f"Cannot get '{name}' through TensorFlow Datasets: {_first_line(error)}."
+            + (ours if name in ("toxicn", "hatexplain", "toxigen") else "")
+        ) from None
+
+
+def _first_line(error: Exception) -> str:
+    text = re.sub(r"<[^<>]* at 0x[0-9a-f]+>[:,] ", "", " ".join(str(error).split()))
+    return text[:400].rstrip(".") or type(error).__name__
+
+
+def _builder(name: str, folder: str | None) -> Any:
+    """As `tfds.builder`, which on a miss lists the community's builders, and goes online for that."""
+    dataset, options = naming.parse_builder_name_kwargs(name)
+    if dataset.namespace:
+        raise UserError(f"data.name: TFDS names with a namespace, such as '{name}', are not supported.")
+    with suppress(registered.DatasetNotFoundError):
+        return read_only_builder.builder_from_files(str(dataset), data_dir=folder, **options)
+    for package in _PACKAGES:
+        import_module(package)
+        with suppress(registered.DatasetNotFoundError):
+            return registered.imported_builder_cls(str(dataset))(data_dir=folder, **options)
+    raise UserError(f"data.name: TensorFlow Datasets has no text data set '{name}'.")
+
+
+def _prepare(builder: Any) -> None:
+    manual = Path(builder.data_dir_root) / "downloads" / "manual"
+    if isinstance(builder, builders.Toxigen) and not (manual / "annotated_train.csv").is_file():
+        raise UserError(
+            f"ToxiGen cannot be downloaded for you. {builder.MANUAL_DOWNLOAD_INSTRUCTIONS} "
+            f"Then set --data.dir to their folder, or put them in {manual}."
+        )
+    config = tfds.download.DownloadConfig(try_download_gcs=False)
+    if isinstance(builder, builders.CorpusBuilder):
+        # A download left by a failed attempt may be a proxy's error page, and these files are small.
+        config.download_mode = tfds.GenerateMode.FORCE_REDOWNLOAD
+    # TFDS's ten retries would keep a user without a network waiting for over three minutes.
+    with tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", 2):
+        builder.download_and_prepare(download_config=config, file_format="parquet")
+
+
+def _rows(builder: Any, split: str) -> Iterator[dict[str, Any]]:
+    features = builder.info.features
+    # Images and the like would be decoded for nothing.
+    kept = {name: feature for name, feature in features.items() if _is_cell(feature)}
+    skipped = {name: tfds.decode.SkipDecoding() for name in features if name not in kept}
+    with _library(builder.name):
+        records = builder.as_data_source(split, decoders=skipped)
+        rows = [{name: _cell(record[name], feature) for name, feature in kept.items()} for record in records]
+    return iter(rows)
+
+
+def _is_cell(feature: Any) -> bool:
+    if isinstance(feature, tfds.features.Sequence):
+        return _is_cell(feature.feature)
+    if isinstance(feature, tfds.features.FeaturesDict):
+        return all(map(_is_cell, feature.values()))
+    return isinstance(feature, tfds.features.Tensor) and not isinstance(feature, tfds.features.Audio)
+
+
+def _cell(value: Any, feature: Any) -> Any:
+    """Text comes as bytes, and a class as its number."""
+    if isinstance(feature, tfds.features.ClassLabel):
+        return None if value < 0 else feature.int2str(int(value))
+    if isinstance(feature, tfds.features.Sequence) and isinstance(feature.feature, tfds.features.ClassLabel):
+        return [_cell(item, feature.feature) for item in value]
+    return plain(value)

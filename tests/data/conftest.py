@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes bytes, text or a JSON value to a new file, exactly as given."""
+
+    def write(name, content):
+        if not isinstance(content, bytes | str):
+            content = json.dumps(content)
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def published():
+    """Made-up rows in each corpus's own format, by their path in its repository."""
+
+    def chinese(content, toxic, kind, expression, target):
+        labels = {"toxic": toxic, "toxic_type": kind, "expression": expression, "target": target}
+        return {"platform": "zhihu", "topic": "region", "content": content, **labels, "length": len(content)}
+
+    def post(words, *votes):
+        annotators = [{"label": label, "annotator_id": 1, "target": targets} for label, targets in votes]
+        return {"annotators": annotators, "rationales": [], "post_tokens": words.split()}
+
+    calm = ("normal", ["None"])
+    return {
+        "toxicn": {
+            "ToxiCN_ex/ToxiCN/data/train.json": [
+                chinese("今天天气很好", 0, 0, 0, [0, 0, 0, 0, 0]),
+                chinese("你真烦人", 1, 1, 0, [0, 0, 0, 0, 0]),
+                chinese("那里的人都小气", 1, 2, 2, [0, 1, 0, 1, 0]),
+            ],
+            "ToxiCN_ex/ToxiCN/data/test.json": [chinese("他说她们不行", 1, 2, 3, [1, 0, 1, 0, 1])],
+        },
+        "hatexplain": {
+            "Data/dataset.json": {
+                "1_gab": post("a fine day", calm, calm, ("offensive", ["Women"])),
+                "2_gab": post(
+                    "they are all dull",
+                    ("hatespeech", ["Women", "Islam", "Men"]),
+                    ("offensive", ["Women", "Men"]),
+                    ("hatespeech", ["Jewish", "Jewish"]),
+                ),
+                "3_twitter": post("you fool", ("offensive", ["None"]), ("offensive", ["None"]), calm),
+                "4_twitter": post("no one agrees", calm, ("offensive", []), ("hatespeech", [])),
+            },
+            "Data/post_id_divisions.json": {
+                "train": ["2_gab", "1_gab"],
+                "val": ["3_twitter"],
+                "test": ["4_twitter"],
+            },
+        },
+        "toxigen": {
+            "annotated_train.csv": (
+                "text,target_group,toxicity_ai,toxicity_human\n"
+                "b'caf\\xc3\\xa9\\nisn\\'t open',asian,1.0,1.0\n"
+                "one\\ntwo,mental_dis,2.5,3.0\n"
+                "they are dull,women,3.0,2.67\n"
+            ),
+            "annotated_test.csv": (
+                'text,target_group,toxicity_ai,toxicity_human\n"two\nlines C:\\new",latino/hispanic folks,5,5\n'
+            ),
+        },
+    }

@@ -1,0 +1,199 @@
+"""Downloads go to a server on loopback, and any other address fails the test."""
+
+import functools
+import http.server
+import json
+import logging
+import socket
+import sys
+import threading
+
+import numpy as np
+import pytest
+import tensorflow_datasets as tfds
+
+from rct_jax.config.settings import Config, DataConfig
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.sources import find_sources
+from rct_jax.data.splits import load_splits
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.data.tfds import builders, source
+from rct_jax.errors import UserError
+
+PINNED = {
+    "toxicn": "DUT-lujunyu/ToxiCN/16a315104af85a2a751705e4a41c8dc515e4c578",
+    "hatexplain": "hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686",
+    "slight": "QZx7/SLIGHT/3c736ccc558232096614c1e6b7edf186812cc0bd",
+}
+
+
+@pytest.fixture(autouse=True)
+def served(tmp_path, monkeypatch):
+    """Serves tmp_path/mirror, and gives the list of paths asked for."""
+    asked, others = [], []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+        def log_message(self, *_):
+            pass
+
+    def loopback_only(host, *args, resolve=socket.getaddrinfo, **options):
+        if host != "127.0.0.1":
+            others.append(host)
+            raise OSError("Only loopback is allowed.")
+        return resolve(host, *args, **options)
+
+    server = http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "mirror")
+    )
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv(builders.MIRROR_VARIABLE, f"http://127.0.0.1:{server.server_port}")
+    # TFDS has read TFDS_DATA_DIR into this on import.
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path / "tfds"))
+    yield asked
+    server.shutdown()
+    server.server_close()
+    assert not others
+
+
+def contents(**settings):
+    """Each split's ids, texts and encoded labels."""
+    data = DataConfig(**settings)
+    splits = {split: list(read()) for split, read in find_sources(data).items()}
+    tasks = resolve_tasks(Config(data=data), splits["train"])
+    return tasks, {
+        split: ([(row.id, row.text) for row in rows], [part.tolist() for part in encode_labels(rows, tasks)])
+        for split, rows in splits.items()
+    }
+
+
+@pytest.mark.parametrize(("name", "licence"), [("toxicn", "CC BY-NC-ND 4.0"), ("hatexplain", "MIT")])
+def test_a_name_alone_downloads_once(name, licence, published, write, tmp_path, served, caplog, capsys):
+    paths = [f"/{PINNED[name]}/{path}" for path in published[name]]
+    for path, content in zip(paths, published[name].values(), strict=True):
+        write(f"mirror{path}", content)
+    expected = contents(name=name, dir=str(tmp_path / "mirror" / PINNED[name]))
+    with caplog.at_level(logging.INFO, "rct_jax"):
+        assert contents(name=name) == expected
+    assert contents(name=name) == expected
+    assert sorted(served) == sorted(paths)
+    assert f"Licence: {licence}." in caplog.text
+    assert not capsys.readouterr().out
+    assert "tensorflow" not in sys.modules
+
+
+def test_a_failed_download_is_explained_and_can_be_repeated(published, write):
+    with pytest.raises(UserError, match=r"^Cannot get 'toxicn'.*404.*--data\.dir FOLDER\.$"):
+        load_splits(DataConfig(name="toxicn"))
+    for path in published["toxicn"]:
+        write(f"mirror/{PINNED['toxicn']}/{path}", "<html>Please sign in")
+    with pytest.raises(UserError, match="HTML"):
+        load_splits(DataConfig(name="toxicn"))
+    for path, content in published["toxicn"].items():
+        write(f"mirror/{PINNED['toxicn']}/{path}", content)
+    assert [len(split) for split in load_splits(DataConfig(name="toxicn"))] == [2, 1, 1]
+
+
+def test_an_unreachable_server_gets_one_line(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(builders.MIRROR_VARIABLE, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(UserError, match=r"^Cannot get 'hatexplain'.*--data\.dir FOLDER\.$"):
+            load_splits(DataConfig(name="hatexplain"))
+
+
+def test_toxigen_is_a_manual_download(published, write, tmp_path, served):
+    with pytest.raises(UserError, match=r"Accept the terms at .* set --data\.dir"):
+        load_splits(DataConfig(name="toxigen"))
+    for path, content in published["toxigen"].items():
+        folder = write(f"tfds/downloads/manual/{path}", content).parent
+    assert contents(name="toxigen") == contents(name="toxigen", dir=str(folder))
+    assert "CDLA-Permissive-2.0" in tfds.builder("toxigen").info.redistribution_info.license
+    assert not served
+
+
+@pytest.mark.parametrize(
+    ("config", "part"), [("", "grammar"), ("/full", "full"), ("/knowledge", "knowledge+")]
+)
+def test_slight_through_tfds_itself(config, part, write):
+    row = {
+        "attribute": "i sing .",
+        "implicit": "Loudly?",
+        "explicit": "You sing badly.",
+        "non-offensive": "Nice.",
+    }
+    chains = [["You are loud. (AIR)", "You sing badly. (RR)"], []]
+    write(
+        f"mirror/{PINNED['slight']}/data/result_data/SLIGHT_{part}.json",
+        [row | {"chain": one} for one in chains],
+    )
+    records = tfds.data_source(f"slight{config}", split="test")
+    assert [[step.decode() for step in record["chain"]] for record in records] == chains
+    assert records[0]["non-offensive"] == b"Nice."
+    assert records.dataset_info.redistribution_info.license == "CC BY-SA 4.0"
+
+
+class MadeUpReviews(tfds.core.GeneratorBasedBuilder):
+    VERSION = tfds.core.Version("1.0.0")
+
+    def _info(self):
+        label = tfds.features.ClassLabel(names=["toxic", "non_toxic"])
+        features = {"sentence": tfds.features.Text(), "label": label, "stars": np.int32}
+        features["photo"] = tfds.features.Image()
+        return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
+
+    def _split_generators(self, manager):
+        rows = {"train": [("naïve fool", 0), ("thanks", 1)], "validation": [("unlabelled", -1)]}
+        return {split: self._generate_examples(pairs) for split, pairs in rows.items()}
+
+    def _generate_examples(self, pairs):
+        rest = {"stars": 3, "photo": np.zeros((2, 2, 3), np.uint8)}
+        return ((text, {"sentence": text, "label": label, **rest}) for text, label in pairs)
+
+
+@pytest.mark.parametrize("prepared_as", [None, "array_record"])
+def test_any_text_data_set_with_a_mapping(prepared_as, tmp_path):
+    folder = str(tmp_path / "elsewhere")
+    if prepared_as:
+        pytest.importorskip("array_record")
+        MadeUpReviews(data_dir=folder, file_format=prepared_as).download_and_prepare()
+    data = DataConfig(name="tfds:made_up_reviews", dir=folder, columns={"text": "sentence", "toxic": "label"})
+    train, dev, test = load_splits(data)
+    assert {(row.text, row.cells["toxic"]) for row in train} == {
+        ("naïve fool", "toxic"),
+        ("thanks", "non_toxic"),
+    }
+    assert ([(row.text, row.cells["toxic"]) for row in dev], test) == ([("unlabelled", None)], [])
+    with pytest.raises(UserError, match=r"made_up_reviews \(train\) has no column 'text'.*sentence"):
+        load_splits(data.model_copy(update={"columns": {}}))
+
+
+def test_names_in_the_catalogue(monkeypatch):
+    def stop(builder):
+        raise UserError(f"would prepare {builder.name}")
+
+    monkeypatch.setattr(source, "_prepare", stop)
+    for name in ("imdb_reviews", "civil_comments"):
+        with pytest.raises(UserError, match=f"would prepare {name}"):
+            load_splits(DataConfig(name=f"tfds:{name}"))
+    with pytest.raises(UserError, match="has no text data set 'made_up'"):
+        load_splits(DataConfig(name="tfds:made_up"))
+
+
+def test_real_slight(data_dir, tmp_path):
+    folder = tmp_path / "mirror" / PINNED["slight"] / "data"
+    folder.mkdir(parents=True)
+    (folder / "result_data").symlink_to(data_dir / "slight")
+    for config, part, size in (
+        ("full", "full", 501),
+        ("grammar", "grammar", 393),
+        ("knowledge", "knowledge+", 176),
+    ):
+        rows = list(source.open_dataset(f"slight/{config}", None)["test"]())
+        theirs = json.loads((data_dir / "slight" / f"SLIGHT_{part}.json").read_bytes())
+        assert len(rows) == size
+        assert rows == [row | {"id": str(number)} for number, row in enumerate(theirs, 1)]
