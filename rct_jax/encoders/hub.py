@@ -1,17 +1,19 @@
-"""The files of a Hugging Face checkpoint, by name or folder, read without PyTorch."""
+"""A Hugging Face checkpoint's files, by name or folder, and its config and tokenizer."""
 
 import json
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401 (teaches NumPy the bfloat16 of some checkpoints)
-import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from rct_jax.errors import UserError
+
+INSTALL_LEGACY = "Install the optional extra: pip install 'rct-jax[legacy]'."
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,20 @@ class Vocabulary:
     unknown_id: int | None
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
+@contextmanager
+def _silenced(library: str) -> Iterator[None]:
+    """Hold back a library's notes on its retries and fallbacks. If they fail, our error says why."""
+    logger = logging.getLogger(library)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def find_file(name: str, file: str) -> Path | None:
@@ -33,15 +47,31 @@ def find_file(name: str, file: str) -> Path | None:
     from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
 
     try:
-        return Path(hf_hub_download(name, file))
+        with _silenced("huggingface_hub.utils._http"):
+            return Path(hf_hub_download(name, file))
     except RemoteEntryNotFoundError:
         return None
     except HFValidationError:
         raise UserError(f"The model '{name}' is neither a folder nor a Hugging Face name.") from None
     except Exception as error:  # the hub's client raises its HTTP library's errors too
+        reason = first_line(error.__cause__ or error)
         raise UserError(
-            f"The model '{name}' is not a folder, and Hugging Face did not supply it: {_first_line(error)}"
+            f"The model '{name}' is not a folder, and Hugging Face did not supply its {file}: {reason}"
         ) from None
+
+
+def find_any(name: str, files: Sequence[str]) -> Path | None:
+    """The first of these files that can be had. Offline, a later one may be in the cache."""
+    failures = []
+    for file in files:
+        try:
+            if path := find_file(name, file):
+                return path
+        except UserError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    return None
 
 
 def read_config(name: str, families: tuple[str, ...]) -> dict[str, Any]:
@@ -61,17 +91,20 @@ def read_config(name: str, families: tuple[str, ...]) -> dict[str, Any]:
     try:
         return {**values, **AutoConfig.for_model(**values).to_dict()}
     except Exception as error:  # transformers has no common class for a bad value
-        raise UserError(f"{path} is not a valid {family} config: {_first_line(error)}") from None
+        reason = " ".join(str(error).split())
+        raise UserError(f"{path} is not a valid {family} config: {reason}") from None
 
 
-def read_vocabulary(name: str, table_size: int) -> Vocabulary:
+def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
+    """A copy of the tokenizer that does the work, and the object of transformers that describes it."""
     from transformers import AutoTokenizer
 
     try:
-        loaded = AutoTokenizer.from_pretrained(name)
+        with _silenced("transformers"):
+            loaded = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
     except Exception as error:  # tokenizers raises plain Exception
-        raise UserError(f"The tokenizer of '{name}' did not load: {_first_line(error)}") from None
+        raise UserError(f"The tokenizer of '{name}' did not load: {_tokenizer_fault(name, error)}") from None
     ids = tokenizer.get_vocab().values()
     # Without a vocabulary file, transformers silently builds a tokenizer of special tokens alone.
     if len(ids) <= len(loaded.all_special_ids):
@@ -80,14 +113,18 @@ def read_vocabulary(name: str, table_size: int) -> Vocabulary:
         raise UserError(
             f"The tokenizer of '{name}' has {max(ids) + 1} tokens, but its embedding table only {table_size}."
         )
+    return tokenizer, loaded
+
+
+def _tokenizer_fault(name: str, error: Exception) -> str:
+    config = find_file(name, "config.json")
+    if config and any(config.parent.glob("*.model")) and not (config.parent / "tokenizer.json").exists():
+        readable = all(find_spec(package) for package in ("sentencepiece", "google", "google.protobuf"))
+        if not readable:
+            return f"it is a SentencePiece file. {INSTALL_LEGACY}"
+    return first_line(error)
+
+
+def read_vocabulary(name: str, table_size: int) -> Vocabulary:
+    tokenizer, loaded = read_tokenizer(name, table_size)
     return Vocabulary(tokenizer, loaded.mask_token_id, loaded.unk_token_id)
-
-
-def read_tensors(name: str) -> dict[str, np.ndarray]:
-    path = find_file(name, "model.safetensors")
-    if path is None:
-        raise UserError(f"The model '{name}' has no model.safetensors.")
-    try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise UserError(f"{path} is damaged: {error}") from None

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 from rct_jax.encoders import hub
 from rct_jax.encoders.bert import FAMILIES, BertEncoder, BertSpec
-from rct_jax.encoders.weights import UNUSED, bert_name, convert
+from rct_jax.encoders.names import BERT, UNUSED
+from rct_jax.encoders.tensors import read_tensors
+from rct_jax.encoders.weights import convert
 from rct_jax.errors import UserError
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
@@ -26,5 +28,5 @@ def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] =
     spec = replace(spec, layers=layers or spec.layers)
     vocabulary = hub.read_vocabulary(name, spec.vocabulary)
     shapes = Blueprint(BertEncoder(spec, Compute())).shapes
-    params = convert(hub.read_tensors(name), shapes, bert_name, UNUSED + dropped + ignore, name)
+    params = convert(read_tensors(name), shapes, BERT, UNUSED + dropped + ignore, name)
     return Pretrained(spec, params, vocabulary)

@@ -1,79 +1,64 @@
-"""Hugging Face weight names mapped to ours. Every weight on either side must be accounted for."""
+"""A checkpoint's tensors as our weights. Every weight on either side must be accounted for."""
 
 import re
 from collections.abc import Callable, Mapping
 
 import numpy as np
+from jaxtyping import Float, Shaped
 
+from rct_jax.encoders.tensors import Tensors
 from rct_jax.errors import UserError
 from rct_jax.layers.blueprint import Params
 
-UNUSED = (
-    "cls.predictions.",
-    "cls.seq_relationship.",
-    "lm_head.",
-    "pooler.",
-    "embeddings.position_ids",
-    "embeddings.token_type_ids",
-)
-"""Pre-training heads, poolers and buffers: the only weights that an encoder may leave over."""
-
-_MODULES = {
-    "embeddings.words": "embeddings.word_embeddings",
-    "embeddings.positions": "embeddings.position_embeddings",
-    "embeddings.types": "embeddings.token_type_embeddings",
-    "embeddings.norm": "embeddings.LayerNorm",
-    "query": "attention.self.query",
-    "key": "attention.self.key",
-    "value": "attention.self.value",
-    "output": "attention.output.dense",
-    "attention_norm": "attention.output.LayerNorm",
-    "expand": "intermediate.dense",
-    "contract": "output.dense",
-    "output_norm": "output.LayerNorm",
-}
-
-
-def bert_name(ours: str) -> str:
-    """The checkpoint's name for a weight of `BertEncoder`."""
-    module = re.sub(r"\.(kernel|scale|bias)$", "", ours)
-    leaf = "bias" if ours.endswith(".bias") else "weight"
-    if layer := re.fullmatch(r"layers\.(\d+)\.(\w+)", module):
-        return f"encoder.layer.{layer[1]}.{_MODULES[layer[2]]}.{leaf}"
-    return f"{_MODULES[module]}.{leaf}"
+_STRIP = 64
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
+def _transposed(tensor: Shaped[np.ndarray, "outputs *inputs"]) -> Float[np.ndarray, "..."]:
+    """In strips that fit the processor's cache, which is several times as fast as one copy."""
+    result = np.empty(tensor.shape[::-1], np.float32)
+    for start in range(0, len(tensor), _STRIP):
+        result[..., start : start + _STRIP] = tensor[start : start + _STRIP].T
+    return result
+
+
 def convert(
-    tensors: Mapping[str, np.ndarray],
+    tensors: Tensors,
     shapes: Mapping[str, tuple[int, ...]],
-    their_name: Callable[[str], str],
+    their_name: Callable[[str], str | None],
     unused: tuple[str, ...],
     checkpoint: str,
 ) -> Params:
-    """Our weights in float32, given their shapes and each one's name in the checkpoint."""
-    found: dict[str, np.ndarray] = {}
-    for stored, tensor in tensors.items():
-        name = re.sub(r"^(bert|roberta)\.", "", stored)
+    """Our weights in float32, given their shapes. `tensors` is emptied, so that none is held twice.
+
+    A weight for which `their_name` gives None is one that the family does without. It becomes zero.
+    """
+    found: Tensors = {}
+    for stored in list(tensors):
+        name = re.sub(r"^(bert|roberta|albert|deberta|distilbert)\.", "", stored)
         name = re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", name))
         if name in found:
             raise UserError(f"The model '{checkpoint}' holds the weight {name} twice.")
-        found[name] = tensor
-    wanted = {ours: their_name(ours) for ours in shapes}
+        found[name] = tensors.pop(stored)
+    wanted = {ours: theirs for ours in shapes if (theirs := their_name(ours))}
     if missing := sorted(set(wanted.values()) - set(found)):
         raise UserError(f"The model '{checkpoint}' lacks the weights {_listed(missing)}.")
     if extra := sorted(name for name in set(found) - set(wanted.values()) if not name.startswith(unused)):
         raise UserError(f"The model '{checkpoint}' has unexpected weights: {_listed(extra)}.")
-    params = {}
-    for ours, theirs in wanted.items():
+    converted: Tensors = {}
+    for theirs, ours in {theirs: ours for ours, theirs in wanted.items()}.items():
+        tensor = found.pop(theirs)
         order = -1 if ours.endswith(".kernel") else 1  # PyTorch keeps a dense layer's outputs first
-        if found[theirs].shape != shapes[ours][::order]:
+        if tensor.shape != shapes[ours][::order]:
             raise UserError(
-                f"The weight {theirs} of '{checkpoint}' has shape {found[theirs].shape}, "
+                f"The weight {theirs} of '{checkpoint}' has shape {tensor.shape}, "
                 f"but its config asks for {shapes[ours][::order]}."
             )
-        params[ours] = np.ascontiguousarray(found[theirs].T if order < 0 else found[theirs], np.float32)
-    return params
+        converted[theirs] = _transposed(tensor) if order < 0 else np.ascontiguousarray(tensor, np.float32)
+    return {
+        ours: converted[wanted[ours]] if ours in wanted else np.zeros(shape, np.float32)
+        for ours, shape in shapes.items()
+    }

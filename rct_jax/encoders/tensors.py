@@ -1,0 +1,83 @@
+"""A checkpoint's tensors by name, from safetensors or PyTorch files, whole or in shards."""
+
+import json
+import pickle
+import warnings
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401 (teaches NumPy the bfloat16 of some checkpoints)
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from rct_jax.encoders.hub import INSTALL_LEGACY, find_any, find_file, first_line
+from rct_jax.errors import UserError
+
+Tensors = dict[str, np.ndarray]
+
+_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+# Before this release, a crafted file could run code in spite of weights_only (CVE-2025-32434).
+_SAFE_TORCH = (2, 6)
+
+
+def read_tensors(name: str) -> Tensors:
+    path = find_any(name, _FILES)
+    if path is None:
+        raise UserError(f"The model '{name}' has neither model.safetensors nor pytorch_model.bin.")
+    read = _read_safetensors if path.name.startswith("model.") else _read_pytorch
+    if path.suffix != ".json":
+        return read(path)
+    tensors: Tensors = {}
+    for file in _shards(path):
+        shard = find_file(name, file)
+        if shard is None:
+            raise UserError(f"The model '{name}' lacks its shard {file}.")
+        for key, tensor in read(shard).items():
+            if tensors.setdefault(key, tensor) is not tensor:
+                raise UserError(f"The model '{name}' holds the weight {key} twice.")
+    return tensors
+
+
+def _shards(index: Path) -> list[str]:
+    try:
+        files = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+        if all(Path(file).name == file for file in files):
+            return files
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    raise UserError(f"{index} is damaged: its weight_map must name files of the same folder.")
+
+
+def _read_safetensors(path: Path) -> Tensors:
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise UserError(f"{path} is damaged: {error}") from None
+
+
+def _read_pytorch(path: Path) -> Tensors:
+    """PyTorch's restricted reader builds tensors and plain containers, and refuses all else."""
+    try:
+        import torch
+    except ImportError:
+        raise UserError(f"{path} is a PyTorch file, which needs PyTorch. {INSTALL_LEGACY}") from None
+    if torch.__version__ < _SAFE_TORCH:
+        raise UserError(f"PyTorch {torch.__version__} cannot read {path} safely. {INSTALL_LEGACY}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            stored = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise UserError(
+            f"{path} is damaged, or holds objects besides weights. Its pickled code is never run."
+        ) from None
+    except Exception as error:  # a cut-off file fails in many ways
+        raise UserError(f"{path} is damaged: {first_line(error)}") from None
+    if not isinstance(stored, dict):
+        raise UserError(f"{path} does not hold weights by name.")
+    # Microsoft's DeBERTa files keep a copy of the config among the weights.
+    return {str(key): v.detach().float().numpy() for key, v in stored.items() if torch.is_tensor(v)}
