@@ -92,6 +92,12 @@ def capacity_for(packs: Sequence[Ints], steps: int) -> Capacity:
     return Capacity(tokens, rows, width, per_row)
 
 
+def holds(capacity: Capacity, lengths: Ints) -> bool:
+    if lengths.sum() > capacity.tokens or lengths.max() > capacity.width:
+        return False
+    return bool(deal(lengths, capacity.width, capacity.per_row).max() < capacity.rows)
+
+
 def starts_of(lengths: Ints) -> Ints:
     return np.cumsum(lengths) - lengths
 

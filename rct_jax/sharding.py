@@ -15,6 +15,7 @@ class Devices:
     def __init__(self, devices: Sequence[Any] | None = None) -> None:
         self.mesh = Mesh(np.array(devices or jax.local_devices()), (AXIS,), axis_types=(AxisType.Auto,))
         self.count = self.mesh.size
+        self.platform: str = self.mesh.devices.flat[0].platform
         self.whole = NamedSharding(self.mesh, WHOLE)
 
     def replicate(self, tree: Any) -> Any:
@@ -32,9 +33,7 @@ class Devices:
 
         def local(shared: Any, packs: Any) -> Any:
             # Without this, a GPU would quietly round float32 products to TF32.
-            with jax.default_matmul_precision(
-                "highest" if self.mesh.devices.flat[0].platform != "cpu" else None
-            ):
+            with jax.default_matmul_precision("highest" if self.platform != "cpu" else None):
                 result = function(shared, *jax.tree.map(lambda x: x[0], packs))
             return jax.lax.psum(result, AXIS) if summed else jax.tree.map(lambda x: x[None], result)
 

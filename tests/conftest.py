@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+import rct_jax
+from rct_jax.config import load_config
+from tests import tiny
+
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
@@ -12,3 +16,22 @@ def data_dir():
     if not os.environ.get("RCT_JAX_TEST_DATA"):
         pytest.skip("RCT_JAX_TEST_DATA is not set")
     return Path(os.environ["RCT_JAX_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    tiny.save_encoder(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_config(tiny_encoder):
+    """Trains on the sample. Other rates, seeds and step counts reuse its compiled programs."""
+    return load_config("demo", tiny.settings(tiny_encoder))
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_config, tmp_path_factory):
+    """A finished run with knowledge and all four tasks. Copy it before changing it."""
+    return rct_jax.train(tiny_config, out=tmp_path_factory.mktemp("runs") / "tiny").path

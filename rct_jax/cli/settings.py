@@ -23,6 +23,10 @@ def add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
             )
 
 
+def add_profile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", metavar="FOLDER", help="write a trace for Perfetto or TensorBoard")
+
+
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The settings on the command line, by dotted name. Lists and maps are written as in YAML."""
     settings: dict[str, Any] = {}

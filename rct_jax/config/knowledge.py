@@ -37,7 +37,7 @@ class KnowledgeConfig(Section):
     """The language of the built-in prompts. By default the data's, or else English."""
     groups: tuple[str, ...] | None = None
     """The groups that the prompts name, such as [women, migrants]. By default the corpus's, or else none."""
-    prompts: dict[str, str] = {}
+    prompts: dict[str, str] = Field(default_factory=dict)
     """Wording of your own, by the prompt's name: role, analysis, or one of the baselines'."""
     temperature: float | None = Field(default=0.0, ge=0)
     """The sampling temperature; null leaves it to the server, as reasoning models require."""

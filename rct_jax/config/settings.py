@@ -9,6 +9,17 @@ from rct_jax.config.section import Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
+AFTER_TRAINING = ("data.columns", "data.encoding", "runtime.dtype", "runtime.attention", "knowledge")
+"""The settings and sections that can be given when a run is used. Training fixed the rest."""
+NOT_INHERITED = {
+    "knowledge.base_url": None,
+    "knowledge.cache": None,
+    "knowledge.api_key_env": "OPENAI_API_KEY",
+    "runtime.dtype": "float32",
+    "runtime.attention": "auto",
+}
+"""A run may come from anyone and any machine, so its server, key and devices are never used unasked."""
+
 
 class TaskConfig(Section):
     """A task of the user's own, or changes to one of the four built in."""

@@ -10,7 +10,7 @@ from jaxtyping import Int, UInt32
 from rct_jax.config import ModelConfig
 from rct_jax.data.forest import Forest, depth_of, grow
 from rct_jax.data.tokens import NO_IDS, Tokenized
-from rct_jax.packing import Capacity, Tokens, capacity_for, pack_tokens, padded, starts_of
+from rct_jax.packing import Capacity, Tokens, capacity_for, holds, pack_tokens, padded, starts_of
 
 Rows = Int[np.ndarray, "*packs size"]
 """Row numbers, with -1 for a spare place."""
@@ -60,7 +60,7 @@ class Batcher:
 
     def shape(self, rows: Rows, steps: int) -> Shape:
         """One shape for all these packs. `steps` is the fineness of the ladder of sizes."""
-        lengths = self.lengths[rows.reshape(-1, rows.shape[-1])].transpose(0, 2, 1)
+        lengths = self._by_pack(rows)
         sides = 2 if lengths[:, 1].any() else 1
         joint = capacity_for([pack[:sides].ravel() for pack in lengths], steps)
         if not self.model.has_tree:
@@ -68,6 +68,17 @@ class Batcher:
         if sides == 1 or self.model.share_tree:
             return Shape(sides, joint, (joint,))
         return Shape(sides, joint, tuple(capacity_for(list(lengths[:, side]), steps) for side in (0, 1)))
+
+    def fits(self, rows: Rows, shape: Shape) -> bool:
+        for pack in self._by_pack(rows):
+            joint = pack[: shape.sides].ravel()
+            trees = zip(shape.forests, pack if len(shape.forests) == 2 else [joint], strict=False)
+            if pack[shape.sides :].any() or not all(holds(*pair) for pair in [(shape.encoder, joint), *trees]):
+                return False
+        return True
+
+    def _by_pack(self, rows: Rows) -> Int[np.ndarray, "packs 2 size"]:
+        return self.lengths[rows.reshape(-1, rows.shape[-1])].transpose(0, 2, 1)
 
     def build(self, rows: Rows, shape: Shape) -> Batch:
         """The arrays of these packs, with the leading axes of `rows`."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -42,8 +43,7 @@ class Tally:
             )
 
 
-@dataclass(frozen=True)
-class Tokenized:
+class Tokenized(NamedTuple):
     texts: list[Ids]
     knowledge: list[Ids]
     """Empty for a row without knowledge."""

@@ -5,10 +5,10 @@ sizes and knowledge sizes add up to the number of programs and do not multiply, 
 theirs. Nothing returns to the host in between.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
@@ -24,17 +24,20 @@ from rct_jax.models.query import Tree
 from rct_jax.models.rct import RCT, TREES, Encoded
 from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens
-from rct_jax.runtime import prefetched
+from rct_jax.runtime import compiled, prefetched
 from rct_jax.sharding import Devices
 
 FINE, COARSE = 16, 8
 """Rungs per doubling on the ladder of sizes. Many batches of one shape repay a closer fit."""
 _EVEN = 1.15
+_SPARE_SHARE, _SPARE_BATCHES = 0.04, 2
+"""The padding that is accepted to use a shape again: a share of a table's tokens, or a few batches."""
 
 
 class Forward:
     def __init__(self, spec: ModelSpec, compute: Compute, devices: Devices) -> None:
         self.spec, self.devices = spec, devices
+        self._shapes: dict[tuple[int, Shape], None] = {}
         model = Blueprint(RCT(spec, compute))
         encoder = Blueprint(BertEncoder(spec.encoder, compute))
         tree = Blueprint(Tree(spec, compute))
@@ -55,7 +58,7 @@ class Forward:
             )
 
         self.encode, self.gather, self.read, self.decide = (
-            jax.jit(devices.each(stage)) for stage in (encode, gather, read, decide)
+            compiled(devices.each(stage)) for stage in (encode, gather, read, decide)
         )
 
     @staticmethod
@@ -78,14 +81,31 @@ class Forward:
 
     def plan(self, batcher: Batcher, batch_size: int) -> list[tuple[Rows, Shape]]:
         """The batches of a table, all of one shape if they can be made about equally long."""
-        count = len(batcher.table.texts)
-        batch_size = min(batch_size, 1 << (count - 1).bit_length())
-        batches = plan_batches(np.arange(count), batcher.lengths, batch_size, self.devices.count)
+        batches = self._deal(batcher, np.arange(len(batcher.table.texts)), batch_size)
         totals = batcher.lengths[batches].sum((2, 3)).max(1)
-        if len(batches) > 1 and totals.max() <= _EVEN * totals.mean():
-            shape = batcher.shape(batches, FINE)
-            return [(rows, shape) for rows in batches]
-        return [(rows, batcher.shape(rows, COARSE)) for rows in batches]
+        if len(batches) == 1 or totals.max() > _EVEN * totals.mean():
+            return [(rows, batcher.shape(rows, COARSE)) for rows in batches]
+        shape = batcher.shape(batches, FINE)
+        limit = shape.encoder.tokens * (1 + max(_SPARE_SHARE, _SPARE_BATCHES / len(batches)))
+        known = (old for size, old in self._shapes if size == batches.shape[-1] and old.encoder.tokens <= limit)
+        shape = next((old for old in known if batcher.fits(batches, old)), shape)
+        self._shapes[batches.shape[-1], shape] = None
+        return [(rows, shape) for rows in batches]
+
+    def expect(self, tables: Sequence[Tokenized], batch_size: int) -> None:
+        """Offer one shape for all these tables, so that they can share their programs."""
+        tables = [table for table in tables if len(table.texts) > batch_size]
+        if len(tables) > 1:
+            texts, knowledge, truncated = zip(*tables, strict=True)
+            joined = Tokenized(list(chain(*texts)), list(chain(*knowledge)), np.concatenate(truncated))
+            batcher = Batcher(joined, self.spec.config, len(self.spec.tasks))
+            parts = np.split(np.arange(len(joined.texts)), np.cumsum(list(map(len, texts)))[:-1])
+            batches = np.concatenate([self._deal(batcher, rows, batch_size) for rows in parts])
+            self._shapes[batches.shape[-1], batcher.shape(batches, FINE)] = None
+
+    def _deal(self, batcher: Batcher, rows: Int[np.ndarray, " n"], batch_size: int) -> Rows:
+        batch_size = min(batch_size, 1 << (len(rows) - 1).bit_length())
+        return plan_batches(rows, batcher.lengths, batch_size, self.devices.count)
 
     def scores(
         self, parts: dict[str, Params], table: Tokenized, batch_size: int

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import jax
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -19,6 +18,7 @@ from rct_jax.layers.blueprint import Blueprint, Params
 from rct_jax.models.rct import RCT, sequence_means
 from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens, capacity_for, pack_tokens
+from rct_jax.runtime import compiled
 from rct_jax.schema import Task
 
 
@@ -88,4 +88,4 @@ def _encode_wording(
         return sequence_means(blueprint.bind(params)(tokens), tokens.layout.owner, len(ids))
 
     tokens = pack_tokens(ids, capacity_for([np.array([len(sequence) for sequence in ids])], 1))
-    return np.array(jax.jit(encode_wording)(encoder.params, tokens)).reshape(2, len(tasks), -1)
+    return np.array(compiled(encode_wording)(encoder.params, tokens)).reshape(2, len(tasks), -1)

@@ -49,6 +49,8 @@ def solve(
         threshold=-1.0,
     )
     scaled = cost / epsilon
+    # The gradient at a zero is NaN. It must end here, before it reaches the sum that scaled the others.
+    source, target = (jnp.where(marginal > 0, marginal, 0) for marginal in (source, target))
     output = solver(LinearProblem(Geometry(scaled, epsilon=1.0), source, target))
     # The column's potential cancels, so a column with next to no mass is never divided by.
     shares = jax.nn.softmax(jnp.where(source[:, None] > 0, output.f[:, None] - scaled, MASKED), 0)

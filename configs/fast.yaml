@@ -1,0 +1,17 @@
+# A small English encoder under a lean tree. It is not the paper's model. Name the data:
+#   rct-jax train --config fast --data.train rows.csv
+# docs/performance.md has its scores and speed, and how it was chosen.
+model:
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  width: 128
+  heads: 2
+  blocks: 1
+  share_tree: true
+  head_width: 128
+  tree_dropout: 0.1
+  conv_dropout: 0.1
+  head_dropout: 0.1
+train:
+  epochs: 3
+  learning_rate: 1e-4
+  tree_learning_rate: 5e-4

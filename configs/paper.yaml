@@ -1,0 +1,20 @@
+# The model of Kang and Qian (2024). Name the data, and for Chinese an encoder:
+#   rct-jax train --config paper --data.name toxicn --data.dir $DATA/toxicn --model.encoder google-bert/bert-base-chinese
+# The paper's seeds are 42, 256, 2023, 223 and 165.
+model:
+  encoder: google-bert/bert-base-uncased
+  max_length: 160
+  width: null
+  heads: 8
+  blocks: 2
+  share_tree: false
+  tree_dropout: 0.3
+  conv_dropout: 0.5
+  head_dropout: 0.5
+train:
+  epochs: 40
+  batch_size: 32
+  learning_rate: 1e-5
+  tree_learning_rate: 5e-5
+  weight_decay: 0.01
+  seed: 42

@@ -1,0 +1,162 @@
+"""A run folder's files, and who may write them."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer
+
+from rct_jax.checkpoint.manifest import Manifest, read_manifest
+from rct_jax.checkpoint.states import States
+from rct_jax.config import Config, dump_config, load_config
+from rct_jax.data.atomic import atomic_path
+from rct_jax.encoders.hub import Vocabulary
+from rct_jax.errors import UserError
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.models.bundle import Bundle
+from rct_jax.models.rct import RCT
+from rct_jax.models.spec import ModelSpec
+from rct_jax.tracking import MetricsLog
+
+log = logging.getLogger(__name__)
+
+_LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
+_STARTING = ".starting"
+"""Marks a folder whose first files are being written, so that a job killed just then can be run again."""
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self.metrics = MetricsLog(self.path / "metrics.jsonl")
+        self.states = States(self.path / "checkpoints")
+        self._weights = self.path / "model.safetensors"
+        self._made_here = False
+
+    @classmethod
+    def fresh(cls, parent: Path = Path("runs")) -> "RunFolder":
+        """A new, empty folder, named for the time."""
+        stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            path = parent / (stamp if number == 1 else f"{stamp}-{number}")
+            try:
+                path.mkdir()
+            except FileExistsError:
+                continue
+            break
+        folder = cls(path)
+        folder._made_here = True
+        return folder
+
+    @property
+    def started(self) -> bool:
+        return (self.path / _MANIFEST).is_file()
+
+    @contextmanager
+    def claimed(self, resume: bool) -> Iterator[None]:
+        """Hold the folder for one job. If nothing came to be written, a folder made here is removed."""
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"{self.path} is a file, not a folder for a run.")
+        names = set(os.listdir(self.path)) - {_LOCK} if self.path.exists() else None
+        if names and not self.started and _STARTING not in names:
+            raise UserError(f"{self.path} is not empty and holds no run. Choose another --out.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"Another job is training into {self.path}.") from None
+        try:
+            if self.started and not resume:
+                raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
+            yield
+        finally:
+            if (names is None or self._made_here) and set(os.listdir(self.path)) <= {_LOCK}:
+                (self.path / _LOCK).unlink(missing_ok=True)
+                self.path.rmdir()
+            lock.release()
+
+    def start(self, config: Config, manifest: Manifest, vocabulary: Vocabulary) -> None:
+        (self.path / _STARTING).touch()
+        self.write_config(config)
+        self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
+        self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+        (self.path / _STARTING).unlink()
+
+    def write_config(self, config: Config) -> None:
+        self._write(_CONFIG, dump_config(config))
+
+    def write_json(self, name: str, value: Any) -> None:
+        self._write(name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+    def write_weights(self, params: Params) -> None:
+        """Keep these as the weights that the run predicts with."""
+        with atomic_path(self._weights) as draft:
+            mode = draft.stat().st_mode
+            try:
+                save_file({name: np.asarray(value) for name, value in params.items()}, draft)
+            except SafetensorError as error:
+                raise UserError(f"Cannot write {self._weights}: {error}") from None
+            draft.chmod(mode)
+
+    def manifest(self) -> Manifest:
+        if not self.started:
+            cause = f"it has no {_MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            raise UserError(f"{self.path} is not a run: {cause}.")
+        return read_manifest(self.path / _MANIFEST)
+
+    def config(self) -> Config:
+        return load_config(self._needed(_CONFIG))
+
+    def vocabulary(self, manifest: Manifest) -> Vocabulary:
+        path = self._needed(_TOKENIZER)
+        try:
+            tokenizer = Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises plain Exception
+            raise UserError(f"{path} is damaged: {error}") from None
+        if tokenizer.get_vocab_size() > manifest.encoder.vocabulary:
+            raise UserError(f"{path} has more tokens than the run's embedding table.")
+        return Vocabulary(tokenizer, manifest.mask_id, manifest.unknown_id)
+
+    def bundle(self) -> Bundle:
+        """The model, with the weights that scored best on the dev split."""
+        manifest = self.manifest()
+        spec = ModelSpec(self.config().model, manifest.encoder, manifest.tasks, manifest.knowledge)
+        params, shapes = self._read_weights(), Blueprint(RCT(spec, Compute())).shapes
+        for name in sorted(params.keys() | shapes.keys()):
+            if name not in params or params[name].shape != shapes.get(name):
+                raise UserError(f"The weights in {self.path} do not fit its {_CONFIG}, starting at {name}.")
+        return Bundle(spec, self.vocabulary(manifest), params)
+
+    def _read_weights(self) -> Params:
+        if self._weights.exists():
+            try:
+                return load_file(self._weights)
+            except SafetensorError as error:
+                raise UserError(f"{self._weights} is damaged: {error}") from None
+        saved = self.states.latest()
+        if saved is None:
+            raise UserError(f"{self.path} has no weights: no {self._weights.name} and no checkpoint.")
+        log.warning(f"{self.path} has no {self._weights.name}. Using its last checkpoint instead.")
+        return saved.arrays["params"]
+
+    def _needed(self, name: str) -> Path:
+        if not (self.path / name).is_file():
+            raise UserError(f"The run {self.path} has lost its {name}.")
+        return self.path / name
+
+    def _write(self, name: str, text: str) -> None:
+        with atomic_path(self.path / name) as draft:
+            draft.write_text(text, encoding="utf-8")

@@ -1,0 +1,55 @@
+"""run.json: all that a run needs to know of itself, beside its settings."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from rct_jax import __version__
+from rct_jax.encoders.bert import BertSpec
+from rct_jax.errors import UserError
+from rct_jax.schema import Task
+
+FORMAT = 1
+_LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "ott-jax", "tokenizers", "transformers", "numpy")
+
+
+def _versions() -> dict[str, str]:
+    own = {"rct-jax": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in _LIBRARIES}
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    versions: dict[str, str] = Field(default_factory=_versions)
+    tasks: tuple[Task, ...]
+    encoder: BertSpec
+    mask_id: int | None
+    unknown_id: int | None
+    knowledge: bool
+    """Whether the model has a knowledge side."""
+    knowledge_sources: list[dict[str, Any]]
+    data: dict[str, str]
+    """A digest of each split's rows."""
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        values = json.loads(path.read_bytes())
+        stored = values["format"]
+        if isinstance(stored, int) and stored > FORMAT:
+            raise UserError(
+                f"{path.parent} is a run of format {stored}, but this version reads up to {FORMAT}. "
+                "Upgrade rct-jax."
+            )
+        return Manifest.model_validate(values)
+    except UserError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise UserError(f"{path} is damaged: it is not a JSON object with a 'format'.") from None

@@ -1,0 +1,16 @@
+"""A digest of rows, by which a run knows its data again wherever the files have moved."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from rct_jax.schema import Example, Labels
+
+
+def fingerprint(examples: Sequence[Example], labels: Labels, with_knowledge: bool) -> str:
+    """It covers texts, labels and their order, and the knowledge if the model reads that."""
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(json.dumps([example.text, example.knowledge if with_knowledge else None]).encode())
+    digest.update((labels.values > 0.5).tobytes() + labels.known.tobytes())
+    return digest.hexdigest()[:16]

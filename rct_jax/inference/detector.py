@@ -1,0 +1,147 @@
+"""A trained run, ready to label texts."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.config import Config, apply_overrides
+from rct_jax.data.cells import is_blank
+from rct_jax.data.tokens import Tally, Tokenized
+from rct_jax.errors import UserError
+from rct_jax.inference.forward import Forward
+from rct_jax.layers.basic import Compute
+from rct_jax.metrics import decide
+from rct_jax.models.bundle import Bundle
+from rct_jax.runtime import prepare
+from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slices
+from rct_jax.sharding import Devices
+
+BATCH_SIZE = 32
+_WINDOW = 32
+"""Batches that are planned together. A stream holds at most twice as many in memory."""
+
+
+class Detector:
+    """Use `Detector.load(folder).predict(texts)`."""
+
+    def __init__(self, bundle: Bundle, compute: Compute, devices: Devices | None = None) -> None:
+        devices = devices or Devices()
+        self.tasks: tuple[Task, ...] = bundle.spec.tasks
+        self.reads_knowledge = bundle.spec.knowledge
+        self._tokenizer = bundle.tokenizer()
+        self._forward = Forward(bundle.spec, compute, devices)
+        self._parts = devices.replicate(Forward.parts(bundle.params))
+
+    @classmethod
+    def load(
+        cls, run: str | os.PathLike[str], *, dtype: str = "float32", attention: str = "auto"
+    ) -> "Detector":
+        """Open a run folder, offline. It runs in float32 unless told otherwise, however it was trained."""
+        prepare()
+        runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
+        return cls(RunFolder(run).bundle(), Compute.of(runtime))
+
+    def predict(
+        self,
+        texts: str | Iterable[str],
+        knowledge: str | Iterable[str | None] | None = None,
+        *,
+        batch_size: int | None = None,
+    ) -> list[Prediction]:
+        """One prediction for each text, in order, and always a list. A text's knowledge may be None."""
+        given = _strings(texts, "texts")
+        analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
+        if len(analyses) != len(given):
+            raise UserError(f"There are {len(given)} texts, but knowledge for {len(analyses)}.")
+        examples = (
+            Example(str(number), text, None if is_blank(analysis) else analysis)
+            for number, (text, analysis) in enumerate(zip(given, analyses, strict=True), 1)
+        )
+        return list(self.stream(examples, batch_size=batch_size))
+
+    def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
+        """Predictions in the order of the rows, in constant memory."""
+        parts = label_slices(self.tasks)
+        for window, table, scores in self._scored(examples, batch_size):
+            columns = [_outcomes(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)]
+            scored = zip(table.knowledge, table.truncated.tolist(), *columns, strict=True)
+            for example in window:
+                empty = is_blank(example.text)
+                knowledge, truncated, *outcomes = ((), False, *map(_blank, self.tasks)) if empty else next(scored)
+                yield Prediction(
+                    id=example.id,
+                    text=example.text,
+                    used_knowledge=len(knowledge) > 0,
+                    truncated=truncated,
+                    empty=empty,
+                    tasks={task.name: outcome for task, outcome in zip(self.tasks, outcomes, strict=True)},
+                )
+
+    def scores(
+        self, examples: Iterable[Example], *, batch_size: int | None = None
+    ) -> Float[np.ndarray, "rows labels"]:
+        """The probabilities of the rows that have a text, with the tasks' labels side by side."""
+        none = np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32)
+        return np.concatenate([none, *(scores for _, _, scores in self._scored(examples, batch_size))])
+
+    def _scored(
+        self, examples: Iterable[Example], batch_size: int | None
+    ) -> Iterator[tuple[list[Example], Tokenized, Float[np.ndarray, "_rows labels"]]]:
+        if batch_size is None:
+            batch_size = BATCH_SIZE * self._forward.devices.count
+        if batch_size < 1:
+            raise UserError(f"The batch size must be at least 1, not {batch_size}.")
+        tally = Tally()
+        for window in _windows(examples, _WINDOW * batch_size):
+            table = self._tokenizer([e for e in window if not is_blank(e.text)], self.reads_knowledge, tally)
+            scores = self._forward.scores(self._parts, table, batch_size)
+            if not np.isfinite(scores).all():
+                raise UserError("The run's weights give scores that are not finite. Its training diverged.")
+            yield window, table, scores
+        tally.report(self._tokenizer.max_length)
+
+
+def _windows(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
+    """A short rest joins the window before it, since on its own it would need new programs."""
+    rows = iter(examples)
+    window = list(islice(rows, size))
+    while len(following := list(islice(rows, size))) == size:
+        yield window
+        window = following
+    if window:
+        yield window + following
+
+
+def _outcomes(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[TaskPrediction]:
+    outcomes: list[TaskPrediction] = []
+    for row, chosen in zip(scores.tolist(), decide(task, scores).tolist(), strict=True):
+        labels = [label for label, held in zip(task.labels, chosen, strict=True) if held]
+        named = dict(zip(task.labels, row, strict=True))
+        outcomes.append(
+            {"labels": labels, "scores": named} if task.multi_label else {"label": labels[0], "scores": named}
+        )
+    return outcomes
+
+
+def _blank(task: Task) -> TaskPrediction:
+    return {"labels": [], "scores": {}} if task.multi_label else {"label": None, "scores": {}}
+
+
+def _strings(values: Any, name: str) -> Sequence[str]:
+    """None and a data frame's NaN are empty. Anything else that is no string is a mistake."""
+    if isinstance(values, str):
+        return [values]
+    if not isinstance(values, Iterable) or isinstance(values, bytes | dict) or hasattr(values, "columns"):
+        raise UserError(f"{name} must be a string or a list of strings, not {type(values).__name__}.")
+    strings = []
+    for index, value in enumerate(values):
+        missing = value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+        if not (missing or isinstance(value, str)):
+            raise UserError(f"{name}[{index}] must be a string, not {type(value).__name__}.")
+        strings.append("" if missing else str(value))
+    return strings

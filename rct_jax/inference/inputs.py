@@ -1,0 +1,49 @@
+"""The rows that a stored run is given, read under its settings and the user's changes to them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.config import apply_overrides
+from rct_jax.config.settings import AFTER_TRAINING, NOT_INHERITED
+from rct_jax.data.examples import read_examples
+from rct_jax.data.tables import Source
+from rct_jax.errors import UserError
+from rct_jax.inference.detector import Detector
+from rct_jax.knowledge import fill_missing, for_data, warn_if_other_source
+from rct_jax.schema import Example
+
+
+class OpenRun:
+    def __init__(self, folder: RunFolder, settings: Mapping[str, Any]) -> None:
+        self.folder = folder
+        self._settings = {name.replace("-", "_"): value for name, value in settings.items()}
+        self.manifest = folder.manifest()
+        self.config = apply_overrides(folder.config(), NOT_INHERITED | self._settings)
+        for name in self._settings:
+            if name not in AFTER_TRAINING and name.partition(".")[0] not in AFTER_TRAINING:
+                raise UserError(f"{name} was fixed by training. A run takes only {', '.join(AFTER_TRAINING)}.")
+
+    def detector(self) -> Detector:
+        runtime = self.config.runtime
+        return Detector.load(self.folder.path, dtype=runtime.dtype, attention=runtime.attention)
+
+    def read(self, source: Source) -> Iterator[Example]:
+        """The run's column mapping carries over to a new file, but the encoding of its own files does not."""
+        return read_examples(
+            source, columns=self.config.data.columns, encoding=self._settings.get("data.encoding")
+        )
+
+    def given(self, texts: Sequence[str], knowledge: Sequence[str] | None) -> list[Example]:
+        pairs = zip(texts, knowledge or [""] * len(texts), strict=True)
+        return [
+            Example(str(number), text, analysis if analysis.strip() else None)
+            for number, (text, analysis) in enumerate(pairs, 1)
+        ]
+
+    def with_knowledge(self, examples: Iterable[Example]) -> Iterable[Example]:
+        if not self.manifest.knowledge:
+            return examples
+        if any(name.startswith("knowledge.") for name in self._settings):
+            examples = fill_missing(examples, for_data(self.config))
+        return warn_if_other_source(examples, self.manifest.knowledge_sources)

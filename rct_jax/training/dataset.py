@@ -1,0 +1,67 @@
+"""A run's rows with their tasks, labels and knowledge, checked before any model is loaded."""
+
+import logging
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+from rct_jax.config import Config
+from rct_jax.data.fingerprint import fingerprint
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.splits import Splits
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.errors import UserError
+from rct_jax.inference.evaluation import with_text
+from rct_jax.knowledge import fill_missing, for_data, report_missing
+from rct_jax.schema import Example, Labels, Task
+
+log = logging.getLogger(__name__)
+
+
+class Labelled(NamedTuple):
+    rows: list[Example]
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class Dataset:
+    tasks: tuple[Task, ...]
+    train: Labelled
+    dev: Labelled
+    test: Labelled
+    knowledge: bool
+    """Whether the model gets a knowledge side: it reads knowledge, and some training row has any."""
+
+    def fingerprints(self) -> dict[str, str]:
+        splits = {"train": self.train, "dev": self.dev, "test": self.test}
+        return {name: fingerprint(*split, self.knowledge) for name, split in splits.items()}
+
+
+def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None = None) -> Dataset:
+    """The tasks follow from the config and the rows, unless they are given."""
+    rows = [splits.train, with_text(splits.dev), with_text(splits.test)]
+    own_dev = config.train.select_on == "dev"
+    tasks = tasks or resolve_tasks(config, rows[0] + rows[1] * own_dev)
+    # Labels are read first, so that a bad one stops the run before any knowledge is paid for.
+    labels = [encode_labels(split, tasks) for split in rows]
+    for name, split in zip(("training", config.train.select_on), labels, strict=False):
+        if not split.known.any():
+            raise UserError(f"No {name} row has a label for {', '.join(task.name for task in tasks)}.")
+    if config.model.reads_knowledge:
+        rows = filled(rows, config)
+    knowledge = config.model.reads_knowledge and any(row.knowledge is not None for row in rows[0])
+    log.info(
+        f"Rows: {len(rows[0])} train, {len(rows[1])} dev, {len(rows[2])} test. "
+        f"Tasks: {', '.join(task.name for task in tasks)}."
+    )
+    if knowledge:
+        report_missing(rows[0], tasks)
+    elif config.model.reads_knowledge:
+        log.info("No training row has knowledge, so the model will read texts alone.")
+    return Dataset(tasks, *map(Labelled, rows, labels), knowledge)
+
+
+def filled(splits: list[list[Example]], config: Config) -> list[list[Example]]:
+    """The rows with missing knowledge filled in, if the settings name an LLM."""
+    rows = iter(list(fill_missing(chain(*splits), for_data(config))))
+    return [list(islice(rows, len(split))) for split in splits]

@@ -1,0 +1,187 @@
+"""The training loop: steps, dev scores, checkpoints and the reasons to stop."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, NoReturn
+
+import jax
+import numpy as np
+
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.checkpoint.states import Saved
+from rct_jax.config import Config
+from rct_jax.errors import Interrupted, TrainingError
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Params
+from rct_jax.models.spec import ModelSpec
+from rct_jax.sharding import Devices
+from rct_jax.tracking import progress
+from rct_jax.training.feed import Feed
+from rct_jax.training.optimizer import Hyper, State, trainable
+from rct_jax.training.step import StepReport, make_step
+from rct_jax.training.stopping import deferred_signals
+
+log = logging.getLogger(__name__)
+
+DevScorer = Callable[[Params], dict[str, dict[str, float]] | None]
+"""Each task's dev scores under some weights; None if the model's output is not finite."""
+
+_LARGE_MARGINAL_ERROR = 0.01
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    best_step: int | None = None
+    best_score: float | None = None
+    stale: int = 0
+    """Dev scores since the best."""
+    scored_step: int = 0
+    """The last step after which the dev split was scored."""
+    metrics_size: int = 0
+
+
+class Trainer:
+    def __init__(
+        self,
+        config: Config,
+        spec: ModelSpec,
+        saved: Saved,
+        feed: Feed,
+        score_dev: DevScorer,
+        folder: RunFolder,
+        devices: Devices,
+    ) -> None:
+        """`saved` is a checkpoint, or for a new run the weights alone."""
+        self._train, self._spec, self._feed = config.train, spec, feed
+        self._score_dev, self._folder = score_dev, folder
+        self.progress = Progress(**saved.progress)
+        params = saved.arrays["params"]
+        learned = {name: params[name] for name in trainable(params, config.train.frozen_layers, spec.encoder)}
+        moments = (
+            saved.arrays.get(group) or jax.tree.map(np.zeros_like, learned)
+            for group in ("first_moment", "second_moment")
+        )
+        self._state = devices.replicate(State(np.int32(self.progress.step), learned, *moments))
+        self._frozen = devices.replicate({name: params[name] for name in params if name not in learned})
+        self._hyper = devices.replicate(Hyper.of(config, spec.encoder, feed.total_steps))
+        self._step = make_step(spec, Compute.of(config.runtime), devices, config.train.frozen_layers)
+        self._running: list[tuple[int, StepReport]] = []
+        self._unlogged: list[tuple[int, StepReport]] = []
+        self._clock, self._note, self._warned = time.monotonic(), "", False
+
+    @property
+    def params(self) -> Params:
+        return self._state.params | self._frozen
+
+    def run(self) -> None:
+        train, feed, at = self._train, self._feed, self.progress
+        self._folder.metrics.rewind(at.metrics_size)
+        if self._out_of_patience():
+            return
+        with deferred_signals() as signals, progress("Training", feed.total_steps, at.step) as show:
+            for batch, targets in feed.batches(at.step):
+                self._state, report = self._step(self._state, self._frozen, self._hyper, batch, targets)
+                at.step += 1
+                self._running.append((at.step, report))
+                # Reports are fetched a step late, so that the device never waits for the host.
+                self._fetch(leave=1)
+                show(at.step, self._note)
+                if at.step % (train.evaluate_every or feed.epoch_steps) == 0 or at.step == feed.total_steps:
+                    self._evaluate()
+                elif signals or (train.checkpoint_every and at.step % train.checkpoint_every == 0):
+                    self._save()
+                if signals and self._folder.states.steps()[-1:] == [at.step]:
+                    raise Interrupted(
+                        f"Stopped and saved at step {at.step}. To go on, add --out {self._folder.path} --resume.",
+                        signals[0],
+                    )
+                if self._out_of_patience():
+                    log.info(f"Stopping early: no better dev score since step {at.best_step}.")
+                    return
+        if at.scored_step != at.step:  # resumed with fewer steps than it had taken
+            self._evaluate()
+
+    def _out_of_patience(self) -> bool:
+        return self._train.patience is not None and self.progress.stale >= self._train.patience
+
+    def _fetch(self, leave: int = 0) -> None:
+        while len(self._running) > leave:
+            step, report = jax.device_get(self._running.pop(0))
+            if not np.isfinite(report.measures.loss):
+                # The weights that gave this loss are those of the step before.
+                if self.progress.scored_step != step - 1:
+                    self._folder.states.drop(step - 1)
+                self._diverged(f"The loss is not finite at step {step}")
+            if not np.isfinite(report.gradient_norm):
+                self._diverged(f"The gradients are not finite at step {step}")
+            self._unlogged.append((step, report))
+            if step % self._train.log_every == 0 or step == 1:
+                self._log()
+
+    def _log(self) -> None:
+        """One line for the steps since the last, with their means."""
+        if not self._unlogged:
+            return
+        steps, reports = zip(*self._unlogged, strict=True)
+        mean = jax.tree.map(lambda *values: np.mean(values, 0).tolist(), *reports)
+        now, self._unlogged = time.monotonic(), []
+        record: dict[str, Any] = {
+            "loss": mean.measures.loss,
+            "task_losses": dict(zip((task.name for task in self._spec.tasks), mean.measures.tasks, strict=True)),
+            "gradient_norm": mean.gradient_norm,
+            "learning_rate": float(reports[-1].learning_rate),
+            "seconds_per_step": (now - self._clock) / len(steps),
+        }
+        if self._spec.knowledge:
+            record |= {"knowledge_loss": mean.measures.knowledge, "marginal_error": mean.measures.marginal_error}
+        self._write(steps[-1], "train", **record)
+        self._clock, self._note = now, f"loss {mean.measures.loss:.3f}"
+        if mean.measures.marginal_error > _LARGE_MARGINAL_ERROR and not self._warned:
+            self._warned = True
+            log.warning(
+                f"Sinkhorn's marginal error is {mean.measures.marginal_error:.2g} at step {steps[-1]}. "
+                "Raise model.sinkhorn_iterations or model.epsilon."
+            )
+
+    def _write(self, step: int, split: str, **record: Any) -> None:
+        self._folder.metrics.write(step=step, epoch=step / self._feed.epoch_steps, split=split, **record)
+
+    def _evaluate(self) -> None:
+        at = self.progress
+        self._fetch()
+        self._log()
+        tasks = self._score_dev(self.params)
+        if tasks is None:
+            self._diverged(f"The dev scores are not finite after step {at.step}")
+        score = float(np.mean([scores["f1"] for scores in tasks.values()]))
+        best = at.best_score is None or score > at.best_score
+        if best:
+            self._folder.write_weights(self.params)
+            at.best_step, at.best_score = at.step, score
+        at.stale, at.scored_step = 0 if best else at.stale + 1, at.step
+        self._write(at.step, "dev", mean_f1=score, tasks=tasks, selected_on=self._train.select_on)
+        log.info(
+            f"Step {at.step}, epoch {at.step / self._feed.epoch_steps:.3g}: {self._note}, "
+            f"mean {self._train.select_on} F1 {score:.4f}{' (best)' * best}"
+        )
+        self._save()
+
+    def _save(self) -> None:
+        self._fetch()
+        self._log()
+        at, state = self.progress, self._state
+        if not all(np.isfinite(np.asarray(value)).all() for value in state.params.values()):
+            self._diverged(f"The weights are not finite after step {at.step}")
+        at.metrics_size = self._folder.metrics.size()
+        arrays = {"params": self.params, "first_moment": state.first_moment, "second_moment": state.second_moment}
+        self._folder.states.save(at.step, Saved(arrays, asdict(at)))
+        self._clock = time.monotonic()
+
+    def _diverged(self, what: str) -> NoReturn:
+        self._log()
+        steps = self._folder.states.steps()
+        kept = f"The checkpoint of step {steps[-1]} is kept" if steps else "No good checkpoint had been saved"
+        raise TrainingError(f"{what}. {kept} in {self._folder.path}. Try lower learning rates.")

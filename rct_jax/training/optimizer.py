@@ -1,0 +1,90 @@
+"""AdamW with clipping, warm-up and decay. Every number is an input, so a new one needs no new program."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Int, UInt32
+
+from rct_jax.config import Config
+from rct_jax.encoders.bert import BertSpec
+from rct_jax.errors import UserError
+from rct_jax.layers.blueprint import Params
+from rct_jax.layers.noise import Rates
+
+_DECAYS = ("linear", "cosine", "constant")
+_SPARED = (".bias", ".scale", ".question", ".definition", ".alpha", ".log_epsilon")
+
+
+class Hyper(NamedTuple):
+    learning_rate: Float[Any, ""]
+    tree_learning_rate: Float[Any, ""]
+    weight_decay: Float[Any, ""]
+    clip_norm: Float[Any, ""]
+    knowledge_loss: Float[Any, ""]
+    warmup_steps: Int[Any, ""]
+    total_steps: Int[Any, ""]
+    decay: Int[Any, ""]
+    seed: UInt32[Any, ""]
+    rates: Rates
+
+    @classmethod
+    def of(cls, config: Config, encoder: BertSpec, total_steps: int) -> "Hyper":
+        train, model = config.train, config.model
+        dropouts = (encoder.hidden_dropout, encoder.attention_dropout)
+        if model.encoder_dropout is not None:
+            dropouts = (model.encoder_dropout, model.encoder_dropout)
+        rates = (*dropouts, model.tree_dropout, model.conv_dropout, model.head_dropout, train.hide_knowledge)
+        return cls(
+            learning_rate=np.float32(train.learning_rate),
+            tree_learning_rate=np.float32(train.tree_learning_rate),
+            weight_decay=np.float32(train.weight_decay),
+            clip_norm=np.float32(train.clip_norm),
+            knowledge_loss=np.float32(train.knowledge_loss),
+            warmup_steps=np.int32(round(train.warmup * total_steps)),
+            total_steps=np.int32(total_steps),
+            decay=np.int32(_DECAYS.index(train.decay)),
+            seed=np.uint32(train.seed),
+            rates=Rates(*np.array(rates, np.float32)),
+        )
+
+
+class State(NamedTuple):
+    """What a step changes. Frozen weights are no part of it."""
+
+    step: Int[Any, ""]
+    params: Params
+    first_moment: Params
+    second_moment: Params
+
+
+def trainable(names: Iterable[str], frozen_layers: int | None, encoder: BertSpec) -> list[str]:
+    if frozen_layers is None:
+        return list(names)
+    if frozen_layers > encoder.layers:
+        raise UserError(f"train.frozen_layers is {frozen_layers}, but the encoder has {encoder.layers} layers.")
+    frozen = ("encoder.embeddings.", *(f"encoder.layers.{index}." for index in range(frozen_layers)))
+    return [name for name in names if not name.startswith(frozen)]
+
+
+def schedule(step: Int[Array, ""], hyper: Hyper) -> Float[Array, ""]:
+    """The share of the peak rate at a step counted from 0. Neither the first step nor the last has none."""
+    done = (step - hyper.warmup_steps) / jnp.maximum(hyper.total_steps - hyper.warmup_steps, 1)
+    falling = jnp.stack([1 - done, (1 + jnp.cos(jnp.pi * done)) / 2, jnp.ones(())])[hyper.decay]
+    return jnp.where(step < hyper.warmup_steps, (step + 1) / jnp.maximum(hyper.warmup_steps, 1), falling)
+
+
+def update(state: State, gradients: Params, hyper: Hyper) -> tuple[State, Float[Array, ""]]:
+    """The next state, and the gradients' norm before clipping."""
+    norm = optax.tree.norm(gradients)
+    gradients = optax.tree.scale(jnp.minimum(1, hyper.clip_norm / norm), gradients)
+    moments = optax.ScaleByAdamState(state.step, state.first_moment, state.second_moment)
+    directions, moments = optax.scale_by_adam().update(gradients, moments)
+    share, params = schedule(state.step, hyper), {}
+    for name, value in state.params.items():
+        rate = hyper.learning_rate if name.startswith(("encoder.", "heads.")) else hyper.tree_learning_rate
+        decay = 0 if name.endswith(_SPARED) else hyper.weight_decay * value
+        params[name] = value - share * rate * (directions[name] + decay)
+    return State(moments.count, params, moments.mu, moments.nu), norm

@@ -1,0 +1,54 @@
+"""What may change when a run is resumed."""
+
+import logging
+from collections.abc import Iterator
+from operator import attrgetter
+
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.config import Config
+from rct_jax.config.loading import setting_fields
+from rct_jax.errors import UserError
+from rct_jax.training.dataset import Dataset
+
+log = logging.getLogger(__name__)
+
+_FIXED = (
+    "model.",
+    "train.seed",
+    "train.batch_size",
+    "train.frozen_layers",
+    "train.select_on",
+    "distill.teacher_weight",
+    "distill.inherit_weights",
+)
+"""These define the weights, the order of the rows or the meaning of the best score."""
+
+
+def check_settings(folder: RunFolder, config: Config) -> None:
+    changes = list(_changes(folder.config(), config))
+    if refused := [change for change in changes if change.startswith(_FIXED)]:
+        raise UserError(f"Cannot resume {folder.path}: {'; '.join(refused)}.")
+    for change in changes:
+        if change.startswith("train."):
+            log.warning(f"{change}. The run goes on with the new value.")
+
+
+def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
+    """Rows are known by their contents, so their files may have moved."""
+    manifest, digests = folder.manifest(), dataset.fingerprints()
+    changed = [f"{name} rows" for name in ("train", "dev") if manifest.data[name] != digests[name]]
+    changed += ["tasks"] * (manifest.tasks != dataset.tasks)
+    if changed:
+        sections = ("data.", "knowledge.", "distill.")
+        causes = "; ".join(change for change in _changes(folder.config(), config) if change.startswith(sections))
+        raise UserError(
+            f"Cannot resume {folder.path}: its {' and '.join(changed)} have changed"
+            + (f" ({causes})." if causes else ".")
+        )
+
+
+def _changes(old: Config, new: Config) -> Iterator[str]:
+    for name, _ in setting_fields():
+        before, after = map(attrgetter(name), (old, new))
+        if before != after:
+            yield f"{name} was {before!r} and is now {after!r}"

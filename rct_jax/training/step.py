@@ -1,0 +1,65 @@
+"""The training step: one compiled program, whose state is updated in place."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int
+
+from rct_jax.data.batching import Batch
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.layers.noise import Noise
+from rct_jax.models.rct import RCT
+from rct_jax.models.spec import ModelSpec
+from rct_jax.runtime import compiled
+from rct_jax.sharding import Devices
+from rct_jax.training.loss import Measures, Targets, measure
+from rct_jax.training.optimizer import Hyper, State, schedule, update
+
+
+class StepReport(NamedTuple):
+    measures: Measures
+    gradient_norm: Float[Array, ""]
+    learning_rate: Float[Array, ""]
+
+
+Step = Callable[[State, Params, Hyper, Batch, Targets], tuple[State, StepReport]]
+"""Takes the state, the frozen weights, and packs with the leading axes (devices, parts)."""
+
+
+def make_step(spec: ModelSpec, compute: Compute, devices: Devices, frozen_layers: int | None) -> Step:
+    model = Blueprint(RCT(spec, compute))
+
+    def gradients(
+        shared: tuple[Params, Params, Hyper, Int[Array, ""]], batch: Batch, targets: Targets
+    ) -> tuple[Params, Measures]:
+        params, frozen, hyper, step = shared
+        noise = Noise.for_step(hyper.seed, step, hyper.rates)
+
+        def loss(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Measures]:
+            output = model.bind(params | frozen)(pack[0], noise, frozen_layers)
+            measures = measure(output, pack[1], spec.tasks, hyper.knowledge_loss)
+            return measures.loss, measures
+
+        def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Measures]:
+            part, measures = jax.grad(loss, has_aux=True)(params, pack)
+            return optax.tree.add(total, part), measures
+
+        if len(targets.values) == 1:
+            return jax.grad(loss, has_aux=True)(params, jax.tree.map(lambda x: x[0], (batch, targets)))
+        total, measures = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
+        return total, jax.tree.map(lambda x: jnp.sum(x, 0), measures)
+
+    def train_step(
+        state: State, frozen: Params, hyper: Hyper, batch: Batch, targets: Targets
+    ) -> tuple[State, StepReport]:
+        shared = state.params, frozen, hyper, state.step
+        total, measures = devices.each(gradients, summed=True)(shared, batch, targets)
+        rate = hyper.learning_rate * schedule(state.step, hyper)
+        state, norm = update(state, total, hyper)
+        return state, StepReport(measures, norm, rate)
+
+    return compiled(train_step, donate_argnums=0, out_shardings=devices.whole)
