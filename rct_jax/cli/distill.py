@@ -22,5 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from rct_jax.training.api import distill
 
     with profiled(args.profile):
-        result = distill(args.teacher, config=args.config, out=args.out, settings=settings, resume=args.resume)
+        result = distill(
+            args.teacher, config=args.config, out=args.out, settings=settings, resume=args.resume
+        )
     print_result(result)

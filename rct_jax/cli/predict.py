@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--knowledge", action="append", metavar="TEXT", help="an LLM's analysis, one for each --text"
     )
     parser.add_argument(
-        "--output", metavar="FILE", help="a file, in the format of its extension; by default JSON lines are printed"
+        "--output",
+        metavar="FILE",
+        help="a file, in the format of its extension; by default JSON lines are printed",
     )
     add_run_arguments(parser)
 

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", metavar="NAME_OR_PATH", help="a preset (demo, fast, paper) or a YAML file")
+    parser.add_argument(
+        "--config", metavar="NAME_OR_PATH", help="a preset (demo, fast, paper) or a YAML file"
+    )
     add_run_arguments(parser)
     add_settings(parser, ["data", "tasks", "model", "train", "runtime", "knowledge"])
 

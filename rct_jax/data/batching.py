@@ -73,7 +73,9 @@ class Batcher:
         for pack in self._by_pack(rows):
             joint = pack[: shape.sides].ravel()
             trees = zip(shape.forests, pack if len(shape.forests) == 2 else [joint], strict=False)
-            if pack[shape.sides :].any() or not all(holds(*pair) for pair in [(shape.encoder, joint), *trees]):
+            if pack[shape.sides :].any() or not all(
+                holds(*pair) for pair in [(shape.encoder, joint), *trees]
+            ):
                 return False
         return True
 

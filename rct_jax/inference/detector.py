@@ -72,7 +72,9 @@ class Detector:
             scored = zip(table.knowledge, table.truncated.tolist(), *columns, strict=True)
             for example in window:
                 empty = is_blank(example.text)
-                knowledge, truncated, *outcomes = ((), False, *map(_blank, self.tasks)) if empty else next(scored)
+                knowledge, truncated, *outcomes = (
+                    ((), False, *map(_blank, self.tasks)) if empty else next(scored)
+                )
                 yield Prediction(
                     id=example.id,
                     text=example.text,
@@ -140,7 +142,9 @@ def _strings(values: Any, name: str) -> Sequence[str]:
         raise UserError(f"{name} must be a string or a list of strings, not {type(values).__name__}.")
     strings = []
     for index, value in enumerate(values):
-        missing = value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+        missing = (
+            value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+        )
         if not (missing or isinstance(value, str)):
             raise UserError(f"{name}[{index}] must be a string, not {type(value).__name__}.")
         strings.append("" if missing else str(value))

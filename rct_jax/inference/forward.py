@@ -87,7 +87,9 @@ class Forward:
             return [(rows, batcher.shape(rows, COARSE)) for rows in batches]
         shape = batcher.shape(batches, FINE)
         limit = shape.encoder.tokens * (1 + max(_SPARE_SHARE, _SPARE_BATCHES / len(batches)))
-        known = (old for size, old in self._shapes if size == batches.shape[-1] and old.encoder.tokens <= limit)
+        known = (
+            old for size, old in self._shapes if size == batches.shape[-1] and old.encoder.tokens <= limit
+        )
         shape = next((old for old in known if batcher.fits(batches, old)), shape)
         self._shapes[batches.shape[-1], shape] = None
         return [(rows, shape) for rows in batches]

@@ -22,7 +22,9 @@ class OpenRun:
         self.config = apply_overrides(folder.config(), NOT_INHERITED | self._settings)
         for name in self._settings:
             if name not in AFTER_TRAINING and name.partition(".")[0] not in AFTER_TRAINING:
-                raise UserError(f"{name} was fixed by training. A run takes only {', '.join(AFTER_TRAINING)}.")
+                raise UserError(
+                    f"{name} was fixed by training. A run takes only {', '.join(AFTER_TRAINING)}."
+                )
 
     def detector(self) -> Detector:
         runtime = self.config.runtime

@@ -47,7 +47,9 @@ def train(
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
     files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
-    resolved = apply_overrides(config, overrides) if isinstance(config, Config) else load_config(config, overrides)
+    resolved = (
+        apply_overrides(config, overrides) if isinstance(config, Config) else load_config(config, overrides)
+    )
     splits = None
     if len(files) < len(given):
         resolved, splits = _from_memory(resolved, given, overrides)
@@ -72,7 +74,9 @@ def distill(
     student = folder.config()
     if config is not None:
         other = load_config(config)
-        student = student.model_copy(update={"model": other.model, "train": other.train, "distill": other.distill})
+        student = student.model_copy(
+            update={"model": other.model, "train": other.train, "distill": other.distill}
+        )
     text_only = "no_knowledge" if student.model.has_tree else "prompt"
     own = {
         "distill.teacher": folder.path,
@@ -86,7 +90,9 @@ def distill(
     return train(student, settings=settings, **options)
 
 
-def _from_memory(config: Config, given: dict[str, Source], overrides: Mapping[str, Any]) -> tuple[Config, Splits]:
+def _from_memory(
+    config: Config, given: dict[str, Source], overrides: Mapping[str, Any]
+) -> tuple[Config, Splits]:
     """Rows in memory replace the config's source whole, as a training file does."""
     if "train" not in given:
         raise UserError("With dev or test rows in memory, give the training rows as `train` too.")

@@ -48,12 +48,16 @@ class TrainResult:
 class _Scorer:
     """Scores the dev and test rows with the same programs."""
 
-    def __init__(self, config: Config, bundle: Bundle, dataset: Dataset, devices: Devices, tally: Tally) -> None:
+    def __init__(
+        self, config: Config, bundle: Bundle, dataset: Dataset, devices: Devices, tally: Tally
+    ) -> None:
         self._dataset, self._select_on = dataset, config.train.select_on
         self._forward = Forward(bundle.spec, Compute.of(config.runtime), devices)
         self._batch_size = max(config.train.batch_size // config.train.accumulate, BATCH_SIZE)
         tokenizer = bundle.tokenizer()
-        self._dev, self._test = (tokenizer(s.rows, dataset.knowledge, tally) for s in (dataset.dev, dataset.test))
+        self._dev, self._test = (
+            tokenizer(s.rows, dataset.knowledge, tally) for s in (dataset.dev, dataset.test)
+        )
         self._forward.expect([self._dev, self._test], self._batch_size)
 
     def _scores(self, params: Params, table: Tokenized) -> np.ndarray:

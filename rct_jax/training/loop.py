@@ -130,13 +130,18 @@ class Trainer:
         now, self._unlogged = time.monotonic(), []
         record: dict[str, Any] = {
             "loss": mean.measures.loss,
-            "task_losses": dict(zip((task.name for task in self._spec.tasks), mean.measures.tasks, strict=True)),
+            "task_losses": dict(
+                zip((task.name for task in self._spec.tasks), mean.measures.tasks, strict=True)
+            ),
             "gradient_norm": mean.gradient_norm,
             "learning_rate": float(reports[-1].learning_rate),
             "seconds_per_step": (now - self._clock) / len(steps),
         }
         if self._spec.knowledge:
-            record |= {"knowledge_loss": mean.measures.knowledge, "marginal_error": mean.measures.marginal_error}
+            record |= {
+                "knowledge_loss": mean.measures.knowledge,
+                "marginal_error": mean.measures.marginal_error,
+            }
         self._write(steps[-1], "train", **record)
         self._clock, self._note = now, f"loss {mean.measures.loss:.3f}"
         if mean.measures.marginal_error > _LARGE_MARGINAL_ERROR and not self._warned:
@@ -176,7 +181,11 @@ class Trainer:
         if not all(np.isfinite(np.asarray(value)).all() for value in state.params.values()):
             self._diverged(f"The weights are not finite after step {at.step}")
         at.metrics_size = self._folder.metrics.size()
-        arrays = {"params": self.params, "first_moment": state.first_moment, "second_moment": state.second_moment}
+        arrays = {
+            "params": self.params,
+            "first_moment": state.first_moment,
+            "second_moment": state.second_moment,
+        }
         self._folder.states.save(at.step, Saved(arrays, asdict(at)))
         self._clock = time.monotonic()
 

@@ -64,7 +64,9 @@ def trainable(names: Iterable[str], frozen_layers: int | None, encoder: BertSpec
     if frozen_layers is None:
         return list(names)
     if frozen_layers > encoder.layers:
-        raise UserError(f"train.frozen_layers is {frozen_layers}, but the encoder has {encoder.layers} layers.")
+        raise UserError(
+            f"train.frozen_layers is {frozen_layers}, but the encoder has {encoder.layers} layers."
+        )
     frozen = ("encoder.embeddings.", *(f"encoder.layers.{index}." for index in range(frozen_layers)))
     return [name for name in names if not name.startswith(frozen)]
 

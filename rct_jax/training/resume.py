@@ -40,7 +40,9 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
     changed += ["tasks"] * (manifest.tasks != dataset.tasks)
     if changed:
         sections = ("data.", "knowledge.", "distill.")
-        causes = "; ".join(change for change in _changes(folder.config(), config) if change.startswith(sections))
+        causes = "; ".join(
+            change for change in _changes(folder.config(), config) if change.startswith(sections)
+        )
         raise UserError(
             f"Cannot resume {folder.path}: its {' and '.join(changed)} have changed"
             + (f" ({causes})." if causes else ".")

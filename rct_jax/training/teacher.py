@@ -37,7 +37,9 @@ class Teacher:
         rows = with_text(read_examples(path, columns=data.columns, encoding=data.encoding))
         held_out = {text_key(row.text) for row in dataset.dev.rows + dataset.test.rows}
         kept = [row for row in rows if text_key(row.text) not in held_out]
-        log.info(f"Unlabelled rows: {len(kept)}, after leaving out {len(rows) - len(kept)} dev or test texts.")
+        log.info(
+            f"Unlabelled rows: {len(kept)}, after leaving out {len(rows) - len(kept)} dev or test texts."
+        )
         labels = Labels(*(np.pad(array, ((0, len(kept)), (0, 0))) for array in dataset.train.labels))
         return replace(dataset, train=Labelled(dataset.train.rows + kept, labels))
 
@@ -57,7 +59,9 @@ class Teacher:
         teacher, model = self.bundle, self._config.model
         layers = model.encoder_layers or teacher.spec.encoder.layers
         same = model.encoder == teacher.spec.config.encoder and (
-            layers <= teacher.spec.encoder.layers if model.encoder_layers else not teacher.spec.config.encoder_layers
+            layers <= teacher.spec.encoder.layers
+            if model.encoder_layers
+            else not teacher.spec.config.encoder_layers
         )
         if not (same and self._config.distill.inherit_weights):
             return None

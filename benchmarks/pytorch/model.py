@@ -1,0 +1,187 @@
+"""The whole PyTorch model, with transformers' own BERT as its encoder."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import BertConfig, BertModel
+
+from benchmarks.pytorch.modules import Features, PerTask, Real, Transport, Tree
+from rct_jax.models.bundle import Bundle
+from rct_jax.schema import label_slices
+
+Query = Float[Tensor, "rows tasks width"]
+Logits = Float[Tensor, "rows labels"]
+
+_RENAMED = (
+    (r"^encoder\.embeddings\.(word|position)s$", r"encoder.embeddings.\1_embeddings.weight"),
+    (r"^encoder\.embeddings\.types$", "encoder.embeddings.token_type_embeddings.weight"),
+    (r"^encoder\.embeddings\.norm", "encoder.embeddings.LayerNorm"),
+    (r"^encoder\.layers\.(\d+)\.(query|key|value)\.", r"encoder.encoder.layer.\1.attention.self.\2."),
+    (r"^encoder\.layers\.(\d+)\.output\.", r"encoder.encoder.layer.\1.attention.output.dense."),
+    (r"^encoder\.layers\.(\d+)\.attention_norm", r"encoder.encoder.layer.\1.attention.output.LayerNorm"),
+    (r"^encoder\.layers\.(\d+)\.expand", r"encoder.encoder.layer.\1.intermediate.dense"),
+    (r"^encoder\.layers\.(\d+)\.contract", r"encoder.encoder.layer.\1.output.dense"),
+    (r"^encoder\.layers\.(\d+)\.output_norm", r"encoder.encoder.layer.\1.output.LayerNorm"),
+    (r"\.builder\.|\.blocks\.", "."),
+    (r"^(query|heads)\.", r"\1_"),
+    (r"\.scale$", ".weight"),
+)
+
+
+def as_pytorch(name: str, value: np.ndarray) -> tuple[str, np.ndarray]:
+    """A weight of rct_jax, or its gradient, under the name and in the layout that it has here."""
+    for pattern, replacement in _RENAMED:
+        name = re.sub(pattern, replacement, name)
+    if name.endswith((".scan.kernel", ".merge.kernel")):
+        return name.replace(".kernel", ".weight"), value.reshape(3, -1, value.shape[1]).transpose(2, 1, 0)
+    if name.endswith(".kernel") and value.ndim == 2:
+        return name.replace(".kernel", ".weight"), value.T
+    return name, value
+
+
+class Padded(NamedTuple):
+    ids: Int[Tensor, "rows tokens"]
+    lengths: Int[Tensor, " rows"]
+
+
+class Side(NamedTuple):
+    """A side's level features."""
+
+    features: Features
+    real: Real
+
+
+def _mean(x: Features, real: Real) -> Float[Tensor, "rows tasks 1 width"]:
+    return (x * (real / real.sum(1, keepdim=True))[:, None, :, None]).sum(2, keepdim=True)
+
+
+class Model(nn.Module):
+    def __init__(self, bundle: Bundle, released: bool) -> None:
+        """`released` takes the tasks one by one, and solves the transport as the authors' code does."""
+        super().__init__()
+        self.spec = spec = bundle.spec
+        self.released, config, tasks, encoder = released, spec.config, len(spec.tasks), spec.encoder
+        own = config.encoder_dropout
+        self.encoder = BertModel(
+            BertConfig(
+                vocab_size=encoder.vocabulary,
+                hidden_size=encoder.width,
+                num_hidden_layers=encoder.layers,
+                num_attention_heads=encoder.heads,
+                intermediate_size=encoder.inner_width,
+                hidden_act=encoder.activation,
+                max_position_embeddings=encoder.positions,
+                type_vocab_size=encoder.types,
+                layer_norm_eps=encoder.norm_epsilon,
+                hidden_dropout_prob=encoder.hidden_dropout if own is None else own,
+                attention_probs_dropout_prob=encoder.attention_dropout if own is None else own,
+                attn_implementation="sdpa",
+            ),
+            add_pooling_layer=False,
+        )
+        if config.variant not in ("cls", "prompt"):
+            self.query_question, self.query_definition = (
+                nn.Parameter(torch.empty(tasks, encoder.width)) for _ in range(2)
+            )
+        self.projection = (
+            nn.Identity() if spec.width == encoder.width else nn.Linear(encoder.width, spec.width)
+        )
+        if config.has_tree:
+            self.text_tree = Tree(spec.width, config)
+            if spec.knowledge and not config.share_tree:
+                self.knowledge_tree = Tree(spec.width, config)
+        if spec.knowledge and config.variant == "rct":
+            self.transport = Transport(tasks, spec.width, config)
+        self.parts = label_slices(spec.tasks)
+        self.heads_hidden = PerTask(tasks, spec.width, config.head_width)
+        self.heads_kernel = nn.Parameter(torch.empty(config.head_width, self.parts[-1].stop))
+        self.heads_bias = nn.Parameter(torch.empty(self.parts[-1].stop))
+        self.head_dropout = nn.Dropout(config.head_dropout)
+        self.groups = [slice(t, t + 1) for t in range(tasks)] if released else [slice(0, tasks)]
+        weights = dict(as_pytorch(name, np.asarray(value)) for name, value in bundle.params.items())
+        self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+    def encode(self, batch: Padded) -> Float[Tensor, "rows tokens encoder_width"]:
+        places = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
+        positions = places + self.spec.encoder.first_position
+        return self.encoder(batch.ids, places < batch.lengths[:, None], position_ids=positions)[0]
+
+    def read_text(self, text: Padded) -> tuple[Query, Side | None]:
+        hidden, variant, tasks = self.encode(text), self.spec.config.variant, len(self.spec.tasks)
+        if variant == "cls":
+            return hidden[:, :1].expand(-1, tasks, -1), None
+        places = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
+        query = hidden.take_along_dim(places[..., None], 1)
+        if variant == "prompt":
+            return query, None
+        query = self.projection(query + self.query_question + self.query_definition)
+        return query, self._side("text_tree", hidden, text.lengths, query)
+
+    def read_knowledge(self, knowledge: Padded, query: Query) -> Side:
+        name = "text_tree" if self.spec.config.share_tree else "knowledge_tree"
+        return self._side(name, self.encode(knowledge), knowledge.lengths, query)
+
+    def _side(self, name: str, hidden: Tensor, lengths: Int[Tensor, " rows"], query: Query) -> Side:
+        if not self.spec.config.has_tree:
+            real = torch.arange(hidden.shape[1], device=hidden.device) < lengths[:, None]
+            return Side(_mean(hidden[:, None], real).expand(-1, query.shape[1], -1, -1), real[:, :1])
+        tree = getattr(self, name)
+        levels, root = tree.build(self.projection(hidden), lengths)
+        features = torch.cat([tree.read(levels, root, query[:, group]) for group in self.groups], 1)
+        return Side(features.float(), torch.arange(len(levels), device=root.device) <= root[:, None])
+
+    def decide(
+        self, query: Query, text: Side | None, knowledge: Side | None, use: Bool[Tensor, " rows"] | None
+    ) -> Logits:
+        """`use` marks the rows whose knowledge counts. With `text` alone, it is also the knowledge's head."""
+        config, logits = self.spec.config, []
+        for group in self.groups:
+            x = query[:, group, None]
+            if text is not None:
+                levels = text.features[:, group]
+                if knowledge is not None:
+                    other = knowledge.features[:, group], knowledge.real
+                    if config.variant == "rct":
+                        joined = self.transport((levels, text.real), other, group, self.released)
+                    else:
+                        joined = levels + _mean(*other)
+                    levels = torch.where(use[:, None, None, None], joined, levels)
+                by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
+                x = x + (levels if by_level else _mean(levels, text.real))
+            hidden = torch.tanh(self.heads_hidden(self.head_dropout(x), group))
+            hidden = _mean(hidden, text.real) if hidden.shape[2] > 1 else hidden
+            for index, part in enumerate(self.parts[group]):
+                logits.append(hidden[:, index, 0] @ self.heads_kernel[:, part] + self.heads_bias[part])
+        return torch.cat(logits, 1).float()
+
+    def forward(
+        self, text: Padded, knowledge: Padded | None, use: Bool[Tensor, " rows"], alone: bool = False
+    ) -> tuple[Logits, Logits | None]:
+        """The logits, and if `alone` is set those of the knowledge by itself."""
+        query, own = self.read_text(text)
+        other = None if knowledge is None else self.read_knowledge(knowledge, query)
+        second = self.decide(query, other, None, None) if alone and other is not None else None
+        return self.decide(query, own, other, use), second
+
+    def probabilities(self, logits: Logits) -> Logits:
+        pairs = zip(self.spec.tasks, self.parts, strict=True)
+        return torch.cat(
+            [logits[:, p].sigmoid() if t.multi_label else logits[:, p].softmax(1) for t, p in pairs], 1
+        )
+
+    def loss(self, logits: Logits, values: Logits, known: Bool[Tensor, "rows tasks"]) -> Float[Tensor, ""]:
+        total = logits.new_zeros(())
+        for task, part, rows in zip(self.spec.tasks, self.parts, known.T, strict=True):
+            if rows.any():
+                kind = (
+                    functional.binary_cross_entropy_with_logits
+                    if task.multi_label
+                    else functional.cross_entropy
+                )
+                total = total + kind(logits[rows, part], values[rows, part])
+        return total

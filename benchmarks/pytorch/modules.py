@@ -1,0 +1,159 @@
+"""RCT's parts on padded batches, written from the equations. They share no computation with rct_jax."""
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rct_jax.config import ModelConfig
+
+Level = tuple[Float[Tensor, "rows nodes width"], Bool[Tensor, "rows nodes"]]
+Features = Float[Tensor, "rows tasks levels width"]
+Real = Bool[Tensor, "rows levels"]
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, config: ModelConfig) -> None:
+        super().__init__()
+        self.heads = config.heads
+        self.query, self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(4))
+        self.dropout, self.norm = nn.Dropout(config.tree_dropout), nn.LayerNorm(width)
+
+    def forward(
+        self,
+        x: Float[Tensor, "rows #tasks nodes width"],
+        memory: Float[Tensor, "rows tasks others width"],
+        real: Bool[Tensor, "rows others"],
+    ) -> Float[Tensor, "rows tasks nodes width"]:
+        rows, tasks = memory.shape[:2]
+        projected = (self.query(x).expand(-1, tasks, -1, -1), self.key(memory), self.value(memory))
+        q, k, v = (part.flatten(0, 1).unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in projected)
+        mask = real.repeat_interleave(tasks, 0)[:, None, None]
+        mixed = functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
+        return self.norm(x + self.dropout(self.output(mixed.unflatten(0, (rows, tasks)))))
+
+
+class Tree(nn.Module):
+    def __init__(self, width: int, config: ModelConfig) -> None:
+        super().__init__()
+        self.scan = nn.Conv1d(width, width, 3, padding=1)
+        self.merge = nn.Conv1d(width, width, 3, stride=2, padding=1)
+        self.dropout = nn.Dropout(config.conv_dropout)
+        self.upward, self.downward = (
+            nn.ModuleList(Block(width, config) for _ in range(config.blocks)) for _ in range(2)
+        )
+        self.gate_hidden, self.gate_output = nn.Linear(width, width // 2), nn.Linear(width // 2, 1)
+
+    def build(
+        self, leaves: Float[Tensor, "rows tokens width"], lengths: Int[Tensor, " rows"]
+    ) -> tuple[list[Level], Int[Tensor, " rows"]]:
+        """Eq. 2-5: the levels from the leaves up, and the level of each row's own root."""
+        plain = [(leaves, torch.arange(leaves.shape[1], device=lengths.device) < lengths[:, None])]
+        root = torch.zeros_like(lengths)
+        while plain[-1][0].shape[1] > 1:
+            x, real = plain[-1]
+            root = root + (real.sum(1) > 1)
+            scanned = self.dropout(functional.gelu(self.scan((x * real[..., None]).transpose(1, 2))))
+            plain.append((self.merge(scanned * real[:, None]).transpose(1, 2).contiguous(), real[:, ::2]))
+        levels = plain[:1]
+        for (below, below_real), (x, real) in zip(plain, plain[1:], strict=False):  # noqa: RUF007
+            x = x[:, None]
+            for block in self.upward:
+                x = block(x, below[:, None], below_real)
+            levels.append((x[:, 0], real))
+        return levels, root
+
+    def read(
+        self, levels: list[Level], root: Int[Tensor, " rows"], query: Float[Tensor, "rows tasks width"]
+    ) -> Features:
+        """Eq. 9-13. What it gives above a row's root is to be masked."""
+        query, root = query[:, :, None], root[:, None, None, None]
+        features, above = [], None
+        for index in reversed(range(len(levels))):
+            x, real = levels[index][0][:, None], levels[index][1]
+            finished = x + query
+            if above is not None:
+                memory = above + torch.log1p((root - 1 - index).clamp(min=0) / 4) * query
+                for block in self.downward:
+                    x = block(x, memory, levels[index + 1][1])
+                finished = torch.where(root > index, x, finished)
+            gate = torch.sigmoid(self.gate_output(torch.tanh(self.gate_hidden(finished + query))))
+            weight = torch.where(root > index, gate, 1) * real[:, None, :, None]
+            features.append((weight * finished).sum(2))
+            above = finished
+        return torch.stack(features[::-1], 2)
+
+
+class PerTask(nn.Module):
+    """A dense layer for each task. `tasks` picks those that the input holds."""
+
+    def __init__(self, tasks: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.kernel = nn.Parameter(torch.empty(tasks, inputs, outputs))
+        self.bias = nn.Parameter(torch.empty(tasks, outputs))
+
+    def forward(self, x: Features, tasks: slice) -> Features:
+        return torch.einsum("btli,tio->btlo", x, self.kernel[tasks]) + self.bias[tasks, None]
+
+
+class Importance(nn.Module):
+    def __init__(self, tasks: int, width: int) -> None:
+        super().__init__()
+        self.hidden, self.output = PerTask(tasks, width, width // 2), PerTask(tasks, width // 2, 1)
+
+    def forward(self, x: Features, real: Real, tasks: slice) -> Float[Tensor, "rows tasks levels"]:
+        return torch.sigmoid(self.output(torch.tanh(self.hidden(x, tasks)), tasks))[..., 0] * real[:, None]
+
+
+def sinkhorn(
+    log_kernel: Float[Tensor, "*batch sources targets"],
+    source: Float[Tensor, "*batch sources"],
+    target: Float[Tensor, "*batch targets"],
+    iterations: int,
+    tolerance: float | None,
+) -> Float[Tensor, "*batch sources targets"]:
+    """The plan's logarithm. With a tolerance it stops once the potentials rest, as the released code does."""
+    log_source, log_target = (
+        torch.where(mass > 0, mass.clamp(min=1e-30).log(), -1e9) for mass in (source, target)
+    )
+    f = torch.where(source > 0, 0.0, -1e9)
+    for _ in range(iterations):
+        g = log_target - torch.logsumexp(log_kernel + f[..., None], -2)
+        f, before = log_source - torch.logsumexp(log_kernel + g[..., None, :], -1), f
+        if tolerance is not None and ((f - before) * (source > 0)).abs().max() < tolerance:
+            break
+    return log_kernel + f[..., None] + torch.where(target > 0, g, 0)[..., None, :]
+
+
+class Transport(nn.Module):
+    def __init__(self, tasks: int, width: int, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.alpha = nn.Parameter(torch.empty(tasks))
+        self.knowledge_importance = Importance(tasks, width)
+        if config.readout == "levels":
+            self.text_importance = Importance(tasks, width)
+            self.log_epsilon = nn.Parameter(torch.empty(tasks))
+
+    def forward(
+        self, text: tuple[Features, Real], knowledge: tuple[Features, Real], tasks: slice, released: bool
+    ) -> Features:
+        """Eq. 14-17. The released solver takes up to 100 iterations; otherwise they are the config's."""
+        (own, own_real), (other, other_real) = text, knowledge
+        source = self.knowledge_importance(other, other_real, tasks)
+        if self.config.readout == "mean":
+            carried = (source[..., None] * other).sum(2, keepdim=True) / own_real.sum(1)[:, None, None, None]
+        else:
+            target = self.text_importance(own, own_real, tasks)
+            cost = ((other[:, :, :, None] - own[:, :, None]).square().sum(-1) + 1e-12).sqrt()
+            cost = cost * own_real[:, None, None]
+            epsilon = self.config.epsilon_floor + self.log_epsilon[tasks].exp()
+            log_plan = sinkhorn(
+                -cost / cost.sum(-1, keepdim=True) / epsilon[:, None, None],
+                source / source.sum(-1, keepdim=True),
+                target / target.sum(-1, keepdim=True),
+                *((100, 1e-5) if released else (self.config.sinkhorn_iterations, None)),
+            )
+            carried = log_plan.softmax(-2).transpose(-1, -2) @ other
+        alpha = self.alpha[tasks, None, None].abs()
+        return (own + alpha * carried) / (1 + alpha)
