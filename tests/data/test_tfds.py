@@ -9,6 +9,7 @@ import sys
 import threading
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import tensorflow_datasets as tfds
 
@@ -20,6 +21,8 @@ from rct_jax.data.tasks import resolve_tasks
 from rct_jax.data.tfds import builders, source
 from rct_jax.errors import UserError
 
+# TFDS writes Parquet in batches of 100 rows, so losses show only in larger splits.
+MANY = 350
 PINNED = {
     "toxicn": "DUT-lujunyu/ToxiCN/16a315104af85a2a751705e4a41c8dc515e4c578",
     "hatexplain": "hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686",
@@ -119,7 +122,7 @@ def test_toxigen_is_a_manual_download(published, write, tmp_path, served):
 @pytest.mark.parametrize(
     ("config", "part"), [("", "grammar"), ("/full", "full"), ("/knowledge", "knowledge+")]
 )
-def test_slight_through_tfds_itself(config, part, write):
+def test_slight_through_tfds_itself(config, part, write, tmp_path):
     row = {
         "attribute": "i sing .",
         "implicit": "Loudly?",
@@ -127,11 +130,12 @@ def test_slight_through_tfds_itself(config, part, write):
         "non-offensive": "Nice.",
     }
     chains = [["You are loud. (AIR)", "You sing badly. (RR)"], []]
+    chains += [[f"Step {number}. (RR)"] for number in range(MANY)]
     write(
         f"mirror/{PINNED['slight']}/data/result_data/SLIGHT_{part}.json",
         [row | {"chain": one} for one in chains],
     )
-    records = tfds.data_source(f"slight{config}", split="test")
+    records = tfds.data_source(f"slight{config}", split="test", data_dir=tmp_path / "own")
     assert [[step.decode() for step in record["chain"]] for record in records] == chains
     assert records[0]["non-offensive"] == b"Nice."
     assert records.dataset_info.redistribution_info.license == "CC BY-SA 4.0"
@@ -148,11 +152,12 @@ class MadeUpReviews(tfds.core.GeneratorBasedBuilder):
 
     def _split_generators(self, manager):
         rows = {"train": [("naïve fool", 0), ("thanks", 1)], "validation": [("unlabelled", -1)]}
+        rows["test"] = [(f"text {number}", 1) for number in range(MANY)]
         return {split: self._generate_examples(pairs) for split, pairs in rows.items()}
 
     def _generate_examples(self, pairs):
-        rest = {"stars": 3, "photo": np.zeros((2, 2, 3), np.uint8)}
-        return ((text, {"sentence": text, "label": label, **rest}) for text, label in pairs)
+        for text, label in pairs:
+            yield text, {"sentence": text, "label": label, "stars": 3, "photo": b"never decoded"}
 
 
 @pytest.mark.parametrize("prepared_as", [None, "array_record"])
@@ -167,9 +172,19 @@ def test_any_text_data_set_with_a_mapping(prepared_as, tmp_path):
         ("naïve fool", "toxic"),
         ("thanks", "non_toxic"),
     }
-    assert ([(row.text, row.cells["toxic"]) for row in dev], test) == ([("unlabelled", None)], [])
+    assert [(row.text, row.cells["toxic"]) for row in dev] == [("unlabelled", None)]
+    assert sorted(row.text for row in test) == sorted(f"text {number}" for number in range(MANY))
     with pytest.raises(UserError, match=r"made_up_reviews \(train\) has no column 'text'.*sentence"):
         load_splits(data.model_copy(update={"columns": {}}))
+
+
+def test_a_prepared_data_set_that_lacks_rows_is_refused(tmp_path):
+    data = DataConfig(name="tfds:made_up_reviews", columns={"text": "sentence"})
+    load_splits(data)
+    (shard,) = (tmp_path / "tfds").rglob("*-test.parquet*")
+    pq.write_table(pq.read_table(shard).slice(0, 150), shard)
+    with pytest.raises(UserError, match=r"holds 150 of the 350 rows of its test split\. Remove that folder"):
+        load_splits(data)
 
 
 def test_names_in_the_catalogue(monkeypatch):
@@ -197,3 +212,31 @@ def test_real_slight(data_dir, tmp_path):
         theirs = json.loads((data_dir / "slight" / f"SLIGHT_{part}.json").read_bytes())
         assert len(rows) == size
         assert rows == [row | {"id": str(number)} for number, row in enumerate(theirs, 1)]
+
+
+def test_real_toxicn(data_dir, tmp_path):
+    folder = tmp_path / "mirror" / PINNED["toxicn"] / "ToxiCN_ex" / "ToxiCN"
+    folder.mkdir(parents=True)
+    (folder / "data").symlink_to(data_dir / "toxicn")
+    tasks, splits = contents(name="toxicn")
+    assert {split: len(rows) for split, (rows, _) in splits.items()} == {"train": 9600, "test": 2411}
+    assert (tasks, splits) == contents(name="toxicn", dir=str(data_dir / "toxicn"))
+
+
+def test_real_toxigen(data_dir, tmp_path):
+    (tmp_path / "tfds" / "downloads").mkdir(parents=True)
+    (tmp_path / "tfds" / "downloads" / "manual").symlink_to(data_dir / "toxigen")
+    tasks, splits = contents(name="toxigen")
+    assert {split: len(rows) for split, (rows, _) in splits.items()} == {"train": 8960, "test": 940}
+    assert (tasks, splits) == contents(name="toxigen", dir=str(data_dir / "toxigen"))
+
+
+def test_real_hatexplain(data_dir, tmp_path, write):
+    # The copy at hand lacks the training posts, so some dev posts stand in for them.
+    upstream, mirror = data_dir / "hatexplain" / "upstream_format", f"mirror/{PINNED['hatexplain']}"
+    divisions = json.loads((upstream / "post_id_divisions.json").read_bytes())
+    write(f"{mirror}/Data/post_id_divisions.json", divisions | {"train": divisions["val"][:MANY]})
+    write(f"{mirror}/Data/dataset.json", (upstream / "dataset.json").read_bytes())
+    tasks, splits = contents(name="hatexplain")
+    assert [len(splits[split][0]) for split in ("train", "dev", "test")] == [MANY, 1922, 1924]
+    assert (tasks, splits) == contents(name="hatexplain", dir=str(tmp_path / mirror))

@@ -10,6 +10,7 @@ import tensorflow_datasets as tfds
 
 from rct_jax.data.corpora import hatexplain, toxicn, toxigen
 from rct_jax.data.tables import Row, read_rows
+from rct_jax.data.tfds.writer import WholeShardWriter
 from rct_jax.errors import UserError
 
 MIRROR_VARIABLE = "RCT_JAX_DATA_MIRROR"
@@ -31,6 +32,9 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def __init__(self, *, file_format: Any = "parquet", **options: Any) -> None:
         # The default format needs TensorFlow, and ArrayRecord needs Linux.
         super().__init__(file_format=file_format, **options)
+
+    def _example_writer(self) -> WholeShardWriter:
+        return WholeShardWriter(self.info.file_format)
 
     def _described(self, features: dict[str, Any]) -> Any:
         return tfds.core.DatasetInfo(

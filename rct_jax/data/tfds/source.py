@@ -3,8 +3,9 @@
 import logging
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,7 @@ from tensorflow_datasets.core.utils import gcs_utils
 
 from rct_jax.data.cells import plain
 from rct_jax.data.tfds import builders
+from rct_jax.data.tfds.writer import WholeShardWriter
 from rct_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -108,13 +110,15 @@ def _prepare(builder: Any) -> None:
             f"ToxiGen cannot be downloaded for you. {builder.MANUAL_DOWNLOAD_INSTRUCTIONS} "
             f"Then set --data.dir to their folder, or put them in {manual}."
         )
-    config = tfds.download.DownloadConfig(try_download_gcs=False)
-    if isinstance(builder, builders.CorpusBuilder):
-        # A download left by a failed attempt may be a proxy's error page, and these files are small.
-        config.download_mode = tfds.GenerateMode.FORCE_REDOWNLOAD
-    # TFDS's ten retries would keep a user without a network waiting for over three minutes.
-    with tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", 2):
-        builder.download_and_prepare(download_config=config, file_format="parquet")
+    config = tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual)
+    builder._example_writer = lambda: WholeShardWriter(builder.info.file_format)
+    with ExitStack() as stack:
+        # TFDS's ten retries would keep a user without a network waiting for over three minutes.
+        stack.enter_context(tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", 2))
+        # Our files are small, and one kept from a failed attempt may be a proxy's error page.
+        ours = isinstance(builder, builders.CorpusBuilder)
+        downloads = stack.enter_context(tempfile.TemporaryDirectory()) if ours else None
+        builder.download_and_prepare(download_dir=downloads, download_config=config, file_format="parquet")
 
 
 def _rows(builder: Any, split: str) -> Iterator[dict[str, Any]]:
@@ -124,6 +128,12 @@ def _rows(builder: Any, split: str) -> Iterator[dict[str, Any]]:
     skipped = {name: tfds.decode.SkipDecoding() for name in features if name not in kept}
     with _library(builder.name):
         records = builder.as_data_source(split, decoders=skipped)
+        expected = builder.info.splits[split].num_examples
+        if len(records) != expected:
+            raise UserError(
+                f"{builder.data_dir} holds {len(records):,} of the {expected:,} rows of its {split} split. "
+                "Remove that folder to have it prepared again."
+            )
         rows = [{name: _cell(record[name], feature) for name, feature in kept.items()} for record in records]
     return iter(rows)
 
