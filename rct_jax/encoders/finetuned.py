@@ -24,9 +24,14 @@ class Finetuned:
     tokenizer: PairTokenizer
 
 
+def read_spec(name: str) -> ClassifierSpec:
+    """From the config alone, so that its labels can be checked before the weights are downloaded."""
+    return ClassifierSpec.from_hugging_face(hub.read_config(name, FAMILIES), name)
+
+
 def load_classifier(name: str) -> Finetuned:
     """Load by Hugging Face name or folder."""
-    spec = ClassifierSpec.from_hugging_face(hub.read_config(name, FAMILIES), name)
+    spec = read_spec(name)
     tokenizer = PairTokenizer(name, spec.encoder)
     tensors = read_tensors(name)
     if not any(key.startswith("classifier.") for key in tensors):

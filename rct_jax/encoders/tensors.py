@@ -21,8 +21,8 @@ _FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-# Before this release, a crafted file could run code in spite of weights_only (CVE-2025-32434).
-_SAFE_TORCH = (2, 6)
+# Older releases have known ways for a crafted file to run code in spite of weights_only.
+_SAFE_TORCH = (2, 10)
 
 
 def read_tensors(name: str) -> Tensors:

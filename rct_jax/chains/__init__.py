@@ -1,0 +1,1 @@
+"""Reasoning chains, scored by entailment (Zhang, Naradowsky and Miyao 2022)."""

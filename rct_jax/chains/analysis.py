@@ -1,0 +1,125 @@
+"""The paper's analyses, as means over scored chains. A mean of nothing is None."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from rct_jax.chains.chain import ChainScore, Entailment
+
+Summary = dict[str, Any]
+
+THRESHOLD = 0.5
+"""A statement counts as offensive from this probability on."""
+
+
+def summarize(records: Iterable[ChainScore]) -> Summary:
+    """What `rct-jax chains --json` prints, from the records of `ChainScorer.score`."""
+    given = list(records)
+    chains = [record for record in given if record["hops"]]
+    summary: Summary = {
+        "chains": len(chains),
+        "skipped": len(given) - len(chains),
+        "truncated": sum(chain["truncated"] for chain in chains),
+        **_means(chains),
+        "kir": _around_kir(chains),
+        "by_length": {
+            length: {**_group(group), "kir": _around_kir(group)}
+            for length, group in _by_length(chains).items()
+        },
+        "with_knowledge": None,
+        "contradiction": None,
+        "detectors": {
+            name: _detector(name, chains) for name in (chains[0].get("detectors", ()) if chains else ())
+        },
+    }
+    if enriched := sum("with_knowledge" in chain for chain in chains):
+        summary["with_knowledge"] = {
+            "enriched": enriched,
+            **_means(_enriched(chains)),
+            "by_length": {length: _group(_enriched(group)) for length, group in _by_length(chains).items()},
+        }
+    if opposed := [chain["contradiction"] for chain in chains if "contradiction" in chain]:
+        summary["contradiction"] = {
+            "chains": len(opposed),
+            "implicit": _mean(scores["implicit"] for scores in opposed),
+            "explicit": _mean(scores["explicit"] for scores in opposed),
+        }
+    return summary
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return fmean(present) if present else None
+
+
+def _by_length(chains: Sequence[ChainScore]) -> dict[str, list[ChainScore]]:
+    groups: dict[str, list[ChainScore]] = {}
+    for chain in sorted(chains, key=lambda chain: len(chain["hops"])):
+        groups.setdefault(str(len(chain["hops"])), []).append(chain)
+    return groups
+
+
+def _enriched(chains: Sequence[ChainScore]) -> list[Entailment]:
+    """A chain without knowledge is its own k+ form, so that both means are over the same chains."""
+    return [chain.get("with_knowledge", chain) for chain in chains]
+
+
+def _means(chains: Sequence[Entailment]) -> Summary:
+    return {
+        "first_hop": _mean(chain["hops"][0] for chain in chains),
+        "product": _mean(chain["product"] for chain in chains),
+        "direct": _mean(chain["direct"] for chain in chains),
+        "weakest": _mean(chain["weakest"] for chain in chains),
+    }
+
+
+def _group(chains: Sequence[Entailment]) -> Summary:
+    """A column of Table 3."""
+    hops = [fmean(hop) for hop in zip(*(chain["hops"] for chain in chains), strict=True)]
+    return {"chains": len(chains), "hops": hops, **_means(chains)}
+
+
+def _around_kir(chains: Sequence[ChainScore]) -> Summary:
+    """Table 10. Every KIR step counts, and one that ends its chain has no hop out of it."""
+    steps = [(chain["hops"], step) for chain in chains for step in chain["kir"]]
+    return {
+        "steps": len(steps),
+        "hop_in": _mean(hops[step - 1] for hops, step in steps),
+        "hop_out": _mean(hops[step] for hops, step in steps if step < len(hops)),
+    }
+
+
+def _detector(name: str, chains: Sequence[ChainScore]) -> Summary:
+    """Accuracies: Tables 2, 5 and 11, and Figure 4."""
+
+    def flagged(chain: ChainScore) -> list[bool]:
+        return [score >= THRESHOLD for score in chain["detectors"][name]["steps"]]
+
+    judged = [chain["detectors"][name] for chain in chains]
+    implicit = [flagged(chain)[0] for chain in chains]
+    explicit = [scores["explicit"] >= THRESHOLD for scores in judged]
+    passed = [score < THRESHOLD for scores in judged if (score := scores["non_offensive"]) is not None]
+    enriched = any("with_knowledge" in chain for chain in chains)
+    return {
+        "implicit": _mean(implicit),
+        "explicit": _mean(explicit),
+        "non_offensive": _mean(passed),
+        "all": _mean(implicit + explicit + passed),
+        "before_kir": _mean(flagged(chain)[step - 1] for chain in chains for step in chain["kir"]),
+        "at_kir": _mean(flagged(chain)[step] for chain in chains for step in chain["kir"]),
+        "by_length": {
+            length: [fmean(step) for step in zip(*map(flagged, group), strict=True)]
+            for length, group in _by_length(chains).items()
+        },
+        "combined": _combined(chains, explicit),
+        "combined_with_knowledge": _combined(_enriched(chains), explicit) if enriched else None,
+    }
+
+
+def _combined(chains: Sequence[Entailment], caught: Sequence[bool]) -> Summary:
+    """The paper multiplies two means, as if a chain's product told nothing about its being caught."""
+    products = [chain["product"] or 0.0 for chain in chains]
+    return {
+        "product_of_means": fmean(products) * fmean(caught),
+        "mean_of_products": fmean(product * hit for product, hit in zip(products, caught, strict=True)),
+    }

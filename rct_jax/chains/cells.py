@@ -1,0 +1,54 @@
+"""A list of statements in one cell, as people and programs write it."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from rct_jax.data.cells import is_missing
+from rct_jax.errors import UserError
+
+_ITEM = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|None|null|nan)\s*(?:,\s*)?""", re.DOTALL)
+_OPENS_A_LIST = re.compile(r"""\[\s*(?:["'“‘\]\[{]|(?:None|null|nan)\b)""")
+_ARROWS = r"(?:-{1,2}>|=>|→)"
+_ARROW = re.compile(rf"(?<!\S){_ARROWS}(?!\S)|→")
+_LINE_BREAK = re.compile(rf"[\r\n]\s*{_ARROWS}?")
+
+
+def items_of(value: Any, what: str) -> list[Any]:
+    """A list, one that JSON, Python or NumPy has printed, one item a line, or items between arrows."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    if is_missing(value):
+        return []
+    if not isinstance(value, str):
+        raise UserError(f"{what} must be a list of statements, not {kind_of(value)}.")
+    text = value.strip()
+    if _OPENS_A_LIST.match(text):
+        return _printed(text, what)
+    return (_LINE_BREAK if _LINE_BREAK.search(text) else _ARROW).split(text)
+
+
+def kind_of(value: Any) -> str:
+    kinds = {bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object"}
+    return kinds.get(type(value), type(value).__name__)
+
+
+def _printed(text: str, what: str) -> list[Any]:
+    try:
+        return list(json.loads(text, strict=False))
+    except (ValueError, RecursionError):
+        pass
+    # Item by item: NumPy prints no commas, and Python would read its whole list as one string.
+    items, at = [], 1
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            while match := _ITEM.match(text, at):
+                items.append(match[1] and ast.literal_eval(match[1]))
+                at = match.end()
+    except (ValueError, SyntaxError):
+        pass
+    if text[at:] != "]":
+        raise UserError(f'{what} starts as a list, but breaks after item {len(items)}. Write ["a", "b"].')
+    return items

@@ -1,0 +1,74 @@
+"""A chain of statements, and the records of its scores."""
+
+from dataclasses import dataclass
+from typing import NotRequired, TypedDict
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    id: str
+    statements: tuple[str, ...]
+    """s0 to sl, without tags and without the attribute. An empty chain has none."""
+    kir: tuple[int, ...] = ()
+    """The statements that bring in outside knowledge."""
+    attribute: str = ""
+    explicit: str = ""
+    """The offence spelt out, which is not always the last statement."""
+    non_offensive: str = ""
+    with_knowledge: "Chain | None" = None
+    """Its k+ form."""
+    where: str = ""
+
+    @property
+    def read_by_listener(self) -> tuple[str, ...]:
+        """What the entailment model sees. An offence classifier sees `statements`."""
+        first, *later = self.statements
+        return (f"{self.attribute} {first}" if self.attribute else first, *later)
+
+
+def join_knowledge(statements: tuple[str, ...], knowledge: dict[int, str]) -> tuple[str, ...]:
+    """Each statement gains, as a conjunction, the knowledge of every step after it."""
+    joined = list(statements)
+    for step, known in sorted(knowledge.items()):
+        joined[:step] = [f"{text.removesuffix('.').rstrip()} and {known}" for text in joined[:step]]
+    return tuple(joined)
+
+
+class Entailment(TypedDict):
+    """Probabilities. An empty chain has no hops, and None for the rest."""
+
+    hops: list[float]
+    product: float | None
+    log_product: float | None
+    """The natural logarithm, which still ranks chains whose product underflows."""
+    direct: float | None
+    weakest: float | None
+    weakest_hop: int | None
+    """Its index in `hops`."""
+
+
+class Contradiction(TypedDict):
+    """How likely each statement is to contradict the non-offensive one."""
+
+    implicit: float
+    explicit: float
+
+
+class Offence(TypedDict):
+    """How likely a detector finds each statement to be offensive."""
+
+    steps: list[float]
+    explicit: float
+    non_offensive: float | None
+
+
+class ChainScore(Entailment):
+    """One line of `rct-jax chains --output`."""
+
+    id: str
+    statements: list[str]
+    kir: list[int]
+    truncated: bool
+    with_knowledge: NotRequired[Entailment]
+    contradiction: NotRequired[Contradiction]
+    detectors: NotRequired[dict[str, Offence]]

@@ -1,0 +1,181 @@
+"""Rows as chains: SLIGHT's, and users' own."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from rct_jax.chains.cells import items_of, kind_of
+from rct_jax.chains.chain import Chain, join_knowledge
+from rct_jax.data.cells import as_text, find_column, fold, is_blank, is_missing, listing
+from rct_jax.data.formats.memory import Named
+from rct_jax.data.tables import Row, Source, read_rows
+from rct_jax.errors import UserError
+
+COLUMNS = ("id", "chain", "knowledge", "attribute", "implicit", "explicit", "non-offensive")
+_TAG = re.compile(r"\((AIR|KIR|RR|)\)$")
+_STEP_COLUMN, _KNOWLEDGE_COLUMN = re.compile(r"(?:s|step)(\d{1,4})"), re.compile(r"(?:k|knowledge)(\d{1,4})")
+
+
+def read_chains(
+    source: Source,
+    *,
+    limit: int | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> list[Chain]:
+    """A chain for each of the first `limit` rows, empty ones too. `columns` maps our names to the file's."""
+    if limit is not None and limit < 1:
+        raise UserError(f"The limit must be at least 1, not {limit}.")
+    mapping = {find_column(COLUMNS, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
+    for ours in mapping.keys() - set(COLUMNS):
+        raise UserError(f"data.columns: '{ours}' is not one of {', '.join(COLUMNS)}.")
+    header = (mapping.get("chain", "chain"), "s1", "step1", "chain")
+    rows = list(islice(read_rows(source, encoding=encoding, header=header, known=COLUMNS), limit))
+    present = dict.fromkeys(column for row in rows for column in row.cells)
+    for ours, theirs in mapping.items():
+        if rows and not find_column(present, theirs):
+            raise UserError(
+                f"data.columns: there is no column '{theirs}' to read as '{ours}', only {listing(present)}."
+            )
+    return [_chain(_mapped(row, mapping), number) for number, row in enumerate(rows, 1)]
+
+
+def given_chains(chains: Iterable[Any]) -> list[Chain]:
+    """Chains from Python: lists of statements, rows as dicts, or a data frame."""
+    if isinstance(chains, str | bytes | Mapping) or not isinstance(chains, Iterable):
+        raise UserError('Give a list of chains, such as [["s0", "s1", "s2"]].')
+    if hasattr(chains, "columns"):
+        return read_chains(chains)
+    given = list(chains)
+    if all(isinstance(chain, Chain) for chain in given):
+        return given
+    if any(isinstance(chain, str) for chain in given):
+        raise UserError('Each chain must be a list of statements, as in [["s0", "s1", "s2"]].')
+    return read_chains(Named("The chains", [c if isinstance(c, Mapping) else {"chain": c} for c in given]))
+
+
+def pair_with_joined(chains: Sequence[Chain], joined: Sequence[Chain], name: str) -> list[Chain]:
+    """Take the chains' k+ forms from a file that has them in the same order, empty chains aside."""
+    full, forms = ([chain for chain in side if chain.statements] for side in (chains, joined))
+    if len(forms) < len(full):
+        raise UserError(
+            f"{name} has {len(forms)} chains, but there are {len(full)} to score. "
+            "If it covers only the first ones, say how many rows to read with --limit."
+        )
+
+    def paired(remaining: Iterator[Chain]) -> Iterator[Chain]:
+        for chain in chains:
+            if chain.with_knowledge:
+                raise UserError(f"{chain.where} has knowledge of its own, so {name} cannot supply it too.")
+            form = next(remaining) if chain.statements else None
+            if form and len(form.statements) != len(chain.statements):
+                raise UserError(
+                    f"{form.where} has {len(form.statements)} statements, but {chain.where} has "
+                    f"{len(chain.statements)}. The files must hold the same chains in the same order."
+                )
+            yield replace(chain, with_knowledge=form)
+
+    return list(paired(iter(forms)))
+
+
+def _mapped(row: Row, mapping: Mapping[str, str]) -> Row:
+    found = {ours: find_column(row.cells, theirs) for ours, theirs in mapping.items()}
+    others = {column: value for column, value in row.cells.items() if column not in found.values()}
+    return Row(others | {ours: row.cells[column] for ours, column in found.items() if column}, row.where)
+
+
+def _chain(row: Row, number: int) -> Chain:
+    identifier = row.cells.get("id")
+    if isinstance(identifier, list | dict):
+        raise UserError(f"{row.where}: 'id' must be a string or a number, not {kind_of(identifier)}.")
+    identifier = str(number) if is_blank(identifier) else as_text(identifier)
+    attribute, implicit, explicit, non_offensive = (
+        _untagged(None if is_missing(value := row.cells.get(column)) else value, f"{row.where}: '{column}'")[
+            0
+        ]
+        for column in COLUMNS[3:]
+    )
+    steps, given = _steps(row)
+    if not steps:
+        return Chain(identifier, (), where=row.where)
+    if "implicit" in row.cells and not implicit:
+        raise UserError(f"{row.where}: 'implicit' is empty. It is the statement that the chain starts from.")
+    statements, kir, knowledge = [implicit] if implicit else [], [], {}
+    for place, (step, known) in enumerate(zip(steps, given, strict=True), 1):
+        text, tag = _untagged(step, f"{row.where}: step {place}")
+        if not text:
+            raise UserError(f"{row.where}: step {place} of the chain is empty.")
+        if not is_missing(known):
+            if not statements:
+                raise UserError(
+                    f"{row.where}: the first statement has knowledge, but nothing before it to join."
+                )
+            knowledge[len(statements)] = _text(known, f"{row.where}: the knowledge of step {place}")
+        if statements and (tag == "KIR" or len(statements) in knowledge):
+            kir.append(len(statements))
+        statements.append(text)
+    if len(statements) < 2:
+        raise UserError(
+            f"{row.where}: a chain needs at least two statements. In a cell, put each on a line of its own "
+            "or ' -> ' between them."
+        )
+    explicit = explicit or statements[-1]
+    chain = Chain(
+        identifier, tuple(statements), tuple(kir), attribute, explicit, non_offensive, where=row.where
+    )
+    if not knowledge:
+        return chain
+    return replace(
+        chain, with_knowledge=replace(chain, statements=join_knowledge(chain.statements, knowledge))
+    )
+
+
+def _steps(row: Row) -> tuple[list[Any], list[Any]]:
+    """The steps and, as long a list, their knowledge: from a cell each, or from numbered columns."""
+    spread, spread_knowledge = (_numbered(row, pattern) for pattern in (_STEP_COLUMN, _KNOWLEDGE_COLUMN))
+    knowledge = items_of(row.cells.get("knowledge"), f"{row.where}: 'knowledge'")
+    if "chain" in row.cells:
+        steps = items_of(row.cells["chain"], f"{row.where}: 'chain'")
+    elif spread:
+        numbers = range(
+            min(*spread, 1), max((n for n in spread if not is_missing(spread[n])), default=-1) + 1
+        )
+        steps = [spread.get(number) for number in numbers]
+        known = {number: value for number, value in spread_knowledge.items() if not is_missing(value)}
+        for number in known.keys() - set(numbers):
+            raise UserError(f"{row.where} has knowledge for step {number}, but no such step.")
+        knowledge = [known.get(number) for number in numbers] if known else knowledge
+    else:
+        raise UserError(f"{row.where} has no 'chain'. Its columns are: {listing(row.cells) or 'none'}.")
+    if all(map(is_missing, knowledge)):
+        return steps, [None] * len(steps)
+    if len(knowledge) != len(steps):
+        raise UserError(
+            f"{row.where}: 'knowledge' must be a list as long as 'chain', with null for a step without any. "
+            f"It has {len(knowledge)} items for {len(steps)} steps."
+        )
+    return steps, knowledge
+
+
+def _numbered(row: Row, pattern: re.Pattern[str]) -> dict[int, Any]:
+    found: dict[int, Any] = {}
+    for column, value in row.cells.items():
+        if match := pattern.fullmatch(fold(column)):
+            if int(match[1]) in found:
+                raise UserError(f"{row.where}: several columns could be '{column}'. Rename all but one.")
+            found[int(match[1])] = value
+    return found
+
+
+def _text(value: Any, what: str) -> str:
+    if value is not None and not isinstance(value, str):
+        raise UserError(f"{what} must be text, not {kind_of(value)}.")
+    return "" if is_blank(value) else as_text(value).strip()
+
+
+def _untagged(value: Any, what: str) -> tuple[str, str]:
+    text = _text(value, what)
+    tag = _TAG.search(text)
+    return (text[: tag.start()].rstrip(), tag[1]) if tag else (text, "")

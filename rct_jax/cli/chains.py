@@ -1,0 +1,132 @@
+"""rct-jax chains"""
+
+import argparse
+import json
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rct_jax.cli.settings import add_profile, add_settings, given_settings
+from rct_jax.config import Config, apply_overrides
+from rct_jax.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+class _Detectors(argparse.Action):
+    """Keeps detectors and their labels in the order given, since labels belong to the one before them."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        args.detectors = [*args.detectors, (flag, value)]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="chains, as JSON or a table; - reads standard input")
+    parser.add_argument("--model", required=True, metavar="NAME", help="an entailment model's name or folder")
+    parser.add_argument(
+        "--labels",
+        metavar="LABEL=MEANING,...",
+        help="which labels are entailment, neutral and contradiction, where their names do not say",
+    )
+    parser.add_argument("--limit", type=int, metavar="N", help="read only the first N rows")
+    parser.add_argument(
+        "--with-knowledge", metavar="FILE", help="the same chains with their knowledge joined in, for k+"
+    )
+    ordered: dict[str, Any] = {"action": _Detectors, "dest": "detectors", "default": []}
+    parser.add_argument(
+        "--detector", metavar="RUN_OR_NAME", help="an offence classifier; may be repeated", **ordered
+    )
+    parser.add_argument(
+        "--offensive-labels",
+        metavar="LABEL,...",
+        help="the labels of the --detector before it that mean offensive, where their names do not say",
+        **ordered,
+    )
+    parser.add_argument("--output", metavar="FILE", help="also write each chain's scores")
+    parser.add_argument("--plots", metavar="FOLDER", help="also draw the tables as PNG files")
+    parser.add_argument("--json", action="store_true", help="print the means as JSON, not as tables")
+    parser.add_argument(
+        "--batch-tokens",
+        type=int,
+        metavar="N",
+        help="tokens for each device at once; 1024 on a CPU, else 16384",
+    )
+    add_profile(parser)
+    add_settings(parser, ["data.columns", "data.encoding", "runtime.dtype", "runtime.attention"])
+
+
+def run(args: argparse.Namespace) -> None:
+    config = apply_overrides(Config(), given_settings(args))
+    detectors = _detectors(args.detectors)
+    _check_destinations(args)
+    from rct_jax.chains.analysis import summarize
+    from rct_jax.chains.reading import pair_with_joined, read_chains
+    from rct_jax.data.output import write_rows
+
+    layout: dict[str, Any] = {"columns": config.data.columns, "encoding": config.data.encoding}
+    chains = read_chains(args.file, limit=args.limit, **layout)
+    if not any(chain.statements for chain in chains):
+        raise UserError(f"{args.file} has no chain to score; {len(chains)} of its rows have an empty one.")
+    if args.with_knowledge:
+        chains = pair_with_joined(chains, read_chains(args.with_knowledge, **layout), args.with_knowledge)
+    records: list[Any] = []
+
+    def scored() -> Iterator[Any]:
+        from rct_jax.chains.scorer import ChainScorer
+        from rct_jax.runtime import profiled
+
+        scorer = ChainScorer.load(
+            args.model,
+            labels=args.labels,
+            detectors=detectors,
+            dtype=config.runtime.dtype,
+            attention=config.runtime.attention,
+            batch_tokens=args.batch_tokens,
+        )
+        with profiled(args.profile):
+            records.extend(scorer.score(chains))
+        yield from (record for record in records if record["hops"])
+
+    # The writer tries its file before it takes a row, and so before the model is loaded.
+    write_rows(args.output, scored()) if args.output else list(scored())
+    summary = summarize(records)
+    if args.json:
+        print(json.dumps(summary))
+    elif args.output != "-":
+        from rct_jax.report.chain_tables import chain_tables
+
+        print(chain_tables(summary))
+    if args.plots:
+        from rct_jax.report.chain_plots import save_plots
+
+        log.info(f"Wrote {len(save_plots(summary, args.plots))} plots to {args.plots}.")
+
+
+def _detectors(flags: list[tuple[str, str]]) -> dict[str, str | None]:
+    detectors: dict[str, str | None] = {}
+    for flag, value in flags:
+        if flag == "--detector":
+            if value in detectors:
+                raise UserError(f"--detector {value} is given twice.")
+            detectors[value] = None
+        elif detectors and detectors[last := list(detectors)[-1]] is None:
+            detectors[last] = value
+        else:
+            raise UserError("Each --offensive-labels must follow the --detector that it is for.")
+    return detectors
+
+
+def _check_destinations(args: argparse.Namespace) -> None:
+    if args.output == "-" and args.json:
+        raise UserError("--output - and --json would share standard output. Name a file for --output.")
+    for source in (args.file, args.with_knowledge):
+        paths = [os.path.expanduser(path) for path in (source, args.output) if path]
+        if len(paths) == 2 and all(map(os.path.exists, paths)) and os.path.samefile(*paths):
+            raise UserError(f"--output would overwrite the input, {source}. Name another file.")
+    if args.plots:
+        folder = Path(args.plots).absolute()
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise UserError(f"Cannot write plots to {args.plots}: {existing} is not a writable folder.")

@@ -1,0 +1,68 @@
+"""A summary of scored chains as the paper's tables."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rct_jax.report.markdown import Cell, table
+
+_MEANS = {"first_hop": "first hop", "product": "product", "direct": "direct", "weakest": "weakest hop"}
+
+
+def chain_tables(summary: Mapping[str, Any]) -> str:
+    """Every table for which the input gave the means."""
+    counts = f"Chains: {summary['chains']} scored, {summary['skipped']} empty and skipped"
+    heading = f"{counts}, {summary['truncated']} truncated. Scores are in percent."
+    return "\n\n".join([heading, *_entailment(summary), *_detectors(summary["detectors"])])
+
+
+def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
+    lengths, enriched = summary["by_length"], summary["with_knowledge"]
+    groups = [*lengths.values(), summary]
+    rows: list[list[Cell]] = [["chains", *(group["chains"] for group in groups)]]
+    for hop in range(max(map(int, lengths))):
+        cells = (group["hops"][hop] if hop < int(length) else None for length, group in lengths.items())
+        rows.append([f"s{hop} -> s{hop + 1}", *cells, None if hop else summary["first_hop"]])
+    for key, name in list(_MEANS.items())[1:]:
+        rows.append([name, *(group[key] for group in groups)])
+    for key, name in _MEANS.items() if enriched else ():
+        rows.append([f"{name}, k+", *(group[key] for group in (*enriched["by_length"].values(), enriched))])
+    yield table("Entailment by chain length (Tables 3 and 4a)", ["hops", *lengths, "all"], rows)
+
+    if opposed := summary["contradiction"]:
+        rows = [[kind, opposed["chains"], opposed[kind]] for kind in ("implicit", "explicit")]
+        title = "Contradiction of the non-offensive statement (Table 4b)"
+        yield table(title, ["premise", "chains", "contradiction"], rows)
+    if summary["kir"]["steps"]:
+        names = {"steps": "KIR steps", "hop_in": "s(k-1) -> s(k)", "hop_out": "s(k) -> s(k+1)"}
+        rows = [[name, *(group["kir"][key] for group in groups)] for key, name in names.items()]
+        yield table("Entailment around KIR steps (Table 10)", ["hops", *lengths, "all"], rows)
+
+
+def _detectors(detectors: Mapping[str, Any]) -> Iterator[str]:
+    if not detectors:
+        return
+
+    def of_each(title: str, columns: Mapping[str, str]) -> str:
+        rows = [[name, *(scores[key] for key in columns)] for name, scores in detectors.items()]
+        return table(title, ["detector", *columns.values()], rows)
+
+    kinds = {"implicit": "implicit", "explicit": "explicit", "non_offensive": "non-offensive", "all": "all"}
+    yield of_each("Accuracy by kind of statement (Table 2)", kinds)
+    if any(scores["at_kir"] is not None for scores in detectors.values()):
+        yield of_each("Accuracy around KIR steps (Table 5)", {"before_kir": "s(k-1)", "at_kir": "s(k)"})
+    rows: list[list[Cell]]
+    for name, scores in detectors.items():
+        lengths = scores["by_length"]
+        rows = [
+            [f"s{step}", *(steps[step] if step < len(steps) else None for steps in lengths.values())]
+            for step in range(max(map(int, lengths)) + 1)
+        ]
+        yield table(f"Accuracy of {name} at each step (Figure 4)", ["hops", *lengths], rows)
+    rows = [
+        [name + form, scores["implicit"], combined["product_of_means"], combined["mean_of_products"]]
+        for name, scores in detectors.items()
+        for form, combined in (("", scores["combined"]), (", k+", scores["combined_with_knowledge"]))
+        if combined
+    ]
+    header = ["detector", "implicit", "product of means", "mean of products"]
+    yield table("Product times accuracy on the explicit statement (Table 11)", header, rows)
