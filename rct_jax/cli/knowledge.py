@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -19,14 +18,12 @@ from rct_jax.data.cells import find_column
 from rct_jax.data.examples import read_examples
 from rct_jax.data.output import write_rows
 from rct_jax.data.sources import find_sources
-from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
-from rct_jax.knowledge import for_data, report_missing
+from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses
+from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.schema import Example
-
-log = logging.getLogger(__name__)
 
 DATA_SETTINGS = ["data.name", "data.dir", "data.language", "data.columns", "data.encoding"]
 
@@ -121,7 +118,7 @@ def run(args: argparse.Namespace) -> int:
     statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     warn_of_misses(statuses, config.knowledge)
     summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
-    summary["missing_share"] = _missing_shares(filled, config)
+    summary["missing_share"] = report_if_labelled(filled, config)
     counts = "".join(f", {count} {status}" for status, count in statuses.most_common())
     print(
         json.dumps(summary) if args.json else f"{len(filled)} rows{counts}",
@@ -149,16 +146,3 @@ def _cells(row: Example, config: Config) -> Mapping[str, Any]:
     if theirs and row.cells[STATUS_COLUMN] != "given":
         return {**row.cells, theirs: row.knowledge}
     return row.cells
-
-
-def _missing_shares(rows: list[Example], config: Config) -> dict[str, dict[str, float]]:
-    """Labels only serve this report, so rows may lack them, and a faulty one stops nothing."""
-    try:
-        tasks = resolve_tasks(config, rows)
-    except UserError:
-        return {}
-    try:
-        return report_missing(rows, tasks)
-    except UserError as error:
-        log.warning("The missing share per label is not known. %s", error)
-        return {}

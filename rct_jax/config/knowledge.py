@@ -28,7 +28,7 @@ class KnowledgeConfig(Section):
     model: str | None = None
     """The LLM's name on that server. Without one, missing knowledge stays missing."""
     cache: str | None = None
-    """The SQLite file of answers. By default rct-jax/knowledge.sqlite in the user's cache folder."""
+    """The SQLite file of answers. By default rct_jax/knowledge.sqlite in the user's cache folder."""
     api_key_env: str = "OPENAI_API_KEY"
     """The name of the environment variable that holds the server's key."""
     api_version: str | None = None

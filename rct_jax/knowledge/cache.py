@@ -29,7 +29,7 @@ COMMIT;
 def cache_path(given: str | None) -> Path:
     if given is not None:
         return Path(given).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rct-jax" / "knowledge.sqlite"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rct_jax" / "knowledge.sqlite"
 
 
 class Cache:

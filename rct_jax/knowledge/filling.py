@@ -15,6 +15,7 @@ from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import read_examples
 from rct_jax.errors import UserError
 from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.knowledge.prompts import analysis_messages
 from rct_jax.knowledge.sources import SOURCE_COLUMN, describe_source
 from rct_jax.schema import Example
@@ -33,16 +34,18 @@ def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any)
 
     `settings` are those of the section `knowledge`, such as base_url, model and cache.
     """
-    examples = _examples(rows)
-    with Asker(_config(settings), retry_refused=retry_refused) as asker:
+    examples, config = _examples(rows), _config(settings)
+    with Asker(config.knowledge, retry_refused=retry_refused) as asker:
         filled = fill(examples, asker)
         asker.report()
+    warn_of_misses(Counter(row.cells[STATUS_COLUMN] for row in filled), config.knowledge)
+    report_if_labelled(filled, config)
     return [dict(example.cells) for example in filled]
 
 
 def estimate_knowledge(rows: Rows, **settings: Any) -> dict[str, int]:
     """What `fetch_knowledge` would ask for with these arguments. Nothing is sent."""
-    return estimate(_examples(rows), _config(settings))
+    return estimate(_examples(rows), _config(settings).knowledge)
 
 
 def fill_missing(examples: Iterable[Example], config: KnowledgeConfig) -> Iterator[Example]:
@@ -53,8 +56,10 @@ def fill_missing(examples: Iterable[Example], config: KnowledgeConfig) -> Iterat
         yield from examples
         return
     rows, statuses = iter(examples), Counter[str]()
+    # Rows that are in memory anyway go as one, so that the progress shown is that of them all.
+    size = len(examples) if isinstance(examples, Sequence) else max(_WINDOW, 8 * config.concurrency)
     with Asker(config) as asker:
-        while window := list(islice(rows, max(_WINDOW, 8 * config.concurrency))):
+        while window := list(islice(rows, size)):
             filled = fill(window, asker)
             statuses.update(row.cells[STATUS_COLUMN] for row in filled)
             yield from filled
@@ -123,10 +128,8 @@ def _lacks(example: Example) -> bool:
     return example.knowledge is None and not is_blank(example.text)
 
 
-def _config(settings: Mapping[str, Any]) -> KnowledgeConfig:
-    return apply_overrides(
-        Config(), {f"knowledge.{name}": value for name, value in settings.items()}
-    ).knowledge
+def _config(settings: Mapping[str, Any]) -> Config:
+    return apply_overrides(Config(), {f"knowledge.{name}": value for name, value in settings.items()})
 
 
 def _examples(rows: Rows) -> list[Example]:

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool
 
+from rct_jax.config import Config
 from rct_jax.data.cells import is_blank
 from rct_jax.data.labels import encode_labels
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.errors import UserError
 from rct_jax.schema import Example, Task
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,19 @@ def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[s
             "; ".join(warnings),
         )
     return shares
+
+
+def report_if_labelled(examples: Sequence[Example], config: Config) -> dict[str, dict[str, float]]:
+    """`report_missing` where labels serve nothing else: rows may lack them, and a faulty one stops nothing."""
+    try:
+        tasks = resolve_tasks(config, examples)
+    except UserError:
+        return {}
+    try:
+        return report_missing(examples, tasks)
+    except UserError as error:
+        log.warning("The missing share per label is not known. %s", error)
+        return {}
 
 
 def _lopsided(one: Bool[np.ndarray, " some"], other: Bool[np.ndarray, " rest"], comparisons: int) -> bool:

@@ -51,10 +51,11 @@ def warn_if_other_source(examples: Iterable[Example], trained_on: list[dict[str,
             watching = False
             log.warning(
                 "%s has knowledge from %s, but the run was trained on knowledge from %s. "
-                "Scores may suffer from the change of source.",
+                "Scores may suffer from the change of source.%s",
                 example.where or f"Row {example.id}",
                 _wording(source),
                 " and ".join(map(_wording, trained_on[:3])),
+                " The prompts differ in wording, language or groups." * _other_prompt(source, trained_on),
             )
         yield example
 
@@ -68,6 +69,11 @@ def _source(example: Example) -> dict[str, Any]:
         source = None
     # Users may name a source in their own words.
     return source if isinstance(source, dict) else {"model": text or None}
+
+
+def _other_prompt(source: dict[str, Any], trained_on: list[dict[str, Any]]) -> bool:
+    prompts = [known["prompt"] for known in trained_on if "prompt" in known]
+    return bool(prompts) and "prompt" in source and source["prompt"] not in prompts
 
 
 def _wording(source: dict[str, Any]) -> str:

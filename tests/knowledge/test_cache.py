@@ -65,7 +65,7 @@ def test_the_default_cache_is_in_the_users_cache_folder(server, tmp_path):
     for _ in range(2):
         fetch_knowledge("a", base_url=server.url, model="tiny")
     assert len(server.requests) == 1
-    assert (tmp_path / "user-cache/rct-jax/knowledge.sqlite").is_file()
+    assert (tmp_path / "user-cache/rct_jax/knowledge.sqlite").is_file()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from benchmarks.chat_server import completion, echo
 from rct_jax import UserError, fetch_knowledge
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.knowledge import KnowledgeConfig
@@ -21,6 +22,7 @@ from rct_jax.knowledge import (
     warn_if_other_source,
 )
 from rct_jax.schema import Task
+from rct_jax.tracking import progress
 
 TOXIC = Task("toxic", ("non_toxic", "toxic"), "", "")
 
@@ -157,7 +159,7 @@ def test_sources_are_listed_once(knowledge_config):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({}, None), ({"model": "big"}, "'big'"), ({"seed": 4}, "seed 4"), ({"language": "zh"}, "prompt")],
+    [({}, None), ({"model": "big"}, "'big'"), ({"seed": 4}, "seed 4"), ({"language": "zh"}, "language")],
 )
 def test_another_source_is_warned_of_once(settings, knowledge_config, caplog, change, words):
     rows = examples({"text": "bare"}, *fetch_knowledge(["a", "b"], **{**settings, **change}))
@@ -189,6 +191,28 @@ def test_missing_knowledge_is_reported_per_label(caplog, size, harmless, toxic, 
     shares = report_missing(examples(*rows, {"text": "unlabelled"}, {"text": "", "toxic": 1}), [TOXIC])
     assert shares == {"toxic": {"non_toxic": harmless / size, "toxic": toxic / size}}
     assert ["lopsided" in message for message in warnings(caplog)] == [True] * lopsided
+
+
+def test_python_too_warns_of_lopsided_refusals_and_of_what_the_cache_lacks(server, settings, caplog):
+    server.respond = lambda request: (
+        completion(None, "content_filter") if "!" in request.prompt else echo(request)
+    )
+    fetch_knowledge([{"text": f"{at}{'!' * (at < 6)}", "toxic": int(at < 8)} for at in range(20)], **settings)
+    fetch_knowledge("new", **{**settings, "base_url": None})
+    lopsided, lacking = warnings(caplog)
+    assert "75.0% of the rows whose toxic is 'toxic', against 0.0%" in lopsided
+    assert "nothing for 1 of the rows" in lacking
+
+
+def test_rows_in_memory_share_one_progress_count(knowledge_config, monkeypatch):
+    totals = []
+    monkeypatch.setattr("rct_jax.knowledge.filling._WINDOW", 1)
+    monkeypatch.setattr(
+        "rct_jax.knowledge.asking.progress",
+        lambda label, total: totals.append(total) or progress(label, total),
+    )
+    list(fill_missing(examples(*({"text": str(number)} for number in range(70))), knowledge_config))
+    assert totals == [70]
 
 
 def test_a_lopsided_target_is_found(caplog):
