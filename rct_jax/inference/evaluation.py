@@ -16,6 +16,7 @@ from rct_jax.data.splits import load_test
 from rct_jax.data.tables import Source
 from rct_jax.errors import UserError
 from rct_jax.inference.inputs import OpenRun
+from rct_jax.knowledge.cache import cache_path
 from rct_jax.metrics import score_tasks
 from rct_jax.schema import Example, Labels, Task
 
@@ -45,7 +46,10 @@ def evaluate(
         raise UserError(f"{name} has no row with a text and a label in any of the columns {columns}.")
     rows = list(opened.with_knowledge(rows))
     if data is None and fingerprint(rows, labels, manifest.knowledge) != manifest.data.get("test"):
-        advice = " Its knowledge was filled in: give --knowledge.cache." if config.knowledge.model else ""
+        trained = opened.folder.config().knowledge
+        unfilled = manifest.knowledge and trained.model and config.knowledge.cache is None
+        advice = f" Its knowledge was filled in: give --knowledge.cache {cache_path(trained.cache)}"
+        advice = advice if unfilled else ""
         log.warning(f"The test split is not what it was when the run was trained.{advice}")
     scores = opened.detector().scores(rows, batch_size=batch_size)
     with_knowledge = sum(row.knowledge is not None for row in rows) if manifest.knowledge else 0

@@ -118,7 +118,7 @@ def warn_of_misses(statuses: Counter[str], config: KnowledgeConfig) -> None:
     if statuses["missing"]:
         log.warning(
             "The cache has nothing for %d of the rows under the model '%s' with this prompt, language, "
-            "groups and sampling. Give a base URL to ask for them.",
+            "groups and sampling. They stay without knowledge, since no server is asked.",
             statuses["missing"],
             config.model,
         )

@@ -58,7 +58,7 @@ def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[s
 
 
 def report_if_labelled(examples: Sequence[Example], config: Config) -> dict[str, dict[str, float]]:
-    """`report_missing` where labels serve nothing else: rows may lack them, and a faulty one stops nothing."""
+    """Where labels serve only this report, rows may lack them, and a faulty one stops nothing."""
     try:
         tasks = resolve_tasks(config, examples)
     except UserError:

@@ -63,5 +63,5 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
 
 def filled(splits: list[list[Example]], config: Config) -> list[list[Example]]:
     """The rows with missing knowledge filled in, if the settings name an LLM."""
-    rows = iter(list(fill_missing(chain(*splits), for_data(config))))
+    rows = iter(list(fill_missing(list(chain(*splits)), for_data(config))))
     return [list(islice(rows, len(split))) for split in splits]

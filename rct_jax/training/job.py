@@ -27,7 +27,7 @@ from rct_jax.sharding import Devices
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.feed import Feed
 from rct_jax.training.loop import Trainer
-from rct_jax.training.resume import check_data, check_settings
+from rct_jax.training.resume import check_data, check_settings, without_new_answers
 from rct_jax.training.teacher import Teacher
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,8 @@ def run_job(config: Config, folder: RunFolder, splits: Splits | None, devices: D
         check_settings(folder, config)
     splits = splits or load_splits(config.data, config.train.select_on)
     teacher = Teacher(config.distill.teacher, config) if config.distill.teacher else None
-    dataset = label_splits(config, splits, teacher.bundle.spec.tasks if teacher else None)
+    filling = without_new_answers(config) if folder.started else config
+    dataset = label_splits(filling, splits, teacher.bundle.spec.tasks if teacher else None)
     dataset = teacher.with_unlabelled(dataset) if teacher else dataset
     if folder.started:
         check_data(folder, config, dataset)

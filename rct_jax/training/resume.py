@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from rct_jax.checkpoint.folder import RunFolder
-from rct_jax.config import Config
+from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import setting_fields
 from rct_jax.errors import UserError
+from rct_jax.knowledge.cache import cache_path
 from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,13 @@ def check_settings(folder: RunFolder, config: Config) -> None:
     for change in changes:
         if change.startswith("train."):
             log.warning(f"{change}. The run goes on with the new value.")
+
+
+def without_new_answers(config: Config) -> Config:
+    """The cache holds what the run began with. An answer that comes only now would change its rows."""
+    if config.knowledge.base_url is None or not cache_path(config.knowledge.cache).exists():
+        return config
+    return apply_overrides(config, {"knowledge.base_url": None})
 
 
 def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
