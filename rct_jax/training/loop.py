@@ -95,7 +95,8 @@ class Trainer:
                     self._save()
                 if signals and self._folder.states.steps()[-1:] == [at.step]:
                     raise Interrupted(
-                        f"Stopped and saved at step {at.step}. To go on, add --out {self._folder.path} --resume.",
+                        f"Stopped and saved at step {at.step}. "
+                        f"To go on, add --out {self._folder.path} --resume.",
                         signals[0],
                     )
                 if self._out_of_patience():

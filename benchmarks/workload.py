@@ -1,0 +1,83 @@
+"""What is measured: rows, and models on them. Both are real, or synthetic and then need no download."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from rct_jax.config import Config, load_config
+from rct_jax.data.examples import read_examples
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.encoders.bert import BertEncoder, BertSpec
+from rct_jax.encoders.hub import Vocabulary
+from rct_jax.encoders.pretrained import Pretrained, load_encoder
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint
+from rct_jax.models.bundle import Bundle, fresh_weights, model_on
+from rct_jax.schema import Example, Labels
+
+_BASE = BertSpec("bert", 30522, 512, 0, 2, 768, 12, 12, 3072, "gelu", 1e-12, 0.1, 0.1)
+_SIZES = {
+    "google-bert/bert-base-uncased": _BASE,
+    "sentence-transformers/all-MiniLM-L6-v2": replace(_BASE, width=384, layers=6, inner_width=1536),
+}
+_SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_LABELLED = Example(
+    "", "", cells={"toxic": 1, "toxic_type": "hate", "expression": "implicit", "target": list("abcde")}
+)
+
+
+def synthetic_rows(count: int) -> list[Example]:
+    """Lengths as in HateXplain with knowledge: 30 and 83 tokens on average, and 8% of rows without any."""
+    random = np.random.default_rng(0)
+
+    def words(mean: int) -> str:
+        length = max(1, round(random.gamma(4, (mean - 2) / 4)))
+        return " ".join(f"w{index}" for index in random.integers(len(_SPECIAL), _BASE.vocabulary, length))
+
+    return [
+        Example(str(row), words(30), words(83) if random.random() > 0.08 else None) for row in range(count)
+    ]
+
+
+def _synthetic_encoder(name: str, layers: int | None) -> Pretrained:
+    spec = replace(_SIZES[name], layers=layers or _SIZES[name].layers)
+    tokens = [*_SPECIAL, *(f"w{index}" for index in range(len(_SPECIAL), spec.vocabulary))]
+    tokenizer = Tokenizer(models.WordLevel({token: index for index, token in enumerate(tokens)}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    weights = fresh_weights(Blueprint(BertEncoder(spec, Compute())).shapes, 0)
+    return Pretrained(spec, weights, Vocabulary(tokenizer, 4, 1))
+
+
+@dataclass(frozen=True)
+class Workload:
+    data: str | None
+    """A file of rows with knowledge; None for synthetic rows and random encoders."""
+    dtype: str = "float32"
+
+    @cache  # noqa: B019
+    def all_rows(self) -> list[Example]:
+        return synthetic_rows(1924) if self.data is None else list(read_examples(self.data))
+
+    def rows(self, count: int) -> list[Example]:
+        """Evenly spread over the file, which may be sorted. More than it has are repeats."""
+        rows = self.all_rows()
+        return [rows[index * len(rows) // min(count, len(rows)) % len(rows)] for index in range(count)]
+
+    def config(self, preset: str, **settings: object) -> Config:
+        return load_config(preset, {"runtime.dtype": self.dtype, **settings})
+
+    def bundle(self, config: Config) -> Bundle:
+        """With the paper's four tasks. Trees and heads are untrained: time does not depend on their values."""
+        load = _synthetic_encoder if self.data is None else load_encoder
+        encoder = load(config.model.encoder, config.model.encoder_layers)
+        return model_on(encoder, config.model, resolve_tasks(config, [_LABELLED]), True, config.train.seed)
+
+    def labels(self, bundle: Bundle, count: int) -> Labels:
+        """Random ones, for every task of every row."""
+        random, tasks = np.random.default_rng(0), bundle.spec.tasks
+        cells = [{task.name: str(random.choice(task.labels)) for task in tasks} for _ in range(count)]
+        return encode_labels([Example("", "", cells=row) for row in cells], tasks)
