@@ -2,16 +2,22 @@
 
 import functools
 import http.server
+import io
 import json
 import logging
+import os
 import socket
 import sys
+import tarfile
 import threading
+import zipfile
+from importlib import import_module
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow
 
 from rct_jax.config.settings import Config, DataConfig
 from rct_jax.data.labels import encode_labels
@@ -187,14 +193,60 @@ def test_a_prepared_data_set_that_lacks_rows_is_refused(tmp_path):
         load_splits(data)
 
 
-def test_names_in_the_catalogue(monkeypatch):
-    def stop(builder):
-        raise UserError(f"would prepare {builder.name}")
+@pytest.fixture
+def catalogued(write, monkeypatch):
+    """Points one of TFDS's own builders at an archive on the loopback server."""
 
-    monkeypatch.setattr(source, "_prepare", stop)
-    for name in ("imdb_reviews", "civil_comments"):
-        with pytest.raises(UserError, match=f"would prepare {name}"):
-            load_splits(DataConfig(name=f"tfds:{name}"))
+    def serve(module, name, content):
+        write(f"mirror/{name}", content.getvalue())
+        url = f"{os.environ[builders.MIRROR_VARIABLE]}/{name}"
+        monkeypatch.setattr(import_module(f"tensorflow_datasets.{module}"), "_DOWNLOAD_URL", url)
+
+    return serve
+
+
+def test_a_catalogue_builder_that_unpacks_a_zip_file(catalogued):
+    header = "id,comment_text,lang,toxic,severe_toxic,identity_hate,obscene,threat,insult\n"
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for split, count in (("train", MANY), ("test", 2)):
+            rows = "".join(f"{n},comment {n},en,{n % 2},0,0,0,0,0\n" for n in range(count))
+            archive.writestr(f"wikidata_{split}.csv", header + rows)
+    catalogued("text.wikipedia_toxicity_subtypes", "wikipedia.zip", content)
+    (task,), splits = contents(name="tfds:wikipedia_toxicity_subtypes", columns={"toxic": "toxicity"})
+    rows, (values, _) = splits["train"]
+    assert task.name == "toxic"
+    assert dict(zip(rows, values, strict=True)) == {
+        (str(n), f"comment {n}"): [1 - n % 2, n % 2] for n in range(MANY)
+    }
+    assert "tensorflow" not in sys.modules
+
+
+def test_a_catalogue_builder_that_reads_a_tar_file(catalogued):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        for folder in ("train/pos", "train/neg", "train/unsup", "test/neg"):
+            member, text = tarfile.TarInfo(f"aclImdb/{folder}/1.txt"), f"café {folder}".encode()
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text))
+    catalogued("datasets.imdb_reviews.imdb_reviews_dataset_builder", "imdb.tar.gz", content)
+    rows = find_sources(DataConfig(name="tfds:imdb_reviews"))["train"]()
+    assert {row.text: row.cells["label"] for row in rows} == {
+        "café train/pos": "pos",
+        "café train/neg": "neg",
+    }
+
+
+def test_a_builder_that_needs_tensorflow_itself_says_so(monkeypatch):
+    monkeypatch.setattr(MadeUpReviews, "_split_generators", lambda *_: tensorflow.io.decode_png)
+    with pytest.raises(
+        UserError, match="'made_up_reviews' needs a package that is not installed: tensorflow"
+    ):
+        load_splits(DataConfig(name="tfds:made_up_reviews"))
+    assert "io" not in vars(tensorflow)
+
+
+def test_a_name_that_is_not_in_the_catalogue():
     with pytest.raises(UserError, match="has no text data set 'made_up'"):
         load_splits(DataConfig(name="tfds:made_up"))
 

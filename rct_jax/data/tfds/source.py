@@ -18,6 +18,7 @@ from tensorflow_datasets.core.utils import gcs_utils
 
 from rct_jax.data.cells import plain
 from rct_jax.data.tfds import builders
+from rct_jax.data.tfds.stand_in import without_tensorflow
 from rct_jax.data.tfds.writer import WholeShardWriter
 from rct_jax.errors import UserError
 
@@ -65,6 +66,7 @@ def _library(name: str) -> Iterator[None]:
     try:
         with (
             redirect_stdout(sys.stderr),
+            without_tensorflow(),
             tfds.core.utils.temporary_assignment(gcs_utils, "_is_gcs_disabled", True),
         ):
             yield
