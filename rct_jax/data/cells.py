@@ -14,7 +14,7 @@ import numpy as np
 SURROGATE = re.compile("[\ud800-\udfff]")
 _SEPARATORS = re.compile(r"[\s_\-\ufeff\u200b]+")
 # A spreadsheet would run these as formulas. Apostrophes count too, so that the guard can be undone.
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r"'*-\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 # How R, SQL and spreadsheets write a missing value.
 _MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})

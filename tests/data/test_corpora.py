@@ -119,7 +119,7 @@ def test_real_toxicn(data_dir, tmp_path):
     assert [sum(bool(row.cells["target"]) for row in one) for one in (rows, whole)] == [5645, 5642]
 
 
-def test_real_toxigen(data_dir):
+def test_real_toxigen(data_dir, caplog):
     train, test = (read("toxigen", data_dir / "toxigen", split) for split in ("train", "test"))
     assert [(len(rows), sum(row.cells["toxic"] for row in rows)) for rows in (train, test)] == [
         (8960, 3368),
@@ -127,6 +127,7 @@ def test_real_toxigen(data_dir):
     ]
     assert [len({row.cells["target"] for row in rows}) for rows in (train, test)] == [13, 13]
     assert sum("\n" in row.text for row in test) == 41
+    assert not caplog.text
     with (data_dir / "toxigen" / "annotated_train.csv").open(encoding="utf-8", newline="") as file:
         raw = [row["text"] for row in csv.DictReader(file)]
     assert sum(row.text != text for row, text in zip(train, raw, strict=True)) == 435

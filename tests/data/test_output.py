@@ -16,7 +16,7 @@ ROWS = [
     {"id": "2", "text": "你好\u2028", "tasks": {"toxic": {"label": "toxic", "scores": {"toxic": 0.9}}}},
 ]
 COLUMNS = ["id", "text", "tasks.toxic.label", "tasks.toxic.scores.toxic"]
-FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1"]
+FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1", "＝1+1"]
 
 
 def csv_rows(path):

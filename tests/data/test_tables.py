@@ -259,6 +259,28 @@ def test_a_fault_names_its_file_and_cause(name, write):
         texts(write(name, content))
 
 
+def test_a_title_is_counted(write, caplog):
+    with caplog.at_level("INFO", "rct_jax"):
+        assert triples(write("a.csv", FORMS["title.csv"])) == EXPECTED
+    assert "a.csv, line 3 is read as the header. Rows above it that are left out: 1." in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "jsonl.gz", "parquet", "xlsx", "txt"])
+def test_no_row_is_lost_between_buffers_and_batches(suffix, write):
+    expected = [f"text number {number}, é and some more" for number in range(2500)]
+    frame = pytest.importorskip("pandas").DataFrame({"text": expected, "toxic": 1})
+    path = write(f"a.{suffix}", "\n".join(expected))
+    if suffix in ("csv", "tsv"):
+        frame.to_csv(path, sep="," if suffix == "csv" else "\t")
+    elif suffix.startswith("json"):
+        frame.to_json(path, orient="records", lines=suffix != "json")
+    elif suffix == "parquet":
+        frame.to_parquet(path, row_group_size=700)
+    elif suffix == "xlsx":
+        frame.to_excel(path)
+    assert texts(path) == expected
+
+
 def test_a_wrong_path(write, tmp_path):
     write("train.csv", CSV)
     with pytest.raises(UserError, match=r"no file .* Did you mean 'train\.csv'"):
@@ -275,11 +297,18 @@ def test_a_wrong_path(write, tmp_path):
         ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', "lines 2 to 3 look like rows"),
         ("a.xlsx", workbook([["text"], ["a"]], [["text"], ["b"]]), "only the sheet 'Sheet' is read"),
         ("a.dat", "id,comment\n1,a\n", "each line is one text"),
+        ("a.csv", "comment\nfine\ntext\nlast\n", "Rows above it that are left out: 2"),
+        ("a.xlsx", workbook([["comment"], ["text"], ["last"]]), "Rows above it that are left out: 1"),
+        ("a.csv", "a\nb\nc\nd\ncall, text, write\n", "Rows above it that are left out: 4"),
+        ("a.csv", "text\ncall, text, write\none, two, three\n", "line 2 is read as the header"),
+        ("a.csv", 'id,text\n1,"a\n2,b, c\n3,d"\n', "lines 2 to 4 look like rows"),
+        ("a.json", '{"text": "title", "data": [{"text": "a"}]}', "To read the rows in 'data'"),
     ],
-    ids=["short", "header", "quotes", "sheets", "no-header"],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_a_guess_is_reported(name, content, warning, write, caplog):
     texts(write("clean.csv", "A title\n" + CSV))
+    texts(write("prose.csv", 'id,text\n1,"Dear all\nwell, goodbye"\n'))
     assert not caplog.text
     texts(write(name, content))
     assert warning in caplog.text

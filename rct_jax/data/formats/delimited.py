@@ -16,7 +16,7 @@ from rct_jax.data.formats.header import (
     find_header,
     missing_column,
     named_rows,
-    warn_of_rows_above,
+    report_rows_above,
 )
 from rct_jax.data.formats.row import MAX_ROW_CHARACTERS, Row
 from rct_jax.data.formats.text import Text
@@ -80,7 +80,7 @@ def read_delimited(text: Text, names: Sequence[str], layout: Layout | None) -> I
         guess = find_layout(text, ())
         raise missing_column(text.name, names or ["text"], guess.header if guess else ())
     where = f"{text.name}, line {layout.header_line}"
-    warn_of_rows_above([*layout.above, layout.header], len(layout.above), where)
+    report_rows_above([*layout.above, layout.header], len(layout.above), where)
     yield from named_rows(layout.header, where, _body(text, layout))
 
 
@@ -109,6 +109,12 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
             yield where, [unguard_formula(cell) for cell in cells]
 
 
+def _looks_like_row(line: str, delimiter: str, width: int) -> bool:
+    """In prose a space follows each comma, and there are no tabs."""
+    in_prose = 0 if delimiter == "\t" else line.count(f"{delimiter} ")
+    return width > 1 and line.count(delimiter) - in_prose == width - 1
+
+
 def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]:
     """Each record's first line number, cells and first line."""
     width = len(layout.header)
@@ -134,11 +140,7 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced):
                 if len(cells) > width and len(taken) == 1 and _SPACED_QUOTE.search(taken[0][1]):
                     cells = next(csv.reader([taken[0][1]], delimiter=delimiter, skipinitialspace=True))
-                if (
-                    delimiter == "\t"
-                    and len(taken) > 1
-                    and all(one.count("\t") == width - 1 for _, one in taken)
-                ):
+                if len(taken) > 1 and all(_looks_like_row(one, delimiter, width) for _, one in taken):
                     logger.warning(
                         "%s, lines %d to %d look like rows, but double quotes join them into one.",
                         *(text.name, taken[0][0], taken[-1][0]),

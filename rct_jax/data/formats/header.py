@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 # How far down the header may be, below titles and notes.
 SEARCHED_ROWS = 50
+_TITLE_ROWS = 3
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 
@@ -59,9 +60,23 @@ def _has_rival(grid: Sequence[Sequence[Any]], index: int) -> bool:
     return any(filled(cells) >= max(2, filled(grid[index])) for cells in grid[:index])
 
 
-def warn_of_rows_above(grid: Sequence[Sequence[Any]], index: int, where: str) -> None:
-    if _has_rival(grid, index):
-        logger.warning("%s is read as the header, and the rows above it are left out.", where)
+def report_rows_above(grid: Sequence[Sequence[Any]], index: int, where: str) -> None:
+    """No row is left out without a word. The word is a warning where those rows may be data."""
+    above = [cells for cells in grid[:index] if filled(cells)]
+    if not above:
+        return
+    names = {fold(as_text(cell)) for cell in grid[index] if not is_blank(cell)}
+    doubtful = (
+        len(names) == 1
+        or len(above) > _TITLE_ROWS
+        or _has_rival(grid, index)
+        or any(filled(cells) == 1 and fold(as_text(cells[0])) in names for cells in above)
+    )
+    logger.log(
+        logging.WARNING if doubtful else logging.INFO,
+        "%s is read as the header. Rows above it that are left out: %d.",
+        *(where, len(above)),
+    )
 
 
 def missing_column(source: str, names: Sequence[str], present: Iterable[Any]) -> UserError:

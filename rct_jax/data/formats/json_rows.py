@@ -1,6 +1,7 @@
 """JSON and JSON Lines. A list of rows is read one row at a time, however it is laid out."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from rct_jax.data.cells import find_column
 from rct_jax.data.formats.row import MAX_DOCUMENT_SIZE, MAX_ROW_CHARACTERS, Row, too_deep, too_large
 from rct_jax.data.formats.text import Text
 from rct_jax.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 _CONTENT = re.compile(r"[^\s\x1a]")
 _OPENING = re.compile(
@@ -121,7 +124,7 @@ def read_json(text: Text, names: Sequence[str], *, lines: bool) -> Iterator[Row]
             yield from _list(scanner, text.name, names)
         else:
             value = scanner.value(MAX_DOCUMENT_SIZE if first else _MAX_ROW_SOURCE)
-            wrapped = _unwrap(value, names) if first and not scanner.peek() else None
+            wrapped = _unwrap(value, names, text.name) if first and not scanner.peek() else None
             if wrapped is None:
                 yield _row(value, where, names)
             for number, inner in enumerate(wrapped or (), 1):
@@ -149,7 +152,7 @@ def _row(value: Any, where: str, names: Sequence[str]) -> Row:
     raise UserError(f'{where}: a row must be an object, such as {{"{(names or ["text"])[-1]}": ...}}.')
 
 
-def _unwrap(value: Any, names: Sequence[str]) -> list[Any] | None:
+def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
     """The rows inside an object, as web APIs and pandas write them. None if it is itself a row."""
     if not isinstance(value, dict) or not value:
         return None
@@ -165,6 +168,11 @@ def _unwrap(value: Any, names: Sequence[str]) -> list[Any] | None:
         # A lone row whose own cell is a list, such as a chain, is no table of columns.
         if "text" in names and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
             return [dict(zip(value, cells, strict=True)) for cells in zip(*values, strict=True)]
+        for key, inner in value.items():
+            if isinstance(inner, list) and any(map(holds_names, inner)):
+                logger.warning(
+                    "%s is read as one row. To read the rows in '%s', save that list.", source, key
+                )
         return None
     columns, data = value.get("columns"), value.get("data")
     if isinstance(columns, list) and isinstance(data, list):

@@ -16,7 +16,7 @@ from rct_jax.data.formats.header import (
     find_header,
     missing_column,
     named_rows,
-    warn_of_rows_above,
+    report_rows_above,
 )
 from rct_jax.data.formats.row import MAX_DOCUMENT_SIZE, Row
 from rct_jax.errors import UserError
@@ -68,7 +68,7 @@ def _rows(file: IO[bytes], name: str, names: Sequence[str]) -> Iterator[Row]:
         place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
         below = itertools.islice(enumerate(_grid(file, sheet), 1), line, None)
         body = ((f"{place}, row {number}", cells) for number, cells in below if filled(cells))
-        warn_of_rows_above(start, index, f"{place}, row {line}")
+        report_rows_above(start, index, f"{place}, row {line}")
         yield from named_rows(start[index], f"{place}, row {line}", body)
 
 
