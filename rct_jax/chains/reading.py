@@ -138,6 +138,8 @@ def _steps(row: Row) -> tuple[list[Any], list[Any]]:
     knowledge = items_of(row.cells.get("knowledge"), f"{row.where}: 'knowledge'")
     if "chain" in row.cells:
         steps = items_of(row.cells["chain"], f"{row.where}: 'chain'")
+    elif 0 in spread and "implicit" in row.cells:
+        raise UserError(f"{row.where}: both 'implicit' and 's0' name the first statement. Keep one of them.")
     elif spread:
         numbers = range(
             min(*spread, 1), max((n for n in spread if not is_missing(spread[n])), default=-1) + 1

@@ -89,10 +89,20 @@ def read_config(name: str, families: tuple[str, ...]) -> dict[str, Any]:
     from transformers import AutoConfig
 
     try:
-        return {**values, **AutoConfig.for_model(**values).to_dict()}
+        with _silenced("transformers"):
+            config = AutoConfig.for_model(**values)
     except Exception as error:  # transformers has no common class for a bad value
         reason = " ".join(str(error).split())
         raise UserError(f"{path} is not a valid {family} config: {reason}") from None
+    for key in ("hidden_size", "num_attention_heads", "num_hidden_layers"):
+        if getattr(config, key) < 1:
+            raise UserError(f"{path} has {key} = {getattr(config, key)}, which must be at least 1.")
+    if config.hidden_size % config.num_attention_heads:
+        raise UserError(
+            f"{path} has a hidden_size of {config.hidden_size}, which its {config.num_attention_heads} heads "
+            "do not divide."
+        )
+    return {**values, **config.to_dict()}
 
 
 def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:

@@ -28,5 +28,6 @@ def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] =
     spec = replace(spec, layers=layers or spec.layers)
     vocabulary = hub.read_vocabulary(name, spec.vocabulary)
     shapes = Blueprint(BertEncoder(spec, Compute())).shapes
-    params = convert(read_tensors(name), shapes, BERT, UNUSED + dropped + ignore, name)
+    advice = " To do without them, list how their names begin: --model.ignore-weights '[classifier.]'."
+    params = convert(read_tensors(name), shapes, BERT, UNUSED + dropped + ignore, name, advice)
     return Pretrained(spec, params, vocabulary)

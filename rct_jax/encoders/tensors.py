@@ -58,6 +58,8 @@ def _read_safetensors(path: Path) -> Tensors:
         return load_file(path)
     except SafetensorError as error:
         raise UserError(f"{path} is damaged: {error}") from None
+    except (TypeError, AttributeError, KeyError) as error:
+        raise UserError(f"{path} holds a type of number that is not supported: {first_line(error)}") from None
 
 
 def _read_pytorch(path: Path) -> Tensors:
@@ -80,4 +82,10 @@ def _read_pytorch(path: Path) -> Tensors:
     if not isinstance(stored, dict):
         raise UserError(f"{path} does not hold weights by name.")
     # Microsoft's DeBERTa files keep a copy of the config among the weights.
-    return {str(key): v.detach().float().numpy() for key, v in stored.items() if torch.is_tensor(v)}
+    tensors = {str(key): value.detach() for key, value in stored.items() if torch.is_tensor(value)}
+    try:
+        return {
+            key: (own.float() if own.is_floating_point() else own).numpy() for key, own in tensors.items()
+        }
+    except (TypeError, RuntimeError) as error:
+        raise UserError(f"{path} holds tensors that are not plain arrays: {first_line(error)}") from None

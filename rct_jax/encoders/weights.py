@@ -31,10 +31,12 @@ def convert(
     their_name: Callable[[str], str | None],
     unused: tuple[str, ...],
     checkpoint: str,
+    advice: str = "",
 ) -> Params:
     """Our weights in float32, given their shapes. `tensors` is emptied, so that none is held twice.
 
     A weight for which `their_name` gives None is one that the family does without. It becomes zero.
+    `advice` ends the message about unexpected weights.
     """
     found: Tensors = {}
     for stored in list(tensors):
@@ -47,7 +49,7 @@ def convert(
     if missing := sorted(set(wanted.values()) - set(found)):
         raise UserError(f"The model '{checkpoint}' lacks the weights {_listed(missing)}.")
     if extra := sorted(name for name in set(found) - set(wanted.values()) if not name.startswith(unused)):
-        raise UserError(f"The model '{checkpoint}' has unexpected weights: {_listed(extra)}.")
+        raise UserError(f"The model '{checkpoint}' has unexpected weights: {_listed(extra)}.{advice}")
     converted: Tensors = {}
     for theirs, ours in {theirs: ours for ours, theirs in wanted.items()}.items():
         tensor = found.pop(theirs)
@@ -56,6 +58,11 @@ def convert(
             raise UserError(
                 f"The weight {theirs} of '{checkpoint}' has shape {tensor.shape}, "
                 f"but its config asks for {shapes[ours][::order]}."
+            )
+        if tensor.dtype.kind in "iub":
+            raise UserError(
+                f"The weight {theirs} of '{checkpoint}' holds {tensor.dtype} values. "
+                "Quantised checkpoints are not supported."
             )
         converted[theirs] = _transposed(tensor) if order < 0 else np.ascontiguousarray(tensor, np.float32)
     return {

@@ -50,9 +50,9 @@ def figures(summary: Mapping[str, Any]) -> Iterator[tuple[str, Figure]]:
         for key in ("product", "direct")
     }
     yield "by_length", _bars("Product and direct score by number of hops (Table 3)", list(lengths), ends)
-    means = {"s0 entails s1": summary["first_hop"], "s0 entails sl": summary["direct"]}
+    means = {"s0 entails s1": summary["first_hop"], "s0 entails\nthe last": summary["direct"]}
     if opposed := summary["contradiction"]:
-        means |= {f"{kind} contradicts\nnon-offensive": opposed[kind] for kind in ("implicit", "explicit")}
+        means |= {f"{kind}\ncontradicts\nnon-offensive": opposed[kind] for kind in ("implicit", "explicit")}
     yield (
         "first_hop",
         _bars("First hop and contradiction (Table 4)", list(means), {"mean": [*means.values()]}),

@@ -1,0 +1,115 @@
+"""The chain scorer against transformers on the same chains: `python -m benchmarks.chains FILE`.
+
+Every side starts from strings, ends with each chain's scores, scores each distinct pair once, and computes
+in float32 on the CPU. Loading is not timed, and each side has run once before its clock starts.
+"""
+
+import argparse
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+import transformers
+
+from rct_jax import ChainScorer
+from rct_jax.chains.reading import read_chains
+
+Chains = Sequence[Sequence[str]]
+Pairs = list[tuple[str, str]]
+
+TOLERANCE = 1e-3
+OURS = "rct-jax"
+
+
+def ours(scorer: ChainScorer, chains: Chains) -> list[float]:
+    return [x for own in scorer.score(chains) for x in (*own["hops"], own["product"], own["direct"])]
+
+
+def distinct_pairs(chains: Chains) -> Pairs:
+    return list(dict.fromkeys(pair for chain in chains for pair in (*pairwise(chain), (chain[0], chain[-1]))))
+
+
+def theirs(entailment: Callable[[Pairs], list[float]], chains: Chains) -> list[float]:
+    pairs = distinct_pairs(chains)
+    scores = dict(zip(pairs, entailment(pairs), strict=True))
+    result = []
+    for chain in chains:
+        hops = [scores[pair] for pair in pairwise(chain)]
+        result += [*hops, math.prod(hops), scores[chain[0], chain[-1]]]
+    return result
+
+
+def pair_by_pair(pipeline: Any, label: int, pairs: Pairs) -> list[float]:
+    name = pipeline.model.config.id2label[label]
+    answers = (pipeline({"text": a, "text_pair": b}, top_k=None, truncation=True) for a, b in pairs)
+    return [next(item["score"] for item in answer if item["label"] == name) for answer in answers]
+
+
+@torch.inference_mode()
+def sorted_batches(pipeline: Any, label: int, size: int, pairs: Pairs) -> list[float]:
+    encoded = pipeline.tokenizer(pairs, truncation=True)
+    order = np.argsort([-len(ids) for ids in encoded["input_ids"]])
+    scores = np.zeros(len(pairs))
+    for start in range(0, len(pairs), size):
+        rows = order[start : start + size]
+        batch = {key: [values[row] for row in rows] for key, values in encoded.items()}
+        logits = pipeline.model(**pipeline.tokenizer.pad(batch, return_tensors="pt")).logits
+        scores[rows] = logits.softmax(-1)[:, label].numpy()
+    return scores.tolist()
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file")
+    parser.add_argument("--model", default="FacebookAI/roberta-large-mnli")
+    parser.add_argument("--limit", type=int, default=16, help="how many rows of the file")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[8, 16, 32], help="for PyTorch")
+    parser.add_argument("--repeats", type=int, default=1, help="the sides take turns; the median counts")
+    args = parser.parse_args(argv)
+
+    chains = [
+        chain.read_by_listener for chain in read_chains(args.file, limit=args.limit) if chain.statements
+    ]
+    scorer = ChainScorer.load(args.model, devices=jax.devices("cpu")[:1])
+    pipeline = transformers.pipeline("text-classification", args.model, device="cpu", dtype=torch.float32)
+    label = scorer.labels.entailment
+    baselines = {"pipeline, pair by pair": partial(pair_by_pair, pipeline, label)}
+    for size in args.batch_sizes:
+        baselines[f"PyTorch, sorted batches of {size}"] = partial(sorted_batches, pipeline, label, size)
+    sides = {OURS: partial(ours, scorer)} | {name: partial(theirs, run) for name, run in baselines.items()}
+
+    pairs = distinct_pairs(chains)
+    tokens = sum(len(item.ids) for item in scorer.classifier.tokenizer(pairs))
+    print(f"{len(chains)} chains, {len(pairs)} pairs, {tokens} tokens, {torch.get_num_threads()} threads")
+    start = time.perf_counter()
+    expected = sides[OURS](chains)
+    print(f"{OURS}, first call, which compiles: {time.perf_counter() - start:.2f} s")
+    for run in baselines.values():
+        run(pairs[:2])
+
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    gap = 0.0
+    for _ in range(args.repeats):
+        for name, side in sides.items():
+            start = time.perf_counter()
+            scores = side(chains)
+            times[name].append(time.perf_counter() - start)
+            difference = float(np.abs(np.subtract(scores, expected)).max())
+            if not difference <= TOLERANCE:
+                raise SystemExit(f"The scores of '{name}' differ from ours by {difference:.2g}.")
+            gap = max(gap, difference)
+    print(f"Largest difference in any score: {gap:.1e}")
+    for name, own in times.items():
+        median = statistics.median(own)
+        print(f"{name:<32}{median:>8.2f} s{median / statistics.median(times[OURS]):>7.2f}x our time")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,166 @@
+"""Scores of chains, against transformers."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from rct_jax import ChainScorer, Detector, UserError
+from tests.encoders import checkpoints
+from tests.tiny import sample_rows
+
+CHAIN = ["i bake . It is firm.", "Your cake is firm.", "It is a brick.", "You are bad."]
+
+
+def probabilities(model, inputs):
+    return checkpoints.reference_logits(model, inputs).softmax(-1).numpy()
+
+
+def check(scores, nli, chain):
+    *hops, direct = probabilities(nli, [*pairwise(chain), (chain[0], chain[-1])])[:, 0].tolist()
+    assert scores["hops"] == pytest.approx(hops, rel=1e-4)
+    assert scores["product"] == pytest.approx(math.prod(hops), rel=1e-4)
+    assert scores["log_product"] == pytest.approx(math.log(math.prod(hops)), abs=1e-4)
+    assert scores["direct"] == pytest.approx(direct, rel=1e-4)
+    assert (scores["weakest"], scores["weakest_hop"]) == (min(scores["hops"]), np.argmin(hops))
+
+
+def test_a_list_of_statements(scorer, nli):
+    empty, scores = scorer.score([[], CHAIN])
+    check(scores, nli, CHAIN)
+    assert (empty["hops"], empty["product"]) == ([], None)
+    assert not {"with_knowledge", "contradiction", "detectors"} & set(scores)
+    assert scorer.score([]) == []
+
+
+def test_a_row_with_attribute_and_knowledge(scorer, nli, rows):
+    [scores] = scorer.score([rows[0] | {"knowledge": ["so.", None, None]}])
+    check(scores, nli, CHAIN)
+    check(scores["with_knowledge"], nli, ["i bake . It is firm and so.", *CHAIN[1:]])
+    opposed = probabilities(nli, [(CHAIN[0], "It is good."), ("You bake badly.", "It is good.")])[:, 1]
+    assert list(scores["contradiction"].values()) == pytest.approx(opposed, rel=1e-4)
+
+
+def test_each_distinct_pair_is_scored_once(scorer, monkeypatch):
+    counts, real = [], scorer.classifier.logits
+    monkeypatch.setattr(scorer.classifier, "logits", lambda own, label: counts.append(len(own)) or real(own))
+    scorer.score([["a", "b"], ["a", "b", "c"], ["a", "c"], ["b", "a"]])
+    assert counts == [4]
+
+
+def test_a_product_that_underflows_keeps_its_logarithm(scorer):
+    short, long = scorer.score([["a", "a"], ["a"] * 20_001])
+    assert long["product"] == 0
+    assert long["log_product"] == pytest.approx(20_000 * math.log(short["direct"]))
+
+
+def test_truncation_is_marked_and_reported(scorer, nli, caplog):
+    long = ["so " * 99, "a", "b"]
+    scores = scorer.score([CHAIN, long])
+    check(scores[1], nli, long)
+    assert [own["truncated"] for own in scores] == [False, True]
+    assert "2 of 7 pairs were truncated to 44 tokens, in the chains 2." in caplog.text
+
+
+@pytest.fixture(scope="module")
+def varied(tmp_path_factory):
+    """A model for long inputs, and chains whose pairs are short and long."""
+    folder = tmp_path_factory.mktemp("long")
+    checkpoints.save(folder, "deberta-v3", max_position_embeddings=200)
+    (folder / "tokenizer_config.json").write_text("{}")
+    texts = [row["text"] for row in sample_rows()]
+    return folder, [texts[at : at + 3] for at in range(0, 21, 3)] + [[" ".join(texts[:9]), "No."]]
+
+
+def test_many_batches_give_the_scores_of_transformers(varied):
+    folder, chains = varied
+    scorer = ChainScorer.load(folder, batch_tokens=300)
+    pairs = [pair for chain in chains for pair in pairwise(chain)]
+    lengths = np.array([len(item.ids) for item in scorer.classifier.tokenizer(pairs)])
+    assert len(list(scorer.classifier.plan(lengths))) > 2 and lengths.max() > 128
+    hops = [hop for scores in scorer.score(chains) for hop in scores["hops"]]
+    assert hops == pytest.approx(probabilities(folder, pairs)[:, 2], abs=1e-5)
+
+
+ON_DEVICES = """
+import json, sys, jax
+from rct_jax import ChainScorer
+for count in (1, 4):
+    scorer = ChainScorer.load(sys.argv[1], devices=jax.devices()[:count], batch_tokens=300)
+    scores = scorer.score(json.loads(sys.argv[2]))
+    print(json.dumps([scorer.classifier.devices.count, [hop for own in scores for hop in own["hops"]]]))
+"""
+
+
+def test_four_devices_give_the_scores_of_one(varied):
+    """The long pair is alone in its batch, so three devices get nothing."""
+    folder, chains = varied
+    simulated = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", ON_DEVICES, folder, json.dumps(chains)], env=simulated
+    )
+    one, four = map(json.loads, printed.splitlines())
+    assert (one[0], four[0]) == (1, 4)
+    assert four[1] == pytest.approx(one[1], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "tolerance"), [({"attention": "fused"}, 1e-5), ({"dtype": "bfloat16"}, 0.03)]
+)
+def test_other_ways_of_computing(scorer, nli, options, tolerance):
+    [scores], [expected] = ChainScorer.load(nli, **options).score([CHAIN]), scorer.score([CHAIN])
+    assert scores["hops"] == pytest.approx(expected["hops"], abs=tolerance)
+
+
+def test_a_model_of_two_labels_gives_no_contradiction(rows, tmp_path):
+    checkpoints.save(tmp_path, "roberta", ("entailment", "not_entailment"))
+    [scores] = ChainScorer.load(tmp_path).score(rows[:1])
+    check(scores, tmp_path, CHAIN)
+    assert "contradiction" not in scores
+
+
+def test_scores_that_are_not_finite_are_an_error(tmp_path):
+    checkpoints.save(tmp_path, "roberta")
+    tensors = load_file(tmp_path / "model.safetensors") | {"classifier.out_proj.bias": np.full(3, np.nan)}
+    save_file(tensors, tmp_path / "model.safetensors")
+    with pytest.raises(UserError, match="not finite"):
+        ChainScorer.load(tmp_path).score([CHAIN])
+
+
+SHOWN = ["It is firm.", *CHAIN[1:], "You bake badly.", "It is good."]
+
+
+def offence(scores, name):
+    own = scores["detectors"][str(name)]
+    return [*own["steps"], own["explicit"], own["non_offensive"]]
+
+
+def test_checkpoints_as_detectors_see_no_attribute(nli, rows, tmp_path):
+    exclusive, independent = tmp_path / "a", tmp_path / "b"
+    checkpoints.save(exclusive, "roberta", ("hate", "normal", "offensive"))
+    checkpoints.save(
+        independent, "roberta", ("male", "toxic", "threat"), problem_type="multi_label_classification"
+    )
+    [scores] = ChainScorer.load(nli, detectors=[exclusive, independent]).score(rows[:1])
+    assert offence(scores, exclusive) == pytest.approx(1 - probabilities(exclusive, SHOWN)[:, 1], abs=1e-5)
+    expected = checkpoints.reference_logits(independent, SHOWN).sigmoid()[:, 1:].amax(1).tolist()
+    assert offence(scores, independent) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_run_as_detector(nli, rows, tiny_run):
+    tasks = [prediction["tasks"] for prediction in Detector.load(tiny_run).predict(SHOWN)]
+    [scores] = ChainScorer.load(nli, detectors=tiny_run).score(rows[:1])
+    assert offence(scores, tiny_run) == pytest.approx([own["toxic"]["scores"]["toxic"] for own in tasks])
+    [scores] = ChainScorer.load(nli, detectors={tiny_run: "toxic_type.hate,toxic_type.offensive"}).score(
+        rows[:1]
+    )
+    expected = [1 - own["toxic_type"]["scores"]["none"] for own in tasks]
+    assert offence(scores, tiny_run) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(UserError, match="labels of one task"):
+        ChainScorer.load(nli, detectors={tiny_run: "toxic.toxic,toxic_type.hate"})
