@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.utils import gcs_utils
 from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow
 
 from rct_jax.config.settings import Config, DataConfig
@@ -59,6 +60,7 @@ def served(tmp_path, monkeypatch):
     )
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(gcs_utils, "_is_gcs_disabled", True)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv(builders.MIRROR_VARIABLE, f"http://127.0.0.1:{server.server_port}")
     # TFDS has read TFDS_DATA_DIR into this on import.
@@ -91,6 +93,7 @@ def test_a_name_alone_downloads_once(name, licence, published, write, tmp_path, 
     assert contents(name=name) == expected
     assert sorted(served) == sorted(paths)
     assert f"Licence: {licence}." in caplog.text
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
     assert not capsys.readouterr().out
     assert "tensorflow" not in sys.modules
 
@@ -191,6 +194,16 @@ def test_a_prepared_data_set_that_lacks_rows_is_refused(tmp_path):
     pq.write_table(pq.read_table(shard).slice(0, 150), shard)
     with pytest.raises(UserError, match=r"holds 150 of the 350 rows of its test split\. Remove that folder"):
         load_splits(data)
+
+
+def test_a_data_set_prepared_for_tensorflow_is_explained(tmp_path):
+    data = DataConfig(name="tfds:made_up_reviews", columns={"text": "sentence"})
+    load_splits(data)
+    (info,) = (tmp_path / "tfds").rglob("dataset_info.json")
+    info.write_text(info.read_text().replace('"parquet"', '"tfrecord"'))
+    with pytest.raises(UserError, match=r"only TensorFlow reads.* --data\.dir to a new folder"):
+        load_splits(data)
+    assert len(load_splits(data.model_copy(update={"dir": str(tmp_path / "new")})).test) == MANY
 
 
 @pytest.fixture

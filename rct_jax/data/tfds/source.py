@@ -49,6 +49,11 @@ def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterat
     info = builder.info
     if not isinstance(info.features, tfds.features.FeaturesDict):
         raise UserError(f"The TFDS data set '{name}' has no named columns.")
+    if info.file_format not in tfds.core.FileFormat.with_random_access():
+        raise UserError(
+            f"{builder.data_dir} was prepared in a format that only TensorFlow reads. "
+            f"To prepare it again, set --data.name tfds:{name} and --data.dir to a new folder."
+        )
     licence = info.redistribution_info.license.strip().rstrip(".") or f"see {info.homepage}"
     logger.info("Reading %s from %s. Licence: %s.", name, builder.data_dir, licence)
     readers: dict[str, Callable[[], Iterator[dict[str, Any]]]] = {}
@@ -63,6 +68,8 @@ def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterat
 @contextmanager
 def _library(name: str) -> Iterator[None]:
     """Keep TFDS off standard output and away from its cloud bucket, and its failures to one line."""
+    chatter = logging.getLogger("absl")
+    chatter.addFilter(_is_news)
     try:
         with (
             redirect_stdout(sys.stderr),
@@ -84,6 +91,13 @@ def _library(name: str) -> Iterator[None]:
             f"Cannot get '{name}' through TensorFlow Datasets: {_first_line(error)}."
             + (ours if name in ("toxicn", "hatexplain", "toxigen") else "")
         ) from None
+    finally:
+        chatter.removeFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """TFDS warns of a folder without metadata whenever a data set is not yet prepared."""
+    return "has no dataset_info.json" not in record.getMessage()
 
 
 def _first_line(error: Exception) -> str:
