@@ -71,7 +71,7 @@ class Workload:
         return load_config(preset, {"runtime.dtype": self.dtype, **settings})
 
     def bundle(self, config: Config) -> Bundle:
-        """With the paper's four tasks. Trees and heads are untrained: time does not depend on their values."""
+        """With the paper's four tasks. Trees and heads are untrained, which does not affect time."""
         load = _synthetic_encoder if self.data is None else load_encoder
         encoder = load(config.model.encoder, config.model.encoder_layers)
         return model_on(encoder, config.model, resolve_tasks(config, [_LABELLED]), True, config.train.seed)

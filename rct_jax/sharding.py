@@ -1,5 +1,6 @@
 """Data parallelism. Each device takes its own pack of rows and a full copy of the weights."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,13 +8,23 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from rct_jax.errors import UserError
+
 AXIS = "batch"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
 
 
+def _present() -> list[Any]:
+    """All devices, or as many as RCT_JAX_DEVICES says."""
+    devices, wanted = jax.local_devices(), os.environ.get("RCT_JAX_DEVICES")
+    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= len(devices)):
+        raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {len(devices)}.")
+    return devices[: int(wanted)] if wanted else devices
+
+
 class Devices:
     def __init__(self, devices: Sequence[Any] | None = None) -> None:
-        self.mesh = Mesh(np.array(devices or jax.local_devices()), (AXIS,), axis_types=(AxisType.Auto,))
+        self.mesh = Mesh(np.array(devices or _present()), (AXIS,), axis_types=(AxisType.Auto,))
         self.count = self.mesh.size
         self.platform: str = self.mesh.devices.flat[0].platform
         self.whole = NamedSharding(self.mesh, WHOLE)

@@ -8,6 +8,15 @@ from rct_jax.config import load_config
 from tests import tiny
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Four simulated devices, of which a test gets one unless it asks for more. Subprocesses inherit this,
+# and so share the compiled programs.
+os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4", "RCT_JAX_DEVICES": "1"}
+
+
+def pytest_configure():
+    from rct_jax.runtime import prepare
+
+    prepare()
 
 
 @pytest.fixture(scope="session")

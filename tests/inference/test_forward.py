@@ -1,0 +1,90 @@
+"""The compiled forward pass: every variant against PyTorch, and a row against itself in other company."""
+
+import jax
+import numpy as np
+import pytest
+
+from benchmarks.pytorch.rivals import Rival
+from rct_jax.data.batching import Batcher
+from rct_jax.data.tokens import Tally
+from rct_jax.inference.detector import Detector
+from rct_jax.inference.forward import Forward
+from rct_jax.layers.basic import Compute
+from rct_jax.packing import Capacity
+from rct_jax.schema import Example
+from rct_jax.sharding import Devices
+from tests import parity
+
+ROWS = parity.rows()
+
+
+@pytest.fixture(scope="module")
+def lean(tiny_encoder):
+    return parity.model(tiny_encoder, **parity.LEAN)
+
+
+@pytest.fixture(scope="module")
+def detector(lean):
+    return Detector(lean, Compute())
+
+
+@pytest.fixture(scope="module")
+def together(detector):
+    return detector.scores(ROWS)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        parity.PAPER,
+        parity.LEAN,
+        parity.LEAN | {"readout": "mean"},
+        *(parity.LEAN | {"variant": v} for v in ("no_knowledge", "no_transport", "no_tree", "prompt", "cls")),
+    ],
+    ids=["paper", "lean", "mean", "no_knowledge", "no_transport", "no_tree", "prompt", "cls"],
+)
+def test_scores_match_both_pytorch_forms(tiny_encoder, settings):
+    bundle = parity.model(tiny_encoder, **settings)
+    scores = Detector(bundle, Compute()).scores(ROWS)
+    assert scores.std(0).min() > 1e-3
+    for tuned in (True, False):
+        np.testing.assert_allclose(scores, Rival(bundle, tuned).scores(ROWS, 5), atol=1e-5)
+
+
+def test_a_row_scores_the_same_alone(detector, together):
+    for row in (0, 1, 12):
+        np.testing.assert_allclose(detector.scores([ROWS[row]])[0], together[row], atol=1e-5)
+
+
+def test_a_row_scores_the_same_in_any_order_and_on_four_devices(lean, detector, together):
+    order = np.random.default_rng(0).permutation(len(ROWS))
+    np.testing.assert_allclose(detector.scores([ROWS[i] for i in order]), together[order], atol=1e-5)
+    spread = Detector(lean, Compute(), Devices([jax.devices()[index] for index in range(4)]))
+    np.testing.assert_allclose(spread.scores(ROWS), together, atol=1e-5)
+
+
+def test_a_row_scores_the_same_under_more_padding(lean, together):
+    batcher = Batcher(lean.tokenizer()(ROWS, True, Tally()), lean.spec.config, 3)
+    rows = np.array([[-1, 4, -1, -1, 8, 1, 0]])
+    roomy = Capacity(tokens=208, rows=5, width=48, per_row=2)
+    batch = batcher.build(rows, batcher.shape(rows, 1)._replace(encoder=roomy, forests=(roomy,)))
+    scores = np.asarray(Forward(lean.spec, Compute(), Devices())(Forward.parts(lean.params), batch))
+    np.testing.assert_allclose(scores[rows >= 0], together[rows[rows >= 0]], atol=1e-5)
+
+
+def test_knowledge_changes_its_own_row_alone(detector, together):
+    changed = detector.scores([*ROWS[:3], Example("3", ROWS[3].text, "q r s"), *ROWS[4:]])
+    moved = np.abs(changed - together).max(1)
+    assert moved[3] > 1e-4 and np.delete(moved, 3).max() < 1e-5
+
+
+def test_bfloat16_with_fused_attention_stays_close_to_float32(lean, together):
+    scores = Detector(lean, Compute("bfloat16", "fused")).scores(ROWS)
+    assert scores.dtype == np.float32
+    assert 1e-5 < np.abs(scores - together).max() < 0.02
+
+
+def test_fused_attention_equals_plain(tiny_encoder):
+    bundle = parity.model(tiny_encoder, **parity.LEAN, variant="no_tree")
+    fused, plain = (Detector(bundle, Compute(attention=kind)).scores(ROWS) for kind in ("fused", "plain"))
+    np.testing.assert_allclose(fused, plain, atol=1e-5)

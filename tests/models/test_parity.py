@@ -1,0 +1,73 @@
+"""The model against its PyTorch twin, which pads its batches and shares no computation with it."""
+
+import jax
+import numpy as np
+import pytest
+
+from benchmarks.pytorch.model import as_pytorch
+from benchmarks.pytorch.rivals import Rival
+from rct_jax.data.batching import Batcher
+from rct_jax.data.tokens import Tally
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint
+from rct_jax.models.rct import RCT
+from rct_jax.training.loss import measure, targets_for
+from tests import parity
+
+ROWS = parity.rows()
+EVERY = np.arange(len(ROWS))
+LABELS = parity.labels(len(ROWS))
+
+
+@pytest.fixture(scope="module")
+def both(tiny_encoder):
+    """Loss, logits and gradients of the paper's structure, from JAX and from PyTorch."""
+    bundle = parity.model(tiny_encoder, **parity.PAPER)
+    table = bundle.tokenizer()(ROWS, True, Tally())
+    batcher, blueprint = Batcher(table, bundle.spec.config, 3), Blueprint(RCT(bundle.spec, Compute()))
+    rows = np.r_[EVERY, -1, -1]  # with spare places
+
+    def loss(params, batch, targets):
+        output = blueprint.bind(params)(batch)
+        return measure(output, targets, parity.TASKS, np.float32(0.7)).loss, output
+
+    (value, output), gradients = jax.jit(jax.value_and_grad(loss, has_aux=True))(
+        bundle.params,
+        batcher.build(rows, batcher.shape(rows, 4)),
+        targets_for(rows, LABELS, batcher.lengths[:, 1] > 0),
+    )
+    rival = Rival(bundle, tuned=True)
+    rival.model.eval()
+    expected = rival.loss(table, LABELS, EVERY, 0.7)
+    expected.backward()
+    logits, alone, has = (x.detach().numpy() for x in rival.forward(table, EVERY, alone=True))
+    return {
+        "loss": (float(value), expected.item()),
+        "logits": (output.logits[EVERY], logits),
+        "knowledge_logits": (output.knowledge_logits[EVERY][has], alone[has]),
+        "gradients": dict(as_pytorch(name, np.asarray(value)) for name, value in gradients.items()),
+        "expected": {name: weight.grad.numpy() for name, weight in rival.model.named_parameters()},
+    }
+
+
+@pytest.mark.parametrize("name", ["loss", "logits", "knowledge_logits"])
+def test_values_match(both, name):
+    np.testing.assert_allclose(*both[name], atol=1e-5, rtol=1e-5)
+
+
+def test_every_gradient_matches(both):
+    assert both["gradients"].keys() == both["expected"].keys()
+    for name, expected in both["expected"].items():
+        tolerance = 1e-3 * np.abs(expected).max() + 1e-7
+        np.testing.assert_allclose(both["gradients"][name], expected, atol=tolerance, err_msg=name)
+
+
+def test_one_token_texts_and_knowledge_equal_to_the_text_give_finite_gradients(both):
+    assert len(ROWS[0].text) == 1 and ROWS[-2].text == ROWS[-2].knowledge
+    assert all(np.isfinite(gradient).all() for gradient in both["gradients"].values())
+
+
+@pytest.mark.parametrize("name", ["transport.log_epsilon", "transport.text_importance.hidden.kernel"])
+def test_the_plan_matters_under_the_levels_readout(both, name):
+    """These weights reach the loss through the plan alone."""
+    assert np.abs(both["gradients"][name]).max() > 1e-6

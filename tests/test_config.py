@@ -1,0 +1,49 @@
+import pytest
+
+from rct_jax.config import dump_config, load_config
+from rct_jax.config.loading import PRESETS
+from rct_jax.errors import UserError
+
+
+def from_yaml(tmp_path, text):
+    (tmp_path / "config.yaml").write_text(text)
+    return load_config(tmp_path / "config.yaml")
+
+
+@pytest.mark.parametrize("preset", sorted(path.stem for path in PRESETS.glob("*.yaml")))
+def test_a_preset_survives_being_stored(preset, tmp_path):
+    assert from_yaml(tmp_path, dump_config(load_config(preset))) == load_config(preset)
+
+
+def test_numbers_and_labels_are_read_as_people_mean_them(tmp_path):
+    text = "base: fast\ntrain: {learning_rate: 1e-5}\ntasks: [toxic, {name: spam, labels: [no, yes, 007]}]"
+    config = from_yaml(tmp_path, text)
+    assert config.train.learning_rate == 1e-5
+    assert config.tasks[1].labels == ("no", "yes", "007")
+    assert config.model == load_config("fast").model
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train: {epoch: 2}", "Did you mean 'train.epochs'"),
+        ("model: {epochs: 2}", "Did you mean 'train.epochs'"),
+        ("tasks: [{name: a, label: [b]}]", "Did you mean 'labels'"),
+        ("train: {epochs: many}", "train.epochs.*'many'"),
+        ("train: {learning_rate: nan}", "train.learning_rate"),
+        ("train: {epochs: 1, epochs: 2}", "set twice"),
+        ("model: {epsilon: 0.001}", "above epsilon_floor"),
+        ("base: fats", "Did you mean 'fast'"),
+        ("base: config.yaml", "names itself"),
+        ("train: [", "not valid YAML"),
+        ("- a", "must map sections"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        from_yaml(tmp_path, text)
+
+
+def test_a_new_source_of_rows_replaces_the_presets():
+    data = load_config("demo", {"data.train": "rows.csv"}).data
+    assert (data.name, data.train) == (None, "rows.csv")
