@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from rct_jax.config import Config, load_config
@@ -52,6 +54,22 @@ def _synthetic_encoder(name: str, layers: int | None) -> Pretrained:
     return Pretrained(spec, weights, Vocabulary(tokenizer, 4, 1))
 
 
+def _saved(encoder: Pretrained, folder: Path) -> Path:
+    from transformers import PreTrainedTokenizerFast
+
+    from benchmarks.names import as_pytorch, bert_config
+
+    bert_config(encoder.spec).save_pretrained(folder)
+    special = dict(
+        zip(("pad_token", "unk_token", "cls_token", "sep_token", "mask_token"), _SPECIAL, strict=True)
+    )
+    PreTrainedTokenizerFast(tokenizer_object=encoder.vocabulary.tokenizer, **special).save_pretrained(folder)
+    weights = (as_pytorch(f"encoder.{name}", value) for name, value in encoder.params.items())
+    tensors = {name.removeprefix("encoder."): np.ascontiguousarray(value) for name, value in weights}
+    save_file(tensors, folder / "model.safetensors")
+    return folder
+
+
 @dataclass(frozen=True)
 class Workload:
     data: str | None
@@ -75,6 +93,11 @@ class Workload:
         load = _synthetic_encoder if self.data is None else load_encoder
         encoder = load(config.model.encoder, config.model.encoder_layers)
         return model_on(encoder, config.model, resolve_tasks(config, [_LABELLED]), True, config.train.seed)
+
+    def encoder_name(self, preset: str, folder: Path) -> str:
+        """What a command can load. A synthetic encoder is saved into the folder as a checkpoint."""
+        name = self.config(preset).model.encoder
+        return name if self.data else str(_saved(_synthetic_encoder(name, None), folder / "encoder"))
 
     def labels(self, bundle: Bundle, count: int) -> Labels:
         """Random ones, for every task of every row."""

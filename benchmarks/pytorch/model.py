@@ -1,6 +1,5 @@
 """The whole PyTorch model, with transformers' own BERT as its encoder."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,40 +7,15 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import BertConfig, BertModel
+from transformers import BertModel
 
+from benchmarks.names import as_pytorch, bert_config
 from benchmarks.pytorch.modules import Features, PerTask, Real, Transport, Tree
 from rct_jax.models.bundle import Bundle
 from rct_jax.schema import label_slices
 
 Query = Float[Tensor, "rows tasks width"]
 Logits = Float[Tensor, "rows labels"]
-
-_RENAMED = (
-    (r"^encoder\.embeddings\.(word|position)s$", r"encoder.embeddings.\1_embeddings.weight"),
-    (r"^encoder\.embeddings\.types$", "encoder.embeddings.token_type_embeddings.weight"),
-    (r"^encoder\.embeddings\.norm", "encoder.embeddings.LayerNorm"),
-    (r"^encoder\.layers\.(\d+)\.(query|key|value)\.", r"encoder.encoder.layer.\1.attention.self.\2."),
-    (r"^encoder\.layers\.(\d+)\.output\.", r"encoder.encoder.layer.\1.attention.output.dense."),
-    (r"^encoder\.layers\.(\d+)\.attention_norm", r"encoder.encoder.layer.\1.attention.output.LayerNorm"),
-    (r"^encoder\.layers\.(\d+)\.expand", r"encoder.encoder.layer.\1.intermediate.dense"),
-    (r"^encoder\.layers\.(\d+)\.contract", r"encoder.encoder.layer.\1.output.dense"),
-    (r"^encoder\.layers\.(\d+)\.output_norm", r"encoder.encoder.layer.\1.output.LayerNorm"),
-    (r"\.builder\.|\.blocks\.", "."),
-    (r"^(query|heads)\.", r"\1_"),
-    (r"\.scale$", ".weight"),
-)
-
-
-def as_pytorch(name: str, value: np.ndarray) -> tuple[str, np.ndarray]:
-    """A weight of rct_jax, or its gradient, under the name and in the layout that it has here."""
-    for pattern, replacement in _RENAMED:
-        name = re.sub(pattern, replacement, name)
-    if name.endswith((".scan.kernel", ".merge.kernel")):
-        return name.replace(".kernel", ".weight"), value.reshape(3, -1, value.shape[1]).transpose(2, 1, 0)
-    if name.endswith(".kernel") and value.ndim == 2:
-        return name.replace(".kernel", ".weight"), value.T
-    return name, value
 
 
 class Padded(NamedTuple):
@@ -66,24 +40,7 @@ class Model(nn.Module):
         super().__init__()
         self.spec = spec = bundle.spec
         self.released, config, tasks, encoder = released, spec.config, len(spec.tasks), spec.encoder
-        own = config.encoder_dropout
-        self.encoder = BertModel(
-            BertConfig(
-                vocab_size=encoder.vocabulary,
-                hidden_size=encoder.width,
-                num_hidden_layers=encoder.layers,
-                num_attention_heads=encoder.heads,
-                intermediate_size=encoder.inner_width,
-                hidden_act=encoder.activation,
-                max_position_embeddings=encoder.positions,
-                type_vocab_size=encoder.types,
-                layer_norm_eps=encoder.norm_epsilon,
-                hidden_dropout_prob=encoder.hidden_dropout if own is None else own,
-                attention_probs_dropout_prob=encoder.attention_dropout if own is None else own,
-                attn_implementation="sdpa",
-            ),
-            add_pooling_layer=False,
-        )
+        self.encoder = BertModel(bert_config(spec.encoder, config.encoder_dropout), add_pooling_layer=False)
         if config.variant not in ("cls", "prompt"):
             self.query_question, self.query_definition = (
                 nn.Parameter(torch.empty(tasks, encoder.width)) for _ in range(2)

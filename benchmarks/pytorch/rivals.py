@@ -9,6 +9,7 @@ and uses the fused AdamW. Both use fused attention and inference mode.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,21 +30,23 @@ def _chunks(rows: Rows, size: int) -> list[Rows]:
 
 
 class Rival:
-    def __init__(
-        self, bundle: Bundle, tuned: bool, device: str = "cpu", dtype: str = "float32", compiled: bool = False
-    ) -> None:
+    def __init__(self, bundle: Bundle, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
         self.tuned, self.device, self.spec = tuned, device, bundle.spec
         self.model = Model(bundle, released=not tuned).to(device)
         self.tokenizer = bundle.tokenizer()
         self._autocast = lambda: torch.autocast(device, torch.bfloat16, enabled=dtype == "bfloat16")
-        self.encoder_tokens = 0
-        """The tokens that the last prediction gave to the encoder, padding included."""
-        if compiled:
-            # Layer by layer, which compiles once for all layers and lengths.
-            torch._dynamo.config.recompile_limit = 64
-            blocks = [module for module in self.model.modules() if isinstance(module, Block)]
-            for module in [*self.model.encoder.encoder.layer, *blocks]:
-                module.compile(dynamic=True)
+        self._eager: dict[torch.nn.Module, Any] = {}
+
+    def use_compiled(self, compiled: bool) -> None:
+        """torch.compile on each layer and attention block, which compiles once for all lengths."""
+        torch._dynamo.config.recompile_limit = 64
+        blocks = [module for module in self.model.modules() if isinstance(module, Block)]
+        for module in [*self.model.encoder.encoder.layer, *blocks]:
+            eager = self._eager.setdefault(module, module.forward)
+            module.forward = torch.compile(eager, dynamic=True) if compiled else eager
+
+    def trainer(self, table: Tokenized, labels: Labels, train: TrainConfig) -> "Trainer":
+        return Trainer(self, table, labels, train)
 
     def pad(self, column: Sequence[Ids], rows: Rows) -> Padded:
         """Absent knowledge becomes one token, whose result goes unused."""
@@ -51,7 +54,6 @@ class Rival:
         ids = np.zeros((len(rows), max(lengths) if self.tuned else self.spec.config.max_length), np.int64)
         for place, row in enumerate(rows):
             ids[place, : len(column[row])] = column[row]
-        self.encoder_tokens += ids.size
         return Padded(torch.from_numpy(ids).to(self.device), torch.tensor(lengths, device=self.device))
 
     def forward(self, table: Tokenized, rows: Rows, alone: bool = False) -> tuple[torch.Tensor, ...]:
@@ -65,7 +67,6 @@ class Rival:
     @torch.inference_mode()
     def scores(self, examples: Sequence[Example], batch_size: int) -> Float[np.ndarray, "rows labels"]:
         self.model.eval()
-        self.encoder_tokens = 0
         table = self.tokenizer(examples, self.spec.knowledge, Tally())
         if self.tuned and self.spec.config.has_tree and len(examples) > 1:
             with self._autocast():
@@ -113,7 +114,7 @@ class Rival:
 class Trainer:
     def __init__(self, rival: Rival, table: Tokenized, labels: Labels, train: TrainConfig) -> None:
         self.rival, self.table, self.labels, self.train = rival, table, labels, train
-        order = np.argsort(table.lengths[:, 1] if table.lengths[:, 1].any() else table.lengths[:, 0])
+        order = np.lexsort(table.lengths.T)
         self.batches = _chunks(order if rival.tuned else np.arange(len(order)), train.batch_size)
         self.optimizer = torch.optim.AdamW(
             rival.model.parameters(),
@@ -122,11 +123,15 @@ class Trainer:
             fused=rival.tuned or None,
         )
 
-    def step(self, index: int) -> float:
-        model, rows = self.rival.model.train(), self.batches[index % len(self.batches)]
+    def step(self, index: int) -> tuple[float, float]:
+        return self.step_on(self.batches[index])
+
+    def step_on(self, rows: Rows, dropout: bool = True) -> tuple[float, float]:
+        """The loss and the gradients' norm."""
+        model = self.rival.model.train(dropout)
         loss = self.rival.loss(self.table, self.labels, rows, self.train.knowledge_loss)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), self.train.clip_norm)
+        norm = torch.nn.utils.clip_grad_norm_(model.parameters(), self.train.clip_norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.item()
+        return loss.item(), norm.item()

@@ -59,6 +59,11 @@ class State(NamedTuple):
     first_moment: Params
     second_moment: Params
 
+    @classmethod
+    def start(cls, params: Params) -> "State":
+        zeros = {name: np.zeros(value.shape, np.float32) for name, value in params.items()}
+        return cls(np.int32(0), params, zeros, {name: value.copy() for name, value in zeros.items()})
+
 
 def trainable(names: Iterable[str], frozen_layers: int | None, encoder: BertSpec) -> list[str]:
     if frozen_layers is None:

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from benchmarks.pytorch.model import as_pytorch
+from benchmarks.names import as_pytorch
 from benchmarks.pytorch.rivals import Rival
 from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally

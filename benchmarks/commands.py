@@ -1,0 +1,102 @@
+"""Whole commands, each in a process of its own: compilation, start-up, scaling and memory."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.contest import Contest
+from benchmarks.figures import Figure
+from benchmarks.workload import Workload
+from rct_jax.schema import Example
+
+_GIB = 2**30
+_FEW_ROWS = 1200
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_memory: float
+    """In GiB, on the host."""
+
+
+def _run(*arguments: Any, cache: Path | None = None, module: str = "rct_jax.cli.main") -> Cost:
+    environment = os.environ | {
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_ENABLE_COMPILATION_CACHE": "1",
+    }
+    environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {}
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", module, *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"The command '{arguments[0]}' failed.")
+    return Cost(
+        time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / _GIB
+    )
+
+
+def _write(path: Path, rows: list[Example]) -> Path:
+    """With labels for all four tasks, which are arbitrary."""
+    with path.open("w") as file:
+        for n, row in enumerate(rows):
+            labels = {
+                "toxic": n % 2,
+                "toxic_type": "hate",
+                "expression": "implicit",
+                "target": ["abcde"[n % 5]],
+            }
+            print(json.dumps({"text": row.text, "knowledge": row.knowledge, **labels}), file=file)
+    return path
+
+
+def _training(workload: Workload, preset: str, folder: Path, rows: int) -> list[Any]:
+    given = workload.rows(rows + 96)
+    return [
+        *("train", "--config", preset, "--out", folder / "run", "--runtime.dtype", workload.dtype),
+        *("--model.encoder", workload.encoder_name(preset, folder)),
+        *("--data.train", _write(folder / "train.jsonl", given[:rows])),
+        *("--data.dev", _write(folder / "dev.jsonl", given[rows:])),
+    ]
+
+
+def fast_commands(contest: Contest) -> list[Figure]:
+    workload = contest.workload
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        run, cache, record = folder / "run", folder / "cache", folder / "compiled.json"
+        training = [*_training(workload, "fast", folder, 160), "--data.test", folder / "dev.jsonl"]
+        _run(record, *training, "--train.epochs", 2, cache=cache, module="benchmarks.watched")
+        compiled = json.loads(record.read_text())
+
+        text = ["predict", run, "--text", workload.rows(1)[0].text]
+        cold = _run(*text, cache=cache).seconds
+        warm = [_run(*text, cache=cache).seconds for _ in range(contest.rounds)]
+
+        texts = [replace(row, knowledge=None) for row in workload.rows(_FEW_ROWS)]
+        files = [_write(folder / f"{times}.jsonl", texts * times) for times in (1, 10)]
+        _, few, many = (_run("predict", run, "--input", files[index], cache=cache) for index in (0, 0, 1))
+    return [
+        Figure("Compiling for a training run, cold", [compiled["seconds"]], "s", at_most=90),
+        Figure("Programs compiled after the first epoch", [compiled["late"]], "programs", at_most=0),
+        Figure("predict --text, cold", [cold], "s"),
+        Figure("predict --text, warm cache", warm, "s", at_most=8),
+        Figure(f"predict on {_FEW_ROWS} texts", [few.seconds], "s"),
+        Figure("Time for ten times the texts", [many.seconds / few.seconds], "x", at_most=11),
+        Figure(f"Peak memory for {_FEW_ROWS} texts", [few.peak_memory], "GiB"),
+        Figure("Peak memory for ten times the texts", [many.peak_memory], "GiB"),
+    ]
+
+
+def training_memory(contest: Contest) -> list[Figure]:
+    """Two steps, a dev score and a checkpoint."""
+    with tempfile.TemporaryDirectory() as name:
+        cost = _run(*_training(contest.workload, "paper", Path(name), 320), "--train.max-steps", 2)
+    return [Figure("Peak host memory of train, paper, batch 32", [cost.peak_memory], "GiB", at_most=12)]
