@@ -39,7 +39,7 @@ def _named(data: DataConfig) -> dict[str, Reader]:
     if corpus is SAMPLE:
         if data.dir is not None:
             raise UserError("The sample is built in, so data.name 'sample' takes no data.dir.")
-        return _folder(SAMPLE_FOLDER, DataConfig())
+        return _folder(SAMPLE_FOLDER, data.model_copy(update={"columns": {}, "encoding": None}))
     if data.name is not None and (data.name.startswith(TFDS_PREFIX) or data.dir is None):
         return _tfds(data.name, data)
     if data.dir is None:

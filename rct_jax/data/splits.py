@@ -85,7 +85,7 @@ def _split_off(rows: list[Example], data: DataConfig) -> tuple[list[Example], li
     # A hash, unlike a shuffle, gives the same split for any row order and any library version.
     order = sorted(sizes, key=lambda key: hashlib.sha256(f"{data.seed} {key}".encode()).digest())
     room = max(1, round(data.dev_fraction * len(rows)))
-    held = set()
+    held: set[str] = set()
     for key in order:
         if sizes[key] <= room and len(held) < len(order) - 1:
             held.add(key)

@@ -28,9 +28,9 @@ def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
         names = [fold(task.name) for task in config.tasks]
         if not names:
             raise UserError("tasks: list at least one task, or leave the setting out.")
-        for task in config.tasks:
-            if names.count(fold(task.name)) > 1:
-                raise UserError(f"tasks: '{task.name}' is listed twice.")
+        for given in config.tasks:
+            if names.count(fold(given.name)) > 1:
+                raise UserError(f"tasks: '{given.name}' is listed twice.")
         return tuple(_configured(task, built_in, rows) for task in config.tasks)
     tasks = []
     mapping = config.data.columns

@@ -66,7 +66,8 @@ def published():
                 "they are dull,women,3.0,2.67\n"
             ),
             "annotated_test.csv": (
-                'text,target_group,toxicity_ai,toxicity_human\n"two\nlines C:\\new",latino/hispanic folks,5,5\n'
+                "text,target_group,toxicity_ai,toxicity_human\n"
+                '"two\nlines C:\\new",latino/hispanic folks,5,5\n'
             ),
         },
     }

@@ -21,7 +21,7 @@ _TOXIC = ("non_toxic", "toxic")
 _TYPES = ("none", "offensive", "hate")
 
 
-class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     RELEASE_NOTES: ClassVar = {"1.0.0": "First version."}
     REPOSITORY: ClassVar[str]
