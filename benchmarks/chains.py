@@ -5,18 +5,19 @@ in float32 on the CPU. Loading is not timed, and each side has run once before i
 """
 
 import argparse
+import copy
 import math
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import jax
 import numpy as np
 import torch
 import transformers
+from torch.utils.mkldnn import to_mkldnn
 
 from rct_jax import ChainScorer
 from rct_jax.chains.reading import read_chains
@@ -53,14 +54,14 @@ def pair_by_pair(pipeline: Any, label: int, pairs: Pairs) -> list[float]:
 
 
 @torch.inference_mode()
-def sorted_batches(pipeline: Any, label: int, size: int, pairs: Pairs) -> list[float]:
-    encoded = pipeline.tokenizer(pairs, truncation=True)
+def sorted_batches(model: Any, tokenizer: Any, label: int, size: int, pairs: Pairs) -> list[float]:
+    encoded = tokenizer(pairs, truncation=True)
     order = np.argsort([-len(ids) for ids in encoded["input_ids"]])
     scores = np.zeros(len(pairs))
     for start in range(0, len(pairs), size):
         rows = order[start : start + size]
         batch = {key: [values[row] for row in rows] for key, values in encoded.items()}
-        logits = pipeline.model(**pipeline.tokenizer.pad(batch, return_tensors="pt")).logits
+        logits = model(**tokenizer.pad(batch, return_tensors="pt")).logits
         scores[rows] = logits.softmax(-1)[:, label].numpy()
     return scores.tolist()
 
@@ -69,9 +70,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
     parser.add_argument("--model", default="FacebookAI/roberta-large-mnli")
-    parser.add_argument("--limit", type=int, default=16, help="how many rows of the file")
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[8, 16, 32], help="for PyTorch")
-    parser.add_argument("--repeats", type=int, default=1, help="the sides take turns; the median counts")
+    parser.add_argument("--limit", type=int, default=14, help="how many rows of the file")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[8, 32], help="for PyTorch")
+    parser.add_argument("--repeats", type=int, default=2, help="the sides take turns; the best counts")
     args = parser.parse_args(argv)
 
     chains = [
@@ -81,8 +82,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     pipeline = transformers.pipeline("text-classification", args.model, device="cpu", dtype=torch.float32)
     label = scorer.labels.entailment
     baselines = {"pipeline, pair by pair": partial(pair_by_pair, pipeline, label)}
-    for size in args.batch_sizes:
-        baselines[f"PyTorch, sorted batches of {size}"] = partial(sorted_batches, pipeline, label, size)
+    models = {"PyTorch": pipeline.model}
+    if torch.backends.mkldnn.is_available():
+        # PyTorch's default products come from MKL, which runs at half speed on some AMD processors.
+        models["PyTorch with oneDNN"] = to_mkldnn(copy.deepcopy(pipeline.model))
+    for (name, model), size in product(models.items(), args.batch_sizes):
+        run = partial(sorted_batches, model, pipeline.tokenizer, label, size)
+        baselines[f"{name}, sorted batches of {size}"] = run
     sides = {OURS: partial(ours, scorer)} | {name: partial(theirs, run) for name, run in baselines.items()}
 
     pairs = distinct_pairs(chains)
@@ -107,8 +113,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             gap = max(gap, difference)
     print(f"Largest difference in any score: {gap:.1e}")
     for name, own in times.items():
-        median = statistics.median(own)
-        print(f"{name:<32}{median:>8.2f} s{median / statistics.median(times[OURS]):>7.2f}x our time")
+        ratio = min(own) / min(times[OURS])
+        print(f"{name:<44}{min(own):>8.2f} s (slowest {max(own):.2f}){ratio:>7.2f}x our time")
 
 
 if __name__ == "__main__":

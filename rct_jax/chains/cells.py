@@ -13,7 +13,7 @@ _ITEM = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|None|null|nan
 _OPENS_A_LIST = re.compile(r"""\[\s*(?:["'“‘\]\[{]|(?:None|null|nan)\b)""")
 _ARROWS = r"(?:-{1,2}>|=>|→)"
 _ARROW = re.compile(rf"(?<!\S){_ARROWS}(?!\S)|→")
-_LINE_BREAK = re.compile(rf"[\r\n]\s*{_ARROWS}?")
+_LINE_BREAK = re.compile(rf"{_ARROWS}?[\r\n]\s*{_ARROWS}?")
 
 
 def items_of(value: Any, what: str) -> list[Any]:
@@ -27,7 +27,10 @@ def items_of(value: Any, what: str) -> list[Any]:
     text = value.strip()
     if _OPENS_A_LIST.match(text):
         return _printed(text, what)
-    return (_LINE_BREAK if _LINE_BREAK.search(text) else _ARROW).split(text)
+    lines = _LINE_BREAK.split(text)
+    if len(lines) > 1 and _ARROW.search("\n".join(lines)):
+        raise UserError(f"{what} has both line breaks and arrows. Put only one kind between its statements.")
+    return lines if len(lines) > 1 else _ARROW.split(text)
 
 
 def kind_of(value: Any) -> str:

@@ -144,7 +144,9 @@ def _steps(row: Row) -> tuple[list[Any], list[Any]]:
         numbers = range(
             min(*spread, 1), max((n for n in spread if not is_missing(spread[n])), default=-1) + 1
         )
-        steps = [spread.get(number) for number in numbers]
+        for number in (number for number in numbers if is_blank(spread.get(number))):
+            raise UserError(f"{row.where}: the step numbered {number} is empty, but a later one is not.")
+        steps = [spread[number] for number in numbers]
         known = {number: value for number, value in spread_knowledge.items() if not is_missing(value)}
         for number in known.keys() - set(numbers):
             raise UserError(f"{row.where} has knowledge for step {number}, but no such step.")

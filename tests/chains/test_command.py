@@ -97,7 +97,7 @@ def test_a_file_of_empty_chains(command, nli, tmp_path):
 
 
 def test_the_benchmark_stops_where_scores_differ(file, nli, capsys, monkeypatch):
-    words = [str(file), "--model", str(nli), "--batch-sizes", "3"]
+    words = [str(file), "--model", str(nli), "--batch-sizes", "3", "--repeats", "1"]
     benchmark.main(words)
     assert "2 chains, 7 pairs" in capsys.readouterr().out
     monkeypatch.setattr(benchmark, "sorted_batches", lambda *given: [0.5] * len(given[-1]))

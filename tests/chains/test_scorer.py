@@ -1,12 +1,9 @@
 """Scores of chains, against transformers."""
 
-import json
 import math
-import os
-import subprocess
-import sys
 from itertools import pairwise
 
+import jax
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -68,46 +65,22 @@ def test_truncation_is_marked_and_reported(scorer, nli, caplog):
     assert "2 of 7 pairs were truncated to 44 tokens, in the chains 2." in caplog.text
 
 
-@pytest.fixture(scope="module")
-def varied(tmp_path_factory):
-    """A model for long inputs, and chains whose pairs are short and long."""
-    folder = tmp_path_factory.mktemp("long")
-    checkpoints.save(folder, "deberta-v3", max_position_embeddings=200)
-    (folder / "tokenizer_config.json").write_text("{}")
-    texts = [row["text"] for row in sample_rows()]
-    return folder, [texts[at : at + 3] for at in range(0, 21, 3)] + [[" ".join(texts[:9]), "No."]]
-
-
-def test_many_batches_give_the_scores_of_transformers(varied):
-    folder, chains = varied
-    scorer = ChainScorer.load(folder, batch_tokens=300)
+def test_many_batches_on_one_device_and_on_four(tmp_path):
+    """The long pair is alone in its batch, so three of four devices get nothing then."""
+    checkpoints.save(tmp_path, max_position_embeddings=200)
+    (tmp_path / "tokenizer_config.json").write_text('{"model_max_length": 200}')
+    texts = [row["text"][: 20 + 3 * at] for at, row in enumerate(sample_rows()[:21])]
+    chains = [texts[at : at + 3] for at in range(0, 21, 3)] + [[" ".join(texts), "No."]]
     pairs = [pair for chain in chains for pair in pairwise(chain)]
-    lengths = np.array([len(item.ids) for item in scorer.classifier.tokenizer(pairs)])
-    assert len(list(scorer.classifier.plan(lengths))) > 2 and lengths.max() > 128
-    hops = [hop for scores in scorer.score(chains) for hop in scores["hops"]]
-    assert hops == pytest.approx(probabilities(folder, pairs)[:, 2], abs=1e-5)
-
-
-ON_DEVICES = """
-import json, sys, jax
-from rct_jax import ChainScorer
-for count in (1, 4):
-    scorer = ChainScorer.load(sys.argv[1], devices=jax.devices()[:count], batch_tokens=300)
-    scores = scorer.score(json.loads(sys.argv[2]))
-    print(json.dumps([scorer.classifier.devices.count, [hop for own in scores for hop in own["hops"]]]))
-"""
-
-
-def test_four_devices_give_the_scores_of_one(varied):
-    """The long pair is alone in its batch, so three devices get nothing."""
-    folder, chains = varied
-    simulated = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", ON_DEVICES, folder, json.dumps(chains)], env=simulated
-    )
-    one, four = map(json.loads, printed.splitlines())
-    assert (one[0], four[0]) == (1, 4)
-    assert four[1] == pytest.approx(one[1], abs=1e-5)
+    hops = []
+    for count in (1, 4):
+        scorer = ChainScorer.load(tmp_path, devices=jax.devices()[:count], batch_tokens=150)
+        lengths = np.array([len(item.ids) for item in scorer.classifier.tokenizer(pairs)])
+        batches = [rows for rows, _ in scorer.classifier.plan(lengths)]
+        assert len(batches) > 2 and len(batches[0]) == count and (batches[-1] >= 0).sum() == 1
+        hops.append([hop for scores in scorer.score(chains) for hop in scores["hops"]])
+    np.testing.assert_allclose(hops[0], probabilities(tmp_path, pairs)[:, 2], atol=1e-5)
+    np.testing.assert_allclose(hops[1], hops[0], atol=1e-5)
 
 
 @pytest.mark.parametrize(
