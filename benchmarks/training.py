@@ -52,7 +52,7 @@ class Stepper:
 
 
 def _sorted_sample(workload: Workload, bundle: Bundle) -> list[Example]:
-    """Batches from the whole file sorted by length, so that tuned PyTorch pads as little as it would there."""
+    """Batches from the whole file sorted by length, so that tuned PyTorch pads as it would there."""
     rows = workload.all_rows()
     lengths = bundle.tokenizer()(rows, True, Tally()).lengths
     order = np.lexsort(lengths.T)
