@@ -43,8 +43,9 @@ def entailment_labels(own: Sequence[str], given: Labels | None, model: str) -> E
             raise UserError("--labels must name exactly one entailment, and at most one contradiction.")
         example = ",".join(f"{label}=MEANING" for label in own[:3])
         raise UserError(
-            f"The labels of '{model}' are {listing(own)}, which do not say which is entailment. Say what "
-            f"each means with --labels {example}, from entailment, neutral, contradiction and not_entailment."
+            f"The labels of '{model}' are {listing(own)}, which do not say which is entailment. If it is "
+            f"fine-tuned for entailment, say what each means with --labels {example}, from entailment, "
+            "neutral, contradiction and not_entailment."
         )
     contradiction = meanings.index("contradiction") if "contradiction" in meanings else None
     return EntailmentLabels(meanings.index("entailment"), contradiction)

@@ -29,7 +29,9 @@ class ClassifierSpec:
     @property
     def order(self) -> tuple[int, ...]:
         """The stored layer that each step applies."""
-        return self.encoder.order if isinstance(self.encoder, AlbertSpec) else tuple(range(self.encoder.layers))
+        return (
+            self.encoder.order if isinstance(self.encoder, AlbertSpec) else tuple(range(self.encoder.layers))
+        )
 
     @classmethod
     def from_hugging_face(cls, config: Mapping[str, Any], name: str) -> "ClassifierSpec":

@@ -160,7 +160,9 @@ class DebertaLayer(SelectiveLayer):
 
         shared, terms = self.spec.shared_projections, []
         if "c2p" in self.spec.terms:
-            terms.append(against(query, self.key if shared else self.distance_key)[..., cells[:, None], entries])
+            terms.append(
+                against(query, self.key if shared else self.distance_key)[..., cells[:, None], entries]
+            )
         if "p2c" in self.spec.terms:
             terms.append(against(key, self.query if shared else self.distance_query)[..., cells, entries])
         return sum(terms[1:], terms[0])

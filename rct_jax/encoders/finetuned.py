@@ -54,7 +54,7 @@ def _deberta_params(
     tables = {"embeddings.positions": spec.absolute, "embeddings.types": spec.segments}
     absent = dict.fromkeys(table for table, present in tables.items() if not present)
     # Published checkpoints keep tables that their config does not use.
-    unused = (*names.UNUSED, "embeddings.position_embeddings.")
+    unused: tuple[str, ...] = (*names.UNUSED, "embeddings.position_embeddings.")
     if not spec.terms:
         unused += ("encoder.rel_embeddings.", "encoder.LayerNorm.")
     if spec.family != "deberta":

@@ -54,7 +54,9 @@ class Classifier:
         prepare()
         self.name = os.fspath(name)
         self.devices = devices or Devices()
-        self.batch_tokens = batch_tokens or (CPU_TOKENS if jax.default_backend() == "cpu" else ACCELERATOR_TOKENS)
+        self.batch_tokens = batch_tokens or (
+            CPU_TOKENS if jax.default_backend() == "cpu" else ACCELERATOR_TOKENS
+        )
         compute = Compute.of(runtime or RuntimeConfig())
         loaded = load_classifier(self.name)
         self.spec, self.tokenizer = loaded.spec, loaded.tokenizer
@@ -65,7 +67,8 @@ class Classifier:
         for name in params:
             params[name] = self.devices.replicate(params[name])
         order = self.spec.order
-        embeddings, last, head = (Blueprint(m) for m in (parts.embeddings, parts.layers[order[-1]], parts.head))
+        embeddings, head = Blueprint(parts.embeddings), Blueprint(parts.head)
+        last = Blueprint(parts.layers[order[-1]])
 
         def embed(own: Params, tokens: Tokens) -> Float[Array, "tokens width"]:
             return embeddings.bind(own)(tokens)
@@ -97,7 +100,9 @@ class Classifier:
         order = np.array([places[item] for item in inputs], int)
         return Classified((logits - total)[order], np.array([e.truncated for e in encoded], bool)[order])
 
-    def logits(self, encoded: Sequence[Encoded], label: str = "Scoring") -> Float[np.ndarray, "inputs labels"]:
+    def logits(
+        self, encoded: Sequence[Encoded], label: str = "Scoring"
+    ) -> Float[np.ndarray, "inputs labels"]:
         # The added last row takes what the spare places yield.
         result = np.zeros((len(encoded) + 1, len(self.spec.labels)), np.float32)
         done = 0
@@ -108,7 +113,9 @@ class Classifier:
                 update(done, "")
         return result[:-1]
 
-    def _running(self, encoded: Sequence[Encoded]) -> Iterator[tuple[Rows, Float[Array, "packs size labels"]]]:
+    def _running(
+        self, encoded: Sequence[Encoded]
+    ) -> Iterator[tuple[Rows, Float[Array, "packs size labels"]]]:
         """Each result comes a batch late, so that the devices never wait for the host."""
 
         def build(planned: tuple[Rows, Capacity]) -> tuple[Rows, Any]:

@@ -117,7 +117,10 @@ def _lines(title: str, along: str, first: int, panels: Mapping[str, Series]) -> 
     figure = Figure(figsize=(max(2.6 * across, 4), 2.3 * down + 0.6), layout="constrained")
     for index, (name, series) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(down, across, index, title=name, xlabel=along, ylim=(-0.03, 1.03))
-        lines = [axes.plot(np.arange(len(own)) + first, own, marker="o", ms=4)[0] for own in series.values()]
+        lines = [
+            axes.plot(np.arange(len(own)) + first, np.array(own), marker="o", ms=4)[0]
+            for own in series.values()
+        ]
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.suptitle(title)
