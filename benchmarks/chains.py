@@ -96,7 +96,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     print(f"{len(chains)} chains, {len(pairs)} pairs, {tokens} tokens, {torch.get_num_threads()} threads")
     start = time.perf_counter()
     expected = sides[OURS](chains)
-    print(f"{OURS}, first call, which compiles: {time.perf_counter() - start:.2f} s")
+    print(f"{OURS}, first call, which compiles or reads the cache: {time.perf_counter() - start:.2f} s")
     for run in baselines.values():
         run(pairs[:2])
 

@@ -74,7 +74,7 @@ def test_many_batches_on_one_device_and_on_four(tmp_path):
     pairs = [pair for chain in chains for pair in pairwise(chain)]
     hops = []
     for count in (1, 4):
-        scorer = ChainScorer.load(tmp_path, devices=jax.devices()[:count], batch_tokens=150)
+        scorer = ChainScorer.load(tmp_path, devices=jax.devices()[:count], batch_tokens=80)
         lengths = np.array([len(item.ids) for item in scorer.classifier.tokenizer(pairs)])
         batches = [rows for rows, _ in scorer.classifier.plan(lengths)]
         assert len(batches) > 2 and len(batches[0]) == count and (batches[-1] >= 0).sum() == 1
