@@ -7,7 +7,6 @@ from jaxtyping import Int
 
 from benchmarks.timing import Work
 from rct_jax.models.spec import ModelSpec
-from rct_jax.runtime import compiled
 
 
 def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
@@ -34,7 +33,7 @@ def product(dtype: str) -> tuple[Work, float]:
     """Plain products of BERT-base's feed-forward size on one device, and their FLOPs."""
     rows, repeats = (4096, 50) if jax.default_backend() == "cpu" else (32768, 200)
     x, y = (jnp.full(shape, 0.01, dtype) for shape in ((rows, 768), (768, 3072)))
-    multiply = compiled(lambda x, y: jnp.matmul(x, y, precision="highest"))
+    multiply = jax.jit(lambda x, y: jnp.matmul(x, y, precision="highest"))
     multiply(x, y).block_until_ready()
 
     def work() -> None:

@@ -13,6 +13,7 @@ _PUBLIC = {
     "distill": "rct_jax.training.api",
     "evaluate": "rct_jax.inference.evaluation",
     "fetch_knowledge": "rct_jax.knowledge",
+    "sweep": "rct_jax.experiments.sweep",
     "train": "rct_jax.training.api",
 }
 __all__ = list(_PUBLIC)

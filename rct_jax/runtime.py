@@ -10,9 +10,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
+
+from rct_jax import hosts
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -23,14 +25,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 @cache
 def prepare() -> None:
-    """Set the process up for speed. It does most before JAX has started its threads."""
+    """Set the process up, which is best done before JAX has started its threads."""
     _use_compilation_cache()
     _keep_freed_memory()
-
-
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """`jax.jit`, with the compiler options that suit this backend."""
-    return jax.jit(function, **options)
+    hosts.connect()
 
 
 def _keep_freed_memory() -> None:
@@ -44,7 +42,8 @@ def _keep_freed_memory() -> None:
 
 def _use_compilation_cache() -> None:
     """Keep compiled programs on disk, unless the user has set JAX's own cache options."""
-    if jax.config.jax_compilation_cache_dir is not None or not jax.config.jax_enable_compilation_cache:
+    options = jax.config.values
+    if options["jax_compilation_cache_dir"] is not None or not options["jax_enable_compilation_cache"]:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rct_jax", "compiled")
     try:

@@ -14,27 +14,73 @@ AXIS = "batch"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
 
 
-def _present() -> list[Any]:
-    """All devices, or as many as RCT_JAX_DEVICES says."""
-    devices, wanted = jax.local_devices(), os.environ.get("RCT_JAX_DEVICES")
-    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= len(devices)):
-        raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {len(devices)}.")
-    return devices[: int(wanted)] if wanted else devices
+def _present(processes: Sequence[int]) -> list[Any]:
+    """All devices of these processes, or as many of each as RCT_JAX_DEVICES says."""
+    wanted, most = os.environ.get("RCT_JAX_DEVICES"), jax.local_device_count()
+    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= most):
+        raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {most}.")
+    count = int(wanted) if wanted else None
+    return [device for process in processes for device in jax.local_devices(process)[:count]]
 
 
 class Devices:
+    """By default all devices of all processes."""
+
     def __init__(self, devices: Sequence[Any] | None = None) -> None:
-        self.mesh = Mesh(np.array(devices or _present()), (AXIS,), axis_types=(AxisType.Auto,))
+        devices = devices or _present(range(jax.process_count()))
+        self.mesh = Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
         self.count = self.mesh.size
-        self.platform: str = self.mesh.devices.flat[0].platform
+        self.platform: str = devices[0].platform
         self.whole = NamedSharding(self.mesh, WHOLE)
+        self.own = [place for place, one in enumerate(devices) if one.process_index == jax.process_index()]
+        """The entries of a leading axis that belong to this process."""
+
+    @classmethod
+    def local(cls) -> "Devices":
+        return cls(_present([jax.process_index()]))
+
+    def __hash__(self) -> int:
+        return hash(self.mesh)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Devices) and self.mesh == other.mesh
+
+    def sliced(self, shape: Sequence[int]) -> NamedSharding:
+        """A slice for each device, along the first axis that divides evenly. Without one, whole copies."""
+        axis = next((axis for axis, size in enumerate(shape) if size % self.count == 0), None)
+        return self.whole if axis is None else NamedSharding(self.mesh, PartitionSpec(*[None] * axis, AXIS))
 
     def replicate(self, tree: Any) -> Any:
-        return jax.device_put(tree, self.whole)
+        return self.place(tree, jax.tree.map(lambda _: self.whole, tree))
+
+    def place(self, tree: Any, shardings: Any) -> Any:
+        """Every process gives the same whole arrays."""
+        if len(self.own) == self.count:
+            return jax.device_put(tree, shardings)
+
+        def place(x: Any, sharding: NamedSharding) -> jax.Array:
+            if isinstance(x, jax.Array) and x.sharding == sharding:
+                return x
+            return jax.make_array_from_callback(np.shape(x), sharding, np.asarray(x).__getitem__)
+
+        return jax.tree.map(place, tree, shardings)
 
     def split(self, tree: Any) -> Any:
-        """Send each device its entry of the leading axis."""
-        return jax.device_put(tree, NamedSharding(self.mesh, SPLIT))
+        """Send each device its entry of the leading axis. A process may give its own entries alone."""
+        sharding = NamedSharding(self.mesh, SPLIT)
+        if len(self.own) == self.count:
+            return jax.device_put(tree, sharding)
+        return jax.tree.map(
+            lambda x: jax.make_array_from_process_local_data(sharding, x, (self.count, *x.shape[1:])), tree
+        )
+
+    def fetch(self, array: jax.Array) -> np.ndarray:
+        """The whole of a split array, on every host."""
+        if len(self.own) == self.count:
+            return np.asarray(array)
+        from jax.experimental.multihost_utils import process_allgather
+
+        return process_allgather(array, tiled=True)
 
     def each(self, function: Callable[..., Any], summed: bool = False) -> Callable[..., Any]:
         """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.

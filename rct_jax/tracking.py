@@ -1,4 +1,4 @@
-"""Where progress and metrics go."""
+"""Where progress and metrics go. Of several processes, only the first reports."""
 
 import json
 import os
@@ -10,12 +10,18 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from rct_jax import hosts
+from rct_jax.errors import UserError
+
 _PLAIN_INTERVAL = 20.0
 
 
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
     """Yield `update(done, note)`. A terminal gets a bar, a log file a line now and then."""
+    if not hosts.is_lead():
+        yield lambda count, note: None
+        return
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress, TextColumn
@@ -48,15 +54,23 @@ class MetricsLog:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.listeners: list[Callable[[dict[str, Any]], None]] = []
 
     def write(self, **record: Any) -> None:
-        with self.path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n")
+        if not hosts.is_lead():
+            return
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n")
+        except OSError as error:
+            raise UserError(f"Cannot write {self.path}: {error.strerror}.") from None
+        for listener in self.listeners:
+            listener(record)
 
     def size(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
 
     def rewind(self, size: int) -> None:
         """Drop what was written after a checkpoint, since those steps are about to be taken again."""
-        if self.size() > size:
+        if hosts.is_lead() and self.size() > size:
             os.truncate(self.path, size)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import rct_jax
-from rct_jax.config import load_config
+from rct_jax.config import apply_overrides, load_config
 from tests import tiny
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -38,6 +38,19 @@ def tiny_encoder(tmp_path_factory):
 def tiny_config(tiny_encoder):
     """Trains on the sample. Other rates, seeds and step counts reuse its compiled programs."""
     return load_config("demo", tiny.settings(tiny_encoder))
+
+
+@pytest.fixture(scope="session")
+def quick_config(tiny_config):
+    """Without trees, which take most of the time to compile. For tests of all that surrounds the model."""
+    return apply_overrides(
+        tiny_config, {"model.variant": "no_tree", "model.max_length": 40, "train.epochs": 3}
+    )
+
+
+@pytest.fixture(scope="session")
+def quick_run(quick_config, tmp_path_factory):
+    return rct_jax.train(quick_config, out=tmp_path_factory.mktemp("runs") / "quick").path
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rct_jax.config import ModelConfig
-from rct_jax.models.bundle import Bundle, new_model
+from rct_jax.encoders.pretrained import load_encoder
+from rct_jax.models.bundle import Bundle, model_on
 from rct_jax.schema import Example, Labels, Task
 
 TASKS = (
@@ -19,7 +20,7 @@ LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True}
 def model(encoder, **settings):
     """Every weight is moved off its start, so that no bias is zero and no scale is one."""
     config = ModelConfig(encoder=str(encoder), **settings)
-    bundle, random = new_model(config, TASKS, True, 0), np.random.default_rng(1)
+    bundle, random = model_on(load_encoder(str(encoder)), config, TASKS, True, 0), np.random.default_rng(1)
     params = {k: v + random.normal(0, 0.05, v.shape).astype(np.float32) for k, v in bundle.params.items()}
     return Bundle(bundle.spec, bundle.vocabulary, params)
 

@@ -1,10 +1,10 @@
-"""A run folder's files, and who may write them."""
+"""A run folder's files, and who may write them: one job, and of its processes the first."""
 
 import json
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
+from rct_jax import hosts
 from rct_jax.checkpoint.manifest import Manifest, read_manifest
 from rct_jax.checkpoint.states import States
 from rct_jax.config import Config, dump_config, load_config
@@ -67,6 +68,12 @@ class RunFolder:
     @contextmanager
     def claimed(self, resume: bool) -> Iterator[None]:
         """Hold the folder for one job. If nothing came to be written, a folder made here is removed."""
+        with self._locked(resume) if hosts.is_lead() else nullcontext():
+            hosts.wait_for_all()
+            yield
+
+    @contextmanager
+    def _locked(self, resume: bool) -> Iterator[None]:
         if self.path.exists() and not self.path.is_dir():
             raise UserError(f"{self.path} is a file, not a folder for a run.")
         names = set(os.listdir(self.path)) - {_LOCK} if self.path.exists() else None
@@ -81,6 +88,8 @@ class RunFolder:
         try:
             if self.started and not resume:
                 raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
+            for draft in self.path.glob(".partial-*"):  # left by a job that was killed while writing
+                draft.unlink()
             yield
         finally:
             if (names is None or self._made_here) and set(os.listdir(self.path)) <= {_LOCK}:
@@ -89,6 +98,8 @@ class RunFolder:
             lock.release()
 
     def start(self, config: Config, manifest: Manifest, vocabulary: Vocabulary) -> None:
+        if not hosts.is_lead():
+            return
         (self.path / _STARTING).touch()
         self.write_config(config)
         self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
@@ -103,6 +114,8 @@ class RunFolder:
 
     def write_weights(self, params: Params) -> None:
         """Keep these as the weights that the run predicts with."""
+        if not hosts.is_lead():
+            return
         with atomic_path(self._weights) as draft:
             mode = draft.stat().st_mode
             try:
@@ -158,5 +171,6 @@ class RunFolder:
         return self.path / name
 
     def _write(self, name: str, text: str) -> None:
-        with atomic_path(self.path / name) as draft:
-            draft.write_text(text, encoding="utf-8")
+        if hosts.is_lead():
+            with atomic_path(self.path / name) as draft:
+                draft.write_text(text, encoding="utf-8")

@@ -2,13 +2,13 @@
 
 import logging
 import shutil
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from rct_jax import hosts
 from rct_jax.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -33,15 +33,17 @@ class States:
     def save(self, step: int, saved: Saved) -> None:
         import orbax.checkpoint as ocp
 
-        arrays = jax.tree.map(np.asarray, saved.arrays)
+        # Each of several processes writes its own shards.
+        arrays = saved.arrays if hosts.several() else jax.tree.map(np.asarray, saved.arrays)
         contents = ocp.args.Composite(
             arrays=ocp.args.PyTreeSave(arrays),
-            progress=ocp.args.JsonSave({**saved.progress, "checksum": _checksum(arrays)}),
+            progress=ocp.args.JsonSave({**saved.progress, "checksum": _checksum(arrays, hosts.several())}),
         )
-        self.path.mkdir(exist_ok=True)
         self._drop_partial()
         self.drop(step)  # a damaged one, whose step has been taken again
         try:
+            self.path.mkdir(exist_ok=True)
+            hosts.wait_for_all()
             with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
                 checkpointer.save(self.path.resolve() / str(step), contents)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
@@ -66,31 +68,40 @@ class States:
 
     def drop(self, step: int) -> None:
         # Renamed first, so that a kill cannot leave half a checkpoint under a step's name.
-        if (self.path / str(step)).exists():
+        if hosts.is_lead() and (self.path / str(step)).exists():
             shutil.rmtree((self.path / str(step)).rename(self.path / f"{step}.dropped"))
 
     def _drop_partial(self) -> None:
-        for pattern in ("*.orbax-checkpoint-tmp*", "*.dropped"):
+        for pattern in ("*.orbax-checkpoint-tmp*", "*.dropped") if hosts.is_lead() else ():
             for entry in self.path.glob(pattern):
                 shutil.rmtree(entry, ignore_errors=True)
 
     def _restore(self, step: int) -> Saved:
         import orbax.checkpoint as ocp
+        from etils import epath
 
-        wanted = ocp.args.Composite(arrays=ocp.args.PyTreeRestore(), progress=ocp.args.JsonRestore())
+        stored = ocp.PyTreeCheckpointHandler().metadata(
+            epath.Path(self.path.resolve() / str(step) / "arrays")
+        )
+        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored.tree)
+        wanted = ocp.args.Composite(
+            arrays=ocp.args.PyTreeRestore(restore_args=on_host), progress=ocp.args.JsonRestore()
+        )
         with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
             restored = checkpointer.restore(self.path.resolve() / str(step), wanted)
         progress = dict(restored.progress)
-        if progress.pop("checksum") != _checksum(restored.arrays):
+        if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
         return Saved(restored.arrays, progress)
 
 
-def _checksum(arrays: dict[str, dict[str, Any]]) -> int:
-    total = 0
-    for array in jax.tree.leaves(arrays):
-        total = zlib.crc32(np.ascontiguousarray(array).data, total)
-    return total
+def _checksum(arrays: dict[str, dict[str, Any]], spread: bool) -> int:
+    """The sum of all values' bits, which is the same however they are spread over processes."""
+    pieces = jax.tree.leaves(arrays)
+    if spread:
+        pieces = [shard.data for x in pieces for shard in x.addressable_shards if shard.replica_id == 0]
+    total = sum(int(np.asarray(piece).view(np.uint32).sum(dtype=np.uint64)) for piece in pieces) % 2**32
+    return int(hosts.from_all(total).sum(dtype=np.uint64)) % 2**32 if spread else total
 
 
 def _cause(error: Exception) -> str:

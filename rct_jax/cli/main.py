@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from rct_jax import __version__
+from rct_jax import __version__, hosts
 from rct_jax.errors import TrainingError, UserError, did_you_mean
 
 COMMANDS = {
@@ -16,10 +16,12 @@ COMMANDS = {
     "evaluate": "Score a run on labelled rows",
     "predict": "Label texts with a run",
     "distill": "Train a text-only student on a run's scores",
+    "sweep": "Search over settings, on dev scores",
     "knowledge": "Ask an LLM for its analysis of each text",
     "baseline": "Score an LLM as the detector",
     "chains": "Score reasoning chains by entailment",
 }
+_ACROSS_HOSTS = ("train", "distill", "evaluate", "predict", "chains")
 
 
 class _StderrHandler(logging.Handler):
@@ -44,10 +46,33 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     if unknown:
         word = unknown[0].partition("=")[0]
         raise UserError(f"{args.command} does not take '{word}'.{did_you_mean(word, flags)}")
+    args.argv = argv
     return args
 
 
+def _join_hosts(args: argparse.Namespace) -> None:
+    """Of several processes, only the first prints results and writes output files."""
+    if not os.environ.get(hosts.COORDINATOR):
+        return
+    if args.command not in _ACROSS_HOSTS:
+        raise UserError(f"{args.command} runs in single processes. Unset {hosts.COORDINATOR}.")
+    import_module("rct_jax.runtime").prepare()
+    if not hosts.is_lead():
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        logging.getLogger("rct_jax").setLevel(logging.ERROR)
+        args.output = args.plots = None
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    status = _run(argv)
+    if status and hosts.several():
+        # JAX would wait at exit for the other processes, while they wait for this one.
+        sys.stderr.flush()
+        os._exit(status)
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
     log = logging.getLogger("rct_jax")
     handler = _StderrHandler()
     log.addHandler(handler)
@@ -56,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
+        _join_hosts(args)
         return import_module(f"rct_jax.cli.{args.command}").run(args) or 0
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Keep the interpreter's last flush from failing too.

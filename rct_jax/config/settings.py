@@ -17,8 +17,10 @@ NOT_INHERITED = {
     "knowledge.api_key_env": "OPENAI_API_KEY",
     "runtime.dtype": "float32",
     "runtime.attention": "auto",
+    "runtime.trackers": (),
+    "train.feature_cache": None,
 }
-"""A run may come from anyone and any machine, so its server, key and devices are never used unasked."""
+"""A run may come from anyone and any machine, so its servers, key and caches are never used unasked."""
 
 
 class TaskConfig(Section):
@@ -40,18 +42,18 @@ class TaskConfig(Section):
 
 class DataConfig(Section):
     name: str | None = None
-    """A known corpus: sample, toxicn, hatexplain or toxigen."""
+    """A known corpus: sample, toxicn, hatexplain or toxigen; or tfds:NAME."""
     dir: str | None = None
-    """The folder that holds the corpus's files."""
+    """The folder that holds the corpus's files. Without it, a corpus is downloaded."""
     train: str | None = None
     """A file of training rows, in place of a known corpus."""
     dev: str | None = None
     """A file of rows that choose the checkpoint. By default they are split off the training rows."""
     test: str | None = None
     """A file of rows to score after training."""
-    dev_fraction: float = Field(0.1, gt=0, lt=1)
+    dev_fraction: float = Field(default=0.1, gt=0, lt=1)
     """The share of training rows that is split off where there is no dev file."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
     language: Literal["en", "zh"] | None = None
     """The language of the built-in task wording. By default the corpus's, or else English."""
@@ -66,27 +68,27 @@ class ModelConfig(Section):
     """A BERT, RoBERTa or XLM-RoBERTa checkpoint: its Hugging Face name, or a folder."""
     variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls"] = "rct"
     """The whole model, an ablation of it, or a baseline without tree and knowledge."""
-    encoder_layers: int | None = Field(None, ge=1)
+    encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
     ignore_weights: tuple[str, ...] = ()
     """Name prefixes of further checkpoint weights to pass over, such as [classifier]."""
     lowercase: bool | None = None
     """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
-    max_length: int = Field(160, ge=8)
+    max_length: int = Field(default=160, ge=8)
     """The most tokens of a text, and of its knowledge, special and task tokens included."""
     template: str = "{text}"
     """Wording to wrap each text in."""
-    width: int | None = Field(None, ge=2)
+    width: int | None = Field(default=None, ge=2)
     """The trees' width. By default the encoder's; any other adds a projection."""
-    heads: int = Field(8, ge=1)
+    heads: int = Field(default=8, ge=1)
     """Attention heads in the trees."""
-    blocks: int = Field(2, ge=1)
+    blocks: int = Field(default=2, ge=1)
     """Attention blocks in each of the upward and downward passes."""
     share_tree: bool = False
     """Read text and knowledge with one tree."""
     readout: Literal["levels", "mean"] = "levels"
     """levels applies the head to each level; mean is the authors' closed form, with no solver."""
-    head_width: int = Field(256, ge=1)
+    head_width: int = Field(default=256, ge=1)
     """The hidden width of each task's head."""
     encoder_dropout: Rate | None = None
     """Dropout in the encoder. By default the checkpoint's own."""
@@ -96,13 +98,13 @@ class ModelConfig(Section):
     """Dropout between the two convolutions."""
     head_dropout: Rate = 0.5
     """Dropout before the heads."""
-    alpha: float = Field(0.2, gt=0)
+    alpha: float = Field(default=0.2, gt=0)
     """The starting weight of carried knowledge. It is learned, for each task."""
-    epsilon: float = Field(0.01, gt=0)
+    epsilon: float = Field(default=0.01, gt=0)
     """Sinkhorn's starting regularisation. It is learned, for each task."""
-    epsilon_floor: float = Field(0.003, gt=0)
+    epsilon_floor: float = Field(default=0.003, gt=0)
     """The least that epsilon can become."""
-    sinkhorn_iterations: int = Field(30, ge=10, multiple_of=10)
+    sinkhorn_iterations: int = Field(default=30, ge=10, multiple_of=10)
     """Sinkhorn iterations. Raise them if the logged marginal error is large."""
 
     @model_validator(mode="after")
@@ -112,6 +114,11 @@ class ModelConfig(Section):
         if self.template.count("{text}") != 1:
             raise ValueError("template must hold {text} exactly once")
         return self
+
+    def structure(self) -> "ModelConfig":
+        """With fixed values for the numbers that are inputs to a compiled program, and no part of it."""
+        rates = dict.fromkeys(("encoder_dropout", "tree_dropout", "conv_dropout", "head_dropout"), 0.0)
+        return self.model_copy(update=rates | {"alpha": 1.0, "epsilon": 2 * self.epsilon_floor})
 
     @property
     def reads_knowledge(self) -> bool:
@@ -123,50 +130,52 @@ class ModelConfig(Section):
 
 
 class TrainConfig(Section):
-    epochs: int = Field(40, ge=1)
+    epochs: int = Field(default=40, ge=1)
     """Passes over the training rows."""
-    max_steps: int | None = Field(None, ge=1)
+    max_steps: int | None = Field(default=None, ge=1)
     """Stop after this many optimiser steps, if the epochs have not ended first."""
-    batch_size: int = Field(32, ge=1)
+    batch_size: int = Field(default=32, ge=1)
     """Rows in an optimiser step, over all devices."""
-    accumulate: int = Field(1, ge=1)
+    accumulate: int = Field(default=1, ge=1)
     """Take each batch in this many parts, one after another, to save memory."""
-    learning_rate: float = Field(1e-5, gt=0)
+    learning_rate: float = Field(default=1e-5, gt=0)
     """The peak rate of the encoder and the heads."""
-    tree_learning_rate: float = Field(5e-5, gt=0)
+    tree_learning_rate: float = Field(default=5e-5, gt=0)
     """The peak rate of the rest: queries, trees and transport."""
-    warmup: float = Field(0.1, ge=0, le=1)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of steps over which the rates rise from zero."""
     decay: Literal["linear", "cosine", "constant"] = "linear"
     """How the rates fall after the warm-up."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     """AdamW's decay. Biases, norms, queries, alpha and epsilon are spared."""
-    clip_norm: float = Field(1.0, gt=0)
+    clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
-    frozen_layers: int | None = Field(None, ge=0)
+    frozen_layers: int | None = Field(default=None, ge=0)
     """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
-    knowledge_loss: float = Field(1.0, ge=0)
+    feature_cache: str | None = None
+    """A folder in which the frozen layers' output is kept, so that it is computed only once."""
+    knowledge_loss: float = Field(default=1.0, ge=0)
     """The weight of the loss on the knowledge tree alone."""
-    hide_knowledge: float = Field(0.1, ge=0, le=1)
+    hide_knowledge: float = Field(default=0.1, ge=0, le=1)
     """How often a row is scored without its knowledge, so that the text path is trained too."""
-    patience: int | None = Field(5, ge=1)
+    patience: int | None = Field(default=5, ge=1)
     """Stop after this many dev scores without a new best; null never stops early."""
     select_on: Literal["dev", "test"] = "dev"
     """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
-    evaluate_every: int | None = Field(None, ge=1)
+    evaluate_every: int | None = Field(default=None, ge=1)
     """Score the dev split every so many steps. By default after each epoch."""
-    checkpoint_every: int | None = Field(None, ge=1)
+    checkpoint_every: int | None = Field(default=None, ge=1)
     """Also save every so many steps. A run always saves when it scores the dev split."""
-    log_every: int = Field(10, ge=1)
+    log_every: int = Field(default=10, ge=1)
     """Steps between lines of metrics.jsonl."""
-    seed: int = Field(42, ge=0, lt=2**32)
+    seed: int = Field(default=42, ge=0, lt=2**32)
     """The seed of the new weights, the row order and dropout."""
 
 
 class DistillConfig(Section):
     teacher: str | None = None
     """A run whose scores are trained on. `rct-jax distill` sets it."""
-    teacher_weight: float = Field(0.5, ge=0, le=1)
+    teacher_weight: float = Field(default=0.5, ge=0, le=1)
     """The teacher's share in the target of a labelled row. An unlabelled row has the teacher's alone."""
     unlabelled: str | None = None
     """A file of further texts for the teacher to score. Their labels, if any, are not read."""
@@ -183,6 +192,10 @@ class RuntimeConfig(Section):
     """fused and cudnn use jax.nn.dot_product_attention; auto takes fused on an accelerator."""
     remat: bool = False
     """Recompute each layer in the backward pass, to save memory."""
+    shard_optimizer: bool = False
+    """Give each device a slice of AdamW's moments in place of a copy, to save memory."""
+    trackers: tuple[Literal["tensorboard", "wandb"], ...] = ()
+    """Where else to send the metrics, such as [tensorboard, wandb]."""
 
 
 class Config(Section):

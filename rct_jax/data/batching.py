@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Int, UInt32
+from jaxtyping import Float, Int, UInt32
 
 from rct_jax.config import ModelConfig
 from rct_jax.data.forest import Forest, depth_of, grow
@@ -14,6 +14,8 @@ from rct_jax.packing import Capacity, Tokens, capacity_for, holds, pack_tokens, 
 
 Rows = Int[np.ndarray, "*packs size"]
 """Row numbers, with -1 for a spare place."""
+Features = Float[np.ndarray, "_tokens width"]
+"""The frozen layers' output for a table: row by row, the text's tokens and then the knowledge's."""
 
 
 class Shape(NamedTuple):
@@ -48,15 +50,19 @@ class Batch(NamedTuple):
     anchors: Anchors
     forests: tuple[Forest, ...]
     extent: Extent
+    features: Float[Any, "*packs tokens width"] | None = None
 
 
 class Batcher:
     """Builds packs from a table of tokenised rows. A device takes one pack at a time."""
 
-    def __init__(self, table: Tokenized, model: ModelConfig, tasks: int) -> None:
-        self.table, self.model, self.tasks = table, model, tasks
+    def __init__(
+        self, table: Tokenized, model: ModelConfig, tasks: int, features: Features | None = None
+    ) -> None:
+        self.table, self.model, self.tasks, self.features = table, model, tasks, features
         # The added last row serves the index -1.
-        self.lengths = np.concatenate([table.lengths, [[0, 0]]])
+        self.lengths = np.concatenate([table.lengths, [[0, 0]]]).astype(int)
+        self._places = starts_of(self.lengths.ravel()).reshape(-1, 2)
 
     def shape(self, rows: Rows, steps: int) -> Shape:
         """One shape for all these packs. `steps` is the fineness of the ladder of sizes."""
@@ -103,8 +109,14 @@ class Batcher:
             first, count = starts[part[0]], lengths[part].sum()
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], shape.encoder.tokens))
+        tokens, features = pack_tokens(ids, shape.encoder, names=names), None
+        if self.features is not None:
+            # Padding reads some token or other, which nothing attends to.
+            places = self._places[rows].T.ravel()[np.maximum(tokens.layout.owner, 0)] + tokens.layout.position
+            features = np.asarray(self.features[np.minimum(places, len(self.features) - 1)])
         return Batch(
-            tokens=pack_tokens(ids, shape.encoder, names=names),
+            tokens=tokens,
+            features=features,
             anchors=Anchors(
                 np.where(rows[:, None] >= 0, task_tokens, 0).astype(np.int32), tuple(leaves), tuple(leaf_of)
             ),

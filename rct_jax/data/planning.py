@@ -16,7 +16,7 @@ def balance(
     two rows that even it out best. A group changes in a few rows only, so a shuffled order stays a
     random one, unlike the batches of one length that sorting makes.
     """
-    members = np.full(groups * size, -1)
+    members: np.ndarray = np.full(groups * size, -1)
     members[: len(rows)] = rows
     members = members.reshape(size, groups).T.copy()
     if groups < 2 or size < 2:

@@ -108,11 +108,24 @@ class BertEncoder(nnx.Module):
         self.layers = nnx.List([BertLayer(spec, compute) for _ in range(spec.layers)])
 
     def __call__(
-        self, tokens: Tokens, noise: Noise = QUIET, frozen: int | None = None
+        self,
+        tokens: Tokens,
+        noise: Noise = QUIET,
+        frozen: int | None = None,
+        features: Float[Array, "tokens width"] | None = None,
     ) -> Float[Array, "tokens width"]:
-        """The embeddings and the lowest `frozen` layers, if that is given, run without dropout."""
-        x = self.embeddings(tokens, noise.at(0) if frozen is None else QUIET)
+        """The embeddings and the lowest `frozen` layers, if that is given, run without dropout.
+
+        `features` is their output, where that is known already.
+        """
+        x = (
+            self.embeddings(tokens, noise.at(0) if frozen is None else QUIET)
+            if features is None
+            else features
+        )
         for index, layer in enumerate(self.layers):
-            own = noise.at(index + 1) if index >= (frozen or 0) else QUIET
-            x = self.compute.run(partial(layer, layout=tokens.layout, noise=own), x)
+            learns = index >= (frozen or 0)
+            if learns or features is None:
+                own = noise.at(index + 1) if learns else QUIET
+                x = self.compute.run(partial(layer, layout=tokens.layout, noise=own), x)
         return x

@@ -21,7 +21,7 @@ from rct_jax.errors import UserError
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params, under
 from rct_jax.packing import Capacity, Layout, Tokens, capacity_for, pack_tokens, round_up, starts_of
-from rct_jax.runtime import compiled, prefetched, prepare
+from rct_jax.runtime import prefetched, prepare
 from rct_jax.sharding import Devices
 from rct_jax.tracking import progress
 
@@ -80,14 +80,14 @@ class Classifier:
             def apply(own: Params, x: Array, layout: Layout) -> Float[Array, "tokens width"]:
                 return layer.bind(own)(x, layout)
 
-            return compiled(self.devices.each(apply))
+            return jax.jit(self.devices.each(apply))
 
         layers = [under(params, f"layers.{index}.") for index in range(len(parts.layers))]
         kinds = {frozenset(own): module for own, module in zip(layers, parts.layers, strict=True)}
         programs = {kind: program_for(Blueprint(module)) for kind, module in kinds.items()}
-        self._embed = compiled(self.devices.each(embed)), under(params, "embeddings.")
+        self._embed = jax.jit(self.devices.each(embed)), under(params, "embeddings.")
         self._layers = [(programs[frozenset(layers[index])], layers[index]) for index in order[:-1]]
-        self._close = compiled(self.devices.each(close)), (layers[order[-1]], under(params, "head."))
+        self._close = jax.jit(self.devices.each(close)), (layers[order[-1]], under(params, "head."))
 
     def __call__(self, inputs: Sequence[Input], label: str = "Scoring") -> Classified:
         """Each distinct input is scored once. The results are in the order given."""
@@ -108,7 +108,7 @@ class Classifier:
         done = 0
         with progress(label, len(encoded)) as update:
             for rows, logits in self._running(encoded):
-                result[rows] = logits
+                result[rows] = self.devices.fetch(logits)
                 done += int((rows >= 0).sum())
                 update(done, "")
         return result[:-1]
@@ -120,7 +120,10 @@ class Classifier:
 
         def build(planned: tuple[Rows, Capacity]) -> tuple[Rows, Any]:
             rows, capacity = planned
-            packs = [_pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity) for own in rows]
+            packs = [
+                _pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity)
+                for own in rows[self.devices.own]
+            ]
             return rows, self.devices.split(jax.tree.map(lambda *leaves: np.stack(leaves), *packs))
 
         late = []

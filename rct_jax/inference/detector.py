@@ -69,12 +69,11 @@ class Detector:
         parts = label_slices(self.tasks)
         for window, table, scores in self._scored(examples, batch_size):
             columns = [_outcomes(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)]
-            scored = zip(table.knowledge, table.truncated.tolist(), *columns, strict=True)
+            scored: Iterator[Any] = zip(table.knowledge, table.truncated.tolist(), *columns, strict=True)
             for example in window:
                 empty = is_blank(example.text)
-                knowledge, truncated, *outcomes = (
-                    ((), False, *map(_blank, self.tasks)) if empty else next(scored)
-                )
+                blank: Any = empty and ((), False, *map(_blank, self.tasks))
+                knowledge, truncated, *outcomes = blank or next(scored)
                 yield Prediction(
                     id=example.id,
                     text=example.text,

@@ -6,13 +6,15 @@ theirs. Nothing returns to the host in between.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rct_jax.data.batching import Anchors, Batch, Batcher, Extent, Rows, Shape
+from rct_jax.data.batching import Anchors, Batch, Batcher, Extent, Features, Rows, Shape
 from rct_jax.data.forest import Forest
 from rct_jax.data.planning import plan_batches
 from rct_jax.data.tokens import Tokenized
@@ -24,7 +26,8 @@ from rct_jax.models.query import Tree
 from rct_jax.models.rct import RCT, TREES, Encoded
 from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens
-from rct_jax.runtime import compiled, prefetched
+from rct_jax.runtime import prefetched
+from rct_jax.schema import label_slices
 from rct_jax.sharding import Devices
 
 FINE, COARSE = 16, 8
@@ -34,32 +37,35 @@ _SPARE_SHARE, _SPARE_BATCHES = 0.04, 2
 """The padding that is accepted to use a shape again: a share of a table's tokens, or a few batches."""
 
 
+@lru_cache(maxsize=16)
+def _stages(spec: ModelSpec, compute: Compute, devices: Devices, frozen: int | None) -> tuple[Any, ...]:
+    model = Blueprint(RCT(spec, compute))
+    encoder = Blueprint(BertEncoder(spec.encoder, compute))
+    tree = Blueprint(Tree(spec, compute))
+
+    def encode(params: Params, tokens: Tokens, features: Array | None) -> Float[Array, "tokens width"]:
+        return encoder.bind(params)(tokens, frozen=frozen, features=features)
+
+    def gather(params: Params, hidden: Array, owner: Array, anchors: Anchors, extent: Extent) -> Encoded:
+        return model.bind(params).gather(hidden, owner, anchors, extent)
+
+    def read(params: Params, leaves: Array, query: Array, forest: Forest) -> Array:
+        return tree.bind(params)(leaves, query, forest)
+
+    def decide(params: Params, query: Array, features: tuple[Array, ...], extent: Extent) -> Array:
+        return probabilities(model.bind(params).decide(query, features, extent).logits, spec.tasks)
+
+    return tuple(jax.jit(devices.each(stage)) for stage in (encode, gather, read, decide))
+
+
 class Forward:
-    def __init__(self, spec: ModelSpec, compute: Compute, devices: Devices) -> None:
+    def __init__(
+        self, spec: ModelSpec, compute: Compute, devices: Devices, frozen: int | None = None
+    ) -> None:
+        """`frozen` is the number of layers that stored features stand for, where those are given."""
         self.spec, self.devices = spec, devices
         self._shapes: dict[tuple[int, Shape], None] = {}
-        model = Blueprint(RCT(spec, compute))
-        encoder = Blueprint(BertEncoder(spec.encoder, compute))
-        tree = Blueprint(Tree(spec, compute))
-        absent = dict.fromkeys(model.shapes)
-
-        def encode(params: Params, tokens: Tokens) -> Float[Array, "tokens width"]:
-            return encoder.bind(params)(tokens)
-
-        def gather(params: Params, hidden: Array, owner: Array, anchors: Anchors, extent: Extent) -> Encoded:
-            return model.bind(absent | params).gather(hidden, owner, anchors, extent)
-
-        def read(params: Params, leaves: Array, query: Array, forest: Forest) -> Array:
-            return tree.bind(params)(leaves, query, forest)
-
-        def decide(params: Params, query: Array, features: tuple[Array, ...], extent: Extent) -> Array:
-            return probabilities(
-                model.bind(absent | params).decide(query, features, extent).logits, spec.tasks
-            )
-
-        self.encode, self.gather, self.read, self.decide = (
-            compiled(devices.each(stage)) for stage in (encode, gather, read, decide)
-        )
+        self.encode, self.gather, self.read, self.decide = _stages(spec.structure(), compute, devices, frozen)
 
     @staticmethod
     def parts(params: Params) -> dict[str, Params]:
@@ -71,7 +77,7 @@ class Forward:
         }
 
     def __call__(self, parts: dict[str, Params], batch: Batch) -> Float[Array, "packs size labels"]:
-        hidden = self.encode(parts["encoder"], batch.tokens)
+        hidden = self.encode(parts["encoder"], batch.tokens, batch.features)
         encoded = self.gather(parts["rest"], hidden, batch.tokens.layout.owner, batch.anchors, batch.extent)
         features = tuple(
             self.read(parts[name], *inputs)
@@ -110,31 +116,28 @@ class Forward:
         return plan_batches(rows, batcher.lengths, batch_size, self.devices.count)
 
     def scores(
-        self, parts: dict[str, Params], table: Tokenized, batch_size: int
+        self, parts: dict[str, Params], table: Tokenized, batch_size: int, features: Features | None = None
     ) -> Float[np.ndarray, "rows labels"]:
         """Every row's probabilities, in the table's order."""
         # The added last row takes what the spare places yield.
-        result = np.zeros(
-            (len(table.texts) + 1, sum(len(task.labels) for task in self.spec.tasks)), np.float32
-        )
+        result = np.zeros((len(table.texts) + 1, label_slices(self.spec.tasks)[-1].stop), np.float32)
         if table.texts:
             late = None
-            for rows, batch in self._batches(table, batch_size):
+            batcher = Batcher(table, self.spec.config, len(self.spec.tasks), features)
+            for rows, batch in self._batches(batcher, batch_size):
                 # Each result is fetched a batch late, so that the device never waits for the host.
                 running = rows, self(parts, batch)
                 if late is not None:
-                    result[late[0]] = late[1]
+                    result[late[0]] = self.devices.fetch(late[1])
                 late = running
-            result[running[0]] = running[1]
+            result[running[0]] = self.devices.fetch(running[1])
         return result[:-1]
 
-    def _batches(
-        self, table: Tokenized, batch_size: int
-    ) -> Iterator[tuple[Int[np.ndarray, "packs size"], Any]]:
-        batcher = Batcher(table, self.spec.config, len(self.spec.tasks))
+    def _batches(self, batcher: Batcher, batch_size: int) -> Iterator[tuple[Rows, Batch]]:
         plan = self.plan(batcher, batch_size)
 
         def prepare(planned: tuple[Rows, Shape]) -> tuple[Rows, Batch]:
-            return planned[0], self.devices.split(batcher.build(*planned))
+            rows, shape = planned
+            return rows, self.devices.split(batcher.build(rows[self.devices.own], shape))
 
         return prefetched(prepare, plan) if len(plan) > 1 else map(prepare, plan)

@@ -23,7 +23,8 @@ class Blueprint(Generic[Module]):
         }
 
     def bind(self, params: Mapping[str, Any]) -> Module:
-        flat = {path: params[name] for name, path in self._paths.items()}
+        """Weights of parts that will not run may be left out."""
+        flat = {path: params.get(name) for name, path in self._paths.items()}
         return nnx.merge(self._graph, traverse_util.unflatten_dict(flat))
 
 

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import jax
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -11,14 +12,13 @@ from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer
 from rct_jax.encoders.bert import BertEncoder
 from rct_jax.encoders.hub import Vocabulary
-from rct_jax.encoders.pretrained import Pretrained, load_encoder
+from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.errors import UserError
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
 from rct_jax.models.rct import RCT, sequence_means
 from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens, capacity_for, pack_tokens
-from rct_jax.runtime import compiled
 from rct_jax.schema import Task
 
 
@@ -37,23 +37,24 @@ class Bundle:
         )
 
 
-def new_model(config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, seed: int) -> Bundle:
-    """A pretrained encoder under fresh trees and heads."""
-    encoder = load_encoder(config.encoder, config.encoder_layers, config.ignore_weights)
-    return model_on(encoder, config, tasks, knowledge, seed)
-
-
 def model_on(
     encoder: Pretrained, config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, seed: int
 ) -> Bundle:
+    """A pretrained encoder under fresh trees and heads."""
     spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge)
-    shapes = Blueprint(RCT(spec, Compute())).shapes
     params = {f"encoder.{name}": value for name, value in encoder.params.items()}
     bundle = Bundle(spec, encoder.vocabulary, params)
-    if "query.question" in shapes:
+    if config.variant not in ("cls", "prompt"):
         params["query.question"], params["query.definition"] = _encode_wording(
             encoder, bundle.tokenizer(), tasks
         )
+    return redrawn(bundle, seed)
+
+
+def redrawn(bundle: Bundle, seed: int) -> Bundle:
+    """The same encoder and encoded wording, with a new start for all other weights."""
+    config, shapes = bundle.spec.config, Blueprint(RCT(bundle.spec, Compute())).shapes
+    params = {name: value for name, value in bundle.params.items() if name.startswith(("encoder.", "query."))}
     constants = {
         "transport.alpha": config.alpha,
         "transport.log_epsilon": np.log(config.epsilon - config.epsilon_floor),
@@ -62,7 +63,7 @@ def model_on(
         name: np.full(shapes[name], constants[name], np.float32) for name in constants if name in shapes
     }
     params |= fresh_weights({name: shape for name, shape in shapes.items() if name not in params}, seed)
-    return bundle
+    return Bundle(bundle.spec, bundle.vocabulary, params)
 
 
 def fresh_weights(shapes: Mapping[str, tuple[int, ...]], seed: int) -> Params:
@@ -88,4 +89,4 @@ def _encode_wording(
         return sequence_means(blueprint.bind(params)(tokens), tokens.layout.owner, len(ids))
 
     tokens = pack_tokens(ids, capacity_for([np.array([len(sequence) for sequence in ids])], 1))
-    return np.array(compiled(encode_wording)(encoder.params, tokens)).reshape(2, len(tasks), -1)
+    return np.array(jax.jit(encode_wording)(encoder.params, tokens)).reshape(2, len(tasks), -1)

@@ -62,7 +62,7 @@ class RCT(nnx.Module):
             self.transport = Transport(spec)
 
     def __call__(self, batch: Batch, noise: Noise = QUIET, frozen: int | None = None) -> Output:
-        hidden = self.encoder(batch.tokens, noise.at(0), frozen)
+        hidden = self.encoder(batch.tokens, noise.at(0), frozen, batch.features)
         encoded = self.gather(hidden, batch.tokens.layout.owner, batch.anchors, batch.extent)
         features = tuple(
             getattr(self, name)(leaves, query, forest, noise.at(1))

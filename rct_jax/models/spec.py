@@ -1,6 +1,6 @@
 """All that defines a detector, apart from its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class ModelSpec:
             )
         if self.config.has_tree and self.width % self.config.heads:
             raise UserError(f"model.heads ({self.config.heads}) must divide the trees' width ({self.width}).")
+
+    def structure(self) -> "ModelSpec":
+        """What all models that can share their compiled programs have in common."""
+        return replace(self, config=self.config.structure())
 
     @property
     def width(self) -> int:

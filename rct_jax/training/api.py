@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rct_jax import hosts
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.settings import NOT_INHERITED
@@ -40,6 +41,8 @@ def train(
     prepare()
     if resume and out is None:
         raise UserError("To resume a run, name its folder with --out.")
+    if hosts.several() and out is None:
+        raise UserError("Several processes need --out: a folder that they can all reach.")
     if config is None:
         if not (resume and out is not None and RunFolder(out).started):
             raise UserError("Name a preset or a YAML file with --config, or a run to resume with --out.")
@@ -53,9 +56,11 @@ def train(
     splits = None
     if len(files) < len(given):
         resolved, splits = _from_memory(resolved, given, overrides)
+    if resolved.train.feature_cache is not None and resolved.train.frozen_layers is None:
+        raise UserError("train.feature_cache keeps the output of frozen layers. Set train.frozen_layers too.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
     with folder.claimed(resume):
-        return run_job(_anchored(resolved), folder, splits, Devices())
+        return run_job(anchored(resolved), folder, splits, Devices())
 
 
 def distill(
@@ -106,11 +111,12 @@ def _from_memory(
     return config, make_splits(rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on)
 
 
-def _anchored(config: Config) -> Config:
+def anchored(config: Config) -> Config:
     """With absolute paths, so that the stored config holds from any working folder."""
     paths = {f"data.{name}": getattr(config.data, name) for name in ("dir", *_SPLITS)} | {
         "distill.teacher": config.distill.teacher,
         "distill.unlabelled": config.distill.unlabelled,
+        "train.feature_cache": config.train.feature_cache,
         "knowledge.cache": config.knowledge.cache,
         "model.encoder": config.model.encoder if Path(config.model.encoder).expanduser().is_dir() else None,
     }

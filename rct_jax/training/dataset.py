@@ -58,7 +58,8 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
         report_missing(rows[0], tasks)
     elif config.model.reads_knowledge:
         log.info("No training row has knowledge, so the model will read texts alone.")
-    return Dataset(tasks, *map(Labelled, rows, labels), knowledge)
+    train, dev, test = map(Labelled, rows, labels)
+    return Dataset(tasks, train, dev, test, knowledge)
 
 
 def filled(splits: list[list[Example]], config: Config) -> list[list[Example]]:

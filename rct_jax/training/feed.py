@@ -17,35 +17,60 @@ from rct_jax.training.loss import Targets, targets_for
 _SAMPLED_STEPS, _SAMPLED_EPOCHS = 1500, 60
 
 
+def _epoch_steps(batcher: Batcher, train: TrainConfig) -> int:
+    return -(-len(batcher.table.texts) // train.batch_size)
+
+
+def _plan(
+    batcher: Batcher, train: TrainConfig, devices: int, seed: int, steps: int
+) -> Int[np.ndarray, "steps devices parts size"]:
+    count, epochs = len(batcher.table.texts), []
+    for epoch in range(-(-steps // _epoch_steps(batcher, train))):
+        order = np.random.default_rng([seed, epoch]).permutation(count)
+        epochs.append(
+            plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * train.accumulate)
+        )
+    return np.concatenate(epochs)[:steps].reshape(steps, devices, train.accumulate, -1).astype(np.int32)
+
+
+def usual_shape(batcher: Batcher, train: TrainConfig, devices: Devices) -> Shape:
+    """A shape that follows from the rows alone, so that runs with other seeds share their program."""
+    epoch = _epoch_steps(batcher, train)
+    steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
+    return batcher.shape(_plan(batcher, train, devices.count, 0, steps), FINE)
+
+
 class Feed:
-    def __init__(self, batcher: Batcher, labels: Labels, train: TrainConfig, devices: Devices) -> None:
-        self._batcher, self._labels, self._train, self._devices = batcher, labels, train, devices
+    def __init__(
+        self,
+        batcher: Batcher,
+        labels: Labels,
+        train: TrainConfig,
+        devices: Devices,
+        shape: Shape | None = None,
+    ) -> None:
+        """It takes the shape that is offered, unless one of its batches does not fit that."""
+        self._batcher, self._labels, self._devices = batcher, labels, devices
         self._has_knowledge = batcher.lengths[:, 1] > 0
-        self.epoch_steps = -(-len(labels.values) // train.batch_size)
+        self.epoch_steps = _epoch_steps(batcher, train)
         self.total_steps = min(train.epochs * self.epoch_steps, train.max_steps or 2**31 - 1)
+        self._scored_every = train.evaluate_every or self.epoch_steps
         # The whole run is planned now, so that one shape, and so one program, serves every step.
-        epochs = range(-(-self.total_steps // self.epoch_steps))
-        self.rows = np.concatenate([self._epoch(train.seed, epoch) for epoch in epochs])
-        self.shape = self._usual_shape()
-        if not batcher.fits(self.rows, self.shape):
-            self.shape = batcher.shape(self.rows, FINE)
+        self.rows = _plan(batcher, train, devices.count, train.seed, self.total_steps)
+        self.shape = shape if shape and batcher.fits(self.rows, shape) else batcher.shape(self.rows, FINE)
 
-    def _usual_shape(self) -> Shape:
-        """A shape that follows from the rows alone, so that runs with other seeds share their program."""
-        epochs = range(min(_SAMPLED_EPOCHS, -(-_SAMPLED_STEPS // self.epoch_steps)))
-        return self._batcher.shape(np.concatenate([self._epoch(0, epoch) for epoch in epochs]), FINE)
+    def is_scored(self, step: int) -> bool:
+        """Whether the dev split is scored after so many steps."""
+        return step % self._scored_every == 0 or step == self.total_steps
 
-    def _epoch(self, seed: int, epoch: int) -> Int[np.ndarray, "steps devices parts size"]:
-        train, count = self._train, self._devices.count
-        order = np.random.default_rng([seed, epoch]).permutation(len(self._labels.values))
-        size = min(train.batch_size, len(order))
-        batches = plan_batches(order, self._batcher.lengths, size, count * train.accumulate)
-        return batches.reshape(len(batches), count, train.accumulate, -1).astype(np.int32)
+    def on_host(self, step: int) -> tuple[Batch, Targets]:
+        """This process's share of a batch."""
+        rows, own = self.rows[step], self._devices.own
+        targets = targets_for(rows, self._labels, self._has_knowledge)
+        return self._batcher.build(rows[own], self.shape), Targets(*(array[own] for array in targets))
 
     def batch(self, step: int) -> tuple[Batch, Targets]:
-        rows = self.rows[step]
-        targets = targets_for(rows, self._labels, self._has_knowledge)
-        return self._devices.split((self._batcher.build(rows, self.shape), targets))
+        return self._devices.split(self.on_host(step))
 
     def batches(self, first: int) -> Iterator[tuple[Batch, Targets]]:
         return prefetched(self.batch, range(first, self.total_steps))

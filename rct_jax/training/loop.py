@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, NoReturn
 
 import jax
 import numpy as np
 
+from rct_jax import hosts
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
@@ -20,13 +20,12 @@ from rct_jax.sharding import Devices
 from rct_jax.tracking import progress
 from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper, State, trainable
-from rct_jax.training.step import StepReport, make_step
+from rct_jax.training.records import train_record
+from rct_jax.training.scoring import Scorer, mean_f1
+from rct_jax.training.step import StepReport, make_step, state_shardings
 from rct_jax.training.stopping import deferred_signals
 
 log = logging.getLogger(__name__)
-
-DevScorer = Callable[[Params], dict[str, dict[str, float]] | None]
-"""Each task's dev scores under some weights; None if the model's output is not finite."""
 
 _LARGE_MARGINAL_ERROR = 0.01
 
@@ -50,24 +49,23 @@ class Trainer:
         spec: ModelSpec,
         saved: Saved,
         feed: Feed,
-        score_dev: DevScorer,
+        scorer: Scorer,
         folder: RunFolder,
         devices: Devices,
     ) -> None:
         """`saved` is a checkpoint, or for a new run the weights alone."""
         self._train, self._spec, self._feed = config.train, spec, feed
-        self._score_dev, self._folder = score_dev, folder
+        self._scorer, self._folder = scorer, folder
         self.progress = Progress(**saved.progress)
         params = saved.arrays["params"]
         learned = {name: params[name] for name in trainable(params, config.train.frozen_layers, spec.encoder)}
-        moments = (
-            saved.arrays.get(group) or jax.tree.map(np.zeros_like, learned)
-            for group in ("first_moment", "second_moment")
-        )
-        self._state = devices.replicate(State(np.int32(self.progress.step), learned, *moments))
+        state = State.start(learned)._replace(step=np.int32(self.progress.step))
+        state = state._replace(**{group: saved.arrays[group] for group in saved.arrays if group != "params"})
+        sharded = config.runtime.shard_optimizer
+        self._state = devices.place(state, state_shardings(state, devices, sharded))
         self._frozen = devices.replicate({name: params[name] for name in params if name not in learned})
         self._hyper = devices.replicate(Hyper.of(config, spec.encoder, feed.total_steps))
-        self._step = make_step(spec, Compute.of(config.runtime), devices, config.train.frozen_layers)
+        self._step = make_step(spec, Compute.of(config.runtime), devices, config.train.frozen_layers, sharded)
         self._running: list[tuple[int, StepReport]] = []
         self._unlogged: list[tuple[int, StepReport]] = []
         self._clock, self._note, self._warned = time.monotonic(), "", False
@@ -89,21 +87,29 @@ class Trainer:
                 # Reports are fetched a step late, so that the device never waits for the host.
                 self._fetch(leave=1)
                 show(at.step, self._note)
-                if at.step % (train.evaluate_every or feed.epoch_steps) == 0 or at.step == feed.total_steps:
+                stop = self._told_to_stop(signals)
+                if feed.is_scored(at.step):
                     self._evaluate()
-                elif signals or (train.checkpoint_every and at.step % train.checkpoint_every == 0):
+                    stop = stop or self._told_to_stop(signals, now=True)
+                elif stop or (train.checkpoint_every and at.step % train.checkpoint_every == 0):
                     self._save()
-                if signals and self._folder.states.steps()[-1:] == [at.step]:
+                if stop:
                     raise Interrupted(
                         f"Stopped and saved at step {at.step}. "
                         f"To go on, add --out {self._folder.path} --resume.",
-                        signals[0],
+                        stop,
                     )
                 if self._out_of_patience():
                     log.info(f"Stopping early: no better dev score since step {at.best_step}.")
                     return
         if at.scored_step != at.step:  # resumed with fewer steps than it had taken
             self._evaluate()
+
+    def _told_to_stop(self, signals: list[int], now: bool = False) -> int:
+        """The signal, or 0. Processes must stop at the same step, and asking them all takes a wait."""
+        if hosts.several() and not now and self.progress.step % self._train.log_every:
+            return 0
+        return int(hosts.from_all(signals[0] if signals else 0).max())
 
     def _out_of_patience(self) -> bool:
         return self._train.patience is not None and self.progress.stale >= self._train.patience
@@ -127,28 +133,13 @@ class Trainer:
         if not self._unlogged:
             return
         steps, reports = zip(*self._unlogged, strict=True)
-        mean = jax.tree.map(lambda *values: np.mean(values, 0).tolist(), *reports)
-        now, self._unlogged = time.monotonic(), []
-        record: dict[str, Any] = {
-            "loss": mean.measures.loss,
-            "task_losses": dict(
-                zip((task.name for task in self._spec.tasks), mean.measures.tasks, strict=True)
-            ),
-            "gradient_norm": mean.gradient_norm,
-            "learning_rate": float(reports[-1].learning_rate),
-            "seconds_per_step": (now - self._clock) / len(steps),
-        }
-        if self._spec.knowledge:
-            record |= {
-                "knowledge_loss": mean.measures.knowledge,
-                "marginal_error": mean.measures.marginal_error,
-            }
-        self._write(steps[-1], "train", **record)
-        self._clock, self._note = now, f"loss {mean.measures.loss:.3f}"
-        if mean.measures.marginal_error > _LARGE_MARGINAL_ERROR and not self._warned:
+        record, now, self._unlogged = train_record(reports, self._spec), time.monotonic(), []
+        self._write(steps[-1], "train", **record, seconds_per_step=(now - self._clock) / len(steps))
+        self._clock, self._note = now, f"loss {record['loss']:.3f}"
+        if record.get("marginal_error", 0) > _LARGE_MARGINAL_ERROR and not self._warned:
             self._warned = True
             log.warning(
-                f"Sinkhorn's marginal error is {mean.measures.marginal_error:.2g} at step {steps[-1]}. "
+                f"Sinkhorn's marginal error is {record['marginal_error']:.2g} at step {steps[-1]}. "
                 "Raise model.sinkhorn_iterations or model.epsilon."
             )
 
@@ -159,10 +150,10 @@ class Trainer:
         at = self.progress
         self._fetch()
         self._log()
-        tasks = self._score_dev(self.params)
+        tasks = self._scorer.dev(self.params)
         if tasks is None:
             self._diverged(f"The dev scores are not finite after step {at.step}")
-        score = float(np.mean([scores["f1"] for scores in tasks.values()]))
+        score = mean_f1(tasks)
         best = at.best_score is None or score > at.best_score
         if best:
             self._folder.write_weights(self.params)

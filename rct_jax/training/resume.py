@@ -26,7 +26,7 @@ _FIXED = (
 
 
 def check_settings(folder: RunFolder, config: Config) -> None:
-    changes = list(_changes(folder.config(), config))
+    changes = list(changed_settings(folder.config(), config))
     if refused := [change for change in changes if change.startswith(_FIXED)]:
         raise UserError(f"Cannot resume {folder.path}: {'; '.join(refused)}.")
     for change in changes:
@@ -49,7 +49,7 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
     if changed:
         sections = ("data.", "knowledge.", "distill.")
         causes = "; ".join(
-            change for change in _changes(folder.config(), config) if change.startswith(sections)
+            change for change in changed_settings(folder.config(), config) if change.startswith(sections)
         )
         raise UserError(
             f"Cannot resume {folder.path}: its {' and '.join(changed)} have changed"
@@ -57,7 +57,7 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
         )
 
 
-def _changes(old: Config, new: Config) -> Iterator[str]:
+def changed_settings(old: Config, new: Config) -> Iterator[str]:
     for name, _ in setting_fields():
         before, after = map(attrgetter(name), (old, new))
         if before != after:

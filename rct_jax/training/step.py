@@ -1,6 +1,7 @@
 """The training step: one compiled program, whose state is updated in place."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -14,10 +15,9 @@ from rct_jax.layers.blueprint import Blueprint, Params
 from rct_jax.layers.noise import Noise
 from rct_jax.models.rct import RCT
 from rct_jax.models.spec import ModelSpec
-from rct_jax.runtime import compiled
 from rct_jax.sharding import Devices
 from rct_jax.training.loss import Measures, Targets, measure
-from rct_jax.training.optimizer import Hyper, State, schedule, update
+from rct_jax.training.optimizer import Hyper, State, schedule, trainable, update
 
 
 class StepReport(NamedTuple):
@@ -30,7 +30,35 @@ Step = Callable[[State, Params, Hyper, Batch, Targets], tuple[State, StepReport]
 """Takes the state, the frozen weights, and packs with the leading axes (devices, parts)."""
 
 
-def make_step(spec: ModelSpec, compute: Compute, devices: Devices, frozen_layers: int | None) -> Step:
+def state_shardings(state: State, devices: Devices, shard_optimizer: bool) -> State:
+    whole = dict.fromkeys(state.params, devices.whole)
+    moments = (
+        {name: devices.sliced(x.shape) for name, x in state.params.items()} if shard_optimizer else whole
+    )
+    return State(devices.whole, whole, moments, moments)
+
+
+def make_step(
+    spec: ModelSpec,
+    compute: Compute,
+    devices: Devices,
+    frozen_layers: int | None,
+    shard_optimizer: bool = False,
+    stacked: bool = False,
+) -> Step:
+    """A `stacked` step takes several trials: on the first axis of state and hyper, the second of packs."""
+    return _step(spec.structure(), compute, devices, frozen_layers, shard_optimizer, stacked)
+
+
+@lru_cache(maxsize=16)
+def _step(
+    spec: ModelSpec,
+    compute: Compute,
+    devices: Devices,
+    frozen_layers: int | None,
+    shard_optimizer: bool,
+    stacked: bool,
+) -> Step:
     model = Blueprint(RCT(spec, compute))
 
     def gradients(
@@ -62,4 +90,8 @@ def make_step(spec: ModelSpec, compute: Compute, devices: Devices, frozen_layers
         state, norm = update(state, total, hyper)
         return state, StepReport(measures, norm, rate)
 
-    return compiled(train_step, donate_argnums=0, out_shardings=devices.whole)
+    names = trainable(model.shapes, frozen_layers, spec.encoder)
+    shapes = {name: jax.ShapeDtypeStruct(model.shapes[name], jnp.float32) for name in names}
+    placed = state_shardings(State(0, shapes, {}, {}), devices, shard_optimizer)
+    step = jax.vmap(train_step, (0, None, 0, 1, 1)) if stacked else train_step
+    return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole))

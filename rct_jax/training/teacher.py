@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float
 
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config
@@ -16,7 +17,7 @@ from rct_jax.knowledge import warn_if_other_source
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import under
 from rct_jax.models.bundle import Bundle, model_on
-from rct_jax.schema import Labels, label_slices
+from rct_jax.schema import Example, Labels
 from rct_jax.sharding import Devices
 from rct_jax.training.dataset import Dataset, Labelled, filled
 
@@ -24,14 +25,13 @@ log = logging.getLogger(__name__)
 
 
 class Teacher:
-    def __init__(self, path: str, config: Config) -> None:
+    def __init__(self, path: str) -> None:
         folder = RunFolder(path)
         self.bundle, self._sources = folder.bundle(), folder.manifest().knowledge_sources
-        self._config = config
 
-    def with_unlabelled(self, dataset: Dataset) -> Dataset:
+    def with_unlabelled(self, dataset: Dataset, config: Config) -> Dataset:
         """Texts that are also in dev or test stay out, or those scores would not be held out."""
-        path, data = self._config.distill.unlabelled, self._config.data
+        path, data = config.distill.unlabelled, config.data
         if path is None:
             return dataset
         rows = with_text(read_examples(path, columns=data.columns, encoding=data.encoding))
@@ -43,32 +43,36 @@ class Teacher:
         labels = Labels(*(np.pad(array, ((0, len(kept)), (0, 0))) for array in dataset.train.labels))
         return replace(dataset, train=Labelled(dataset.train.rows + kept, labels))
 
-    def targets(self, train: Labelled, devices: Devices) -> Labels:
-        """The teacher's scores, mixed with the labels where there are any."""
-        rows, (values, known) = train
+    def scores(
+        self, rows: list[Example], config: Config, devices: Devices
+    ) -> Float[np.ndarray, "rows labels"]:
         if self.bundle.spec.knowledge:
-            rows = list(warn_if_other_source(filled([rows], self._config)[0], self._sources))
+            rows = list(warn_if_other_source(filled([rows], config)[0], self._sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
-        scores = Detector(self.bundle, Compute.of(self._config.runtime), devices).scores(rows)
-        widths = [part.stop - part.start for part in label_slices(self.bundle.spec.tasks)]
-        share = np.where(np.repeat(known, widths, 1), self._config.distill.teacher_weight, 1)
-        return Labels((share * scores + (1 - share) * values).astype(np.float32), np.ones_like(known))
+        return Detector(self.bundle, Compute.of(config.runtime), devices).scores(rows)
 
-    def student(self, knowledge: bool) -> Bundle | None:
+    def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
+        """The teacher's scores, mixed with the labels where there are any."""
+        widths = [len(task.labels) for task in self.bundle.spec.tasks]
+        share = np.where(np.repeat(labels.known, widths, 1), weight, 1)
+        mixed = share * scores + (1 - share) * labels.values
+        return Labels(mixed.astype(np.float32), np.ones_like(labels.known))
+
+    def student(self, config: Config, knowledge: bool) -> Bundle | None:
         """A model that has each of the teacher's weights that fits; None if it is to start afresh."""
-        teacher, model = self.bundle, self._config.model
+        teacher, model = self.bundle, config.model
         layers = model.encoder_layers or teacher.spec.encoder.layers
         same = model.encoder == teacher.spec.config.encoder and (
             layers <= teacher.spec.encoder.layers
             if model.encoder_layers
             else not teacher.spec.config.encoder_layers
         )
-        if not (same and self._config.distill.inherit_weights):
+        if not (same and config.distill.inherit_weights):
             return None
         dropped = tuple(f"layers.{index}." for index in range(layers, teacher.spec.encoder.layers))
         weights = {k: v for k, v in under(teacher.params, "encoder.").items() if not k.startswith(dropped)}
         encoder = Pretrained(replace(teacher.spec.encoder, layers=layers), weights, teacher.vocabulary)
-        student = model_on(encoder, model, teacher.spec.tasks, knowledge, self._config.train.seed)
+        student = model_on(encoder, model, teacher.spec.tasks, knowledge, config.train.seed)
         if student.spec.width == teacher.spec.width:
             for name, value in student.params.items():
                 if name in teacher.params and teacher.params[name].shape == value.shape:

@@ -1,0 +1,1 @@
+"""Sweeps: many trials that share their data, weights and compiled programs."""

@@ -1,0 +1,126 @@
+"""Who runs which trial, kept in an Optuna storage that any number of workers share.
+
+A sweep of N trials is the study's trials 0 to N-1. Each is created waiting, and a worker takes it with
+the storage's atomic change from waiting to running. Workers count a pulse in the study. When one's pulse
+stops, its trials wait again and keep their settings. Finishing is atomic too, so a result is stored once.
+"""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import optuna
+from optuna.exceptions import UpdateFinishedTrialError
+from optuna.storages import BaseStorage
+from optuna.trial import FrozenTrial, TrialState
+
+log = logging.getLogger(__name__)
+
+_MOST_LOST = 3
+"""A trial that has outlived so many workers is probably what kills them."""
+
+
+class Ledger:
+    def __init__(self, storage: BaseStorage, name: str, trials: int, timeout: float) -> None:
+        """`timeout` is the seconds without a pulse after which a worker counts as dead."""
+        self._storage, self._trials, self._timeout = storage, trials, timeout
+        self.study = optuna.create_study(
+            storage=storage, study_name=name, direction="maximize", load_if_exists=True
+        )
+        self._study_id = storage.get_study_id_from_name(name)
+        self._worker = secrets.token_hex(6)
+        self._seen: dict[int, tuple[Any, float]] = {}
+
+    def trials(self) -> list[FrozenTrial]:
+        """Workers that start together may create a few too many, which are left waiting."""
+        every = self._storage.get_all_trials(self._study_id, deepcopy=False)
+        return [trial for trial in every if trial.number < self._trials or trial.state != TrialState.WAITING]
+
+    def finished(self) -> bool:
+        return sum(t.state.is_finished() and t.number < self._trials for t in self.trials()) == self._trials
+
+    def agreed(self, name: str, value: Any) -> Any:
+        """What the study holds under this name. The first worker to ask sets it."""
+        if name not in self.study.user_attrs:
+            self.study.set_user_attr(name, value)
+        return self.study.user_attrs[name]
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Keep a pulse going. Whatever this worker has not finished at the end waits for another."""
+        ended = threading.Event()
+
+        def pulse() -> None:
+            while not ended.wait(self._timeout / 5):
+                try:
+                    self.study.set_user_attr(f"pulse {self._worker}", time.time())
+                except Exception as error:  # the next may get through
+                    log.warning(f"The sweep's storage did not take a pulse: {type(error).__name__}.")
+
+        while self._storage.get_n_trials(self._study_id) < self._trials:
+            self.study.add_trial(optuna.trial.create_trial(state=TrialState.WAITING))
+        thread = threading.Thread(target=pulse, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+            for trial in self.trials():
+                if trial.state == TrialState.RUNNING and trial.user_attrs.get("worker") == self._worker:
+                    self._set_state(trial.number, TrialState.WAITING)
+
+    def take(self) -> tuple[int, int] | None:
+        """The number and the storage's id of a trial that is now this worker's."""
+        self._release_abandoned()
+        for trial in self.trials():
+            if trial.state == TrialState.WAITING and self._set_state(trial.number, TrialState.RUNNING):
+                self._storage.set_trial_user_attr(self._id(trial.number), "worker", self._worker)
+                return trial.number, self._id(trial.number)
+        return None
+
+    def holds(self, number: int) -> bool:
+        """A worker that was only stalled may find its trial given to another."""
+        trial = self._storage.get_trial(self._id(number))
+        return trial.state == TrialState.RUNNING and trial.user_attrs.get("worker") == self._worker
+
+    def finish(self, number: int, state: TrialState, value: float | None, **attributes: Any) -> None:
+        with suppress(UpdateFinishedTrialError):
+            for name, attribute in attributes.items():
+                self._storage.set_trial_user_attr(self._id(number), name, attribute)
+        self._set_state(number, state, value)
+
+    def _release_abandoned(self) -> None:
+        """Silence is timed on this worker's own clock, so the hosts' clocks need not agree."""
+        pulses, now, seen = self.study.user_attrs, time.monotonic(), {}
+        for trial in self.trials():
+            worker, lost = trial.user_attrs.get("worker"), trial.user_attrs.get("lost_workers", 0)
+            if trial.state != TrialState.RUNNING or worker == self._worker:
+                continue
+            sign = worker, trial.datetime_start, pulses.get(f"pulse {worker}")
+            before, since = self._seen.get(trial.number, (None, now))
+            seen[trial.number] = sign, since if before == sign else now
+            if now - seen[trial.number][1] <= self._timeout:
+                continue
+            log.warning(f"The worker of trial {trial.number} has gone silent.")
+            if lost + 1 >= _MOST_LOST:
+                error = f"{_MOST_LOST} workers died on it. Does it run out of memory?"
+                self.finish(trial.number, TrialState.FAIL, None, lost_workers=lost + 1, error=error)
+            else:
+                self.finish(trial.number, TrialState.WAITING, None, lost_workers=lost + 1)
+        self._seen = seen
+
+    def _id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
+
+    def _set_state(self, number: int, state: TrialState, value: float | None = None) -> bool:
+        try:
+            return self._storage.set_trial_state_values(
+                self._id(number), state, None if value is None else [value]
+            )
+        except UpdateFinishedTrialError:
+            return False

@@ -1,0 +1,105 @@
+"""The settings that a sweep varies, and the values that they may take."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import optuna
+from pydantic import TypeAdapter, ValidationError
+
+from rct_jax.config import Config, apply_overrides
+from rct_jax.config.loading import parse_yaml, setting_fields
+from rct_jax.errors import UserError, did_you_mean
+
+_FORMS = "a list of values, or a range such as {low: 1e-5, high: 1e-3, log: true}"
+
+
+def _convert(kind: Any, value: Any, name: str) -> Any:
+    adapter = TypeAdapter(kind)
+    try:
+        return adapter.dump_python(adapter.validate_python(value), mode="json")
+    except ValidationError as error:
+        raise UserError(f"{name}: {error.errors()[0]['msg']}, not {value!r}.") from None
+
+
+def _axis(name: str, given: Any) -> list[Any] | dict[str, Any]:
+    fields = dict(setting_fields())
+    if name not in fields:
+        raise UserError(f"There is no setting '{name}'.{did_you_mean(name, fields)}")
+    if name == "train.select_on":
+        raise UserError("train.select_on cannot be swept: a sweep chooses on dev scores only.")
+    field = fields[name]
+    kind = Annotated[(field.annotation, *field.metadata, None)]  # type: ignore[name-defined]
+    if isinstance(given, list | tuple) and given:
+        if name == "tasks":  # the config lets a name stand for a task
+            given = [apply_overrides(Config(), {name: value}).tasks for value in given]
+        values = [_convert(kind, value, name) for value in given]
+        if len({json.dumps(value) for value in values}) < len(values):
+            raise UserError(f"{name} lists a value twice.")
+        return values
+    if not (isinstance(given, Mapping) and {"low", "high"} <= given.keys() <= {"low", "high", "log"}):
+        raise UserError(f"{name} must be {_FORMS}.")
+    low, high = (_convert(kind, given[end], name) for end in ("low", "high"))
+    log = _convert(bool, given.get("log", False), f"{name}: log")
+    if not all(type(end) in (int, float) for end in (low, high)):
+        raise UserError(f"{name} is no number, so it needs a list of values.")
+    if low >= high or (log and low <= 0):
+        raise UserError(f"{name}: low must be below high, and for log above 0.")
+    return {"low": low, "high": high, "log": log}
+
+
+def _choice(value: Any) -> Any:
+    """Optuna stores plain values only."""
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+class Space:
+    def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
+        given, prefix = source, ""
+        if not isinstance(source, Mapping):
+            path, prefix = Path(source).expanduser(), f"{source}: "
+            if not path.is_file():
+                raise UserError(f"There is no space file {source}.")
+            given = parse_yaml(path.read_bytes(), str(source))
+        if not (isinstance(given, Mapping) and given):
+            raise UserError(f"{prefix}A space maps each setting's dotted name to {_FORMS}.")
+        try:
+            named = {str(name).replace("-", "_"): axis for name, axis in given.items()}
+            self.axes = {name: _axis(name, axis) for name, axis in named.items()}
+        except UserError as error:
+            raise UserError(f"{prefix}{error}") from None
+
+    @property
+    def size(self) -> int | None:
+        """The points of the grid; None if some setting has a range."""
+        lists = all(isinstance(axis, list) for axis in self.axes.values())
+        return math.prod(map(len, self.axes.values())) if lists else None
+
+    def point(self, number: int) -> dict[str, Any]:
+        """A point of the grid, as Optuna stores it. The last setting changes fastest."""
+        point = {}
+        for name, axis in reversed(self.axes.items()):
+            number, place = divmod(number, len(axis))
+            point[name] = _choice(list(axis)[place])
+        return point
+
+    def suggest(self, trial: optuna.Trial) -> dict[str, Any]:
+        for name, axis in self.axes.items():
+            if isinstance(axis, list):
+                trial.suggest_categorical(name, [_choice(value) for value in axis])
+            else:
+                (trial.suggest_int if isinstance(axis["low"], int) else trial.suggest_float)(name, **axis)
+        return self.settings(trial.params)
+
+    def settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """A trial's stored parameters as settings."""
+        return {
+            name: {_choice(value): value for value in axis}[params[name]]
+            if isinstance(axis, list)
+            else params[name]
+            for name, axis in self.axes.items()
+            if name in params
+        }

@@ -1,0 +1,155 @@
+"""`rct_jax.sweep`, which the command of that name calls too."""
+
+import logging
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+from filelock import FileLock
+from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
+from optuna.trial import FrozenTrial, TrialState
+
+from rct_jax.config import Config, apply_overrides, load_config
+from rct_jax.errors import TrainingError, UserError
+from rct_jax.experiments.folder import SweepFolder, check_same, define
+from rct_jax.experiments.ledger import Ledger
+from rct_jax.experiments.plots import save_plots
+from rct_jax.experiments.space import Space
+from rct_jax.experiments.storage import open_database, open_journal
+from rct_jax.experiments.worker import Worker
+from rct_jax.runtime import prepare
+from rct_jax.sharding import Devices
+from rct_jax.trackers import check_trackers
+from rct_jax.training.api import anchored
+from rct_jax.training.supplies import Supplies
+
+log = logging.getLogger(__name__)
+
+Location = str | os.PathLike[str]
+_TOGETHER = 8
+_UNPRUNED_TRIALS = 5
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    path: Path
+    """The sweep's folder, with trials.csv and best.yaml."""
+    best_trial: int
+    dev_f1: float
+    settings: dict[str, Any]
+    """The best trial's values of the swept settings."""
+
+
+def sweep(
+    config: Location | Config,
+    space: Location | Mapping[str, Any],
+    *,
+    trials: int,
+    out: Location,
+    settings: Mapping[str, Any] | None = None,
+    search: str | None = None,
+    prune: bool | None = None,
+    seed: int = 0,
+    together: int | None = None,
+    storage: str | None = None,
+    worker_timeout: float = 60.0,
+) -> SweepResult:
+    """Work on the sweep in `out` until it has so many finished trials. Call it again to resume or extend."""
+    prepare()
+    settings = settings or {}
+    base = anchored(
+        apply_overrides(config, settings) if isinstance(config, Config) else load_config(config, settings)
+    )
+    axes, folder = Space(space), SweepFolder(out)
+    search = search or ("tpe" if axes.size is None else "grid")
+    prune = search != "grid" if prune is None else prune
+    _check(
+        base, axes, search, seed, {"trials": trials, "together": together, "worker-timeout": worker_timeout}
+    )
+    if search == "grid" and axes.size and axes.size != trials:
+        log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
+        trials = min(trials, axes.size)
+    definition = define(base, axes, search=search, prune=prune, seed=seed, database=storage is not None)
+    folder.check(definition)
+    supplies = Supplies(Devices.local())
+    _load_what_is_fixed(supplies, base, axes)
+    if together is None:
+        frozen = base.train.frozen_layers is not None
+        together = min(trials, _TOGETHER) if frozen and supplies.devices.platform != "cpu" else 1
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    database = open_database(storage) if storage else None
+    folder.join(definition)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        warnings.filterwarnings("ignore", "The reported value is ignored")  # by a trial that is run again
+        ledger = Ledger(
+            database or open_journal(folder.path),
+            folder.path.name if storage else "sweep",
+            trials,
+            worker_timeout,
+        )
+        check_same(ledger.agreed("definition", definition), definition, f"The study '{folder.path.name}'")
+        ledger.study.pruner = (
+            optuna.pruners.MedianPruner(_UNPRUNED_TRIALS) if prune else optuna.pruners.NopPruner()
+        )
+
+        def publish() -> FrozenTrial | None:
+            with FileLock(folder.path / ".lock"):
+                held = ledger.trials()
+                complete = [trial for trial in held if trial.state == TrialState.COMPLETE]
+                best = max(complete, key=lambda trial: trial.values[0], default=None)
+                folder.write_results(held, best, base, axes)
+                return best
+
+        try:
+            Worker(ledger, base, axes, partial(_sampler, search, seed, axes), supplies, folder.path).run(
+                together, publish
+            )
+        finally:
+            best = publish()
+    if best is None:
+        raise TrainingError(
+            f"No trial completed. The first failed with: {ledger.trials()[0].user_attrs.get('error')}"
+        )
+    save_plots(ledger.study, folder.path)
+    return SweepResult(folder.path, best.number, best.values[0], axes.settings(best.params))
+
+
+def _check(config: Config, space: Space, search: str, seed: int, positive: dict[str, float | None]) -> None:
+    if config.train.select_on != "dev":
+        raise UserError("A sweep chooses on dev scores only, so train.select_on must be dev.")
+    if search not in ("grid", "random", "tpe"):
+        raise UserError(f"--search must be grid, random or tpe, not '{search}'.")
+    if search == "grid" and space.size is None:
+        raise UserError("A grid needs a list of values for every setting, and no range.")
+    if seed < 0:
+        raise UserError(f"--seed must not be negative, as {seed} is.")
+    for name, value in positive.items():
+        if value is not None and not value > 0:
+            raise UserError(f"--{name} must be above 0, not {value}.")
+    check_trackers(config.runtime.trackers)
+
+
+def _load_what_is_fixed(supplies: Supplies, config: Config, space: Space) -> None:
+    """A missing file or model then stops the sweep before it has used up its trials."""
+    if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
+        supplies.dataset(config)
+    if config.distill.teacher is None and not any(
+        name.startswith(("model.encoder", "model.ignore")) for name in space.axes
+    ):
+        supplies.encoder(config)
+
+
+def _sampler(search: str, seed: int, space: Space, number: int) -> BaseSampler:
+    """Seeded by the trial's number, so that no two workers draw the same values."""
+    own = int(np.random.default_rng([seed, number]).integers(2**32))
+    if search == "grid":
+        return PartialFixedSampler(space.point(number), RandomSampler(own))
+    return RandomSampler(own) if search == "random" else TPESampler(seed=own)

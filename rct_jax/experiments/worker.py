@@ -1,0 +1,125 @@
+"""One worker of a sweep: it takes trials, trains them and records what came of each."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import optuna
+from optuna.exceptions import UpdateFinishedTrialError
+from optuna.trial import TrialState
+
+from rct_jax.config import Config, apply_overrides
+from rct_jax.errors import UserError
+from rct_jax.experiments.ledger import Ledger
+from rct_jax.experiments.space import Space
+from rct_jax.experiments.trials import Trial, check_signals, train_together
+from rct_jax.training.stopping import deferred_signals
+from rct_jax.training.supplies import Supplies
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5
+
+
+class Worker:
+    def __init__(
+        self,
+        ledger: Ledger,
+        config: Config,
+        space: Space,
+        sampler: Callable[[int], optuna.samplers.BaseSampler],
+        supplies: Supplies,
+        folder: Path,
+    ) -> None:
+        self._ledger, self._config, self._space = ledger, config, space
+        self._sampler, self._supplies, self._folder = sampler, supplies, folder
+
+    def run(self, together: int, publish: Callable[[], object]) -> None:
+        """It stays until every trial has ended, since another worker may die and leave its trial behind."""
+        with deferred_signals() as signals, self._ledger.working():
+            while not self._ledger.finished():
+                check_signals(signals)
+                groups: dict[Hashable, dict[int, Trial]] = {}
+                taken = 0
+                while taken < together and (claim := self._ledger.take()):
+                    taken += 1
+                    if trial := self._prepare(*claim):
+                        groups.setdefault(trial.program, {})[claim[0]] = trial
+                for group in groups.values():
+                    self._train(group, together if len(group) > 1 else 1, signals)
+                if taken:
+                    publish()
+                else:
+                    time.sleep(_POLL_SECONDS)
+
+    def _prepare(self, number: int, trial_id: int) -> Trial | None:
+        self._ledger.study.sampler = self._sampler(number)
+        handle = optuna.Trial(self._ledger.study, trial_id)
+        settings = self._space.suggest(handle)
+        log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
+        try:
+            config = apply_overrides(self._config, settings)
+            if config.train.frozen_layers is not None and config.train.feature_cache is None:
+                config = apply_overrides(config, {"train.feature_cache": self._folder / "features"})
+            trial = Trial(
+                config, self._supplies, self._folder / "trials" / str(number), partial(self._report, handle)
+            )
+        except Exception as error:
+            self._fail(number, error)
+            return None
+        self._check_rows(config)
+        return trial
+
+    def _check_rows(self, config: Config) -> None:
+        """Scores on other rows could not be compared with those that the study holds."""
+        varied = {
+            name: value
+            for name, value in config.model_dump().items()
+            if name in ("data", "tasks", "knowledge")
+        }
+        own = [
+            repr(varied[section])
+            for section in varied
+            if any(n.startswith(section) for n in self._space.axes)
+        ]
+        dataset = self._supplies.dataset(config)
+        name = hashlib.sha256(repr((own, dataset.knowledge, config.distill)).encode()).hexdigest()[:16]
+        digests = {split: digest for split, digest in dataset.fingerprints().items() if split != "test"}
+        if self._ledger.agreed(f"rows {name}", digests) != digests:
+            raise UserError(f"The training or dev rows have changed since the sweep in {self._folder} began.")
+
+    def _report(self, handle: optuna.Trial, count: int, score: float) -> bool:
+        with suppress(UpdateFinishedTrialError):
+            if self._ledger.holds(handle.number):
+                handle.report(score, count)
+                return handle.should_prune()
+        return True
+
+    def _train(self, group: dict[int, Trial], places: int, signals: list[int]) -> None:
+        try:
+            train_together(list(group.values()), places, self._supplies.devices, signals)
+        except Exception as error:  # such as a device out of memory
+            for number in [number for number, trial in group.items() if not trial.ended]:
+                self._fail(number, error)
+        finally:
+            for number, trial in group.items():
+                if trial.ended and self._ledger.holds(number):
+                    self._record(number, trial)
+
+    def _record(self, number: int, trial: Trial) -> None:
+        if trial.error is not None:
+            return self._fail(number, UserError(trial.error))
+        state, value = TrialState.PRUNED if trial.pruned else TrialState.COMPLETE, max(trial.scores)
+        self._ledger.finish(number, state, value, steps=trial.steps)
+        log.info(f"Trial {number} {'pruned' if trial.pruned else 'complete'}: mean dev F1 {value:.4f}")
+
+    def _fail(self, number: int, error: Exception) -> None:
+        message = (
+            str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {str(error)[:300]}"
+        )
+        self._ledger.finish(number, TrialState.FAIL, None, error=message)
+        log.warning(f"Trial {number} failed: {message}")

@@ -1,0 +1,155 @@
+"""One device, four simulated ones, and two processes of two. No last batch here divides evenly."""
+
+import json
+import re
+import shutil
+import signal
+import socket
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+
+import rct_jax
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.data.corpora import SAMPLE_FOLDER
+from rct_jax.training import loop
+from tests import tiny
+from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
+
+
+def scores(predictions):
+    return [
+        score for row in predictions for task in row["tasks"].values() for score in task["scores"].values()
+    ]
+
+
+def predicted(run):
+    rows = tiny.sample_rows("test")
+    return scores(
+        rct_jax.Detector.load(run).predict(
+            [r["text"] for r in rows], [r["knowledge"] for r in rows], batch_size=32
+        )
+    )
+
+
+@pytest.fixture
+def lowered(monkeypatch):
+    """The training step's program, and the state that it was first given."""
+    seen, make_step = {}, loop.make_step
+
+    def spying(*arguments):
+        step = make_step(*arguments)
+
+        def spy(state, *rest):
+            if not seen:
+                seen["moments"] = {
+                    k: v.addressable_shards[0].data.size for k, v in state.first_moment.items()
+                }
+                seen["sizes"] = {name: value.size for name, value in state.params.items()}
+                seen["program"] = step.lower(state, *rest).compile()
+            return seen["program"](state, *rest)
+
+        return spy
+
+    monkeypatch.setattr(loop, "make_step", spying)
+    return seen
+
+
+def test_four_devices_train_as_one_and_exchange_only_gradients(
+    tiny_config, tiny_run, tmp_path, monkeypatch, lowered
+):
+    monkeypatch.setenv("RCT_JAX_DEVICES", "4")
+    rct_jax.train(tiny_config, out=tmp_path)
+    assert_same_course(tmp_path, tiny_run)
+    assert (tmp_path / "test.json").read_text() == (tiny_run / "test.json").read_text()
+
+    program = lowered["program"].as_text()
+    assert not re.search("all-gather|all-to-all|collective-permute|reduce-scatter", program)
+    results = " ".join(re.findall(r"= (.*?) all-reduce\(", program))
+    summed = sum(
+        np.prod([int(n) for n in re.findall(r"\d+", s)]) for s in re.findall(r"f32\[(.*?)\]", results)
+    )
+    measures = 3 + 4
+    assert summed == sum(lowered["sizes"].values()) + measures
+
+
+def test_a_checkpoint_moves_from_one_device_to_four_with_sharded_moments(
+    quick_config, quick_run, tmp_path, monkeypatch, lowered
+):
+    run = shutil.copytree(quick_run, tmp_path / "run")
+    RunFolder(run).states.drop(27)
+    monkeypatch.setenv("RCT_JAX_DEVICES", "4")
+    rct_jax.train(out=run, resume=True, settings={"runtime.shard_optimizer": True})
+    assert_same_course(run, quick_run)
+    assert sum(lowered["moments"].values()) < 0.27 * sum(lowered["sizes"].values())
+
+
+@contextmanager
+def two_processes(*commands):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    listed = json.dumps([list(map(str, command)) for command in commands])
+    shared = {
+        "RCT_JAX_COORDINATOR": address,
+        "RCT_JAX_PROCESSES": "2",
+        "RCT_JAX_DEVICES": "2",
+        "no_proxy": "127.0.0.1",
+    }
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(
+                running(listed, module="tests.training.loopback", RCT_JAX_PROCESS=rank, **shared)
+            )
+            for rank in "01"
+        ]
+
+
+def test_two_processes_train_stop_resume_and_predict_as_one(quick_config, quick_run, tmp_path):
+    out, output = tmp_path / "run", tmp_path / "predicted.jsonl"
+    train = [
+        "train",
+        "--config",
+        saved_config(quick_config, tmp_path),
+        "--out",
+        out,
+        "--runtime.shard-optimizer",
+        "true",
+    ]
+    with two_processes(train) as (lead, other):
+        wait_until((out / "metrics.jsonl").exists, lead)
+        other.terminate()  # one is told, and both must stop
+        assert 128 + signal.SIGTERM in [process.wait(PATIENCE) for process in (lead, other)]
+    assert RunFolder(out).states.steps()[-1] == len(logged(out)) < 27
+
+    rows = ["--batch-size", 32, "--input", SAMPLE_FOLDER / "test.jsonl", "--output", output]
+    with two_processes([*train, "--resume"], ["predict", out, *rows]) as processes:
+        printed = [process.communicate(timeout=PATIENCE)[0] for process in processes]
+        assert [process.returncode for process in processes] == [0, 0]
+    assert "Best mean dev F1" in printed[0] and "F1" not in printed[1]
+    assert_same_course(out, quick_run)
+    np.testing.assert_allclose(
+        scores(map(json.loads, output.read_text().splitlines())), predicted(quick_run), atol=1e-5
+    )
+
+    RunFolder(out).states.drop(27)
+    rct_jax.train(out=out, resume=True)  # their checkpoint, on one device
+    assert_same_course(out, quick_run)
+
+
+@pytest.mark.parametrize(
+    ("environment", "message"),
+    [
+        ({"RCT_JAX_COORDINATOR": "127.0.0.1"}, "HOST:PORT"),
+        ({"RCT_JAX_COORDINATOR": "127.0.0.1:1"}, "RCT_JAX_PROCESSES or SLURM_NTASKS"),
+        ({"RCT_JAX_COORDINATOR": "127.0.0.1:1", "SLURM_NTASKS": "2", "SLURM_PROCID": "2"}, "numbered from 0"),
+    ],
+)
+def test_a_wrong_environment_is_named(monkeypatch, environment, message):
+    from rct_jax.hosts import connect
+
+    monkeypatch.delenv("SLURM_NTASKS", raising=False)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(rct_jax.UserError, match=message):
+        connect()
