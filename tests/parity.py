@@ -12,8 +12,8 @@ TASKS = (
     Task("kind", ("a", "b", "c", "d", "e"), "What kind is it?", "There are five."),
     Task("about", ("w", "x", "y", "z"), "Who is it about?", "Some group of people.", multi_label=True),
 )
-PAPER = {"max_length": 19, "heads": 2, "blocks": 2, "head_width": 7, "sinkhorn_iterations": 100}
-"""The paper's structure: two trees of the encoder's width. The padded form too takes up to 100 iterations."""
+PAPER = {"max_length": 19, "heads": 2, "blocks": 2, "head_width": 7}
+"""The paper's structure: two trees of the encoder's width."""
 LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True}
 
 

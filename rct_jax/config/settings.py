@@ -102,9 +102,9 @@ class ModelConfig(Section):
     """The starting weight of carried knowledge. It is learned, for each task."""
     epsilon: float = Field(default=0.01, gt=0)
     """Sinkhorn's starting regularisation. It is learned, for each task."""
-    epsilon_floor: float = Field(default=0.003, gt=0)
+    epsilon_floor: float = Field(default=0.005, gt=0)
     """The least that epsilon can become."""
-    sinkhorn_iterations: int = Field(default=30, ge=10, multiple_of=10)
+    sinkhorn_iterations: int = Field(default=100, ge=10, multiple_of=10)
     """Sinkhorn iterations. Raise them if the logged marginal error is large."""
 
     @model_validator(mode="after")
