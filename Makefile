@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test install lint
+
+demo: .venv/.package
+	$(BIN)/rct-jax train --config demo --out $(RUN)
+	$(BIN)/rct-jax predict $(RUN) \
+		--text "Thanks for the recipe, it turned out lovely." \
+		--text "Only an idiot would write something this stupid." \
+		--text "People her age should leave the real work to others."
+
+test: install
+	$(BIN)/pytest
+
+install: .venv/.development
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.package: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.development: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/.package
