@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import jax
 
 from benchmarks.figures import Figure, ratios
-from benchmarks.timing import alternate, say
+from benchmarks.timing import say, seconds
 from benchmarks.workload import Workload
 from rct_jax.models.bundle import Bundle
 
@@ -36,29 +37,30 @@ class Contest:
             if device == "cpu" or torch.cuda.is_available():
                 return {
                     name: Rival(bundle, name == TUNED, device, self.workload.dtype)
-                    for name in (PADDED, TUNED)
+                    for name in (TUNED, PADDED)
                 }
         say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
         return {}
 
     def tune(self, rivals: dict[str, "Rival"], trial: Callable[["Rival"], object]) -> list[Figure]:
-        """Leave the tuned rival under torch.compile if the trial is faster that way."""
-        if not (rivals and self.torch_compile):
+        """Give the tuned rival oneDNN, and then torch.compile, wherever the trial is faster with it."""
+        if not rivals:
             return []
-        rival = rivals[TUNED]
-
-        def run(compiled: bool) -> None:
-            rival.use_compiled(compiled)
-            trial(rival)
-
-        say("Trying torch.compile.")
-        run(True)
-        times = alternate({"eager": lambda: run(False), "compiled": lambda: run(True)}, 2)
-        gain = Figure(
-            "Gain of torch.compile, used if above 1", ratios(times["eager"], times["compiled"]), "x"
-        )
-        rival.use_compiled(gain.value > 1)
-        return [gain]
+        rival, gains = rivals[TUNED], []
+        options = {"oneDNN": rival.use_onednn} if rival.has_onednn else {}
+        options |= {"torch.compile": rival.use_compiled} if self.torch_compile else {}
+        for name, use in options.items():
+            say(f"Trying {name}.")
+            times: dict[bool, list[float]] = {True: [], False: []}
+            for used in (True, True, False, False, True):
+                use(used)
+                times[used].append(seconds(partial(trial, rival)))
+            # The first trial warms up.
+            gains.append(
+                Figure(f"Gain of {name}, used if above 1", ratios(times[False], times[True][1:]), "x")
+            )
+            use(gains[-1].value > 1)
+        return gains
 
 
 def speedups(per_row: dict[str, list[float]], targets: dict[str, float]) -> list[Figure]:

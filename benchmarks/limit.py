@@ -31,7 +31,7 @@ def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
 
 def product(dtype: str) -> tuple[Work, float]:
     """Plain products of BERT-base's feed-forward size on one device, and their FLOPs."""
-    rows, repeats = (4096, 50) if jax.default_backend() == "cpu" else (32768, 200)
+    rows, repeats = (4096, 30) if jax.default_backend() == "cpu" else (32768, 200)
     x, y = (jnp.full(shape, 0.01, dtype) for shape in ((rows, 768), (768, 3072)))
     multiply = jax.jit(lambda x, y: jnp.matmul(x, y, precision="highest"))
     multiply(x, y).block_until_ready()

@@ -74,7 +74,8 @@ def batched(contest: Contest) -> list[Figure]:
     say("Timing.")
     multiply, product_flops = product(dtype)
     calls = {name: partial(call, given, batch_size=BATCH) for name, (call, given) in work.items()}
-    times = alternate({"product": multiply, **calls}, contest.rounds)
+    # The machine's rate is taken on both sides of our own turn.
+    times = alternate({"before": multiply, OURS: calls.pop(OURS), "after": multiply, **calls}, contest.rounds)
     per_row = {name: [s / len(given) for s in times[name]] for name, (_, given) in work.items()}
 
     figures = speedups(per_row, {PADDED: 3, TUNED: 1.15})
@@ -86,7 +87,8 @@ def batched(contest: Contest) -> list[Figure]:
                 Figure(f"{name} over {PADDED}", ratios(per_row[PADDED], per_row[name]), "x", target)
             )
         notes.append(Figure("Largest difference from PyTorch", [max(gaps)], "in probability"))
-    rate, flops = [product_flops / s for s in times["product"]], useful_flops(bundle.spec, lengths)
+    rate = [2 * product_flops / sum(pair) for pair in zip(times["before"], times["after"], strict=True)]
+    flops = useful_flops(bundle.spec, lengths)
     return [
         *figures,
         Figure("Time of paper over CLS (Table 12)", ratios(per_row[OURS], per_row[CLS]), "x"),

@@ -1,0 +1,41 @@
+"""Dense layers through oneDNN. PyTorch's default on x86 is MKL, which runs at half speed on some AMD CPUs."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x @ weight.T + bias, on plain tensors."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(saved: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        saved.save_for_backward(x, weight)
+        return _product(x, weight, bias)
+
+    @staticmethod
+    def backward(saved: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight = saved.saved_tensors
+        flat = gradient.flatten(0, -2)
+        return _product(gradient, weight.T), _product(flat.T, x.flatten(0, -2).T), flat.sum(0)
+
+
+class _OneDNNLinear(nn.Linear):
+    packed: Tensor
+
+    def forward(self, x: Tensor) -> Tensor:
+        if torch.is_grad_enabled():
+            return _Linear.apply(x, self.weight, self.bias)
+        # torch.compile cannot trace a packed weight.
+        return _product(x, self.weight if torch.compiler.is_compiling() else self.packed, self.bias)
+
+
+def use_onednn(layer: nn.Linear, used: bool) -> None:
+    """The weight for prediction is packed now, so a model must not predict after it has been trained."""
+    if layer.out_features > 1:
+        layer.__class__ = _OneDNNLinear if used else nn.Linear
+        layer.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach()) if used else None
