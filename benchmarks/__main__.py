@@ -12,6 +12,7 @@ from pathlib import Path
 PARTS = {
     "commands": ("Whole commands, on the fast model", "commands", "fast_commands"),
     "memory": ("Memory", "commands", "training_memory"),
+    "sweep": ("A sweep of 16 trials on a frozen BERT-base", "commands", "frozen_sweep"),
     "predict": ("Prediction, batch 32", "prediction", "batched"),
     "single": ("Prediction, batch 1", "prediction", "single"),
     "train": ("Training step, batch 8", "training", "training_step"),

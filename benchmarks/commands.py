@@ -10,13 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from benchmarks.contest import Contest
 from benchmarks.figures import Figure
+from benchmarks.timing import check_parity
 from benchmarks.workload import Workload
 from rct_jax.schema import Example
 
 _GIB = 2**30
-_FEW_ROWS = 1200
+_FEW_ROWS, _SWEEP_ROWS = 1200, 800
 
 
 class Cost(NamedTuple):
@@ -57,11 +60,18 @@ def _write(path: Path, rows: list[Example]) -> Path:
     return path
 
 
-def _training(workload: Workload, preset: str, folder: Path, rows: int) -> list[Any]:
-    given = workload.rows(rows + 96)
+def _training(
+    workload: Workload,
+    preset: str,
+    folder: Path,
+    rows: int,
+    encoder_of: str | None = None,
+    knowledge: bool = True,
+) -> list[Any]:
+    given = [row if knowledge else replace(row, knowledge=None) for row in workload.rows(rows + 96)]
     return [
-        *("train", "--config", preset, "--out", folder / "run", "--runtime.dtype", workload.dtype),
-        *("--model.encoder", workload.encoder_name(preset, folder)),
+        *("--config", preset, "--runtime.dtype", workload.dtype),
+        *("--model.encoder", workload.encoder_name(encoder_of or preset, folder)),
         *("--data.train", _write(folder / "train.jsonl", given[:rows])),
         *("--data.dev", _write(folder / "dev.jsonl", given[rows:])),
     ]
@@ -72,7 +82,14 @@ def fast_commands(contest: Contest) -> list[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run, cache, record = folder / "run", folder / "cache", folder / "compiled.json"
-        training = [*_training(workload, "fast", folder, 160), "--data.test", folder / "dev.jsonl"]
+        training = [
+            "train",
+            *_training(workload, "fast", folder, 160),
+            "--out",
+            run,
+            "--data.test",
+            folder / "dev.jsonl",
+        ]
         _run(record, *training, "--train.epochs", 2, cache=cache, module="benchmarks.watched")
         compiled = json.loads(record.read_text())
 
@@ -98,5 +115,48 @@ def fast_commands(contest: Contest) -> list[Figure]:
 def training_memory(contest: Contest) -> list[Figure]:
     """Two steps, a dev score and a checkpoint."""
     with tempfile.TemporaryDirectory() as name:
-        cost = _run(*_training(contest.workload, "paper", Path(name), 320), "--train.max-steps", 2)
+        cost = _run(
+            "train",
+            *_training(contest.workload, "paper", Path(name), 320),
+            "--out",
+            Path(name, "run"),
+            "--train.max-steps",
+            2,
+        )
     return [Figure("Peak host memory of train, paper, batch 32", [cost.peak_memory], "GiB", at_most=12)]
+
+
+def frozen_sweep(contest: Contest) -> list[Figure]:
+    """The sweep starts with nothing cached. Of the separate commands, only the first has to compile."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        common = [
+            *_training(contest.workload, "fast", folder, _SWEEP_ROWS, encoder_of="paper", knowledge=False),
+            *("--train.frozen-layers", 12, "--train.epochs", 3),
+        ]
+        space = {"train.tree_learning_rate": [1e-4, 3e-4, 1e-3, 3e-3], "train.seed": [1, 2, 3, 4]}
+        (folder / "space.yaml").write_text(json.dumps(space))
+
+        def separate(seed: int) -> float:
+            own = ("--train.seed", seed, "--train.tree-learning-rate", 1e-4, "--out", folder / f"run{seed}")
+            return _run("train", *common, *own, cache=folder / "separate").seconds
+
+        first = separate(1)
+        grid = ("--space", folder / "space.yaml", "--trials", 16, "--out", folder / "sweep")
+        swept = _run("sweep", *common, *grid, cache=folder / "swept").seconds
+        later = separate(2)
+        losses = [_last_loss(folder / run) for run in ("run2", "sweep/trials/1")]
+        check_parity("The separate command's loss", *map(np.array, losses), contest.workload.dtype)
+    return [
+        Figure("The sweep, with its features and compilation", [swept], "s"),
+        Figure("One train command, cold", [first], "s"),
+        Figure("One train command, warm compilation cache", [later], "s"),
+        Figure(
+            "Speed-up over one cold and 15 warm commands", [(first + 15 * later) / swept], "x", at_least=5
+        ),
+    ]
+
+
+def _last_loss(run: Path) -> float:
+    records = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return [record["loss"] for record in records if record["split"] == "train"][-1]

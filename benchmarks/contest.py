@@ -1,8 +1,9 @@
 """The options of a benchmark run, and the PyTorch rivals under them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from benchmarks.pytorch.rivals import Rival
 
 OURS, PADDED, TUNED = "paper", "paper, padded PyTorch", "paper, tuned PyTorch"
+ONEDNN = "paper, tuned PyTorch on oneDNN"
 
 
 @dataclass(frozen=True)
@@ -26,48 +28,41 @@ class Contest:
     rounds: int
     torch_compile: bool
 
-    def rivals(self, bundle: Bundle) -> dict[str, "Rival"]:
+    def rivals(self, bundle: Bundle, names: Sequence[str] = (ONEDNN, TUNED, PADDED)) -> dict[str, "Rival"]:
         """None where PyTorch is missing, or cannot use the kind of device that JAX does."""
-        device = "cpu" if jax.default_backend() == "cpu" else "cuda"
-        if find_spec("torch"):
-            import torch
+        device, dtype = "cpu" if jax.default_backend() == "cpu" else "cuda", self.workload.dtype
+        if not find_spec("torch") or (device == "cuda" and not import_module("torch").cuda.is_available()):
+            say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
+            return {}
+        from benchmarks.pytorch.onednn import use_onednn
+        from benchmarks.pytorch.rivals import Rival
 
-            from benchmarks.pytorch.rivals import Rival
-
-            if device == "cpu" or torch.cuda.is_available():
-                return {
-                    name: Rival(bundle, name == TUNED, device, self.workload.dtype)
-                    for name in (TUNED, PADDED)
-                }
-        say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
-        return {}
+        if (device, dtype) != ("cpu", "float32") or not import_module("torch").backends.mkldnn.is_available():
+            names = [name for name in names if name != ONEDNN]
+        rivals = {name: Rival(bundle, name != PADDED, device, dtype) for name in names}
+        if ONEDNN in rivals:
+            use_onednn(rivals[ONEDNN].model)
+        return rivals
 
     def tune(self, rivals: dict[str, "Rival"], trial: Callable[["Rival"], object]) -> list[Figure]:
-        """Give the tuned rival oneDNN, and then torch.compile, wherever the trial is faster with it."""
-        if not rivals:
+        """Leave the tuned rival under torch.compile if the trial is faster that way."""
+        if not (rivals and self.torch_compile):
             return []
-        rival, gains = rivals[TUNED], []
-        options = {"oneDNN": rival.use_onednn} if rival.has_onednn else {}
-        options |= {"torch.compile": rival.use_compiled} if self.torch_compile else {}
-        for name, use in options.items():
-            say(f"Trying {name}.")
-            times: dict[bool, list[float]] = {True: [], False: []}
-            for used in (True, True, False, False, True):
-                use(used)
-                times[used].append(seconds(partial(trial, rival)))
-            # The first trial warms up.
-            gains.append(
-                Figure(f"Gain of {name}, used if above 1", ratios(times[False], times[True][1:]), "x")
-            )
-            use(gains[-1].value > 1)
-        return gains
+        say("Trying torch.compile.")
+        rival, times = rivals[TUNED], []
+        for compiled in (True, True, False, False, True):  # the first compiles
+            rival.use_compiled(compiled)
+            times.append(seconds(partial(trial, rival)))
+        gain = Figure("Gain of torch.compile, used if above 1", ratios(times[2:4], times[1::3]), "x")
+        rival.use_compiled(gain.value > 1)
+        return [gain]
 
 
-def speedups(per_row: dict[str, list[float]], targets: dict[str, float]) -> list[Figure]:
+def speedups(per_row: dict[str, list[float]], tuned_target: float) -> list[Figure]:
     """The times, from seconds a row, and ours against each rival that ran."""
     figures = [Figure(name, [1000 * s for s in samples], "ms/row") for name, samples in per_row.items()]
     return figures + [
         Figure(f"Speed-up over {name}", ratios(per_row[name], per_row[OURS]), "x", at_least=target)
-        for name, target in targets.items()
+        for name, target in ((PADDED, 3), (TUNED, tuned_target), (ONEDNN, None))
         if name in per_row
     ]

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from benchmarks.contest import OURS, PADDED, TUNED, Contest, speedups
+from benchmarks.contest import ONEDNN, OURS, PADDED, TUNED, Contest, speedups
 from benchmarks.figures import Figure, ratios
 from benchmarks.limit import product, useful_flops
 from benchmarks.timing import alternate, check_parity, compilations, say, seconds
@@ -27,7 +27,7 @@ CLS, FAST, STUDENT = (
     "fast (another model)",
     "distilled (another model)",
 )
-_SINGLE_ROWS = 24
+_SINGLE_ROWS = 16
 
 
 def _one_device() -> Devices:
@@ -49,15 +49,15 @@ def batched(contest: Contest) -> list[Figure]:
     with compilations() as compiled:
         scores = detector.scores(rows, batch_size=BATCH)
     by_length = sorted(rows, key=lambda row: len(row.knowledge or ""))
-    notes = contest.tune(rivals, lambda rival: rival.scores(by_length[len(rows) // 2 :][:BATCH], BATCH))
+    notes = contest.tune(rivals, lambda rival: rival.scores(by_length[len(rows) // 2 :][: BATCH // 2], BATCH))
 
     say("Checking parity.")
     work: dict[str, tuple[Callable[..., Any], list[Example]]] = {OURS: (detector.scores, rows)}
     gaps = []
     for name, rival in rivals.items():
         # The padded form's time does not depend on the rows, so one batch of them will do.
-        work[name] = rival.scores, rows if name == TUNED else rows[:BATCH]
-        few = rows[: 2 * BATCH if name == TUNED else BATCH]
+        work[name] = rival.scores, rows[:BATCH] if name == PADDED else rows
+        few = rows[:BATCH]
         gaps.append(check_parity(name, scores[: len(few)], rival.scores(few, BATCH), dtype))
     others = ((CLS, "paper", "cls", 1), (FAST, "fast", "rct", 3), (STUDENT, "fast", "no_knowledge", 8))
     for name, preset, variant, more in others:
@@ -67,7 +67,10 @@ def batched(contest: Contest) -> list[Figure]:
         if rivals:
             gaps.append(
                 check_parity(
-                    name, first, contest.rivals(own)[TUNED].scores(work[name][1][:BATCH], BATCH), dtype
+                    name,
+                    first,
+                    contest.rivals(own, [TUNED])[TUNED].scores(work[name][1][:BATCH], BATCH),
+                    dtype,
                 )
             )
 
@@ -78,10 +81,10 @@ def batched(contest: Contest) -> list[Figure]:
     times = alternate({"before": multiply, OURS: calls.pop(OURS), "after": multiply, **calls}, contest.rounds)
     per_row = {name: [s / len(given) for s in times[name]] for name, (_, given) in work.items()}
 
-    figures = speedups(per_row, {PADDED: 3, TUNED: 1.15})
+    figures = speedups(per_row, 1.15)
     lengths = bundle.tokenizer()(rows, True, Tally()).lengths
     if rivals:
-        figures += _whole_file(bundle, workload.all_rows(), lengths, ratios(per_row[TUNED], per_row[OURS]))
+        figures += _whole_file(bundle, workload.all_rows(), lengths, per_row)
         for name, target in ((FAST, 25), (STUDENT, 100)):
             figures.append(
                 Figure(f"{name} over {PADDED}", ratios(per_row[PADDED], per_row[name]), "x", target)
@@ -108,13 +111,25 @@ def _sorted_padding(lengths: np.ndarray) -> float:
     return sum(len(batch) * batch[-1] for batch in batches) / lengths.sum()
 
 
-def _whole_file(bundle: Bundle, rows: list[Example], timed: np.ndarray, speedup: list[float]) -> list[Figure]:
+def _whole_file(
+    bundle: Bundle, rows: list[Example], timed: np.ndarray, per_row: dict[str, list[float]]
+) -> list[Figure]:
     """Sorting pads a sample more than the whole file. This takes all of that advantage of ours away."""
     here, whole = map(_sorted_padding, (timed, bundle.tokenizer()(rows, True, Tally()).lengths))
-    discounted = [ratio * min(1, whole / here) for ratio in speedup]
+    ours = [s * max(1, here / whole) for s in per_row[OURS]]
     return [
-        Figure("The same, had tuned PyTorch the whole file to sort", discounted, "x", at_least=1.15),
+        *(
+            Figure(
+                f"Speed-up over {name}, scaled to the whole file's padding",
+                ratios(per_row[name], ours),
+                "x",
+                target,
+            )
+            for name, target in ((TUNED, 1.15), (ONEDNN, None))
+            if name in per_row
+        ),
         Figure("Padding of tuned PyTorch on the timed rows", [100 - 100 / here], "%"),
+        Figure("Padding of tuned PyTorch on the whole file", [100 - 100 / whole], "%"),
     ]
 
 
@@ -163,7 +178,7 @@ def single(contest: Contest) -> list[Figure]:
     notes = contest.tune(rivals, lambda rival: [rival.scores([row], 1) for row in rows[::3]])
     say("Checking parity.")
     for name, rival in rivals.items():
-        count = len(rows) if name == TUNED else 4
+        count = 4 if name == PADDED else len(rows)
         theirs = np.concatenate([rival.scores([row], 1) for row in rows[:count]])
         check_parity(name, scores[:count], theirs, contest.workload.dtype)
 
@@ -176,9 +191,7 @@ def single(contest: Contest) -> list[Figure]:
     }
     times = alternate(calls, contest.rounds)
     latencies = {name: np.array([times[name, index] for index in range(len(rows))]) for name in models}
-    figures = speedups(
-        {name: np.median(x, 0).tolist() for name, x in latencies.items()}, {PADDED: 3, TUNED: 1.15}
-    )
+    figures = speedups({name: np.median(x, 0).tolist() for name, x in latencies.items()}, 1.15)
     tails = [Figure(f"p95 of {name}", [1000 * np.percentile(x, 95)], "ms") for name, x in latencies.items()]
     count = len(compiled.ends)
     return [

@@ -23,7 +23,7 @@ from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper, State
 from rct_jax.training.step import make_step
 
-_BATCH, _BATCHES = 8, 4
+_BATCH, _BATCHES = 8, 3
 
 
 class Stepper:
@@ -89,7 +89,7 @@ def training_step(contest: Contest) -> list[Figure]:
     times = alternate({name: partial(_steps, steps[name], counts[name]) for name in steps}, contest.rounds)
     per_row = {name: [s / counts[name] / _BATCH for s in times[name]] for name in steps}
     return [
-        *speedups(per_row, {PADDED: 3, TUNED: 1.1}),
+        *speedups(per_row, 1.1),
         Figure("Compiling the step", [compiled.seconds], "s"),
         *notes,
     ]

@@ -30,12 +30,12 @@ class _OneDNNLinear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         if torch.is_grad_enabled():
             return _Linear.apply(x, self.weight, self.bias)
-        # torch.compile cannot trace a packed weight.
-        return _product(x, self.weight if torch.compiler.is_compiling() else self.packed, self.bias)
+        return _product(x, self.packed, self.bias)
 
 
-def use_onednn(layer: nn.Linear, used: bool) -> None:
-    """The weight for prediction is packed now, so a model must not predict after it has been trained."""
-    if layer.out_features > 1:
-        layer.__class__ = _OneDNNLinear if used else nn.Linear
-        layer.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach()) if used else None
+def use_onednn(model: nn.Module) -> None:
+    """The weights for prediction are packed now, so the model must not predict after it has been trained."""
+    for layer in model.modules():
+        if isinstance(layer, nn.Linear) and layer.out_features > 1:
+            layer.__class__ = _OneDNNLinear
+            layer.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach())

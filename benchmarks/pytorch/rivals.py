@@ -17,7 +17,6 @@ from jaxtyping import Float, Int
 
 from benchmarks.pytorch.model import Model, Padded, Side
 from benchmarks.pytorch.modules import Block
-from benchmarks.pytorch.onednn import use_onednn
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Ids, Tally, Tokenized
 from rct_jax.models.bundle import Bundle
@@ -32,20 +31,11 @@ def _chunks(rows: Rows, size: int) -> list[Rows]:
 
 class Rival:
     def __init__(self, bundle: Bundle, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
-        self.tuned, self.device, self.dtype, self.spec = tuned, device, dtype, bundle.spec
+        self.tuned, self.device, self.spec = tuned, device, bundle.spec
         self.model = Model(bundle, released=not tuned).to(device)
         self.tokenizer = bundle.tokenizer()
         self._autocast = lambda: torch.autocast(device, torch.bfloat16, enabled=dtype == "bfloat16")
         self._eager: dict[torch.nn.Module, Any] = {}
-
-    @property
-    def has_onednn(self) -> bool:
-        return self.device == "cpu" and self.dtype == "float32" and torch.backends.mkldnn.is_available()
-
-    def use_onednn(self, used: bool) -> None:
-        for module in self.model.modules():
-            if isinstance(module, torch.nn.Linear):
-                use_onednn(module, used)
 
     def use_compiled(self, compiled: bool) -> None:
         """torch.compile on each layer and attention block, which compiles once for all lengths."""
