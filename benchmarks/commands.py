@@ -47,7 +47,7 @@ def _run(*arguments: Any, cache: Path | None = None, module: str = "rct_jax.cli.
 
 
 def _write(path: Path, rows: list[Example]) -> Path:
-    """With labels for all four tasks, which are arbitrary."""
+    """With their own labels, or if they are synthetic with arbitrary ones."""
     with path.open("w") as file:
         for n, row in enumerate(rows):
             labels = {
@@ -56,7 +56,9 @@ def _write(path: Path, rows: list[Example]) -> Path:
                 "expression": "implicit",
                 "target": ["abcde"[n % 5]],
             }
-            print(json.dumps({"text": row.text, "knowledge": row.knowledge, **labels}), file=file)
+            print(
+                json.dumps({**(row.cells or labels), "text": row.text, "knowledge": row.knowledge}), file=file
+            )
     return path
 
 

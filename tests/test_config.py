@@ -1,7 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from rct_jax.config import dump_config, load_config
-from rct_jax.config.loading import PRESETS
+from rct_jax.config import Config, apply_overrides, dump_config, load_config
+from rct_jax.config.loading import PRESETS, setting_fields
 from rct_jax.errors import UserError
 
 
@@ -47,3 +50,13 @@ def test_a_mistake_is_named(tmp_path, text, message):
 def test_a_new_source_of_rows_replaces_the_presets():
     data = load_config("demo", {"data.train": "rows.csv"}).data
     assert (data.name, data.train) == (None, "rows.csv")
+
+
+def test_the_docs_list_every_setting_with_its_default():
+    page = (Path(__file__).parents[1] / "docs/configuration.md").read_text()
+    listed = dict(re.findall(r"^\| `(\S+)` \| (.*?) \|", page, re.MULTILINE))
+    assert list(listed) == [
+        name for name, _ in setting_fields() if not name.startswith(("tasks", "knowledge."))
+    ]
+    defaults = {name: value.strip("`") for name, value in listed.items() if value}
+    assert apply_overrides(Config(), defaults) == Config() == load_config("paper")

@@ -17,8 +17,11 @@ from rct_jax.training.resume import changed_settings
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
-_FREE = ("train.feature_cache", "runtime.trackers", "knowledge.base_url", "knowledge.cache")
-"""These may differ from worker to worker."""
+_FREE = (
+    *("data.dir ", "data.train ", "data.dev ", "data.test ", "train.feature_cache "),
+    *("runtime.trackers ", "knowledge.base_url ", "knowledge.cache "),
+)
+"""These may differ from worker to worker. Rows are known by their contents, so their files may move."""
 
 
 def define(config: Config, space: Space, **options: Any) -> dict[str, Any]:
