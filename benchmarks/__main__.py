@@ -28,7 +28,7 @@ def _parse() -> argparse.Namespace:
     source.add_argument("--synthetic", action="store_true", help="random rows and weights; needs no download")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=[p for p in PARTS if p != "devices"])
     parser.add_argument(
-        "--rows", type=int, default=192, help="rows that `predict` times; a GPU wants thousands"
+        "--rows", type=int, default=128, help="rows that `predict` times; a GPU wants thousands"
     )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--dtype", choices=("float32", "bfloat16"), default="float32")
@@ -57,21 +57,20 @@ def main() -> None:
 
     prepare()
     contest = Contest(Workload(args.data, args.dtype), args.rows, args.rounds, not args.no_torch_compile)
-    results = {}
     for title, module, function in (PARTS[part] for part in PARTS if part in args.only):
         try:
-            results[title] = getattr(import_module(f"benchmarks.{module}"), function)(contest)
+            figures = getattr(import_module(f"benchmarks.{module}"), function)(contest)
         except UserError as error:
             raise SystemExit(f"error: {error}") from None
         gc.collect()
-        print(table(title, results[title]), flush=True)
+        print(table(title, figures), flush=True)
         setting = {
             **{name: str(value) for name, value in vars(args).items()},
             **{name: version(name) for name in ("jax", "torch", "transformers") if find_spec(name)},
             "machine": f"{platform.machine()}, {os.cpu_count()} cores",
             "devices": [device.device_kind for device in jax.local_devices()],
         }
-        write(args.out, setting, results)
+        write(args.out, title, setting, figures)
 
 
 if __name__ == "__main__":

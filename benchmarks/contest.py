@@ -50,10 +50,10 @@ class Contest:
             return []
         say("Trying torch.compile.")
         rival, times = rivals[TUNED], []
-        for compiled in (True, True, False, False, True):  # the first compiles
+        for compiled in (True, False, True, False, False, True):  # the first two warm up
             rival.use_compiled(compiled)
             times.append(seconds(partial(trial, rival)))
-        gain = Figure("Gain of torch.compile, used if above 1", ratios(times[2:4], times[1::3]), "x")
+        gain = Figure("Gain of torch.compile, used if above 1", ratios(times[3:5], times[2::3]), "x")
         rival.use_compiled(gain.value > 1)
         return [gain]
 
@@ -63,6 +63,6 @@ def speedups(per_row: dict[str, list[float]], tuned_target: float) -> list[Figur
     figures = [Figure(name, [1000 * s for s in samples], "ms/row") for name, samples in per_row.items()]
     return figures + [
         Figure(f"Speed-up over {name}", ratios(per_row[name], per_row[OURS]), "x", at_least=target)
-        for name, target in ((PADDED, 3), (TUNED, tuned_target), (ONEDNN, None))
+        for name, target in ((PADDED, 3), (TUNED, tuned_target), (ONEDNN, tuned_target))
         if name in per_row
     ]

@@ -48,10 +48,14 @@ def table(title: str, figures: Sequence[Figure]) -> str:
     return "\n".join(lines)
 
 
-def write(folder: Path, setting: dict[str, Any], parts: dict[str, list[Figure]]) -> None:
+def write(folder: Path, title: str, setting: dict[str, Any], figures: list[Figure]) -> None:
+    """Add one part to the results in the folder, in place of any earlier run of that part."""
     folder.mkdir(parents=True, exist_ok=True)
-    listed = {part: [asdict(f) | {"median": f.value} for f in figures] for part, figures in parts.items()}
-    (folder / "results.json").write_text(json.dumps({"setting": setting, "parts": listed}, indent=2) + "\n")
+    path = folder / "results.json"
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    stored[title] = {"setting": setting, "figures": [asdict(figure) for figure in figures]}
+    path.write_text(json.dumps(stored, indent=2) + "\n")
+    parts = {name: [Figure(**figure) for figure in part["figures"]] for name, part in stored.items()}
     (folder / "results.md").write_text("\n".join(table(*part) for part in parts.items()).lstrip() + "\n")
     times = {part: [f for f in figures if f.unit == "ms/row"] for part, figures in parts.items()}
     if any(times.values()):

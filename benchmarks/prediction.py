@@ -49,7 +49,7 @@ def batched(contest: Contest) -> list[Figure]:
     with compilations() as compiled:
         scores = detector.scores(rows, batch_size=BATCH)
     by_length = sorted(rows, key=lambda row: len(row.knowledge or ""))
-    notes = contest.tune(rivals, lambda rival: rival.scores(by_length[len(rows) // 2 :][: BATCH // 2], BATCH))
+    notes = contest.tune(rivals, lambda rival: rival.scores(by_length[len(rows) // 2 :][: BATCH // 4], BATCH))
 
     say("Checking parity.")
     work: dict[str, tuple[Callable[..., Any], list[Example]]] = {OURS: (detector.scores, rows)}
@@ -57,8 +57,8 @@ def batched(contest: Contest) -> list[Figure]:
     for name, rival in rivals.items():
         # The padded form's time does not depend on the rows, so one batch of them will do.
         work[name] = rival.scores, rows[:BATCH] if name == PADDED else rows
-        few = rows[:BATCH]
-        gaps.append(check_parity(name, scores[: len(few)], rival.scores(few, BATCH), dtype))
+        theirs = rival.scores(work[name][1], BATCH)  # which also warms it up
+        gaps.append(check_parity(name, scores[: len(theirs)], theirs, dtype))
     others = ((CLS, "paper", "cls", 1), (FAST, "fast", "rct", 3), (STUDENT, "fast", "no_knowledge", 8))
     for name, preset, variant, more in others:
         _, own, other = _model(contest, preset, variant)
@@ -125,7 +125,7 @@ def _whole_file(
                 "x",
                 target,
             )
-            for name, target in ((TUNED, 1.15), (ONEDNN, None))
+            for name, target in ((TUNED, 1.15), (ONEDNN, 1.15))
             if name in per_row
         ),
         Figure("Padding of tuned PyTorch on the timed rows", [100 - 100 / here], "%"),
@@ -175,7 +175,7 @@ def single(contest: Contest) -> list[Figure]:
     rivals = contest.rivals(bundle)
     with compilations() as compiled:
         scores = np.concatenate([detector.scores([row]) for row in rows])
-    notes = contest.tune(rivals, lambda rival: [rival.scores([row], 1) for row in rows[::3]])
+    notes = contest.tune(rivals, lambda rival: [rival.scores([row], 1) for row in rows[::4]])
     say("Checking parity.")
     for name, rival in rivals.items():
         count = 4 if name == PADDED else len(rows)

@@ -81,7 +81,10 @@ def training_step(contest: Contest) -> list[Figure]:
         theirs = np.array(trainers[name].step_on(ours.feed.rows[0].ravel(), dropout=False))
         gap = check_parity(f"The loss or gradient norm of {name}", first / theirs, np.ones(2), workload.dtype)
         notes.append(Figure(f"Difference in loss and gradient norm from {name}", [gap], "relative"))
-    notes += contest.tune(rivals, lambda _: trainers[TUNED].step(1))
+    notes += contest.tune(rivals, lambda _: trainers[TUNED].step(0))
+
+    for name in trainers.keys() - {PADDED}:  # each of their batches has a shape of its own
+        _steps(trainers[name].step, _BATCHES)
 
     say("Timing.")
     steps = {OURS: ours.step} | {name: trainer.step for name, trainer in trainers.items()}

@@ -27,8 +27,8 @@ def connect() -> None:
     if not (host and port.isdecimal()):
         raise UserError(f"{COORDINATOR} is '{address}', but must be HOST:PORT.")
     processes, process = (
-        _number("RCT_JAX_PROCESSES", "SLURM_NTASKS"),
-        _number("RCT_JAX_PROCESS", "SLURM_PROCID"),
+        _number("RCT_JAX_PROCESS_COUNT", "SLURM_NTASKS"),
+        _number("RCT_JAX_PROCESS_ID", "SLURM_PROCID"),
     )
     if process >= processes:
         raise UserError(f"This is process {process}, but {processes} processes are numbered from 0.")

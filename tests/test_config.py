@@ -52,6 +52,13 @@ def test_a_new_source_of_rows_replaces_the_presets():
     assert (data.name, data.train) == (None, "rows.csv")
 
 
+def test_a_new_training_file_keeps_the_dev_and_test_files():
+    config = load_config("fast", {"data.train": "a.csv", "data.dev": "b.csv", "data.test": "c.csv"})
+    data = apply_overrides(config, {"data.train": "moved.csv"}).data
+    assert (data.train, data.dev, data.test) == ("moved.csv", "b.csv", "c.csv")
+    assert apply_overrides(config, {"data.name": "sample"}).data == load_config("demo").data
+
+
 def test_the_docs_list_every_setting_with_its_default():
     page = (Path(__file__).parents[1] / "docs/configuration.md").read_text()
     listed = dict(re.findall(r"^\| `(\S+)` \| (.*?) \|", page, re.MULTILINE))

@@ -110,9 +110,8 @@ def sinkhorn(
     source: Float[Tensor, "*batch sources"],
     target: Float[Tensor, "*batch targets"],
     iterations: int,
-    tolerance: float | None,
 ) -> Float[Tensor, "*batch sources targets"]:
-    """The plan's logarithm. With a tolerance it stops once the potentials rest, as the released code does."""
+    """The plan's logarithm. It stops once the potentials rest, as the released code does."""
     log_source, log_target = (
         torch.where(mass > 0, mass.clamp(min=1e-30).log(), -1e9) for mass in (source, target)
     )
@@ -120,7 +119,7 @@ def sinkhorn(
     for _ in range(iterations):
         g = log_target - torch.logsumexp(log_kernel + f[..., None], -2)
         f, before = log_source - torch.logsumexp(log_kernel + g[..., None, :], -1), f
-        if tolerance is not None and ((f - before) * (source > 0)).abs().max() < tolerance:
+        if ((f - before) * (source > 0)).abs().max() < 1e-5:
             break
     return log_kernel + f[..., None] + torch.where(target > 0, g, 0)[..., None, :]
 
@@ -152,7 +151,7 @@ class Transport(nn.Module):
                 -cost / cost.sum(-1, keepdim=True) / epsilon[:, None, None],
                 source / source.sum(-1, keepdim=True),
                 target / target.sum(-1, keepdim=True),
-                *((100, 1e-5) if released else (self.config.sinkhorn_iterations, None)),
+                100 if released else self.config.sinkhorn_iterations,
             )
             carried = log_plan.softmax(-2).transpose(-1, -2) @ other
         alpha = self.alpha[tasks, None, None].abs()

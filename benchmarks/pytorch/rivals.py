@@ -33,6 +33,7 @@ class Rival:
     def __init__(self, bundle: Bundle, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
         self.tuned, self.device, self.spec = tuned, device, bundle.spec
         self.model = Model(bundle, released=not tuned).to(device)
+        torch.backends.cudnn.allow_tf32 = False  # float32 is true float32 on both sides
         self.tokenizer = bundle.tokenizer()
         self._autocast = lambda: torch.autocast(device, torch.bfloat16, enabled=dtype == "bfloat16")
         self._eager: dict[torch.nn.Module, Any] = {}
@@ -102,12 +103,12 @@ class Rival:
             )
         return torch.cat(logits)
 
-    def loss(self, table: Tokenized, labels: Labels, rows: Rows, knowledge_loss: float) -> torch.Tensor:
+    def loss(self, table: Tokenized, labels: Labels, rows: Rows, knowledge_weight: float) -> torch.Tensor:
         values, known = (torch.from_numpy(array[rows]).to(self.device) for array in labels)
         logits, alone, has = self.forward(table, rows, alone=True)
         loss = self.model.loss(logits, values, known)
         if alone is not None:
-            loss = loss + knowledge_loss * self.model.loss(alone, values, known & has[:, None])
+            loss = loss + knowledge_weight * self.model.loss(alone, values, known & has[:, None])
         return loss
 
 
@@ -129,9 +130,11 @@ class Trainer:
     def step_on(self, rows: Rows, dropout: bool = True) -> tuple[float, float]:
         """The loss and the gradients' norm."""
         model = self.rival.model.train(dropout)
-        loss = self.rival.loss(self.table, self.labels, rows, self.train.knowledge_loss)
+        loss = self.rival.loss(self.table, self.labels, rows, self.train.knowledge_weight)
         loss.backward()
+        # The norm that clipping takes in float32 is too rough for the parity check.
+        exact = None if dropout else torch.stack([p.grad.double().norm() for p in model.parameters()]).norm()
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), self.train.clip_norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.item(), norm.item()
+        return loss.item(), (norm if exact is None else exact).item()

@@ -101,6 +101,7 @@ class RunFolder:
         if not hosts.is_lead():
             return
         (self.path / _STARTING).touch()
+        self.states.path.mkdir(exist_ok=True)
         self.write_config(config)
         self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
         self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
@@ -143,10 +144,24 @@ class RunFolder:
             raise UserError(f"{path} has more tokens than the run's embedding table.")
         return Vocabulary(tokenizer, manifest.mask_id, manifest.unknown_id)
 
+    def spec(self, manifest: Manifest) -> ModelSpec:
+        model = self.config().model.model_copy(update={"lowercase": manifest.lowercase})
+        return ModelSpec(model, manifest.encoder, manifest.tasks, manifest.knowledge)
+
+    @property
+    def has_progress(self) -> bool:
+        """Whether it got past its first checkpoint, which follows at once on its first dev score."""
+        lines = self.metrics.path.read_text(encoding="utf-8") if self.metrics.size() else ""
+        return (
+            (self.path / "test.json").exists()
+            or (self._weights.exists() and not self.states.path.exists())
+            or lines.count('"split": "dev"') > 1
+        )
+
     def bundle(self) -> Bundle:
         """The model, with the weights that scored best on the dev split."""
         manifest = self.manifest()
-        spec = ModelSpec(self.config().model, manifest.encoder, manifest.tasks, manifest.knowledge)
+        spec = self.spec(manifest)
         params, shapes = self._read_weights(), Blueprint(RCT(spec, Compute())).shapes
         for name in sorted(params.keys() | shapes.keys()):
             if name not in params or params[name].shape != shapes.get(name):

@@ -29,11 +29,13 @@ class Manifest(BaseModel):
     encoder: BertSpec
     mask_id: int | None
     unknown_id: int | None
+    lowercase: bool
+    """What model.lowercase came to."""
     knowledge: bool
     """Whether the model has a knowledge side."""
     knowledge_sources: list[dict[str, Any]]
     data: dict[str, str]
-    """A digest of each split's rows."""
+    """A digest of each split's rows, and of a student's teacher."""
 
 
 def read_manifest(path: Path) -> Manifest:

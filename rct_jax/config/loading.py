@@ -99,9 +99,9 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
     result = {name: dict(value) if isinstance(value, dict) else value for name, value in values.items()}
     overrides = {name.replace("-", "_"): value for name, value in overrides.items()}
     known = [name for name, _ in setting_fields()]
-    # A new source of rows replaces the old one whole, so that no file of it is mixed in.
-    if any(overrides.get(name) is not None for name in ("data.name", "data.train")):
-        for key in ("name", "dir", "train", "dev", "test"):
+    # A new corpus replaces the old rows whole. A new training file leaves dev and test files standing.
+    for source, replaced in (("name", ("dir", "train", "dev", "test")), ("train", ("name", "dir"))):
+        for key in replaced if overrides.get(f"data.{source}") is not None else ():
             result.get("data", {}).pop(key, None)
     for name, value in overrides.items():
         if name not in known:

@@ -136,15 +136,15 @@ class TrainConfig(Section):
     """Stop after this many optimiser steps, if the epochs have not ended first."""
     batch_size: int = Field(default=32, ge=1)
     """Rows in an optimiser step, over all devices."""
-    accumulate: int = Field(default=1, ge=1)
-    """Take each batch in this many parts, one after another, to save memory."""
+    micro_batches: int = Field(default=1, ge=1)
+    """Accumulate each batch's gradients over this many parts, to save memory."""
     learning_rate: float = Field(default=1e-5, gt=0)
     """The peak rate of the encoder and the heads."""
     tree_learning_rate: float = Field(default=5e-5, gt=0)
     """The peak rate of the rest: queries, trees and transport."""
     warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of steps over which the rates rise from zero."""
-    decay: Literal["linear", "cosine", "constant"] = "linear"
+    schedule: Literal["linear", "cosine", "constant"] = "linear"
     """How the rates fall after the warm-up."""
     weight_decay: float = Field(default=0.01, ge=0)
     """AdamW's decay. Biases, norms, queries, alpha and epsilon are spared."""
@@ -154,7 +154,7 @@ class TrainConfig(Section):
     """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
     feature_cache: str | None = None
     """A folder in which the frozen layers' output is kept, so that it is computed only once."""
-    knowledge_loss: float = Field(default=1.0, ge=0)
+    knowledge_weight: float = Field(default=1.0, ge=0)
     """The weight of the loss on the knowledge tree alone."""
     hide_knowledge: float = Field(default=0.1, ge=0, le=1)
     """How often a row is scored without its knowledge, so that the text path is trained too."""

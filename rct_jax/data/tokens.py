@@ -68,12 +68,12 @@ class RowTokenizer:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
-        self._lowercase = False
+        self.lowercase = False
         if model.lowercase is None:
             upper, lower = self._words(["A", "a"])
-            self._lowercase = unknown_id in upper and unknown_id not in lower
+            self.lowercase = unknown_id in upper and unknown_id not in lower
         else:
-            self._lowercase = model.lowercase
+            self.lowercase = model.lowercase
         probe = tokenizer.encode("a")
         if len(probe.ids) < 3 or np.flatnonzero(probe.special_tokens_mask).tolist() != [
             0,
@@ -122,7 +122,7 @@ class RowTokenizer:
 
     def _words(self, texts: Sequence[str]) -> list[list[int]]:
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-        clean = [(t.lower() if self._lowercase else t).encode("utf-8", "replace").decode() for t in texts]
+        clean = [(t.lower() if self.lowercase else t).encode("utf-8", "replace").decode() for t in texts]
         return [
             encoding.ids for encoding in self._tokenizer.encode_batch_fast(clean, add_special_tokens=False)
         ]

@@ -88,6 +88,9 @@ class Ledger:
         trial = self._storage.get_trial(self._id(number))
         return trial.state == TrialState.RUNNING and trial.user_attrs.get("worker") == self._worker
 
+    def was_handed_back(self, number: int) -> bool:
+        return "handed_back" in self._storage.get_trial(self._id(number)).user_attrs
+
     def finish(self, number: int, state: TrialState, value: float | None, **attributes: Any) -> None:
         with suppress(UpdateFinishedTrialError):
             for name, attribute in attributes.items():

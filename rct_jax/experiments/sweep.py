@@ -23,10 +23,12 @@ from rct_jax.experiments.plots import save_plots
 from rct_jax.experiments.space import Space
 from rct_jax.experiments.storage import open_database, open_journal
 from rct_jax.experiments.worker import Worker
+from rct_jax.models.spec import ModelSpec
 from rct_jax.runtime import prepare
 from rct_jax.sharding import Devices
 from rct_jax.trackers import check_trackers
 from rct_jax.training.api import anchored
+from rct_jax.training.optimizer import trainable
 from rct_jax.training.supplies import Supplies
 
 log = logging.getLogger(__name__)
@@ -138,13 +140,17 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
 
 
 def _load_what_is_fixed(supplies: Supplies, config: Config, space: Space) -> None:
-    """A missing file or model then stops the sweep before it has used up its trials."""
+    """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
     if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
         supplies.dataset(config)
     if config.distill.teacher is None and not any(
         name.startswith(("model.encoder", "model.ignore")) for name in space.axes
     ):
-        supplies.encoder(config)
+        encoder = supplies.encoder(config).spec
+        if "train.frozen_layers" not in space.axes:
+            trainable((), config.train.frozen_layers, encoder)
+        if not any(name.startswith("model.") for name in space.axes):
+            ModelSpec(config.model, encoder, (), False)
 
 
 def _sampler(search: str, seed: int, space: Space, number: int) -> BaseSampler:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import TrialState
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.errors import UserError
+from rct_jax.errors import TrainingError, UserError
 from rct_jax.experiments.ledger import Ledger
 from rct_jax.experiments.space import Space
 from rct_jax.experiments.trials import Trial, check_signals, train_together
@@ -23,6 +24,7 @@ from rct_jax.training.supplies import Supplies
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
+_MOST_DOUBTS = 3
 
 
 class Worker:
@@ -37,6 +39,7 @@ class Worker:
     ) -> None:
         self._ledger, self._config, self._space = ledger, config, space
         self._sampler, self._supplies, self._folder = sampler, supplies, folder
+        self._doubts: dict[int, str] = {}
 
     def run(self, together: int, publish: Callable[[], object]) -> None:
         """It stays until every trial has ended, since another worker may die and leave its trial behind."""
@@ -51,9 +54,12 @@ class Worker:
                         groups.setdefault(trial.program, {})[claim[0]] = trial
                 for group in groups.values():
                     self._train(group, together if len(group) > 1 else 1, signals)
+                if len(self._doubts) >= _MOST_DOUBTS:
+                    self._give_up()
                 if taken:
                     publish()
                 else:
+                    self._settle_doubts()
                     time.sleep(_POLL_SECONDS)
 
     def _prepare(self, number: int, trial_id: int) -> Trial | None:
@@ -69,7 +75,7 @@ class Worker:
                 config, self._supplies, self._folder / "trials" / str(number), partial(self._report, handle)
             )
         except Exception as error:
-            self._fail(number, error)
+            self._blame(number, error)
             return None
         self._check_rows(config)
         return trial
@@ -104,22 +110,41 @@ class Worker:
             train_together(list(group.values()), places, self._supplies.devices, signals)
         except Exception as error:  # such as a device out of memory
             for number in [number for number, trial in group.items() if not trial.ended]:
-                self._fail(number, error)
+                self._blame(number, error)
         finally:
             for number, trial in group.items():
                 if trial.ended and self._ledger.holds(number):
                     self._record(number, trial)
 
     def _record(self, number: int, trial: Trial) -> None:
+        self._settle_doubts()
         if trial.error is not None:
-            return self._fail(number, UserError(trial.error))
+            return self._fail(number, trial.error)
         state, value = TrialState.PRUNED if trial.pruned else TrialState.COMPLETE, max(trial.scores)
         self._ledger.finish(number, state, value, steps=trial.steps)
         log.info(f"Trial {number} {'pruned' if trial.pruned else 'complete'}: mean dev F1 {value:.4f}")
 
-    def _fail(self, number: int, error: Exception) -> None:
-        message = (
-            str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {str(error)[:300]}"
+    def _blame(self, number: int, error: Exception) -> None:
+        """A full disk or GPU would fail every trial, so such an error waits until another has run."""
+        known = isinstance(error, UserError)
+        message = str(error) if known else f"{type(error).__name__}: {str(error)[:300]}"
+        if (known and not isinstance(error.__context__, OSError)) or self._ledger.was_handed_back(number):
+            self._fail(number, message)
+        else:
+            self._doubts[number] = message
+
+    def _settle_doubts(self) -> None:
+        while self._doubts:
+            self._fail(*self._doubts.popitem())
+
+    def _give_up(self) -> NoReturn:
+        for number in self._doubts:
+            self._ledger.finish(number, TrialState.WAITING, None, handed_back=True)
+        raise TrainingError(
+            f"{len(self._doubts)} trials in a row failed on this worker, and have been handed back for one "
+            f"more try. The last error: {self._doubts.popitem()[1]}"
         )
+
+    def _fail(self, number: int, message: str) -> None:
         self._ledger.finish(number, TrialState.FAIL, None, error=message)
         log.warning(f"Trial {number} failed: {message}")

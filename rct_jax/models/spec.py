@@ -30,7 +30,7 @@ class ModelSpec:
 
     def structure(self) -> "ModelSpec":
         """What all models that can share their compiled programs have in common."""
-        return replace(self, config=self.config.structure())
+        return replace(self, config=self.config.structure().model_copy(update={"lowercase": None}))
 
     @property
     def width(self) -> int:

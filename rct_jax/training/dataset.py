@@ -31,10 +31,13 @@ class Dataset:
     test: Labelled
     knowledge: bool
     """Whether the model gets a knowledge side: it reads knowledge, and some training row has any."""
+    teacher: str | None = None
+    """A digest of the run whose scores are trained on."""
 
     def fingerprints(self) -> dict[str, str]:
         splits = {"train": self.train, "dev": self.dev, "test": self.test}
-        return {name: fingerprint(*split, self.knowledge) for name, split in splits.items()}
+        digests = {name: fingerprint(*split, self.knowledge) for name, split in splits.items()}
+        return digests | ({"teacher": self.teacher} if self.teacher else {})
 
 
 def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None = None) -> Dataset:

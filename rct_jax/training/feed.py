@@ -28,9 +28,9 @@ def _plan(
     for epoch in range(-(-steps // _epoch_steps(batcher, train))):
         order = np.random.default_rng([seed, epoch]).permutation(count)
         epochs.append(
-            plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * train.accumulate)
+            plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * train.micro_batches)
         )
-    return np.concatenate(epochs)[:steps].reshape(steps, devices, train.accumulate, -1).astype(np.int32)
+    return np.concatenate(epochs)[:steps].reshape(steps, devices, train.micro_batches, -1).astype(np.int32)
 
 
 def usual_shape(batcher: Batcher, train: TrainConfig, devices: Devices) -> Shape:

@@ -15,7 +15,6 @@ from rct_jax.data.splits import Splits
 from rct_jax.errors import UserError
 from rct_jax.knowledge import sources_of
 from rct_jax.models.bundle import Bundle
-from rct_jax.models.spec import ModelSpec
 from rct_jax.sharding import Devices
 from rct_jax.trackers import check_trackers, tracked
 from rct_jax.training.dataset import Dataset
@@ -65,14 +64,15 @@ def _set_up(config: Config, folder: RunFolder, supplies: Supplies) -> tuple[Trai
         check_data(folder, config, dataset)
     saved = folder.states.latest()
     _check_hosts_agree(config, dataset, saved)
+    if saved is None and started and folder.has_progress:
+        raise UserError(f"Cannot resume {folder.path}: it has lost its checkpoints. Choose another --out.")
     if saved is None:
         bundle = supplies.model(supplied)
         saved = Saved({"params": bundle.params}, {})
     else:
         log.info(f"Resuming at step {saved.progress['step']}.")
         manifest = folder.manifest()
-        spec = ModelSpec(config.model, manifest.encoder, manifest.tasks, manifest.knowledge)
-        bundle = Bundle(spec, folder.vocabulary(manifest), saved.arrays["params"])
+        bundle = Bundle(folder.spec(manifest), folder.vocabulary(manifest), saved.arrays["params"])
     feed, scorer = supplies.course(supplied, bundle)
     log.info(
         f"Training into {folder.path}: {feed.total_steps} steps on {devices.count} "
@@ -107,6 +107,7 @@ def _manifest(bundle: Bundle, dataset: Dataset) -> Manifest:
         encoder=bundle.spec.encoder,
         mask_id=bundle.vocabulary.mask_id,
         unknown_id=bundle.vocabulary.unknown_id,
+        lowercase=bundle.tokenizer().lowercase,
         knowledge=dataset.knowledge,
         knowledge_sources=sources_of(dataset.train.rows) if dataset.knowledge else [],
         data=dataset.fingerprints(),

@@ -78,6 +78,7 @@ class Trainer:
         train, feed, at = self._train, self._feed, self.progress
         self._folder.metrics.rewind(at.metrics_size)
         if self._out_of_patience():
+            log.warning("This run has stopped early. To train on, add --train.patience null.")
             return
         with deferred_signals() as signals, progress("Training", feed.total_steps, at.step) as show:
             for batch, targets in feed.batches(at.step):

@@ -14,7 +14,7 @@ from rct_jax.errors import UserError
 from rct_jax.layers.blueprint import Params
 from rct_jax.layers.noise import Rates
 
-_DECAYS = ("linear", "cosine", "constant")
+_SCHEDULES = ("linear", "cosine", "constant")
 _SPARED = (".bias", ".scale", ".question", ".definition", ".alpha", ".log_epsilon")
 
 
@@ -23,10 +23,10 @@ class Hyper(NamedTuple):
     tree_learning_rate: Float[Any, ""]
     weight_decay: Float[Any, ""]
     clip_norm: Float[Any, ""]
-    knowledge_loss: Float[Any, ""]
+    knowledge_weight: Float[Any, ""]
     warmup_steps: Int[Any, ""]
     total_steps: Int[Any, ""]
-    decay: Int[Any, ""]
+    schedule: Int[Any, ""]
     seed: UInt32[Any, ""]
     rates: Rates
 
@@ -42,10 +42,10 @@ class Hyper(NamedTuple):
             tree_learning_rate=np.float32(train.tree_learning_rate),
             weight_decay=np.float32(train.weight_decay),
             clip_norm=np.float32(train.clip_norm),
-            knowledge_loss=np.float32(train.knowledge_loss),
+            knowledge_weight=np.float32(train.knowledge_weight),
             warmup_steps=np.int32(round(train.warmup * total_steps)),
             total_steps=np.int32(total_steps),
-            decay=np.int32(_DECAYS.index(train.decay)),
+            schedule=np.int32(_SCHEDULES.index(train.schedule)),
             seed=np.uint32(train.seed),
             rates=Rates(*np.array(rates, np.float32)),
         )
@@ -79,7 +79,7 @@ def trainable(names: Iterable[str], frozen_layers: int | None, encoder: BertSpec
 def schedule(step: Int[Array, ""], hyper: Hyper) -> Float[Array, ""]:
     """The share of the peak rate at a step counted from 0. Neither the first step nor the last has none."""
     done = (step - hyper.warmup_steps) / jnp.maximum(hyper.total_steps - hyper.warmup_steps, 1)
-    falling = jnp.stack([1 - done, (1 + jnp.cos(jnp.pi * done)) / 2, jnp.ones(())])[hyper.decay]
+    falling = jnp.stack([1 - done, (1 + jnp.cos(jnp.pi * done)) / 2, jnp.ones(())])[hyper.schedule]
     return jnp.where(step < hyper.warmup_steps, (step + 1) / jnp.maximum(hyper.warmup_steps, 1), falling)
 
 

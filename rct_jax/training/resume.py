@@ -45,6 +45,7 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
     """Rows are known by their contents, so their files may have moved."""
     manifest, digests = folder.manifest(), dataset.fingerprints()
     changed = [f"{name} rows" for name in ("train", "dev") if manifest.data[name] != digests[name]]
+    changed += ["teacher's weights"] * (manifest.data.get("teacher") != digests.get("teacher"))
     changed += ["tasks"] * (manifest.tasks != dataset.tasks)
     if changed:
         sections = ("data.", "knowledge.", "distill.")

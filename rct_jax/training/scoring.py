@@ -37,7 +37,7 @@ class Scorer:
     ) -> None:
         self._forward, self._dataset, self._select_on = forward, dataset, config.train.select_on
         self._dev, self._test, self._dev_features = dev, test, dev_features
-        self._batch_size = max(config.train.batch_size // config.train.accumulate, BATCH_SIZE)
+        self._batch_size = max(config.train.batch_size // config.train.micro_batches, BATCH_SIZE)
         forward.expect([dev, test], self._batch_size)
 
     def _scores(

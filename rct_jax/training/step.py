@@ -69,7 +69,7 @@ def _step(
 
         def loss(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Measures]:
             output = model.bind(params | frozen)(pack[0], noise, frozen_layers)
-            measures = measure(output, pack[1], spec.tasks, hyper.knowledge_loss)
+            measures = measure(output, pack[1], spec.tasks, hyper.knowledge_weight)
             return measures.loss, measures
 
         def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Measures]:

@@ -54,7 +54,7 @@ class Supplies:
             splits = self._splits or load_splits(config.data, config.train.select_on)
             teacher = self.teacher(config)
             dataset = label_splits(config, splits, teacher.bundle.spec.tasks if teacher else None)
-            return teacher.with_unlabelled(dataset, config) if teacher else dataset
+            return teacher.extended(dataset, config) if teacher else dataset
 
         return self._once("dataset", data_key(config), read)
 
@@ -108,7 +108,7 @@ class Supplies:
         batcher = Batcher(tables[0], config.model, len(dataset.tasks), features[0])
         shape = self._once(
             "shape",
-            (key, train.batch_size, train.accumulate),
+            (key, train.batch_size, train.micro_batches),
             lambda: usual_shape(batcher, train, self.devices),
         )
         forward = Forward(bundle.spec, compute, self.devices, frozen if features[1] is not None else None)

@@ -1,5 +1,6 @@
 """Distillation: a teacher's scores as targets, and its weights as a start."""
 
+import hashlib
 import logging
 from dataclasses import replace
 
@@ -29,8 +30,10 @@ class Teacher:
         folder = RunFolder(path)
         self.bundle, self._sources = folder.bundle(), folder.manifest().knowledge_sources
 
-    def with_unlabelled(self, dataset: Dataset, config: Config) -> Dataset:
-        """Texts that are also in dev or test stay out, or those scores would not be held out."""
+    def extended(self, dataset: Dataset, config: Config) -> Dataset:
+        """With the unlabelled texts. Those also in dev or test stay out, or they would not be held out."""
+        digest = hashlib.sha256(self.bundle.params["heads.kernel"].tobytes()).hexdigest()[:16]
+        dataset = replace(dataset, teacher=digest)
         path, data = config.distill.unlabelled, config.data
         if path is None:
             return dataset

@@ -41,7 +41,7 @@ def test_a_grid_has_each_point_once():
         ("train.seed: [one]", "train.seed.*'one'"),
         ("model.tree_dropout: {low: 0, high: 1}", "less than 1"),
         ("train.weight_decay: {low: 0, high: 1, log: true}", "above 0"),
-        ("train.decay: {low: linear, high: cosine}", "no number"),
+        ("train.schedule: {low: linear, high: cosine}", "no number"),
         ("train.select_on: [test]", "dev scores only"),
         ("", "maps each setting"),
     ],

@@ -22,8 +22,8 @@ NUMBERS = {
     "train.learning_rate": {"low": 1e-4, "high": 1e-2, "log": True},
     "train.tree_learning_rate": {"low": 1e-4, "high": 1e-2, "log": True},
     "train.weight_decay": {"low": 0.0, "high": 0.1},
-    "train.decay": ["linear", "cosine"],
-    "train.knowledge_loss": {"low": 0.0, "high": 2.0},
+    "train.schedule": ["linear", "cosine"],
+    "train.knowledge_weight": {"low": 0.0, "high": 2.0},
     "model.tree_dropout": {"low": 0.0, "high": 0.5},
     "model.head_dropout": {"low": 0.0, "high": 0.5},
     "model.epsilon": {"low": 0.01, "high": 0.1},
@@ -166,6 +166,7 @@ def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, mo
     [
         ({"settings": {"train.select_on": "test"}}, "dev scores only"),
         ({"settings": {"data.train": "absent.csv"}}, "absent.csv"),
+        ({"settings": {"train.frozen_layers": 3}}, "has 2 layers"),
         ({"search": "grid"}, "list of values for every setting"),
         ({"together": 0}, "--together must be above 0"),
         ({"storage": "nothing://name:secret@127.0.0.1/x"}, "Cannot open the database"),
@@ -219,3 +220,20 @@ def test_a_journal_cut_in_the_middle_of_a_line_opens(eight, frozen, tmp_path):
         journal.write(b'{"op_code":4,"wor')
     rct_jax.sweep(frozen, NUMBERS, trials=9, out=out, search="random", prune=False)
     assert table(out)[:8] == table(eight[0]) and table(out)[8]["state"] == "COMPLETE"
+
+
+def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeypatch):
+    prepare, broken = Trial.__init__, {1, 2, 3, 4, 5}
+
+    def out_of_memory(self, config, *rest):
+        if config.train.seed in broken:
+            raise MemoryError("RESOURCE_EXHAUSTED")
+        prepare(self, config, *rest)
+
+    monkeypatch.setattr(Trial, "__init__", out_of_memory)
+    with pytest.raises(rct_jax.TrainingError, match=r"3 trials in a row.*RESOURCE_EXHAUSTED"):
+        rct_jax.sweep(quick_config, SEEDS, trials=5, out=tmp_path)
+    assert [row["state"] for row in table(tmp_path)] == ["WAITING"] * 5
+    broken -= {1, 3, 4}
+    rct_jax.sweep(quick_config, SEEDS, trials=5, out=tmp_path)
+    assert [row["state"] for row in table(tmp_path)] == ["COMPLETE", "FAIL", "COMPLETE", "COMPLETE", "FAIL"]

@@ -15,6 +15,7 @@ from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.training import loop
 from tests import tiny
+from tests.encoders import checkpoints
 from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
 
 
@@ -92,20 +93,20 @@ def two_processes(*commands):
     listed = json.dumps([list(map(str, command)) for command in commands])
     shared = {
         "RCT_JAX_COORDINATOR": address,
-        "RCT_JAX_PROCESSES": "2",
+        "RCT_JAX_PROCESS_COUNT": "2",
         "RCT_JAX_DEVICES": "2",
         "no_proxy": "127.0.0.1",
     }
     with ExitStack() as stack:
         yield [
             stack.enter_context(
-                running(listed, module="tests.training.loopback", RCT_JAX_PROCESS=rank, **shared)
+                running(listed, module="tests.training.loopback", RCT_JAX_PROCESS_ID=rank, **shared)
             )
             for rank in "01"
         ]
 
 
-def test_two_processes_train_stop_resume_and_predict_as_one(quick_config, quick_run, tmp_path):
+def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config, quick_run, tmp_path):
     out, output = tmp_path / "run", tmp_path / "predicted.jsonl"
     train = [
         "train",
@@ -123,7 +124,18 @@ def test_two_processes_train_stop_resume_and_predict_as_one(quick_config, quick_
     assert RunFolder(out).states.steps()[-1] == len(logged(out)) < 27
 
     rows = ["--batch-size", 32, "--input", SAMPLE_FOLDER / "test.jsonl", "--output", output]
-    with two_processes([*train, "--resume"], ["predict", out, *rows]) as processes:
+    chains = [[row["text"] for row in tiny.sample_rows()[start : start + 3]] for start in range(0, 15, 3)]
+    (tmp_path / "chains.json").write_text(json.dumps([{"chain": chain} for chain in chains]))
+    checkpoints.save(tmp_path / "nli")
+    scoring = [
+        "chains",
+        tmp_path / "chains.json",
+        "--model",
+        tmp_path / "nli",
+        "--output",
+        tmp_path / "hops.jsonl",
+    ]
+    with two_processes([*train, "--resume"], ["predict", out, *rows], scoring) as processes:
         printed = [process.communicate(timeout=PATIENCE)[0] for process in processes]
         assert [process.returncode for process in processes] == [0, 0]
     assert "Best mean dev F1" in printed[0] and "F1" not in printed[1]
@@ -131,6 +143,9 @@ def test_two_processes_train_stop_resume_and_predict_as_one(quick_config, quick_
     np.testing.assert_allclose(
         scores(map(json.loads, output.read_text().splitlines())), predicted(quick_run), atol=1e-5
     )
+    hops = [json.loads(line)["hops"] for line in (tmp_path / "hops.jsonl").read_text().splitlines()]
+    alone = rct_jax.ChainScorer.load(tmp_path / "nli").score(chains)
+    np.testing.assert_allclose(hops, [chain["hops"] for chain in alone], atol=1e-5)
 
     RunFolder(out).states.drop(27)
     rct_jax.train(out=out, resume=True)  # their checkpoint, on one device
@@ -141,7 +156,7 @@ def test_two_processes_train_stop_resume_and_predict_as_one(quick_config, quick_
     ("environment", "message"),
     [
         ({"RCT_JAX_COORDINATOR": "127.0.0.1"}, "HOST:PORT"),
-        ({"RCT_JAX_COORDINATOR": "127.0.0.1:1"}, "RCT_JAX_PROCESSES or SLURM_NTASKS"),
+        ({"RCT_JAX_COORDINATOR": "127.0.0.1:1"}, "RCT_JAX_PROCESS_COUNT or SLURM_NTASKS"),
         ({"RCT_JAX_COORDINATOR": "127.0.0.1:1", "SLURM_NTASKS": "2", "SLURM_PROCID": "2"}, "numbered from 0"),
     ],
 )

@@ -47,6 +47,8 @@ def test_a_student_is_an_ordinary_text_only_run_that_follows_its_teacher(quick_r
     with caplog.at_level("INFO"):
         assert gap("taught", 30) < gap("untaught", 1) / 2
     assert "Unlabelled rows: 40, after leaving out 1 dev or test" in caplog.text
+    with pytest.raises(rct_jax.UserError, match="teacher's weights have changed"):
+        rct_jax.distill(tmp_path / "untaught", out=tmp_path / "taught", settings=settings, resume=True)
 
 
 def test_a_student_starts_from_its_teachers_tree(tiny_run):

@@ -98,6 +98,14 @@ def test_nothing_is_overwritten_unasked(quick_config, run, tmp_path):
         rct_jax.train(quick_config, out=tmp_path, resume=True)
 
 
+def test_a_run_without_its_checkpoints_is_not_started_over(run, quick_run):
+    shutil.rmtree(run / "checkpoints")
+    (run / "test.json").unlink()
+    with pytest.raises(rct_jax.UserError, match="lost its checkpoints"):
+        rct_jax.train(out=run, resume=True)
+    assert logged(run) == logged(quick_run)
+
+
 def test_two_jobs_cannot_share_a_folder(run):
     with RunFolder(run).claimed(resume=True), pytest.raises(rct_jax.UserError, match="Another job"):
         rct_jax.train(out=run, resume=True)

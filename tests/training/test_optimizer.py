@@ -24,7 +24,7 @@ def hyper(**train):
 )
 def test_the_rate_warms_up_and_decays(decay, expected):
     shares = [
-        jax.jit(schedule)(np.int32(step), hyper(warmup=0.2, decay=decay)) for step in (0, 1, 2, 3, 6, 9)
+        jax.jit(schedule)(np.int32(step), hyper(warmup=0.2, schedule=decay)) for step in (0, 1, 2, 3, 6, 9)
     ]
     np.testing.assert_allclose(shares, expected, atol=1e-5)
 
@@ -37,7 +37,9 @@ def test_updates_equal_pytorchs_clipped_adamw():
     optimizer = torch.optim.AdamW(
         [{"params": [tensors[n]], "lr": r, "weight_decay": d} for n, (r, d) in groups.items()]
     )
-    numbers = hyper(learning_rate=0.1, tree_learning_rate=0.02, weight_decay=0.3, warmup=0, decay="constant")
+    numbers = hyper(
+        learning_rate=0.1, tree_learning_rate=0.02, weight_decay=0.3, warmup=0, schedule="constant"
+    )
     state = State.start(params)
     for scale in (5, 0.01, 1):
         gradients = {name: (scale * random.normal(size=(2, 3))).astype(np.float32) for name in groups}

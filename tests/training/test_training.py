@@ -37,7 +37,7 @@ def test_another_seed_takes_another_course(quick_config, quick_run, tmp_path):
 
 
 def test_accumulation_and_rematerialisation_change_nothing(quick_config, quick_run, tmp_path):
-    rct_jax.train(quick_config, out=tmp_path, settings={"train.accumulate": 3, "runtime.remat": True})
+    rct_jax.train(quick_config, out=tmp_path, settings={"train.micro_batches": 3, "runtime.remat": True})
     assert_same_course(tmp_path, quick_run)
 
 

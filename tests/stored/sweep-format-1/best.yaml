@@ -37,16 +37,16 @@ train:
   epochs: 3
   max_steps: null
   batch_size: 32
-  accumulate: 1
+  micro_batches: 1
   learning_rate: 0.005
   tree_learning_rate: 0.005
   warmup: 0.1
-  decay: linear
+  schedule: linear
   weight_decay: 0.01
   clip_norm: 1.0
   frozen_layers: null
   feature_cache: null
-  knowledge_loss: 1.0
+  knowledge_weight: 1.0
   hide_knowledge: 0.1
   patience: 5
   select_on: dev
