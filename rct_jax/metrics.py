@@ -32,7 +32,7 @@ def score_task(
     # A spare column keeps scikit-learn from reading a task of one label as a binary one.
     actual, predicted = (np.pad(matrix, ((0, 0), (0, 1))) for matrix in (actual, predicted))
     precision, recall, f1, support = precision_recall_fscore_support(
-        actual, predicted, labels=scored, zero_division=0
+        actual, predicted, labels=scored, average=None, zero_division=0
     )
     weights = support / max(support.sum(), 1)
     return {

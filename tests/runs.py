@@ -12,7 +12,7 @@ import numpy as np
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import dump_config
 
-PATIENCE = 400
+PATIENCE = 240
 """Seconds, after which a test counts as hung."""
 
 

@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     log = logging.getLogger("rct_jax")
-    handler = _StderrHandler()
+    handler, level = _StderrHandler(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -95,6 +95,7 @@ def _run(argv: Sequence[str] | None) -> int:
         return 128 + getattr(stop, "signal", signal.SIGINT)
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)
         log.propagate = True
 
 

@@ -110,6 +110,8 @@ class Trainer:
         """The signal, or 0. Processes must stop at the same step, and asking them all takes a wait."""
         if hosts.several() and not now and self.progress.step % self._train.log_every:
             return 0
+        if hosts.several():
+            jax.block_until_ready(self._state)  # two exchanges at once can wait on each other for ever
         return int(hosts.from_all(signals[0] if signals else 0).max())
 
     def _out_of_patience(self) -> bool:

@@ -9,8 +9,8 @@ RATE = 0.3
 
 @jax.jit
 def _masks(seed, step, stream):
-    noise = Noise.for_step(seed, step, Rates(*np.full(6, RATE, np.float32)))
-    return [noise.at(site).drop(np.ones((len(stream), 96), np.float32), "tree", stream) for site in (0, 1)]
+    noise = Noise.for_step(seed, step, Rates(*jax.numpy.full(6, RATE)))
+    return [noise.at(site).drop(jax.numpy.ones((len(stream), 96)), "tree", stream) for site in (0, 1)]
 
 
 def dropped(seed=1, step=0, site=0, first=0):

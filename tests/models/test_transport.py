@@ -57,5 +57,5 @@ def test_equal_levels_have_a_finite_cost_gradient():
     cost = jax.jit(level_cost)(levels, levels, real)
     distance = np.linalg.norm(levels[0, 1][:, None] - levels[0, 1, :3], axis=-1)
     np.testing.assert_allclose(cost[0, 1, :, :3], distance / distance.sum(1, keepdims=True), atol=1e-6)
-    gradient = jax.jit(jax.grad(lambda x: jnp.square(level_cost(x, levels, real)).sum()))(levels)
+    gradient = jax.jit(jax.grad(lambda *x: jnp.square(level_cost(*x)).sum()))(levels, levels, real)
     assert np.isfinite(gradient).all() and np.abs(gradient).max() > 0

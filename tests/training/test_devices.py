@@ -72,7 +72,8 @@ def test_four_devices_train_as_one_and_exchange_only_gradients(
         np.prod([int(n) for n in re.findall(r"\d+", s)]) for s in re.findall(r"f32\[(.*?)\]", results)
     )
     measures = 3 + 4
-    assert summed == sum(lowered["sizes"].values()) + measures
+    twins = lowered["sizes"]["query.definition"]  # its gradient is the question's, and may be sent once
+    assert sum(lowered["sizes"].values()) + measures - summed in (0, twins)
 
 
 def test_a_checkpoint_moves_from_one_device_to_four_with_sharded_moments(
@@ -95,7 +96,6 @@ def two_processes(*commands):
         "RCT_JAX_COORDINATOR": address,
         "RCT_JAX_PROCESS_COUNT": "2",
         "RCT_JAX_DEVICES": "2",
-        "no_proxy": "127.0.0.1",
     }
     with ExitStack() as stack:
         yield [
