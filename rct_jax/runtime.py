@@ -29,6 +29,9 @@ def prepare() -> None:
     _use_compilation_cache()
     _keep_freed_memory()
     hosts.connect()
+    if hosts.several() and jax.default_backend() == "cpu":
+        # Only the first process keeps its programs. Under JAX 0.12.1, a kept step and a fresh one deadlock.
+        jax.config.update("jax_enable_compilation_cache", False)
 
 
 def _keep_freed_memory() -> None:
