@@ -15,6 +15,7 @@ PARTS = {
     "sweep": ("A sweep of 16 trials on a frozen BERT-base", "commands", "frozen_sweep"),
     "predict": ("Prediction, batch 32", "prediction", "batched"),
     "single": ("Prediction, batch 1", "prediction", "single"),
+    "candidates": ("Candidates for the fast preset", "prediction", "candidates"),
     "train": ("Training step, batch 8", "training", "training_step"),
     "devices": ("The fast model by device count", "training", "by_devices"),
 }

@@ -28,6 +28,11 @@ CLS, FAST, STUDENT = (
     "distilled (another model)",
 )
 _SINGLE_ROWS = 16
+_CANDIDATES = {
+    "fast": {},
+    "fast with 3 encoder layers": {"model.encoder_layers": 3},
+    "fast with a tree of width 384": {"model.width": None, "model.heads": 8, "model.blocks": 2},
+}
 
 
 def _one_device() -> Devices:
@@ -200,3 +205,15 @@ def single(contest: Contest) -> list[Figure]:
         Figure(f"Compiling {count} programs for these lengths", [compiled.seconds], "s"),
         *notes,
     ]
+
+
+def candidates(contest: Contest) -> list[Figure]:
+    """`fast` beside the models that it was chosen from."""
+    rows, calls = contest.workload.rows(contest.rows), {}
+    for name, settings in _CANDIDATES.items():
+        config = contest.workload.config("fast", **settings)
+        detector = Detector(contest.workload.bundle(config), Compute.of(config.runtime), _one_device())
+        calls[name] = partial(detector.scores, rows, batch_size=BATCH)
+        calls[name]()
+    times = alternate(calls, contest.rounds)
+    return [Figure(name, [1000 * s / len(rows) for s in times[name]], "ms/row") for name in calls]
