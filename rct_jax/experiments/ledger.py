@@ -80,6 +80,8 @@ class Ledger:
         for trial in self.trials():
             if trial.state == TrialState.WAITING and self._set_state(trial.number, TrialState.RUNNING):
                 self._storage.set_trial_user_attr(self._id(trial.number), "worker", self._worker)
+                # Optuna's cache over a database must have seen a trial before it can change it.
+                self.study.get_trials(deepcopy=False)
                 return trial.number, self._id(trial.number)
         return None
 

@@ -204,6 +204,14 @@ def test_two_workers_finish_a_sweep_though_one_is_killed(quick_config, tmp_path,
     assert sorted(trial.user_attrs.get("lost_workers", 0) for trial in trials()[:6]) == [0] * 5 + [1]
 
 
+def test_a_sweep_in_a_database_resumes_in_another_folder_of_its_name(quick_config, tmp_path):
+    for trials, machine in ((1, "one"), (2, "other")):
+        out = tmp_path / machine / "sweep"
+        rct_jax.sweep(quick_config, SEEDS, trials=trials, out=out, storage=f"sqlite:///{tmp_path}/study.db")
+    assert [(row["state"], row["train.seed"]) for row in table(out)] == [("COMPLETE", "1"), ("COMPLETE", "2")]
+    assert os.listdir(out / "trials") == ["1"]
+
+
 def test_a_trial_that_keeps_killing_workers_fails(tmp_path):
     for _ in range(4):
         ledger = Ledger(open_journal(tmp_path), "sweep", 1, 1e-9)
