@@ -67,7 +67,9 @@ def _steps(step: Callable[[int], object], count: int) -> None:
 
 def training_step(contest: Contest) -> list[Figure]:
     workload = contest.workload
-    config = workload.config("paper", **{"train.batch_size": _BATCH, "train.epochs": 1})
+    config = workload.config(
+        "paper", **{"train.batch_size": _BATCH, "train.micro_batches": 1, "train.epochs": 1}
+    )
     bundle = workload.bundle(config)
     ours = Stepper(
         workload, config, bundle, _sorted_sample(workload, bundle), Devices(jax.local_devices()[:1])

@@ -14,6 +14,7 @@ model:
 train:
   epochs: 40
   batch_size: 32
+  micro_batches: 2  # Saves memory and changes no result. On a large GPU, use 1.
   learning_rate: 1e-5
   tree_learning_rate: 5e-5
   weight_decay: 0.01

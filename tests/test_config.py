@@ -66,4 +66,4 @@ def test_the_docs_list_every_setting_with_its_default():
         name for name, _ in setting_fields() if not name.startswith(("tasks", "knowledge."))
     ]
     defaults = {name: value.strip("`") for name, value in listed.items() if value}
-    assert apply_overrides(Config(), defaults) == Config() == load_config("paper")
+    assert apply_overrides(Config(), defaults) == Config() == load_config("paper", {"train.micro_batches": 1})
