@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from rct_jax import hosts
+from rct_jax.analysis.scored import Scored
 from rct_jax.checkpoint.manifest import Manifest, read_manifest
 from rct_jax.checkpoint.states import States
 from rct_jax.config import Config, dump_config, load_config
@@ -33,6 +34,7 @@ from rct_jax.tracking import MetricsLog
 log = logging.getLogger(__name__)
 
 _LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
+_TEST, _SCORES = "test.json", "scores"
 _STARTING = ".starting"
 """Marks a folder whose first files are being written, so that a job killed just then can be run again."""
 
@@ -113,6 +115,25 @@ class RunFolder:
     def write_json(self, name: str, value: Any) -> None:
         self._write(name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
+    @property
+    def is_tested(self) -> bool:
+        """Whether training has ended and the test split has been scored."""
+        return (self.path / _TEST).exists()
+
+    def scores_path(self, name: str = "test") -> Path:
+        return self.path / _SCORES / f"{name}.json"
+
+    def write_test(self, scored: Scored, summary: dict[str, Any]) -> None:
+        if hosts.is_lead():
+            scored.write(self.scores_path())
+        self.write_json(_TEST, summary)
+
+    def forget_scores(self) -> None:
+        """They describe weights that are about to change."""
+        if hosts.is_lead():
+            for path in (self.path / _TEST, *self.path.glob(f"{_SCORES}/*.json")):
+                path.unlink(missing_ok=True)
+
     def write_weights(self, params: Params) -> None:
         """Keep these as the weights that the run predicts with."""
         if not hosts.is_lead():
@@ -153,7 +174,7 @@ class RunFolder:
         """Whether it got past its first checkpoint, which follows at once on its first dev score."""
         lines = self.metrics.path.read_text(encoding="utf-8") if self.metrics.size() else ""
         return (
-            (self.path / "test.json").exists()
+            self.is_tested
             or (self._weights.exists() and not self.states.path.exists())
             or lines.count('"split": "dev"') > 1
         )

@@ -14,3 +14,8 @@ def fingerprint(examples: Sequence[Example], labels: Labels, with_knowledge: boo
         digest.update(json.dumps([example.text, example.knowledge if with_knowledge else None]).encode())
     digest.update((labels.values > 0.5).tobytes() + labels.known.tobytes())
     return digest.hexdigest()[:16]
+
+
+def text_digest(examples: Sequence[Example]) -> str:
+    """It covers the texts and their order alone, so it is the same for every detector."""
+    return hashlib.sha256(json.dumps([example.text for example in examples]).encode()).hexdigest()[:16]

@@ -5,9 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-from jaxtyping import Float
-
+from rct_jax.analysis.scored import Scored
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.data.cells import is_blank
 from rct_jax.data.fingerprint import fingerprint
@@ -18,7 +16,7 @@ from rct_jax.errors import UserError
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.knowledge.cache import cache_path
 from rct_jax.metrics import score_tasks
-from rct_jax.schema import Example, Labels, Task
+from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +51,7 @@ def evaluate(
         log.warning(f"The test split is not what it was when the run was trained.{advice}")
     scores = opened.detector().scores(rows, batch_size=batch_size)
     with_knowledge = sum(row.knowledge is not None for row in rows) if manifest.knowledge else 0
-    return report(manifest.tasks, labels, scores, with_knowledge, config.train.select_on)
+    return report(Scored.of(manifest.tasks, rows, labels, scores, with_knowledge, config.train.select_on))
 
 
 def with_text(examples: Iterable[Example]) -> list[Example]:
@@ -64,18 +62,12 @@ def with_text(examples: Iterable[Example]) -> list[Example]:
     return [row for row in rows if not is_blank(row.text)]
 
 
-def report(
-    tasks: tuple[Task, ...],
-    labels: Labels,
-    scores: Float[np.ndarray, "rows labels"],
-    with_knowledge: int,
-    selected_on: str,
-) -> dict[str, Any]:
-    if selected_on == "test":
+def report(scored: Scored) -> dict[str, Any]:
+    if scored.selected_on == "test":
         log.warning("This run's checkpoint was chosen on its test split, which flatters its scores there.")
     return {
-        "rows": len(scores),
-        "rows_with_knowledge": with_knowledge,
-        "selected_on": selected_on,
-        "tasks": score_tasks(tasks, labels, scores),
+        "rows": len(scored.ids),
+        "rows_with_knowledge": scored.with_knowledge,
+        "selected_on": scored.selected_on,
+        "tasks": score_tasks(scored.tasks, scored.labels, scored.scores),
     }

@@ -13,6 +13,7 @@ from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
 from rct_jax.data.splits import Splits
 from rct_jax.errors import UserError
+from rct_jax.inference.evaluation import report
 from rct_jax.knowledge import sources_of
 from rct_jax.models.bundle import Bundle
 from rct_jax.sharding import Devices
@@ -47,9 +48,11 @@ def run_job(config: Config, folder: RunFolder, splits: Splits | None, devices: D
     at = trainer.progress
     del trainer  # its memory is free for the best weights
     assert at.best_step is not None and at.best_score is not None
-    test = scorer.test(folder.bundle().params) if has_test else None
-    if test is not None:
-        folder.write_json("test.json", test)
+    test = None
+    if has_test:
+        scored = scorer.test(folder.bundle().params)
+        test = report(scored)
+        folder.write_test(scored, test)
     return TrainResult(folder.path, at.step, at.best_step, at.best_score, test)
 
 
@@ -80,6 +83,8 @@ def _set_up(config: Config, folder: RunFolder, supplies: Supplies) -> tuple[Trai
     )
     trainer = Trainer(config, bundle.spec, saved, feed, scorer, folder, devices)
     if started:
+        if not trainer.is_done:
+            folder.forget_scores()
         folder.write_config(config)
     else:
         folder.start(config, _manifest(bundle, dataset), bundle.vocabulary)

@@ -74,6 +74,12 @@ class Trainer:
     def params(self) -> Params:
         return self._state.params | self._frozen
 
+    @property
+    def is_done(self) -> bool:
+        """Whether `run` would leave the weights as they are."""
+        at = self.progress
+        return self._out_of_patience() or at.scored_step == at.step >= self._feed.total_steps
+
     def run(self) -> None:
         train, feed, at = self._train, self._feed, self.progress
         self._folder.metrics.rewind(at.metrics_size)

@@ -1,15 +1,13 @@
 """Dev and test scores during a run."""
 
-from typing import Any
-
 import numpy as np
 from jaxtyping import Float
 
+from rct_jax.analysis.scored import Scored
 from rct_jax.config import Config
 from rct_jax.data.batching import Features
 from rct_jax.data.tokens import Tokenized
 from rct_jax.inference.detector import BATCH_SIZE
-from rct_jax.inference.evaluation import report
 from rct_jax.inference.forward import Forward
 from rct_jax.layers.blueprint import Params
 from rct_jax.metrics import score_tasks
@@ -52,7 +50,7 @@ class Scorer:
         finite = np.isfinite(scores).all()
         return score_tasks(self._dataset.tasks, self._dataset.dev.labels, scores) if finite else None
 
-    def test(self, params: Params) -> dict[str, Any]:
+    def test(self, params: Params) -> Scored:
         with_knowledge = sum(len(ids) > 0 for ids in self._test.knowledge)
         scores = self._scores(params, self._test)
-        return report(self._dataset.tasks, self._dataset.test.labels, scores, with_knowledge, self._select_on)
+        return Scored.of(self._dataset.tasks, *self._dataset.test, scores, with_knowledge, self._select_on)
