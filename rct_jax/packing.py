@@ -8,8 +8,9 @@ between the two forms. The index -1 means "nothing here" throughout.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from jaxtyping import Int, UInt32
+from jaxtyping import Bool, Int, UInt32
 
 Ints = Int[np.ndarray, "sequences"]
 Indices = Int[Any, "..."]  # NumPy on the host, JAX in a program
@@ -49,6 +50,13 @@ class Tokens(NamedTuple):
     ids: Int[Any, "*packs tokens"]
     types: Int[Any, "*packs tokens"]
     layout: Layout
+    marks: Bool[Any, "*packs tokens categories"] | None = None
+    """The lexicon categories of each token, for a model that has a lexicon."""
+
+
+def stacked(trees: Sequence[Any], axis: int = 0) -> Any:
+    """Like records of arrays as one record, on the host."""
+    return jax.tree.map(lambda *leaves: np.stack(leaves, axis), *trees)
 
 
 def round_up(size: int, steps: int) -> int:

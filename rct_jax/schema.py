@@ -35,6 +35,10 @@ class Task:
     """Labels that are classes of the model but stay out of the averaged scores."""
 
 
+Lexicon = tuple[tuple[str, tuple[str, ...]], ...]
+"""Each category with its words."""
+
+
 class Labels(NamedTuple):
     """Training targets. The tasks' labels lie side by side, in task order."""
 
@@ -63,3 +67,9 @@ def label_slices(tasks: tuple[Task, ...]) -> list[slice]:
     """Where each task's labels lie in an array that holds them side by side."""
     ends = np.cumsum([len(task.labels) for task in tasks])
     return [slice(int(end) - len(task.labels), int(end)) for task, end in zip(tasks, ends, strict=True)]
+
+
+def label_columns(tasks: tuple[Task, ...], chosen: tuple[Task, ...]) -> list[int]:
+    """Where the labels of some of the tasks lie in such an array."""
+    parts = dict(zip(tasks, label_slices(tasks), strict=True))
+    return [column for task in chosen for column in range(parts[task].start, parts[task].stop)]

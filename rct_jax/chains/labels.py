@@ -91,7 +91,7 @@ def offensive_labels(
     if not chosen or not (independent or (harmless and len(chosen) + harmless == len(own))):
         raise UserError(
             f"The labels of '{model}' are {listing(own)}. Say which of them mean offensive with "
-            "--offensive-labels LABEL,LABEL after its --detector."
+            "--offensive-labels LABEL,LABEL after its name."
         )
     return chosen
 

@@ -167,7 +167,7 @@ class RunFolder:
 
     def spec(self, manifest: Manifest) -> ModelSpec:
         model = self.config().model.model_copy(update={"lowercase": manifest.lowercase})
-        return ModelSpec(model, manifest.encoder, manifest.tasks, manifest.knowledge)
+        return ModelSpec(model, manifest.encoder, manifest.tasks, manifest.knowledge, manifest.lexicon)
 
     @property
     def has_progress(self) -> bool:

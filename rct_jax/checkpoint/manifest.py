@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rct_jax import __version__
 from rct_jax.encoders.bert import BertSpec
 from rct_jax.errors import UserError
-from rct_jax.schema import Task
+from rct_jax.schema import Lexicon, Task
 
 FORMAT = 1
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "ott-jax", "tokenizers", "transformers", "numpy")
@@ -36,6 +36,7 @@ class Manifest(BaseModel):
     knowledge_sources: list[dict[str, Any]]
     data: dict[str, str]
     """A digest of each split's rows, and of a student's teacher."""
+    lexicon: Lexicon = ()
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -6,10 +6,10 @@ import logging
 from dataclasses import asdict
 from typing import Any, get_args
 
-from rct_jax.cli.knowledge import DATA_SETTINGS, add_llm_arguments, check_output, llm_config, require_source
+from rct_jax.cli.knowledge import DATA_SETTINGS, add_llm_arguments, llm_config, require_source
 from rct_jax.cli.settings import add_settings
 from rct_jax.config import Config
-from rct_jax.data.output import write_rows
+from rct_jax.data.output import check_output, write_rows
 from rct_jax.data.sources import find_sources
 from rct_jax.data.splits import load_test
 from rct_jax.errors import UserError

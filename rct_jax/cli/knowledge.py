@@ -4,8 +4,7 @@ import argparse
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.loading import parse_yaml
 from rct_jax.data.cells import find_column
 from rct_jax.data.examples import read_examples
-from rct_jax.data.output import write_rows
+from rct_jax.data.output import check_output, write_rows
 from rct_jax.data.sources import find_sources
 from rct_jax.errors import UserError
 from rct_jax.knowledge import for_data
@@ -79,20 +78,6 @@ def llm_config(args: argparse.Namespace) -> Config:
 def require_source(config: Config) -> None:
     if config.knowledge.base_url is None and config.knowledge.cache is None:
         raise UserError("There is no default server. Name one with --base-url, or read a --cache alone.")
-
-
-def check_output(path: str | None) -> None:
-    """Fail before any request is paid for if the file cannot be written. Nothing is left behind."""
-
-    class Writable(Exception):
-        pass
-
-    def probe() -> Iterator[Mapping[str, Any]]:
-        yield from ()
-        raise Writable
-
-    with suppress(Writable):
-        write_rows(path, probe())
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,20 +1,15 @@
 """rct-jax predict"""
 
 import argparse
-import os
 
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
 from rct_jax.config.settings import AFTER_TRAINING
+from rct_jax.data.atomic import refuse_overwriting
 from rct_jax.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--input", metavar="FILE", help="rows with a text; - reads standard input")
-    source.add_argument("--text", action="append", help="a text to label; may be repeated")
-    parser.add_argument(
-        "--knowledge", action="append", metavar="TEXT", help="an LLM's analysis, one for each --text"
-    )
+    add_input_arguments(parser)
     parser.add_argument(
         "--output",
         metavar="FILE",
@@ -23,27 +18,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="the run folder")
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--input", metavar="FILE", help="rows with a text; - reads standard input")
+    source.add_argument("--text", action="append", help="a text to label; may be repeated")
+    parser.add_argument(
+        "--knowledge", action="append", metavar="TEXT", help="an LLM's analysis, one for each --text"
+    )
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument("run", metavar="RUN", nargs="?" if optional else None, help="the run folder")
     parser.add_argument("--batch-size", type=int, metavar="N", help="rows in a batch; by default 32 a device")
     add_profile(parser)
     add_settings(parser, AFTER_TRAINING)
 
 
-def run(args: argparse.Namespace) -> None:
+def check_input(args: argparse.Namespace) -> None:
     if args.knowledge and len(args.knowledge) != len(args.text or ()):
         raise UserError("Give one --knowledge for each --text. A file has it in its column 'knowledge'.")
-    paths = (args.input, args.output)
-    if all(path and os.path.exists(path) for path in paths) and os.path.samefile(*paths):
-        raise UserError(f"--output would overwrite the input, {args.input}. Name another file.")
+    refuse_overwriting(args.input, args.output)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_input(args)
     settings = given_settings(args)
     from rct_jax.checkpoint.folder import RunFolder
     from rct_jax.data.output import write_rows
+    from rct_jax.inference.detector import given_examples
     from rct_jax.inference.inputs import OpenRun
     from rct_jax.runtime import profiled
 
     opened = OpenRun(RunFolder(args.run), settings)
-    examples = opened.given(args.text, args.knowledge) if args.text else opened.read(args.input)
+    examples = given_examples(args.text, args.knowledge) if args.text else opened.read(args.input)
     detector = opened.detector()
     with profiled(args.profile):
         write_rows(args.output, detector.stream(opened.with_knowledge(examples), batch_size=args.batch_size))

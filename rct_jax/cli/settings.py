@@ -37,3 +37,8 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
             structured = value == "null" or kinds & {tuple, dict}
             settings[name] = parse_yaml(value, f"--{name}") if structured else value
     return settings
+
+
+def names(value: str) -> list[str]:
+    """A flag's list, written `a,b` or `[a, b]`."""
+    return [name.strip() for name in value.strip().removeprefix("[").removesuffix("]").split(",")]

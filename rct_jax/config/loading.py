@@ -54,8 +54,12 @@ def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
             yield name, field
 
 
-def load_config(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
+def load_config(
+    source: str | os.PathLike[str] | Config, overrides: Mapping[str, Any] | None = None
+) -> Config:
     """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides."""
+    if isinstance(source, Config):
+        return apply_overrides(source, overrides or {})
     return _validate(_overridden(_read(str(source), ()), overrides or {}), f"{source}: ")
 
 

@@ -66,8 +66,10 @@ class DataConfig(Section):
 class ModelConfig(Section):
     encoder: str = "google-bert/bert-base-uncased"
     """A BERT, RoBERTa or XLM-RoBERTa checkpoint: its Hugging Face name, or a folder."""
-    variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls"] = "rct"
+    variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", "tke"] = "rct"
     """The whole model, an ablation of it, or a baseline without tree and knowledge."""
+    lexicon: str | None = None
+    """For the variant tke: a JSON file that maps each category to a list of words."""
     encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
     ignore_weights: tuple[str, ...] = ()
@@ -123,6 +125,14 @@ class ModelConfig(Section):
     @property
     def reads_knowledge(self) -> bool:
         return self.variant in ("rct", "no_transport", "no_tree")
+
+    @property
+    def has_task_tokens(self) -> bool:
+        return self.variant not in ("cls", "tke")
+
+    @property
+    def has_queries(self) -> bool:
+        return self.has_task_tokens and self.variant != "prompt"
 
     @property
     def has_tree(self) -> bool:
@@ -207,6 +217,16 @@ class Config(Section):
     distill: DistillConfig = DistillConfig()
     runtime: RuntimeConfig = RuntimeConfig()
     knowledge: KnowledgeConfig = KnowledgeConfig()
+
+    @property
+    def caches_features(self) -> bool:
+        """A lexicon's vectors are learned below the frozen layers, whose output then keeps changing."""
+        train = self.train
+        return (
+            train.frozen_layers is not None
+            and train.feature_cache is not None
+            and self.model.variant != "tke"
+        )
 
     @model_validator(mode="before")
     @classmethod

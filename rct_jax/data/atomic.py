@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rct_jax.errors import UserError
@@ -46,6 +46,22 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise _unwritable(path, error) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Fail now, before long work, if `atomic_path` would. Nothing is left behind."""
+
+    class Writable(Exception):
+        pass
+
+    with suppress(Writable), atomic_path(path):
+        raise Writable
+
+
+def refuse_overwriting(source: str | None, output: str | None, flag: str = "--output") -> None:
+    paths = [os.path.expanduser(path) for path in (source, output) if path]
+    if len(paths) == 2 and all(map(os.path.exists, paths)) and os.path.samefile(*paths):
+        raise UserError(f"{flag} would overwrite the input, {source}. Name another file.")
 
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> UserError:

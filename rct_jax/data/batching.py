@@ -1,16 +1,14 @@
 """Tokenised rows as the arrays that the model takes."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Float, Int, UInt32
 
 from rct_jax.config import ModelConfig
 from rct_jax.data.forest import Forest, depth_of, grow
 from rct_jax.data.tokens import NO_IDS, Tokenized
-from rct_jax.packing import Capacity, Tokens, capacity_for, holds, pack_tokens, padded, starts_of
+from rct_jax.packing import Capacity, Tokens, capacity_for, holds, pack_tokens, padded, stacked, starts_of
 
 Rows = Int[np.ndarray, "*packs size"]
 """Row numbers, with -1 for a spare place."""
@@ -91,14 +89,14 @@ class Batcher:
     def build(self, rows: Rows, shape: Shape) -> Batch:
         """The arrays of these packs, with the leading axes of `rows`."""
         if rows.ndim > 1:
-            return _stack([self.build(part, shape) for part in rows])
+            return stacked([self.build(part, shape) for part in rows])
         columns = (self.table.texts, self.table.knowledge)[: shape.sides]
         ids = [column[row] if row >= 0 else NO_IDS for column in columns for row in rows]
         lengths = self.lengths[rows].T[: shape.sides].ravel()
         names = np.concatenate([2 * rows + side for side in range(shape.sides)])
         starts, size = starts_of(lengths), len(rows)
 
-        if self.model.variant == "cls":
+        if not self.model.has_task_tokens:
             task_tokens = np.repeat(starts[:size, None], self.tasks, 1)
         else:
             task_tokens = (starts + lengths)[:size, None] - 1 - self.tasks + np.arange(self.tasks)
@@ -110,6 +108,11 @@ class Batcher:
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], shape.encoder.tokens))
         tokens, features = pack_tokens(ids, shape.encoder, names=names), None
+        if self.table.marks is not None:
+            marks = np.zeros((shape.encoder.tokens, self.table.marks[0].shape[1]), bool)
+            for row, start in zip(rows[rows >= 0], starts[:size][rows >= 0], strict=True):
+                marks[start : start + self.lengths[row, 0]] = self.table.marks[row]
+            tokens = tokens._replace(marks=marks)
         if self.features is not None:
             # Padding reads some token or other, which nothing attends to.
             places = self._places[rows].T.ravel()[np.maximum(tokens.layout.owner, 0)] + tokens.layout.position
@@ -123,7 +126,3 @@ class Batcher:
             forests=tuple(forests),
             extent=Extent(depth_of(lengths).reshape(shape.sides, size), rows.astype(np.uint32)),
         )
-
-
-def _stack(batches: Sequence[Batch]) -> Batch:
-    return jax.tree.map(lambda *parts: np.stack(parts), *batches)

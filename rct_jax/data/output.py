@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from rct_jax.data.atomic import atomic_path
+from rct_jax.data.atomic import atomic_path, check_writable
 from rct_jax.data.formats.writers import WRITERS, json_line
 from rct_jax.errors import UserError
 
-__all__ = ["atomic_path", "write_rows"]
+__all__ = ["atomic_path", "check_output", "write_rows"]
 
 
 def write_rows(path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, Any]]) -> int:
@@ -23,17 +23,28 @@ def write_rows(path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, 
     """
     if path is None or os.fspath(path) == "-":
         return _print(rows)
-    name = os.fspath(path).lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
+    suffix = _suffix(path)
+    with atomic_path(path) as draft, ExitStack() as stack:
+        file: Any = stack.enter_context(draft.open("wb"))
+        if os.fspath(path).lower().endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        return WRITERS[suffix](file, rows, draft.parent)
+
+
+def check_output(path: str | os.PathLike[str] | None) -> None:
+    """Fail now, before long or paid work, if `write_rows` could not write there."""
+    if path is not None and os.fspath(path) != "-":
+        _suffix(path)
+        check_writable(path)
+
+
+def _suffix(path: str | os.PathLike[str]) -> str:
+    suffix = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
     if suffix not in WRITERS:
         raise UserError(
             f"Cannot write {path}: its name must end in {', '.join(WRITERS)}, and then may in .gz."
         )
-    with atomic_path(path) as draft, ExitStack() as stack:
-        file: Any = stack.enter_context(draft.open("wb"))
-        if name.endswith(".gz"):
-            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        return WRITERS[suffix](file, rows, draft.parent)
+    return suffix
 
 
 def _print(rows: Iterable[Mapping[str, Any]]) -> int:

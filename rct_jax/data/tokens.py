@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Int
 from tokenizers import Tokenizer
 
 from rct_jax.config import ModelConfig
+from rct_jax.data.cells import as_text
+from rct_jax.data.lexicon import Matcher
 from rct_jax.errors import UserError
-from rct_jax.schema import Example
+from rct_jax.schema import Example, Lexicon
 
 log = logging.getLogger(__name__)
 
 Ids = Int[np.ndarray, "_tokens"]
+Marks = Bool[np.ndarray, "_tokens categories"]
+Item = TypeVar("Item")
 NO_IDS = np.zeros(0, np.int32)
 _MANY_UNKNOWN = 0.1
 
@@ -49,22 +53,39 @@ class Tokenized(NamedTuple):
     """Empty for a row without knowledge."""
     truncated: Bool[np.ndarray, "rows"]
     """Whether the text or its knowledge was cut."""
+    marks: list[Marks] | None = None
+    """The lexicon categories of the texts' tokens."""
 
     @property
     def lengths(self) -> Int[np.ndarray, "rows 2"]:
         return np.array([list(map(len, self.texts)), list(map(len, self.knowledge))]).T
 
 
+class Piece(NamedTuple):
+    """A token, as a reader would know it."""
+
+    text: str
+    """The characters that it covers. Empty for the further bytes of a character."""
+    kind: Literal["word", "unknown", "start", "task", "end"]
+
+
 class RowTokenizer:
     """A text becomes: start token, text, one mask token for each task, end token."""
 
     def __init__(
-        self, tokenizer: Tokenizer, mask_id: int, unknown_id: int | None, model: ModelConfig, tasks: int
+        self,
+        tokenizer: Tokenizer,
+        mask_id: int,
+        unknown_id: int | None,
+        model: ModelConfig,
+        tasks: int,
+        lexicon: Lexicon = (),
     ) -> None:
         self.max_length = model.max_length
         self._tokenizer = tokenizer
         self._unknown = unknown_id
         self._template = model.template
+        self._matcher = Matcher(lexicon) if lexicon else None
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
@@ -81,7 +102,7 @@ class RowTokenizer:
         ]:
             raise UserError(f"The tokenizer of {model.encoder} does not add one start and one end token.")
         self._start, self._end = probe.ids[:1], probe.ids[-1:]
-        self._masks = [] if model.variant == "cls" else [mask_id] * tasks
+        self._masks = [mask_id] * tasks if model.has_task_tokens else []
         before, after = self._words(model.template.split("{text}"))
         self._closing = len(after)
         if len(before) + len(after) + len(self._masks) + 2 >= model.max_length:
@@ -91,12 +112,11 @@ class RowTokenizer:
             )
 
     def __call__(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Tokenized:
-        room = self.max_length - 2 - len(self._masks)
+        wrapped = [self._template.replace("{text}", example.text) for example in examples]
         texts, truncated = [], np.zeros(len(examples), bool)
-        for row, ids in enumerate(self._words([self._template.replace("{text}", e.text) for e in examples])):
-            if len(ids) > room:
-                truncated[row] = True
-                ids = ids[: room - self._closing] + ids[len(ids) - self._closing :]
+        for row, whole in enumerate(self._words(wrapped)):
+            ids = self._cut(whole)
+            truncated[row] = len(ids) < len(whole)
             tally.tokens += len(ids)
             tally.unknown += 0 if self._unknown is None else ids.count(self._unknown)
             texts.append(np.array(self._start + ids + self._masks + self._end, np.int32))
@@ -111,7 +131,42 @@ class RowTokenizer:
                 tally.cut_knowledge += 1
             if ids:
                 knowledge[row] = self._framed(ids)
-        return Tokenized(texts, knowledge, truncated)
+        return Tokenized(texts, knowledge, truncated, self._marks(wrapped))
+
+    def pieces(self, example: Example) -> tuple[list[Piece], list[Piece]]:
+        """One for each token of the text, and of the knowledge."""
+        start, task, end = Piece("", "start"), Piece("", "task"), Piece("", "end")
+        text = self._cut(self._pieces(self._template.replace("{text}", example.text)))
+        knowledge = self._pieces(example.knowledge or "")[: self.max_length - 2]
+        return [start, *text, *[task] * len(self._masks), end], [start, *knowledge, end] if knowledge else []
+
+    def _pieces(self, text: str) -> list[Piece]:
+        clean = self._clean(text)
+        shown = as_text(text) if len(text) == len(clean) else clean
+        encoding, pieces, done = self._tokenizer.encode(clean, add_special_tokens=False), [], 0
+        for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+            pieces.append(
+                Piece(shown[max(start, done) : end], "unknown" if token == self._unknown else "word")
+            )
+            done = max(done, end)
+        return pieces
+
+    def _marks(self, texts: Sequence[str]) -> list[Marks] | None:
+        if self._matcher is None:
+            return None
+        clean = list(map(self._clean, texts))
+        encodings = self._tokenizer.encode_batch(clean, add_special_tokens=False)
+        return [
+            self._matcher(text, [(0, 0), *self._cut(encoding.offsets), (0, 0)])
+            for text, encoding in zip(clean, encodings, strict=True)
+        ]
+
+    def _cut(self, tokens: list[Item]) -> list[Item]:
+        """Those of a wrapped text that fit. The template's closing words always stay."""
+        room = self.max_length - 2 - len(self._masks)
+        if len(tokens) <= room:
+            return tokens
+        return tokens[: room - self._closing] + tokens[len(tokens) - self._closing :]
 
     def plain(self, texts: Sequence[str]) -> list[Ids]:
         """Ids without template or task tokens."""
@@ -121,8 +176,9 @@ class RowTokenizer:
         return np.array(self._start + ids[: self.max_length - 2] + self._end, np.int32)
 
     def _words(self, texts: Sequence[str]) -> list[list[int]]:
+        encodings = self._tokenizer.encode_batch_fast(list(map(self._clean, texts)), add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def _clean(self, text: str) -> str:
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-        clean = [(t.lower() if self.lowercase else t).encode("utf-8", "replace").decode() for t in texts]
-        return [
-            encoding.ids for encoding in self._tokenizer.encode_batch_fast(clean, add_special_tokens=False)
-        ]
+        return (text.lower() if self.lowercase else text).encode("utf-8", "replace").decode()

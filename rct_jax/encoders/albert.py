@@ -43,5 +43,7 @@ class AlbertEmbeddings(BertEmbeddings):
         super().__init__(replace(spec, width=spec.embedding_width))
         self.widen = Dense(spec.embedding_width, spec.width, compute)
 
-    def __call__(self, tokens: Tokens, noise: Noise = QUIET) -> Float[Array, "tokens width"]:
-        return self.widen(super().__call__(tokens, noise)).astype("float32")
+    def __call__(
+        self, tokens: Tokens, noise: Noise = QUIET, added: Float[Array, "tokens _narrow"] | None = None
+    ) -> Float[Array, "tokens width"]:
+        return self.widen(super().__call__(tokens, noise, added)).astype("float32")

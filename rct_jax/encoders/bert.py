@@ -95,16 +95,22 @@ class BertEmbeddings(nnx.Module):
         self.norm = Norm(spec.width, spec.norm_epsilon)
         self.first_position = spec.first_position
 
-    def __call__(self, tokens: Tokens, noise: Noise = QUIET) -> Float[Array, "tokens width"]:
+    def __call__(
+        self, tokens: Tokens, noise: Noise = QUIET, added: Float[Array, "tokens width"] | None = None
+    ) -> Float[Array, "tokens width"]:
         x = take(self.words[...], tokens.ids) + take(self.types[...], tokens.types)
         x = x + take(self.positions[...], tokens.layout.position + self.first_position)
+        x = x if added is None else x + added
         return noise.drop(self.norm(x), "hidden", tokens.layout.stream)
 
 
 class BertEncoder(nnx.Module):
-    def __init__(self, spec: BertSpec, compute: Compute) -> None:
+    def __init__(self, spec: BertSpec, compute: Compute, categories: int = 0) -> None:
+        """With lexicon `categories`, each has a vector that is added to the tokens that it marks."""
         self.compute = compute
         self.embeddings = BertEmbeddings(spec)
+        if categories:
+            self.lexicon = blank(categories, spec.width)
         self.layers = nnx.List([BertLayer(spec, compute) for _ in range(spec.layers)])
 
     def __call__(
@@ -118,8 +124,9 @@ class BertEncoder(nnx.Module):
 
         `features` is their output, where that is known already.
         """
+        added = None if tokens.marks is None else tokens.marks @ self.lexicon[...]
         x = (
-            self.embeddings(tokens, noise.at(0) if frozen is None else QUIET)
+            self.embeddings(tokens, noise.at(0) if frozen is None else QUIET, added)
             if features is None
             else features
         )

@@ -15,7 +15,8 @@ from filelock import FileLock
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
-from rct_jax.config import Config, apply_overrides, load_config
+from rct_jax.config import Config, load_config
+from rct_jax.data.lexicon import lexicon_of
 from rct_jax.errors import TrainingError, UserError
 from rct_jax.experiments.folder import SweepFolder, check_same, define
 from rct_jax.experiments.ledger import Ledger
@@ -64,10 +65,7 @@ def sweep(
 ) -> SweepResult:
     """Work on the sweep in `out` until it has so many finished trials. Call it again to resume or extend."""
     prepare()
-    settings = settings or {}
-    base = anchored(
-        apply_overrides(config, settings) if isinstance(config, Config) else load_config(config, settings)
-    )
+    base = anchored(load_config(config, settings))
     axes, folder = Space(space), SweepFolder(out)
     search = search or ("tpe" if axes.size is None else "grid")
     prune = search != "grid" if prune is None else prune
@@ -143,6 +141,8 @@ def _load_what_is_fixed(supplies: Supplies, config: Config, space: Space) -> Non
     """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
     if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
         supplies.dataset(config)
+    if not {"model.variant", "model.lexicon"} & space.axes.keys():
+        lexicon_of(config.model)
     if config.distill.teacher is None and not any(
         name.startswith(("model.encoder", "model.ignore")) for name in space.axes
     ):

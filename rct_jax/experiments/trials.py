@@ -14,6 +14,7 @@ from rct_jax.config import Config, dump_config
 from rct_jax.errors import Interrupted
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Params
+from rct_jax.packing import stacked
 from rct_jax.runtime import prefetched
 from rct_jax.sharding import Devices
 from rct_jax.trackers import tracked
@@ -81,12 +82,15 @@ class Trial:
 
 
 def _stack(trees: Sequence[Any], axis: int = 0) -> Any:
-    return trees[0] if len(trees) == 1 else jax.tree.map(lambda *parts: np.stack(parts, axis), *trees)
+    return trees[0] if len(trees) == 1 else stacked(trees, axis)
 
 
 def _unstack(tree: Any, count: int) -> list[Any]:
     """On the host, where slicing compiles nothing."""
-    return [tree] if count == 1 else [jax.tree.map(itemgetter(i), jax.device_get(tree)) for i in range(count)]
+    if count == 1:
+        return [tree]
+    tree = jax.device_get(tree)
+    return [jax.tree.map(itemgetter(index), tree) for index in range(count)]
 
 
 def train_together(trials: Sequence[Trial], places: int, devices: Devices, signals: list[int]) -> None:
@@ -98,7 +102,7 @@ def train_together(trials: Sequence[Trial], places: int, devices: Devices, signa
     spec, train, runtime, feed = first.bundle.spec, first.config.train, first.config.runtime, first.feed
     learned = trainable(first.bundle.params, train.frozen_layers, spec.encoder)
     # Stored features stand in for the frozen weights.
-    unused = train.feature_cache is not None
+    unused = first.config.caches_features
     frozen = devices.replicate(
         {k: v for k, v in first.bundle.params.items() if k not in learned and not unused}
     )

@@ -20,7 +20,7 @@ from rct_jax.encoders.pairs import Encoded, Input
 from rct_jax.errors import UserError
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params, under
-from rct_jax.packing import Capacity, Layout, Tokens, capacity_for, pack_tokens, round_up, starts_of
+from rct_jax.packing import Capacity, Layout, Tokens, capacity_for, pack_tokens, round_up, stacked, starts_of
 from rct_jax.runtime import prefetched, prepare
 from rct_jax.sharding import Devices
 from rct_jax.tracking import progress
@@ -124,7 +124,7 @@ class Classifier:
                 _pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity)
                 for own in rows[self.devices.own]
             ]
-            return rows, self.devices.split(jax.tree.map(lambda *leaves: np.stack(leaves), *packs))
+            return rows, self.devices.split(stacked(packs))
 
         late = []
         for rows, (tokens, starts) in prefetched(build, self.plan(np.array([len(e.ids) for e in encoded]))):

@@ -54,21 +54,15 @@ class Detector:
         batch_size: int | None = None,
     ) -> list[Prediction]:
         """One prediction for each text, in order, and always a list. A text's knowledge may be None."""
-        given = _strings(texts, "texts")
-        analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
-        if len(analyses) != len(given):
-            raise UserError(f"There are {len(given)} texts, but knowledge for {len(analyses)}.")
-        examples = (
-            Example(str(number), text, None if is_blank(analysis) else analysis)
-            for number, (text, analysis) in enumerate(zip(given, analyses, strict=True), 1)
-        )
-        return list(self.stream(examples, batch_size=batch_size))
+        return list(self.stream(given_examples(texts, knowledge), batch_size=batch_size))
 
     def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory."""
         parts = label_slices(self.tasks)
         for window, table, scores in self._scored(examples, batch_size):
-            columns = [_outcomes(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)]
+            columns = [
+                task_predictions(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)
+            ]
             scored: Iterator[Any] = zip(table.knowledge, table.truncated.tolist(), *columns, strict=True)
             for example in window:
                 empty = is_blank(example.text)
@@ -118,7 +112,7 @@ def _windows(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
         yield window + following
 
 
-def _outcomes(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[TaskPrediction]:
+def task_predictions(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[TaskPrediction]:
     outcomes: list[TaskPrediction] = []
     for row, chosen in zip(scores.tolist(), decide(task, scores).tolist(), strict=True):
         labels = [label for label, held in zip(task.labels, chosen, strict=True) if held]
@@ -131,6 +125,17 @@ def _outcomes(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[Task
 
 def _blank(task: Task) -> TaskPrediction:
     return {"labels": [], "scores": {}} if task.multi_label else {"label": None, "scores": {}}
+
+
+def given_examples(texts: str | Iterable[str], knowledge: str | Iterable[str | None] | None) -> list[Example]:
+    given = _strings(texts, "texts")
+    analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
+    if len(analyses) != len(given):
+        raise UserError(f"There are {len(given)} texts, but knowledge for {len(analyses)}.")
+    return [
+        Example(str(number), text, None if is_blank(analysis) else analysis)
+        for number, (text, analysis) in enumerate(zip(given, analyses, strict=True), 1)
+    ]
 
 
 def _strings(values: Any, name: str) -> Sequence[str]:

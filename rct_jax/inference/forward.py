@@ -40,7 +40,7 @@ _SPARE_SHARE, _SPARE_BATCHES = 0.04, 2
 @lru_cache(maxsize=16)
 def _stages(spec: ModelSpec, compute: Compute, devices: Devices, frozen: int | None) -> tuple[Any, ...]:
     model = Blueprint(RCT(spec, compute))
-    encoder = Blueprint(BertEncoder(spec.encoder, compute))
+    encoder = Blueprint(BertEncoder(spec.encoder, compute, len(spec.lexicon)))
     tree = Blueprint(Tree(spec, compute))
 
     def encode(params: Params, tokens: Tokens, features: Array | None) -> Float[Array, "tokens width"]:
@@ -76,9 +76,12 @@ class Forward:
             "rest": {name: value for name, value in params.items() if name.split(".")[0] not in own}
         }
 
-    def __call__(self, parts: dict[str, Params], batch: Batch) -> Float[Array, "packs size labels"]:
+    def encoded(self, parts: dict[str, Params], batch: Batch) -> Encoded:
         hidden = self.encode(parts["encoder"], batch.tokens, batch.features)
-        encoded = self.gather(parts["rest"], hidden, batch.tokens.layout.owner, batch.anchors, batch.extent)
+        return self.gather(parts["rest"], hidden, batch.tokens.layout.owner, batch.anchors, batch.extent)
+
+    def __call__(self, parts: dict[str, Params], batch: Batch) -> Float[Array, "packs size labels"]:
+        encoded = self.encoded(parts, batch)
         features = tuple(
             self.read(parts[name], *inputs)
             for name, *inputs in zip(TREES, encoded.leaves, encoded.queries, batch.forests, strict=False)
@@ -104,7 +107,7 @@ class Forward:
         """Offer one shape for all these tables, so that they can share their programs."""
         tables = [table for table in tables if len(table.texts) > batch_size]
         if len(tables) > 1:
-            texts, knowledge, truncated = zip(*tables, strict=True)
+            texts, knowledge, truncated, _ = zip(*tables, strict=True)
             joined = Tokenized(list(chain(*texts)), list(chain(*knowledge)), np.concatenate(truncated))
             batcher = Batcher(joined, self.spec.config, len(self.spec.tasks))
             parts = np.split(np.arange(len(joined.texts)), np.cumsum(list(map(len, texts)))[:-1])
@@ -124,7 +127,7 @@ class Forward:
         if table.texts:
             late = None
             batcher = Batcher(table, self.spec.config, len(self.spec.tasks), features)
-            for rows, batch in self._batches(batcher, batch_size):
+            for rows, batch in self.batches(batcher, batch_size):
                 # Each result is fetched a batch late, so that the device never waits for the host.
                 running = rows, self(parts, batch)
                 if late is not None:
@@ -133,7 +136,7 @@ class Forward:
             result[running[0]] = self.devices.fetch(running[1])
         return result[:-1]
 
-    def _batches(self, batcher: Batcher, batch_size: int) -> Iterator[tuple[Rows, Batch]]:
+    def batches(self, batcher: Batcher, batch_size: int) -> Iterator[tuple[Rows, Batch]]:
         plan = self.plan(batcher, batch_size)
 
         def prepare(planned: tuple[Rows, Shape]) -> tuple[Rows, Batch]:

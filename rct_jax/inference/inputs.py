@@ -1,10 +1,10 @@
 """The rows that a stored run is given, read under its settings and the user's changes to them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rct_jax.checkpoint.folder import RunFolder
-from rct_jax.config import apply_overrides
+from rct_jax.config import DataConfig, apply_overrides
 from rct_jax.config.settings import AFTER_TRAINING, NOT_INHERITED
 from rct_jax.data.examples import read_examples
 from rct_jax.data.tables import Source
@@ -17,6 +17,7 @@ from rct_jax.schema import Example
 class OpenRun:
     def __init__(self, folder: RunFolder, settings: Mapping[str, Any]) -> None:
         self.folder = folder
+        self._detector: Detector | None = None
         self._settings = {name.replace("-", "_"): value for name, value in settings.items()}
         self.manifest = folder.manifest()
         self.config = apply_overrides(folder.config(), NOT_INHERITED | self._settings)
@@ -27,21 +28,18 @@ class OpenRun:
                 )
 
     def detector(self) -> Detector:
-        runtime = self.config.runtime
-        return Detector.load(self.folder.path, dtype=runtime.dtype, attention=runtime.attention)
+        if self._detector is None:
+            runtime = self.config.runtime
+            self._detector = Detector.load(self.folder.path, dtype=runtime.dtype, attention=runtime.attention)
+        return self._detector
+
+    @property
+    def layout(self) -> DataConfig:
+        """The run's column mapping carries over to a new file, but the encoding of its own files does not."""
+        return DataConfig(columns=self.config.data.columns, encoding=self._settings.get("data.encoding"))
 
     def read(self, source: Source) -> Iterator[Example]:
-        """The run's column mapping carries over to a new file, but the encoding of its own files does not."""
-        return read_examples(
-            source, columns=self.config.data.columns, encoding=self._settings.get("data.encoding")
-        )
-
-    def given(self, texts: Sequence[str], knowledge: Sequence[str] | None) -> list[Example]:
-        pairs = zip(texts, knowledge or [""] * len(texts), strict=True)
-        return [
-            Example(str(number), text, analysis if analysis.strip() else None)
-            for number, (text, analysis) in enumerate(pairs, 1)
-        ]
+        return read_examples(source, columns=self.layout.columns, encoding=self.layout.encoding)
 
     def with_knowledge(self, examples: Iterable[Example]) -> Iterable[Example]:
         if not self.manifest.knowledge:

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rct_jax.config import ModelConfig
+from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.tokens import RowTokenizer
 from rct_jax.encoders.bert import BertEncoder
 from rct_jax.encoders.hub import Vocabulary
@@ -33,7 +34,12 @@ class Bundle:
         if vocabulary.mask_id is None:
             raise UserError(f"The tokenizer of '{config.encoder}' has no mask token.")
         return RowTokenizer(
-            vocabulary.tokenizer, vocabulary.mask_id, vocabulary.unknown_id, config, len(self.spec.tasks)
+            vocabulary.tokenizer,
+            vocabulary.mask_id,
+            vocabulary.unknown_id,
+            config,
+            len(self.spec.tasks),
+            self.spec.lexicon,
         )
 
 
@@ -41,10 +47,13 @@ def model_on(
     encoder: Pretrained, config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, seed: int
 ) -> Bundle:
     """A pretrained encoder under fresh trees and heads."""
-    spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge)
+    lexicon = lexicon_of(config)
+    spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge, lexicon)
     params = {f"encoder.{name}": value for name, value in encoder.params.items()}
+    if lexicon:  # at zero, so that the model starts as the pretrained one
+        params["encoder.lexicon"] = np.zeros((len(lexicon), encoder.spec.width), np.float32)
     bundle = Bundle(spec, encoder.vocabulary, params)
-    if config.variant not in ("cls", "prompt"):
+    if config.has_queries:
         params["query.question"], params["query.definition"] = _encode_wording(
             encoder, bundle.tokenizer(), tasks
         )

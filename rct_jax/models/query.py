@@ -1,5 +1,7 @@
 """Questioning the tree: task queries, the downward pass and level features (Eq. 8-13)."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +26,12 @@ class TaskQuery(nnx.Module):
         return task_tokens + self.question[...] + self.definition[...]
 
 
+class Reading(NamedTuple):
+    features: Float[Array, "trees tasks levels width"]
+    gates: Float[Array, "nodes tasks"]
+    """Each node's weight in its level's feature, in the forest's order."""
+
+
 class Tree(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute) -> None:
         width, heads, blocks = spec.width, spec.config.heads, spec.config.blocks
@@ -41,6 +49,15 @@ class Tree(nnx.Module):
         noise: Noise = QUIET,
     ) -> Float[Array, "trees tasks levels width"]:
         """Each tree's level features, leaves first, with zeros above its root."""
+        return self.read(leaves, query, forest, noise).features
+
+    def read(
+        self,
+        leaves: Float[Array, "leaves width"],
+        query: Float[Array, "trees tasks width"],
+        forest: Forest,
+        noise: Noise = QUIET,
+    ) -> Reading:
         levels = forest.levels()
         nodes = self.builder(leaves, levels, noise.at(0))
         finished: list[Array] = []
@@ -62,7 +79,7 @@ class Tree(nnx.Module):
         nodes: Float[Array, "nodes tasks width"],
         query: Float[Array, "trees tasks width"],
         forest: Forest,
-    ) -> Float[Array, "trees tasks levels width"]:
+    ) -> Reading:
         """Eq. 12 and 13. A root passes ungated."""
         owner, above = forest.joined.layout.owner, forest.joined.above
         gate = self.gate_output(jnp.tanh(self.gate_hidden(nodes + take(query, owner))))
@@ -70,4 +87,4 @@ class Tree(nnx.Module):
         level = np.repeat(np.arange(len(forest.sizes)), [count for count, _ in forest.sizes])
         segment = jnp.where(owner >= 0, owner * self.levels + level, -1)
         sums = jax.ops.segment_sum(gate * nodes, segment, len(query) * self.levels)
-        return sums.reshape(len(query), self.levels, *nodes.shape[1:]).swapaxes(1, 2)
+        return Reading(sums.reshape(len(query), self.levels, *nodes.shape[1:]).swapaxes(1, 2), gate[..., 0])

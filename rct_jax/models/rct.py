@@ -48,9 +48,9 @@ class RCT(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute) -> None:
         self.spec = spec
         config = spec.config
-        self.encoder = BertEncoder(spec.encoder, compute)
+        self.encoder = BertEncoder(spec.encoder, compute, len(spec.lexicon))
         self.heads = Heads(spec.tasks, spec.width, config.head_width)
-        if config.variant not in ("cls", "prompt"):
+        if config.has_queries:
             self.query = TaskQuery(len(spec.tasks), spec.encoder.width)
         if spec.width != spec.encoder.width:
             self.projection = Dense(spec.encoder.width, spec.width, compute)

@@ -8,7 +8,7 @@ from rct_jax.config import ModelConfig
 from rct_jax.data.forest import depth_of
 from rct_jax.encoders.bert import BertSpec
 from rct_jax.errors import UserError
-from rct_jax.schema import Task
+from rct_jax.schema import Lexicon, Task
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class ModelSpec:
     tasks: tuple[Task, ...]
     knowledge: bool
     """Whether it has a knowledge side. A model that was trained without any knowledge has none."""
+    lexicon: Lexicon = ()
+    """The words of the variant tke."""
 
     def __post_init__(self) -> None:
         if self.config.max_length > self.encoder.max_length:

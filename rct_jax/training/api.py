@@ -1,5 +1,6 @@
 """`rct_jax.train` and `rct_jax.distill`, which the commands of those names call too."""
 
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,8 @@ from rct_jax.knowledge import for_data
 from rct_jax.runtime import prepare
 from rct_jax.sharding import Devices
 from rct_jax.training.job import TrainResult, run_job
+
+log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 _SPLITS = ("train", "dev", "test")
@@ -50,14 +53,16 @@ def train(
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
     files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
-    resolved = (
-        apply_overrides(config, overrides) if isinstance(config, Config) else load_config(config, overrides)
-    )
+    resolved = load_config(config, overrides)
     splits = None
     if len(files) < len(given):
         resolved, splits = _from_memory(resolved, given, overrides)
     if resolved.train.feature_cache is not None and resolved.train.frozen_layers is None:
         raise UserError("train.feature_cache keeps the output of frozen layers. Set train.frozen_layers too.")
+    if resolved.model.lexicon is not None and resolved.model.variant != "tke":
+        log.warning("model.lexicon is not read, since model.variant is not tke.")
+    if resolved.train.feature_cache is not None and not resolved.caches_features:
+        log.warning("train.feature_cache is not used, since tke learns vectors below the frozen layers.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
     with folder.claimed(resume):
         return run_job(anchored(resolved), folder, splits, Devices())
@@ -91,7 +96,9 @@ def distill(
     }
     student = apply_overrides(student, NOT_INHERITED | own)
     if apply_overrides(student, settings).model.reads_knowledge:
-        raise UserError("A student reads texts alone: model.variant must be no_knowledge, prompt or cls.")
+        raise UserError(
+            "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
+        )
     return train(student, settings=settings, **options)
 
 
@@ -118,6 +125,7 @@ def anchored(config: Config) -> Config:
         "distill.unlabelled": config.distill.unlabelled,
         "train.feature_cache": config.train.feature_cache,
         "knowledge.cache": config.knowledge.cache,
+        "model.lexicon": config.model.lexicon,
         "model.encoder": config.model.encoder if Path(config.model.encoder).expanduser().is_dir() else None,
     }
     absolute = {k: os.path.abspath(Path(v).expanduser()) for k, v in paths.items() if v not in (None, "-")}

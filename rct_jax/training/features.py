@@ -20,7 +20,7 @@ from rct_jax.inference.forward import FINE
 from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
 from rct_jax.models.bundle import Bundle
-from rct_jax.packing import Tokens, capacity_for, pack_tokens, starts_of
+from rct_jax.packing import Tokens, capacity_for, pack_tokens, stacked, starts_of
 from rct_jax.runtime import prefetched
 from rct_jax.sharding import Devices
 from rct_jax.tracking import progress
@@ -83,7 +83,7 @@ def _compute(
 
     def packed(packs: np.ndarray) -> Tokens:
         parts = [pack_tokens([ids[index] for index in pack], capacity) for pack in packs]
-        return devices.split(jax.tree.map(lambda *leaves: np.stack(leaves), *parts))
+        return devices.split(stacked(parts))
 
     encode, params, places = (
         jax.jit(devices.each(encode_frozen)),

@@ -11,6 +11,7 @@ from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.checkpoint.manifest import Manifest
 from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
+from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.splits import Splits
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import report
@@ -61,6 +62,8 @@ def _set_up(config: Config, folder: RunFolder, supplies: Supplies) -> tuple[Trai
     started, devices = folder.started, supplies.devices
     if started:
         check_settings(folder, config)
+    else:
+        lexicon_of(config.model)  # a bad file stops the run before an encoder is downloaded
     supplied = without_new_answers(config) if started else config
     dataset = supplies.dataset(supplied)
     if started:
@@ -114,6 +117,7 @@ def _manifest(bundle: Bundle, dataset: Dataset) -> Manifest:
         unknown_id=bundle.vocabulary.unknown_id,
         lowercase=bundle.tokenizer().lowercase,
         knowledge=dataset.knowledge,
+        lexicon=bundle.spec.lexicon,
         knowledge_sources=sources_of(dataset.train.rows) if dataset.knowledge else [],
         data=dataset.fingerprints(),
     )

@@ -1,5 +1,6 @@
 """All that a run needs before its first step. Trials share each thing whose settings they share."""
 
+import logging
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 from rct_jax.config import Config
 from rct_jax.data.batching import Batcher, Features
 from rct_jax.data.splits import Splits, load_splits
-from rct_jax.data.tokens import Tally, Tokenized
+from rct_jax.data.tokens import Marks, Tally, Tokenized
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.inference.forward import Forward
 from rct_jax.layers.basic import Compute
@@ -21,6 +22,8 @@ from rct_jax.training.optimizer import trainable
 from rct_jax.training.scoring import Scorer
 from rct_jax.training.teacher import Teacher
 
+log = logging.getLogger(__name__)
+
 Made = TypeVar("Made")
 _KEPT = 3
 """Of each kind, so that a sweep over many encoders does not hold them all."""
@@ -30,6 +33,13 @@ def data_key(config: Config) -> str:
     """The settings that decide a run's rows, tasks and labels."""
     distill, reads = config.distill, config.model.reads_knowledge
     return repr((config.data, config.tasks, config.knowledge, distill.teacher, distill.unlabelled, reads))
+
+
+def _report_marks(marks: list[Marks]) -> None:
+    if marked := sum(own.any() for own in marks):
+        log.info(f"{marked} of {len(marks)} training texts hold a word of the lexicon.")
+    else:
+        log.warning("No training text holds a word of the lexicon, so this model is the same as cls.")
 
 
 class Supplies:
@@ -88,12 +98,15 @@ class Supplies:
                 for s in (dataset.train, dataset.dev, dataset.test)
             ]
             tally.report(config.model.max_length)
+            if tables[0].marks is not None:
+                _report_marks(tables[0].marks)
             return tables
 
         tables = self._once("tables", key, tokenize)
         features: list[Features] | tuple[None, None] = None, None
         frozen, cache = train.frozen_layers, train.feature_cache
-        if frozen is not None and cache is not None:
+        if config.caches_features:
+            assert frozen is not None and cache is not None
             features = self._once(
                 "features",
                 (key, frozen, cache, compute, config.distill.inherit_weights),

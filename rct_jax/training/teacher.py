@@ -72,7 +72,7 @@ class Teacher:
         )
         if not (same and config.distill.inherit_weights):
             return None
-        dropped = tuple(f"layers.{index}." for index in range(layers, teacher.spec.encoder.layers))
+        dropped = ("lexicon", *(f"layers.{index}." for index in range(layers, teacher.spec.encoder.layers)))
         weights = {k: v for k, v in under(teacher.params, "encoder.").items() if not k.startswith(dropped)}
         encoder = Pretrained(replace(teacher.spec.encoder, layers=layers), weights, teacher.vocabulary)
         student = model_on(encoder, model, teacher.spec.tasks, knowledge, config.train.seed)

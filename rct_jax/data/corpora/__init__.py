@@ -20,6 +20,10 @@ SAMPLE = Corpus(
 _CORPORA = {corpus.name: corpus for corpus in (SAMPLE, TOXICN, HATEXPLAIN, TOXIGEN)}
 
 
+def is_corpus(name: str) -> bool:
+    return name.lower() in _CORPORA
+
+
 def find_corpus(name: str | None) -> Corpus | None:
     """The corpus of that name. None for no name, and for other people's TensorFlow Datasets."""
     if name is None:

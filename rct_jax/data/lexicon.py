@@ -1,0 +1,99 @@
+"""The TKE baseline's lexicon: reading it, and finding its words in a text."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool
+
+from rct_jax.config import ModelConfig
+from rct_jax.data.cells import as_text, is_blank
+from rct_jax.errors import UserError
+from rct_jax.schema import Lexicon
+
+_SHAPE = 'map each category to a list of words, such as {"insult": ["fool", "idiot"]}'
+# Thai, Lao, Tibetan and Myanmar; Khmer; Chinese, Japanese and Korean.
+_UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0xD7FF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
+
+
+def lexicon_of(model: ModelConfig) -> Lexicon:
+    """Empty for a variant that has none."""
+    if model.variant != "tke":
+        return ()
+    if model.lexicon is None:
+        raise UserError(f"The variant tke needs --model.lexicon: a JSON file that must {_SHAPE}.")
+    return read_lexicon(model.lexicon)
+
+
+def read_lexicon(path: str) -> Lexicon:
+    def pairs(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        names = [name for name, _ in items]
+        for name in names:
+            if names.count(name) > 1:
+                raise UserError(f"The lexicon {path} has '{name}' twice.")
+        return dict(items)
+
+    try:
+        content = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise UserError(f"model.lexicon: cannot read {path}: {error.strerror}.") from None
+    try:
+        categories = json.loads(content, object_pairs_hook=pairs)
+    except UserError:
+        raise
+    except UnicodeDecodeError:
+        raise UserError(f"The lexicon {path} is not Unicode text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"The lexicon {path} is not valid JSON: {error}.") from None
+    if not isinstance(categories, dict) or not categories:
+        raise UserError(f"The lexicon {path} must {_SHAPE}.")
+    lexicon = []
+    for name, words in sorted(categories.items()):
+        if not isinstance(words, list) or not all(type(word) in (str, int) for word in words):
+            raise UserError(f"The lexicon {path} must {_SHAPE}, but '{name}' does not.")
+        kept = sorted({" ".join(as_text(word).split()) for word in words if not is_blank(word)})
+        if not kept:
+            raise UserError(f"The category '{name}' of the lexicon {path} has no words.")
+        lexicon.append((as_text(name), tuple(kept)))
+    return tuple(lexicon)
+
+
+def _folded(text: str) -> str:
+    """In lower case and with plain spaces, and as long as before."""
+    return "".join(" " if letter.isspace() else letter.lower()[0] for letter in text)
+
+
+def _joins(text: str, place: int) -> bool:
+    """Whether one word runs on across this place. Scripts without spaces have no words in this sense."""
+    return 0 < place < len(text) and all(
+        letter.isalnum() and not any(low <= ord(letter) <= high for low, high in _UNSPACED)
+        for letter in text[place - 1 : place + 1]
+    )
+
+
+class Matcher:
+    """Case is ignored, and `ass` is not found in `class`."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self.count = len(lexicon)
+        self._categories: dict[str, list[int]] = defaultdict(list)
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for index, (_, words) in enumerate(lexicon):
+            for word in map(_folded, words):
+                self._categories[word].append(index)
+                self._lengths[word[0]].add(len(word))
+
+    def __call__(self, text: str, spans: Sequence[tuple[int, int]]) -> Bool[np.ndarray, "tokens categories"]:
+        """Which of the tokens at these spans of the text have a character in a word of each category."""
+        text = _folded(text)
+        inside = np.zeros((len(text) + 1, self.count), int)
+        for start, letter in enumerate(text):
+            for end in (start + length for length in self._lengths.get(letter, ())):
+                found = self._categories.get(text[start:end])
+                if found and not _joins(text, start) and not _joins(text, end):
+                    inside[start + 1 : end + 1, found] = 1
+        before, places = inside.cumsum(0), np.array(spans, int).reshape(-1, 2)
+        return before[places[:, 1]] > before[places[:, 0]]

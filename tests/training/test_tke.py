@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoTokenizer, BertModel
+
+import rct_jax
+from benchmarks.names import as_pytorch
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.config import apply_overrides
+from tests.tiny import sample_rows
+
+WORDS = {"common": ["the", "you"], "second": ["you", "zebra"], "unseen": ["qqq"]}
+
+
+@pytest.fixture(scope="module")
+def run(quick_config, tmp_path_factory):
+    """The lexicon's vectors lie below a frozen layer, and its file is gone afterwards."""
+    folder = tmp_path_factory.mktemp("tke")
+    (folder / "words.json").write_text(json.dumps(WORDS))
+    settings = {"model.variant": "tke", "model.lexicon": folder / "words.json", "train.epochs": 1}
+    settings |= {"train.frozen_layers": 1, "train.feature_cache": folder / "features"}
+    path = rct_jax.train(quick_config, out=folder / "run", settings=settings).path
+    (folder / "words.json").unlink()
+    return path
+
+
+def test_only_the_categories_that_occur_are_learned(run):
+    assert np.abs(RunFolder(run).bundle().params["encoder.lexicon"]).max(1).round(3).astype(
+        bool
+    ).tolist() == [True, True, False]
+    assert not (run.parent / "features").exists()
+
+
+def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
+    params, tokenizer = RunFolder(run).bundle().params, AutoTokenizer.from_pretrained(tiny_encoder)
+    bert = BertModel.from_pretrained(tiny_encoder, add_pooling_layer=False).eval()
+    own = [
+        as_pytorch(k, v) for k, v in params.items() if k.startswith(("encoder.embeddings", "encoder.layers"))
+    ]
+    bert.load_state_dict({name.removeprefix("encoder."): torch.tensor(value) for name, value in own})
+    texts = ["You see the ZEBRA", "then your zebras", "you " * 60]
+    # As many rows as the test split, whose programs are compiled anyway.
+    predictions = rct_jax.Detector.load(run).predict(texts + [row["text"] for row in sample_rows("test")][3:])
+    for text, prediction in zip(texts, predictions, strict=False):
+        encoded = tokenizer(text, truncation=True, max_length=40)
+        words = [None if index is None else text.lower().split()[index] for index in encoded.word_ids()]
+        marks = np.array([[word in own for own in WORDS.values()] for word in words], np.float32)
+        embedded = bert.embeddings.word_embeddings(torch.tensor(encoded["input_ids"]))
+        first = bert(inputs_embeds=(embedded + torch.tensor(marks @ params["encoder.lexicon"]))[None])[0][
+            0, 0
+        ]
+        hidden = np.tanh(
+            first.detach().numpy() @ params["heads.hidden.kernel"][0] + params["heads.hidden.bias"][0]
+        )
+        expected = torch.tensor(hidden @ params["heads.kernel"][:, :2] + params["heads.bias"][:2]).softmax(0)
+        np.testing.assert_allclose(list(prediction["tasks"]["toxic"]["scores"].values()), expected, atol=1e-5)
+
+
+def test_resuming_needs_no_file_and_drops_the_old_scores(run, monkeypatch):
+    def fail(self):
+        raise KeyboardInterrupt
+
+    assert rct_jax.train(out=run, resume=True).steps == 9 and (run / "scores/test.json").exists()
+    monkeypatch.setattr("rct_jax.training.loop.Trainer.run", fail)
+    with pytest.raises(KeyboardInterrupt):
+        rct_jax.train(out=run, resume=True, settings={"train.epochs": 2})
+    assert not (run / "test.json").exists() and not (run / "scores/test.json").exists()
+
+
+def test_it_needs_a_lexicon(quick_config, tmp_path):
+    with pytest.raises(rct_jax.UserError, match=r"needs --model\.lexicon"):
+        rct_jax.train(apply_overrides(quick_config, {"model.variant": "tke"}), out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
