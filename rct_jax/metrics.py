@@ -6,6 +6,9 @@ from jaxtyping import Bool, Float, Shaped
 from rct_jax.schema import Labels, Task, label_slices
 
 THRESHOLD = 0.5
+MEASURES = ("precision", "recall", "f1", "macro_f1")
+Counts = Float[np.ndarray, "*samples 3 labels"]
+"""True positives, false positives and false negatives."""
 
 
 def decide(task: Task, scores: Float[np.ndarray, "rows labels"]) -> Bool[np.ndarray, "rows labels"]:
@@ -15,32 +18,46 @@ def decide(task: Task, scores: Float[np.ndarray, "rows labels"]) -> Bool[np.ndar
     return np.arange(len(task.labels)) == scores.argmax(-1, keepdims=True)
 
 
+def outcomes(
+    truth: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]
+) -> Float[np.ndarray, "rows 3 labels"]:
+    """Each row's share of the counts. Any sample of rows is scored by summing its shares."""
+    return np.stack([truth & predicted, ~truth & predicted, truth & ~predicted], 1).astype(float)
+
+
+def by_label(counts: Counts) -> dict[str, Float[np.ndarray, "*samples labels"]]:
+    hits, false, missed = np.moveaxis(counts, -2, 0)
+    return {
+        "precision": _ratio(hits, hits + false),
+        "recall": _ratio(hits, hits + missed),
+        "f1": _ratio(2 * hits, 2 * hits + false + missed),
+        "support": hits + missed,
+    }
+
+
+def averages(task: Task, counts: Counts) -> dict[str, Float[np.ndarray, "*samples"]]:
+    """Precision, recall and F1. Macro F1 averages the scored labels that are true or predicted anywhere."""
+    counts = counts[..., [label not in task.unscored for label in task.labels]]
+    each = by_label(counts)
+    support = each.pop("support")
+    weighted = {name: _ratio((support * own).sum(-1), support.sum(-1)) for name, own in each.items()}
+    return weighted | {"macro_f1": _ratio(each["f1"].sum(-1), counts.any(-2).sum(-1))}
+
+
+def _ratio(part: Float[np.ndarray, "..."], whole: Shaped[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
+    return part / np.where(whole > 0, whole, 1)
+
+
+def score_labels(
+    task: Task, truth: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]
+) -> dict[str, float]:
+    return {name: float(value) for name, value in averages(task, outcomes(truth, predicted).sum(0)).items()}
+
+
 def score_task(
     task: Task, truth: Shaped[np.ndarray, "rows labels"], scores: Float[np.ndarray, "rows labels"]
 ) -> dict[str, float]:
-    """Precision, recall and F1. Macro F1 averages the scored labels that are true or predicted anywhere."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    actual, predicted = truth > 0.5, decide(task, scores)
-    scored = [
-        index
-        for index, label in enumerate(task.labels)
-        if label not in task.unscored and (actual[:, index].any() or predicted[:, index].any())
-    ]
-    if not scored:
-        return dict.fromkeys(("precision", "recall", "f1", "macro_f1"), 0.0)
-    # A spare column keeps scikit-learn from reading a task of one label as a binary one.
-    actual, predicted = (np.pad(matrix, ((0, 0), (0, 1))) for matrix in (actual, predicted))
-    precision, recall, f1, support = precision_recall_fscore_support(
-        actual, predicted, labels=scored, average=None, zero_division=0
-    )
-    weights = support / max(support.sum(), 1)
-    return {
-        "precision": float(weights @ precision),
-        "recall": float(weights @ recall),
-        "f1": float(weights @ f1),
-        "macro_f1": float(f1.mean()),
-    }
+    return score_labels(task, truth > 0.5, decide(task, scores))
 
 
 def score_tasks(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +14,8 @@ from pydantic import BaseModel, ValidationError
 from rct_jax.data.atomic import atomic_path
 from rct_jax.data.fingerprint import text_digest
 from rct_jax.errors import UserError
-from rct_jax.schema import Example, Labels, Task, label_slices
+from rct_jax.metrics import decide, outcomes, score_tasks
+from rct_jax.schema import Example, Labels, Task, label_columns, label_slices
 
 FORMAT = 1
 
@@ -47,20 +49,32 @@ class Scored:
             tasks, labels, scores.astype(np.float32), ids, text_digest(rows), with_knowledge, selected_on
         )
 
-    def labelled(self, name: str) -> "ScoredTask | None":
-        """One task on the rows that have a label for it; None if there are none."""
-        for task, part, known in zip(self.tasks, label_slices(self.tasks), self.labels.known.T, strict=True):
-            if task.name == name and known.any():
-                truth = self.labels.values[known, part] > 0.5
-                return ScoredTask(task, np.flatnonzero(known), truth, self.scores[known, part])
-        return None
+    @cached_property
+    def by_task(self) -> dict[str, "ScoredTask"]:
+        """Each task that has labelled rows, on those rows."""
+        return {
+            task.name: ScoredTask(
+                task, np.flatnonzero(known), self.labels.values[known, part] > 0.5, self.scores[known, part]
+            )
+            for task, part, known in zip(
+                self.tasks, label_slices(self.tasks), self.labels.known.T, strict=True
+            )
+            if known.any()
+        }
 
-    def each_task(self) -> list["ScoredTask"]:
-        return [own for task in self.tasks if (own := self.labelled(task.name))]
+    def only(self, tasks: tuple[Task, ...]) -> Self:
+        """The same, with some of its tasks."""
+        columns = label_columns(self.tasks, tasks)
+        known = self.labels.known[:, [self.tasks.index(task) for task in tasks]]
+        labels = Labels(self.labels.values[:, columns], known)
+        return replace(self, tasks=tasks, labels=labels, scores=self.scores[:, columns])
 
     def subset(self, rows: Bool[np.ndarray, " rows"]) -> Self:
         """The same, with the other rows unlabelled."""
         return replace(self, labels=Labels(self.labels.values, self.labels.known & rows[:, None]))
+
+    def summary(self) -> dict[str, dict[str, float]]:
+        return score_tasks(self.tasks, self.labels, self.scores)
 
     def write(self, path: Path) -> None:
         stored = _Stored(
@@ -111,6 +125,25 @@ class ScoredTask:
     """Their places among all the scored rows."""
     truth: Bool[np.ndarray, "rows labels"]
     scores: Float[np.ndarray, "rows labels"]
+
+    def names(self, chosen: Bool[np.ndarray, " labels"]) -> list[str]:
+        return [self.task.labels[index] for index in np.flatnonzero(chosen)]
+
+    @cached_property
+    def predicted(self) -> Bool[np.ndarray, "rows labels"]:
+        return decide(self.task, self.scores)
+
+    @property
+    def outcomes(self) -> Float[np.ndarray, "rows 3 labels"]:
+        return outcomes(self.truth, self.predicted)
+
+    @property
+    def positive(self) -> int | None:
+        """Of two exclusive labels, the one that is looked for: the task's namesake, or else the second."""
+        labels = self.task.labels
+        if self.task.multi_label or len(labels) != 2:
+            return None
+        return 0 if labels[0] == self.task.name else 1
 
 
 class _Stored(BaseModel):
