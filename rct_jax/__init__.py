@@ -10,10 +10,15 @@ _PUBLIC = {
     "Detector": "rct_jax.inference.detector",
     "TrainingError": "rct_jax.errors",
     "UserError": "rct_jax.errors",
+    "audit": "rct_jax.experiments.audit",
+    "compare": "rct_jax.experiments.compare",
     "distill": "rct_jax.training.api",
     "evaluate": "rct_jax.inference.evaluation",
+    "evaluate_tool": "rct_jax.experiments.tool",
+    "explain": "rct_jax.experiments.explain",
     "fetch_knowledge": "rct_jax.knowledge",
     "sweep": "rct_jax.experiments.sweep",
+    "table": "rct_jax.experiments.table",
     "train": "rct_jax.training.api",
 }
 __all__ = list(_PUBLIC)

@@ -8,18 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rct_jax.cli.classifiers import add_classifiers, given_classifiers
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
 from rct_jax.config import Config, apply_overrides
+from rct_jax.data.atomic import refuse_overwriting
 from rct_jax.errors import UserError
 
 log = logging.getLogger(__name__)
-
-
-class _Detectors(argparse.Action):
-    """Keeps detectors and their labels in the order given, since labels belong to the one before them."""
-
-    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
-        args.detectors = [*args.detectors, (flag, value)]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,17 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--with-knowledge", metavar="FILE", help="the same chains with their knowledge joined in, for k+"
     )
-    ordered: dict[str, Any] = {"action": _Detectors, "dest": "detectors", "default": []}
-    parser.add_argument(
-        "--detector", metavar="RUN_OR_NAME", help="an offence classifier; may be repeated", **ordered
-    )
-    parser.add_argument(
-        "--offensive-labels",
-        metavar="LABEL,...",
-        help="the labels of the --detector before it that mean offensive, where their names do not say",
-        **ordered,
-    )
+    add_classifiers(parser, "--detector", "RUN_OR_NAME", "an offence classifier; may be repeated")
     parser.add_argument("--output", metavar="FILE", help="also write each chain's scores")
+    parser.add_argument("--page", metavar="PAGE.html", help="also write a page that shows each chain's hops")
     parser.add_argument("--plots", metavar="FOLDER", help="also draw the tables as PNG files")
     parser.add_argument("--json", action="store_true", help="print the means as JSON, not as tables")
     parser.add_argument(
@@ -59,7 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = apply_overrides(Config(), given_settings(args))
-    detectors = _detectors(args.detectors)
+    detectors = given_classifiers(args, "--detector")
+    if args.output and args.output.lower().endswith((".html", ".htm")) and not args.page:
+        args.page, args.output = args.output, None
     _check_destinations(args)
     from rct_jax.chains.analysis import summarize
     from rct_jax.chains.reading import pair_with_joined, read_chains
@@ -98,33 +87,27 @@ def run(args: argparse.Namespace) -> None:
         from rct_jax.report.chain_tables import chain_tables
 
         print(chain_tables(summary))
+    if args.page:
+        from rct_jax.report.pages import write_chains_page
+
+        write_chains_page(args.page, records, summary, args.model)
+        log.info(f"Wrote {args.page}.")
     if args.plots:
         from rct_jax.report.chain_plots import save_plots
 
         log.info(f"Wrote {len(save_plots(summary, args.plots))} plots to {args.plots}.")
 
 
-def _detectors(flags: list[tuple[str, str]]) -> dict[str, str | None]:
-    detectors: dict[str, str | None] = {}
-    for flag, value in flags:
-        if flag == "--detector":
-            if value in detectors:
-                raise UserError(f"--detector {value} is given twice.")
-            detectors[value] = None
-        elif detectors and detectors[last := list(detectors)[-1]] is None:
-            detectors[last] = value
-        else:
-            raise UserError("Each --offensive-labels must follow the --detector that it is for.")
-    return detectors
-
-
 def _check_destinations(args: argparse.Namespace) -> None:
     if args.output == "-" and args.json:
         raise UserError("--output - and --json would share standard output. Name a file for --output.")
     for source in (args.file, args.with_knowledge):
-        paths = [os.path.expanduser(path) for path in (source, args.output) if path]
-        if len(paths) == 2 and all(map(os.path.exists, paths)) and os.path.samefile(*paths):
-            raise UserError(f"--output would overwrite the input, {source}. Name another file.")
+        refuse_overwriting(source, args.output)
+        refuse_overwriting(source, args.page, "--page")
+    if args.page:
+        from rct_jax.report.pages import check_page
+
+        check_page(args.page)
     if args.plots:
         folder = Path(args.plots).absolute()
         existing = next(path for path in (folder, *folder.parents) if path.exists())

@@ -15,6 +15,10 @@ COMMANDS = {
     "train": "Train a detector",
     "evaluate": "Score a run on labelled rows",
     "predict": "Label texts with a run",
+    "explain": "Write a page that shows how a run read some texts",
+    "compare": "Put runs side by side, with significance tests",
+    "table": "Run one of the paper's tables, or your own",
+    "audit": "Find a corpus's repeated texts and telltale words",
     "distill": "Train a text-only student on a run's scores",
     "sweep": "Search over settings, on dev scores",
     "knowledge": "Ask an LLM for its analysis of each text",
@@ -60,7 +64,7 @@ def _join_hosts(args: argparse.Namespace) -> None:
     if not hosts.is_lead():
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         logging.getLogger("rct_jax").setLevel(logging.ERROR)
-        args.output = args.plots = None
+        args.output = args.plots = args.page = None
 
 
 def main(argv: Sequence[str] | None = None) -> int:

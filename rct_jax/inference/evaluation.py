@@ -2,23 +2,30 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from rct_jax.analysis.details import details_of
+from rct_jax.analysis.groups import groups_of, scores_by
 from rct_jax.analysis.scored import Scored
+from rct_jax.analysis.thresholds import tuned_scores
 from rct_jax.checkpoint.folder import RunFolder
-from rct_jax.data.cells import is_blank
+from rct_jax.config import DataConfig
+from rct_jax.data.cells import is_blank, listing
+from rct_jax.data.examples import read_examples
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
-from rct_jax.data.splits import load_test
+from rct_jax.data.references import corpus_at
+from rct_jax.data.splits import Splits, load_splits, load_test
 from rct_jax.data.tables import Source
-from rct_jax.errors import UserError
+from rct_jax.errors import UserError, did_you_mean
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.knowledge.cache import cache_path
-from rct_jax.metrics import score_tasks
-from rct_jax.schema import Example
+from rct_jax.schema import Example, Labels, Task, label_columns
 
 log = logging.getLogger(__name__)
+
+Names = str | Sequence[str]
 
 
 def evaluate(
@@ -27,31 +34,130 @@ def evaluate(
     *,
     settings: Mapping[str, Any] | None = None,
     batch_size: int | None = None,
+    tasks: Names | None = None,
+    details: bool = False,
+    by: Names = (),
+    tune_thresholds: bool = False,
 ) -> dict[str, Any]:
-    """What `rct-jax evaluate --json` prints. `data` is a file, dicts or a data frame.
+    """What `rct-jax evaluate --json` prints. `data` is a file, a folder, NAME:FOLDER, dicts or a data frame.
 
-    Without it, the run's own test split is scored.
+    Without it, the run's own test split is scored. The other arguments are the command's flags.
     """
     opened = OpenRun(RunFolder(run), settings or {})
-    manifest, config = opened.manifest, opened.config
-    if data is None and config.data.name is None and config.data.dir is None and config.data.test is None:
-        raise UserError(f"The run {run} names no test file. Give labelled rows with --data.")
-    rows = with_text(load_test(config.data) if data is None else opened.read(data))
-    labels = encode_labels(rows, manifest.tasks)
+    chosen, rows = pick_tasks(opened.manifest.tasks, tasks), rows_for(opened, data)
+    # All that can be refused comes before the model runs.
+    labels = labels_of(rows, chosen, data)
+    groups = {column: groups_of(rows, column, chosen) for column in as_names(by)}
+    splits = _own_splits(opened, needed=tune_thresholds) if details or tune_thresholds else None
+    dev = _dev_scores(opened, splits, chosen, batch_size) if splits and tune_thresholds else None
+    rows = list(opened.with_knowledge(rows))
+    if data is None:
+        is_unchanged(opened, "test", rows)
+    scored = score_rows(opened, rows, chosen, labels, batch_size)
+    result = report(scored)
+    if details:
+        own_dev = splits.dev if splits and opened.config.train.select_on == "dev" else []
+        result |= details_of(scored, rows, splits.train + own_dev if splits else None)
+    if groups:
+        result["by"] = {column: scores_by(scored, own) for column, own in groups.items()}
+    if dev:
+        result["tuned"] = tuned_scores(dev, scored)
+    return result
+
+
+def as_names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def pick_tasks(tasks: tuple[Task, ...], names: Names | None) -> tuple[Task, ...]:
+    if names is None:
+        return tasks
+    known = [task.name for task in tasks]
+    for name in as_names(names) or [""]:
+        if name not in known:
+            raise UserError(
+                f"The run has no task '{name}', only {listing(known)}.{did_you_mean(name, known)}"
+            )
+    return tuple(task for task in tasks if task.name in as_names(names))
+
+
+def rows_for(opened: OpenRun, data: Source | None) -> list[Example]:
+    """The rows to score: those given, or the run's own test split."""
+    if data is not None:
+        return held_out_rows(data, opened.layout)
+    own = opened.config.data
+    if own.name is None and own.dir is None and own.test is None:
+        raise UserError(f"The run {opened.folder.path} names no test file. Give labelled rows with --data.")
+    return with_text(load_test(own))
+
+
+def held_out_rows(data: Source, layout: DataConfig) -> list[Example]:
+    """A corpus's test split, or all the rows of anything else."""
+    if corpus := corpus_at(data, layout):
+        return with_text(load_test(corpus))
+    return with_text(read_examples(data, columns=layout.columns, encoding=layout.encoding))
+
+
+def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None) -> Labels:
+    try:
+        labels = encode_labels(rows, tasks)
+    except UserError as error:
+        raise UserError(
+            f"{error}{' To leave a task out, name the others with --tasks.' * (len(tasks) > 1)}"
+        ) from None
     if not labels.known.any():
         name = os.fspath(data) if isinstance(data, str | os.PathLike) else "The data"
-        columns = ", ".join(task.name for task in manifest.tasks)
+        columns = ", ".join(task.name for task in tasks)
         raise UserError(f"{name} has no row with a text and a label in any of the columns {columns}.")
-    rows = list(opened.with_knowledge(rows))
-    if data is None and fingerprint(rows, labels, manifest.knowledge) != manifest.data.get("test"):
-        trained = opened.folder.config().knowledge
-        unfilled = manifest.knowledge and trained.model and config.knowledge.cache is None
-        advice = f" Its knowledge was filled in: give --knowledge.cache {cache_path(trained.cache)}"
-        advice = advice if unfilled else ""
-        log.warning(f"The test split is not what it was when the run was trained.{advice}")
-    scores = opened.detector().scores(rows, batch_size=batch_size)
+    return labels
+
+
+def is_unchanged(opened: OpenRun, split: str, rows: list[Example]) -> bool:
+    """Whether one of the run's own splits, with its knowledge, is as it was in training. It warns if not."""
+    manifest = opened.manifest
+    if fingerprint(rows, encode_labels(rows, manifest.tasks), manifest.knowledge) == manifest.data.get(split):
+        return True
+    trained = opened.folder.config().knowledge
+    unfilled = manifest.knowledge and trained.model and opened.config.knowledge.cache is None
+    advice = f" Its knowledge was filled in: give --knowledge.cache {cache_path(trained.cache)}"
+    log.warning(f"The {split} split is not what it was when the run was trained.{advice if unfilled else ''}")
+    return False
+
+
+def score_rows(
+    opened: OpenRun,
+    rows: list[Example],
+    tasks: tuple[Task, ...],
+    labels: Labels,
+    batch_size: int | None = None,
+) -> Scored:
+    manifest = opened.manifest
+    scores = opened.detector().scores(rows, batch_size=batch_size)[:, label_columns(manifest.tasks, tasks)]
     with_knowledge = sum(row.knowledge is not None for row in rows) if manifest.knowledge else 0
-    return report(Scored.of(manifest.tasks, rows, labels, scores, with_knowledge, config.train.select_on))
+    return Scored.of(tasks, rows, labels, scores, with_knowledge, opened.config.train.select_on)
+
+
+def _own_splits(opened: OpenRun, needed: bool) -> Splits | None:
+    select_on = opened.config.train.select_on
+    if needed and select_on != "dev":
+        raise UserError(
+            "Thresholds are tuned on dev rows only, and this run has none: it was chosen on test."
+        )
+    try:
+        return load_splits(opened.folder.config().data, select_on)
+    except UserError as error:
+        if needed:
+            raise UserError(
+                f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}"
+            ) from None
+        log.warning(f"The overlap with the run's training rows is left out, as they cannot be read: {error}")
+        return None
+
+
+def _dev_scores(opened: OpenRun, splits: Splits, tasks: tuple[Task, ...], batch_size: int | None) -> Scored:
+    rows = list(opened.with_knowledge(with_text(splits.dev)))
+    is_unchanged(opened, "dev", rows)
+    return score_rows(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
 
 
 def with_text(examples: Iterable[Example]) -> list[Example]:
@@ -69,5 +175,5 @@ def report(scored: Scored) -> dict[str, Any]:
         "rows": len(scored.ids),
         "rows_with_knowledge": scored.with_knowledge,
         "selected_on": scored.selected_on,
-        "tasks": score_tasks(scored.tasks, scored.labels, scored.scores),
+        "tasks": scored.summary(),
     }

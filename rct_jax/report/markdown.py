@@ -7,17 +7,25 @@ from rich.cells import cell_len
 
 Cell = str | int | float | None
 
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+"""These would steer a terminal, or turn the rest of a line around."""
+_MARKUP = re.compile(r"[|<\[\\*`&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 
-def _shown(cell: Cell) -> str:
+
+def one_line(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{100 * cell:.2f}"
-    return "" if cell is None else re.sub(r"[|<\[\\]", r"\\\g<0>", " ".join(str(cell).split()))
+    return "" if cell is None else _UNPRINTABLE.sub("\ufffd", " ".join(str(cell).split()))
 
 
-def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
+def escaped(cell: Cell) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(cell))
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Cell]], left: int = 1) -> str:
     """Floats are shown in percent. A column without any value is left out."""
     columns = [
-        [_shown(cell) for cell in column]
+        [escaped(cell) for cell in column]
         for column in zip(header, *rows, strict=True)
         if any(cell is not None for cell in column[1:])
     ]
@@ -25,6 +33,8 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> 
     for index, cells in enumerate(columns):
         width = max(3, *map(cell_len, cells))
         gaps = [" " * (width - cell_len(cell)) for cell in cells]
-        head, *body = (gap + cell if index else cell + gap for gap, cell in zip(gaps, cells, strict=True))
-        laid_out.append([head, "-" * (width - 1) + (":" if index else "-"), *body])
+        head, *body = (
+            gap + cell if index >= left else cell + gap for gap, cell in zip(gaps, cells, strict=True)
+        )
+        laid_out.append([head, "-" * (width - 1) + (":" if index >= left else "-"), *body])
     return "\n".join([title, "", *(f"| {' | '.join(line)} |" for line in zip(*laid_out, strict=True))])

@@ -1,0 +1,34 @@
+# Table 2 of Kang and Qian (2024): all methods on HateXplain.
+#   rct-jax table 2 --data-root $DATA --model.lexicon FILE --knowledge.base-url URL --knowledge.model NAME
+base: paper
+seeds: [42, 256, 2023, 223, 165]
+sections:
+  - title: HateXplain
+    settings: {data.name: hatexplain, data.dir: hatexplain}
+    needs_knowledge: true
+    against: RCT RoBERTa
+    rows:
+      - {name: PerspectiveAPI}
+      - {name: ToxicBERT, tool: unitary/toxic-bert, offensive_labels: [toxic]}
+      - {name: UnRoBERTa, tool: unitary/unbiased-toxic-roberta, offensive_labels: [toxicity]}
+      - name: Prompt BERT
+        run: hatexplain/prompt-bert
+        settings: {model.variant: prompt, model.encoder: google-bert/bert-base-uncased}
+      - name: Prompt RoBERTa
+        run: hatexplain/prompt-roberta
+        settings: {model.variant: prompt, model.encoder: FacebookAI/roberta-base}
+      - name: TKE BERT
+        run: hatexplain/tke-bert
+        settings: {model.variant: tke, model.encoder: google-bert/bert-base-uncased}
+      - name: TKE RoBERTa
+        run: hatexplain/tke-roberta
+        settings: {model.variant: tke, model.encoder: FacebookAI/roberta-base}
+      - {name: LLM zero-shot, llm: zero-shot, paper: GPT zero-shot}
+      - {name: LLM with rationale, llm: rationale, paper: GPT with rationale}
+      - {name: LLM few-shot, llm: few-shot, paper: GPT few-shot}
+      - name: RCT BERT
+        run: hatexplain/rct-bert
+        settings: {model.encoder: google-bert/bert-base-uncased}
+      - name: RCT RoBERTa
+        run: hatexplain/rct-roberta
+        settings: {model.encoder: FacebookAI/roberta-base}

@@ -1,0 +1,29 @@
+"""rct-jax explain"""
+
+import argparse
+
+from rct_jax.cli.predict import add_input_arguments, add_run_arguments, check_input
+from rct_jax.cli.settings import given_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_arguments(parser)
+    parser.add_argument(
+        "--output", required=True, metavar="PAGE.html", help="the page, which needs no other file"
+    )
+    parser.add_argument(
+        "--limit", type=int, default=100, metavar="N", help="explain only the first N rows; by default 100"
+    )
+    add_run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_input(args)
+    settings = given_settings(args)
+    from rct_jax.experiments.explain import explain
+    from rct_jax.runtime import profiled
+
+    options = {"data": args.input, "output": args.output, "limit": args.limit, "batch_size": args.batch_size}
+    with profiled(args.profile):
+        explain(args.run, args.text, args.knowledge, settings=settings, **options)
+    print(args.output)

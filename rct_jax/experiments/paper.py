@@ -1,0 +1,53 @@
+"""The RCT paper's figures, and which of them belongs beside a run."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rct_jax.config import Config, DataConfig
+from rct_jax.data.corpora import find_corpus
+
+_ABLATIONS = {
+    "no_tree": "Without tree",
+    "no_knowledge": "Without knowledge",
+    "no_transport": "Without transport",
+}
+_MODELS = {"rct": "RCT", "prompt": "Prompt", "tke": "TKE"}
+
+
+@cache
+def _figures() -> dict[str, dict[str, dict[str, list[float]]]]:
+    return yaml.safe_load(Path(__file__).with_name("paper.yaml").read_bytes())
+
+
+def setting_of(trained: DataConfig, tested: DataConfig | None = None) -> str | None:
+    """Such as `toxicn` or `toxigen to hatexplain`. None unless a corpus's own test split is scored."""
+    own, other = find_corpus(trained.name), find_corpus((tested or trained).name)
+    if own is None or other is None or (tested or trained).test is not None:
+        return None
+    return own.name if own is other else f"{own.name} to {other.name}"
+
+
+def figures(setting: str | None, model: str | None) -> dict[str, Any] | None:
+    """As fractions; None if the paper has no such row."""
+    row = _figures().get(setting or "", {}).get(model or "")
+    if row is None:
+        return None
+    tasks = {
+        task: {
+            name: round(value / 100, 3)
+            for name, value in zip(("precision", "recall", "f1"), values, strict=True)
+        }
+        for task, values in row.items()
+    }
+    return {"model": model, "tasks": tasks}
+
+
+def nearest(setting: str | None, config: Config, has_knowledge: bool) -> dict[str, Any] | None:
+    """The row of the same variant and family of encoder. Sizes and training may differ."""
+    variant = config.model.variant
+    ablation = _ABLATIONS.get("no_knowledge" if variant == "rct" and not has_knowledge else variant)
+    family = "RoBERTa" if "roberta" in Path(config.model.encoder).name.lower() else "BERT"
+    return figures(setting, ablation) or figures(setting, f"{_MODELS.get(variant)} {family}")

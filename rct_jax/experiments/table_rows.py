@@ -1,0 +1,144 @@
+"""One row of a table: a model's runs, a tool or an LLM. Whatever is finished is not done again."""
+
+import hashlib
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rct_jax.analysis.scored import Scored
+from rct_jax.checkpoint.folder import RunFolder
+from rct_jax.config import Config, apply_overrides
+from rct_jax.data.fingerprint import fingerprint
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.lexicon import lexicon_of
+from rct_jax.data.sources import find_sources
+from rct_jax.errors import UserError
+from rct_jax.experiments.results import Result, defining_settings, result_of
+from rct_jax.experiments.table_file import Part, Row
+from rct_jax.experiments.tool import score_tool
+from rct_jax.knowledge import for_data
+from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.baselines import TOXIC, Method, run_baseline
+from rct_jax.schema import Example
+from rct_jax.sharding import Devices
+from rct_jax.training.api import anchored, train
+from rct_jax.training.resume import without_new_answers
+from rct_jax.training.supplies import Supplies
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(
+        self, out: Path, settings: Mapping[str, Any], train_missing: bool, without_knowledge: bool
+    ) -> None:
+        """`settings` are the user's. Those for the LLM also serve the rows of another corpus."""
+        self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
+        self._llm = {name: value for name, value in settings.items() if name.startswith("knowledge.")}
+        self._supplies = Supplies(Devices.local())
+
+    def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
+        folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
+        own: dict[str, Any] = {"train.seed": seed}
+        if config.train.frozen_layers is not None and config.model.variant != "tke":
+            own["train.feature_cache"] = config.train.feature_cache or self._out / "features"
+        config = anchored(apply_overrides(config, own))
+        if folder.started:
+            self._check_same(folder, config)
+        if folder.is_tested:
+            log.info(f"{folder.path} is finished.")
+        elif not self._train_missing:
+            raise UserError("it has not been trained to the end.")
+        else:
+            self._check_ready(part, config, folder.started)
+            train(config, out=folder.path, resume=True)
+        return result_of(folder, test, part.tasks, self._llm)
+
+    def _check_same(self, folder: RunFolder, config: Config) -> None:
+        """A finished run stands for a row only if the row would train it again."""
+        stored, wanted, manifest = (
+            defining_settings(folder.config()),
+            defining_settings(config),
+            folder.manifest(),
+        )
+        stored["train.seed"], wanted["train.seed"] = folder.config().train.seed, config.train.seed
+        changes = [
+            f"{name} {stored[name]!r}, not {wanted[name]!r}"
+            for name in wanted
+            if stored[name] != wanted[name]
+        ]
+        if not changes:
+            if config.model.lexicon is not None and manifest.lexicon != lexicon_of(config.model):
+                changes.append("another lexicon")
+            digests = self._supplies.dataset(without_new_answers(config)).fingerprints()
+            changes += [
+                f"other {split} rows or knowledge"
+                for split in digests
+                if manifest.data.get(split) != digests[split]
+            ][:1]
+        if changes:
+            raise UserError(f"{folder.path} was trained with {'; '.join(changes)}. Choose another --out.")
+
+    def _check_ready(self, part: Part, config: Config, started: bool) -> None:
+        if started:
+            return
+        lexicon_of(config.model)
+        dataset = self._supplies.dataset(config)
+        if not dataset.test.labels.known.any():
+            raise UserError("its data has no labelled test split.")
+        if (
+            part.needs_knowledge
+            and config.model.reads_knowledge
+            and not (dataset.knowledge or self._without_knowledge)
+        ):
+            raise UserError(
+                "its data has no knowledge. Name an LLM with --knowledge.base-url and --knowledge.model, "
+                "or add --without-knowledge."
+            )
+
+    def tool(self, row: Row, config: Config, rows: list[Example]) -> Result:
+        name = str(row.tool)
+        # A folder's weights may change under the same name, and are then scored anew.
+        key = repr(
+            (
+                name,
+                row.offensive_labels,
+                config.runtime.dtype,
+                fingerprint(rows, encode_labels(rows, [TOXIC]), False),
+            )
+        )
+        path = self._out / "tools" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+        if path.exists() and not (Path(name).is_dir() and _newest(Path(name)) > path.stat().st_mtime):
+            return Result(Scored.read(path))
+        if not self._train_missing:
+            raise UserError("it has not been scored.")
+        scored = score_tool(name, rows, row.offensive_labels, config.runtime)
+        scored.write(path)
+        return Result(scored)
+
+    def llm(self, method: Method, config: Config, rows: list[Example]) -> Result:
+        """The knowledge cache keeps the answers."""
+        if config.knowledge.model is None:
+            raise UserError("it needs an LLM. Name one with --knowledge.base-url and --knowledge.model.")
+        labels = encode_labels(rows, [TOXIC])
+        sources = find_sources(config.data)
+        shots = list(sources["train"]()) if method == "few-shot" and "train" in sources else []
+        knowledge = for_data(
+            config if self._train_missing else apply_overrides(config, {"knowledge.base_url": None})
+        )
+        with Asker(knowledge) as asker:
+            outcome = run_baseline(method, rows, asker, train=shots, seed=config.data.seed)
+            asker.report()
+        toxic = np.zeros(len(rows), int)
+        toxic[labels.known[:, 0]] = [record["label"] == "toxic" for record in outcome.rows]
+        notes = [f"the LLM is {knowledge.model}"]
+        if unclear := sum(record["status"] != "ok" for record in outcome.rows):
+            notes.append(f"{unclear} rows got no verdict, and count as non-toxic")
+        return Result(Scored.of((TOXIC,), rows, labels, np.eye(2)[toxic]), notes=tuple(notes))
+
+
+def _newest(folder: Path) -> float:
+    return max((path.stat().st_mtime for path in folder.iterdir()), default=0)

@@ -1,0 +1,155 @@
+"""A forward pass that keeps its intermediates: the gates of the trees, and the transport plan."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from rct_jax.data.batching import Batch, Batcher, Extent
+from rct_jax.data.forest import Forest
+from rct_jax.data.tokens import Piece, Tally
+from rct_jax.errors import UserError
+from rct_jax.inference.detector import BATCH_SIZE
+from rct_jax.inference.forward import Forward
+from rct_jax.layers.basic import Compute
+from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.models.bundle import Bundle
+from rct_jax.models.heads import probabilities
+from rct_jax.models.query import Reading, Tree
+from rct_jax.models.rct import RCT, TREES
+from rct_jax.models.spec import ModelSpec
+from rct_jax.schema import Example
+from rct_jax.sharding import Devices
+
+Scores = Float[Any, "*rows labels"]
+
+
+class Decision(NamedTuple):
+    scores: Scores
+    text_alone: Scores | None
+    knowledge_alone: Scores | None
+    plan: Float[Any, "*rows tasks sources targets"] | None
+    """From the knowledge's levels to the text's, leaves first."""
+
+
+class Side(NamedTuple):
+    pieces: list[Piece]
+    gates: list[Float[np.ndarray, "_nodes tasks"]]
+    """For each level, leaves first. Empty for a model without trees."""
+
+
+class Trace(NamedTuple):
+    """One row. Without knowledge, its decision has `scores` alone."""
+
+    text: Side
+    knowledge: Side | None
+    decision: Decision
+    truncated: bool
+    marks: list[list[str]]
+    """The lexicon categories of each of the text's tokens."""
+
+
+@lru_cache(maxsize=4)
+def _stages(spec: ModelSpec, compute: Compute, devices: Devices) -> tuple[Any, ...]:
+    model, tree = Blueprint(RCT(spec, compute)), Blueprint(Tree(spec, compute))
+
+    def read_with_gates(params: Params, leaves: Array, query: Array, forest: Forest) -> Reading:
+        return tree.bind(params).read(leaves, query, forest)
+
+    def decide_with_plan(
+        params: Params, query: Array, features: tuple[Array, ...], extent: Extent
+    ) -> Decision:
+        output = model.bind(params).decide(query, features, extent)
+        scores = probabilities(output.logits, spec.tasks)
+        if output.knowledge_logits is None:
+            return Decision(scores, None, None, None)
+        hidden = model.bind(params).decide(
+            query, features, extent._replace(depths=extent.depths.at[1].set(0))
+        )
+        return Decision(
+            scores,
+            probabilities(hidden.logits, spec.tasks),
+            probabilities(output.knowledge_logits, spec.tasks),
+            output.transport.plan if output.transport else None,
+        )
+
+    return tuple(jax.jit(devices.each(stage)) for stage in (read_with_gates, decide_with_plan))
+
+
+def trace(
+    bundle: Bundle, compute: Compute, rows: Sequence[Example], batch_size: int | None = None
+) -> list[Trace]:
+    """The rows must have a text."""
+    if batch_size is not None and batch_size < 1:
+        raise UserError(f"The batch size must be at least 1, not {batch_size}.")
+    if not rows:
+        return []
+    spec, tokenizer, tally, devices = bundle.spec, bundle.tokenizer(), Tally(), Devices.local()
+    table = tokenizer(rows, spec.knowledge, tally)
+    tally.report(spec.config.max_length)
+    forward, parts = Forward(spec, compute, devices), devices.replicate(Forward.parts(bundle.params))
+    read, decide = _stages(spec.structure(), compute, devices)
+    traces: dict[int, Trace] = {}
+    for packs, batch in forward.batches(
+        Batcher(table, spec.config, len(spec.tasks)), batch_size or BATCH_SIZE
+    ):
+        encoded = forward.encoded(parts, batch)
+        readings = [
+            read(parts[name], *inputs)
+            for name, *inputs in zip(TREES, encoded.leaves, encoded.queries, batch.forests, strict=False)
+        ]
+        features = tuple(reading.features for reading in readings) or encoded.means
+        decided = decide(parts["rest"], encoded.query, features, batch.extent)
+        batch, decided, gates = jax.device_get((batch, decided, [reading.gates for reading in readings]))
+        if not np.isfinite(decided.scores).all():
+            raise UserError("The run's weights give scores that are not finite. Its training diverged.")
+        for pack, place in np.argwhere(packs >= 0).tolist():
+            row = int(packs[pack, place])
+            text, knowledge = (
+                Side(pieces, _gates(batch, gates, pack, side, place)) if len(ids) else None
+                for side, (pieces, ids) in enumerate(
+                    zip(tokenizer.pieces(rows[row]), (table.texts[row], table.knowledge[row]), strict=True)
+                )
+            )
+            assert text is not None
+            marks = (
+                [[spec.lexicon[i][0] for i in np.flatnonzero(own)] for own in table.marks[row]]
+                if table.marks
+                else []
+            )
+            decision = _own(
+                Decision(*(None if x is None else x[pack, place] for x in decided)), text, knowledge
+            )
+            traces[row] = Trace(text, knowledge, decision, bool(table.truncated[row]), marks)
+    return [traces[row] for row in range(len(rows))]
+
+
+def _gates(
+    batch: Batch, gates: list[Float[np.ndarray, "packs _nodes tasks"]], pack: int, side: int, place: int
+) -> list[Float[np.ndarray, "_nodes tasks"]]:
+    """One tree's gates, level by level."""
+    if not gates:
+        return []
+    apart = len(batch.forests) == 2
+    index, tree = (side, place) if apart else (0, side * batch.extent.depths.shape[-1] + place)
+    forest = batch.forests[index]
+    ends = np.cumsum([nodes for nodes, _ in forest.sizes])[:-1]
+    levels = zip(
+        np.split(gates[index][pack], ends), np.split(forest.joined.layout.owner[pack], ends), strict=True
+    )
+    return [level[owner == tree] for level, owner in levels if (owner == tree).any()]
+
+
+def _own(decision: Decision, text: Side, knowledge: Side | None) -> Decision:
+    """Without what stands for padding."""
+    if knowledge is None:
+        return Decision(decision.scores, None, None, None)
+    plan = decision.plan
+    return (
+        decision
+        if plan is None
+        else decision._replace(plan=plan[:, : len(knowledge.gates), : len(text.gates)])
+    )

@@ -1,0 +1,196 @@
+"""A comparison of runs as tables for people, or as rows for a spreadsheet."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rct_jax.data.atomic import atomic_path
+from rct_jax.data.cells import as_text, guard_formula
+from rct_jax.errors import UserError
+from rct_jax.metrics import MEASURES
+from rct_jax.report.markdown import Cell
+from rct_jax.report.sheets import Block, Sheet, render
+
+Record = Mapping[str, Any]
+FORMATS = {"text": ".txt", "markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
+_PAPERS = ("precision", "recall", "f1")
+_LONGEST_TEXT = 100
+
+
+def comparison_as(result: Record, style: str, cases: int = 0) -> str:
+    """`cases` is how many of the rows that one model alone gets right are shown, for each model."""
+    if style == "json":
+        return as_text(json.dumps(result, ensure_ascii=False)) + "\n"
+    if style == "csv":
+        rows, text = list(_flat(result)), io.StringIO()
+        lines = [list(rows[0]), *(row.values() for row in rows)] if rows else []
+        csv.writer(text, lineterminator="\n").writerows(
+            [guard_formula(as_text(c)) for c in line] for line in lines
+        )
+        return text.getvalue()
+    return (
+        render([block for section in result["sections"] for block in _blocks(section, cases)], style) + "\n"
+    )
+
+
+def style_of(path: str | os.PathLike[str]) -> str:
+    for style, suffix in FORMATS.items():
+        if os.fspath(path).lower().endswith(suffix):
+            return style
+    raise UserError(f"Cannot write {path}: its name must end in {', '.join(FORMATS.values())}.")
+
+
+def write_comparison(result: Record, path: str | Path, style: str | None = None, cases: int = 0) -> None:
+    style = style or style_of(path)
+    text = comparison_as(result, style, cases)
+    with atomic_path(path) as draft:
+        # Excel reads anything beyond ASCII wrongly unless the file has a byte-order mark.
+        draft.write_text(text, encoding="utf-8-sig" if style == "csv" and not text.isascii() else "utf-8")
+
+
+def _tasks(section: Record) -> list[str]:
+    """Those that were scored; or, where nothing was, the paper's."""
+    own = [task for system in section["systems"] for task in system["tasks"]]
+    papers = [task for system in section["systems"] if system["paper"] for task in system["paper"]["tasks"]]
+    return list(dict.fromkeys(own or papers))
+
+
+def _papers(system: Record, task: str) -> Record | None:
+    return system["paper"] and system["paper"]["tasks"].get(task)
+
+
+def _shown(section: Record, task: str) -> list[Record]:
+    return [system for system in section["systems"] if task in system["tasks"] or _papers(system, task)]
+
+
+def _blocks(section: Record, cases: int) -> Iterator[Block]:
+    header = ["Model", "Runs", "Precision", "Recall", "F1", "Macro F1", "F1 gap", "p, seeds", "p, rows"]
+    header += ["Alone right", "Paper P / R / F1", "Paper's row"]
+    for task in _tasks(section):
+        title = f"{section['title']}: {task}, in percent" + f", on {section['rows']} rows" * bool(
+            section["rows"]
+        )
+        yield Sheet(title, header, [_line(system, task) for system in _shown(section, task)])
+    yield from _legend(section)
+    for system in section["systems"]:
+        if system["notes"]:
+            yield f"{system['name']}: {'; '.join(system['notes'])}."
+    if cases and (tasks := _tasks(section)):
+        for system in section["systems"]:
+            yield _cases(system, tasks[0], cases)
+
+
+def _line(system: Record, task: str) -> list[Cell]:
+    own, figures = system["tasks"].get(task), _papers(system, task)
+    versus, alone = (own["versus"], own["only_right"]) if own else (None, None)
+    cells: list[Cell] = [system["name"], len(own["f1"]["values"]) if own else None]
+    cells += [own and _spread(own[name]) for name in MEASURES]
+    if versus:
+        mark = " *" if versus["p"] < 0.01 else " ^" if versus["p"] < 0.05 else ""
+        cells += [f"{100 * versus['difference']:+.2f}{mark}", _p(versus["p_seeds"]), _p(versus["p_rows"])]
+    else:
+        cells += [None] * 3
+    cells.append(alone and f"{len(alone['rows'])} of {alone['others_wrong']}")
+    if figures is None:
+        return [*cells, None, None]
+    model = system["paper"]["model"]
+    return [
+        *cells,
+        " / ".join(f"{100 * figures[name]:.1f}" for name in _PAPERS),
+        None if model == system["name"] else model,
+    ]
+
+
+def _spread(measure: Record) -> str:
+    return f"{100 * measure['mean']:.2f}" + ("" if measure["sd"] is None else f" ± {100 * measure['sd']:.2f}")
+
+
+def _p(value: float | None) -> str | None:
+    return None if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _legend(section: Record) -> Iterator[str]:
+    scores = [own for system in section["systems"] for own in system["tasks"].values()]
+    tests = [own["versus"] for own in scores if own["versus"]]
+    sentences = []
+    if any(own["f1"]["sd"] is not None for own in scores):
+        sentences.append("± is the standard deviation over seeds.")
+    if tests:
+        sentences.append(
+            f"Gaps are to {section['against']}; * marks p < 0.01 and ^ p < 0.05 in every test shown."
+        )
+        if any(test["p_seeds"] is None for test in tests):
+            sentences.append("Without two shared seeds, a mark holds for these runs and may not for others.")
+    if any(own["only_right"] for own in scores):
+        sentences.append(
+            "Alone right: the rows that a model gets right, of those that all the others get wrong."
+        )
+    if any(system["paper"] for system in section["systems"]):
+        sentences.append(
+            "The paper's figures are from its own setting, with checkpoints chosen on the test split."
+        )
+    if changed := section.get("changed"):
+        sentences.append(
+            f"Changed from the table: {', '.join(f'{name} {value}' for name, value in changed.items())}."
+        )
+    if sentences:
+        yield " ".join(sentences)
+
+
+def _cases(system: Record, task: str, most: int) -> Sheet:
+    alone = system["tasks"].get(task, {}).get("only_right")
+    rows = alone["rows"][:most] if alone else []
+    others = list(rows[0]["others"]) if rows else []
+    lines = [
+        [
+            row["id"],
+            _cut(row["text"]),
+            *(", ".join(labels) or "none" for labels in (row["truth"], *row["others"].values())),
+        ]
+        for row in rows
+    ]
+    return Sheet(
+        f"Only {system['name']} is right on {task}", ["Id", "Text", "Truth", *others], lines, 3 + len(others)
+    )
+
+
+def _cut(text: str | None) -> str | None:
+    return text if text is None or len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 3]}..."
+
+
+def _flat(result: Record) -> Iterator[dict[str, Any]]:
+    """A row for each model and task, in fractions."""
+    for section in result["sections"]:
+        for task in _tasks(section):
+            for system in _shown(section, task):
+                own, figures = system["tasks"].get(task, {}), _papers(system, task) or {}
+                yield {
+                    **{"section": section["title"], "task": task, "model": system["name"]},
+                    "runs": len(own["f1"]["values"]) if own else 0,
+                    **{
+                        f"{name}_{part}": own.get(name, {}).get(part)
+                        for name in MEASURES
+                        for part in ("mean", "sd")
+                    },
+                    "against": section["against"],
+                    **{
+                        name: (own.get("versus") or {}).get(name)
+                        for name in ("difference", "p_seeds", "p_rows", "p")
+                    },
+                    "paper_model": system["paper"]["model"] if figures else None,
+                    **{f"paper_{name}": figures.get(name) for name in _PAPERS},
+                    "notes": "; ".join(system["notes"]),
+                }
+
+
+def case_rows(result: Record) -> Iterator[dict[str, Any]]:
+    """Every row that one model alone gets right."""
+    for section in result["sections"]:
+        for system in section["systems"]:
+            for task, own in system["tasks"].items():
+                for row in own["only_right"]["rows"] if own["only_right"] else ():
+                    yield {"section": section["title"], "task": task, "model": system["name"], **row}
