@@ -104,8 +104,12 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
                 cost / cost.sum(1, keepdims=True),
                 float(epsilon),
                 "sinkhorn_log",
+                # The page shows the plan that the model used, converged or not.
+                numItermax=bundle.spec.config.sinkhorn_iterations,
+                stopThr=0,
+                warn=False,
             )
-            np.testing.assert_allclose(own["plan"], plan, atol=2e-3)
+            np.testing.assert_allclose(own["plan"], plan, atol=1e-4)
 
 
 def test_separate_trees_each_give_their_own_gates(tiny_encoder):
