@@ -5,11 +5,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rct_jax
 from rct_jax.config import load_config
 from tests.runs import logged
+from tests.tiny import sample_rows
 
 STORED = Path(__file__).with_name("stored")
 
@@ -31,6 +33,21 @@ def test_a_run_of_format_1_resumes(tmp_path):
     before = logged(run)
     assert rct_jax.train(out=run, resume=True, settings={"train.epochs": 3}).steps == 27
     assert logged(run)[:18] == before and len(logged(run)) == 27
+
+
+def test_a_tke_run_of_format_1_has_its_lexicon_and_its_scores(tmp_path, monkeypatch):
+    run = shutil.copytree(STORED / "run-format-1-tke", tmp_path / "run")
+    predictions = rct_jax.Detector.load(run).predict([row["text"] for row in sample_rows("test")])
+    scores = [
+        [score for task in p["tasks"].values() for score in task["scores"].values()] for p in predictions
+    ]
+    np.testing.assert_allclose(
+        scores, json.loads((run / "scores/test.json").read_text())["scores"], atol=1e-5
+    )
+    monkeypatch.setattr("rct_jax.experiments.results.score_rows", None)
+    (system,) = rct_jax.compare(run)["sections"][0]["systems"]
+    for name, task in json.loads((run / "test.json").read_text())["tasks"].items():
+        assert system["tasks"][name]["f1"]["mean"] == pytest.approx(task["f1"])
 
 
 def test_a_sweep_of_format_1_resumes(tiny_encoder, tmp_path):
