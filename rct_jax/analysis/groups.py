@@ -1,5 +1,6 @@
 """Scores on the rows that share a value in some column."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from rct_jax.analysis.resampling import rate
 from rct_jax.analysis.scored import Scored
 from rct_jax.data.cells import as_text, find_column, is_blank, listing
-from rct_jax.data.labels import as_list, encode_labels, label_names
+from rct_jax.data.labels import affirmative, as_list, encode_labels, label_names
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.schema import Example, Task
 
@@ -25,9 +26,11 @@ def groups_of(rows: Sequence[Example], column: str, tasks: Sequence[Task] = ()) 
             f"There is no column '{column}' to group by. The columns are: {listing(present)}."
             + did_you_mean(column, present)
         )
-    groups = defaultdict(list)
+    groups, spellings = defaultdict(list), dict[str, str]()
     for index, names in enumerate(_values(rows, column, tasks)):
-        for name in dict.fromkeys(names):
+        # Values that differ only in case or Unicode form are one group, under their first spelling.
+        same = (spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name) for name in names)
+        for name in dict.fromkeys(same):
             groups[name].append(index)
     if len(groups) > MOST_GROUPS:
         raise UserError(f"The column '{column}' has {len(groups):,} different values, too many to group by.")
@@ -65,7 +68,7 @@ def scores_by(scored: Scored, groups: dict[str, list[int]]) -> dict[str, Any]:
 def error_rates(scored: Scored) -> dict[str, Any]:
     """The share of harmless rows that are flagged as toxic, and of toxic rows that are not."""
     own = scored.by_task.get("toxic")
-    if own is None or own.positive is None:
+    if own is None or affirmative(own.task) is None:
         return {"false_positives": None, "false_negatives": None}
     toxic, flagged = own.truth[:, own.positive], own.predicted[:, own.positive]
     return {

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from rct_jax.data.atomic import atomic_path
 from rct_jax.data.fingerprint import text_digest
+from rct_jax.data.labels import affirmative
 from rct_jax.errors import UserError
 from rct_jax.metrics import decide, outcomes, score_tasks
 from rct_jax.schema import Example, Labels, Task, label_columns, label_slices
@@ -68,6 +69,10 @@ class Scored:
         known = self.labels.known[:, [self.tasks.index(task) for task in tasks]]
         labels = Labels(self.labels.values[:, columns], known)
         return replace(self, tasks=tasks, labels=labels, scores=self.scores[:, columns])
+
+    def named_as(self, rows: Sequence[Example]) -> Self:
+        """Kept scores are found by texts and labels, so the same rows may now have other ids."""
+        return replace(self, ids=[row.id for row in rows])
 
     def subset(self, rows: Bool[np.ndarray, " rows"]) -> Self:
         """The same, with the other rows unlabelled."""
@@ -139,11 +144,10 @@ class ScoredTask:
 
     @property
     def positive(self) -> int | None:
-        """Of two exclusive labels, the one that is looked for: the task's namesake, or else the second."""
-        labels = self.task.labels
-        if self.task.multi_label or len(labels) != 2:
+        """Of two exclusive labels, the one that means yes, or else the second."""
+        if self.task.multi_label or len(self.task.labels) != 2:
             return None
-        return 0 if labels[0] == self.task.name else 1
+        return 0 if affirmative(self.task) == 0 else 1
 
 
 class _Stored(BaseModel):

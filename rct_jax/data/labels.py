@@ -89,17 +89,27 @@ def find_labels(values: Iterable[Any], multi_label: bool) -> tuple[str, ...]:
     return tuple(sorted(found.values(), key=label_key))
 
 
+def affirmative(task: Task) -> int | None:
+    """Which of two exclusive labels means yes, where their names tell. Their order does not."""
+    keys = [label_key(label) for label in task.labels]
+    if len(keys) == 2 and not task.multi_label:
+        for yes, no in ((1, 0), (0, 1)):
+            boolean = keys[yes] in _TRUE and keys[no] in _FALSE
+            if boolean or keys[yes] == fold(task.name) or keys[no] in _negations(keys[yes]):
+                return yes
+    return None
+
+
+def _negations(key: str) -> set[str]:
+    return {prefix + key for prefix in ("non", "not", "no")}
+
+
 def _spellings(task: Task) -> dict[str, int]:
     keys = [label_key(label) for label in task.labels]
     spellings = {key: index for index, key in enumerate(keys)}
-    if len(keys) == 2 and not task.multi_label:
-        # 1 and 0 are read only where the names tell which label is which. Their order does not.
-        for yes, no in ((1, 0), (0, 1)):
-            negations = {prefix + keys[yes] for prefix in ("non", "not", "no")}
-            boolean = keys[yes] in _TRUE and keys[no] in _FALSE
-            if boolean or keys[yes] == fold(task.name) or keys[no] in negations:
-                return dict.fromkeys(_TRUE, yes) | dict.fromkeys(_FALSE | negations, no) | spellings
-    return spellings
+    if (yes := affirmative(task)) is None:
+        return spellings
+    return dict.fromkeys(_TRUE, yes) | dict.fromkeys(_FALSE | _negations(keys[yes]), 1 - yes) | spellings
 
 
 def _choose(example: Example, task: Task, spellings: dict[str, int]) -> list[int] | None:

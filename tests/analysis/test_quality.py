@@ -5,13 +5,13 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from rct_jax.analysis.details import details_of
-from rct_jax.analysis.groups import groups_of
+from rct_jax.analysis.groups import error_rates, groups_of
 from rct_jax.analysis.quality import task_details
 from rct_jax.analysis.scored import Scored
 from rct_jax.analysis.thresholds import tuned_scores
 from rct_jax.errors import UserError
-from rct_jax.schema import Example
-from tests.scores import KIND, TARGET, TOXIC, binary, noisy
+from rct_jax.schema import Example, Task
+from tests.scores import KIND, TARGET, TOXIC, binary, noisy, scored
 
 
 def details(scored):
@@ -144,3 +144,18 @@ def test_scores_are_stored_exactly_and_damage_is_named(tmp_path):
         path.write_text(changed)
         with pytest.raises(UserError, match=message):
             Scored.read(path)
+
+
+@pytest.mark.parametrize("labels", [("Toxic", "Non-toxic"), ("yes", "no"), ("1", "0"), ("bad", "good")])
+def test_error_rates_follow_the_labels_names_and_not_their_order(labels):
+    """Eight harmless rows and two toxic ones, all flagged."""
+    truth = [[0, 1]] * 8 + [[1, 0]] * 2
+    rates = error_rates(scored(Task("toxic", labels, "", ""), truth, [[0.9, 0.1]] * 10))
+    counts = [rate and (rate["count"], rate["of"]) for rate in rates.values()]
+    assert counts == ([None, None] if "bad" in labels else [(8, 8), (0, 2)])
+
+
+def test_spellings_of_one_value_are_one_group():
+    values = ["Café", "cafe\u0301", "ＣＡＦÉ ", "-1", "1"]
+    rows = [Example("", "text", cells={"source": value}) for value in values]
+    assert groups_of(rows, "source") == {"Café": [0, 1, 2], "-1": [3], "1": [4]}
