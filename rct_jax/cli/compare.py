@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from rct_jax.cli.classifiers import add_classifiers, given_classifiers
@@ -47,7 +48,8 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 def check_outputs(args: argparse.Namespace) -> None:
     if args.cases is not None and args.cases < 0:
         raise UserError(f"--cases must not be negative, as {args.cases} is.")
-    if args.cases_output is not None and args.cases_output in ("-", args.output):
+    taken = [Path(name).expanduser().resolve() for name in ("-", args.output or "-")]
+    if args.cases_output is not None and Path(args.cases_output).expanduser().resolve() in taken:
         raise UserError("--cases-output must name a file of its own.")
     args.output = None if args.output == "-" else args.output
     args.format = args.format or (style_of(args.output) if args.output else "text")

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data-root",
         metavar="FOLDER",
-        help="holds toxicn/, hatexplain/ and toxigen/; without it they are downloaded",
+        help="holds the table's data, such as toxicn/; without it known corpora are downloaded",
     )
     parser.add_argument(
         "--out",

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from rct_jax.config import DataConfig
-from rct_jax.data.corpora import TFDS_PREFIX, is_corpus
+from rct_jax.data.corpora import TFDS_PREFIX, find_corpus, is_corpus
 
 
 def corpus_at(reference: object, like: DataConfig) -> DataConfig | None:
@@ -14,7 +14,10 @@ def corpus_at(reference: object, like: DataConfig) -> DataConfig | None:
     word, layout = os.fspath(reference), like.model_dump(include={"columns", "encoding"})
     path = Path(word).expanduser()
     if os.path.exists(path):
-        return DataConfig(dir=word, **layout) if word and path.is_dir() else None
+        if not (word and path.is_dir()):
+            return None
+        namesake = find_corpus(word) if is_corpus(word) else None
+        return DataConfig(name=word if namesake and namesake.find(path) else None, dir=word, **layout)
     name, _, folder = word.partition(":")
     if word.startswith(TFDS_PREFIX):
         return DataConfig(name=word, **layout)

@@ -54,7 +54,10 @@ def _named(data: DataConfig) -> dict[str, Reader]:
     ours = "files named train, dev or test, such as train.jsonl"
     if corpus is not None:
         raise UserError(f"data.dir: {folder} holds neither {corpus.files} nor {ours}.")
-    raise UserError(f"data.dir: {folder} holds no {ours}. For a published corpus, set data.name too.")
+    raise UserError(
+        f"data.dir: {folder} holds no {ours}. "
+        "For a published corpus, set data.name too, or write NAME:FOLDER in place of the folder of --data."
+    )
 
 
 def _tfds(name: str, data: DataConfig) -> dict[str, Reader]:

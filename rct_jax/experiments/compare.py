@@ -58,7 +58,7 @@ def compare(
     prepare()
     if isinstance(data, Iterator):
         data = list(data)
-    elif data == "-":
+    elif isinstance(data, str) and data == "-":
         raise UserError("Each run reads the data anew, so --data must be a file and not standard input.")
     folders = list(_find_runs([runs] if isinstance(runs, str | os.PathLike) else runs))
     sections: dict[str, list[_Group]] = {}
@@ -86,7 +86,7 @@ def compare(
                 "title": _title(groups[0].first, data),
                 **compare_systems(
                     systems,
-                    next((system for system in systems if system is chosen), systems[0]),
+                    next((system for system in systems if any(system is own for own in chosen)), systems[0]),
                     texts_of(groups[0].results[0].scored, partial(rows_for, groups[0].first, data)),
                 ),
             }
@@ -163,9 +163,10 @@ def _names(groups: list[_Group]) -> list[str]:
     ]
 
 
-def _reference(systems: list[System], against: Location | None) -> System | None:
+def _reference(systems: list[System], against: Location | None) -> list[System]:
+    """Several sections may each have a system of that name."""
     if against is None:
-        return None
+        return []
     name, path = os.fspath(against), Path(against).expanduser().resolve()
     found = [system for system in systems if system.name == name] or [
         system for system in systems if any(Path(own).resolve().is_relative_to(path) for own in system.paths)
@@ -175,7 +176,7 @@ def _reference(systems: list[System], against: Location | None) -> System | None
         raise UserError(
             f"--against must name one of {listing(names)}, or a run of it.{did_you_mean(name, names)}"
         )
-    return found[0]
+    return found
 
 
 def _title(opened: OpenRun, data: Source | None) -> str:

@@ -59,7 +59,8 @@ def result_of(
     opened = OpenRun(folder, settings)
     chosen, notes = pick_tasks(opened.manifest.tasks, tasks), list[str]()
     usual = opened.config.runtime.dtype == "float32"
-    if data is None and usual and folder.is_tested and folder.scores_path().exists():
+    as_trained = data is None and not any(name.startswith("data.") for name in settings)
+    if as_trained and usual and folder.is_tested and folder.scores_path().exists():
         scored = Scored.read(folder.scores_path())
     else:
         scored, notes = _computed(opened, data, tasks if data is not None else None, usual)
@@ -86,12 +87,12 @@ def _computed(
         name = "test"
     elif data is None:
         notes.append("its test rows are not those that it was trained with")
-    if data is None and not folder.is_tested:
+    if not folder.is_tested:
         notes.append("it has not finished, and is scored with its best weights so far")
     # Only a finished run's weights are sure to stay.
     path = folder.scores_path(name) if usual and folder.is_tested else None
     if path and path.exists():
-        return Scored.read(path), notes
+        return Scored.read(path).named_as(rows), notes
     log.info(f"Scoring {len(rows)} rows with {folder.path}.")
     scored = score_rows(opened, rows, chosen, labels)
     if path:

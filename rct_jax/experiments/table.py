@@ -54,7 +54,7 @@ def table(
     parts, base = _chosen(definition, rows), config or definition.base
     # Every row's settings are checked before the first is run.
     configs = [[_config(base, part, row, root, settings) for row in part.rows] for part in parts]
-    runner = Runner(folder, settings, train, without_knowledge)
+    runner = Runner(folder, train, without_knowledge)
     result: dict[str, Any] = {"sections": [], "missing": []}
     for part, own in zip(parts, configs, strict=True):
         section = _Section(part, runner, _under(root, part.test), result["missing"])
@@ -64,8 +64,10 @@ def table(
             section.add(row, settled, list(seeds or part.seeds or definition.seeds))
         result["sections"].append({"title": part.title, "changed": changes, **section.compared()})
     folder.mkdir(parents=True, exist_ok=True)
+    # A look at a part must not replace the whole table's files.
+    whole = rows is None and seeds is None and (train or not result["missing"])
     for suffix in FORMATS.values():
-        write_comparison(result, folder / f"table-{stem}{'-part' * (rows is not None)}{suffix}")
+        write_comparison(result, folder / f"table-{stem}{'' if whole else '-part'}{suffix}")
     return result
 
 
@@ -127,7 +129,10 @@ def _config(base: Location, part: Part, row: Row, root: Path | None, settings: M
 
 
 def _changes(defined: Config, used: Config) -> dict[str, str]:
-    before, after = defining_settings(defined), defining_settings(used)
+    before, after = (
+        defining_settings(config) | {f"data.{name}": value for name, value in config.data}
+        for config in (defined, used)
+    )
     return {name: str(after[name]) for name in after if before[name] != after[name]}
 
 

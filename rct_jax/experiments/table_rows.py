@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,40 +21,48 @@ from rct_jax.experiments.tool import score_tool
 from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.baselines import TOXIC, Method, run_baseline
+from rct_jax.knowledge.filling import STATUS_COLUMN
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
 from rct_jax.training.api import anchored, train
 from rct_jax.training.resume import without_new_answers
-from rct_jax.training.supplies import Supplies
+from rct_jax.training.supplies import Supplies, data_key
 
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(
-        self, out: Path, settings: Mapping[str, Any], train_missing: bool, without_knowledge: bool
-    ) -> None:
-        """`settings` are the user's. Those for the LLM also serve the rows of another corpus."""
+    def __init__(self, out: Path, train_missing: bool, without_knowledge: bool) -> None:
         self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
-        self._llm = {name: value for name, value in settings.items() if name.startswith("knowledge.")}
         self._supplies = Supplies(Devices.local())
+        self._settled: set[str] = set()
+        """Data whose knowledge some run has read. A late answer would give later runs other rows."""
+
+    def _asking(self, config: Config) -> Config:
+        """Where nothing is to be trained, nothing is asked of the LLM either."""
+        return config if self._train_missing else apply_overrides(config, {"knowledge.base_url": None})
 
     def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
         own: dict[str, Any] = {"train.seed": seed}
         if config.train.frozen_layers is not None and config.model.variant != "tke":
             own["train.feature_cache"] = config.train.feature_cache or self._out / "features"
-        config = anchored(apply_overrides(config, own))
+        config = self._asking(anchored(apply_overrides(config, own)))
         if folder.started:
             self._check_same(folder, config)
+            self._settled.add(data_key(config))
         if folder.is_tested:
             log.info(f"{folder.path} is finished.")
         elif not self._train_missing:
             raise UserError("it has not been trained to the end.")
         else:
-            self._check_ready(part, config, folder.started)
-            train(config, out=folder.path, resume=True)
-        return result_of(folder, test, part.tasks, self._llm)
+            if not folder.started:
+                settled = data_key(config) in self._settled
+                self._check_ready(part, without_new_answers(config) if settled else config)
+                self._settled.add(data_key(config))
+            train(without_new_answers(config), out=folder.path, resume=True)
+        llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
+        return result_of(folder, test, part.tasks, llm)
 
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         """A finished run stands for a row only if the row would train it again."""
@@ -80,15 +87,23 @@ class Runner:
                 if manifest.data.get(split) != digests[split]
             ][:1]
         if changes:
-            raise UserError(f"{folder.path} was trained with {'; '.join(changes)}. Choose another --out.")
+            raise UserError(
+                f"{folder.path} was trained with {'; '.join(changes)}. "
+                "Give the flags that it had, or another --out."
+            )
 
-    def _check_ready(self, part: Part, config: Config, started: bool) -> None:
-        if started:
-            return
+    def _check_ready(self, part: Part, config: Config) -> None:
         lexicon_of(config.model)
         dataset = self._supplies.dataset(config)
         if not dataset.test.labels.known.any():
             raise UserError("its data has no labelled test split.")
+        rows = dataset.train.rows + dataset.dev.rows + dataset.test.rows
+        failed = sum(row.cells.get(STATUS_COLUMN) == "failed" for row in rows)
+        if failed and config.model.reads_knowledge and config.knowledge.base_url:
+            raise UserError(
+                f"the LLM failed on {failed} of its rows. Run the table again to ask for those, "
+                "or without --knowledge.base-url to do without them."
+            )
         if (
             part.needs_knowledge
             and config.model.reads_knowledge
@@ -112,7 +127,7 @@ class Runner:
         )
         path = self._out / "tools" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
         if path.exists() and not (Path(name).is_dir() and _newest(Path(name)) > path.stat().st_mtime):
-            return Result(Scored.read(path))
+            return Result(Scored.read(path).named_as(rows))
         if not self._train_missing:
             raise UserError("it has not been scored.")
         scored = score_tool(name, rows, row.offensive_labels, config.runtime)
@@ -126,9 +141,7 @@ class Runner:
         labels = encode_labels(rows, [TOXIC])
         sources = find_sources(config.data)
         shots = list(sources["train"]()) if method == "few-shot" and "train" in sources else []
-        knowledge = for_data(
-            config if self._train_missing else apply_overrides(config, {"knowledge.base_url": None})
-        )
+        knowledge = for_data(self._asking(config))
         with Asker(knowledge) as asker:
             outcome = run_baseline(method, rows, asker, train=shots, seed=config.data.seed)
             asker.report()

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from rct_jax.analysis.details import details_of
@@ -56,6 +57,8 @@ def evaluate(
     scored = score_rows(opened, rows, chosen, labels, batch_size)
     result = report(scored)
     if details:
+        if splits:
+            _check_training_rows(opened, splits.train)
         own_dev = splits.dev if splits and opened.config.train.select_on == "dev" else []
         result |= details_of(scored, rows, splits.train + own_dev if splits else None)
     if groups:
@@ -115,8 +118,10 @@ def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None)
 def is_unchanged(opened: OpenRun, split: str, rows: list[Example]) -> bool:
     """Whether one of the run's own splits, with its knowledge, is as it was in training. It warns if not."""
     manifest = opened.manifest
-    if fingerprint(rows, encode_labels(rows, manifest.tasks), manifest.knowledge) == manifest.data.get(split):
-        return True
+    with suppress(UserError):  # a label that the run does not know is a change too
+        labels = encode_labels(rows, manifest.tasks)
+        if fingerprint(rows, labels, manifest.knowledge) == manifest.data.get(split):
+            return True
     trained = opened.folder.config().knowledge
     unfilled = manifest.knowledge and trained.model and opened.config.knowledge.cache is None
     advice = f" Its knowledge was filled in: give --knowledge.cache {cache_path(trained.cache)}"
@@ -152,6 +157,13 @@ def _own_splits(opened: OpenRun, needed: bool) -> Splits | None:
             ) from None
         log.warning(f"The overlap with the run's training rows is left out, as they cannot be read: {error}")
         return None
+
+
+def _check_training_rows(opened: OpenRun, rows: list[Example]) -> None:
+    """Rows that got an LLM's knowledge or unlabelled company cannot be known again from their file alone."""
+    trained = opened.folder.config()
+    if not (opened.manifest.knowledge and trained.knowledge.model) and trained.distill.unlabelled is None:
+        is_unchanged(opened, "train", rows)
 
 
 def _dev_scores(opened: OpenRun, splits: Splits, tasks: tuple[Task, ...], batch_size: int | None) -> Scored:

@@ -133,12 +133,14 @@ def _legend(section: Record) -> Iterator[str]:
         sentences.append(
             "The paper's figures are from its own setting, with checkpoints chosen on the test split."
         )
-    if changed := section.get("changed"):
-        sentences.append(
-            f"Changed from the table: {', '.join(f'{name} {value}' for name, value in changed.items())}."
-        )
+    if changed := _changed(section):
+        sentences.append(f"Changed from the table: {changed}.")
     if sentences:
         yield " ".join(sentences)
+
+
+def _changed(section: Record) -> str:
+    return ", ".join(f"{name} {value}" for name, value in section.get("changed", {}).items())
 
 
 def _cases(system: Record, task: str, most: int) -> Sheet:
@@ -163,10 +165,12 @@ def _cut(text: str | None) -> str | None:
 
 
 def _flat(result: Record) -> Iterator[dict[str, Any]]:
-    """A row for each model and task, in fractions."""
+    """A row for each model and task, in fractions. A model without any figure has a row for its notes."""
     for section in result["sections"]:
-        for task in _tasks(section):
-            for system in _shown(section, task):
+        tasks = {task: _shown(section, task) for task in _tasks(section)}
+        bare = [own for own in section["systems"] if not any(own in shown for shown in tasks.values())]
+        for task, systems in (tasks | {"": bare}).items():
+            for system in systems:
                 own, figures = system["tasks"].get(task, {}), _papers(system, task) or {}
                 yield {
                     **{"section": section["title"], "task": task, "model": system["name"]},
@@ -184,6 +188,7 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
                     "paper_model": system["paper"]["model"] if figures else None,
                     **{f"paper_{name}": figures.get(name) for name in _PAPERS},
                     "notes": "; ".join(system["notes"]),
+                    "changed": _changed(section),
                 }
 
 

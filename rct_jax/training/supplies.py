@@ -32,7 +32,8 @@ _KEPT = 3
 def data_key(config: Config) -> str:
     """The settings that decide a run's rows, tasks and labels."""
     distill, reads = config.distill, config.model.reads_knowledge
-    return repr((config.data, config.tasks, config.knowledge, distill.teacher, distill.unlabelled, reads))
+    rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled
+    return repr((*rows, config.tasks, config.knowledge, reads))
 
 
 def _report_marks(marks: list[Marks]) -> None:

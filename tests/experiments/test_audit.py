@@ -53,3 +53,10 @@ def test_the_command_compares_a_folder_with_a_file(tmp_path, capsys):
 def test_toxigens_test_split_repeats_training_texts(data_dir):
     (overlap,) = rct_jax.audit(f"toxigen:{data_dir / 'toxigen'}")["corpora"][0]["overlap"]
     assert overlap["rows"] == 175
+
+
+def test_a_published_corpus_is_found_in_a_folder_of_its_name(data_dir, monkeypatch):
+    with pytest.raises(rct_jax.UserError, match="NAME:FOLDER"):
+        rct_jax.audit(data_dir / "toxigen")
+    monkeypatch.chdir(data_dir)
+    assert rct_jax.audit("toxigen")["corpora"][0]["overlap"][0]["rows"] == 175

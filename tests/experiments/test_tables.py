@@ -3,18 +3,21 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
 import rct_jax
-from benchmarks.chat_server import ChatServer
+from benchmarks.chat_server import ChatServer, echo, failure
 from rct_jax.cli.main import main
 from rct_jax.config import load_config
 from rct_jax.data.corpora import SAMPLE_FOLDER
+from rct_jax.data.output import write_rows
 from rct_jax.experiments import paper
 from rct_jax.experiments.table_file import TABLES, read_table
 from tests.encoders import checkpoints
 from tests.runs import saved_config
+from tests.tiny import sample_rows
 
 
 def f1_of(run):
@@ -120,6 +123,48 @@ def test_an_llm_is_a_row(home, out, tmp_path):
     )
 
 
+def test_all_seeds_get_the_same_knowledge_and_a_look_asks_for_none(home, tmp_path):
+    rows = sample_rows("test")
+    rows[0] = {**rows[0], "knowledge": None}
+    write_rows(tmp_path / "test.jsonl", rows)
+    write_rows(tmp_path / "other.jsonl", [{**rows[0], "text": "Another text."}, *rows[1:]])
+    quick = [{"name": "Quick", "run": "quick"}]
+    own = {"title": "Own", "settings": {"data.test": str(tmp_path / "test.jsonl")}, "rows": quick}
+    cross = own | {"title": "Cross", "test": str(tmp_path / "other.jsonl")}
+    (tmp_path / "t.yaml").write_text(yaml.safe_dump({"seeds": [1, 2], "sections": [own, cross]}))
+    with ChatServer(
+        lambda request: failure(503) if rows[0]["text"] in request.prompt else echo(request)
+    ) as server:
+        llm = {"base_url": server.url, "model": "m", "cache": str(tmp_path / "cache"), "retries": 0}
+        (tmp_path / "llm.yaml").write_text(
+            yaml.safe_dump({"base": str(home / "config.yaml"), "knowledge": llm})
+        )
+
+        def table(**options):
+            server.requests.clear()
+            return rct_jax.table(tmp_path / "t.yaml", config=tmp_path / "llm.yaml", out=tmp_path, **options)
+
+        assert (
+            "the LLM failed on 1 of" in table()["missing"][0]["reason"] and not (tmp_path / "quick").exists()
+        )
+        server.respond = echo
+        assert not table(rows="Quick", seeds=[1])["missing"]
+        assert sum("Another text." in prompt for prompt in server.prompts) == 1
+        assert not table()["missing"] and not server.requests
+        write_rows(tmp_path / "other.jsonl", [{**rows[0], "text": "A third text."}, *rows[1:]])
+        assert "1 of its test rows have no knowledge" in systems(table(train=False), 1)["Quick"]["notes"]
+        assert not server.requests
+
+
+def test_a_changed_table_says_so_and_a_look_leaves_the_whole_one(home, out):
+    whole = (out / "table-mine.csv").read_text()
+    settings = {"train.epochs": 4, "data.dev": SAMPLE_FOLDER / "test.jsonl"}
+    rct_jax.table(home / "mine.yaml", out=out, settings=settings, train=False)
+    lines = {line["model"]: line for line in csv.DictReader((out / "table-mine-part.csv").open())}
+    assert "train.epochs 4" in lines["Slow"]["changed"] and "data.dev" in lines["Slow"]["changed"]
+    assert "no result" in lines["Slow"]["notes"] and (out / "table-mine.csv").read_text() == whole
+
+
 def test_rct_is_not_passed_off_as_the_papers_without_knowledge(tmp_path):
     (tmp_path / "toxigen").mkdir()
     for name in ("train", "test"):
@@ -176,6 +221,26 @@ def test_compare_scores_a_run_that_kept_no_scores_and_lists_its_cases(home, out,
         expected
         and [c["text"] for c in cases if (c["task"], c["model"]) == ("toxic", "quick/seed-1")] == expected
     )
+
+
+def test_compare_on_other_rows_notes_an_unfinished_run_and_uses_their_ids(out):
+    (out / "own/slow/seed-2/test.json").unlink()
+    for prefix in ("old", "new"):
+        frame = pd.DataFrame([{**row, "id": f"{prefix}{n}"} for n, row in enumerate(sample_rows("test"))])
+        found = systems(rct_jax.compare(out / "own", data=frame))
+        cases = found["quick"]["tasks"]["toxic"]["only_right"]["rows"]
+        assert {case["id"][:3] for case in cases} == {prefix}
+    assert any("not finished" in note for note in found["slow"]["notes"])
+
+
+def test_against_holds_in_every_section(out, tmp_path, capsys):
+    for corpus in "ab":
+        for path in shutil.copytree(out / "own", tmp_path / "runs" / corpus).glob("*/*/scores/test.json"):
+            path.write_text(json.dumps(json.loads(path.read_text()) | {"texts": corpus}))
+    found = rct_jax.compare(tmp_path / "runs", against="slow")
+    assert [section["against"] for section in found["sections"]] == ["slow", "slow"]
+    outputs = ["--output", f"{tmp_path}/x.csv", "--cases-output", f"{tmp_path}/./x.csv"]
+    assert main(["compare", str(out), *outputs]) == 2 and "of its own" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in TABLES.glob("*.yaml")))

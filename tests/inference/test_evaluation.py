@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ from scipy.special import softmax
 from sklearn.metrics import f1_score, roc_auc_score
 
 import rct_jax
+from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.cli.main import main
-from rct_jax.config import DataConfig
+from rct_jax.config import DataConfig, apply_overrides
+from rct_jax.data.output import write_rows
 from rct_jax.data.splits import load_splits
 from tests.encoders import checkpoints
 from tests.tiny import sample_rows
@@ -69,3 +72,15 @@ def test_a_tool_scores_as_it_does_in_transformers(tmp_path, capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["tasks"]["toxic"]["f1"] == pytest.approx(f1_score(TRUTH, toxic > 0.5, average="weighted"))
     assert report["details"]["toxic"]["auroc"] == pytest.approx(roc_auc_score(TRUTH, toxic), abs=2e-3)
+
+
+def test_an_overlap_with_changed_training_rows_is_warned_of(quick_run, tmp_path, caplog):
+    rct_jax.evaluate(quick_run, details=True)
+    assert "not what it was" not in caplog.text
+    run = shutil.copytree(quick_run, tmp_path / "run")
+    write_rows(tmp_path / "train.jsonl", sample_rows() + ROWS)
+    RunFolder(run).write_config(
+        apply_overrides(RunFolder(run).config(), {"data.train": tmp_path / "train.jsonl"})
+    )
+    assert rct_jax.evaluate(run, ROWS, details=True)["overlap"]["rows"] == 80
+    assert "The train split is not what it was" in caplog.text
