@@ -12,7 +12,7 @@ demo: .venv/.package
 		--text "People her age should leave the real work to others."
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 install: .venv/.development
 

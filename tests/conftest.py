@@ -9,6 +9,8 @@ from rct_jax.config import apply_overrides, load_config
 from tests import tiny
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Tiny models spend their time compiling, not running. The wheel's check and the benchmarks optimise in full.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 # Four simulated devices, of which a test gets one unless it asks for more. Subprocesses inherit this,
 # and so share the compiled programs.
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4", "RCT_JAX_DEVICES": "1"}
