@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from rct_jax.knowledge.filling import STATUS_COLUMN
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
 from rct_jax.training.api import anchored, train
+from rct_jax.training.features import with_feature_cache
 from rct_jax.training.resume import without_new_answers
 from rct_jax.training.supplies import Supplies, data_key
 
@@ -44,10 +44,8 @@ class Runner:
 
     def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
-        own: dict[str, Any] = {"train.seed": seed}
-        if config.train.frozen_layers is not None and config.model.variant != "tke":
-            own["train.feature_cache"] = config.train.feature_cache or self._out / "features"
-        config = self._asking(anchored(apply_overrides(config, own)))
+        config = with_feature_cache(apply_overrides(config, {"train.seed": seed}), self._out / "features")
+        config = self._asking(anchored(config))
         if folder.started:
             self._check_same(folder, config)
             self._settled.add(data_key(config))

@@ -18,6 +18,7 @@ from rct_jax.errors import TrainingError, UserError
 from rct_jax.experiments.ledger import Ledger
 from rct_jax.experiments.space import Space
 from rct_jax.experiments.trials import Trial, check_signals, train_together
+from rct_jax.training.features import with_feature_cache
 from rct_jax.training.stopping import deferred_signals
 from rct_jax.training.supplies import Supplies
 
@@ -68,9 +69,7 @@ class Worker:
         settings = self._space.suggest(handle)
         log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
         try:
-            config = apply_overrides(self._config, settings)
-            if config.train.frozen_layers is not None and config.train.feature_cache is None:
-                config = apply_overrides(config, {"train.feature_cache": self._folder / "features"})
+            config = with_feature_cache(apply_overrides(self._config, settings), self._folder / "features")
             trial = Trial(
                 config, self._supplies, self._folder / "trials" / str(number), partial(self._report, handle)
             )

@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 from jaxtyping import Array, Float
 
+from rct_jax.config import Config, apply_overrides
 from rct_jax.data.atomic import atomic_path
 from rct_jax.data.batching import Features
 from rct_jax.data.planning import plan_batches
@@ -30,6 +31,12 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 _SEQUENCES = 64
 """What a device takes at once."""
+
+
+def with_feature_cache(config: Config, folder: Path) -> Config:
+    """`folder` becomes the cache of a run that names none and can use one."""
+    cached = apply_overrides(config, {"train.feature_cache": config.train.feature_cache or folder})
+    return cached if cached.caches_features else config
 
 
 def frozen_features(

@@ -9,6 +9,7 @@ import rct_jax
 from benchmarks.names import as_pytorch
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import apply_overrides
+from rct_jax.training.features import with_feature_cache
 from tests.tiny import sample_rows
 
 WORDS = {"common": ["the", "you"], "second": ["you", "zebra"], "unseen": ["qqq"]}
@@ -31,6 +32,17 @@ def test_only_the_categories_that_occur_are_learned(run):
         bool
     ).tolist() == [True, True, False]
     assert not (run.parent / "features").exists()
+
+
+def test_tables_and_sweeps_give_a_cache_only_to_runs_that_can_use_one(quick_config, tmp_path):
+    def cache(settings):
+        return with_feature_cache(apply_overrides(quick_config, settings), tmp_path).train.feature_cache
+
+    frozen = {"train.frozen_layers": 1}
+    assert cache(frozen) == str(tmp_path)
+    assert cache(frozen | {"train.feature_cache": "own"}) == "own"
+    assert cache(frozen | {"model.variant": "tke"}) is None
+    assert cache({}) is None
 
 
 def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
