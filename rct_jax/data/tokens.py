@@ -112,9 +112,9 @@ class RowTokenizer:
             )
 
     def __call__(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Tokenized:
-        wrapped = [self._template.replace("{text}", example.text) for example in examples]
+        words, marks = self._read([self._template.replace("{text}", example.text) for example in examples])
         texts, truncated = [], np.zeros(len(examples), bool)
-        for row, whole in enumerate(self._words(wrapped)):
+        for row, whole in enumerate(words):
             ids = self._cut(whole)
             truncated[row] = len(ids) < len(whole)
             tally.tokens += len(ids)
@@ -131,7 +131,7 @@ class RowTokenizer:
                 tally.cut_knowledge += 1
             if ids:
                 knowledge[row] = self._framed(ids)
-        return Tokenized(texts, knowledge, truncated, self._marks(wrapped))
+        return Tokenized(texts, knowledge, truncated, marks)
 
     def pieces(self, example: Example) -> tuple[list[Piece], list[Piece]]:
         """One for each token of the text, and of the knowledge."""
@@ -151,12 +151,13 @@ class RowTokenizer:
             done = max(done, end)
         return pieces
 
-    def _marks(self, texts: Sequence[str]) -> list[Marks] | None:
+    def _read(self, texts: Sequence[str]) -> tuple[list[list[int]], list[Marks] | None]:
+        """The uncut ids, and the marks of the cut ones. Only marks need offsets, which are slower."""
         if self._matcher is None:
-            return None
+            return self._words(texts), None
         clean = list(map(self._clean, texts))
         encodings = self._tokenizer.encode_batch(clean, add_special_tokens=False)
-        return [
+        return [encoding.ids for encoding in encodings], [
             self._matcher(text, [(0, 0), *self._cut(encoding.offsets), (0, 0)])
             for text, encoding in zip(clean, encodings, strict=True)
         ]

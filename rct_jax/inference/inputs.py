@@ -39,7 +39,8 @@ class OpenRun:
         return DataConfig(columns=self.config.data.columns, encoding=self._settings.get("data.encoding"))
 
     def read(self, source: Source) -> Iterator[Example]:
-        return read_examples(source, columns=self.layout.columns, encoding=self.layout.encoding)
+        layout = self.layout
+        return read_examples(source, columns=layout.columns, encoding=layout.encoding)
 
     def with_knowledge(self, examples: Iterable[Example]) -> Iterable[Example]:
         if not self.manifest.knowledge:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -35,6 +36,11 @@ class Dataset:
     """A digest of the run whose scores are trained on."""
 
     def fingerprints(self) -> dict[str, str]:
+        return dict(self._digests)
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        """Every run of a table and every trial of a sweep asks for them."""
         splits = {"train": self.train, "dev": self.dev, "test": self.test}
         digests = {name: fingerprint(*split, self.knowledge) for name, split in splits.items()}
         return digests | ({"teacher": self.teacher} if self.teacher else {})
