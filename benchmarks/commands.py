@@ -15,7 +15,6 @@ import numpy as np
 from benchmarks.contest import Contest
 from benchmarks.figures import Figure
 from benchmarks.timing import check_parity
-from benchmarks.workload import Workload
 from rct_jax.schema import Example
 
 _GIB = 2**30
@@ -47,46 +46,54 @@ def _run(*arguments: Any, cache: Path | None = None, module: str = "rct_jax.cli.
 
 
 def _write(path: Path, rows: list[Example]) -> Path:
-    """With their own labels, or if they are synthetic with arbitrary ones."""
+    """For all four tasks: with their own labels, or if they are synthetic with arbitrary ones."""
     with path.open("w") as file:
         for n, row in enumerate(rows):
             labels = {
                 "toxic": n % 2,
                 "toxic_type": "hate",
-                "expression": "implicit",
                 "target": ["abcde"[n % 5]],
             }
             print(
-                json.dumps({**(row.cells or labels), "text": row.text, "knowledge": row.knowledge}), file=file
+                json.dumps(
+                    {
+                        "expression": "implicit",
+                        **(row.cells or labels),
+                        "text": row.text,
+                        "knowledge": row.knowledge,
+                    }
+                ),
+                file=file,
             )
     return path
 
 
 def _training(
-    workload: Workload,
-    preset: str,
+    contest: Contest,
     folder: Path,
     rows: int,
     encoder_of: str | None = None,
     knowledge: bool = True,
 ) -> list[Any]:
+    workload, preset, runtime = contest.workload, contest.preset, contest.runtime(contest.own_dtypes[-1])
     given = [row if knowledge else replace(row, knowledge=None) for row in workload.rows(rows + 96)]
     return [
-        *("--config", preset, "--runtime.dtype", workload.dtype),
+        *("--config", preset, "--train.batch-size", contest.batch_size),
+        *("--runtime.dtype", runtime.dtype, "--runtime.attention", runtime.attention),
         *("--model.encoder", workload.encoder_name(encoder_of or preset, folder)),
         *("--data.train", _write(folder / "train.jsonl", given[:rows])),
         *("--data.dev", _write(folder / "dev.jsonl", given[rows:])),
     ]
 
 
-def fast_commands(contest: Contest) -> list[Figure]:
+def whole_commands(contest: Contest) -> list[Figure]:
     workload = contest.workload
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run, cache, record = folder / "run", folder / "cache", folder / "compiled.json"
         training = [
             "train",
-            *_training(workload, "fast", folder, 160),
+            *_training(contest, folder, 160),
             "--out",
             run,
             "--data.test",
@@ -115,17 +122,16 @@ def fast_commands(contest: Contest) -> list[Figure]:
 
 
 def training_memory(contest: Contest) -> list[Figure]:
-    """Two steps, a dev score and a checkpoint."""
+    """Three steps, each in one part, then a dev score and a checkpoint."""
     with tempfile.TemporaryDirectory() as name:
         cost = _run(
             "train",
-            *_training(contest.workload, "paper", Path(name), 320),
+            *_training(contest, Path(name), 320),
             "--out",
             Path(name, "run"),
-            "--train.max-steps",
-            2,
+            *("--train.max-steps", 3, "--train.micro-batches", 1),
         )
-    return [Figure("Peak host memory of train, paper, batch 32", [cost.peak_memory], "GiB", at_most=12)]
+    return [Figure(f"Peak host memory in {contest.own_dtypes[-1]}", [cost.peak_memory], "GiB")]
 
 
 def frozen_sweep(contest: Contest) -> list[Figure]:
@@ -133,7 +139,7 @@ def frozen_sweep(contest: Contest) -> list[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         common = [
-            *_training(contest.workload, "fast", folder, _SWEEP_ROWS, encoder_of="paper", knowledge=False),
+            *_training(contest, folder, _SWEEP_ROWS, encoder_of="paper", knowledge=False),
             *("--train.frozen-layers", 12, "--train.epochs", 3),
         ]
         space = {"train.tree_learning_rate": [1e-4, 3e-4, 1e-3, 3e-3], "train.seed": [1, 2, 3, 4]}
@@ -148,7 +154,7 @@ def frozen_sweep(contest: Contest) -> list[Figure]:
         swept = _run("sweep", *common, *grid, cache=folder / "swept").seconds
         later = separate(2)
         losses = [_first_loss(folder / run) for run in ("run2", "sweep/trials/1")]
-        check_parity("The separate command's loss", *map(np.array, losses), contest.workload.dtype)
+        check_parity("The separate command's loss", *map(np.array, losses), contest.own_dtypes[-1])
     return [
         Figure("The sweep, with its features and compilation", [swept], "s"),
         Figure("One train command, cold", [first], "s"),

@@ -1,68 +1,125 @@
-"""The options of a benchmark run, and the PyTorch rivals under them."""
+"""The options of a benchmark run, and the contenders under them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import jax
 
 from benchmarks.figures import Figure, ratios
 from benchmarks.timing import say, seconds
 from benchmarks.workload import Workload
+from rct_jax.config import RuntimeConfig
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle
 
 if TYPE_CHECKING:
     from benchmarks.pytorch.rivals import Rival
 
-OURS, PADDED, TUNED = "paper", "paper, padded PyTorch", "paper, tuned PyTorch"
-ONEDNN = "paper, tuned PyTorch on oneDNN"
+Form = TypeVar("Form")
+OURS, TUNED, PADDED = "rct_jax", "Tuned PyTorch", "Padded PyTorch"
+
+
+class Entry(NamedTuple):
+    system: str
+    dtype: str
+    form: str = ""
+    """Which of the system's forms was the fastest in a trial."""
+
+    def __str__(self) -> str:
+        return f"{self.system}, {self.dtype}" + f" ({self.form})" * bool(self.form)
 
 
 @dataclass(frozen=True)
 class Contest:
     workload: Workload
-    rows: int
-    rounds: int
-    torch_compile: bool
+    preset: str
+    dtypes: tuple[str, ...] = ("float32",)
+    """int8 is for the rivals alone."""
+    batch_size: int = 32
+    attention: str = "auto"
+    rows: int | None = None
+    rounds: int = 3
+    torch_compile: bool = False
 
-    def rivals(self, bundle: Bundle, names: Sequence[str] = (ONEDNN, TUNED, PADDED)) -> dict[str, "Rival"]:
+    @property
+    def own_dtypes(self) -> list[str]:
+        return [dtype for dtype in self.dtypes if dtype != "int8"]
+
+    def runtime(self, dtype: str) -> RuntimeConfig:
+        """cuDNN's kernel has no float32 form."""
+        attention = "auto" if self.attention == "cudnn" and dtype != self.own_dtypes[-1] else self.attention
+        return RuntimeConfig.model_validate({"dtype": dtype, "attention": attention})
+
+    def compute(self, dtype: str) -> Compute:
+        return Compute.of(self.runtime(dtype))
+
+    @cached_property
+    def torch_device(self) -> str | None:
         """None where PyTorch is missing, or cannot use the kind of device that JAX does."""
-        device, dtype = "cpu" if jax.default_backend() == "cpu" else "cuda", self.workload.dtype
-        if not find_spec("torch") or (device == "cuda" and not import_module("torch").cuda.is_available()):
-            say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
-            return {}
+        device = "cpu" if jax.default_backend() == "cpu" else "cuda"
+        if find_spec("torch") and (device == "cpu" or import_module("torch").cuda.is_available()):
+            return device
+        say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
+        return None
+
+    def rival(self, bundle: Bundle, dtype: str = "float32", tuned: bool = True, form: str = "") -> "Rival":
         from benchmarks.pytorch.onednn import use_onednn
         from benchmarks.pytorch.rivals import Rival
 
-        if (device, dtype) != ("cpu", "float32") or not import_module("torch").backends.mkldnn.is_available():
-            names = [name for name in names if name != ONEDNN]
-        rivals = {name: Rival(bundle, name != PADDED, device, dtype) for name in names}
-        if ONEDNN in rivals:
-            use_onednn(rivals[ONEDNN].model)
-        return rivals
+        assert self.torch_device
+        rival = Rival(bundle, tuned, self.torch_device, dtype)
+        if "oneDNN" in form:
+            use_onednn(rival.model)
+        if "compiled" in form:
+            rival.compile()
+        if "graphs" in form:
+            rival.use_graphs()
+        return rival
 
-    def tune(self, rivals: dict[str, "Rival"], trial: Callable[["Rival"], object]) -> list[Figure]:
-        """Leave the tuned rival under torch.compile if the trial is faster that way."""
-        if not (rivals and self.torch_compile):
-            return []
-        say("Trying torch.compile.")
-        rival, times = rivals[TUNED], []
-        for compiled in (True, False, True, False, False, True):  # the first two warm up
-            rival.use_compiled(compiled)
-            times.append(seconds(partial(trial, rival)))
-        gain = Figure("Gain of torch.compile, used if above 1", ratios(times[3:5], times[2::3]), "x")
-        rival.use_compiled(gain.value > 1)
-        return [gain]
+    def forms(self, dtype: str, training: bool) -> list[str]:
+        """The ways to run tuned PyTorch that are worth a trial."""
+        compiled = ["compiled"] * (self.torch_compile and dtype != "int8")
+        if self.torch_device == "cuda":
+            graphed = [] if training else [f"{form}, CUDA graphs" for form in ("eager", *compiled)]
+            return ["eager", *compiled, *graphed] if dtype != "int8" else []
+        onednn = dtype == "float32" and import_module("torch").backends.mkldnn.is_available()
+        return ["eager", *["oneDNN"] * onednn, *compiled]
 
 
-def speedups(per_row: dict[str, list[float]], tuned_target: float) -> list[Figure]:
-    """The times, from seconds a row, and ours against each rival that ran."""
-    figures = [Figure(name, [1000 * s for s in samples], "ms/row") for name, samples in per_row.items()]
-    return figures + [
-        Figure(f"Speed-up over {name}", ratios(per_row[name], per_row[OURS]), "x", at_least=target)
-        for name, target in ((PADDED, 3), (TUNED, tuned_target), (ONEDNN, tuned_target))
-        if name in per_row
-    ]
+def fastest(makers: Mapping[str, Callable[[], Form]], trial: Callable[[Form], Any]) -> tuple[str, Form]:
+    """Each form meets the best so far, so that only two are in memory. One that fails is left out."""
+    best: tuple[str, Form] | None = None
+    for name, make in makers.items():
+        try:
+            trial(form := make())
+        except Exception as error:
+            if best is None:
+                raise
+            say(f"The form '{name}' failed, and is left out: {type(error).__name__}: {str(error)[:300]}")
+            continue
+        if best is not None:
+            times = [seconds(lambda one=one: trial(one)) for one in (form, best[1], best[1], form) * 2]
+            gain = sum(times[1::4] + times[2::4]) / sum(times[0::4] + times[3::4])
+            say(f"In a trial, '{name}' has {gain:.2f} times the speed of '{best[0]}'.")
+        if best is None or gain > 1:
+            best = name, form
+        del form
+    assert best is not None
+    return best
+
+
+def standings(per_row: Mapping[Entry, list[float]], changes: Mapping[Entry, float]) -> Iterator[Figure]:
+    """The times, from seconds a row, and then ours against each rival. Their int8 meets our fastest."""
+    for entry, samples in per_row.items():
+        yield Figure(str(entry), [1000 * s for s in samples], "ms/row", change=changes.get(entry))
+    own = {entry.dtype: samples for entry, samples in per_row.items() if entry.system == OURS}
+    for entry, samples in per_row.items():
+        dtype = entry.dtype if entry.dtype in own else min(own, key=lambda dtype: sum(own[dtype]))
+        if entry.system != OURS:
+            yield Figure(f"Our {dtype} over {entry}", ratios(samples, own[dtype]), "x")
+        elif dtype != "float32" and "float32" in own:
+            yield Figure(f"Our {dtype} over our float32", ratios(own["float32"], samples), "x")

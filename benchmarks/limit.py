@@ -1,11 +1,15 @@
 """The least time that a prediction could take: its useful arithmetic, at the rate of a plain product."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Int
 
-from benchmarks.timing import Work
+from benchmarks.timing import Pass
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.matmul import matmul
 from rct_jax.models.spec import ModelSpec
 
 
@@ -29,15 +33,17 @@ def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
     return 2.0 * total
 
 
-def product(dtype: str) -> tuple[Work, float]:
-    """Plain products of BERT-base's feed-forward size on one device, and their FLOPs."""
-    rows, repeats = (4096, 30) if jax.default_backend() == "cpu" else (32768, 200)
-    x, y = (jnp.full(shape, 0.01, dtype) for shape in ((rows, 768), (768, 3072)))
-    multiply = jax.jit(lambda x, y: jnp.matmul(x, y, precision="highest"))
+def product(compute: Compute) -> tuple[Callable[[], Pass], float]:
+    """Plain matmuls of BERT-base's feed-forward size on one device, and their FLOPs."""
+    rows, repeats = (32768, 200) if compute.accelerator else (4096, 18)
+    shapes, random = ((rows, 768), (768, 3072)), np.random.default_rng(0)
+    x, y = (jnp.asarray(random.random(shape, np.float32), compute.operands) for shape in shapes)
+    multiply = jax.jit(lambda x, y: matmul(x, y, compute))
     multiply(x, y).block_until_ready()
 
-    def work() -> None:
-        for _ in range(repeats):
+    def work() -> Pass:
+        for done in range(1, repeats + 1):
             multiply(x, y).block_until_ready()
+            yield done / repeats
 
     return work, 2.0 * rows * 768 * 3072 * repeats

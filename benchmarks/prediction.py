@@ -1,219 +1,140 @@
-"""Prediction, from strings to probabilities on the host: in batches of 32, and one row at a time."""
+"""The parts that time prediction."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from importlib.util import find_spec
+from pathlib import Path
 
-import jax
 import numpy as np
 
-from benchmarks.contest import ONEDNN, OURS, PADDED, TUNED, Contest, speedups
-from benchmarks.figures import Figure, ratios
-from benchmarks.limit import product, useful_flops
-from benchmarks.timing import alternate, check_parity, compilations, say, seconds
-from rct_jax.config import Config
-from rct_jax.data.batching import Batcher
-from rct_jax.data.tokens import Tally
+from benchmarks.contest import OURS, PADDED, Contest, Entry, fastest, standings
+from benchmarks.figures import Figure
+from benchmarks.ours import Ours, one_device
+from benchmarks.race import Contender, checked, our_entries, pytorch_entries, race
+from benchmarks.timing import alternate, compilations, finish, say
+from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
-from rct_jax.inference.forward import Forward
-from rct_jax.layers.basic import Compute
 from rct_jax.models.bundle import Bundle
+from rct_jax.precision import is_ampere_or_later
 from rct_jax.schema import Example
-from rct_jax.sharding import Devices
 
-BATCH = 32
-CLS, FAST, STUDENT = (
-    "CLS on paper's encoder (another model)",
-    "fast (another model)",
-    "distilled (another model)",
-)
-_SINGLE_ROWS = 16
+_SINGLE_ROWS, _PARITY_ROWS, _CANDIDATE_ROWS = 16, 32, 256
 _CANDIDATES = {
-    "fast": {},
-    "fast with 3 encoder layers": {"model.encoder_layers": 3},
-    "fast with a tree of width 384": {"model.width": None, "model.heads": 8, "model.blocks": 2},
+    "as it is": {},
+    "texts alone": {"model.variant": "no_knowledge"},
+    "3 encoder layers": {"model.encoder_layers": 3},
+    "a tree as wide as the encoder": {"model.width": None, "model.heads": 8, "model.blocks": 2},
 }
 
 
-def _one_device() -> Devices:
-    """The rivals have one too."""
-    return Devices(jax.local_devices()[:1])
+def _model(contest: Contest, **settings: object) -> Bundle:
+    return contest.workload.bundle(contest.workload.config(contest.preset, **settings))
 
 
-def _model(contest: Contest, preset: str, variant: str = "rct") -> tuple[Config, Bundle, Detector]:
-    config = contest.workload.config(preset, **{"model.variant": variant})
-    bundle = contest.workload.bundle(config)
-    return config, bundle, Detector(bundle, Compute.of(config.runtime), _one_device())
+def parity(contest: Contest) -> Iterator[Figure]:
+    """Each of our precisions against float32 PyTorch. Nothing is timed."""
+    if not contest.torch_device:
+        raise UserError("Parity is checked against PyTorch, which is missing for this device.")
+    bundle, rows = _model(contest), contest.workload.rows(_PARITY_ROWS)
+    reference = contest.rival(bundle).scores(rows, len(rows))
+    for entry, ours in our_entries(contest, bundle).items():
+        change = checked(entry, finish(ours.start(rows, len(rows))), reference)
+        yield Figure(f"Largest difference of {entry} from float32 PyTorch", [change], "in probability")
 
 
-def batched(contest: Contest) -> list[Figure]:
-    workload, dtype = contest.workload, contest.workload.dtype
-    rows = workload.rows(contest.rows)
-    config, bundle, detector = _model(contest, "paper")
-    rivals = contest.rivals(bundle)
-    with compilations() as compiled:
-        scores = detector.scores(rows, batch_size=BATCH)
-    by_length = sorted(rows, key=lambda row: len(row.knowledge or ""))
-    notes = contest.tune(rivals, lambda rival: rival.scores(by_length[len(rows) // 2 :][: BATCH // 4], BATCH))
-
-    say("Checking parity.")
-    work: dict[str, tuple[Callable[..., Any], list[Example]]] = {OURS: (detector.scores, rows)}
-    gaps = []
-    for name, rival in rivals.items():
-        # The padded form's time does not depend on the rows, so one batch of them will do.
-        work[name] = rival.scores, rows[:BATCH] if name == PADDED else rows
-        theirs = rival.scores(work[name][1], BATCH)  # which also warms it up
-        gaps.append(check_parity(name, scores[: len(theirs)], theirs, dtype))
-    others = ((CLS, "paper", "cls", 1), (FAST, "fast", "rct", 3), (STUDENT, "fast", "no_knowledge", 8))
-    for name, preset, variant, more in others:
-        _, own, other = _model(contest, preset, variant)
-        work[name] = other.scores, workload.rows(more * contest.rows)
-        first = other.scores(work[name][1], batch_size=BATCH)[:BATCH]
-        if rivals:
-            gaps.append(
-                check_parity(
-                    name,
-                    first,
-                    contest.rivals(own, [TUNED])[TUNED].scores(work[name][1][:BATCH], BATCH),
-                    dtype,
-                )
-            )
-
-    say("Timing.")
-    multiply, product_flops = product(dtype)
-    calls = {name: partial(call, given, batch_size=BATCH) for name, (call, given) in work.items()}
-    # The machine's rate is taken on both sides of our own turn.
-    times = alternate({"before": multiply, OURS: calls.pop(OURS), "after": multiply, **calls}, contest.rounds)
-    per_row = {name: [s / len(given) for s in times[name]] for name, (_, given) in work.items()}
-
-    figures = speedups(per_row, 1.15)
-    lengths = bundle.tokenizer()(rows, True, Tally()).lengths
-    if rivals:
-        figures += _whole_file(bundle, workload.all_rows(), lengths, per_row)
-        for name, target in ((FAST, 25), (STUDENT, 100)):
-            figures.append(
-                Figure(f"{name} over {PADDED}", ratios(per_row[PADDED], per_row[name]), "x", target)
-            )
-        notes.append(Figure("Largest difference from PyTorch", [max(gaps)], "in probability"))
-    rate = [2 * product_flops / sum(pair) for pair in zip(times["before"], times["after"], strict=True)]
-    flops = useful_flops(bundle.spec, lengths)
-    return [
-        *figures,
-        Figure("Time of paper over CLS (Table 12)", ratios(per_row[OURS], per_row[CLS]), "x"),
-        Figure("Useful arithmetic of paper", [flops / len(rows) / 1e9], "GFLOP/row"),
-        Figure("Rate of a plain matrix product", [r / 1e9 for r in rate], "GFLOP/s"),
-        Figure("Share of the limit", ratios([100 * flops / s for s in times[OURS]], rate), "%", at_least=75),
-        *_stages(config, bundle, rows),
-        Figure("Compiling paper", [compiled.seconds], "s"),
-        *notes,
-    ]
-
-
-def _sorted_padding(lengths: np.ndarray) -> float:
-    """Padded tokens over real ones, when each side is sorted and cut into batches."""
-    sides = [np.sort(side[side > 0]) for side in lengths.T]
-    batches = [batch for side in sides for batch in np.split(side, range(BATCH, len(side), BATCH))]
-    return sum(len(batch) * batch[-1] for batch in batches) / lengths.sum()
-
-
-def _whole_file(
-    bundle: Bundle, rows: list[Example], timed: np.ndarray, per_row: dict[str, list[float]]
-) -> list[Figure]:
-    """Sorting pads a sample more than the whole file. This takes all of that advantage of ours away."""
-    here, whole = map(_sorted_padding, (timed, bundle.tokenizer()(rows, True, Tally()).lengths))
-    ours = [s * max(1, here / whole) for s in per_row[OURS]]
-    return [
-        *(
-            Figure(
-                f"Speed-up over {name}, scaled to the whole file's padding",
-                ratios(per_row[name], ours),
-                "x",
-                target,
-            )
-            for name, target in ((TUNED, 1.15), (ONEDNN, 1.15))
-            if name in per_row
-        ),
-        Figure("Padding of tuned PyTorch on the timed rows", [100 - 100 / here], "%"),
-        Figure("Padding of tuned PyTorch on the whole file", [100 - 100 / whole], "%"),
-    ]
-
-
-def _stages(config: Config, bundle: Bundle, rows: list[Example]) -> list[Figure]:
-    """Two batches with a wait after each stage, which the timed runs do without."""
-    devices = _one_device()
-    forward, parts = (
-        Forward(bundle.spec, Compute.of(config.runtime), devices),
-        devices.replicate(Forward.parts(bundle.params)),
+def batched(contest: Contest) -> Iterator[Figure]:
+    bundle, rows = _model(contest), contest.workload.rows(contest.rows)
+    yield from race(
+        contest, bundle, rows, our_entries(contest, bundle) | pytorch_entries(contest, bundle, rows)
     )
-    tokenizer, spent = bundle.tokenizer(), {}
-    batcher = Batcher(tokenizer(rows, True, Tally()), config.model, len(bundle.spec.tasks))
-    plan = forward.plan(batcher, BATCH)
-
-    def clocked(name: str, stage: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*inputs: Any) -> Any:
-            results = []
-            spent[name] = spent.get(name, 0) + seconds(
-                lambda: results.append(jax.block_until_ready(stage(*inputs)))
-            )
-            return results[0]
-
-        return run
-
-    names = {"encode": "encoder", "gather": "trees", "read": "trees", "decide": "transport and heads"}
-    for stage, name in names.items():
-        setattr(forward, stage, clocked(name, getattr(forward, stage)))
-    host = clocked("tokenising, packing and transfer", lambda work: work())
-    for planned in plan[:2]:
-        spent.clear()  # the first loads the programs
-        host(partial(tokenizer, rows[:BATCH], True, Tally()))
-        forward(parts, host(lambda: devices.split(batcher.build(*planned))))  # noqa: B023
-    padding = 1 - batcher.lengths.sum() / sum(shape.encoder.tokens for _, shape in plan)
-    return [
-        Figure("Padding among encoder tokens", [100 * padding], "%", at_most=10),
-        *(Figure(f"Stage: {name}", [100 * s / sum(spent.values())], "%") for name, s in spent.items()),
-    ]
 
 
-def single(contest: Contest) -> list[Figure]:
-    rows = contest.workload.rows(_SINGLE_ROWS)
-    _, bundle, detector = _model(contest, "paper")
-    rivals = contest.rivals(bundle)
+def encoder(contest: Contest) -> Iterator[Figure]:
+    """The `cls` model on texts, against the inference runtimes."""
+    if contest.torch_device != "cpu" or not all(map(find_spec, ("onnx", "onnxruntime", "openvino"))):
+        say("The runtimes need a CPU, PyTorch and the extra 'peers', so this part is left out.")
+        return
+    from benchmarks.peers import Peer, export, onnx_runtime, openvino
+
+    bundle, rows = _model(contest, **{"model.variant": "cls"}), contest.workload.rows(contest.rows)
+    entries: dict[Entry, Contender] = {**our_entries(contest, bundle)}
+    sample = rows[:: -(-len(rows) // (12 * contest.batch_size))]
+    with tempfile.TemporaryDirectory() as folder:
+        paths = export(bundle, Path(folder))
+        runtimes = {
+            Entry("ONNX Runtime", "float32"): (onnx_runtime, ("plain", "fused")),
+            Entry("OpenVINO", "float32"): (partial(openvino, dtype="float32"), ("plain",)),
+            Entry("OpenVINO", "bfloat16"): (partial(openvino, dtype="bfloat16"), ("plain",)),
+            Entry("ONNX Runtime", "int8"): (onnx_runtime, ("int8",)),
+        }
+        for entry, (load, graphs) in runtimes.items():
+            if entry.dtype in contest.dtypes:
+                makers = {
+                    f"{graph} graph, {count} at once": partial(
+                        Peer, bundle, partial(load, paths[graph]), count
+                    )
+                    for graph in graphs
+                    for count in (1, 2)
+                }
+                form, peer = fastest(makers, lambda peer: finish(peer.start(sample, contest.batch_size)))
+                entries[entry._replace(form=form)] = peer
+    yield from race(contest, bundle, rows, entries)
+
+
+def attention(contest: Contest) -> Iterator[Figure]:
+    """Each kernel, in the encoder alone, which compiles quickly."""
+    bundle, dtype = _model(contest, **{"model.variant": "no_tree"}), contest.own_dtypes[-1]
+    kernels = ["plain", "fused", *["cudnn"] * (dtype == "bfloat16" and is_ampere_or_later())]
+    for kernel in kernels:
+        entries = {
+            Entry(OURS, dtype, kernel): Ours(bundle, replace(contest, attention=kernel).compute(dtype))
+        }
+        figures = race(contest, bundle, contest.workload.rows(contest.rows), entries)
+        yield from (figure for figure in figures if figure.unit == "ms/row")
+
+
+def single(contest: Contest) -> Iterator[Figure]:
+    """The latency of one row, through the `Detector` itself."""
+    bundle, rows = _model(contest), contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS))
+    calls = {
+        Entry(OURS, dtype): Detector(bundle, contest.compute(dtype), one_device()).scores
+        for dtype in contest.own_dtypes
+    }
+    for entry, rival in pytorch_entries(replace(contest, batch_size=1), bundle, rows).items():
+        calls[entry] = lambda given, rival=rival: finish(rival.start(given, 1))
+
+    def one_by_one(entry: Entry, given: list[Example]) -> np.ndarray:
+        return np.concatenate([calls[entry]([row]) for row in given])
+
+    say("Compiling, and checking parity.")
     with compilations() as compiled:
-        scores = np.concatenate([detector.scores([row]) for row in rows])
-    notes = contest.tune(rivals, lambda rival: [rival.scores([row], 1) for row in rows[::4]])
-    say("Checking parity.")
-    for name, rival in rivals.items():
-        count = 4 if name == PADDED else len(rows)
-        theirs = np.concatenate([rival.scores([row], 1) for row in rows[:count]])
-        check_parity(name, scores[:count], theirs, contest.workload.dtype)
+        scores = {entry: one_by_one(entry, rows[:4] if entry.system == PADDED else rows) for entry in calls}
+    yield Figure(f"Compiling {len(compiled.ends)} programs for these lengths", [compiled.seconds], "s")
+    reference = contest.rival(bundle).scores(rows, 1) if contest.torch_device else None
+    changes = {
+        e: checked(e, own, reference[: len(own)]) for e, own in scores.items() if reference is not None
+    }
 
     say("Timing.")
-    models = {OURS: detector, **rivals}
-    calls = {
-        (name, index): partial(model.scores, [row], batch_size=1)
-        for index, row in enumerate(rows)
-        for name, model in models.items()
-    }
-    times = alternate(calls, contest.rounds)
-    latencies = {name: np.array([times[name, index] for index in range(len(rows))]) for name in models}
-    figures = speedups({name: np.median(x, 0).tolist() for name, x in latencies.items()}, 1.15)
-    tails = [Figure(f"p95 of {name}", [1000 * np.percentile(x, 95)], "ms") for name, x in latencies.items()]
-    count = len(compiled.ends)
-    return [
-        *figures,
-        *tails,
-        Figure(f"Compiling {count} programs for these lengths", [compiled.seconds], "s"),
-        *notes,
-    ]
+    work = {(entry, index): partial(calls[entry], [row]) for index, row in enumerate(rows) for entry in calls}
+    times = alternate(work, contest.rounds)
+    latencies = {entry: np.array([times[entry, index] for index in range(len(rows))]) for entry in calls}
+    yield from standings({entry: np.median(x, 0).tolist() for entry, x in latencies.items()}, changes)
+    yield from (
+        Figure(f"p95 of {entry}", [1000 * np.percentile(x, 95)], "ms") for entry, x in latencies.items()
+    )
 
 
-def candidates(contest: Contest) -> list[Figure]:
-    """`fast` beside the models that it was chosen from."""
-    rows, calls = contest.workload.rows(contest.rows), {}
+def candidates(contest: Contest) -> Iterator[Figure]:
+    """The preset beside smaller and larger forms of it."""
+    rows, calls = contest.workload.rows(contest.rows or _CANDIDATE_ROWS), {}
     for name, settings in _CANDIDATES.items():
-        config = contest.workload.config("fast", **settings)
-        detector = Detector(contest.workload.bundle(config), Compute.of(config.runtime), _one_device())
-        calls[name] = partial(detector.scores, rows, batch_size=BATCH)
+        detector = Detector(
+            _model(contest, **settings), contest.compute(contest.own_dtypes[-1]), one_device()
+        )
+        calls[name] = partial(detector.scores, rows, batch_size=contest.batch_size)
         calls[name]()
     times = alternate(calls, contest.rounds)
-    return [Figure(name, [1000 * s / len(rows) for s in times[name]], "ms/row") for name in calls]
+    yield from (Figure(name, [1000 * s / len(rows) for s in times[name]], "ms/row") for name in calls)

@@ -2,16 +2,23 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
 Work = Callable[[], object]
 Name = TypeVar("Name")
+Pass = Generator[float, None, Any]
+"""Work that yields the share of it that is done, wherever it can pause, and returns its result."""
+
+TURNS = 6
+_SETTLE, _WARM_UP = 0.1, 15.0
+"""Seconds: for the last contender's threads to stop spinning, and the most that a warm-up goes on."""
+_LIMITS = {"float32": 1e-4, "tensorfloat32": 0.02, "bfloat16": 0.02}
 
 
 def seconds(work: Work) -> float:
@@ -20,16 +27,72 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - start
 
 
+@contextmanager
+def _nothing_compiles() -> Iterator[None]:
+    with compilations() as compiled:
+        yield
+    if compiled.ends:
+        raise SystemExit("A program compiled while it was being timed.")
+
+
 def alternate(contenders: Mapping[Name, Work], rounds: int) -> dict[Name, list[float]]:
     """Each contender's seconds in each round. Every other round runs in reverse order."""
     times: dict[Name, list[float]] = {name: [] for name in contenders}
-    with compilations() as compiled:
+    with _nothing_compiles():
         for number in range(rounds):
             for name in list(contenders)[:: -1 if number % 2 else 1]:
                 times[name].append(seconds(contenders[name]))
-    if compiled.ends:
-        raise SystemExit("A program compiled while it was being timed.")
     return times
+
+
+def interleave(
+    contenders: Mapping[Name, Callable[[], Pass]], rounds: int
+) -> tuple[dict[Name, list[float]], dict[Name, Any]]:
+    """Each contender's seconds in each round, and its result.
+
+    A round over a whole file takes minutes, in which a shared CPU's speed drifts. So the contenders take
+    turns within it. A GPU would work on through a pause, and has one turn.
+    """
+    turns = TURNS if jax.default_backend() == "cpu" else 1
+    times: dict[Name, list[float]] = {name: [] for name in contenders}
+    results = {}
+    with _nothing_compiles():
+        for _ in range(rounds):
+            running, done = (
+                {name: start() for name, start in contenders.items()},
+                dict.fromkeys(contenders, 0.0),
+            )
+            spent = dict.fromkeys(contenders, 0.0)
+            for turn in range(1, turns + 1):
+                for name in list(running)[:: 1 if turn % 2 else -1]:
+                    time.sleep(_SETTLE)
+                    start = time.perf_counter()
+                    try:
+                        while turn == turns or done[name] < turn / turns:
+                            done[name] = next(running[name])
+                    except StopIteration as end:
+                        results[name] = end.value
+                        del running[name]
+                    spent[name] += time.perf_counter() - start
+            for name in contenders:
+                times[name].append(spent[name])
+    return times, results
+
+
+def finish(work: Pass) -> Any:
+    try:
+        while True:
+            next(work)
+    except StopIteration as end:
+        return end.value
+
+
+def warm_up(work: Pass) -> None:
+    """The whole of a pass, or its beginning if it is long."""
+    start = time.perf_counter()
+    for _ in work:
+        if time.perf_counter() - start > _WARM_UP:
+            return
 
 
 def say(message: str) -> None:
@@ -64,9 +127,13 @@ def compilations() -> Iterator[Compiled]:
             reached = max(reached, end)
 
 
-def check_parity(name: str, ours: np.ndarray, theirs: np.ndarray, dtype: str) -> float:
-    """The largest difference. One that is too large ends the benchmark before anything is timed."""
-    difference, limit = float(np.abs(ours - theirs).max()), 1e-4 if dtype == "float32" else 5e-2
+def check_parity(
+    name: str, values: np.ndarray, reference: np.ndarray, dtype: str, limit: float | None = None
+) -> float:
+    """The largest difference. One that is too large ends the benchmark, and no time is reported."""
+    difference, limit = float(np.abs(values - reference).max()), limit or _LIMITS[dtype]
     if not difference <= limit:
-        raise SystemExit(f"{name} differs from rct_jax by {difference:.2g}, over the limit of {limit:g}.")
+        raise SystemExit(
+            f"{name} differs from its reference by {difference:.2g}, over the limit of {limit:g}."
+        )
     return difference

@@ -1,21 +1,22 @@
 """A training step: packing, transfer, both passes with dropout, clipping and AdamW."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
 
-from benchmarks.contest import OURS, PADDED, TUNED, Contest, speedups
+from benchmarks.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
 from benchmarks.figures import Figure
-from benchmarks.timing import alternate, check_parity, compilations, say
+from benchmarks.ours import one_device
+from benchmarks.timing import Pass, alternate, check_parity, compilations, finish, interleave, say
 from benchmarks.workload import Workload
 from rct_jax.config import Config
 from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
-from rct_jax.layers.basic import Compute
-from rct_jax.layers.noise import Rates
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
@@ -23,7 +24,15 @@ from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper, State
 from rct_jax.training.step import make_step
 
-_BATCH, _BATCHES = 8, 3
+if TYPE_CHECKING:
+    from benchmarks.pytorch.rivals import Rival
+    from benchmarks.pytorch.trainer import Trainer
+
+_BATCHES = 3
+_SMALL_BATCH = 8
+"""On a CPU, for trials and for the padded form, whose whole batch would not fit beside the others."""
+_ROUNDED_LIMIT = 0.05
+"""Of the loss and the gradient norm below float32, as a share of theirs."""
 
 
 class Stepper:
@@ -40,7 +49,7 @@ class Stepper:
         self._state = devices.replicate(State.start(bundle.params))
         hyper = Hyper.of(config, bundle.spec.encoder, 1000)
         self._hyper, self._plain = devices.replicate(
-            (hyper, hyper._replace(rates=Rates(*np.zeros(6, np.float32))))
+            (hyper, hyper._replace(rates=jax.tree.map(np.zeros_like, hyper.rates)))
         )
 
     def step(self, index: int, dropout: bool = True) -> tuple[float, float]:
@@ -51,71 +60,96 @@ class Stepper:
         return float(report.measures.loss), float(report.gradient_norm)
 
 
-def _sorted_sample(workload: Workload, bundle: Bundle) -> list[Example]:
+def _sorted_sample(workload: Workload, bundle: Bundle, size: int) -> list[Example]:
     """Batches from the whole file sorted by length, so that tuned PyTorch pads as it would there."""
-    rows = workload.all_rows()
-    lengths = bundle.tokenizer()(rows, True, Tally()).lengths
-    order = np.lexsort(lengths.T)
-    starts = [(2 * index + 1) * len(rows) // (2 * _BATCHES) for index in range(_BATCHES)]
-    return [rows[row] for start in starts for row in order[start : start + _BATCH]]
+    rows = workload.rows(max(len(workload.all_rows()), 2 * _BATCHES * size))
+    order = np.lexsort(bundle.tokenizer()(rows, True, Tally()).lengths.T)
+    starts = [(2 * index + 1) * len(rows) // (2 * _BATCHES) - size // 2 for index in range(_BATCHES)]
+    return [rows[row] for start in starts for row in order[start : start + size]]
 
 
-def _steps(step: Callable[[int], object], count: int) -> None:
+def _steps(step: Callable[[int], object], count: int) -> Pass:
     for index in range(count):
         step(index)
+        yield (index + 1) / count
 
 
-def training_step(contest: Contest) -> list[Figure]:
-    workload = contest.workload
-    config = workload.config(
-        "paper", **{"train.batch_size": _BATCH, "train.micro_batches": 1, "train.epochs": 1}
-    )
-    bundle = workload.bundle(config)
-    ours = Stepper(
-        workload, config, bundle, _sorted_sample(workload, bundle), Devices(jax.local_devices()[:1])
-    )
-    with compilations() as compiled:
-        first = np.array(ours.step(0, dropout=False))
-    rivals, trainers, notes = contest.rivals(bundle), {}, []
-    say("Checking parity.")
-    for name, rival in rivals.items():
-        trainers[name] = rival.trainer(ours.table, ours.labels, config.train)
-        theirs = np.array(trainers[name].step_on(ours.feed.rows[0].ravel(), dropout=False))
-        gap = check_parity(f"The loss or gradient norm of {name}", first / theirs, np.ones(2), workload.dtype)
-        notes.append(Figure(f"Difference in loss and gradient norm from {name}", [gap], "relative"))
-    notes += contest.tune(rivals, lambda _: trainers[TUNED].step(0))
+def _config(contest: Contest, dtype: str, size: int) -> Config:
+    config = contest.workload.config(contest.preset, **{"train.batch_size": size, "train.epochs": 1})
+    return config.model_copy(update={"runtime": contest.runtime(dtype)})
 
-    for name in trainers.keys() - {PADDED}:  # each of their batches has a shape of its own
-        _steps(trainers[name].step, _BATCHES)
+
+def training_step(contest: Contest) -> Iterator[Figure]:
+    """Every contender takes a batch in as many parts as the preset says."""
+    workload, size = contest.workload, contest.batch_size
+    bundle = workload.bundle(workload.config(contest.preset))
+    rows, passes, counts = _sorted_sample(workload, bundle, size), {}, {}
+    for dtype in contest.own_dtypes:
+        config = _config(contest, dtype, size)
+        ours = Stepper(workload, config, bundle, rows, one_device())
+        with compilations() as compiled:
+            first = np.array(ours.step(0, dropout=False))
+        yield Figure(f"Compiling the step in {dtype}", [compiled.seconds], "s")
+        passes[Entry(OURS, dtype)] = partial(_steps, ours.step, _BATCHES)
+        for entry, trainer in _rivals(contest, bundle, config, ours) if contest.torch_device else ():
+            theirs = np.array(trainer.measure(ours.feed.rows[0][ours.feed.rows[0] >= 0]))
+            limit = None if dtype == "float32" else _ROUNDED_LIMIT
+            gap = check_parity(
+                f"The loss or gradient norm of {entry}", first / theirs, np.ones(2), dtype, limit
+            )
+            yield Figure(f"Difference in loss and gradient norm from {entry}", [gap], "relative")
+            passes[entry] = partial(_steps, trainer.step, 1 if entry.system == PADDED else _BATCHES)
+            counts[entry] = trainer.train.batch_size if entry.system == PADDED else len(rows)
+            finish(passes[entry]())  # each of their batches has a shape of its own
 
     say("Timing.")
-    steps = {OURS: ours.step} | {name: trainer.step for name, trainer in trainers.items()}
-    counts = {name: 1 if name == PADDED else _BATCHES for name in steps}
-    times = alternate({name: partial(_steps, steps[name], counts[name]) for name in steps}, contest.rounds)
-    per_row = {name: [s / counts[name] / _BATCH for s in times[name]] for name in steps}
-    return [
-        *speedups(per_row, 1.1),
-        Figure("Compiling the step", [compiled.seconds], "s"),
-        *notes,
-    ]
+    times, _ = interleave(passes, contest.rounds)
+    yield from standings(
+        {entry: [s / counts.get(entry, len(rows)) for s in times[entry]] for entry in times}, {}
+    )
 
 
-def by_devices(contest: Contest) -> list[Figure]:
-    """Rows a second of `fast`, with 32 rows for each device."""
+def _rivals(
+    contest: Contest, bundle: Bundle, config: Config, ours: Stepper
+) -> Iterator[tuple[Entry, "Trainer"]]:
+    """The fastest tuned form, and at the first precision the padded one. None has taken a step."""
+    from benchmarks.pytorch.trainer import Trainer
+
+    dtype, train = config.runtime.dtype, config.train
+    small = train
+    if contest.torch_device == "cpu":
+        size = min(train.batch_size, _SMALL_BATCH)
+        small = train.model_copy(update={"batch_size": size, "micro_batches": 1})
+
+    def trial(rival: "Rival") -> None:
+        trainer = Trainer(rival, ours.table, ours.labels, small)
+        trainer.measure(trainer.batches[len(trainer.batches) // 2])
+
+    forms = contest.forms(dtype, training=True)
+    form, rival = fastest({form: partial(contest.rival, bundle, dtype, form=form) for form in forms}, trial)
+    yield Entry(TUNED, dtype, form), Trainer(rival, ours.table, ours.labels, train)
+    if dtype == contest.own_dtypes[0]:
+        small = small.model_copy(update={"micro_batches": train.micro_batches})
+        yield (
+            Entry(PADDED, dtype),
+            Trainer(contest.rival(bundle, dtype, tuned=False), ours.table, ours.labels, small),
+        )
+
+
+def by_devices(contest: Contest) -> Iterator[Figure]:
+    """Rows a second, with a batch for each device."""
     workload, present = contest.workload, jax.local_devices()
     work = {}
     for count in sorted({len(present), *(1 << power for power in range(len(present).bit_length()))}):
-        devices, size = Devices(present[:count]), 32 * count
-        config = workload.config("fast", **{"train.batch_size": size, "train.epochs": 1})
+        devices, size = Devices(present[:count]), contest.batch_size * count
+        config = _config(contest, contest.own_dtypes[-1], size)
         bundle, rows = workload.bundle(config), workload.rows(4 * size)
         stepper = Stepper(workload, config, bundle, rows, devices)
         detector = Detector(bundle, Compute.of(config.runtime), devices)
         work[f"Prediction on {count}", len(rows)] = partial(detector.scores, rows, batch_size=size)
-        work[f"Training on {count}", 2 * size] = partial(_steps, stepper.step, 2)
+        work[f"Training on {count}", 2 * size] = lambda stepper=stepper: finish(_steps(stepper.step, 2))
     for call in work.values():
         call()
     times = alternate(work, contest.rounds)
-    return [
-        Figure(name, [rows / s for s in times[name, rows]], "rows/s")
-        for name, rows in sorted(work, key=lambda key: key[0][0])
-    ]
+    for name, rows in sorted(work, key=lambda key: key[0][0]):
+        yield Figure(name, [rows / s for s in times[name, rows]], "rows/s")

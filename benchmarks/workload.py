@@ -15,8 +15,9 @@ from rct_jax.data.tasks import resolve_tasks
 from rct_jax.encoders.bert import BertEncoder, BertSpec
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
-from rct_jax.layers.basic import Compute
+from rct_jax.errors import UserError
 from rct_jax.layers.blueprint import Blueprint
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle, fresh_weights, model_on
 from rct_jax.schema import Example, Labels
 
@@ -45,6 +46,8 @@ def synthetic_rows(count: int) -> list[Example]:
 
 
 def _synthetic_encoder(name: str, layers: int | None) -> Pretrained:
+    if name not in _SIZES:
+        raise UserError(f"Synthetic weights are only for the encoders {' and '.join(_SIZES)}.")
     spec = replace(_SIZES[name], layers=layers or _SIZES[name].layers)
     tokens = [*_SPECIAL, *(f"w{index}" for index in range(len(_SPECIAL), spec.vocabulary))]
     tokenizer = Tokenizer(models.WordLevel({token: index for index, token in enumerate(tokens)}, "[UNK]"))
@@ -74,19 +77,19 @@ def _saved(encoder: Pretrained, folder: Path) -> Path:
 class Workload:
     data: str | None
     """A file of rows with knowledge; None for synthetic rows and random encoders."""
-    dtype: str = "float32"
 
     @cache  # noqa: B019
     def all_rows(self) -> list[Example]:
         return synthetic_rows(1924) if self.data is None else list(read_examples(self.data))
 
-    def rows(self, count: int) -> list[Example]:
-        """Evenly spread over the file, which may be sorted. More than it has are repeats."""
+    def rows(self, count: int | None) -> list[Example]:
+        """Evenly spread over the file, which may be sorted. More than it has are repeats; None is all."""
         rows = self.all_rows()
+        count = count or len(rows)
         return [rows[index * len(rows) // min(count, len(rows)) % len(rows)] for index in range(count)]
 
     def config(self, preset: str, **settings: object) -> Config:
-        return load_config(preset, {"runtime.dtype": self.dtype, **settings})
+        return load_config(preset, settings)
 
     def bundle(self, config: Config) -> Bundle:
         """With the paper's four tasks. Trees and heads are untrained, which does not affect time."""

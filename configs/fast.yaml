@@ -15,3 +15,5 @@ train:
   epochs: 3
   learning_rate: 1e-4
   tree_learning_rate: 5e-4
+runtime:
+  dtype: auto

@@ -44,6 +44,14 @@ class Layout(NamedTuple):
     cell_owner: Int[Any, "*packs rows width"]
 
 
+class Selection(NamedTuple):
+    """The tokens that a head reads. The last layer is computed for these alone."""
+
+    tokens: Int[Any, "*packs selected"]
+    layout: Layout
+    """On the same grid rows as their sequences."""
+
+
 class Tokens(NamedTuple):
     """An encoder's input."""
 
@@ -52,6 +60,7 @@ class Tokens(NamedTuple):
     layout: Layout
     marks: Bool[Any, "*packs tokens categories"] | None = None
     """The lexicon categories of each token, for a model that has a lexicon."""
+    selection: Selection | None = None
 
 
 def stacked(trees: Sequence[Any], axis: int = 0) -> Any:
@@ -116,15 +125,22 @@ def padded(values: Indices, size: int, fill: int = -1) -> Indices:
     return result
 
 
+def offsets_in(
+    rows: Ints, lengths: Int[np.ndarray, "*levels sequences"]
+) -> Int[np.ndarray, "*levels sequences"]:
+    """Where each sequence starts in its row of the grid."""
+    order = np.argsort(rows, kind="stable")
+    before = np.cumsum(lengths[..., order], -1) - lengths[..., order]
+    offsets = np.empty_like(before)
+    offsets[..., order] = before - before[..., np.searchsorted(rows[order], rows[order])]
+    return offsets
+
+
 def lay_out(lengths: Ints, rows: Ints, names: Ints, capacity: Capacity) -> Layout:
     """The layout of sequences dealt into `rows`. `names` tells their dropout streams apart."""
     owner = np.repeat(np.arange(len(lengths)), lengths)
     position = np.arange(len(owner)) - starts_of(lengths)[owner]
-    order = np.argsort(rows, kind="stable")
-    before = starts_of(lengths[order])
-    offset = np.empty_like(before)
-    offset[order] = before - before[np.searchsorted(rows[order], rows[order])]
-    slot = (rows * capacity.width + offset)[owner] + position
+    slot = (rows * capacity.width + offsets_in(rows, lengths))[owner] + position
     cell, cell_owner = np.full((2, capacity.rows * capacity.width), -1, np.int32)
     cell[slot] = np.arange(len(owner))
     cell_owner[slot] = owner
@@ -143,12 +159,33 @@ def pack_tokens(
     capacity: Capacity,
     types: Sequence[Indices] | None = None,
     names: Ints | None = None,
+    selected: Int[np.ndarray, "sequences each"] | None = None,
 ) -> Tokens:
-    """Pack sequences of token ids, of which some may be empty."""
+    """Pack sequences of token ids, of which some may be empty. `selected` are positions in each."""
     lengths = np.array([len(sequence) for sequence in ids])
     rows = deal(lengths, capacity.width, capacity.per_row)
+    layout = lay_out(lengths, rows, np.arange(len(ids)) if names is None else names, capacity)
     return Tokens(
         ids=padded(np.concatenate(ids), capacity.tokens, 0),
         types=padded(np.concatenate(types) if types is not None else np.zeros(0, int), capacity.tokens, 0),
-        layout=lay_out(lengths, rows, np.arange(len(ids)) if names is None else names, capacity),
+        layout=layout,
+        selection=None if selected is None else _select(selected, lengths, rows, layout, capacity),
     )
+
+
+def _select(
+    positions: Int[np.ndarray, "sequences each"], lengths: Ints, rows: Ints, whole: Layout, capacity: Capacity
+) -> Selection:
+    """Every sequence keeps its places in the result. Those of an empty one are off the grid."""
+    count, each = positions.shape
+    real = np.repeat(lengths > 0, each)
+    tokens = np.where(real, (starts_of(lengths)[:, None] + positions).ravel(), -1).astype(np.int32)
+    narrow = capacity._replace(tokens=count * each, width=capacity.per_row * each)
+    dense = lay_out(each * (lengths > 0), rows, np.arange(count), narrow)
+    places, slot = padded(np.flatnonzero(real), len(real) + 1), np.full(len(real), -1, np.int32)
+    slot[real] = dense.slot[: real.sum()]
+    owner = np.where(real, whole.owner[tokens], -1)
+    layout = Layout(
+        owner, whole.position[tokens], slot, whole.stream[tokens], places[dense.cell], dense.cell_owner
+    )
+    return Selection(tokens, layout)

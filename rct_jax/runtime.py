@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import entry_points
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,27 +22,59 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8
+_LARGEST = 2**31 - 1
 
 
 @cache
 def prepare() -> None:
     """Set the process up, which is best done before JAX has started its threads."""
     _use_compilation_cache()
-    _keep_freed_memory()
+    if not _expects_gpu():
+        _keep_freed_memory()
     hosts.connect()
     if hosts.several() and jax.default_backend() == "cpu":
         # Only the first process keeps its programs. Under JAX 0.12.1, a kept step and a fresh one deadlock.
         jax.config.update("jax_enable_compilation_cache", False)
 
 
+def _expects_gpu() -> bool:
+    """Asking JAX would start its threads, which must find the allocator tuned already."""
+    platforms = jax.config.values["jax_platforms"]
+    return not platforms.startswith("cpu") if platforms else bool(entry_points(group="jax_plugins"))
+
+
 def _keep_freed_memory() -> None:
-    """XLA allocates its buffers anew at each call. glibc would map and unmap them, and on a CPU the page
-    faults then take a fifth of the time. A user's own MALLOC_ settings are left to stand."""
+    """XLA allocates its CPU buffers anew at each call. glibc would map and unmap them, and the page faults
+    then take a fifth of the time. A user's own MALLOC_ settings are left to stand.
+
+    Buffers of 2 GiB or more are still mapped. glibc seldom reuses the gap that one of them leaves, so a
+    training run would come to hold several.
+    """
     if platform.libc_ver()[0] != "glibc" or any(name.startswith("MALLOC_") for name in os.environ):
         return
-    for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1), (_M_ARENA_MAX, 1)):
-        ctypes.CDLL(None).mallopt(option, value)
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_TRIM_THRESHOLD, _LARGEST)
+    mallopt(_M_ARENA_MAX, 1)
+    if not mallopt(_M_MMAP_THRESHOLD, _LARGEST):  # before glibc 2.35
+        mallopt(_M_MMAP_MAX, 0)
+
+
+def release_freed_memory() -> None:
+    """Hand back what the allocator has kept, such as the gigabyte that compiling a large step leaves."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+@cache
+def lean_schedule() -> dict[str, str | bool]:
+    """Compiler options under which XLA orders a CPU program to save memory; none if it does not know them."""
+    options: dict[str, str | bool] = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+    try:
+        jax.jit(abs).lower(0).compile(options)
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return options
 
 
 def _use_compilation_cache() -> None:
@@ -58,11 +92,18 @@ def _use_compilation_cache() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
-def prefetched(prepare: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2) -> Iterator[Result]:
-    """`map(prepare, items)`, with a thread that works a few items ahead."""
+def prefetched(
+    prepare: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2, threads: int = 1
+) -> Iterator[Result]:
+    """`map(prepare, items)`, with threads that work a few items ahead. A single item needs no thread."""
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if len(first) < 2:
+        yield from map(prepare, first)
+        return
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(1) as pool:
-        for item in items:
+    with ThreadPoolExecutor(threads) as pool:
+        for item in chain(first, rest):
             pending.append(pool.submit(prepare, item))
             if len(pending) > ahead:
                 yield pending.popleft().result()

@@ -1,15 +1,19 @@
 """Data parallelism. Each device takes its own pack of rows and a full copy of the weights."""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from rct_jax.errors import UserError
+from rct_jax.parcel import opened
+from rct_jax.runtime import prefetched
 
+Item = TypeVar("Item")
 AXIS = "batch"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
 
@@ -82,17 +86,43 @@ class Devices:
 
         return process_allgather(array, tiled=True)
 
+    def stream(
+        self, send: Callable[[Item], Any], run: Callable[[Any], jax.Array], items: Iterable[Item]
+    ) -> Iterator[np.ndarray]:
+        """`fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
+        if self.platform == "cpu" and len(self.own) == self.count:
+            # Two at once, so that one has the cores while the other is between kernels.
+            starting = threading.Lock()  # or both would compile the same program
+
+            def whole(item: Item) -> np.ndarray:
+                sent = send(item)
+                with starting:
+                    running = run(sent)
+                return self.fetch(running)
+
+            yield from prefetched(whole, items, threads=2)
+            return
+        late = []  # each result is fetched once the next item has started
+        for sent in prefetched(send, items):
+            late.append(run(sent))
+            if len(late) > 1:
+                yield self.fetch(late.pop(0))
+        yield from map(self.fetch, late)
+
     def each(self, function: Callable[..., Any], summed: bool = False) -> Callable[..., Any]:
         """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
 
         Results gain that axis, or are summed over the devices. Nothing else passes between devices.
+        The function gets parcels opened.
         """
 
         def local(shared: Any, packs: Any) -> Any:
-            # Without this, a GPU would quietly round float32 products to TF32.
-            with jax.default_matmul_precision("highest" if self.platform != "cpu" else None):
-                result = function(shared, *jax.tree.map(lambda x: x[0], packs))
-            return jax.lax.psum(result, AXIS) if summed else jax.tree.map(lambda x: x[None], result)
+            # Or a GPU would round the heads and the transport to TF32. Other matmuls name their precision.
+            with jax.default_matmul_precision("highest"):
+                result = function(shared, *opened(jax.tree.map(lambda x: x[0], packs)))
+            if not summed:
+                return jax.tree.map(lambda x: x[None], result)
+            return jax.lax.psum(result, AXIS) if self.count > 1 else result  # or it would copy each gradient
 
         mapped = jax.shard_map(
             local,

@@ -66,7 +66,12 @@ class Model(nn.Module):
     def encode(self, batch: Padded) -> Float[Tensor, "rows tokens encoder_width"]:
         places = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
         positions = places + self.spec.encoder.first_position
-        return self.encoder(batch.ids, places < batch.lengths[:, None], position_ids=positions)[0]
+        mask = places < batch.lengths[:, None]
+        if (
+            not mask.is_cpu
+        ):  # transformers would wait for the device, to see whether a flat mask hides anything
+            mask = mask[:, None, None]
+        return self.encoder(batch.ids, mask, position_ids=positions)[0]
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
         hidden, variant, tasks = self.encode(text), self.spec.config.variant, len(self.spec.tasks)
@@ -116,29 +121,19 @@ class Model(nn.Module):
                 logits.append(hidden[:, index, 0] @ self.heads_kernel[:, part] + self.heads_bias[part])
         return torch.cat(logits, 1).float()
 
-    def forward(
-        self, text: Padded, knowledge: Padded | None, use: Bool[Tensor, " rows"], alone: bool = False
-    ) -> tuple[Logits, Logits | None]:
-        """The logits, and if `alone` is set those of the knowledge by itself."""
-        query, own = self.read_text(text)
-        other = None if knowledge is None else self.read_knowledge(knowledge, query)
-        second = self.decide(query, other, None, None) if alone and other is not None else None
-        return self.decide(query, own, other, use), second
-
     def probabilities(self, logits: Logits) -> Logits:
         pairs = zip(self.spec.tasks, self.parts, strict=True)
         return torch.cat(
             [logits[:, p].sigmoid() if t.multi_label else logits[:, p].softmax(1) for t, p in pairs], 1
         )
 
-    def loss(self, logits: Logits, values: Logits, known: Bool[Tensor, "rows tasks"]) -> Float[Tensor, ""]:
+    def loss(self, logits: Logits, values: Logits, shares: Float[Tensor, "rows tasks"]) -> Float[Tensor, ""]:
         total = logits.new_zeros(())
-        for task, part, rows in zip(self.spec.tasks, self.parts, known.T, strict=True):
-            if rows.any():
-                kind = (
-                    functional.binary_cross_entropy_with_logits
-                    if task.multi_label
-                    else functional.cross_entropy
-                )
-                total = total + kind(logits[rows, part], values[rows, part])
+        for task, part, share in zip(self.spec.tasks, self.parts, shares.T, strict=True):
+            pair = logits[:, part], values[:, part]
+            if task.multi_label:
+                losses = functional.binary_cross_entropy_with_logits(*pair, reduction="none").mean(1)
+            else:
+                losses = functional.cross_entropy(*pair, reduction="none")
+            total = total + losses @ share
         return total

@@ -110,8 +110,9 @@ def sinkhorn(
     source: Float[Tensor, "*batch sources"],
     target: Float[Tensor, "*batch targets"],
     iterations: int,
+    early: bool,
 ) -> Float[Tensor, "*batch sources targets"]:
-    """The plan's logarithm. It stops once the potentials rest, as the released code does."""
+    """The plan's logarithm. With `early` it stops once the potentials rest, as the released code does."""
     log_source, log_target = (
         torch.where(mass > 0, mass.clamp(min=1e-30).log(), -1e9) for mass in (source, target)
     )
@@ -119,7 +120,7 @@ def sinkhorn(
     for _ in range(iterations):
         g = log_target - torch.logsumexp(log_kernel + f[..., None], -2)
         f, before = log_source - torch.logsumexp(log_kernel + g[..., None, :], -1), f
-        if ((f - before) * (source > 0)).abs().max() < 1e-5:
+        if early and ((f - before) * (source > 0)).abs().max() < 1e-5:
             break
     return log_kernel + f[..., None] + torch.where(target > 0, g, 0)[..., None, :]
 
@@ -152,6 +153,7 @@ class Transport(nn.Module):
                 source / source.sum(-1, keepdim=True),
                 target / target.sum(-1, keepdim=True),
                 100 if released else self.config.sinkhorn_iterations,
+                early=released or cost.is_cpu,  # a GPU would have to be waited for at each iteration
             )
             carried = log_plan.softmax(-2).transpose(-1, -2) @ other
         alpha = self.alpha[tasks, None, None].abs()

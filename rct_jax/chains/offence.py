@@ -65,7 +65,7 @@ class _Run:
         # The trees' libraries take seconds to import, and a Hugging Face detector needs none of them.
         from rct_jax.checkpoint.folder import RunFolder
         from rct_jax.inference.detector import Detector
-        from rct_jax.layers.basic import Compute
+        from rct_jax.layers.compute import Compute
 
         bundle = RunFolder(name).bundle()
         own = {f"{task.name}.{label}": (task, label) for task in bundle.spec.tasks for label in task.labels}

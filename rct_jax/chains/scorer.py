@@ -15,6 +15,7 @@ from rct_jax.config import Config, apply_overrides
 from rct_jax.data.cells import listing
 from rct_jax.encoders.finetuned import read_spec
 from rct_jax.inference.classifier import Classifier
+from rct_jax.precision import announced
 from rct_jax.runtime import prepare
 from rct_jax.sharding import Devices
 
@@ -55,6 +56,7 @@ class ChainScorer:
         prepare()
         name = os.path.expanduser(model)
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
+        runtime = announced(runtime)
         meanings = entailment_labels(read_spec(name).labels, labels, name)
         if not isinstance(detectors, Mapping):
             detectors = dict.fromkeys([detectors] if isinstance(detectors, str | os.PathLike) else detectors)

@@ -21,11 +21,12 @@ from rct_jax.analysis.scored import Scored
 from rct_jax.checkpoint.manifest import Manifest, read_manifest
 from rct_jax.checkpoint.states import States
 from rct_jax.config import Config, dump_config, load_config
+from rct_jax.config.loading import Presets
 from rct_jax.data.atomic import atomic_path
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.errors import UserError
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle
 from rct_jax.models.rct import RCT
 from rct_jax.models.spec import ModelSpec
@@ -154,6 +155,10 @@ class RunFolder:
 
     def config(self) -> Config:
         return load_config(self._needed(_CONFIG))
+
+    def presets(self) -> Presets | None:
+        """Those that the run began under, if it has begun."""
+        return self.manifest().presets if self.started else None
 
     def vocabulary(self, manifest: Manifest) -> Vocabulary:
         path = self._needed(_TOKENIZER)

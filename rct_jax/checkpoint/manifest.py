@@ -9,6 +9,8 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from rct_jax import __version__
+from rct_jax.config.loading import Presets
+from rct_jax.config.presets import first_presets
 from rct_jax.encoders.bert import BertSpec
 from rct_jax.errors import UserError
 from rct_jax.schema import Lexicon, Task
@@ -37,6 +39,8 @@ class Manifest(BaseModel):
     data: dict[str, str]
     """A digest of each split's rows, and of a student's teacher."""
     lexicon: Lexicon = ()
+    presets: Presets = Field(default_factory=first_presets)
+    """As they were when the run began."""
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -17,6 +17,8 @@ from rct_jax.errors import UserError, did_you_mean
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the presets inside the package; a checkout keeps them at the top.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
+Presets = dict[str, dict[str, Any]]
+"""The settings of each preset, by section."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -55,12 +57,17 @@ def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
 
 
 def load_config(
-    source: str | os.PathLike[str] | Config, overrides: Mapping[str, Any] | None = None
+    source: str | os.PathLike[str] | Config,
+    overrides: Mapping[str, Any] | None = None,
+    stored: Presets | None = None,
 ) -> Config:
-    """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides."""
+    """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides.
+
+    `stored` presets stand in for today's of the same names.
+    """
     if isinstance(source, Config):
         return apply_overrides(source, overrides or {})
-    return _validate(_overridden(_read(str(source), ()), overrides or {}), f"{source}: ")
+    return _validate(_overridden(_read(str(source), (), stored or {}), overrides or {}), f"{source}: ")
 
 
 def apply_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
@@ -72,7 +79,9 @@ def dump_config(config: Config) -> str:
     return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
-def _read(source: str, seen: tuple[Path, ...]) -> dict[str, Any]:
+def _read(source: str, seen: tuple[Path, ...], stored: Presets) -> dict[str, Any]:
+    if source in stored:
+        return stored[source]
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
     path = presets.get(source) or (seen[-1].parent / source if seen else Path(source))
     if not path.is_file():
@@ -86,7 +95,7 @@ def _read(source: str, seen: tuple[Path, ...]) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise UserError(f"{path} must map sections to settings, such as 'train: {{epochs: 2}}'.")
     base = values.pop("base", None)
-    inherited = _read(str(base), (*seen, path.resolve())) if base else {}
+    inherited = _read(str(base), (*seen, path.resolve()), stored) if base else {}
     flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict) and name != "tasks":

@@ -196,10 +196,10 @@ class DistillConfig(Section):
 class RuntimeConfig(Section):
     """How the model is computed. None of this changes the weights that a run holds."""
 
-    dtype: Literal["float32", "bfloat16"] = "float32"
-    """The precision of matrix products. Weights, norms, transport and loss stay in float32."""
+    dtype: Literal["auto", "float32", "tensorfloat32", "bfloat16"] = "float32"
+    """The precision of matmuls: float32, tensorfloat32 or bfloat16. auto is bfloat16 where that is native."""
     attention: Literal["auto", "plain", "fused", "cudnn"] = "auto"
-    """fused and cudnn use jax.nn.dot_product_attention; auto takes fused on an accelerator."""
+    """fused and cudnn use jax.nn.dot_product_attention; auto takes cudnn where it can run."""
     remat: bool = False
     """Recompute each layer in the backward pass, to save memory."""
     shard_optimizer: bool = False

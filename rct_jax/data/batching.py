@@ -96,10 +96,12 @@ class Batcher:
         names = np.concatenate([2 * rows + side for side in range(shape.sides)])
         starts, size = starts_of(lengths), len(rows)
 
-        if not self.model.has_task_tokens:
-            task_tokens = np.repeat(starts[:size, None], self.tasks, 1)
-        else:
-            task_tokens = (starts + lengths)[:size, None] - 1 - self.tasks + np.arange(self.tasks)
+        first_task = lengths - 1 - self.tasks if self.model.has_task_tokens else np.zeros_like(lengths)
+        positions = first_task[:, None] + np.arange(self.tasks if self.model.has_task_tokens else 1)
+        # Heads that read nothing else get the encoder's output at these tokens alone.
+        selected = None if self.model.has_queries else positions
+        places = starts[:, None] + positions if selected is None else np.arange(positions.size)
+        task_tokens = np.broadcast_to(places.reshape(positions.shape)[:size], (size, self.tasks))
         forests, leaves, leaf_of = [], [], []
         parts = np.split(np.arange(len(lengths)), len(shape.forests)) if shape.forests else []
         for part, capacity in zip(parts, shape.forests, strict=True):
@@ -107,7 +109,7 @@ class Batcher:
             first, count = starts[part[0]], lengths[part].sum()
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], shape.encoder.tokens))
-        tokens, features = pack_tokens(ids, shape.encoder, names=names), None
+        tokens, features = pack_tokens(ids, shape.encoder, names=names, selected=selected), None
         if self.table.marks is not None:
             marks = np.zeros((shape.encoder.tokens, self.table.marks[0].shape[1]), bool)
             for row, start in zip(rows[rows >= 0], starts[:size][rows >= 0], strict=True):

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from rct_jax.packing import Capacity, Ints, Layout, deal, lay_out, padded, starts_of
+from rct_jax.packing import POSITIONS, Capacity, Indices, Ints, Layout, deal, offsets_in, starts_of
 
 
 def depth_of(lengths: Ints) -> Ints:
@@ -56,18 +56,37 @@ def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int) -> For
     rows = deal(lengths, capacity.width, capacity.per_row)
     depths = depth_of(lengths)
     height = int(depth_of(np.array([min(capacity.width, max_length)]))[0])
-    counts = [np.where(depths > level, -(-lengths >> level), 0) for level in range(height + 1)]
-    levels, sizes = [], []
-    for level in range(height):
-        nodes = _most_nodes(capacity.tokens, len(lengths), level)
-        width = _most_nodes(capacity.width, capacity.per_row, level)
-        layout = lay_out(counts[level], rows, names, capacity._replace(tokens=nodes, width=width))
-        real = counts[level].sum()
-        owner, position = layout.owner[:real], layout.position[:real]
-        above = depths[owner] - 1 - level
-        child = starts_of(counts[level - 1])[owner] + 2 * position if level else np.zeros(0, int)
-        parent = starts_of(counts[level + 1])[owner] + position // 2
-        parent[(position % 2 == 1) | (above == 0)] = -1
-        levels.append(Level(layout, padded(above, nodes), padded(child, nodes), padded(parent, nodes)))
-        sizes.append((nodes, width))
-    return Forest(jax.tree.map(lambda *parts: np.concatenate(parts, -1), *levels), tuple(sizes))
+    level = np.arange(height)
+    nodes, widths = (
+        np.array([_most_nodes(*room, index) for index in level.tolist()])
+        for room in ((capacity.tokens, len(lengths)), (capacity.width, capacity.per_row))
+    )
+    # All levels are laid out at once, since for a single row NumPy's calls cost more than their work.
+    counts = np.where(depths > level[:, None], -(-lengths >> level[:, None]), 0)
+    starts = np.cumsum(counts, 1) - counts
+    level, owner = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(lengths))
+    position = np.arange(len(owner)) - starts_of(counts.ravel()).reshape(counts.shape)[level, owner]
+    node, column = starts[level, owner] + position, offsets_in(rows, counts)[level, owner] + position
+    above = depths[owner] - 1 - level
+    child = starts[level - 1, owner] + 2 * position
+    parent = starts[np.minimum(level + 1, height - 1), owner] + position // 2
+
+    place, cell = starts_of(nodes)[level] + node, (rows[owner], starts_of(widths)[level] + column)
+
+    def flat(values: Indices, fill: int = -1) -> Indices:
+        result = np.full(nodes.sum(), fill, np.int32)
+        result[place] = values
+        return result
+
+    grids = np.full((2, capacity.rows, widths.sum()), -1, np.int32)
+    grids[0][cell], grids[1][cell] = node, owner
+    layout = Layout(
+        flat(owner),
+        flat(position, 0),
+        flat(rows[owner] * widths[level] + column),
+        flat(names[owner] * POSITIONS + position, 0).view(np.uint32),
+        *grids,
+    )
+    links = np.where(level > 0, child, -1), np.where((position % 2 == 0) & (above > 0), parent, -1)
+    sizes = tuple(zip(nodes.tolist(), widths.tolist(), strict=True))
+    return Forest(Level(layout, flat(above), *map(flat, links)), sizes)

@@ -7,7 +7,8 @@ from typing import Any
 from jaxtyping import Array, Float
 
 from rct_jax.encoders.bert import BertEmbeddings, BertSpec
-from rct_jax.layers.basic import Compute, Dense
+from rct_jax.layers.basic import Dense
+from rct_jax.layers.compute import Compute
 from rct_jax.layers.noise import QUIET, Noise
 from rct_jax.packing import Tokens
 
@@ -46,4 +47,4 @@ class AlbertEmbeddings(BertEmbeddings):
     def __call__(
         self, tokens: Tokens, noise: Noise = QUIET, added: Float[Array, "tokens _narrow"] | None = None
     ) -> Float[Array, "tokens width"]:
-        return self.widen(super().__call__(tokens, noise, added)).astype("float32")
+        return self.widen(super().__call__(tokens, noise, added))

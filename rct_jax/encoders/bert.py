@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import jax
 from flax import nnx
 from jaxtyping import Array, Float
 
 from rct_jax.errors import UserError
-from rct_jax.layers.attention import attend, take
-from rct_jax.layers.basic import ACTIVATIONS, Compute, Dense, Norm, blank
+from rct_jax.layers.attention import attend
+from rct_jax.layers.basic import ACTIVATIONS, Dense, Norm, blank
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.gather import take
 from rct_jax.layers.noise import QUIET, Noise
-from rct_jax.packing import Layout, Tokens
+from rct_jax.packing import Layout, Selection, Tokens
 
 FAMILIES = ("bert", "roberta", "xlm-roberta")
+Heads = Float[Array, "_tokens heads depth"]
 
 
 @dataclass(frozen=True)
@@ -76,15 +80,32 @@ class BertLayer(nnx.Module):
         self.output_norm = Norm(spec.width, spec.norm_epsilon)
 
     def __call__(
-        self, x: Float[Array, "tokens width"], layout: Layout, noise: Noise = QUIET
-    ) -> Float[Array, "tokens width"]:
-        q, k, v = (
-            dense(x).reshape(len(x), self.spec.heads, -1) for dense in (self.query, self.key, self.value)
-        )
-        mixed = attend(q, k, v, layout, layout, self.compute.attention, noise.at(0)).reshape(x.shape)
+        self,
+        x: Float[Array, "tokens width"],
+        layout: Layout,
+        noise: Noise = QUIET,
+        selection: Selection | None = None,
+    ) -> Float[Array, "outputs width"]:
+        """The output at every token, or at the selected ones."""
+        own, queries = (x, layout) if selection is None else (take(x, selection.tokens), selection.layout)
+        mixed = attend(*self.project(own, x), queries, layout, self.compute, noise.at(0))
+        return self.finish(own, mixed.reshape(own.shape), queries, noise)
+
+    def project(
+        self, queries: Float[Array, "outputs width"], x: Float[Array, "tokens width"]
+    ) -> tuple[Heads, Heads, Heads]:
+        q, k, v = self.query(queries), self.key(x), self.value(x)
+        shape = (-1, self.spec.heads, self.spec.width // self.spec.heads)
+        return q.reshape(shape), k.reshape(shape), v.reshape(shape)
+
+    def finish(
+        self, x: Float[Array, "n width"], mixed: Float[Array, "n width"], layout: Layout, noise: Noise
+    ) -> Float[Array, "n width"]:
+        """The half that takes each token alone, and three quarters of the arithmetic."""
         x = self.attention_norm(x + noise.at(1).drop(self.output(mixed), "hidden", layout.stream))
-        inner = ACTIVATIONS[self.spec.activation](self.expand(x))
-        return self.output_norm(x + noise.at(2).drop(self.contract(inner), "hidden", layout.stream))
+        # The backward pass computes the activation again. Stored, it is a quarter of a layer's memory.
+        contract = jax.checkpoint(lambda inner: self.contract(ACTIVATIONS[self.spec.activation](inner)))
+        return self.output_norm(x + noise.at(2).drop(contract(self.expand(x)), "hidden", layout.stream))
 
 
 class BertEmbeddings(nnx.Module):
@@ -119,10 +140,11 @@ class BertEncoder(nnx.Module):
         noise: Noise = QUIET,
         frozen: int | None = None,
         features: Float[Array, "tokens width"] | None = None,
-    ) -> Float[Array, "tokens width"]:
+    ) -> Float[Array, "outputs width"]:
         """The embeddings and the lowest `frozen` layers, if that is given, run without dropout.
 
-        `features` is their output, where that is known already.
+        `features` is their output, where that is known already. If the tokens have a selection, the
+        result is that of the selected ones.
         """
         added = None if tokens.marks is None else tokens.marks @ self.lexicon[...]
         x = (
@@ -130,9 +152,12 @@ class BertEncoder(nnx.Module):
             if features is None
             else features
         )
-        for index, layer in enumerate(self.layers):
-            learns = index >= (frozen or 0)
-            if learns or features is None:
-                own = noise.at(index + 1) if learns else QUIET
-                x = self.compute.run(partial(layer, layout=tokens.layout, noise=own), x)
+        first = 0 if features is None else frozen or 0
+        if first == len(self.layers) and tokens.selection is not None:
+            return take(x, tokens.selection.tokens)
+        for index in range(first, len(self.layers)):
+            own = noise.at(index + 1) if index >= (frozen or 0) else QUIET
+            selection = tokens.selection if index == len(self.layers) - 1 else None
+            layer = partial(self.layers[index], layout=tokens.layout, noise=own, selection=selection)
+            x = self.compute.run(layer, x)
         return x

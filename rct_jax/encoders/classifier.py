@@ -9,11 +9,11 @@ from jaxtyping import Array, Float
 
 from rct_jax.encoders import bert
 from rct_jax.encoders.albert import AlbertEmbeddings, AlbertSpec
-from rct_jax.encoders.bert import BertEmbeddings, BertSpec
+from rct_jax.encoders.bert import BertEmbeddings, BertLayer, BertSpec
 from rct_jax.encoders.deberta import HEAD_ACTIVATIONS, DebertaLayer, DebertaSpec
-from rct_jax.encoders.selective import SelectiveLayer
 from rct_jax.errors import UserError
-from rct_jax.layers.basic import Compute, Dense
+from rct_jax.layers.basic import Dense
+from rct_jax.layers.compute import Compute
 
 FAMILIES = (*bert.FAMILIES, "albert", "deberta", "deberta-v2", "distilbert")
 
@@ -95,7 +95,7 @@ class ClassifierParts(nnx.Module):
             [
                 DebertaLayer(encoder, compute, first=index == 0)
                 if isinstance(encoder, DebertaSpec)
-                else SelectiveLayer(encoder, compute)
+                else BertLayer(encoder, compute)
                 for index in range(max(spec.order) + 1)
             ]
         )

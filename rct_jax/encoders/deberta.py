@@ -10,13 +10,15 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
-from rct_jax.encoders.bert import BertSpec
-from rct_jax.encoders.selective import SelectiveLayer
+from rct_jax.encoders.bert import BertLayer, BertSpec
 from rct_jax.errors import UserError
-from rct_jax.layers.attention import MASKED, from_grid, take, to_grid
-from rct_jax.layers.basic import ACTIVATIONS, Compute, Dense, Norm, blank
+from rct_jax.layers.attention import MASKED
+from rct_jax.layers.basic import ACTIVATIONS, Dense, Norm, blank
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.gather import from_heads, take, to_heads
+from rct_jax.layers.matmul import matmul
 from rct_jax.layers.noise import QUIET, Noise
-from rct_jax.packing import Layout
+from rct_jax.packing import Layout, Selection
 
 HEAD_ACTIVATIONS = {**ACTIVATIONS, "tanh": jnp.tanh}
 
@@ -106,7 +108,7 @@ class Convolution(nnx.Module):
         return self.norm(output + HEAD_ACTIVATIONS[self.activation](total))
 
 
-class DebertaLayer(SelectiveLayer):
+class DebertaLayer(BertLayer):
     spec: DebertaSpec
 
     def __init__(self, spec: DebertaSpec, compute: Compute, first: bool) -> None:
@@ -124,25 +126,30 @@ class DebertaLayer(SelectiveLayer):
             self.distance_query = Dense(spec.width, spec.width, compute)
 
     def __call__(
-        self, x: Float[Array, "tokens width"], layout: Layout, noise: Noise = QUIET
-    ) -> Float[Array, "tokens width"]:
-        output = self.finish(x, self.mix(x, layout))
-        return self.conv(x, output, layout) if self.convolves else output
-
-    def at(
-        self, x: Float[Array, "tokens width"], layout: Layout, places: Int[Array, " places"]
-    ) -> Float[Array, "places width"]:
-        return take(self(x, layout), places) if self.convolves else super().at(x, layout, places)
+        self,
+        x: Float[Array, "tokens width"],
+        layout: Layout,
+        noise: Noise = QUIET,
+        selection: Selection | None = None,
+    ) -> Float[Array, "outputs width"]:
+        """For inference: it has no dropout."""
+        mixed = self.mix(x, layout)
+        if selection is not None and not self.convolves:
+            chosen = selection.tokens
+            return self.finish(take(x, chosen), take(mixed, chosen), selection.layout, QUIET)
+        output = self.finish(x, mixed, layout, QUIET)
+        output = self.conv(x, output, layout) if self.convolves else output
+        return output if selection is None else take(output, selection.tokens)
 
     def mix(self, x: Float[Array, "tokens width"], layout: Layout) -> Float[Array, "tokens width"]:
-        query, key, value = (to_grid(part, layout).swapaxes(1, 2) for part in self.project(x))
-        scores = _matched("rhqd,rhkd->rhqk", query, key)
+        query, key, value = (to_heads(part, layout) for part in self.project(x, x))
+        scores = matmul(query, key, self.compute.accumulating(), transposed=True)
         if self.spec.terms:
             scores = scores + self._distance_scores(query, key)
         scores = scores * (self.spec.scale * query.shape[-1]) ** -0.5
         same = layout.cell_owner[:, None, :, None] == layout.cell_owner[:, None, None, :]
-        weights = jax.lax.optimization_barrier(jax.nn.softmax(jnp.where(same, scores, MASKED)))
-        return from_grid((weights.astype(value.dtype) @ value).swapaxes(1, 2), layout).reshape(x.shape)
+        weights = jax.nn.softmax(scores + jnp.where(same, 0, MASKED))
+        return from_heads(matmul(weights, value, self.compute), layout).reshape(x.shape)
 
     def _distance_scores(
         self, query: Float[Array, "rows heads cells depth"], key: Float[Array, "rows heads cells depth"]
@@ -156,7 +163,13 @@ class DebertaLayer(SelectiveLayer):
         entries = entries - entries.min()
 
         def against(tokens: Array, dense: Dense) -> Float[Array, "rows heads cells entries"]:
-            return _matched("rhtd,ehd->rhte", tokens, dense(table).reshape(len(table), self.spec.heads, -1))
+            pair = tokens, dense(table).reshape(len(table), self.spec.heads, -1)
+            return jnp.einsum(
+                "rhtd,ehd->rhte",
+                *(part.astype(self.compute.operands) for part in pair),
+                precision=self.compute.precision,
+                preferred_element_type=jnp.float32,
+            )
 
         shared, terms = self.spec.shared_projections, []
         if "c2p" in self.spec.terms:
@@ -166,7 +179,3 @@ class DebertaLayer(SelectiveLayer):
         if "p2c" in self.spec.terms:
             terms.append(against(key, self.query if shared else self.distance_query)[..., cells, entries])
         return sum(terms[1:], terms[0])
-
-
-def _matched(pattern: str, left: Array, right: Array) -> Array:
-    return jnp.einsum(pattern, left, right, preferred_element_type=jnp.float32)

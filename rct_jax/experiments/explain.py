@@ -13,7 +13,8 @@ from rct_jax.errors import UserError
 from rct_jax.inference.detector import given_examples, task_predictions
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.inference.tracing import Trace, trace
-from rct_jax.layers.basic import Compute
+from rct_jax.layers.compute import Compute
+from rct_jax.precision import announced
 from rct_jax.report.pages import check_page, write_explanation_page
 from rct_jax.runtime import prepare
 from rct_jax.schema import Example, Task, label_slices
@@ -56,7 +57,7 @@ def explain(
         )
     rows, bundle = list(opened.with_knowledge(rows)), opened.folder.bundle()
     full = [row for row in rows if not is_blank(row.text)]
-    traces = iter(trace(bundle, Compute.of(opened.config.runtime), full, batch_size))
+    traces = iter(trace(bundle, Compute.of(announced(opened.config.runtime)), full, batch_size))
     records = [_record(row, None if is_blank(row.text) else next(traces), bundle.spec.tasks) for row in rows]
     if output is not None:
         write_explanation_page(output, records, bundle.spec, opened.folder.path.absolute().name, left_out)

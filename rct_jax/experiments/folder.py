@@ -2,14 +2,18 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from optuna.trial import FrozenTrial
+from pydantic import TypeAdapter
 
 from rct_jax.config import Config, apply_overrides, dump_config
+from rct_jax.config.loading import Presets
+from rct_jax.config.presets import current_presets, first_presets
 from rct_jax.data.output import atomic_path, write_rows
 from rct_jax.errors import UserError
 from rct_jax.experiments.space import Space
@@ -24,25 +28,41 @@ _FREE = (
 """These may differ from worker to worker. Rows are known by their contents, so their files may move."""
 
 
-def define(config: Config, space: Space, **options: Any) -> dict[str, Any]:
+def define(config: Config, space: Space, presets: Presets, **options: Any) -> dict[str, Any]:
     axes = [[name, axis] for name, axis in space.axes.items()]  # a list, since a grid follows their order
-    return {"format": FORMAT, **options, "space": axes, "config": config.model_dump(mode="json")}
+    settings = config.model_dump(mode="json")
+    return {"format": FORMAT, **options, "space": axes, "config": settings, "presets": presets}
 
 
-def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
+def began_with(stored: Any, where: object) -> tuple[Presets, str | None]:
+    """The presets and the precision of a stored definition. For None, those of a new sweep."""
+    if stored is None:
+        return current_presets(), None
+    with _reading(stored, where):
+        dtype = Config.model_validate(stored["config"]).runtime.dtype
+        return TypeAdapter(Presets).validate_python(stored.get("presets") or first_presets()), dtype
+
+
+@contextmanager
+def _reading(stored: Any, where: object) -> Iterator[None]:
     try:
         if stored["format"] > FORMAT:
             raise UserError(f"{where} is a sweep of format {stored['format']}, which needs a newer rct-jax.")
-        changes = list(changed_settings(*(Config.model_validate(d["config"]) for d in (stored, given))))
-        changes = [change for change in changes if not change.startswith(_FREE)] + [
-            f"{name} was {stored[name]!r} and is now {given[name]!r}"
-            for name in given
-            if name not in ("format", "config") and stored[name] != given[name]
-        ]
+        yield
     except UserError:
         raise
     except (KeyError, TypeError, ValueError):
         raise UserError(f"The definition of {where} is damaged.") from None
+
+
+def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
+    with _reading(stored, where):
+        changes = list(changed_settings(*(Config.model_validate(d["config"]) for d in (stored, given))))
+        changes = [change for change in changes if not change.startswith(_FREE)] + [
+            f"{name} was {stored[name]!r} and is now {given[name]!r}"
+            for name in given
+            if name not in ("format", "config", "presets") and stored[name] != given[name]
+        ]
     if changes:
         raise UserError(f"{where} holds another sweep: {'; '.join(changes)}. Choose another --out.")
 
@@ -56,12 +76,17 @@ class SweepFolder:
         if names and _DEFINITION not in names:
             raise UserError(f"{path} is not empty and holds no sweep. Choose another --out.")
 
+    def definition(self) -> Any:
+        """None before the sweep has begun."""
+        if not (self.path / _DEFINITION).exists():
+            return None
+        try:
+            return json.loads((self.path / _DEFINITION).read_bytes()) or {}
+        except ValueError:
+            return {}
+
     def check(self, definition: dict[str, Any]) -> None:
-        if (self.path / _DEFINITION).exists():
-            try:
-                stored = json.loads((self.path / _DEFINITION).read_bytes())
-            except ValueError:
-                stored = None
+        if (stored := self.definition()) is not None:
             check_same(stored, definition, self.path)
 
     def join(self, definition: dict[str, Any]) -> None:

@@ -42,6 +42,14 @@ def open_journal(folder: Path) -> JournalStorage:
         raise UserError(f"{journal} is damaged: {error}") from None
 
 
+def stored_definition(database: RDBStorage, name: str) -> Any:
+    """None if the database has no such sweep."""
+    try:
+        return database.get_study_user_attrs(database.get_study_id_from_name(name)).get("definition")
+    except KeyError:
+        return None
+
+
 def open_database(url: str, tries: int = _TRIES) -> RDBStorage:
     from sqlalchemy.exc import IntegrityError, ProgrammingError, SQLAlchemyError
 

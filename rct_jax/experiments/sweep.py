@@ -18,13 +18,14 @@ from optuna.trial import FrozenTrial, TrialState
 from rct_jax.config import Config, load_config
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.errors import TrainingError, UserError
-from rct_jax.experiments.folder import SweepFolder, check_same, define
+from rct_jax.experiments.folder import SweepFolder, began_with, check_same, define
 from rct_jax.experiments.ledger import Ledger
 from rct_jax.experiments.plots import save_plots
 from rct_jax.experiments.space import Space
-from rct_jax.experiments.storage import open_database, open_journal
+from rct_jax.experiments.storage import open_database, open_journal, stored_definition
 from rct_jax.experiments.worker import Worker
 from rct_jax.models.spec import ModelSpec
+from rct_jax.precision import settled
 from rct_jax.runtime import prepare
 from rct_jax.sharding import Devices
 from rct_jax.trackers import check_trackers
@@ -65,8 +66,13 @@ def sweep(
 ) -> SweepResult:
     """Work on the sweep in `out` until it has so many finished trials. Call it again to resume or extend."""
     prepare()
-    base = anchored(load_config(config, settings))
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     axes, folder = Space(space), SweepFolder(out)
+    database, stored = open_database(storage) if storage else None, folder.definition()
+    if database and stored is None:
+        stored = stored_definition(database, folder.path.name)
+    presets, dtype = began_with(stored, folder.path)
+    base = settled(anchored(load_config(config, settings, presets)), dtype)
     search = search or ("tpe" if axes.size is None else "grid")
     prune = search != "grid" if prune is None else prune
     _check(
@@ -75,15 +81,15 @@ def sweep(
     if search == "grid" and axes.size and axes.size != trials:
         log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
         trials = min(trials, axes.size)
-    definition = define(base, axes, search=search, prune=prune, seed=seed, database=storage is not None)
+    definition = define(
+        base, axes, presets, search=search, prune=prune, seed=seed, database=storage is not None
+    )
     folder.check(definition)
     supplies = Supplies(Devices.local())
     _load_what_is_fixed(supplies, base, axes)
     if together is None:
         frozen = base.train.frozen_layers is not None
         together = min(trials, _TOGETHER) if frozen and supplies.devices.platform != "cpu" else 1
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    database = open_database(storage) if storage else None
     folder.join(definition)
 
     with warnings.catch_warnings():

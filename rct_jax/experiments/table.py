@@ -9,6 +9,7 @@ from typing import Any
 
 from rct_jax.analysis.comparison import System, compare_systems
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config
+from rct_jax.config.loading import Presets
 from rct_jax.data.cells import fold, listing
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.references import corpus_at
@@ -18,7 +19,7 @@ from rct_jax.experiments import paper
 from rct_jax.experiments.compare import system_of, texts_of
 from rct_jax.experiments.results import Result, defining_settings
 from rct_jax.experiments.table_file import Part, Row, Table, read_table
-from rct_jax.experiments.table_rows import Runner
+from rct_jax.experiments.table_rows import Runner, table_presets
 from rct_jax.inference.evaluation import Names, as_names, held_out_rows, with_text
 from rct_jax.report.comparison import FORMATS, write_comparison
 from rct_jax.runtime import prepare
@@ -52,15 +53,16 @@ def table(
     root, folder = None if data_root is None else Path(data_root).expanduser(), Path(out).expanduser()
     _check(settings, seeds, root, folder)
     parts, base = _chosen(definition, rows), config or definition.base
+    presets = table_presets(folder)
     # Every row's settings are checked before the first is run.
-    configs = [[_config(base, part, row, root, settings) for row in part.rows] for part in parts]
-    runner = Runner(folder, train, without_knowledge)
+    configs = [[_config(base, part, row, root, settings, presets) for row in part.rows] for part in parts]
+    runner = Runner(folder, presets, train, without_knowledge)
     result: dict[str, Any] = {"sections": [], "missing": []}
     for part, own in zip(parts, configs, strict=True):
         section = _Section(part, runner, _under(root, part.test), result["missing"])
         changes: dict[str, str] = {}
         for row, settled in zip(part.rows, own, strict=True):
-            changes |= _changes(_config(definition.base, part, row, root, {}), settled)
+            changes |= _changes(_config(definition.base, part, row, root, {}, presets), settled)
             section.add(row, settled, list(seeds or part.seeds or definition.seeds))
         result["sections"].append({"title": part.title, "changed": changes, **section.compared()})
     folder.mkdir(parents=True, exist_ok=True)
@@ -114,7 +116,9 @@ def _under(root: Path | None, reference: str | None) -> str | None:
     return str((root or Path()) / reference)
 
 
-def _config(base: Location, part: Part, row: Row, root: Path | None, settings: Mapping[str, Any]) -> Config:
+def _config(
+    base: Location, part: Part, row: Row, root: Path | None, settings: Mapping[str, Any], presets: Presets
+) -> Config:
     own = {name.replace("-", "_"): value for name, value in (part.settings | row.settings).items()}
     for name in ("data.dir", "data.train", "data.dev", "data.test"):
         if root is not None and own.get(name) is not None:
@@ -122,7 +126,7 @@ def _config(base: Location, part: Part, row: Row, root: Path | None, settings: M
     if root is None and own.get("data.name") is not None:
         own.pop("data.dir", None)
     try:
-        config = apply_overrides(load_config(base, own), settings)
+        config = apply_overrides(load_config(base, own, presets), settings)
     except UserError as error:
         raise UserError(f"{part.title}, {row.name}: {error}") from None
     return config if config.model.variant == "tke" else apply_overrides(config, {"model.lexicon": None})

@@ -1,14 +1,19 @@
 """One row of a table: a model's runs, a tool or an LLM. Whatever is finished is not done again."""
 
 import hashlib
+import json
 import logging
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from rct_jax.analysis.scored import Scored
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config, apply_overrides
+from rct_jax.config.loading import Presets
+from rct_jax.config.presets import current_presets
+from rct_jax.data.atomic import atomic_path
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.lexicon import lexicon_of
@@ -21,6 +26,7 @@ from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.baselines import TOXIC, Method, run_baseline
 from rct_jax.knowledge.filling import STATUS_COLUMN
+from rct_jax.precision import with_dtype
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
 from rct_jax.training.api import anchored, train
@@ -31,8 +37,25 @@ from rct_jax.training.supplies import Supplies, data_key
 log = logging.getLogger(__name__)
 
 
+_PRESETS = "presets.json"
+
+
+def table_presets(out: Path) -> Presets:
+    """Those of the first run in a folder of tables, so that the runs still to come compare with it."""
+    if not (out / _PRESETS).exists():
+        first = next(out.rglob("seed-*/run.json"), None)
+        return (first and RunFolder(first.parent).presets()) or current_presets()
+    try:
+        return TypeAdapter(Presets).validate_json((out / _PRESETS).read_bytes())
+    except ValidationError:
+        raise UserError(
+            f"{out / _PRESETS} is damaged. Without it, the presets of a run there are used."
+        ) from None
+
+
 class Runner:
-    def __init__(self, out: Path, train_missing: bool, without_knowledge: bool) -> None:
+    def __init__(self, out: Path, presets: Presets, train_missing: bool, without_knowledge: bool) -> None:
+        self._presets = presets
         self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
         self._supplies = Supplies(Devices.local())
         self._settled: set[str] = set()
@@ -47,6 +70,7 @@ class Runner:
         config = with_feature_cache(apply_overrides(config, {"train.seed": seed}), self._out / "features")
         config = self._asking(anchored(config))
         if folder.started:
+            config = with_dtype(config, folder.config().runtime.dtype)
             self._check_same(folder, config)
             self._settled.add(data_key(config))
         if folder.is_tested:
@@ -58,9 +82,16 @@ class Runner:
                 settled = data_key(config) in self._settled
                 self._check_ready(part, without_new_answers(config) if settled else config)
                 self._settled.add(data_key(config))
+            self._keep_presets()
             train(without_new_answers(config), out=folder.path, resume=True)
         llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
         return result_of(folder, test, part.tasks, llm)
+
+    def _keep_presets(self) -> None:
+        if not (self._out / _PRESETS).exists():
+            self._out.mkdir(parents=True, exist_ok=True)
+            with atomic_path(self._out / _PRESETS) as draft:
+                draft.write_text(json.dumps(self._presets, indent=2) + "\n")
 
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         """A finished run stands for a row only if the row would train it again."""
@@ -113,7 +144,7 @@ class Runner:
             )
 
     def tool(self, row: Row, config: Config, rows: list[Example]) -> Result:
-        name = str(row.tool)
+        name, config = str(row.tool), with_dtype(config, "float32")  # a preset's auto is for training
         # A folder's weights may change under the same name, and are then scored anew.
         key = repr(
             (

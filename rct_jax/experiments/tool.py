@@ -15,6 +15,7 @@ from rct_jax.config import Config, RuntimeConfig, apply_overrides
 from rct_jax.data.tables import Source
 from rct_jax.inference.evaluation import Names, as_names, held_out_rows, labels_of, report
 from rct_jax.knowledge.baselines import TOXIC
+from rct_jax.precision import announced
 from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def score_tool(
     data: Source | None = None,
 ) -> Scored:
     labels = labels_of(rows, (TOXIC,), data)
-    toxic, truncated = load_detector(name, offensive_labels, runtime)([row.text for row in rows])
+    toxic, truncated = load_detector(name, offensive_labels, announced(runtime))([row.text for row in rows])
     if truncated.any():
         log.info(f"Of {len(rows)} texts, {truncated.sum()} were truncated for '{name}'.")
     return Scored.of((TOXIC,), rows, labels, np.stack([1 - toxic, toxic], 1))

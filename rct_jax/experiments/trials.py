@@ -12,8 +12,8 @@ import numpy as np
 
 from rct_jax.config import Config, dump_config
 from rct_jax.errors import Interrupted
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Params
+from rct_jax.layers.compute import Compute
 from rct_jax.packing import stacked
 from rct_jax.runtime import prefetched
 from rct_jax.sharding import Devices
@@ -33,6 +33,7 @@ class Trial:
         """`report` takes each dev score with its count from 1, and answers whether to prune the trial."""
         self.config, self.bundle, self._report = config, supplies.model(config), report
         self.feed, self._scorer = supplies.course(config, self.bundle)
+        self.hyper = Hyper.of(config, self.bundle.spec.encoder, self.feed.total_steps)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
         self.metrics = MetricsLog(folder / "metrics.jsonl")
@@ -48,7 +49,7 @@ class Trial:
         config, train, feed = self.config, self.config.train, self.feed
         model = self.bundle.spec.structure(), config.runtime, config.distill.inherit_weights
         batches = data_key(config), feed.shape, feed.rows.shape, train.evaluate_every
-        return model, batches, train.frozen_layers, train.feature_cache
+        return model, batches, train.frozen_layers, train.feature_cache, jax.tree.structure(self.hyper)
 
     def stepped(self, report: StepReport) -> None:
         self.steps += 1
@@ -109,7 +110,7 @@ def train_together(trials: Sequence[Trial], places: int, devices: Devices, signa
     sharded = runtime.shard_optimizer and places == 1
     state = _stack([State.start({name: t.bundle.params[name] for name in learned}) for t in members])
     state = devices.place(state, state_shardings(state, devices, sharded))
-    hyper = devices.replicate(_stack([Hyper.of(t.config, spec.encoder, feed.total_steps) for t in members]))
+    hyper = devices.replicate(_stack([trial.hyper for trial in members]))
     step = make_step(spec, Compute.of(runtime), devices, train.frozen_layers, sharded, stacked=places > 1)
 
     def batch(index: int) -> Any:

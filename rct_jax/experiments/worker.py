@@ -18,6 +18,7 @@ from rct_jax.errors import TrainingError, UserError
 from rct_jax.experiments.ledger import Ledger
 from rct_jax.experiments.space import Space
 from rct_jax.experiments.trials import Trial, check_signals, train_together
+from rct_jax.precision import settled
 from rct_jax.training.features import with_feature_cache
 from rct_jax.training.stopping import deferred_signals
 from rct_jax.training.supplies import Supplies
@@ -70,6 +71,8 @@ class Worker:
         log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
         try:
             config = with_feature_cache(apply_overrides(self._config, settings), self._folder / "features")
+            if "runtime.dtype" in settings:
+                config = settled(config)
             trial = Trial(
                 config, self._supplies, self._folder / "trials" / str(number), partial(self._report, handle)
             )

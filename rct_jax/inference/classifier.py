@@ -18,10 +18,11 @@ from rct_jax.encoders.classifier import ClassifierParts
 from rct_jax.encoders.finetuned import load_classifier
 from rct_jax.encoders.pairs import Encoded, Input
 from rct_jax.errors import UserError
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params, under
-from rct_jax.packing import Capacity, Layout, Tokens, capacity_for, pack_tokens, round_up, stacked, starts_of
-from rct_jax.runtime import prefetched, prepare
+from rct_jax.layers.compute import Compute
+from rct_jax.packing import Capacity, Tokens, capacity_for, pack_tokens, round_up, stacked
+from rct_jax.parcel import Parcel
+from rct_jax.runtime import prepare
 from rct_jax.sharding import Devices
 from rct_jax.tracking import progress
 
@@ -64,8 +65,9 @@ class Classifier:
 
     def _compile(self, parts: ClassifierParts, params: Params) -> None:
         # One by one, so that the host's copy of a weight is freed as the devices' is made.
+        whole = Blueprint(parts)
         for name in params:
-            params[name] = self.devices.replicate(params[name])
+            params |= self.devices.replicate(whole.rounded({name: params[name]}))
         order = self.spec.order
         embeddings, head = Blueprint(parts.embeddings), Blueprint(parts.head)
         last = Blueprint(parts.layers[order[-1]])
@@ -73,12 +75,12 @@ class Classifier:
         def embed(own: Params, tokens: Tokens) -> Float[Array, "tokens width"]:
             return embeddings.bind(own)(tokens)
 
-        def close(own: tuple[Params, Params], x: Array, layout: Layout, starts: Array) -> Array:
-            return head.bind(own[1])(last.bind(own[0]).at(x, layout, starts))
+        def close(own: tuple[Params, Params], x: Array, tokens: Tokens) -> Float[Array, "size labels"]:
+            return head.bind(own[1])(last.bind(own[0])(x, tokens.layout, selection=tokens.selection))
 
         def program_for(layer: Blueprint[Any]) -> Callable[..., Array]:
-            def apply(own: Params, x: Array, layout: Layout) -> Float[Array, "tokens width"]:
-                return layer.bind(own)(x, layout)
+            def apply(own: Params, x: Array, tokens: Tokens) -> Float[Array, "tokens width"]:
+                return layer.bind(own)(x, tokens.layout)
 
             return jax.jit(self.devices.each(apply))
 
@@ -105,36 +107,28 @@ class Classifier:
     ) -> Float[np.ndarray, "inputs labels"]:
         # The added last row takes what the spare places yield.
         result = np.zeros((len(encoded) + 1, len(self.spec.labels)), np.float32)
-        done = 0
-        with progress(label, len(encoded)) as update:
-            for rows, logits in self._running(encoded):
-                result[rows] = self.devices.fetch(logits)
-                done += int((rows >= 0).sum())
-                update(done, "")
-        return result[:-1]
+        plan, done = list(self.plan(np.array([len(e.ids) for e in encoded]))), 0
 
-    def _running(
-        self, encoded: Sequence[Encoded]
-    ) -> Iterator[tuple[Rows, Float[Array, "packs size labels"]]]:
-        """Each result comes a batch late, so that the devices never wait for the host."""
-
-        def build(planned: tuple[Rows, Capacity]) -> tuple[Rows, Any]:
+        def send(planned: tuple[Rows, Capacity]) -> Parcel:
             rows, capacity = planned
             packs = [
                 _pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity)
                 for own in rows[self.devices.own]
             ]
-            return rows, self.devices.split(stacked(packs))
+            return self.devices.split(Parcel.of(stacked(packs)))
 
-        late = []
-        for rows, (tokens, starts) in prefetched(build, self.plan(np.array([len(e.ids) for e in encoded]))):
-            x = self._embed[0](self._embed[1], tokens)
-            for program, own in self._layers:
-                x = program(own, x, tokens.layout)
-            late.append((rows, self._close[0](self._close[1], x, tokens.layout, starts)))
-            if len(late) > 1:
-                yield late.pop(0)
-        yield from late
+        with progress(label, len(encoded)) as update:
+            for (rows, _), logits in zip(plan, self.devices.stream(send, self._run, plan), strict=True):
+                result[rows] = logits
+                done += int((rows >= 0).sum())
+                update(done, "")
+        return result[:-1]
+
+    def _run(self, tokens: Parcel) -> Float[Array, "packs size labels"]:
+        x = self._embed[0](self._embed[1], tokens)
+        for program, own in self._layers:
+            x = program(own, x, tokens)
+        return self._close[0](self._close[1], x, tokens)
 
     def plan(self, lengths: Int[np.ndarray, "inputs"]) -> Iterator[tuple[Rows, Capacity]]:
         """Batches of equally long packs, one pack for each device; -1 fills the spare places."""
@@ -153,8 +147,7 @@ class Classifier:
             yield from ((batch, capacity) for batch in packs.reshape(batches, count, -1))
 
 
-def _pack(encoded: Sequence[Encoded], capacity: Capacity) -> tuple[Tokens, Int[np.ndarray, "size"]]:
-    """A device's tokens, and where each input's first token lies among them."""
-    lengths = np.array([len(e.ids) for e in encoded])
-    tokens = pack_tokens([e.ids for e in encoded], capacity, [e.types for e in encoded])
-    return tokens, np.where(lengths > 0, starts_of(lengths), 0).astype(np.int32)
+def _pack(encoded: Sequence[Encoded], capacity: Capacity) -> Tokens:
+    """A device's tokens, with each input's first one selected."""
+    first = np.zeros((len(encoded), 1), int)
+    return pack_tokens([e.ids for e in encoded], capacity, [e.types for e in encoded], selected=first)

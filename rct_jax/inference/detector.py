@@ -14,16 +14,17 @@ from rct_jax.data.cells import is_blank
 from rct_jax.data.tokens import Tally, Tokenized
 from rct_jax.errors import UserError
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.basic import Compute
+from rct_jax.layers.compute import Compute
 from rct_jax.metrics import decide
 from rct_jax.models.bundle import Bundle
-from rct_jax.runtime import prepare
+from rct_jax.precision import announced
+from rct_jax.runtime import prefetched, prepare
 from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slices
 from rct_jax.sharding import Devices
 
 BATCH_SIZE = 32
-_WINDOW = 32
-"""Batches that are planned together. A stream holds at most twice as many in memory."""
+_WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096
+"""Batches that are planned together; fewer if they hold many rows. A stream keeps a few windows in memory."""
 
 
 class Detector:
@@ -35,7 +36,7 @@ class Detector:
         self.reads_knowledge = bundle.spec.knowledge
         self._tokenizer = bundle.tokenizer()
         self._forward = Forward(bundle.spec, compute, devices)
-        self._parts = devices.replicate(Forward.parts(bundle.params))
+        self._parts = self._forward.load(bundle.params)
 
     @classmethod
     def load(
@@ -44,7 +45,7 @@ class Detector:
         """Open a run folder, offline. It runs in float32 unless told otherwise, however it was trained."""
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
-        return cls(RunFolder(run).bundle(), Compute.of(runtime))
+        return cls(RunFolder(run).bundle(), Compute.of(announced(runtime)))
 
     def predict(
         self,
@@ -92,8 +93,15 @@ class Detector:
         if batch_size < 1:
             raise UserError(f"The batch size must be at least 1, not {batch_size}.")
         tally = Tally()
-        for window in _windows(examples, _WINDOW * batch_size):
-            table = self._tokenizer([e for e in window if not is_blank(e.text)], self.reads_knowledge, tally)
+
+        def tokenized(window: list[Example]) -> tuple[list[Example], Tokenized]:
+            rows = [example for example in window if not is_blank(example.text)]
+            return window, self._tokenizer(rows, self.reads_knowledge, tally)
+
+        windows = _windows(
+            examples, batch_size * min(max(_WINDOW_ROWS // batch_size, _SHORTEST_WINDOW), _WINDOW)
+        )
+        for window, table in prefetched(tokenized, windows, ahead=1):
             scores = self._forward.scores(self._parts, table, batch_size)
             if not np.isfinite(scores).all():
                 raise UserError("The run's weights give scores that are not finite. Its training diverged.")

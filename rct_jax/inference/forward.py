@@ -6,7 +6,7 @@ theirs. Nothing returns to the host in between.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -19,14 +19,14 @@ from rct_jax.data.forest import Forest
 from rct_jax.data.planning import plan_batches
 from rct_jax.data.tokens import Tokenized
 from rct_jax.encoders.bert import BertEncoder
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params, under
+from rct_jax.layers.compute import Compute
 from rct_jax.models.heads import probabilities
 from rct_jax.models.query import Tree
 from rct_jax.models.rct import RCT, TREES, Encoded
 from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens
-from rct_jax.runtime import prefetched
+from rct_jax.parcel import Parcel
 from rct_jax.schema import label_slices
 from rct_jax.sharding import Devices
 
@@ -43,11 +43,11 @@ def _stages(spec: ModelSpec, compute: Compute, devices: Devices, frozen: int | N
     encoder = Blueprint(BertEncoder(spec.encoder, compute, len(spec.lexicon)))
     tree = Blueprint(Tree(spec, compute))
 
-    def encode(params: Params, tokens: Tokens, features: Array | None) -> Float[Array, "tokens width"]:
+    def encode(params: Params, tokens: Tokens, features: Array | None) -> Float[Array, "outputs width"]:
         return encoder.bind(params)(tokens, frozen=frozen, features=features)
 
-    def gather(params: Params, hidden: Array, owner: Array, anchors: Anchors, extent: Extent) -> Encoded:
-        return model.bind(params).gather(hidden, owner, anchors, extent)
+    def gather(params: Params, hidden: Array, tokens: Tokens, anchors: Anchors, extent: Extent) -> Encoded:
+        return model.bind(params).gather(hidden, tokens.layout.owner, anchors, extent)
 
     def read(params: Params, leaves: Array, query: Array, forest: Forest) -> Array:
         return tree.bind(params)(leaves, query, forest)
@@ -55,7 +55,7 @@ def _stages(spec: ModelSpec, compute: Compute, devices: Devices, frozen: int | N
     def decide(params: Params, query: Array, features: tuple[Array, ...], extent: Extent) -> Array:
         return probabilities(model.bind(params).decide(query, features, extent).logits, spec.tasks)
 
-    return tuple(jax.jit(devices.each(stage)) for stage in (encode, gather, read, decide))
+    return model, *(jax.jit(devices.each(stage)) for stage in (encode, gather, read, decide))
 
 
 class Forward:
@@ -65,7 +65,8 @@ class Forward:
         """`frozen` is the number of layers that stored features stand for, where those are given."""
         self.spec, self.devices = spec, devices
         self._shapes: dict[tuple[int, Shape], None] = {}
-        self.encode, self.gather, self.read, self.decide = _stages(spec.structure(), compute, devices, frozen)
+        stages = _stages(spec.structure(), compute, devices, frozen)
+        self._model, self.encode, self.gather, self.read, self.decide = stages
 
     @staticmethod
     def parts(params: Params) -> dict[str, Params]:
@@ -76,9 +77,22 @@ class Forward:
             "rest": {name: value for name, value in params.items() if name.split(".")[0] not in own}
         }
 
+    def load(self, params: Params) -> dict[str, Params]:
+        """The parts on the devices, with the kernels rounded to the precision in use."""
+        return self.devices.replicate(self.parts(self._model.rounded(params)))
+
+    def send(self, batcher: Batcher, planned: tuple[Rows, Shape]) -> Batch:
+        """A batch on the devices, with a parcel in place of each record, for the stages that take it."""
+        batch = batcher.build(planned[0][self.devices.own], planned[1])
+        parcels: dict[str, Any] = {
+            name: Parcel.of(getattr(batch, name)) for name in ("tokens", "anchors", "extent")
+        }
+        parcels["forests"] = tuple(map(Parcel.of, batch.forests))
+        return self.devices.split(batch._replace(**parcels))
+
     def encoded(self, parts: dict[str, Params], batch: Batch) -> Encoded:
         hidden = self.encode(parts["encoder"], batch.tokens, batch.features)
-        return self.gather(parts["rest"], hidden, batch.tokens.layout.owner, batch.anchors, batch.extent)
+        return self.gather(parts["rest"], hidden, batch.tokens, batch.anchors, batch.extent)
 
     def __call__(self, parts: dict[str, Params], batch: Batch) -> Float[Array, "packs size labels"]:
         encoded = self.encoded(parts, batch)
@@ -125,22 +139,13 @@ class Forward:
         # The added last row takes what the spare places yield.
         result = np.zeros((len(table.texts) + 1, label_slices(self.spec.tasks)[-1].stop), np.float32)
         if table.texts:
-            late = None
             batcher = Batcher(table, self.spec.config, len(self.spec.tasks), features)
-            for rows, batch in self.batches(batcher, batch_size):
-                # Each result is fetched a batch late, so that the device never waits for the host.
-                running = rows, self(parts, batch)
-                if late is not None:
-                    result[late[0]] = self.devices.fetch(late[1])
-                late = running
-            result[running[0]] = self.devices.fetch(running[1])
+            for rows, scores in self.run(parts, batcher, self.plan(batcher, batch_size)):
+                result[rows] = scores
         return result[:-1]
 
-    def batches(self, batcher: Batcher, batch_size: int) -> Iterator[tuple[Rows, Batch]]:
-        plan = self.plan(batcher, batch_size)
-
-        def prepare(planned: tuple[Rows, Shape]) -> tuple[Rows, Batch]:
-            rows, shape = planned
-            return rows, self.devices.split(batcher.build(rows[self.devices.own], shape))
-
-        return prefetched(prepare, plan) if len(plan) > 1 else map(prepare, plan)
+    def run(
+        self, parts: dict[str, Params], batcher: Batcher, plan: Sequence[tuple[Rows, Shape]]
+    ) -> Iterator[tuple[Rows, Float[np.ndarray, "packs size labels"]]]:
+        scores = self.devices.stream(partial(self.send, batcher), partial(self, parts), plan)
+        return zip((rows for rows, _ in plan), scores, strict=True)

@@ -14,13 +14,14 @@ from rct_jax.data.tokens import Piece, Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle
 from rct_jax.models.heads import probabilities
 from rct_jax.models.query import Reading, Tree
 from rct_jax.models.rct import RCT, TREES
 from rct_jax.models.spec import ModelSpec
+from rct_jax.parcel import opened
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
 
@@ -90,12 +91,13 @@ def trace(
     spec, tokenizer, tally, devices = bundle.spec, bundle.tokenizer(), Tally(), Devices.local()
     table = tokenizer(rows, spec.knowledge, tally)
     tally.report(spec.config.max_length)
-    forward, parts = Forward(spec, compute, devices), devices.replicate(Forward.parts(bundle.params))
+    forward = Forward(spec, compute, devices)
+    parts = forward.load(bundle.params)
     read, decide = _stages(spec.structure(), compute, devices)
     traces: dict[int, Trace] = {}
-    for packs, batch in forward.batches(
-        Batcher(table, spec.config, len(spec.tasks)), batch_size or BATCH_SIZE
-    ):
+    batcher = Batcher(table, spec.config, len(spec.tasks))
+    for packs, shape in forward.plan(batcher, batch_size or BATCH_SIZE):
+        batch = forward.send(batcher, (packs, shape))
         encoded = forward.encoded(parts, batch)
         readings = [
             read(parts[name], *inputs)
@@ -104,6 +106,7 @@ def trace(
         features = tuple(reading.features for reading in readings) or encoded.means
         decided = decide(parts["rest"], encoded.query, features, batch.extent)
         batch, decided, gates = jax.device_get((batch, decided, [reading.gates for reading in readings]))
+        batch = opened(batch)
         if not np.isfinite(decided.scores).all():
             raise UserError("The run's weights give scores that are not finite. Its training diverged.")
         for pack, place in np.argwhere(packs >= 0).tolist():

@@ -4,38 +4,17 @@ from typing import Literal
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float
 
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.gather import from_grid, from_heads, take, to_grid, to_heads
+from rct_jax.layers.matmul import matmul
 from rct_jax.layers.noise import QUIET, Noise
 from rct_jax.packing import POSITIONS, Layout
 
-Kernel = Literal["plain", "fused", "cudnn"]
 MASKED = -1e30
-
-
-def take(x: Array, index: Int[Array, "..."]) -> Array:
-    """x[index] without bounds checks. The index -1 reads the first entry."""
-    return x.at[jnp.maximum(index, 0)].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-@jax.custom_vjp
-def move(x: Float[Array, "n *f"], index: Int[Array, " m"], inverse: Int[Array, " n"]) -> Float[Array, "m *f"]:
-    """x[index] for an index without repeats, with zeros for -1. Its gradient is a gather too."""
-    return jnp.where((index >= 0).reshape(-1, *[1] * (x.ndim - 1)), take(x, index), 0)
-
-
-move.defvjp(
-    lambda x, index, inverse: (move(x, index, inverse), (index, inverse)),
-    lambda saved, gradient: (move(gradient, saved[1], saved[0]), None, None),
-)
-
-
-def to_grid(x: Float[Array, "tokens *f"], layout: Layout) -> Float[Array, "rows width *f"]:
-    return move(x, layout.cell.ravel(), layout.slot).reshape(*layout.cell.shape, *x.shape[1:])
-
-
-def from_grid(x: Float[Array, "rows width *f"], layout: Layout) -> Float[Array, "tokens *f"]:
-    return move(x.reshape(-1, *x.shape[2:]), layout.slot, layout.cell.ravel())
+_CUDNN_MULTIPLE, _CUDNN_DEPTH = 8, 128
+"""cuDNN takes heads up to that depth. Depths and lengths are padded to that multiple."""
 
 
 def attend(
@@ -44,33 +23,53 @@ def attend(
     value: Float[Array, "keys heads depth"],
     queries: Layout,
     keys: Layout,
-    kernel: Kernel,
+    compute: Compute,
     noise: Noise = QUIET,
 ) -> Float[Array, "queries heads depth"]:
     """Each query attends to the keys of its own sequence. One that has none gets a finite, unused value."""
-    q, k, v = to_grid(query, queries), to_grid(key, keys), to_grid(value, keys)
     same = (queries.cell_owner[:, :, None] == keys.cell_owner[:, None, :])[:, None]
+    query, key, value = (x.astype(compute.operands) for x in (query, key, value))
     # The fused kernels have no dropout on the weights.
-    if kernel != "plain" and not noise.active:
-        # cuDNN takes only even lengths and heads in multiples of 8, which the trees' top levels lack.
-        fits = q.shape[1] % 2 == 0 and k.shape[1] % 2 == 0 and q.shape[-1] % 8 == 0
-        implementation: Literal["cudnn", "xla"] = "cudnn" if kernel == "cudnn" and fits else "xla"
-        mask = same | ~same.any(-1, keepdims=True)
-        return from_grid(
-            jax.nn.dot_product_attention(q, k, v, mask=mask, implementation=implementation), queries
-        )
+    if compute.attention != "plain" and not noise.drops("attention"):
+        grids = to_grid(query, queries), to_grid(key, keys), to_grid(value, keys)
+        return from_grid(_fused(*grids, same, compute), queries)
 
-    q, k, v = (x.swapaxes(1, 2) for x in (q * q.shape[-1] ** -0.5, k, v))
-    scores = jnp.where(same, jnp.einsum("rhqd,rhkd->rhqk", q, k, preferred_element_type=jnp.float32), MASKED)
-    # Softmax's division waits until after the product, where the array is smaller. The barriers keep
-    # XLA from folding softmax and transposes into the products, which halves their speed on a CPU.
-    apart = jax.lax.optimization_barrier
-    weights = apart(jnp.exp(scores - apart(jax.lax.stop_gradient(scores.max(-1, keepdims=True)))))
+    q, k, v = to_heads(query, queries), to_heads(key, keys), to_heads(value, keys)
+    # XLA's CPU backend makes one tiled kernel of all this, if the mask is added and not selected. The barrier
+    # keeps it from storing the mask and the scale at the scores' full size, for all layers to share.
+    constants = jnp.where(same, 0, MASKED), jnp.float32(q.shape[-1] ** -0.5)
+    (mask, scale), _ = jax.lax.optimization_barrier((constants, jax.lax.stop_gradient(q)))
+    scores = matmul(q, k, compute.accumulating(), transposed=True) * scale + mask
+    weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
     total = weights.sum(-1, keepdims=True)
-    if noise.active:
+    if noise.drops("attention"):
         stream = take(queries.stream, queries.cell)[:, None, :, None]
         feature = take(keys.position, keys.cell)[:, None, None, :]
         feature = feature + POSITIONS * jnp.arange(q.shape[1])[:, None, None]
         weights = noise.mask(weights, "attention", stream, feature)
-    mixed = apart(weights.astype(v.dtype) @ v) / total
-    return from_grid(mixed.astype(v.dtype).swapaxes(1, 2), queries)
+    # Softmax's division waits until after the matmul, where the array is smaller.
+    return from_heads((matmul(weights, v, compute) / total).astype(compute.operands), queries)
+
+
+def _fused(
+    query: Float[Array, "rows queries heads depth"],
+    key: Float[Array, "rows keys heads depth"],
+    value: Float[Array, "rows keys heads depth"],
+    same: Bool[Array, "rows 1 queries keys"],
+    compute: Compute,
+) -> Float[Array, "rows queries heads depth"]:
+    _, length, _, depth = query.shape
+    implementation: Literal["cudnn", "xla"] = "xla"
+    if compute.attention == "cudnn" and depth <= _CUDNN_DEPTH:
+        implementation, same = "cudnn", _aligned(same, (2, 3))
+        query, key, value = (_aligned(x, (1, 3)) for x in (query, key, value))
+    mask = same | ~same.any(-1, keepdims=True)
+    with jax.default_matmul_precision(compute.precision):
+        mixed = jax.nn.dot_product_attention(
+            query, key, value, mask=mask, scale=depth**-0.5, implementation=implementation
+        )
+    return mixed[:, :length, :, :depth]
+
+
+def _aligned(x: Array, axes: tuple[int, ...]) -> Array:
+    return jnp.pad(x, [(0, -size % _CUDNN_MULTIPLE * (axis in axes)) for axis, size in enumerate(x.shape)])

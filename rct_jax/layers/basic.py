@@ -1,18 +1,15 @@
 """Dense layers and norms under one choice of precision."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
-from rct_jax.config import RuntimeConfig
-from rct_jax.errors import UserError
-from rct_jax.layers.attention import Kernel
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.matmul import matmul
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 2**-0.5)),
@@ -24,41 +21,21 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-@dataclass(frozen=True)
-class Compute:
-    """How a module computes, as opposed to what."""
+def blank(*shape: int, dtype: str = "float32") -> nnx.Param:
+    """A parameter that is only a shape as yet. `Blueprint.bind` supplies its value.
 
-    dtype: str = "float32"
-    attention: Kernel = "plain"
-    remat: bool = False
-
-    @classmethod
-    def of(cls, runtime: RuntimeConfig) -> "Compute":
-        attention = runtime.attention
-        if attention == "auto":
-            attention = "plain" if jax.default_backend() == "cpu" else "fused"
-        if attention == "cudnn" and (jax.default_backend() != "gpu" or runtime.dtype != "bfloat16"):
-            raise UserError("runtime.attention cudnn needs an NVIDIA GPU and runtime.dtype bfloat16.")
-        return cls(runtime.dtype, attention, runtime.remat)
-
-    def run(self, function: Callable[..., Array], *inputs: Any) -> Array:
-        """Call a layer, which the backward pass recomputes if `remat` is set."""
-        return (jax.checkpoint(function) if self.remat else function)(*inputs)
-
-
-def blank(*shape: int) -> nnx.Param:
-    """A parameter that is only a shape as yet. `Blueprint.bind` supplies its value."""
-    return nnx.Param(jax.ShapeDtypeStruct(shape, jnp.float32))
+    `dtype` is the type in which it is used. It is always trained and stored in float32.
+    """
+    return nnx.Param(jax.ShapeDtypeStruct(shape, jnp.dtype(dtype)))
 
 
 class Dense(nnx.Module):
     def __init__(self, inputs: int, outputs: int, compute: Compute) -> None:
-        self.kernel, self.bias = blank(inputs, outputs), blank(outputs)
-        self.dtype = compute.dtype
+        self.kernel, self.bias = blank(inputs, outputs, dtype=compute.operands), blank(outputs)
+        self.compute = compute
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        flat = x.reshape(-1, x.shape[-1]).astype(self.dtype)
-        y = flat @ self.kernel[...].astype(self.dtype) + self.bias[...].astype(self.dtype)
+        y = matmul(x.reshape(-1, x.shape[-1]), self.kernel[...], self.compute) + self.bias[...]
         return y.reshape(*x.shape[:-1], -1)
 
 

@@ -21,6 +21,14 @@ class Blueprint(Generic[Module]):
         self.shapes: dict[str, tuple[int, ...]] = {
             name: flat[path].shape for name, path in self._paths.items()
         }
+        self._dtypes = {name: flat[path].dtype for name, path in self._paths.items()}
+
+    def rounded(self, params: Mapping[str, Any]) -> Params:
+        """Each weight in the type in which it is used, so that prediction need not round it at every call."""
+        return {
+            name: value if value.dtype == self._dtypes[name] else value.astype(self._dtypes[name])
+            for name, value in params.items()
+        }
 
     def bind(self, params: Mapping[str, Any]) -> Module:
         """Weights of parts that will not run may be left out."""

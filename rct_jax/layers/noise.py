@@ -17,7 +17,8 @@ class Rates(NamedTuple):
     """Dropout rates. They are arrays, so that a new value needs no new program."""
 
     hidden: Float[Array, ""]
-    attention: Float[Array, ""]
+    attention: Float[Array, ""] | None
+    """None is a rate of 0 that the program knows of, so that it can use a fused kernel."""
     tree: Float[Array, ""]
     conv: Float[Array, ""]
     head: Float[Array, ""]
@@ -46,6 +47,9 @@ class Noise:
     @property
     def active(self) -> bool:
         return self._rates is not None
+
+    def drops(self, kind: str) -> bool:
+        return getattr(self._rates, kind, None) is not None
 
     def at(self, place: int) -> "Noise":
         return Noise(self._key, self._rates, (self._site * 0x01000193 + place + 1) % 2**32)

@@ -15,8 +15,8 @@ from rct_jax.encoders.bert import BertEncoder
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.errors import UserError
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.layers.compute import Compute
 from rct_jax.models.rct import RCT, sequence_means
 from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens, capacity_for, pack_tokens

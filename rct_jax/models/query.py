@@ -9,8 +9,9 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from rct_jax.data.forest import Forest
-from rct_jax.layers.attention import take
-from rct_jax.layers.basic import Compute, Dense, blank
+from rct_jax.layers.basic import Dense, blank
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.gather import take
 from rct_jax.layers.noise import QUIET, Noise
 from rct_jax.models.spec import ModelSpec
 from rct_jax.models.tree import AttentionStack, TreeBuilder
@@ -83,7 +84,7 @@ class Tree(nnx.Module):
         """Eq. 12 and 13. A root passes ungated."""
         owner, above = forest.joined.layout.owner, forest.joined.above
         gate = self.gate_output(jnp.tanh(self.gate_hidden(nodes + take(query, owner))))
-        gate = jnp.where(above[:, None, None] > 0, jax.nn.sigmoid(gate.astype(jnp.float32)), 1)
+        gate = jnp.where(above[:, None, None] > 0, jax.nn.sigmoid(gate), 1)
         level = np.repeat(np.arange(len(forest.sizes)), [count for count, _ in forest.sizes])
         segment = jnp.where(owner >= 0, owner * self.levels + level, -1)
         sums = jax.ops.segment_sum(gate * nodes, segment, len(query) * self.levels)

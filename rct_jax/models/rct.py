@@ -9,8 +9,9 @@ from jaxtyping import Array, Float, Int
 
 from rct_jax.data.batching import Anchors, Batch, Extent
 from rct_jax.encoders.bert import BertEncoder
-from rct_jax.layers.attention import move, take
-from rct_jax.layers.basic import Compute, Dense
+from rct_jax.layers.basic import Dense
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.gather import move, take
 from rct_jax.layers.noise import QUIET, Noise
 from rct_jax.models.heads import Heads, level_mean
 from rct_jax.models.query import TaskQuery, Tree
@@ -59,7 +60,7 @@ class RCT(nnx.Module):
             if spec.knowledge and not config.share_tree:
                 self.knowledge_tree = Tree(spec, compute)
         if spec.knowledge and config.variant == "rct":
-            self.transport = Transport(spec)
+            self.transport = Transport(spec, compute)
 
     def __call__(self, batch: Batch, noise: Noise = QUIET, frozen: int | None = None) -> Output:
         hidden = self.encoder(batch.tokens, noise.at(0), frozen, batch.features)
@@ -74,7 +75,7 @@ class RCT(nnx.Module):
 
     def gather(
         self,
-        hidden: Float[Array, "tokens encoder_width"],
+        hidden: Float[Array, "outputs encoder_width"],
         owner: Int[Array, " tokens"],
         anchors: Anchors,
         extent: Extent,
@@ -86,7 +87,7 @@ class RCT(nnx.Module):
         if self.spec.config.variant == "no_tree":
             return Encoded(query, (), (), (sequence_means(hidden, owner, extent.depths.size)[:, None, None],))
         if hasattr(self, "projection"):
-            hidden, query = (self.projection(x).astype(jnp.float32) for x in (hidden, query))
+            hidden, query = self.projection(hidden), self.projection(query)
         leaves = tuple(move(hidden, *pair) for pair in zip(anchors.leaves, anchors.leaf_of, strict=True))
         queries = tuple(jnp.tile(query, (len(extent.depths) // len(leaves), 1, 1)) for _ in leaves)
         return Encoded(query, leaves, queries, ())
@@ -116,7 +117,7 @@ class RCT(nnx.Module):
             return Output(classify(sides[0], 0), None, None)
         text, knowledge = sides
         if config.variant == "rct":
-            implanted, solution = self.transport(text, knowledge, real[0], real[1])
+            implanted, solution = self.transport(text, knowledge, real[0], real[1], noise.active)
         else:
             implanted, solution = text + level_mean(knowledge, real[1]), None
         use = extent.depths[1] > 0

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from rct_jax.layers.attention import MASKED
 from rct_jax.layers.basic import blank
+from rct_jax.layers.compute import Compute
 from rct_jax.models.heads import TaskDense
 from rct_jax.models.spec import ModelSpec
 
@@ -31,30 +32,28 @@ def solve(
     target: Float[Array, " targets"],
     epsilon: Float[Array, ""],
     iterations: int,
+    unroll: bool = False,
 ) -> Solution:
-    """The entropic plan between two marginals, in which zeros are padding."""
+    """The entropic plan between two marginals, in which zeros are padding.
+
+    Every row takes the same number of iterations, whatever else is in the batch. OTT's own loop is not used:
+    it makes a GPU wait for the host, and at a fixed count its gradients are wrong.
+    """
     from ott.geometry.geometry import Geometry
     from ott.problems.linear.linear_problem import LinearProblem
     from ott.solvers.linear.sinkhorn import Sinkhorn
 
-    # Each of these options matters. Implicit differentiation gives NaN with padding, and
-    # min_iterations == max_iterations gives wrong gradients. The negative threshold keeps the number of
-    # iterations the same for every row, whatever else is in the batch.
-    solver = Sinkhorn(
-        lse_mode=True,
-        implicit_diff=None,
-        min_iterations=0,
-        max_iterations=iterations,
-        inner_iterations=10,
-        threshold=-1.0,
-    )
     scaled = cost / epsilon
     # The gradient at a zero is NaN. It must end here, before it reaches the sum that scaled the others.
     source, target = (jnp.where(marginal > 0, marginal, 0) for marginal in (source, target))
-    output = solver(LinearProblem(Geometry(scaled, epsilon=1.0), source, target))
+    problem, solver = LinearProblem(Geometry(scaled, epsilon=1.0), source, target), Sinkhorn(lse_mode=True)
+    start = solver.init_state(problem, solver.initializer(problem, lse_mode=True))
+    state = jax.lax.fori_loop(
+        0, iterations, lambda index, state: solver.lse_step(problem, state, index), start, unroll=unroll
+    )
     # The column's potential cancels, so a column with next to no mass is never divided by.
-    shares = jax.nn.softmax(jnp.where(source[:, None] > 0, output.f[:, None] - scaled, MASKED), 0)
-    plan = output.matrix
+    shares = jax.nn.softmax(jnp.where(source[:, None] > 0, state.fu[:, None] - scaled, MASKED), 0)
+    plan = problem.geom.transport_from_potentials(state.fu, state.gv)
     error = jnp.abs(plan.sum(1) - source).sum() + jnp.abs(plan.sum(0) - target).sum()
     return Solution(plan, shares, jax.lax.stop_gradient(error))
 
@@ -81,7 +80,8 @@ class Importance(nnx.Module):
 
 
 class Transport(nnx.Module):
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, compute: Compute) -> None:
+        self.accelerator = compute.accelerator
         tasks, config = len(spec.tasks), spec.config
         self.solved = config.readout == "levels"
         self.floor, self.iterations = config.epsilon_floor, config.sinkhorn_iterations
@@ -92,14 +92,16 @@ class Transport(nnx.Module):
             self.log_epsilon = blank(tasks)  # of the part above the floor, so that it keeps a gradient
 
     def __call__(
-        self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real
+        self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real, training: bool
     ) -> tuple[Features, Solution | None]:
         """The text's levels with knowledge implanted. Each row needs a real level on both sides."""
         source = self.knowledge_importance(knowledge, knowledge_real)
         solution = None
         if self.solved:
             target = self.text_importance(text, text_real)
-            by_task = jax.vmap(partial(solve, iterations=self.iterations))
+            # A CUDA graph cannot hold a loop. Elsewhere unrolling would only add to the compile time.
+            unroll = self.accelerator and not training
+            by_task = jax.vmap(partial(solve, iterations=self.iterations, unroll=unroll))
             solution = jax.vmap(by_task, (0, 0, 0, None))(
                 level_cost(knowledge, text, text_real),
                 source / source.sum(-1, keepdims=True),

@@ -9,8 +9,10 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from rct_jax.data.forest import Level
-from rct_jax.layers.attention import attend, move
-from rct_jax.layers.basic import ACTIVATIONS, Compute, Dense, Norm
+from rct_jax.layers.attention import attend
+from rct_jax.layers.basic import ACTIVATIONS, Dense, Norm
+from rct_jax.layers.compute import Compute
+from rct_jax.layers.gather import move
 from rct_jax.layers.noise import Noise
 from rct_jax.packing import Layout
 
@@ -54,7 +56,7 @@ class AttentionBlock(nnx.Module):
             memory_layouts,
             strict=True,
         )
-        mixed = jnp.concatenate([attend(*part, self.compute.attention) for part in parts])
+        mixed = jnp.concatenate([attend(*part, self.compute) for part in parts])
         # A level's number goes into the stream's top bits, as positions repeat from level to level.
         stream = jnp.concatenate([layout.stream + np.uint32(i << 28) for i, layout in enumerate(layouts)])
         return self.norm(x + noise.drop(self.output(mixed.reshape(shape)), "tree", stream))

@@ -9,6 +9,7 @@ from typing import Any
 from rct_jax import hosts
 from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config, apply_overrides, load_config
+from rct_jax.config.loading import Presets
 from rct_jax.config.settings import NOT_INHERITED
 from rct_jax.data.examples import read_examples
 from rct_jax.data.formats.memory import Named
@@ -53,7 +54,7 @@ def train(
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
     files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
-    resolved = load_config(config, overrides)
+    resolved = load_config(config, overrides, _stored_presets(out, resume))
     splits = None
     if len(files) < len(given):
         resolved, splits = _from_memory(resolved, given, overrides)
@@ -83,7 +84,7 @@ def distill(
     folder.manifest()
     student = folder.config()
     if config is not None:
-        other = load_config(config)
+        other = load_config(config, stored=_stored_presets(options.get("out"), options.get("resume", False)))
         student = student.model_copy(
             update={"model": other.model, "train": other.train, "distill": other.distill}
         )
@@ -100,6 +101,10 @@ def distill(
             "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
         )
     return train(student, settings=settings, **options)
+
+
+def _stored_presets(out: Location | None, resume: bool) -> Presets | None:
+    return RunFolder(out).presets() if resume and out is not None else None
 
 
 def _from_memory(

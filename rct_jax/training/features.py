@@ -18,8 +18,8 @@ from rct_jax.data.planning import plan_batches
 from rct_jax.data.tokens import NO_IDS, Ids, Tokenized
 from rct_jax.encoders.bert import BertEncoder
 from rct_jax.inference.forward import FINE
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle
 from rct_jax.packing import Tokens, capacity_for, pack_tokens, stacked, starts_of
 from rct_jax.runtime import prefetched

@@ -11,12 +11,14 @@ from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.checkpoint.manifest import Manifest
 from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
+from rct_jax.config.presets import current_presets
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.splits import Splits
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import report
 from rct_jax.knowledge import sources_of
 from rct_jax.models.bundle import Bundle
+from rct_jax.precision import settled
 from rct_jax.sharding import Devices
 from rct_jax.trackers import check_trackers, tracked
 from rct_jax.training.dataset import Dataset
@@ -43,6 +45,7 @@ class TrainResult:
 def run_job(config: Config, folder: RunFolder, splits: Splits | None, devices: Devices) -> TrainResult:
     """Train into a claimed folder, from its last checkpoint if it has one."""
     check_trackers(config.runtime.trackers)
+    config = settled(config, folder.config().runtime.dtype if folder.started else None)
     trainer, scorer, has_test = _set_up(config, folder, Supplies(devices, splits))
     with tracked(folder.metrics, config):
         trainer.run()
@@ -81,7 +84,7 @@ def _set_up(config: Config, folder: RunFolder, supplies: Supplies) -> tuple[Trai
         bundle = Bundle(folder.spec(manifest), folder.vocabulary(manifest), saved.arrays["params"])
     feed, scorer = supplies.course(supplied, bundle)
     log.info(
-        f"Training into {folder.path}: {feed.total_steps} steps on {devices.count} "
+        f"Training into {folder.path}: {feed.total_steps} steps in {config.runtime.dtype} on {devices.count} "
         f"{devices.platform} device{'s' * (devices.count > 1)}. The first step compiles."
     )
     trainer = Trainer(config, bundle.spec, saved, feed, scorer, folder, devices)
@@ -98,6 +101,7 @@ def _check_hosts_agree(config: Config, dataset: Dataset, saved: Saved | None) ->
     if hosts.several():
         things = {
             "settings": (config.model.structure(), config.train.model_dump(exclude={"feature_cache"})),
+            "precisions": config.runtime.dtype,
             "rows": dataset.fingerprints(),
             "checkpoints": saved and saved.progress,
         }
@@ -120,4 +124,5 @@ def _manifest(bundle: Bundle, dataset: Dataset) -> Manifest:
         lexicon=bundle.spec.lexicon,
         knowledge_sources=sources_of(dataset.train.rows) if dataset.knowledge else [],
         data=dataset.fingerprints(),
+        presets=current_presets(),
     )

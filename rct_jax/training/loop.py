@@ -13,9 +13,10 @@ from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
 from rct_jax.errors import Interrupted, TrainingError
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Params
+from rct_jax.layers.compute import Compute
 from rct_jax.models.spec import ModelSpec
+from rct_jax.runtime import release_freed_memory
 from rct_jax.sharding import Devices
 from rct_jax.tracking import progress
 from rct_jax.training.feed import Feed
@@ -87,8 +88,10 @@ class Trainer:
             log.warning("This run has stopped early. To train on, add --train.patience null.")
             return
         with deferred_signals() as signals, progress("Training", feed.total_steps, at.step) as show:
-            for batch, targets in feed.batches(at.step):
+            for taken, (batch, targets) in enumerate(feed.batches(at.step)):
                 self._state, report = self._step(self._state, self._frozen, self._hyper, batch, targets)
+                if not taken:
+                    release_freed_memory()
                 at.step += 1
                 self._running.append((at.step, report))
                 # Reports are fetched a step late, so that the device never waits for the host.

@@ -12,6 +12,7 @@ from rct_jax.config import Config
 from rct_jax.encoders.bert import BertSpec
 from rct_jax.errors import UserError
 from rct_jax.layers.blueprint import Params
+from rct_jax.layers.compute import Compute
 from rct_jax.layers.noise import Rates
 
 _SCHEDULES = ("linear", "cosine", "constant")
@@ -37,6 +38,9 @@ class Hyper(NamedTuple):
         if model.encoder_dropout is not None:
             dropouts = (model.encoder_dropout, model.encoder_dropout)
         rates = (*dropouts, model.tree_dropout, model.conv_dropout, model.head_dropout, train.hide_knowledge)
+        dropout = Rates(*np.array(rates, np.float32))
+        if not dropout.attention and Compute.of(config.runtime).attention != "plain":
+            dropout = dropout._replace(attention=None)
         return cls(
             learning_rate=np.float32(train.learning_rate),
             tree_learning_rate=np.float32(train.tree_learning_rate),
@@ -47,7 +51,7 @@ class Hyper(NamedTuple):
             total_steps=np.int32(total_steps),
             schedule=np.int32(_SCHEDULES.index(train.schedule)),
             seed=np.uint32(train.seed),
-            rates=Rates(*np.array(rates, np.float32)),
+            rates=dropout,
         )
 
 

@@ -30,7 +30,7 @@ def check_settings(folder: RunFolder, config: Config) -> None:
     if refused := [change for change in changes if change.startswith(_FIXED)]:
         raise UserError(f"Cannot resume {folder.path}: {'; '.join(refused)}.")
     for change in changes:
-        if change.startswith("train."):
+        if change.startswith(("train.", "runtime.dtype")):
             log.warning(f"{change}. The run goes on with the new value.")
 
 

@@ -1,7 +1,6 @@
 """Dev and test scores during a run."""
 
 import numpy as np
-from jaxtyping import Float
 
 from rct_jax.analysis.scored import Scored
 from rct_jax.config import Config
@@ -10,6 +9,7 @@ from rct_jax.data.tokens import Tokenized
 from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.forward import Forward
 from rct_jax.layers.blueprint import Params
+from rct_jax.layers.compute import Compute
 from rct_jax.metrics import score_tasks
 from rct_jax.training.dataset import Dataset
 
@@ -22,7 +22,7 @@ def mean_f1(tasks: TaskScores) -> float:
 
 
 class Scorer:
-    """Scores the dev and test rows with the same programs."""
+    """Dev rows are scored in the precision of training, and test rows in float32, as `evaluate` does."""
 
     def __init__(
         self,
@@ -36,21 +36,21 @@ class Scorer:
         self._forward, self._dataset, self._select_on = forward, dataset, config.train.select_on
         self._dev, self._test, self._dev_features = dev, test, dev_features
         self._batch_size = max(config.train.batch_size // config.train.micro_batches, BATCH_SIZE)
-        forward.expect([dev, test], self._batch_size)
-
-    def _scores(
-        self, params: Params, table: Tokenized, features: Features | None = None
-    ) -> Float[np.ndarray, "rows labels"]:
-        parts = self._forward.devices.replicate(Forward.parts(params))
-        return self._forward.scores(parts, table, self._batch_size, features)
+        self._exact = forward
+        if config.runtime.dtype == "float32":
+            forward.expect([dev, test], self._batch_size)
+        else:
+            self._exact = Forward(forward.spec, Compute.of(config.runtime).in_float32(), forward.devices)
 
     def dev(self, params: Params) -> TaskScores | None:
         """None if the model's output is not finite."""
-        scores = self._scores(params, self._dev, self._dev_features)
+        scores = self._forward.scores(
+            self._forward.load(params), self._dev, self._batch_size, self._dev_features
+        )
         finite = np.isfinite(scores).all()
         return score_tasks(self._dataset.tasks, self._dataset.dev.labels, scores) if finite else None
 
     def test(self, params: Params) -> Scored:
         with_knowledge = sum(len(ids) > 0 for ids in self._test.knowledge)
-        scores = self._scores(params, self._test)
+        scores = self._exact.scores(self._exact.load(params), self._test, self._batch_size)
         return Scored.of(self._dataset.tasks, *self._dataset.test, scores, with_knowledge, self._select_on)

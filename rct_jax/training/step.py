@@ -10,11 +10,12 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from rct_jax.data.batching import Batch
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint, Params
+from rct_jax.layers.compute import Compute
 from rct_jax.layers.noise import Noise
 from rct_jax.models.rct import RCT
 from rct_jax.models.spec import ModelSpec
+from rct_jax.runtime import lean_schedule
 from rct_jax.sharding import Devices
 from rct_jax.training.loss import Measures, Targets, measure
 from rct_jax.training.optimizer import Hyper, State, schedule, trainable, update
@@ -94,4 +95,5 @@ def _step(
     shapes = {name: jax.ShapeDtypeStruct(model.shapes[name], jnp.float32) for name in names}
     placed = state_shardings(State(0, shapes, {}, {}), devices, shard_optimizer)
     step = jax.vmap(train_step, (0, None, 0, 1, 1)) if stacked else train_step
-    return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole))
+    options = None if compute.accelerator else lean_schedule()
+    return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole), compiler_options=options)

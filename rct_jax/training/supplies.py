@@ -12,7 +12,7 @@ from rct_jax.data.splits import Splits, load_splits
 from rct_jax.data.tokens import Marks, Tally, Tokenized
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.basic import Compute
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle, model_on, redrawn
 from rct_jax.sharding import Devices
 from rct_jax.training.dataset import Dataset, label_splits

@@ -15,8 +15,8 @@ from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.inference.detector import Detector
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import under
+from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle, model_on
 from rct_jax.schema import Example, Labels
 from rct_jax.sharding import Devices

@@ -9,7 +9,7 @@ from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.basic import Compute
+from rct_jax.layers.compute import Compute
 from rct_jax.packing import Capacity
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices

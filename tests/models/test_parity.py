@@ -8,8 +8,8 @@ from benchmarks.names import as_pytorch
 from benchmarks.pytorch.rivals import Rival
 from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
-from rct_jax.layers.basic import Compute
 from rct_jax.layers.blueprint import Blueprint
+from rct_jax.layers.compute import Compute
 from rct_jax.models.rct import RCT
 from rct_jax.training.loss import measure, targets_for
 from tests import parity

@@ -14,7 +14,7 @@ from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.tracing import trace
-from rct_jax.layers.basic import Compute
+from rct_jax.layers.compute import Compute
 from rct_jax.schema import Example
 from tests import parity
 from tests.encoders import checkpoints

@@ -1,0 +1,52 @@
+"""rct_jax as a contender: what `Detector.scores` does, in a form that can pause between batches."""
+
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int
+
+from benchmarks.timing import TURNS, Pass
+from rct_jax.data.batching import Batcher
+from rct_jax.data.tokens import Tally
+from rct_jax.inference.forward import Forward
+from rct_jax.layers.compute import Compute
+from rct_jax.models.bundle import Bundle
+from rct_jax.schema import Example, label_slices
+from rct_jax.sharding import Devices
+
+
+def one_device() -> Devices:
+    """The rivals have one too."""
+    return Devices(jax.local_devices()[:1])
+
+
+class Ours:
+    def __init__(self, bundle: Bundle, compute: Compute) -> None:
+        self._spec, self._tokenizer = bundle.spec, bundle.tokenizer()
+        self.forward = Forward(bundle.spec, compute, one_device())
+        self.parts = self.forward.load(bundle.params)
+
+    def batcher(self, examples: Sequence[Example]) -> Batcher:
+        table = self._tokenizer(examples, self._spec.knowledge, Tally())
+        return Batcher(table, self._spec.config, len(self._spec.tasks))
+
+    def warm_up(
+        self, examples: Sequence[Example], batch_size: int
+    ) -> tuple[Int[np.ndarray, " n"], Float[np.ndarray, "n labels"]]:
+        """Compile the programs for these rows. The result is the rows of one batch, and their scores."""
+        batcher = self.batcher(examples)
+        plan = {shape: (rows, shape) for rows, shape in self.forward.plan(batcher, batch_size)}
+        (rows, scores), *_ = self.forward.run(self.parts, batcher, list(plan.values()))
+        return rows[rows >= 0], scores[rows >= 0]
+
+    def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
+        batcher = self.batcher(examples)
+        plan = self.forward.plan(batcher, batch_size)
+        result = np.zeros((len(examples) + 1, label_slices(self._spec.tasks)[-1].stop), np.float32)
+        size = len(plan) if self.forward.devices.platform != "cpu" else -(-len(plan) // TURNS)
+        for first in range(0, len(plan), size):
+            for rows, scores in self.forward.run(self.parts, batcher, plan[first : first + size]):
+                result[rows] = scores
+            yield (first + size) / len(plan)
+        return result[:-1]

@@ -1,0 +1,137 @@
+"""ONNX Runtime and OpenVINO on the `cls` model, exported from PyTorch with the same weights.
+
+Texts are sorted by length and padded by batch. With several `streams`, each has its share of the cores and
+its own batches, as in OpenVINO's throughput mode.
+"""
+
+import os
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+
+from benchmarks.pytorch.model import Model
+from benchmarks.pytorch.rivals import chunks
+from benchmarks.timing import TURNS, Pass
+from rct_jax.data.tokens import Tally
+from rct_jax.models.bundle import Bundle
+from rct_jax.schema import Example
+
+# Both would report their use to their makers.
+os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
+
+Run = Callable[[dict[str, np.ndarray]], Float[np.ndarray, "rows labels"]]
+
+
+class _Exported(torch.nn.Module):
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__()
+        self.model = Model(bundle, released=False)
+
+    def forward(
+        self, ids: Int[torch.Tensor, "rows tokens"], mask: Int[torch.Tensor, "rows tokens"]
+    ) -> Float[torch.Tensor, "rows labels"]:
+        model, bert = self.model, self.model.encoder
+        x, bias = bert.embeddings(ids), (1.0 - mask[:, None, None].float()) * torch.finfo(torch.float32).min
+        for layer in bert.encoder.layer:
+            # Attention is spelled out as transformers 4 exported it, which is what the runtimes fuse.
+            own = layer.attention.self
+            shape = (*x.shape[:2], own.num_attention_heads, own.attention_head_size)
+            q, k, v = (dense(x).view(shape).permute(0, 2, 1, 3) for dense in (own.query, own.key, own.value))
+            weights = (q @ k.transpose(-1, -2) / own.attention_head_size**0.5 + bias).softmax(-1)
+            mixed = (weights @ v).permute(0, 2, 1, 3).reshape(*x.shape[:2], own.all_head_size)
+            x = layer.attention.output(mixed, x)
+            x = layer.output(layer.intermediate(x), x)
+        return model.probabilities(
+            model.decide(x[:, :1].expand(-1, len(model.spec.tasks), -1), None, None, None)
+        )
+
+
+def export(bundle: Bundle, folder: Path) -> dict[str, Path]:
+    """The plain graph, the one with ONNX Runtime's fused transformer operators, and that one in int8."""
+    from onnx import TensorProto
+    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    paths = {name: folder / f"{name}.onnx" for name in ("plain", "fused", "int8")}
+    ids, axes = torch.ones(2, 5, dtype=torch.int64), {0: "rows", 1: "tokens"}
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Exported(bundle).eval(),
+            (ids, ids.clone()),
+            paths["plain"],
+            input_names=["ids", "mask"],
+            dynamic_axes={"ids": axes, "mask": axes},
+            opset_version=17,
+            dynamo=False,
+        )
+    spec = bundle.spec.encoder
+    optimize_model(str(paths["plain"]), "bert", spec.heads, spec.width).save_model_to_file(
+        str(paths["fused"])
+    )
+    quantize_dynamic(paths["fused"], paths["int8"], extra_options={"DefaultTensorType": TensorProto.FLOAT})
+    return paths
+
+
+def onnx_runtime(path: Path, streams: int) -> Run:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    if streams > 1:
+        options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // streams)
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    types = {own.name: "int32" if "32" in own.type else "int64" for own in session.get_inputs()}
+    return lambda inputs: session.run(None, {name: x.astype(types[name]) for name, x in inputs.items()})[0]
+
+
+def openvino(path: Path, streams: int, dtype: str) -> Run:
+    from openvino import Core
+
+    options = {
+        "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[dtype],
+        "PERFORMANCE_HINT": "LATENCY" if streams == 1 else "THROUGHPUT",
+        "NUM_STREAMS": str(streams),
+    }
+    model, local = Core().compile_model(path, "CPU", options), threading.local()
+
+    def run(inputs: dict[str, np.ndarray]) -> Float[np.ndarray, "rows labels"]:
+        if not hasattr(local, "request"):
+            local.request = model.create_infer_request()
+        local.request.start_async(inputs)
+        local.request.wait()
+        return local.request.get_output_tensor().data.copy()
+
+    return run
+
+
+class Peer:
+    def __init__(self, bundle: Bundle, load: Callable[[int], Run], streams: int) -> None:
+        self._tokenizer, self._run, self._pool = (
+            bundle.tokenizer(),
+            load(streams),
+            ThreadPoolExecutor(streams),
+        )
+
+    def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
+        table = self._tokenizer(examples, False, Tally())
+        lengths = table.lengths[:, 0]
+
+        def score(rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, "n labels"]:
+            mask = np.arange(lengths[rows].max()) < lengths[rows, None]
+            ids = np.zeros(mask.shape, np.int64)
+            ids[mask] = np.concatenate([table.texts[row] for row in rows])
+            return self._run({"ids": ids, "mask": mask.astype(np.int64)})
+
+        # The longest come first, so that the streams end together.
+        batches, done, scores = chunks(np.argsort(-lengths), batch_size), [], []
+        turns = max(1, min(TURNS, len(batches) // TURNS))
+        for turn in range(turns):
+            done += batches[turn::turns]
+            scores += self._pool.map(score, batches[turn::turns])
+            yield (turn + 1) / turns
+        return np.concatenate(scores)[np.argsort(np.concatenate(done))]

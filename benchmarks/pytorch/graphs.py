@@ -1,0 +1,32 @@
+"""CUDA graphs, which spare PyTorch a launch from Python for each kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
+
+
+class Graphed:
+    """A function of tensors, captured once for each set of shapes. It must not read a value on the host."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._pool = function, torch.cuda.graph_pool_handle()
+        self._graphs: dict[Any, tuple[Any, list[Any], Any]] = {}
+
+    def __call__(self, *inputs: Any) -> Any:
+        leaves, structure = tree_flatten(inputs)
+        key = tuple(None if leaf is None else leaf.shape for leaf in leaves)
+        if key not in self._graphs:
+            held = [None if leaf is None else leaf.clone() for leaf in leaves]
+            self._function(*tree_unflatten(held, structure))  # libraries set themselves up outside a capture
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, pool=self._pool):
+                outputs = self._function(*tree_unflatten(held, structure))
+            self._graphs[key] = graph, held, outputs
+        graph, held, outputs = self._graphs[key]
+        for place, leaf in zip(held, leaves, strict=True):
+            if leaf is not None:
+                place.copy_(leaf)
+        graph.replay()
+        return tree_map_only(torch.Tensor, torch.clone, outputs)

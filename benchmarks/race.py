@@ -1,0 +1,106 @@
+"""Contenders on the same rows, from strings to probabilities on the host: parity first, and then time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from benchmarks.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from benchmarks.figures import Figure, ratios
+from benchmarks.limit import product, useful_flops
+from benchmarks.ours import Ours
+from benchmarks.timing import Pass, check_parity, compilations, finish, interleave, say, warm_up
+from rct_jax.models.bundle import Bundle
+from rct_jax.schema import Example
+
+_CHECKED_ROWS, _TRIAL_ROWS = 32, 8
+_RIVAL_LIMIT = 0.05
+"""How far a rival's bfloat16 may move a probability before it counts as another model."""
+
+
+class Contender(Protocol):
+    def start(self, examples: Sequence[Example], batch_size: int) -> Pass: ...
+
+
+def our_entries(contest: Contest, bundle: Bundle) -> dict[Entry, Ours]:
+    return {Entry(OURS, dtype): Ours(bundle, contest.compute(dtype)) for dtype in contest.own_dtypes}
+
+
+def pytorch_entries(contest: Contest, bundle: Bundle, rows: list[Example]) -> dict[Entry, Contender]:
+    """The fastest tuned form at each precision, and the padded one."""
+    if not contest.torch_device:
+        return {}
+
+    def make(dtype: str, form: str) -> Contender:
+        rival = contest.rival(bundle, dtype, form=form)
+        rival.round_weights()
+        return rival
+
+    size = min(contest.batch_size, _TRIAL_ROWS) if contest.torch_device == "cpu" else contest.batch_size
+    middle = sorted(rows, key=lambda row: len(row.text) + len(row.knowledge or ""))[len(rows) // 2 :][:size]
+    entries: dict[Entry, Contender] = {}
+    for dtype in contest.dtypes:
+        if makers := {form: partial(make, dtype, form) for form in contest.forms(dtype, training=False)}:
+            form, rival = fastest(makers, lambda rival: finish(rival.start(middle, size)))
+            entries[Entry(TUNED, dtype, form)] = rival
+    dtype = contest.own_dtypes[0]
+    return entries | {Entry(PADDED, dtype): contest.rival(bundle, dtype, tuned=False)}
+
+
+def checked(entry: Entry, scores: np.ndarray, reference: np.ndarray) -> float:
+    """The largest change in a probability. That of int8 is shown, and has no limit."""
+    limit = {"int8": 1.0, "bfloat16": None if entry.system == OURS else _RIVAL_LIMIT}.get(entry.dtype)
+    return check_parity(str(entry), scores, reference, entry.dtype, limit)
+
+
+def race(
+    contest: Contest, bundle: Bundle, rows: list[Example], entries: Mapping[Entry, Contender]
+) -> Iterator[Figure]:
+    size = contest.batch_size
+    exact = contest.rival(bundle) if contest.torch_device else None
+    say("Compiling, and checking parity.")
+    for entry, contender in entries.items():
+        if isinstance(contender, Ours):
+            with compilations() as compiled:
+                places, scores = contender.warm_up(rows, size)
+            yield Figure(f"Compiling {entry}", [compiled.seconds], "s")
+            if exact:
+                sample = [rows[place] for place in places[:_CHECKED_ROWS]]
+                checked(entry, scores[:_CHECKED_ROWS], exact.scores(sample, _TRIAL_ROWS))
+    # The padded form's time does not depend on the rows, so one batch of them will do.
+    given = {entry: rows[:size] if entry.system == PADDED else rows for entry in entries}
+    passes = {entry: partial(entries[entry].start, given[entry], size) for entry in entries}
+    for entry in entries:
+        if entry.system != OURS:
+            warm_up(passes[entry]())
+
+    say("Timing.")
+    first = next(iter(entries))
+    multiply, flops = product(contest.compute(first.dtype))
+    times, results = interleave(passes | {None: multiply}, contest.rounds)
+    reference = results.get(Entry(OURS, "float32"))
+    if reference is None:
+        reference = finish((exact or Ours(bundle, contest.compute("float32"))).start(rows, size))
+    changes = {entry: checked(entry, results[entry], reference[: len(given[entry])]) for entry in entries}
+    yield from standings({entry: [s / len(given[entry]) for s in times[entry]] for entry in entries}, changes)
+
+    ours = entries[first]
+    assert isinstance(ours, Ours)
+    batcher, rate = ours.batcher(rows), [flops / s for s in times[None]]
+    tokens = sum(shape.encoder.tokens for _, shape in ours.forward.plan(batcher, size))
+    yield Figure("Rows timed", [len(rows)], "rows")
+    yield Figure("Our padding among encoder tokens", [100 - 100 * batcher.lengths.sum() / tokens], "%")
+    yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(batcher.lengths, size)], "%")
+    yield Figure(f"Rate of a plain {first.dtype} matmul", [r / 1e9 for r in rate], "GFLOP/s")
+    if bundle.spec.config.has_tree:
+        useful = useful_flops(bundle.spec, batcher.lengths)
+        yield Figure("Useful arithmetic", [useful / len(rows) / 1e9], "GFLOP/row")
+        yield Figure("Our share of that rate", ratios([100 * useful / s for s in times[first]], rate), "%")
+
+
+def _sorted_padding(lengths: np.ndarray, size: int) -> float:
+    """Padded tokens over real ones, when each side is sorted and cut into batches."""
+    sides = [np.sort(side[side > 0]) for side in lengths.T if side.any()]
+    batches = [batch for side in sides for batch in np.split(side, range(size, len(side), size))]
+    return sum(len(batch) * batch[-1] for batch in batches) / lengths.sum()

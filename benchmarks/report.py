@@ -1,0 +1,71 @@
+"""A first look at a new device: the parts that matter most, within a time limit and with no download.
+
+Each runs in a process of its own, so that a crash, a hang or a full GPU ends that part alone.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.figures import forget_failures, write_failure
+
+SECONDS = 450
+_LONGEST_SHARE = 0.4
+"""Of the whole time, for one part."""
+_BATCHES = 4
+
+
+def steps(presets: Sequence[str], largest: int) -> list[list[str]]:
+    """The flags of each part, the most needed first. Presets after the first get the time that is left."""
+
+    def sized(part: str, size: int) -> list[str]:
+        return ["--only", part, "--batch-size", str(size), "--rows", str(_BATCHES * size)]
+
+    usual, middle = min(32, largest), min(256, largest)
+    parts = [
+        ["--only", "parity"],
+        ["--only", "single", "--rows", "1"],
+        sized("predict", largest),
+        sized("attention", middle),
+        sized("train", usual),
+        *(sized("predict", size) for size in sorted({usual, middle} - {largest})),
+    ]
+    return [[*part, "--preset", preset] for preset in presets for part in parts]
+
+
+def run(commands: Sequence[Sequence[str]], out: Path, seconds: float) -> int:
+    """The number of commands that failed, or that had no time left."""
+    deadline, failures = time.monotonic() + seconds, 0
+    forget_failures(out)
+    with tempfile.TemporaryDirectory() as cache:
+        # The parts share their programs, but none with earlier runs.
+        shared = {
+            "JAX_ENABLE_COMPILATION_CACHE": "1",
+            "JAX_COMPILATION_CACHE_DIR": cache,
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        }
+        for command in commands:
+            limit = min(deadline - time.monotonic(), _LONGEST_SHARE * seconds)
+            if cause := _failure(command, os.environ | shared, limit):
+                failures += 1
+                name = " ".join(command[command.index("--only") :])
+                print(f"{name}: {cause}", file=sys.stderr, flush=True)
+                write_failure(out, name, cause)
+    return failures
+
+
+def _failure(command: Sequence[str], environment: dict[str, str], limit: float) -> str | None:
+    if limit <= 0:
+        return "No time was left for it."
+    try:
+        ended = subprocess.run(command, env=environment, timeout=limit, stderr=subprocess.PIPE)
+    except subprocess.TimeoutExpired:
+        return f"It was stopped after {limit:.0f} s."
+    errors = ended.stderr.decode(errors="replace")
+    print(errors, end="", file=sys.stderr, flush=True)
+    last = errors.strip().rpartition("\n")[2][:500]
+    return f"It ended with status {ended.returncode}. {last}".strip() if ended.returncode else None
