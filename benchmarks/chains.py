@@ -1,7 +1,7 @@
 """The chain scorer against transformers on the same chains: `python -m benchmarks.chains FILE`.
 
 Every side starts from strings, ends with each chain's scores, scores each distinct pair once, and computes
-in float32 on the CPU. Loading is not timed, and each side has run once before its clock starts.
+on the CPU. Loading is not timed, and each side has run once before its clock starts.
 """
 
 import argparse
@@ -25,7 +25,8 @@ from rct_jax.chains.reading import read_chains
 Chains = Sequence[Sequence[str]]
 Pairs = list[tuple[str, str]]
 
-TOLERANCE = 1e-3
+TOLERANCE = {"float32": 1e-3, "bfloat16": 0.2}
+"""From our float32. The second only catches another model; the change itself is printed."""
 OURS = "rct-jax"
 
 
@@ -54,16 +55,32 @@ def pair_by_pair(pipeline: Any, label: int, pairs: Pairs) -> list[float]:
 
 
 @torch.inference_mode()
-def sorted_batches(model: Any, tokenizer: Any, label: int, size: int, pairs: Pairs) -> list[float]:
+def sorted_batches(
+    model: Any, dtype: str, tokenizer: Any, label: int, size: int, pairs: Pairs
+) -> list[float]:
     encoded = tokenizer(pairs, truncation=True)
     order = np.argsort([-len(ids) for ids in encoded["input_ids"]])
     scores = np.zeros(len(pairs))
     for start in range(0, len(pairs), size):
         rows = order[start : start + size]
         batch = {key: [values[row] for row in rows] for key, values in encoded.items()}
-        logits = model(**tokenizer.pad(batch, return_tensors="pt")).logits
-        scores[rows] = logits.softmax(-1)[:, label].numpy()
+        with torch.autocast("cpu", torch.bfloat16, enabled=dtype == "bfloat16"):
+            logits = model(**tokenizer.pad(batch, return_tensors="pt")).logits
+        scores[rows] = logits.float().softmax(-1)[:, label].numpy()
     return scores.tolist()
+
+
+def pytorch_models(model: Any, dtype: str) -> dict[str, Any]:
+    if dtype == "bfloat16":
+        model = copy.deepcopy(model)
+        for layer in model.modules():  # or autocast would round the weights at each call
+            if isinstance(layer, torch.nn.Linear):
+                layer.to(torch.bfloat16)
+        return {"PyTorch under autocast": model}
+    if not torch.backends.mkldnn.is_available():
+        return {"PyTorch": model}
+    # PyTorch's default matmuls come from MKL, which runs at half speed on some AMD processors.
+    return {"PyTorch": model, "PyTorch with oneDNN": to_mkldnn(copy.deepcopy(model))}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -73,21 +90,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--limit", type=int, default=14, help="how many rows of the file")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[8, 32], help="for PyTorch")
     parser.add_argument("--repeats", type=int, default=2, help="the sides take turns; the best counts")
+    parser.add_argument("--dtype", choices=TOLERANCE, default="float32")
     args = parser.parse_args(argv)
 
     chains = [
         chain.read_by_listener for chain in read_chains(args.file, limit=args.limit) if chain.statements
     ]
-    scorer = ChainScorer.load(args.model, devices=jax.devices("cpu")[:1])
+    load = partial(ChainScorer.load, args.model, devices=jax.devices("cpu")[:1])
+    scorer = load(dtype=args.dtype)
     pipeline = transformers.pipeline("text-classification", args.model, device="cpu", dtype=torch.float32)
     label = scorer.labels.entailment
-    baselines = {"pipeline, pair by pair": partial(pair_by_pair, pipeline, label)}
-    models = {"PyTorch": pipeline.model}
-    if torch.backends.mkldnn.is_available():
-        # PyTorch's default products come from MKL, which runs at half speed on some AMD processors.
-        models["PyTorch with oneDNN"] = to_mkldnn(copy.deepcopy(pipeline.model))
-    for (name, model), size in product(models.items(), args.batch_sizes):
-        run = partial(sorted_batches, model, pipeline.tokenizer, label, size)
+    baselines = {"float32 pipeline, pair by pair": partial(pair_by_pair, pipeline, label)}
+    for (name, model), size in product(pytorch_models(pipeline.model, args.dtype).items(), args.batch_sizes):
+        run = partial(sorted_batches, model, args.dtype, pipeline.tokenizer, label, size)
         baselines[f"{name}, sorted batches of {size}"] = run
     sides = {OURS: partial(ours, scorer)} | {name: partial(theirs, run) for name, run in baselines.items()}
 
@@ -97,24 +112,26 @@ def main(argv: Sequence[str] | None = None) -> None:
     start = time.perf_counter()
     expected = sides[OURS](chains)
     print(f"{OURS}, first call, which compiles or reads the cache: {time.perf_counter() - start:.2f} s")
+    if args.dtype != "float32":
+        expected = ours(load(), chains)
     for run in baselines.values():
         run(pairs[:2])
 
     times: dict[str, list[float]] = {name: [] for name in sides}
-    gap = 0.0
+    gaps = {}
     for _ in range(args.repeats):
         for name, side in sides.items():
             start = time.perf_counter()
             scores = side(chains)
             times[name].append(time.perf_counter() - start)
-            difference = float(np.abs(np.subtract(scores, expected)).max())
-            if not difference <= TOLERANCE:
-                raise SystemExit(f"The scores of '{name}' differ from ours by {difference:.2g}.")
-            gap = max(gap, difference)
-    print(f"Largest difference in any score: {gap:.1e}")
+            gaps[name] = float(np.abs(np.subtract(scores, expected)).max())
+            if not gaps[name] <= TOLERANCE[args.dtype]:
+                raise SystemExit(f"The scores of '{name}' differ from our float32 by {gaps[name]:.2g}.")
     for name, own in times.items():
-        ratio = min(own) / min(times[OURS])
-        print(f"{name:<44}{min(own):>8.2f} s (slowest {max(own):.2f}){ratio:>7.2f}x our time")
+        print(
+            f"{name:<46}{min(own):>8.2f} s (slowest {max(own):.2f}){min(own) / min(times[OURS]):>7.2f}x "
+            f"our time, largest change in a score {gaps[name]:.1g}"
+        )
 
 
 if __name__ == "__main__":

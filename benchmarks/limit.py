@@ -12,6 +12,9 @@ from rct_jax.layers.compute import Compute
 from rct_jax.layers.matmul import matmul
 from rct_jax.models.spec import ModelSpec
 
+CPU_SIZE, ACCELERATOR_SIZE = (4096, 18), (32768, 200)
+"""The rows of a plain matmul, and how often it is repeated."""
+
 
 def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
     """Two for each multiply-add in the products of encoder and trees, on real tokens and nodes alone.
@@ -35,7 +38,7 @@ def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
 
 def product(compute: Compute) -> tuple[Callable[[], Pass], float]:
     """Plain matmuls of BERT-base's feed-forward size on one device, and their FLOPs."""
-    rows, repeats = (32768, 200) if compute.accelerator else (4096, 18)
+    rows, repeats = ACCELERATOR_SIZE if compute.accelerator else CPU_SIZE
     shapes, random = ((rows, 768), (768, 3072)), np.random.default_rng(0)
     x, y = (jnp.asarray(random.random(shape, np.float32), compute.operands) for shape in shapes)
     multiply = jax.jit(lambda x, y: matmul(x, y, compute))

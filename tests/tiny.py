@@ -45,4 +45,5 @@ def settings(encoder):
         "train.learning_rate": 5e-3,
         "train.tree_learning_rate": 5e-3,
         "train.log_every": 1,
+        "runtime.dtype": "float32",
     }

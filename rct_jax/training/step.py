@@ -1,6 +1,7 @@
 """The training step: one compiled program, whose state is updated in place."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -48,6 +49,8 @@ def make_step(
     stacked: bool = False,
 ) -> Step:
     """A `stacked` step takes several trials: on the first axis of state and hyper, the second of packs."""
+    if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
+        compute = replace(compute, attention="fused")
     return _step(spec.structure(), compute, devices, frozen_layers, shard_optimizer, stacked)
 
 

@@ -100,6 +100,9 @@ def test_the_benchmark_stops_where_scores_differ(file, nli, capsys, monkeypatch)
     words = [str(file), "--model", str(nli), "--batch-sizes", "3", "--repeats", "1"]
     benchmark.main(words)
     assert "2 chains, 7 pairs" in capsys.readouterr().out
+    benchmark.main([*words, "--dtype", "bfloat16"])
+    changes = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines() if "change" in line]
+    assert changes[1] < 1e-5 < min(changes[0], changes[2])  # only the pipeline stays in float32
     monkeypatch.setattr(benchmark, "sorted_batches", lambda *given: [0.5] * len(given[-1]))
     with pytest.raises(SystemExit, match="sorted batches of 3' differ"):
         benchmark.main(words)

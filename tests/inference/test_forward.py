@@ -78,8 +78,9 @@ def test_knowledge_changes_its_own_row_alone(detector, together):
     assert moved[3] > 1e-4 and np.delete(moved, 3).max() < 1e-5
 
 
-def test_bfloat16_with_fused_attention_stays_close_to_float32(lean, together):
-    scores = Detector(lean, Compute("bfloat16", "fused")).scores(ROWS)
+@pytest.mark.parametrize("compute", [Compute("bfloat16"), Compute("bfloat16", "fused", accelerator=True)])
+def test_bfloat16_stays_close_to_float32_in_a_cpus_form_and_a_gpus(lean, together, compute):
+    scores = Detector(lean, compute).scores(ROWS)
     assert scores.dtype == np.float32
     assert 1e-5 < np.abs(scores - together).max() < 0.02
 

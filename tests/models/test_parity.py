@@ -1,5 +1,7 @@
 """The model against its PyTorch twin, which pads its batches and shares no computation with it."""
 
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.layers.blueprint import Blueprint
 from rct_jax.layers.compute import Compute
+from rct_jax.layers.noise import Noise, Rates
 from rct_jax.models.rct import RCT
 from rct_jax.training.loss import measure, targets_for
 from tests import parity
@@ -71,3 +74,24 @@ def test_one_token_texts_and_knowledge_equal_to_the_text_give_finite_gradients(b
 def test_the_plan_matters_under_the_levels_readout(both, name):
     """These weights reach the loss through the plan alone."""
     assert np.abs(both["gradients"][name]).max() > 1e-6
+
+
+@pytest.mark.parametrize("variant", ["cls", "prompt"])
+def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_gradients(tiny_encoder, variant):
+    bundle = parity.model(tiny_encoder, **parity.PAPER, variant=variant)
+    batcher, rows = (
+        Batcher(bundle.tokenizer()(ROWS, False, Tally()), bundle.spec.config, 3),
+        np.r_[3, -1, EVERY],
+    )
+    batch, blueprint = batcher.build(rows, batcher.shape(rows, 4)), Blueprint(RCT(bundle.spec, Compute()))
+    places = batch.anchors._replace(task_tokens=batch.tokens.selection.tokens[batch.anchors.task_tokens])
+    whole = batch._replace(tokens=batch.tokens._replace(selection=None), anchors=places)
+
+    @jax.jit
+    @jax.value_and_grad
+    def loss(params, batch):
+        noise = Noise(jax.numpy.uint32(1), Rates(*jax.numpy.full(6, 0.3)))
+        return jax.numpy.square(blueprint.bind(params)(batch, noise).logits[rows >= 0]).mean()
+
+    close = partial(np.testing.assert_allclose, atol=1e-6, rtol=1e-4)
+    jax.tree.map(close, loss(bundle.params, batch), loss(bundle.params, whole))

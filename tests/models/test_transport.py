@@ -3,6 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import ot
 import pytest
+from ott.geometry.geometry import Geometry
+from ott.problems.linear.linear_problem import LinearProblem
+from ott.solvers.linear.sinkhorn import Sinkhorn
 
 from rct_jax.models.transport import level_cost, solve
 
@@ -24,6 +27,15 @@ def test_the_plan_matches_pot_and_padding_gets_no_mass():
     np.testing.assert_allclose(solution.plan, np.pad(expected, ((0, 4), (0, 2))), atol=2e-6)
     np.testing.assert_allclose(solution.shares[:5, :7], expected / expected.sum(0), atol=1e-5)
     assert solution.error < 1e-5
+
+
+def test_the_plan_is_that_of_otts_own_loop_before_it_has_converged():
+    problem = LinearProblem(Geometry(COST / 0.003, epsilon=1.0), SOURCE, TARGET)
+    expected = jax.jit(Sinkhorn(min_iterations=0, max_iterations=10, threshold=-1.0))(problem).matrix
+    for unroll in (False, True):
+        solution = jax.jit(solve, static_argnums=(4, 5))(COST, SOURCE, TARGET, 0.003, 10, unroll)
+        assert solution.error > 1e-3
+        np.testing.assert_allclose(solution.plan, expected, atol=1e-5)
 
 
 def test_the_marginal_error_shows_too_few_iterations():
