@@ -1,5 +1,6 @@
 """A training step: packing, transfer, both passes with dropout, clipping and AdamW."""
 
+import gc
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle
+from rct_jax.runtime import release_freed_memory
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
 from rct_jax.training.feed import Feed
@@ -80,27 +82,32 @@ def _config(contest: Contest, dtype: str, size: int) -> Config:
 
 
 def training_step(contest: Contest) -> Iterator[Figure]:
-    """Every contender takes a batch in as many parts as the preset says."""
-    workload, size = contest.workload, contest.batch_size
-    bundle = workload.bundle(workload.config(contest.preset))
-    rows, passes, counts = _sorted_sample(workload, bundle, size), {}, {}
+    """One precision at a time: the contenders of two, with their optimisers, may not fit in memory."""
     for dtype in contest.own_dtypes:
-        config = _config(contest, dtype, size)
-        ours = Stepper(workload, config, bundle, rows, one_device())
-        with compilations() as compiled:
-            first = np.array(ours.step(0, dropout=False))
-        yield Figure(f"Compiling the step in {dtype}", [compiled.seconds], "s")
-        passes[Entry(OURS, dtype)] = partial(_steps, ours.step, _BATCHES)
-        for entry, trainer in _rivals(contest, bundle, config, ours) if contest.torch_device else ():
-            theirs = np.array(trainer.measure(ours.feed.rows[0][ours.feed.rows[0] >= 0]))
-            limit = None if dtype == "float32" else _ROUNDED_LIMIT
-            gap = check_parity(
-                f"The loss or gradient norm of {entry}", first / theirs, np.ones(2), dtype, limit
-            )
-            yield Figure(f"Difference in loss and gradient norm from {entry}", [gap], "relative")
-            passes[entry] = partial(_steps, trainer.step, 1 if entry.system == PADDED else _BATCHES)
-            counts[entry] = trainer.train.batch_size if entry.system == PADDED else len(rows)
-            finish(passes[entry]())  # each of their batches has a shape of its own
+        yield from _step_in(contest, dtype)
+        gc.collect()
+        release_freed_memory()
+
+
+def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
+    """Every contender takes a batch in as many parts as the preset says."""
+    workload, config = contest.workload, _config(contest, dtype, contest.batch_size)
+    bundle = workload.bundle(workload.config(contest.preset))
+    rows, counts = _sorted_sample(workload, bundle, contest.batch_size), {}
+    ours = Stepper(workload, config, bundle, rows, one_device())
+    with compilations() as compiled:
+        first = np.array(ours.step(0, dropout=False))
+    release_freed_memory()
+    yield Figure(f"Compiling the step in {dtype}", [compiled.seconds], "s")
+    passes = {Entry(OURS, dtype): partial(_steps, ours.step, _BATCHES)}
+    for entry, trainer in _rivals(contest, bundle, config, ours) if contest.torch_device else ():
+        theirs = np.array(trainer.measure(ours.feed.rows[0][ours.feed.rows[0] >= 0]))
+        limit = None if dtype == "float32" else _ROUNDED_LIMIT
+        gap = check_parity(f"The loss or gradient norm of {entry}", first / theirs, np.ones(2), dtype, limit)
+        yield Figure(f"Difference in loss and gradient norm from {entry}", [gap], "relative")
+        passes[entry] = partial(_steps, trainer.step, 1 if entry.system == PADDED else _BATCHES)
+        counts[entry] = trainer.train.batch_size if entry.system == PADDED else len(rows)
+        finish(passes[entry]())  # each of their batches has a shape of its own
 
     say("Timing.")
     times, _ = interleave(passes, contest.rounds)
