@@ -1,6 +1,6 @@
 # A small English encoder under a lean tree. It is not the paper's model. Name the data:
 #   rct-jax train --config fast --data.train rows.csv
-# docs/results.md has its scores, and docs/performance.md its speed and how it was chosen.
+# docs/results.md has its scores, and docs/performance.md its speed.
 model:
   encoder: sentence-transformers/all-MiniLM-L6-v2
   width: 128
