@@ -23,6 +23,7 @@ from rct_jax.runtime import release_freed_memory
 from rct_jax.schema import Example
 from rct_jax.sharding import Devices
 from rct_jax.training.feed import Feed
+from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import Hyper, State
 from rct_jax.training.step import make_step
 
@@ -44,9 +45,9 @@ class Stepper:
         self, workload: Workload, config: Config, bundle: Bundle, rows: list[Example], devices: Devices
     ) -> None:
         self.table, self.labels = bundle.tokenizer()(rows, True, Tally()), workload.labels(bundle, len(rows))
-        self.feed = Feed(
-            Batcher(self.table, config.model, len(bundle.spec.tasks)), self.labels, config.train, devices
-        )
+        batcher = Batcher(self.table, config.model, len(bundle.spec.tasks))
+        objective = objective_of(self.labels, bundle.spec.tasks, config.train)
+        self.feed = Feed(batcher, objective, config.train, devices)
         self._step = make_step(bundle.spec, Compute.of(config.runtime), devices, None)
         self._state = devices.replicate(State.start(bundle.params))
         hyper = Hyper.of(config, bundle.spec.encoder, 1000)

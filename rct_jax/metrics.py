@@ -1,12 +1,17 @@
 """Scores as the paper reports them: weighted by each label's support, over all labelled rows."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
-from rct_jax.schema import Labels, Task, label_slices
+from rct_jax.schema import Task
 
 THRESHOLD = 0.5
 MEASURES = ("precision", "recall", "f1", "macro_f1")
+CRITERIA = {"f1": "F1", "macro_f1": "macro F1", "auroc": "AUROC", "loss": "loss"}
+"""What can choose a checkpoint, with its name in a sentence."""
 Counts = Float[np.ndarray, "*samples 3 labels"]
 """True positives, false positives and false negatives."""
 
@@ -35,9 +40,13 @@ def by_label(counts: Counts) -> dict[str, Float[np.ndarray, "*samples labels"]]:
     }
 
 
+def averaged(task: Task) -> list[bool]:
+    return [label not in task.unscored for label in task.labels]
+
+
 def averages(task: Task, counts: Counts) -> dict[str, Float[np.ndarray, "*samples"]]:
     """Precision, recall and F1. Macro F1 averages the scored labels that are true or predicted anywhere."""
-    counts = counts[..., [label not in task.unscored for label in task.labels]]
+    counts = counts[..., averaged(task)]
     each = by_label(counts)
     support = each.pop("support")
     weighted = {name: _ratio((support * own).sum(-1), support.sum(-1)) for name, own in each.items()}
@@ -54,21 +63,21 @@ def score_labels(
     return {name: float(value) for name, value in averages(task, outcomes(truth, predicted).sum(0)).items()}
 
 
+def undefined(
+    task: Task, truth: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]
+) -> list[str]:
+    """The averages that divide nothing by nothing. As in scikit-learn, their value is 0."""
+    true, chosen = (side[:, averaged(task)].any(0) for side in (truth, predicted))
+    defined = (true & chosen).any(), true.any(), true.any(), (true | chosen).any()
+    return [name for name, held in zip(MEASURES, defined, strict=True) if not held]
+
+
+def shown(scores: Mapping[str, Any], name: str) -> float | str:
+    """One of a record's scores, for a table."""
+    return "n/a" if scores[name] is None or name in scores.get("undefined", ()) else scores[name]
+
+
 def score_task(
     task: Task, truth: Shaped[np.ndarray, "rows labels"], scores: Float[np.ndarray, "rows labels"]
 ) -> dict[str, float]:
     return score_labels(task, truth > 0.5, decide(task, scores))
-
-
-def score_tasks(
-    tasks: tuple[Task, ...], labels: Labels, scores: Float[np.ndarray, "rows labels"]
-) -> dict[str, dict[str, float]]:
-    """The scores of each task that has labelled rows, and the number of those."""
-    return {
-        task.name: {
-            **score_task(task, labels.values[known, part], scores[known, part]),
-            "rows": int(known.sum()),
-        }
-        for task, part, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True)
-        if known.any()
-    }

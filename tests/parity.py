@@ -14,14 +14,14 @@ TASKS = (
 )
 PAPER = {"max_length": 19, "heads": 2, "blocks": 2, "head_width": 7}
 """The paper's structure: two trees of the encoder's width."""
-LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True}
+LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True, "level_pooling": "mean"}
 
 
-def model(encoder, **settings):
+def model(encoder, moved=0.05, **settings):
     """Every weight is moved off its start, so that no bias is zero and no scale is one."""
     config = ModelConfig(encoder=str(encoder), **settings)
     bundle, random = model_on(load_encoder(str(encoder)), config, TASKS, True, 0), np.random.default_rng(1)
-    params = {k: v + random.normal(0, 0.05, v.shape).astype(np.float32) for k, v in bundle.params.items()}
+    params = {k: v + random.normal(0, moved, v.shape).astype(np.float32) for k, v in bundle.params.items()}
     return Bundle(bundle.spec, bundle.vocabulary, params)
 
 

@@ -140,7 +140,7 @@ def test_tuned_pytorch_reads_no_value_back_from_a_device(tiny_encoder):
     bundle, rows = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10), parity.rows()[:3]
     table, rival = bundle.tokenizer()(rows, True, Tally()), Rival(bundle, True, "meta")
     assert finish(rival.logits(table, 3)).shape == (3, 11)
-    assert rival.loss(table, parity.labels(3), np.arange(3), 1.0).requires_grad
+    assert rival.loss(table, parity.labels(3), np.arange(3), TrainConfig()).requires_grad
     with pytest.raises(RuntimeError, match="meta"):
         finish(Rival(bundle, False, "meta").logits(table, 3))
 

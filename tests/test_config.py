@@ -56,7 +56,7 @@ def test_a_new_training_file_keeps_the_dev_and_test_files():
     config = load_config("fast", {"data.train": "a.csv", "data.dev": "b.csv", "data.test": "c.csv"})
     data = apply_overrides(config, {"data.train": "moved.csv"}).data
     assert (data.train, data.dev, data.test) == ("moved.csv", "b.csv", "c.csv")
-    assert apply_overrides(config, {"data.name": "sample"}).data == load_config("demo").data
+    assert apply_overrides(config, {"data.name": "starter"}).data == load_config("demo").data
 
 
 def test_the_docs_list_every_setting_with_its_default():
@@ -66,4 +66,21 @@ def test_the_docs_list_every_setting_with_its_default():
         name for name, _ in setting_fields() if not name.startswith(("tasks", "knowledge."))
     ]
     defaults = {name: value.strip("`") for name, value in listed.items() if value}
-    assert apply_overrides(Config(), defaults) == Config() == load_config("paper", {"train.micro_batches": 1})
+    assert apply_overrides(Config(), defaults) == Config()
+
+
+def test_the_paper_preset_has_the_papers_architecture_and_rates():
+    paper = load_config("paper")
+    assert paper.model.structure() == Config().model.structure()
+    rates = paper.train.learning_rate, paper.train.head_learning_rate, paper.train.tree_learning_rate
+    assert rates == (1e-5, None, 5e-5)
+
+
+def test_a_setting_that_a_stored_run_lacks_means_what_it_was_trained_with():
+    stored = load_config(Path(__file__).with_name("stored") / "run-format-1/config.yaml")
+    assert (stored.model.conv_init, stored.model.level_pooling) == ("small", "sum")
+    train = stored.train
+    assert (train.multi_label_loss, train.select_by, train.head_learning_rate) == ("mean", "f1", None)
+    assert not any(
+        (train.prior_bias, train.class_weights, train.focal_gamma, train.debias, train.text_weight)
+    )

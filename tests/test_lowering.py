@@ -17,6 +17,7 @@ from rct_jax.layers.compute import Compute
 from rct_jax.packing import stacked
 from rct_jax.sharding import Devices
 from rct_jax.training.feed import Feed
+from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import Hyper, State
 from rct_jax.training.step import make_step
 from tests import parity
@@ -70,7 +71,8 @@ def prediction(bundle, batcher, compute):
 
 def step(bundle, batcher, compute, settings, trials=1):
     config = apply_overrides(Config(), {"train.epochs": 1, **settings})
-    feed = Feed(batcher, parity.labels(len(parity.rows())), config.train, Devices())
+    objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, config.train)
+    feed = Feed(batcher, objective, config.train, Devices())
     state, hyper, packs = (
         State.start(bundle.params),
         Hyper.of(config, bundle.spec.encoder, 1),

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from rct_jax.metrics import score_task, score_tasks
-from rct_jax.schema import Labels, Task
+from rct_jax.metrics import score_task
+from rct_jax.schema import Task
 
 RANDOM = np.random.default_rng(0)
 
@@ -29,12 +29,3 @@ def test_multi_label_scores_equal_scikit_learns():
     task = Task("t", tuple("abcde"), "", "", multi_label=True)
     truth, scores = RANDOM.random((97, 5)) < 0.3, RANDOM.random((97, 5))
     assert score_task(task, truth, scores) == expected(truth, scores >= 0.5)
-
-
-def test_unlabelled_rows_and_tasks_are_left_out():
-    tasks = (Task("a", ("x", "y"), "", ""), Task("b", ("x", "y", "z"), "", ""))
-    values = np.array([[1, 0, 0, 0, 0], [0, 1, 0, 0, 0], [0, 0, 0, 0, 0]], np.float32)
-    known = np.array([[True, False], [True, False], [False, False]])
-    scores = np.array([[0.9, 0.1, 1, 0, 0], [0.2, 0.8, 1, 0, 0], [0.0, 1.0, 1, 0, 0]])
-    perfect = {"precision": 1, "recall": 1, "f1": 1, "macro_f1": 1, "rows": 2}
-    assert score_tasks(tasks, Labels(values, known), scores) == {"a": perfect}

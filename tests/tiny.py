@@ -36,6 +36,7 @@ def save_encoder(folder):
 
 def settings(encoder):
     return {
+        "data.name": "sample",
         "model.encoder": str(encoder),
         "model.max_length": 24,
         "model.width": 12,

@@ -127,12 +127,16 @@ class Model(nn.Module):
             [logits[:, p].sigmoid() if t.multi_label else logits[:, p].softmax(1) for t, p in pairs], 1
         )
 
-    def loss(self, logits: Logits, values: Logits, shares: Float[Tensor, "rows tasks"]) -> Float[Tensor, ""]:
+    def loss(
+        self, logits: Logits, values: Logits, shares: Float[Tensor, "rows tasks"], summed: bool
+    ) -> Float[Tensor, ""]:
+        """`summed` is over the labels of a multi-label task."""
         total = logits.new_zeros(())
         for task, part, share in zip(self.spec.tasks, self.parts, shares.T, strict=True):
             pair = logits[:, part], values[:, part]
             if task.multi_label:
-                losses = functional.binary_cross_entropy_with_logits(*pair, reduction="none").mean(1)
+                losses = functional.binary_cross_entropy_with_logits(*pair, reduction="none")
+                losses = losses.sum(1) if summed else losses.mean(1)
             else:
                 losses = functional.cross_entropy(*pair, reduction="none")
             total = total + losses @ share

@@ -38,7 +38,7 @@ class Tree(nn.Module):
         super().__init__()
         self.scan = nn.Conv1d(width, width, 3, padding=1)
         self.merge = nn.Conv1d(width, width, 3, stride=2, padding=1)
-        self.dropout = nn.Dropout(config.conv_dropout)
+        self.dropout, self.averages = nn.Dropout(config.conv_dropout), config.level_pooling == "mean"
         self.upward, self.downward = (
             nn.ModuleList(Block(width, config) for _ in range(config.blocks)) for _ in range(2)
         )
@@ -79,6 +79,8 @@ class Tree(nn.Module):
                 finished = torch.where(root > index, x, finished)
             gate = torch.sigmoid(self.gate_output(torch.tanh(self.gate_hidden(finished + query))))
             weight = torch.where(root > index, gate, 1) * real[:, None, :, None]
+            if self.averages:
+                weight = weight / real.sum(1)[:, None, None, None]
             features.append((weight * finished).sum(2))
             above = finished
         return torch.stack(features[::-1], 2)

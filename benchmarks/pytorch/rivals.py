@@ -22,6 +22,7 @@ from benchmarks.pytorch.graphs import Graphed
 from benchmarks.pytorch.model import Model, Padded, Side
 from benchmarks.pytorch.modules import Block
 from benchmarks.timing import Pass, finish
+from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Ids, Tally, Tokenized
 from rct_jax.models.bundle import Bundle
 from rct_jax.schema import Example, Labels
@@ -92,15 +93,15 @@ class Rival:
         return Padded(self._send(ids), self._send(lengths))
 
     def forward(self, table: Tokenized, rows: Rows, alone: bool = False) -> tuple[torch.Tensor, ...]:
-        """The logits, those of the knowledge alone if they are asked for, and which rows have knowledge."""
+        """The logits, which rows have knowledge, and if asked for those of knowledge and text alone."""
         read_text, read_knowledge, decide = self._stages
         has = np.array([len(table.knowledge[row]) > 0 for row in rows])
         wanted, use = self.spec.knowledge and (has.any() or not self.tuned), self._send(has)
         with self._precision():
             query, text = read_text(self.pad(table.texts, rows))
             knowledge = read_knowledge(self.pad(table.knowledge, rows), query) if wanted else None
-            second = decide(query, knowledge, None, None) if alone and wanted else None
-            return decide(query, text, knowledge, use), second, use
+            sides = [decide(query, side, None, None) for side in (knowledge, text) if alone and wanted]
+            return decide(query, text, knowledge, use), use, *sides
 
     def scores(self, examples: Sequence[Example], batch_size: int) -> Float[np.ndarray, "rows labels"]:
         return finish(self.start(examples, batch_size))
@@ -149,16 +150,17 @@ class Rival:
         return torch.cat(logits)
 
     def loss(
-        self, table: Tokenized, labels: Labels, rows: Rows, knowledge_weight: float, batch: Rows | None = None
+        self, table: Tokenized, labels: Labels, rows: Rows, train: TrainConfig, batch: Rows | None = None
     ) -> torch.Tensor:
         """The share of these rows in the loss of their `batch`, which by default they are the whole of."""
-        values, total = self._send(labels.values[rows]), 0
-        counted = labels.known, labels.known & (table.lengths[:, 1:] > 0)
-        both = self.forward(table, rows, alone=True)[:2]
-        for logits, known, weight in zip(both, counted, (1, knowledge_weight), strict=True):
-            if logits is not None:
+        values, total, summed = self._send(labels.values[rows]), 0, train.multi_label_loss == "sum"
+        both = labels.known & (table.lengths[:, 1:] > 0)
+        terms = (labels.known, 1), (both, train.knowledge_weight), (both, train.text_weight)
+        whole, _, *sides = self.forward(table, rows, alone=True)
+        for logits, (known, weight) in zip((whole, *sides), terms, strict=False):
+            if weight:
                 shares = known[rows] / np.maximum(known[rows if batch is None else batch].sum(0), 1)
-                total = total + weight * self.model.loss(
-                    logits, values, self._send(shares.astype(np.float32))
+                total += weight * self.model.loss(
+                    logits, values, self._send(shares.astype(np.float32)), summed
                 )
         return total

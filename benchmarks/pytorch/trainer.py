@@ -40,7 +40,7 @@ class Trainer:
         self.rival.model.train(dropout)
         losses = []
         for part in chunks(rows, -(-self.train.batch_size // self.train.micro_batches)):
-            loss = self.rival.loss(self.table, self.labels, part, self.train.knowledge_weight, rows)
+            loss = self.rival.loss(self.table, self.labels, part, self.train, rows)
             loss.backward()
             losses.append(loss.detach())
         return torch.stack(losses).sum()

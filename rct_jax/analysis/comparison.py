@@ -8,8 +8,9 @@ import numpy as np
 from jaxtyping import Bool
 
 from rct_jax.analysis.resampling import p_over_rows, p_over_seeds
-from rct_jax.analysis.scored import Scored, ScoredTask
-from rct_jax.metrics import MEASURES, score_task
+from rct_jax.analysis.scored import Scored
+from rct_jax.analysis.scored_task import ScoredTask
+from rct_jax.metrics import MEASURES, score_task, undefined
 
 
 @dataclass
@@ -75,6 +76,8 @@ def _task(system: System, against: System | None, task: str) -> dict[str, Any]:
         deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
         record[name] = {"mean": float(np.mean(values)), "sd": deviation, "values": values}
     paired = against is not None and against is not system and _pairable(system, against, task)
+    lacking = [undefined(own.task, own.truth, own.predicted) for own in system.on(task).values()]
+    record["undefined"] = [name for name in MEASURES if all(name in own for own in lacking)]
     return record | {"versus": _versus(system, against, task) if against and paired else None}
 
 

@@ -5,46 +5,19 @@ from typing import Any
 import numpy as np
 
 from rct_jax.analysis.resampling import intervals
-from rct_jax.analysis.scored import ScoredTask
-from rct_jax.metrics import by_label
+from rct_jax.analysis.scored_task import ScoredTask
 
 BINS = 10
 
 
 def task_details(own: ScoredTask) -> dict[str, Any]:
-    each, areas = by_label(own.outcomes.sum(0)), _areas(own)
-    labels = {
-        label: {name: float(values[index]) for name, values in each.items()}
-        | {"support": int(each["support"][index]), "auroc": areas[index]}
-        for index, label in enumerate(own.task.labels)
-    }
-    ranked = [
-        (area, each["support"][index])
-        for index, area in enumerate(areas)
-        if area is not None and own.task.labels[index] not in own.task.unscored
-    ]
     return {
-        "auroc": sum(a * n for a, n in ranked) / float(sum(n for _, n in ranked)) if ranked else None,
+        "auroc": own.auroc,
         "intervals": intervals(own),
         "calibration": calibration(own),
         "confusion": confusion(own),
-        "labels": labels,
+        "labels": {label: own.of_label(index) for index, label in enumerate(own.task.labels)},
     }
-
-
-def _areas(own: ScoredTask) -> list[float | None]:
-    """Each label against the rest. None for a label that all rows have, or none."""
-    from sklearn.metrics import roc_auc_score
-
-    scores = own.scores.astype(float)
-    if own.positive is not None:
-        # Near 1 a float32 ties rows that the other label's score, near 0, still tells apart.
-        logs = np.log(np.maximum(scores, 1e-300))
-        scores = logs - logs[:, ::-1]
-    return [
-        float(roc_auc_score(truth, column)) if 0 < truth.sum() < len(truth) else None
-        for truth, column in zip(own.truth.T, scores.T, strict=True)
-    ]
 
 
 def calibration(own: ScoredTask) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.analysis.scored import ScoredTask
+from rct_jax.analysis.scored_task import ScoredTask
 from rct_jax.metrics import MEASURES, averages
 
 RESAMPLES, PERMUTATIONS = 2000, 9999

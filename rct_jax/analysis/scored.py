@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 from pydantic import BaseModel, ValidationError
 
+from rct_jax.analysis.scored_task import ScoredTask
 from rct_jax.data.atomic import atomic_path
 from rct_jax.data.fingerprint import text_digest
-from rct_jax.data.labels import affirmative
 from rct_jax.errors import UserError
-from rct_jax.metrics import decide, outcomes, score_tasks
 from rct_jax.schema import Example, Labels, Task, label_columns, label_slices
 
 FORMAT = 1
@@ -51,7 +50,7 @@ class Scored:
         )
 
     @cached_property
-    def by_task(self) -> dict[str, "ScoredTask"]:
+    def by_task(self) -> dict[str, ScoredTask]:
         """Each task that has labelled rows, on those rows."""
         return {
             task.name: ScoredTask(
@@ -78,8 +77,8 @@ class Scored:
         """The same, with the other rows unlabelled."""
         return replace(self, labels=Labels(self.labels.values, self.labels.known & rows[:, None]))
 
-    def summary(self) -> dict[str, dict[str, float]]:
-        return score_tasks(self.tasks, self.labels, self.scores)
+    def summary(self) -> dict[str, dict[str, Any]]:
+        return {name: own.summary() for name, own in self.by_task.items()}
 
     def write(self, path: Path) -> None:
         stored = _Stored(
@@ -121,33 +120,6 @@ class Scored:
             stored.with_knowledge,
             stored.selected_on,
         )
-
-
-@dataclass(frozen=True)
-class ScoredTask:
-    task: Task
-    rows: Int[np.ndarray, " rows"]
-    """Their places among all the scored rows."""
-    truth: Bool[np.ndarray, "rows labels"]
-    scores: Float[np.ndarray, "rows labels"]
-
-    def names(self, chosen: Bool[np.ndarray, " labels"]) -> list[str]:
-        return [self.task.labels[index] for index in np.flatnonzero(chosen)]
-
-    @cached_property
-    def predicted(self) -> Bool[np.ndarray, "rows labels"]:
-        return decide(self.task, self.scores)
-
-    @property
-    def outcomes(self) -> Float[np.ndarray, "rows 3 labels"]:
-        return outcomes(self.truth, self.predicted)
-
-    @property
-    def positive(self) -> int | None:
-        """Of two exclusive labels, the one that means yes, or else the second."""
-        if self.task.multi_label or len(self.task.labels) != 2:
-            return None
-        return 0 if affirmative(self.task) == 0 else 1
 
 
 class _Stored(BaseModel):

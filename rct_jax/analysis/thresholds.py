@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float
 
-from rct_jax.analysis.scored import Scored, ScoredTask
-from rct_jax.metrics import THRESHOLD, averages, by_label, score_labels
+from rct_jax.analysis.scored import Scored
+from rct_jax.analysis.scored_task import ScoredTask
+from rct_jax.metrics import THRESHOLD, averages, by_label, score_labels, undefined
 
 
 def tuned_scores(dev: Scored, test: Scored) -> dict[str, Any]:
@@ -15,9 +16,15 @@ def tuned_scores(dev: Scored, test: Scored) -> dict[str, Any]:
     for own in test.by_task.values():
         held_out = dev.by_task.get(own.task.name)
         if held_out and (thresholds := tune(held_out)):
-            scores = score_labels(own.task, own.truth, _decide(own, thresholds))
+            predicted = _decide(own, thresholds)
+            scores = score_labels(own.task, own.truth, predicted)
             named = {own.task.labels[index]: value for index, value in thresholds.items()}
-            results[own.task.name] = {"thresholds": named, **scores, "rows": len(own.rows)}
+            results[own.task.name] = {
+                "thresholds": named,
+                **scores,
+                "rows": len(own.rows),
+                "undefined": undefined(own.task, own.truth, predicted),
+            }
     return results
 
 

@@ -1,16 +1,40 @@
 """Scores as a table for people."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-_COLUMNS = ("precision", "recall", "f1", "macro_f1")
+from rct_jax.metrics import CRITERIA, MEASURES, shown
+from rct_jax.report.markdown import one_line
+
+if TYPE_CHECKING:
+    from rct_jax.experiments.sweep import SweepResult
+    from rct_jax.training.job import TrainResult
+
+_COLUMNS = (*MEASURES, "auroc", "rows")
 
 
 def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
+    """Under a task of two labels comes the positive one alone, which a weighted average can hide."""
     chosen = " (the checkpoint was chosen on the test split)" * (report["selected_on"] == "test")
     print(f"Scores on {report['rows']} {what}, {report['rows_with_knowledge']} with knowledge{chosen}")
-    width = max(len(name) for name in ("task", *report["tasks"]))
-    print(f"{'task':<{width}}" + "".join(f"{name:>11}" for name in (*_COLUMNS, "rows")))
+    lines = [("task", list(_COLUMNS))]
     for task, scores in report["tasks"].items():
-        cells = "".join(f"{scores[name]:>11.4f}" for name in _COLUMNS)
-        print(f"{task:<{width}}{cells}{scores['rows']:>11}")
+        lines.append((one_line(task), _cells(scores)))
+        if own := scores["positive"]:
+            lines.append(
+                (f"  class {one_line(own['label'])}", _cells(own | {"macro_f1": "", "rows": own["support"]}))
+            )
+    width = max(len(name) for name, _ in lines)
+    for name, cells in lines:
+        print(f"{name:<{width}}" + "".join(f"{cell:>11}" for cell in cells))
+    print("A task's precision, recall, f1 and auroc are weighted by its labels' shares of the rows.")
+
+
+def _cells(scores: Mapping[str, Any]) -> list[str]:
+    values = (shown(scores, name) for name in _COLUMNS)
+    return [f"{value:.4f}" if isinstance(value, float) else str(value) for value in values]
+
+
+def print_best(result: "TrainResult | SweepResult", where: str) -> None:
+    beside = f" (F1 {result.dev_f1:.4f})" * (result.selected_by != "f1")
+    print(f"Best mean dev {CRITERIA[result.selected_by]}: {result.dev_score:.4f}{beside}, {where}")

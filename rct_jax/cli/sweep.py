@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+from rct_jax.cli.scores import print_best
 from rct_jax.cli.settings import add_settings, given_settings
 
 
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     result = sweep(
         args.config, args.space, settings=settings, **{name: getattr(args, name) for name in options}
     )
-    print(f"Best mean dev F1: {result.dev_f1:.4f}, in trial {result.best_trial}")
+    print_best(result, f"in trial {result.best_trial}")
     for name, value in result.settings.items():
         print(f"  {name}: {value}")
     print(result.path)

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from rct_jax.cli.scores import print_scores
+from rct_jax.cli.scores import print_best, print_scores
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def print_result(result: "TrainResult") -> None:
-    print(f"Best mean dev F1: {result.dev_f1:.4f}, at step {result.best_step} of {result.steps}")
+    print_best(result, f"at step {result.best_step} of {result.steps}")
     if result.test is not None:
         print_scores(result.test, "test rows")
     print(result.path)

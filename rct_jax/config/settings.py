@@ -1,13 +1,19 @@
-"""Every setting, with its default and meaning. The defaults are the paper's model."""
+"""Every setting, with its default and meaning.
+
+The defaults are the paper's model. A stored run lacks the settings that came after it, so a new setting's
+default must be the behaviour from before it. Better choices go into the presets.
+"""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.section import Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(gt=0, le=1e6)]
+Criterion = Literal["f1", "macro_f1", "auroc", "loss"]
 
 AFTER_TRAINING = ("data.columns", "data.encoding", "runtime.dtype", "runtime.attention", "knowledge")
 """The settings and sections that can be given when a run is used. Training fixed the rest."""
@@ -42,7 +48,7 @@ class TaskConfig(Section):
 
 class DataConfig(Section):
     name: str | None = None
-    """A known corpus: sample, toxicn, hatexplain or toxigen; or tfds:NAME."""
+    """A known corpus, such as toxicn, hatexplain, toxigen or latent_hatred_explained; or tfds:NAME."""
     dir: str | None = None
     """The folder that holds the corpus's files. Without it, a corpus is downloaded."""
     train: str | None = None
@@ -66,10 +72,10 @@ class DataConfig(Section):
 class ModelConfig(Section):
     encoder: str = "google-bert/bert-base-uncased"
     """A BERT, RoBERTa or XLM-RoBERTa checkpoint: its Hugging Face name, or a folder."""
-    variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", "tke"] = "rct"
-    """The whole model, an ablation of it, or a baseline without tree and knowledge."""
+    variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", "tke", "pair"] = "rct"
+    """The whole model, an ablation of it, or a baseline without a tree."""
     lexicon: str | None = None
-    """For the variant tke: a JSON file that maps each category to a list of words."""
+    """For the variant tke: a JSON file of word lists by category, or a folder with a file for each."""
     encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
     ignore_weights: tuple[str, ...] = ()
@@ -88,6 +94,10 @@ class ModelConfig(Section):
     """Attention blocks in each of the upward and downward passes."""
     share_tree: bool = False
     """Read text and knowledge with one tree."""
+    conv_init: Literal["small", "he"] = "small"
+    """How the trees' convolutions start. Under he, every level starts at about the scale of the leaves."""
+    level_pooling: Literal["sum", "mean"] = "sum"
+    """A level's feature is the sum of its gated nodes, as in the paper, or their mean."""
     readout: Literal["levels", "mean"] = "levels"
     """levels applies the head to each level; mean is the authors' closed form, with no solver."""
     head_width: int = Field(default=256, ge=1)
@@ -120,15 +130,16 @@ class ModelConfig(Section):
     def structure(self) -> "ModelConfig":
         """With fixed values for the numbers that are inputs to a compiled program, and no part of it."""
         rates = dict.fromkeys(("encoder_dropout", "tree_dropout", "conv_dropout", "head_dropout"), 0.0)
-        return self.model_copy(update=rates | {"alpha": 1.0, "epsilon": 2 * self.epsilon_floor})
+        starts = {"alpha": 1.0, "epsilon": 2 * self.epsilon_floor, "conv_init": "small"}
+        return self.model_copy(update=rates | starts)
 
     @property
     def reads_knowledge(self) -> bool:
-        return self.variant in ("rct", "no_transport", "no_tree")
+        return self.variant in ("rct", "no_transport", "no_tree", "pair")
 
     @property
     def has_task_tokens(self) -> bool:
-        return self.variant not in ("cls", "tke")
+        return self.variant not in ("cls", "tke", "pair")
 
     @property
     def has_queries(self) -> bool:
@@ -149,7 +160,9 @@ class TrainConfig(Section):
     micro_batches: int = Field(default=1, ge=1)
     """Accumulate each batch's gradients over this many parts, to save memory."""
     learning_rate: float = Field(default=1e-5, gt=0)
-    """The peak rate of the encoder and the heads."""
+    """The peak rate of the encoder."""
+    head_learning_rate: float | None = Field(default=None, gt=0)
+    """The peak rate of the heads. By default the encoder's."""
     tree_learning_rate: float = Field(default=5e-5, gt=0)
     """The peak rate of the rest: queries, trees and transport."""
     warmup: float = Field(default=0.1, ge=0, le=1)
@@ -164,6 +177,18 @@ class TrainConfig(Section):
     """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
     feature_cache: str | None = None
     """A folder in which the frozen layers' output is kept, so that it is computed only once."""
+    multi_label_loss: Literal["mean", "sum"] = "mean"
+    """How a multi-label task's loss is taken over its labels. Under mean, rare labels are slow to learn."""
+    prior_bias: bool = False
+    """Start the heads' biases at the labels' frequencies, and not at zero."""
+    class_weights: Literal["balanced"] | dict[str, dict[str, Weight]] | None = None
+    """Weights in the loss: balanced, or by task and label, such as {toxic: {toxic: 3}}."""
+    focal_gamma: float = Field(default=0.0, ge=0, le=100)
+    """The focal loss's exponent, which turns the loss towards hard rows. 0 is cross-entropy."""
+    debias: bool = False
+    """Give more weight to harmless texts that name a group, for fewer false alarms on them."""
+    text_weight: float = Field(default=0.0, ge=0)
+    """The weight of the loss on the text alone, in rows that have knowledge."""
     knowledge_weight: float = Field(default=1.0, ge=0)
     """The weight of the loss on the knowledge tree alone."""
     hide_knowledge: float = Field(default=0.1, ge=0, le=1)
@@ -172,6 +197,8 @@ class TrainConfig(Section):
     """Stop after this many dev scores without a new best; null never stops early."""
     select_on: Literal["dev", "test"] = "dev"
     """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
+    select_by: Criterion = "f1"
+    """The score that chooses the checkpoint and values a trial: f1, macro_f1, auroc or loss."""
     evaluate_every: int | None = Field(default=None, ge=1)
     """Score the dev split every so many steps. By default after each epoch."""
     checkpoint_every: int | None = Field(default=None, ge=1)
@@ -180,6 +207,16 @@ class TrainConfig(Section):
     """Steps between lines of metrics.jsonl."""
     seed: int = Field(default=42, ge=0, lt=2**32)
     """The seed of the new weights, the row order and dropout."""
+
+    @field_validator("class_weights", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(
+                "must be balanced, or weights from above 0 to a million, such as {toxic: {toxic: 3}}"
+            ) from None
 
 
 class DistillConfig(Section):
@@ -220,12 +257,12 @@ class Config(Section):
 
     @property
     def caches_features(self) -> bool:
-        """A lexicon's vectors are learned below the frozen layers, whose output then keeps changing."""
+        """Not under tke, which learns below the frozen layers, or pair, whose sides are read together."""
         train = self.train
         return (
             train.frozen_layers is not None
             and train.feature_cache is not None
-            and self.model.variant != "tke"
+            and self.model.variant not in ("tke", "pair")
         )
 
     @model_validator(mode="before")

@@ -99,7 +99,7 @@ class Batcher:
         first_task = lengths - 1 - self.tasks if self.model.has_task_tokens else np.zeros_like(lengths)
         positions = first_task[:, None] + np.arange(self.tasks if self.model.has_task_tokens else 1)
         # Heads that read nothing else get the encoder's output at these tokens alone.
-        selected = None if self.model.has_queries else positions
+        selected = None if self.model.has_queries or self.model.variant == "pair" else positions
         places = starts[:, None] + positions if selected is None else np.arange(positions.size)
         task_tokens = np.broadcast_to(places.reshape(positions.shape)[:size], (size, self.tasks))
         forests, leaves, leaf_of = [], [], []
@@ -109,7 +109,8 @@ class Batcher:
             first, count = starts[part[0]], lengths[part].sum()
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], shape.encoder.tokens))
-        tokens, features = pack_tokens(ids, shape.encoder, names=names, selected=selected), None
+        segments = self.table.segments and [self.table.segments[row] if row >= 0 else NO_IDS for row in rows]
+        tokens, features = pack_tokens(ids, shape.encoder, segments, names, selected), None
         if self.table.marks is not None:
             marks = np.zeros((shape.encoder.tokens, self.table.marks[0].shape[1]), bool)
             for row, start in zip(rows[rows >= 0], starts[:size][rows >= 0], strict=True):

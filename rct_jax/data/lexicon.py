@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from rct_jax.data.cells import as_text, is_blank
 from rct_jax.errors import UserError
 from rct_jax.schema import Lexicon
 
+Pairs = Callable[[list[tuple[str, Any]]], dict[str, Any]]
 _SHAPE = 'map each category to a list of words, such as {"insult": ["fool", "idiot"]}'
 # Thai, Lao, Tibetan and Myanmar; Khmer; Chinese, Japanese and Korean.
 _UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0xD7FF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
@@ -24,30 +25,15 @@ def lexicon_of(model: ModelConfig) -> Lexicon:
     if model.variant != "tke":
         return ()
     if model.lexicon is None:
-        raise UserError(f"The variant tke needs --model.lexicon: a JSON file that must {_SHAPE}.")
+        raise UserError(
+            f"The variant tke needs --model.lexicon: a JSON file that must {_SHAPE}, or ToxiCN's folder."
+        )
     return read_lexicon(model.lexicon)
 
 
 def read_lexicon(path: str) -> Lexicon:
-    def pairs(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        names = [name for name, _ in items]
-        for name in names:
-            if names.count(name) > 1:
-                raise UserError(f"The lexicon {path} has '{name}' twice.")
-        return dict(items)
-
-    try:
-        content = Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise UserError(f"model.lexicon: cannot read {path}: {error.strerror}.") from None
-    try:
-        categories = json.loads(content, object_pairs_hook=pairs)
-    except UserError:
-        raise
-    except UnicodeDecodeError:
-        raise UserError(f"The lexicon {path} is not Unicode text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"The lexicon {path} is not valid JSON: {error}.") from None
+    folder = Path(path).expanduser()
+    categories = _read_folder(folder) if folder.is_dir() else _read_json(path, _once_each(path))
     if not isinstance(categories, dict) or not categories:
         raise UserError(f"The lexicon {path} must {_SHAPE}.")
     lexicon = []
@@ -59,6 +45,41 @@ def read_lexicon(path: str) -> Lexicon:
             raise UserError(f"The category '{name}' of the lexicon {path} has no words.")
         lexicon.append((as_text(name), tuple(kept)))
     return tuple(lexicon)
+
+
+def _read_folder(folder: Path) -> dict[str, Any]:
+    """As ToxiCN has it: a JSON file for each category, whose keys are the words. A list will do too."""
+    files = [path for path in folder.iterdir() if path.suffix.lower() == ".json" and path.name[0] != "."]
+    if not files:
+        raise UserError(f"The lexicon folder {folder} must hold a JSON file of words for each category.")
+    contents = {path.stem: _read_json(str(path), dict) for path in files}
+    return {name: list(words) if isinstance(words, dict) else words for name, words in contents.items()}
+
+
+def _once_each(path: str) -> Pairs:
+    def pairs(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        names = [name for name, _ in items]
+        for name in names:
+            if names.count(name) > 1:
+                raise UserError(f"The lexicon {path} has '{name}' twice.")
+        return dict(items)
+
+    return pairs
+
+
+def _read_json(path: str, pairs: Pairs) -> Any:
+    try:
+        content = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise UserError(f"model.lexicon: cannot read {path}: {error.strerror}.") from None
+    try:
+        return json.loads(content, object_pairs_hook=pairs)
+    except UserError:
+        raise
+    except UnicodeDecodeError:
+        raise UserError(f"The lexicon {path} is not Unicode text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"The lexicon {path} is not valid JSON: {error}.") from None
 
 
 def _folded(text: str) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rct_jax.config.settings import DataConfig
-from rct_jax.data.corpora import SAMPLE, SAMPLE_FOLDER, TFDS_PREFIX, find_corpus
+from rct_jax.data.corpora import BUILT_IN, SAMPLE_FOLDER, STARTER, TFDS_PREFIX, find_corpus
 from rct_jax.data.corpora.corpus import SplitReader
 from rct_jax.data.examples import read_examples, to_example
 from rct_jax.data.formats.memory import Named
@@ -36,10 +37,12 @@ def _file(path: str | Path, data: DataConfig) -> Reader:
 
 def _named(data: DataConfig) -> dict[str, Reader]:
     corpus = find_corpus(data.name)
-    if corpus is SAMPLE:
+    if corpus in BUILT_IN:
         if data.dir is not None:
-            raise UserError("The sample is built in, so data.name 'sample' takes no data.dir.")
-        return _folder(SAMPLE_FOLDER, data.model_copy(update={"columns": {}, "encoding": None}))
+            raise UserError(f"data.name '{data.name}' is built in, so it takes no data.dir.")
+        own = _folder(SAMPLE_FOLDER, data.model_copy(update={"columns": {}, "encoding": None}))
+        more = {"train": lambda: chain(own["train"](), read_examples(SAMPLE_FOLDER / "everyday.jsonl"))}
+        return own | more if corpus is STARTER else own
     if data.name is not None and (data.name.startswith(TFDS_PREFIX) or data.dir is None):
         return _tfds(data.name, data)
     if data.dir is None:

@@ -55,6 +55,14 @@ class Tokenized(NamedTuple):
     """Whether the text or its knowledge was cut."""
     marks: list[Marks] | None = None
     """The lexicon categories of the texts' tokens."""
+    segments: list[Ids] | None = None
+    """Where the knowledge has been joined to the texts: 0 at each token of a text, and 1 from there on."""
+
+    @property
+    def has_knowledge(self) -> list[bool]:
+        if self.segments is not None:
+            return [bool(own[-1]) for own in self.segments]
+        return [len(ids) > 0 for ids in self.knowledge]
 
     @property
     def lengths(self) -> Int[np.ndarray, "rows 2"]:
@@ -84,7 +92,7 @@ class RowTokenizer:
         self.max_length = model.max_length
         self._tokenizer = tokenizer
         self._unknown = unknown_id
-        self._template = model.template
+        self._template, self._joins = model.template, model.variant == "pair"
         self._matcher = Matcher(lexicon) if lexicon else None
         tokenizer.no_padding()
         tokenizer.no_truncation()
@@ -131,7 +139,20 @@ class RowTokenizer:
                 tally.cut_knowledge += 1
             if ids:
                 knowledge[row] = self._framed(ids)
-        return Tokenized(texts, knowledge, truncated, marks)
+        table = Tokenized(texts, knowledge, truncated, marks)
+        return self._paired(table) if self._joins else table
+
+    def _paired(self, table: Tokenized) -> Tokenized:
+        """Each text with its knowledge, as the tokenizer itself frames a pair of sentences."""
+        probe = self._tokenizer.encode("a", "a")
+        sides = np.array([-1 if side is None else side for side in probe.sequence_ids])
+        opening = np.array(probe.ids[np.flatnonzero(sides == 0)[-1] + 2 : np.argmax(sides == 1)], np.int32)
+        seconds = [np.r_[opening, ids[1:]] if len(ids) else NO_IDS for ids in table.knowledge]
+        pairs = list(zip(table.texts, seconds, strict=True))
+        segments = [np.repeat(np.arange(2, dtype=np.int32), list(map(len, pair))) for pair in pairs]
+        return Tokenized(
+            list(map(np.concatenate, pairs)), [NO_IDS] * len(pairs), table.truncated, None, segments
+        )
 
     def pieces(self, example: Example) -> tuple[list[Piece], list[Piece]]:
         """One for each token of the text, and of the knowledge."""

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
@@ -119,7 +120,8 @@ class BertEmbeddings(nnx.Module):
     def __call__(
         self, tokens: Tokens, noise: Noise = QUIET, added: Float[Array, "tokens width"] | None = None
     ) -> Float[Array, "tokens width"]:
-        x = take(self.words[...], tokens.ids) + take(self.types[...], tokens.types)
+        types = jnp.minimum(tokens.types, len(self.types[...]) - 1)  # RoBERTa has one type for both segments
+        x = take(self.words[...], tokens.ids) + take(self.types[...], types)
         x = x + take(self.positions[...], tokens.layout.position + self.first_position)
         x = x if added is None else x + added
         return noise.drop(self.norm(x), "hidden", tokens.layout.stream)

@@ -17,7 +17,9 @@ from rct_jax.config.presets import current_presets, first_presets
 from rct_jax.data.output import atomic_path, write_rows
 from rct_jax.errors import UserError
 from rct_jax.experiments.space import Space
+from rct_jax.metrics import CRITERIA
 from rct_jax.training.resume import changed_settings
+from rct_jax.training.scoring import merit
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
@@ -103,9 +105,9 @@ class SweepFolder:
         write_rows(self.path / "trials.csv", (_row(trial, space) for trial in trials))
         if best is not None:
             chosen = dump_config(apply_overrides(config, space.settings(best.params)))
-            self._write(
-                "best.yaml", f"# Trial {best.number}, with a mean dev F1 of {best.value:.4f}.\n{chosen}"
-            )
+            by = config.train.select_by
+            score = f"{CRITERIA[by]} of {merit(best.values[0], by):.4f}"
+            self._write("best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
 
     def _write(self, name: str, text: str) -> None:
         with atomic_path(self.path / name) as draft:

@@ -12,7 +12,7 @@ from optuna.trial import TrialState
 from rct_jax.data.atomic import atomic_path
 
 
-def save_plots(study: optuna.Study, folder: Path) -> None:
+def save_plots(study: optuna.Study, folder: Path, score: str) -> None:
     complete = study.get_trials(states=[TrialState.COMPLETE])
     history = Figure((7, 4), layout="constrained")
     axes = history.subplots()
@@ -23,7 +23,7 @@ def save_plots(study: optuna.Study, folder: Path) -> None:
         axes.plot([t.number for t in trials], [t.values[0] for t in trials], marker, label=name)
     best = np.maximum.accumulate([trial.values[0] for trial in complete])
     axes.step([trial.number for trial in complete], best, where="post", label="best so far")
-    axes.set(xlabel="trial", ylabel="mean dev F1", title="History")
+    axes.set(xlabel="trial", ylabel=score, title="History")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
 

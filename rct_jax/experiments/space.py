@@ -31,6 +31,8 @@ def _axis(name: str, given: Any) -> list[Any] | dict[str, Any]:
         raise UserError(f"There is no setting '{name}'.{did_you_mean(name, fields)}")
     if name == "train.select_on":
         raise UserError("train.select_on cannot be swept: a sweep chooses on dev scores only.")
+    if name == "train.select_by":
+        raise UserError("train.select_by cannot be swept: trials must be valued by the same score.")
     field = fields[name]
     kind = Annotated[(field.annotation, *field.metadata, None)]  # type: ignore[name-defined]
     if isinstance(given, list | tuple) and given:

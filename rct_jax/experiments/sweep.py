@@ -24,13 +24,16 @@ from rct_jax.experiments.plots import save_plots
 from rct_jax.experiments.space import Space
 from rct_jax.experiments.storage import open_database, open_journal, stored_definition
 from rct_jax.experiments.worker import Worker
+from rct_jax.metrics import CRITERIA
 from rct_jax.models.spec import ModelSpec
 from rct_jax.precision import settled
 from rct_jax.runtime import prepare
 from rct_jax.sharding import Devices
 from rct_jax.trackers import check_trackers
 from rct_jax.training.api import anchored
+from rct_jax.training.objective import class_weights
 from rct_jax.training.optimizer import trainable
+from rct_jax.training.scoring import UNPREDICTED, merit
 from rct_jax.training.supplies import Supplies
 
 log = logging.getLogger(__name__)
@@ -48,6 +51,9 @@ class SweepResult:
     dev_f1: float
     settings: dict[str, Any]
     """The best trial's values of the swept settings."""
+    selected_by: str = "f1"
+    dev_score: float | None = None
+    """Its mean dev score by that criterion."""
 
 
 def sweep(
@@ -124,8 +130,22 @@ def sweep(
         raise TrainingError(
             f"No trial completed. The first failed with: {ledger.trials()[0].user_attrs.get('error')}"
         )
-    save_plots(ledger.study, folder.path)
-    return SweepResult(folder.path, best.number, best.values[0], axes.settings(best.params))
+    by, value = base.train.select_by, best.values[0]
+    _warn_of_empty_results(ledger.trials(), best)
+    save_plots(ledger.study, folder.path, f"{'minus the ' * (by == 'loss')}mean dev {CRITERIA[by]}")
+    f1 = best.user_attrs.get("f1", value)  # a trial that was stored without it was valued by it
+    return SweepResult(folder.path, best.number, f1, axes.settings(best.params), by, merit(value, by))
+
+
+def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:
+    values = [trial.value for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    if len(values) > 1 and len(set(values)) == 1:
+        log.warning(
+            f"All {len(values)} trials have the same dev score, so none is better than another. Either no "
+            "model has learned, or the settings made no difference. --train.select-by loss is finer than F1."
+        )
+    if lacking := best.user_attrs.get("unpredicted"):
+        log.warning(f"The best trial {UNPREDICTED.format(lacking)}")
 
 
 def _check(config: Config, space: Space, search: str, seed: int, positive: dict[str, float | None]) -> None:
@@ -146,7 +166,8 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
 def _load_what_is_fixed(supplies: Supplies, config: Config, space: Space) -> None:
     """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
     if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
-        supplies.dataset(config)
+        dataset = supplies.dataset(config)
+        class_weights(dataset.train.labels, dataset.tasks, config.train)
     if not {"model.variant", "model.lexicon"} & space.axes.keys():
         lexicon_of(config.model)
     if config.distill.teacher is None and not any(

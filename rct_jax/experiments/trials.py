@@ -21,7 +21,7 @@ from rct_jax.trackers import tracked
 from rct_jax.tracking import MetricsLog, progress
 from rct_jax.training.optimizer import Hyper, State, trainable
 from rct_jax.training.records import train_record
-from rct_jax.training.scoring import mean_f1
+from rct_jax.training.scoring import TaskScores, mean_score, merit
 from rct_jax.training.step import StepReport, make_step, state_shardings
 from rct_jax.training.supplies import Supplies, data_key
 
@@ -39,6 +39,8 @@ class Trial:
         self.metrics = MetricsLog(folder / "metrics.jsonl")
         self.metrics.rewind(0)
         self.scores: list[float] = []
+        """The merit of each dev score."""
+        self.best: TaskScores = {}
         self.steps, self.pruned, self.ended = 0, False, False
         self.error: str | None = None
         self._unlogged: list[StepReport] = []
@@ -68,9 +70,11 @@ class Trial:
         tasks = self._scorer.dev(params)
         if tasks is None:
             return self._fail(f"The dev scores are not finite after step {self.steps}.")
-        self.scores.append(mean_f1(tasks))
-        self._write("dev", mean_f1=self.scores[-1], tasks=tasks, selected_on="dev")
+        by = self.config.train.select_by
+        self.scores.append(merit(mean_score(tasks, by), by))
+        self._write("dev", mean_f1=mean_score(tasks), tasks=tasks, selected_on="dev")
         stale, patience = len(self.scores) - 1 - int(np.argmax(self.scores)), self.config.train.patience
+        self.best = self.best if stale else tasks
         done = self.steps == self.feed.total_steps or (patience is not None and stale >= patience)
         self.pruned = self._report(len(self.scores), self.scores[-1]) and not done
         self.ended = done or self.pruned

@@ -18,8 +18,10 @@ from rct_jax.errors import TrainingError, UserError
 from rct_jax.experiments.ledger import Ledger
 from rct_jax.experiments.space import Space
 from rct_jax.experiments.trials import Trial, check_signals, train_together
+from rct_jax.metrics import CRITERIA
 from rct_jax.precision import settled
 from rct_jax.training.features import with_feature_cache
+from rct_jax.training.scoring import mean_score, merit, unpredicted
 from rct_jax.training.stopping import deferred_signals
 from rct_jax.training.supplies import Supplies
 
@@ -123,8 +125,11 @@ class Worker:
         if trial.error is not None:
             return self._fail(number, trial.error)
         state, value = TrialState.PRUNED if trial.pruned else TrialState.COMPLETE, max(trial.scores)
-        self._ledger.finish(number, state, value, steps=trial.steps)
-        log.info(f"Trial {number} {'pruned' if trial.pruned else 'complete'}: mean dev F1 {value:.4f}")
+        by, lacking = trial.config.train.select_by, unpredicted(trial.best)
+        self._ledger.finish(
+            number, state, value, steps=trial.steps, f1=mean_score(trial.best), unpredicted=lacking
+        )
+        log.info(f"Trial {number} {state.name.lower()}: mean dev {CRITERIA[by]} {merit(value, by):.4f}")
 
     def _blame(self, number: int, error: Exception) -> None:
         """A full disk or GPU would fail every trial, so such an error waits until another has run."""

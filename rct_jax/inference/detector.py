@@ -64,15 +64,15 @@ class Detector:
             columns = [
                 task_predictions(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)
             ]
-            scored: Iterator[Any] = zip(table.knowledge, table.truncated.tolist(), *columns, strict=True)
+            scored: Iterator[Any] = zip(table.has_knowledge, table.truncated.tolist(), *columns, strict=True)
             for example in window:
                 empty = is_blank(example.text)
-                blank: Any = empty and ((), False, *map(_blank, self.tasks))
+                blank: Any = empty and (False, False, *map(_blank, self.tasks))
                 knowledge, truncated, *outcomes = blank or next(scored)
                 yield Prediction(
                     id=example.id,
                     text=example.text,
-                    used_knowledge=len(knowledge) > 0,
+                    used_knowledge=knowledge,
                     truncated=truncated,
                     empty=empty,
                     tasks={task.name: outcome for task, outcome in zip(self.tasks, outcomes, strict=True)},

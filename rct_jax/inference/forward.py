@@ -121,7 +121,7 @@ class Forward:
         """Offer one shape for all these tables, so that they can share their programs."""
         tables = [table for table in tables if len(table.texts) > batch_size]
         if len(tables) > 1:
-            texts, knowledge, truncated, _ = zip(*tables, strict=True)
+            texts, knowledge, truncated, *_ = zip(*tables, strict=True)
             joined = Tokenized(list(chain(*texts)), list(chain(*knowledge)), np.concatenate(truncated))
             batcher = Batcher(joined, self.spec.config, len(self.spec.tasks))
             parts = np.split(np.arange(len(joined.texts)), np.cumsum(list(map(len, texts)))[:-1])

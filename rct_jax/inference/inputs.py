@@ -1,5 +1,6 @@
 """The rows that a stored run is given, read under its settings and the user's changes to them."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,8 @@ from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
 from rct_jax.knowledge import fill_missing, for_data, warn_if_other_source
 from rct_jax.schema import Example
+
+log = logging.getLogger(__name__)
 
 
 class OpenRun:
@@ -47,4 +50,16 @@ class OpenRun:
             return examples
         if any(name.startswith("knowledge.") for name in self._settings):
             examples = fill_missing(examples, for_data(self.config))
-        return warn_if_other_source(examples, self.manifest.knowledge_sources)
+        return _warn_if_none(warn_if_other_source(examples, self.manifest.knowledge_sources))
+
+
+def _warn_if_none(examples: Iterable[Example]) -> Iterator[Example]:
+    seen = set()
+    for example in examples:
+        seen.add(example.knowledge is not None)
+        yield example
+    if seen == {False}:
+        log.warning(
+            "This run was trained with knowledge, but got none, so it scores the texts alone. Give it with "
+            "--knowledge or in a column 'knowledge', or name an LLM with --knowledge.model."
+        )

@@ -65,17 +65,11 @@ def _stages(spec: ModelSpec, compute: Compute, devices: Devices) -> tuple[Any, .
     ) -> Decision:
         output = model.bind(params).decide(query, features, extent)
         scores = probabilities(output.logits, spec.tasks)
-        if output.knowledge_logits is None:
-            return Decision(scores, None, None, None)
-        hidden = model.bind(params).decide(
-            query, features, extent._replace(depths=extent.depths.at[1].set(0))
+        text, knowledge = (
+            None if logits is None else probabilities(logits, spec.tasks)
+            for logits in (output.text_logits, output.knowledge_logits)
         )
-        return Decision(
-            scores,
-            probabilities(hidden.logits, spec.tasks),
-            probabilities(output.knowledge_logits, spec.tasks),
-            output.transport.plan if output.transport else None,
-        )
+        return Decision(scores, text, knowledge, output.transport.plan if output.transport else None)
 
     return tuple(jax.jit(devices.each(stage)) for stage in (read_with_gates, decide_with_plan))
 
@@ -95,7 +89,7 @@ def trace(
     parts = forward.load(bundle.params)
     read, decide = _stages(spec.structure(), compute, devices)
     traces: dict[int, Trace] = {}
-    batcher = Batcher(table, spec.config, len(spec.tasks))
+    batcher, has_knowledge = Batcher(table, spec.config, len(spec.tasks)), table.has_knowledge
     for packs, shape in forward.plan(batcher, batch_size or BATCH_SIZE):
         batch = forward.send(batcher, (packs, shape))
         encoded = forward.encoded(parts, batch)
@@ -112,10 +106,10 @@ def trace(
         for pack, place in np.argwhere(packs >= 0).tolist():
             row = int(packs[pack, place])
             text, knowledge = (
-                Side(pieces, _gates(batch, gates, pack, side, place)) if len(ids) else None
-                for side, (pieces, ids) in enumerate(
-                    zip(tokenizer.pieces(rows[row]), (table.texts[row], table.knowledge[row]), strict=True)
-                )
+                Side(pieces, _gates(batch, gates, pack, side, place))
+                if not side or has_knowledge[row]
+                else None
+                for side, pieces in enumerate(tokenizer.pieces(rows[row]))
             )
             assert text is not None
             marks = (

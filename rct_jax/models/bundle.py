@@ -22,6 +22,11 @@ from rct_jax.models.spec import ModelSpec
 from rct_jax.packing import Tokens, capacity_for, pack_tokens
 from rct_jax.schema import Task
 
+_CONVOLUTIONS = (".scan.kernel", ".merge.kernel")
+_HE = 6**0.5
+"""Takes a fresh kernel to a variance of 2 / inputs. Without it, each level of a tree starts at a sixth of the
+scale of the one below, and the LayerNorm that follows magnifies the top levels' gradients 300 times."""
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -71,8 +76,10 @@ def redrawn(bundle: Bundle, seed: int) -> Bundle:
     params |= {
         name: np.full(shapes[name], constants[name], np.float32) for name in constants if name in shapes
     }
-    params |= fresh_weights({name: shape for name, shape in shapes.items() if name not in params}, seed)
-    return Bundle(bundle.spec, bundle.vocabulary, params)
+    fresh = fresh_weights({name: shape for name, shape in shapes.items() if name not in params}, seed)
+    if config.conv_init == "he":
+        fresh |= {name: _HE * value for name, value in fresh.items() if name.endswith(_CONVOLUTIONS)}
+    return Bundle(bundle.spec, bundle.vocabulary, params | fresh)
 
 
 def fresh_weights(shapes: Mapping[str, tuple[int, ...]], seed: int) -> Params:

@@ -36,7 +36,7 @@ class Reading(NamedTuple):
 class Tree(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute) -> None:
         width, heads, blocks = spec.width, spec.config.heads, spec.config.blocks
-        self.levels = spec.levels
+        self.levels, self.averages = spec.levels, spec.config.level_pooling == "mean"
         self.builder = TreeBuilder(width, heads, blocks, compute)
         self.downward = AttentionStack(width, heads, blocks, compute)
         self.gate_hidden = Dense(width, width // 2, compute)
@@ -88,4 +88,8 @@ class Tree(nnx.Module):
         level = np.repeat(np.arange(len(forest.sizes)), [count for count, _ in forest.sizes])
         segment = jnp.where(owner >= 0, owner * self.levels + level, -1)
         sums = jax.ops.segment_sum(gate * nodes, segment, len(query) * self.levels)
+        if self.averages:
+            sums /= jnp.maximum(jax.ops.segment_sum(jnp.ones(len(nodes)), segment, len(sums)), 1)[
+                :, None, None
+            ]
         return Reading(sums.reshape(len(query), self.levels, *nodes.shape[1:]).swapaxes(1, 2), gate[..., 0])

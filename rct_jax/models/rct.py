@@ -36,6 +36,8 @@ class Output(NamedTuple):
     knowledge_logits: Float[Array, "rows labels"] | None
     """The same heads on the knowledge alone."""
     transport: Solution | None
+    text_logits: Float[Array, "rows labels"] | None = None
+    """The same heads on the text alone, where there is knowledge to leave out."""
 
 
 def sequence_means(
@@ -81,6 +83,9 @@ class RCT(nnx.Module):
         extent: Extent,
     ) -> Encoded:
         """Pick the queries and leaves out of the encoder's output."""
+        if self.spec.config.variant == "pair":
+            means = sequence_means(hidden, owner, extent.depths.size)
+            return Encoded(jnp.repeat(means[:, None], len(self.spec.tasks), 1), (), (), ())
         query = take(hidden, anchors.task_tokens)
         if hasattr(self, "query"):
             query = self.query(query)
@@ -127,4 +132,5 @@ class RCT(nnx.Module):
             classify(jnp.where(use[:, None, None, None], implanted, text), 0),
             classify(knowledge, 1),
             solution,
+            classify(text, 0),
         )

@@ -27,6 +27,11 @@ class ModelSpec:
                 f"model.max_length is {self.config.max_length}, but the encoder reads at most "
                 f"{self.encoder.max_length} tokens."
             )
+        if self.config.variant == "pair" and 2 * self.config.max_length > self.encoder.max_length:
+            raise UserError(
+                f"The variant pair reads two sides of model.max_length {self.config.max_length}, but the "
+                f"encoder reads at most {self.encoder.max_length} tokens."
+            )
         if self.config.has_tree and self.width % self.config.heads:
             raise UserError(f"model.heads ({self.config.heads}) must divide the trees' width ({self.width}).")
 

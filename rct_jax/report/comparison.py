@@ -88,7 +88,7 @@ def _line(system: Record, task: str) -> list[Cell]:
     own, figures = system["tasks"].get(task), _papers(system, task)
     versus, alone = (own["versus"], own["only_right"]) if own else (None, None)
     cells: list[Cell] = [system["name"], len(own["f1"]["values"]) if own else None]
-    cells += [own and _spread(own[name]) for name in MEASURES]
+    cells += [own and ("n/a" if name in own["undefined"] else _spread(own[name])) for name in MEASURES]
     if versus:
         mark = " *" if versus["p"] < 0.01 else " ^" if versus["p"] < 0.05 else ""
         cells += [f"{100 * versus['difference']:+.2f}{mark}", _p(versus["p_seeds"]), _p(versus["p_rows"])]

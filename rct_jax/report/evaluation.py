@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rct_jax.metrics import MEASURES
+from rct_jax.metrics import MEASURES, shown
 from rct_jax.report.markdown import Cell
 from rct_jax.report.sheets import Block, Sheet, render
 
@@ -35,11 +35,13 @@ def further_tables(report: Record) -> str:
 
 
 def _scores(title: str, tasks: Record) -> Sheet:
-    rows = [[task, *(own[name] for name in MEASURES), own["rows"]] for task, own in tasks.items()]
+    rows = [[task, *(shown(own, name) for name in MEASURES), own["rows"]] for task, own in tasks.items()]
     return Sheet(title, ["Task", *_NAMES, "Rows"], rows)
 
 
-def _between(value: float, interval: list[float]) -> str:
+def _between(value: float | str, interval: list[float]) -> str:
+    if isinstance(value, str):
+        return value
     return f"{100 * value:.1f} ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})"
 
 
@@ -51,8 +53,8 @@ def _details(report: Record) -> Iterator[Block]:
     rows: list[list[Cell]] = [
         [
             task,
-            *(_between(report["tasks"][task][name], own["intervals"][name]) for name in MEASURES),
-            *(own["auroc"], own["calibration"]["ece"], own["calibration"]["brier"]),
+            *(_between(shown(report["tasks"][task], name), own["intervals"][name]) for name in MEASURES),
+            *(shown(own, "auroc"), own["calibration"]["ece"], own["calibration"]["brier"]),
         ]
         for task, own in report["details"].items()
     ]
@@ -63,7 +65,7 @@ def _details(report: Record) -> Iterator[Block]:
             [
                 label,
                 *own["confusion"][label].values(),
-                *(scores[name] for name in ("precision", "recall", "f1", "auroc")),
+                *(shown(scores, name) for name in ("precision", "recall", "f1", "auroc")),
             ]
             for label, scores in own["labels"].items()
         ]
@@ -97,7 +99,11 @@ def _groups(title: str, column: str, groups: Record) -> Sheet:
     ]
     rows = [
         [
-            *(name, own["rows"], *(own["tasks"].get(task, {}).get("f1") for task in tasks)),
+            *(
+                name,
+                own["rows"],
+                *(shown(own["tasks"][task], "f1") if task in own["tasks"] else None for task in tasks),
+            ),
             *(_rate(own["false_positives"]), _rate(own["false_negatives"])),
         ]
         for name, own in groups.items()

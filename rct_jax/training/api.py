@@ -63,7 +63,7 @@ def train(
     if resolved.model.lexicon is not None and resolved.model.variant != "tke":
         log.warning("model.lexicon is not read, since model.variant is not tke.")
     if resolved.train.feature_cache is not None and not resolved.caches_features:
-        log.warning("train.feature_cache is not used, since tke learns vectors below the frozen layers.")
+        log.warning(f"train.feature_cache is not used by the variant {resolved.model.variant}.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
     with folder.claimed(resume):
         return run_job(anchored(resolved), folder, splits, Devices())

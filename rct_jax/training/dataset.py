@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from rct_jax.config import Config
+from rct_jax.data.cells import listing
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import Splits
@@ -14,7 +15,7 @@ from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import fill_missing, for_data, report_missing
-from rct_jax.schema import Example, Labels, Task
+from rct_jax.schema import Example, Labels, Task, label_slices
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
     for name, split in zip(("training", config.train.select_on), labels, strict=False):
         if not split.known.any():
             raise UserError(f"No {name} row has a label for {', '.join(task.name for task in tasks)}.")
+    _warn_of_lacking_classes(tasks, labels[0])
     if config.model.reads_knowledge:
         rows = filled(rows, config)
     knowledge = config.model.reads_knowledge and any(row.knowledge is not None for row in rows[0])
@@ -69,6 +71,19 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
         log.info("No training row has knowledge, so the model will read texts alone.")
     train, dev, test = map(Labelled, rows, labels)
     return Dataset(tasks, train, dev, test, knowledge)
+
+
+def _warn_of_lacking_classes(tasks: tuple[Task, ...], labels: Labels) -> None:
+    for task, part, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
+        values = labels.values[known, part] > 0.5
+        lacking = [label for label, held in zip(task.labels, values.T, strict=True) if not held.any()]
+        if len(values) and (values == values[0]).all():
+            only = listing([label for label in task.labels if label not in lacking]) or "no label"
+            log.warning(
+                f"Every training row has the same {task.name} ({only}), so there is nothing to learn."
+            )
+        elif lacking:
+            log.warning(f"No training row has the {task.name} {listing(lacking)}, so it cannot be learned.")
 
 
 def filled(splits: list[list[Example]], config: Config) -> list[list[Example]]:

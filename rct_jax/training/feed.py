@@ -10,9 +10,9 @@ from rct_jax.data.batching import Batch, Batcher, Shape
 from rct_jax.data.planning import plan_batches
 from rct_jax.inference.forward import FINE
 from rct_jax.runtime import prefetched
-from rct_jax.schema import Labels
 from rct_jax.sharding import Devices
 from rct_jax.training.loss import Targets, targets_for
+from rct_jax.training.objective import Objective
 
 _SAMPLED_STEPS, _SAMPLED_EPOCHS = 1500, 60
 
@@ -44,13 +44,13 @@ class Feed:
     def __init__(
         self,
         batcher: Batcher,
-        labels: Labels,
+        objective: Objective,
         train: TrainConfig,
         devices: Devices,
         shape: Shape | None = None,
     ) -> None:
         """It takes the shape that is offered, unless one of its batches does not fit that."""
-        self._batcher, self._labels, self._devices = batcher, labels, devices
+        self._batcher, self._objective, self._devices = batcher, objective, devices
         self._has_knowledge = batcher.lengths[:, 1] > 0
         self.epoch_steps = _epoch_steps(batcher, train)
         self.total_steps = min(train.epochs * self.epoch_steps, train.max_steps or 2**31 - 1)
@@ -66,7 +66,7 @@ class Feed:
     def on_host(self, step: int) -> tuple[Batch, Targets]:
         """This process's share of a batch."""
         rows, own = self.rows[step], self._devices.own
-        targets = targets_for(rows, self._labels, self._has_knowledge)
+        targets = targets_for(rows, self._objective, self._has_knowledge)
         return self._batcher.build(rows[own], self.shape), Targets(*(array[own] for array in targets))
 
     def batch(self, step: int) -> tuple[Batch, Targets]:

@@ -23,8 +23,9 @@ from rct_jax.sharding import Devices
 from rct_jax.trackers import check_trackers, tracked
 from rct_jax.training.dataset import Dataset
 from rct_jax.training.loop import Trainer
+from rct_jax.training.objective import class_weights
 from rct_jax.training.resume import check_data, check_settings, without_new_answers
-from rct_jax.training.scoring import Scorer
+from rct_jax.training.scoring import UNPREDICTED, Scorer
 from rct_jax.training.supplies import Supplies
 
 log = logging.getLogger(__name__)
@@ -37,9 +38,12 @@ class TrainResult:
     steps: int
     best_step: int
     dev_f1: float
-    """The best mean dev F1 over the tasks."""
+    """The kept weights' mean dev F1 over the tasks."""
     test: dict[str, Any] | None
     """What `evaluate` returns for the test split; None without labelled test rows."""
+    selected_by: str = "f1"
+    dev_score: float | None = None
+    """Their mean dev score by that criterion."""
 
 
 def run_job(config: Config, folder: RunFolder, splits: Splits | None, devices: Devices) -> TrainResult:
@@ -52,12 +56,15 @@ def run_job(config: Config, folder: RunFolder, splits: Splits | None, devices: D
     at = trainer.progress
     del trainer  # its memory is free for the best weights
     assert at.best_step is not None and at.best_score is not None
+    if at.unpredicted:
+        log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
     test = None
     if has_test:
         scored = scorer.test(folder.bundle().params)
         test = report(scored)
         folder.write_test(scored, test)
-    return TrainResult(folder.path, at.step, at.best_step, at.best_score, test)
+    f1 = at.best_score if at.best_f1 is None else at.best_f1
+    return TrainResult(folder.path, at.step, at.best_step, f1, test, config.train.select_by, at.best_score)
 
 
 def _set_up(config: Config, folder: RunFolder, supplies: Supplies) -> tuple[Trainer, Scorer, bool]:
@@ -71,6 +78,7 @@ def _set_up(config: Config, folder: RunFolder, supplies: Supplies) -> tuple[Trai
     dataset = supplies.dataset(supplied)
     if started:
         check_data(folder, config, dataset)
+    class_weights(dataset.train.labels, dataset.tasks, config.train)  # so does a mistyped label
     saved = folder.states.latest()
     _check_hosts_agree(config, dataset, saved)
     if saved is None and started and folder.has_progress:

@@ -15,6 +15,7 @@ from rct_jax.config import Config
 from rct_jax.errors import Interrupted, TrainingError
 from rct_jax.layers.blueprint import Params
 from rct_jax.layers.compute import Compute
+from rct_jax.metrics import CRITERIA
 from rct_jax.models.spec import ModelSpec
 from rct_jax.runtime import release_freed_memory
 from rct_jax.sharding import Devices
@@ -22,7 +23,7 @@ from rct_jax.tracking import progress
 from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper, State, trainable
 from rct_jax.training.records import train_record
-from rct_jax.training.scoring import Scorer, mean_f1
+from rct_jax.training.scoring import Scorer, mean_score, merit, unpredicted
 from rct_jax.training.step import StepReport, make_step, state_shardings
 from rct_jax.training.stopping import deferred_signals
 
@@ -36,6 +37,11 @@ class Progress:
     step: int = 0
     best_step: int | None = None
     best_score: float | None = None
+    """By train.select_by."""
+    best_f1: float | None = None
+    """At the same step. A checkpoint that lacks it was chosen by F1."""
+    unpredicted: str = ""
+    """The dev labels that the best weights never predict."""
     stale: int = 0
     """Dev scores since the best."""
     scored_step: int = 0
@@ -165,16 +171,17 @@ class Trainer:
         tasks = self._scorer.dev(self.params)
         if tasks is None:
             self._diverged(f"The dev scores are not finite after step {at.step}")
-        score = mean_f1(tasks)
-        best = at.best_score is None or score > at.best_score
+        by = self._train.select_by
+        score, f1 = mean_score(tasks, by), mean_score(tasks)
+        best = at.best_score is None or merit(score, by) > merit(at.best_score, by)
         if best:
             self._folder.write_weights(self.params)
-            at.best_step, at.best_score = at.step, score
+            at.best_step, at.best_score, at.best_f1, at.unpredicted = at.step, score, f1, unpredicted(tasks)
         at.stale, at.scored_step = 0 if best else at.stale + 1, at.step
-        self._write(at.step, "dev", mean_f1=score, tasks=tasks, selected_on=self._train.select_on)
+        self._write(at.step, "dev", mean_f1=f1, tasks=tasks, selected_on=self._train.select_on)
         log.info(
             f"Step {at.step}, epoch {at.step / self._feed.epoch_steps:.3g}: {self._note}, "
-            f"mean {self._train.select_on} F1 {score:.4f}{' (best)' * best}"
+            f"mean {self._train.select_on} {CRITERIA[by]} {score:.4f}{' (best)' * best}"
         )
         self._save()
 

@@ -1,23 +1,33 @@
-"""The training loss: cross-entropy, summed over the tasks and averaged over each one's labelled rows."""
+"""The training loss: summed over the tasks, and averaged over each one's labelled rows."""
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, Bool, Float
 
 from rct_jax.data.batching import Rows
 from rct_jax.models.rct import Output
-from rct_jax.schema import Labels, Task, label_slices
+from rct_jax.schema import Task, label_slices
+from rct_jax.training.objective import Objective
+
+Logits = Float[Array, "rows labels"]
 
 
 class Targets(NamedTuple):
-    """The weights are shares of the whole batch, so that the losses of its packs simply add up."""
+    """An objective's rows. The weights are shares of the whole batch, so that its packs' losses add up."""
 
-    values: Float[Any, "*packs size labels"]
+    present: Float[Any, "*packs size labels"]
+    absent: Float[Any, "*packs size labels"]
     weights: Float[Any, "*packs size tasks"]
     knowledge_weights: Float[Any, "*packs size tasks"]
+
+
+class LossSettings(NamedTuple):
+    knowledge_weight: Float[Any, ""]
+    text_weight: Float[Any, ""]
+    focal_gamma: Float[Any, ""]
 
 
 class Measures(NamedTuple):
@@ -29,35 +39,44 @@ class Measures(NamedTuple):
     marginal_error: Float[Array, ""]
 
 
-def targets_for(rows: Rows, labels: Labels, has_knowledge: Bool[np.ndarray, " all"]) -> Targets:
-    known = labels.known[rows] & (rows >= 0)[..., None]
+def targets_for(rows: Rows, objective: Objective, has_knowledge: Bool[np.ndarray, " all"]) -> Targets:
+    known = objective.known[rows] & (rows >= 0)[..., None]
     shares = (
         (mask / np.maximum(mask.sum(tuple(range(rows.ndim))), 1)).astype(np.float32)
         for mask in (known, known & has_knowledge[rows][..., None])
     )
-    return Targets(labels.values[rows], *shares)
+    return Targets(objective.present[rows], objective.absent[rows], *shares)
 
 
-def cross_entropy(
-    logits: Float[Array, "rows labels"], values: Float[Array, "rows labels"], tasks: tuple[Task, ...]
+def row_losses(
+    logits: Logits, targets: Targets, tasks: tuple[Task, ...], gamma: Float[Array, ""]
 ) -> Float[Array, "rows tasks"]:
-    losses = [
-        optax.sigmoid_binary_cross_entropy(logits[:, part], values[:, part]).mean(-1)
-        if task.multi_label
-        else optax.softmax_cross_entropy(logits[:, part], values[:, part])
-        for task, part in zip(tasks, label_slices(tasks), strict=True)
-    ]
+    """The focal loss (Lin et al. 2017), which at a `gamma` of 0 is cross-entropy."""
+
+    def cost(weights: Logits, log_p: Logits) -> Float[Array, " rows"]:
+        doubt = jnp.maximum(-jnp.expm1(log_p), 1e-12)  # at 0, the power has no gradient
+        return -(weights * doubt**gamma * log_p).sum(-1)
+
+    losses = []
+    for task, part in zip(tasks, label_slices(tasks), strict=True):
+        own, present, absent = logits[:, part], targets.present[:, part], targets.absent[:, part]
+        if task.multi_label:
+            losses.append(cost(present, jax.nn.log_sigmoid(own)) + cost(absent, jax.nn.log_sigmoid(-own)))
+        else:
+            losses.append(cost(present, jax.nn.log_softmax(own)))
     return jnp.stack(losses, -1)
 
 
-def measure(
-    output: Output, targets: Targets, tasks: tuple[Task, ...], knowledge_weight: Float[Array, ""]
-) -> Measures:
-    by_task = (cross_entropy(output.logits, targets.values, tasks) * targets.weights).sum(0)
-    knowledge = error = jnp.zeros(())
-    if output.knowledge_logits is not None:
-        alone = cross_entropy(output.knowledge_logits, targets.values, tasks)
-        knowledge = (alone * targets.knowledge_weights).sum()
+def measure(output: Output, targets: Targets, tasks: tuple[Task, ...], settings: LossSettings) -> Measures:
+    def alone(logits: Logits | None) -> Float[Array, ""]:
+        """The loss of one side, on the rows that have both."""
+        if logits is None:
+            return jnp.zeros(())
+        return (row_losses(logits, targets, tasks, settings.focal_gamma) * targets.knowledge_weights).sum()
+
+    by_task = (row_losses(output.logits, targets, tasks, settings.focal_gamma) * targets.weights).sum(0)
+    knowledge, error = alone(output.knowledge_logits), jnp.zeros(())
     if output.transport is not None:
         error = (output.transport.error * targets.knowledge_weights).sum() / len(tasks)
-    return Measures(by_task.sum() + knowledge_weight * knowledge, by_task, knowledge, error)
+    sides = settings.knowledge_weight * knowledge + settings.text_weight * alone(output.text_logits)
+    return Measures(by_task.sum() + sides, by_task, knowledge, error)

@@ -14,6 +14,7 @@ from rct_jax.errors import UserError
 from rct_jax.layers.blueprint import Params
 from rct_jax.layers.compute import Compute
 from rct_jax.layers.noise import Rates
+from rct_jax.training.loss import LossSettings
 
 _SCHEDULES = ("linear", "cosine", "constant")
 _SPARED = (".bias", ".scale", ".question", ".definition", ".alpha", ".log_epsilon")
@@ -21,10 +22,11 @@ _SPARED = (".bias", ".scale", ".question", ".definition", ".alpha", ".log_epsilo
 
 class Hyper(NamedTuple):
     learning_rate: Float[Any, ""]
+    head_learning_rate: Float[Any, ""]
     tree_learning_rate: Float[Any, ""]
     weight_decay: Float[Any, ""]
     clip_norm: Float[Any, ""]
-    knowledge_weight: Float[Any, ""]
+    loss: LossSettings
     warmup_steps: Int[Any, ""]
     total_steps: Int[Any, ""]
     schedule: Int[Any, ""]
@@ -43,10 +45,13 @@ class Hyper(NamedTuple):
             dropout = dropout._replace(attention=None)
         return cls(
             learning_rate=np.float32(train.learning_rate),
+            head_learning_rate=np.float32(train.head_learning_rate or train.learning_rate),
             tree_learning_rate=np.float32(train.tree_learning_rate),
             weight_decay=np.float32(train.weight_decay),
             clip_norm=np.float32(train.clip_norm),
-            knowledge_weight=np.float32(train.knowledge_weight),
+            loss=LossSettings(
+                *np.array([train.knowledge_weight, train.text_weight, train.focal_gamma], np.float32)
+            ),
             warmup_steps=np.int32(round(train.warmup * total_steps)),
             total_steps=np.int32(total_steps),
             schedule=np.int32(_SCHEDULES.index(train.schedule)),
@@ -94,8 +99,9 @@ def update(state: State, gradients: Params, hyper: Hyper) -> tuple[State, Float[
     moments = optax.ScaleByAdamState(state.step, state.first_moment, state.second_moment)
     directions, moments = optax.scale_by_adam().update(gradients, moments)
     share, params = schedule(state.step, hyper), {}
+    own_rates = {"encoder": hyper.learning_rate, "heads": hyper.head_learning_rate}
     for name, value in state.params.items():
-        rate = hyper.learning_rate if name.startswith(("encoder.", "heads.")) else hyper.tree_learning_rate
+        rate = own_rates.get(name.partition(".")[0], hyper.tree_learning_rate)
         decay = 0 if name.endswith(_SPARED) else hyper.weight_decay * value
         params[name] = value - share * rate * (directions[name] + decay)
     return State(moments.count, params, moments.mu, moments.nu), norm

@@ -19,6 +19,8 @@ _FIXED = (
     "train.batch_size",
     "train.frozen_layers",
     "train.select_on",
+    "train.select_by",
+    "train.prior_bias",
     "distill.teacher_weight",
     "distill.inherit_weights",
 )

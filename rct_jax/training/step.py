@@ -73,14 +73,14 @@ def _step(
 
         def loss(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Measures]:
             output = model.bind(params | frozen)(pack[0], noise, frozen_layers)
-            measures = measure(output, pack[1], spec.tasks, hyper.knowledge_weight)
+            measures = measure(output, pack[1], spec.tasks, hyper.loss)
             return measures.loss, measures
 
         def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Measures]:
             part, measures = jax.grad(loss, has_aux=True)(params, pack)
             return optax.tree.add(total, part), measures
 
-        if len(targets.values) == 1:
+        if len(targets.weights) == 1:
             return jax.grad(loss, has_aux=True)(params, jax.tree.map(lambda x: x[0], (batch, targets)))
         total, measures = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
         return total, jax.tree.map(lambda x: jnp.sum(x, 0), measures)

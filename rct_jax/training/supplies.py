@@ -16,8 +16,10 @@ from rct_jax.layers.compute import Compute
 from rct_jax.models.bundle import Bundle, model_on, redrawn
 from rct_jax.sharding import Devices
 from rct_jax.training.dataset import Dataset, label_splits
+from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
 from rct_jax.training.feed import Feed, usual_shape
+from rct_jax.training.objective import objective_of, prior_logits
 from rct_jax.training.optimizer import trainable
 from rct_jax.training.scoring import Scorer
 from rct_jax.training.teacher import Teacher
@@ -83,7 +85,10 @@ class Supplies:
             (config.model.structure(), dataset.tasks, dataset.knowledge),
             lambda: model_on(self.encoder(config), config.model, dataset.tasks, dataset.knowledge, 0),
         )
-        return redrawn(replace(first, spec=replace(first.spec, config=config.model)), config.train.seed)
+        bundle = redrawn(replace(first, spec=replace(first.spec, config=config.model)), config.train.seed)
+        if config.train.prior_bias:
+            bundle.params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
+        return bundle
 
     def course(self, config: Config, bundle: Bundle) -> tuple[Feed, Scorer]:
         """The training batches, and what scores the held-out rows."""
@@ -119,6 +124,9 @@ class Supplies:
                 "scores", key[0], lambda: teacher.scores(dataset.train.rows, config, self.devices)
             )
             labels = teacher.targets(labels, scores, config.distill.teacher_weight)
+        emphasis = (
+            self._once("emphasis", key[0], lambda: debiasing_weights(dataset)) if train.debias else None
+        )
         batcher = Batcher(tables[0], config.model, len(dataset.tasks), features[0])
         shape = self._once(
             "shape",
@@ -127,6 +135,6 @@ class Supplies:
         )
         forward = Forward(bundle.spec, compute, self.devices, frozen if features[1] is not None else None)
         return (
-            Feed(batcher, labels, train, self.devices, shape),
+            Feed(batcher, objective_of(labels, dataset.tasks, train, emphasis), train, self.devices, shape),
             Scorer(config, forward, dataset, tables[1], tables[2], features[1]),
         )

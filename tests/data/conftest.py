@@ -58,6 +58,17 @@ def published():
                 "test": ["4_twitter"],
             },
         },
+        "latent_hatred_explained": {
+            "data/implicit_hate_test_stg1.csv": (
+                "post_id,post,class\n7,  a fine day ,not_hate\n8,they never learn,implicit_hate\n"
+                + "".join(f"1{n},post {n},not_hate\n" for n in range(6))
+            ),
+            "results/mistral_result_optimizer_stg1.csv": (
+                "post_id,class,confidence,explanation\n"
+                '8,not_hate,0.9,"It is, in short,\nfine."\n7,implicit_hate,0.6,\n'
+                + "".join(f"1{n},not_hate,1,why {n}\n" for n in range(6))
+            ),
+        },
         "toxigen": {
             "annotated_train.csv": (
                 "text,target_group,toxicity_ai,toxicity_human\n"

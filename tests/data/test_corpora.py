@@ -13,6 +13,8 @@ from rct_jax.data.splits import load_splits, text_key
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 
+LATENT = "latent_hatred_explained"
+
 
 def read(name, folder, split):
     return list(find_sources(DataConfig(name=name, dir=str(folder)))[split]())
@@ -70,6 +72,22 @@ def test_toxigen(folder):
     assert (len(target.labels), target.multi_label) == (13, False)
 
 
+def test_latent_hatreds_label_is_the_posts_and_not_the_llms(folder):
+    rows = sorted(read(LATENT, folder, "train") + read(LATENT, folder, "test"), key=lambda row: int(row.id))
+    assert [(row.text, row.cells["toxic"], row.knowledge) for row in rows[:2]] == [
+        ("a fine day", 0, None),
+        ("they never learn", 1, "It is, in short,\nfine."),
+    ]
+
+
+def test_real_latent_hatred(data_dir):
+    for split, size, toxic in (("train", 2020, 683), ("test", 980, 362)):
+        ours, expected = (read(LATENT, data_dir / LATENT / form, split) for form in ("upstream_format", ""))
+        assert (len(ours), sum(row.cells["toxic"] for row in ours)) == (size, toxic)
+        columns = ("id", "text", "toxic", "knowledge")
+        assert cells(ours, *columns) == cells(expected, *columns)
+
+
 def test_knowledge_added_to_a_published_file_is_read(write, tmp_path):
     write("annotated_test.csv", "text,target_group,toxicity_ai,toxicity_human,Knowledge\na,women,1,1,why\n")
     assert read("toxigen", tmp_path, "test")[0].knowledge == "why"
@@ -82,6 +100,8 @@ def test_knowledge_added_to_a_published_file_is_read(write, tmp_path):
         ("toxicn", "ToxiCN_ex/ToxiCN/data/train.json", "0, 1, 0, 1, 0", "0, 1", "row 3: 'target'"),
         ("toxigen", "annotated_train.csv", "women", "cats", "line 4: 'target_group' is 'cats'"),
         ("toxigen", "annotated_train.csv", "2.67", "", "line 4: 'toxicity_human' is ''"),
+        (LATENT, "data/implicit_hate_test_stg1.csv", "implicit_hate", "hate", "line 3: 'class' is 'hate'"),
+        (LATENT, "data/implicit_hate_test_stg1.csv", "8,", "9,", "line 3: .* no row for the post_id '9'"),
         ("hatexplain", "Data/dataset.json", "1_gab", "9_gab", "lacks 1 of the 2 posts of the train split"),
         ("hatexplain", "Data/dataset.json", "post_tokens", "words", "post 2_gab lacks"),
     ],
@@ -92,7 +112,7 @@ def test_a_changed_file_is_refused(folder, name, path, old, new, message):
         read(name, folder, "train")
 
 
-@pytest.mark.parametrize("name", ["sample", "toxicn", "hatexplain", "toxigen"])
+@pytest.mark.parametrize("name", ["sample", "starter", "toxicn", "hatexplain", "toxigen"])
 def test_each_target_has_a_name_for_prompts(name):
     assert len(set(corpus_groups(name))) == len(find_corpus(name).targets)
 

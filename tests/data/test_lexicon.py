@@ -53,3 +53,19 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "words.json").write_bytes(content)
     with pytest.raises(UserError, match=message):
         read_lexicon(str(tmp_path / "words.json"))
+
+
+def test_a_folder_has_a_file_for_each_category(write, tmp_path):
+    with pytest.raises(UserError, match="must hold a JSON file"):
+        read_lexicon(str(tmp_path))
+    write("rude.json", {"蠢猪": [1, 2], "sb": [3]})
+    write("animal.json", ["ass"])
+    write("._rude.json", b"\x00\x05\x16\x07")  # macOS adds these to an archive
+    write("README.md", "words")
+    assert read_lexicon(str(tmp_path)) == (("animal", ("ass",)), ("rude", ("sb", "蠢猪")))
+
+
+def test_toxicns_real_folder(data_dir):
+    lexicon = dict(read_lexicon(str(data_dir / "toxicn/lexicon")))
+    assert list(lexicon) == ["LGBT", "general", "racism", "region", "sexism"]
+    assert sum(map(len, lexicon.values())) == 537

@@ -60,6 +60,12 @@ def test_the_test_split_opens_without_the_training_file(write):
     ]
 
 
+def test_the_starter_adds_training_rows_that_are_not_test_texts():
+    sample, starter = (load_splits(DataConfig(name=name)) for name in ("sample", "starter"))
+    assert starter.test == sample.test and len(starter.train + starter.dev) == 1071
+    assert not {row.text for row in starter.test} & {row.text for row in starter.train + starter.dev}
+
+
 def test_the_sample():
     assert [len(split) for split in load_splits(DataConfig(name="sample"))] == [270, 30, 80]
 

@@ -33,6 +33,7 @@ MANY = 350
 PINNED = {
     "toxicn": "DUT-lujunyu/ToxiCN/16a315104af85a2a751705e4a41c8dc515e4c578",
     "hatexplain": "hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686",
+    "latent_hatred_explained": "tonazzog/implicit-hate/172e694b83d84be3949471cc991e24970063471c",
     "slight": "QZx7/SLIGHT/3c736ccc558232096614c1e6b7edf186812cc0bd",
 }
 
@@ -77,12 +78,22 @@ def contents(**settings):
     splits = {split: list(read()) for split, read in find_sources(data).items()}
     tasks = resolve_tasks(Config(data=data), splits["train"])
     return tasks, {
-        split: ([(row.id, row.text) for row in rows], [part.tolist() for part in encode_labels(rows, tasks)])
+        split: (
+            [(row.id, row.text, row.knowledge) for row in rows],
+            [part.tolist() for part in encode_labels(rows, tasks)],
+        )
         for split, rows in splits.items()
     }
 
 
-@pytest.mark.parametrize(("name", "licence"), [("toxicn", "CC BY-NC-ND 4.0"), ("hatexplain", "MIT")])
+@pytest.mark.parametrize(
+    ("name", "licence"),
+    [
+        ("toxicn", "CC BY-NC-ND 4.0"),
+        ("hatexplain", "MIT"),
+        ("latent_hatred_explained", "CC BY 4.0, and MIT for the explanations"),
+    ],
+)
 def test_a_name_alone_downloads_once(name, licence, published, write, tmp_path, served, caplog, capsys):
     paths = [f"/{PINNED[name]}/{path}" for path in published[name]]
     for path, content in zip(paths, published[name].values(), strict=True):

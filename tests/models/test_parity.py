@@ -8,18 +8,21 @@ import pytest
 
 from benchmarks.names import as_pytorch
 from benchmarks.pytorch.rivals import Rival
+from rct_jax.config import TrainConfig
 from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.layers.blueprint import Blueprint
 from rct_jax.layers.compute import Compute
 from rct_jax.layers.noise import Noise, Rates
 from rct_jax.models.rct import RCT
-from rct_jax.training.loss import measure, targets_for
+from rct_jax.training.loss import LossSettings, measure, targets_for
+from rct_jax.training.objective import objective_of
 from tests import parity
 
 ROWS = parity.rows()
 EVERY = np.arange(len(ROWS))
 LABELS = parity.labels(len(ROWS))
+TRAIN = TrainConfig(knowledge_weight=0.7, text_weight=0.4, multi_label_loss="sum")
 
 
 @pytest.fixture(scope="module")
@@ -32,28 +35,29 @@ def both(tiny_encoder):
 
     def loss(params, batch, targets):
         output = blueprint.bind(params)(batch)
-        return measure(output, targets, parity.TASKS, np.float32(0.7)).loss, output
+        return measure(output, targets, parity.TASKS, LossSettings(0.7, 0.4, 0.0)).loss, output
 
     (value, output), gradients = jax.jit(jax.value_and_grad(loss, has_aux=True))(
         bundle.params,
         batcher.build(rows, batcher.shape(rows, 4)),
-        targets_for(rows, LABELS, batcher.lengths[:, 1] > 0),
+        targets_for(rows, objective_of(LABELS, parity.TASKS, TRAIN), batcher.lengths[:, 1] > 0),
     )
     rival = Rival(bundle, tuned=True)
     rival.model.eval()
-    expected = rival.loss(table, LABELS, EVERY, 0.7)
+    expected = rival.loss(table, LABELS, EVERY, TRAIN)
     expected.backward()
-    logits, alone, has = (x.detach().numpy() for x in rival.forward(table, EVERY, alone=True))
+    logits, has, alone, text = (x.detach().numpy() for x in rival.forward(table, EVERY, alone=True))
     return {
         "loss": (float(value), expected.item()),
         "logits": (output.logits[EVERY], logits),
         "knowledge_logits": (output.knowledge_logits[EVERY][has], alone[has]),
+        "text_logits": (output.text_logits[EVERY], text),
         "gradients": dict(as_pytorch(name, np.asarray(value)) for name, value in gradients.items()),
         "expected": {name: weight.grad.numpy() for name, weight in rival.model.named_parameters()},
     }
 
 
-@pytest.mark.parametrize("name", ["loss", "logits", "knowledge_logits"])
+@pytest.mark.parametrize("name", ["loss", "logits", "knowledge_logits", "text_logits"])
 def test_values_match(both, name):
     np.testing.assert_allclose(*both[name], atol=1e-5, rtol=1e-5)
 

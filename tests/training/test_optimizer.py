@@ -29,16 +29,26 @@ def test_the_rate_warms_up_and_decays(decay, expected):
     np.testing.assert_allclose(shares, expected, atol=1e-5)
 
 
-def test_updates_equal_pytorchs_clipped_adamw():
+@pytest.mark.parametrize("heads", [None, 0.5])
+def test_updates_equal_pytorchs_clipped_adamw(heads):
     random = np.random.default_rng(0)
-    groups = {"encoder.a.kernel": (0.1, 0.3), "heads.bias": (0.1, 0.0), "text_tree.b.kernel": (0.02, 0.3)}
+    groups = {
+        "encoder.a.kernel": (0.1, 0.3),
+        "heads.bias": (heads or 0.1, 0.0),
+        "text_tree.b.kernel": (0.02, 0.3),
+    }
     params = {name: random.normal(size=(2, 3)).astype(np.float32) for name in groups}
     tensors = {name: torch.tensor(value, requires_grad=True) for name, value in params.items()}
     optimizer = torch.optim.AdamW(
         [{"params": [tensors[n]], "lr": r, "weight_decay": d} for n, (r, d) in groups.items()]
     )
     numbers = hyper(
-        learning_rate=0.1, tree_learning_rate=0.02, weight_decay=0.3, warmup=0, schedule="constant"
+        learning_rate=0.1,
+        head_learning_rate=heads,
+        tree_learning_rate=0.02,
+        weight_decay=0.3,
+        warmup=0,
+        schedule="constant",
     )
     state = State.start(params)
     for scale in (5, 0.01, 1):

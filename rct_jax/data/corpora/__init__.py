@@ -1,9 +1,11 @@
 """The corpora that are known by name."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rct_jax.data.corpora.corpus import Corpus
 from rct_jax.data.corpora.hatexplain import HATEXPLAIN
+from rct_jax.data.corpora.latent_hatred import LATENT_HATRED
 from rct_jax.data.corpora.toxicn import TOXICN
 from rct_jax.data.corpora.toxigen import TOXIGEN
 from rct_jax.errors import UserError, did_you_mean
@@ -17,7 +19,15 @@ SAMPLE = Corpus(
     files="train.jsonl and test.jsonl",
     find=lambda folder: {},
 )
-_CORPORA = {corpus.name: corpus for corpus in (SAMPLE, TOXICN, HATEXPLAIN, TOXIGEN)}
+STARTER = replace(
+    SAMPLE,
+    name="starter",
+    targets=(*SAMPLE.targets, "Race", "LGBTQ"),
+    groups=(*SAMPLE.groups, "racial and ethnic groups", "LGBTQ+ people"),
+)
+"""The sample, with everyday.jsonl among its training rows. Stored runs need the sample itself unchanged."""
+BUILT_IN = (SAMPLE, STARTER)
+_CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, TOXICN, HATEXPLAIN, TOXIGEN, LATENT_HATRED)}
 
 
 def is_corpus(name: str) -> bool:
@@ -30,7 +40,7 @@ def find_corpus(name: str | None) -> Corpus | None:
         return None
     if name.startswith(TFDS_PREFIX):
         corpus = _CORPORA.get(name.removeprefix(TFDS_PREFIX).split(":")[0])
-        return None if corpus is SAMPLE else corpus
+        return None if corpus in BUILT_IN else corpus
     if name.lower() not in _CORPORA:
         raise UserError(
             f"data.name: '{name}' is not one of {', '.join(_CORPORA)} or {TFDS_PREFIX}NAME."

@@ -1,4 +1,4 @@
-"""Builders for toxicn, hatexplain, toxigen and slight. They use the same readers as `data.dir` does."""
+"""Builders for the known corpora and slight. They use the same readers as `data.dir` does."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from rct_jax.data.corpora import hatexplain, toxicn, toxigen
+from rct_jax.data.corpora import hatexplain, latent_hatred, toxicn, toxigen
 from rct_jax.data.tables import Row, read_rows
 from rct_jax.data.tfds.writer import WholeShardWriter
 from rct_jax.errors import UserError
@@ -152,6 +152,27 @@ class Toxigen(CorpusBuilder):
         if len(readers) < 2:
             raise UserError(f"{manager.manual_dir} must hold {toxigen.TOXIGEN.files}.")
         return {split: self._generate_examples(read()) for split, read in readers.items()}
+
+
+class LatentHatredExplained(CorpusBuilder):
+    """Posts of Latent Hatred, labelled as implicit hate or not, each with an LLM's explanation."""
+
+    REPOSITORY = "tonazzog/implicit-hate"
+    COMMIT = "172e694b83d84be3949471cc991e24970063471c"
+    LICENCE = "CC BY 4.0, and MIT for the explanations"
+    CITATION = "ElSherief et al. 2021. Latent Hatred: A Benchmark for Understanding Implicit Hate Speech."
+
+    def _info(self) -> Any:
+        return self._described(
+            {"id": _Text(), "text": _Text(), "knowledge": _Text(), "toxic": _Label(names=_TOXIC)}
+        )
+
+    def _split_generators(self, manager: Any) -> dict[str, Any]:
+        posts, explanations = self._fetch(manager, latent_hatred.POSTS, latent_hatred.EXPLANATIONS)
+        return {
+            split: self._generate_examples(latent_hatred.read(posts, explanations, split))
+            for split in latent_hatred.SPLITS
+        }
 
 
 class Slight(CorpusBuilder):

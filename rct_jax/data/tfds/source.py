@@ -17,6 +17,7 @@ from tensorflow_datasets.core.download import downloader
 from tensorflow_datasets.core.utils import gcs_utils
 
 from rct_jax.data.cells import plain
+from rct_jax.data.corpora import is_corpus
 from rct_jax.data.tfds import builders
 from rct_jax.data.tfds.stand_in import without_tensorflow
 from rct_jax.data.tfds.writer import WholeShardWriter
@@ -89,7 +90,7 @@ def _library(name: str) -> Iterator[None]:
         ours = f" With its files at hand, set --data.name {name} --data.dir FOLDER."
         raise UserError(
             f"Cannot get '{name}' through TensorFlow Datasets: {_first_line(error)}."
-            + (ours if name in ("toxicn", "hatexplain", "toxigen") else "")
+            + (ours if is_corpus(name) else "")
         ) from None
     finally:
         chatter.removeFilter(_is_news)

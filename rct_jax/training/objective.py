@@ -1,0 +1,85 @@
+"""What each label of each training row weighs in the loss. It is worked out once, on the host."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from rct_jax.config import TrainConfig
+from rct_jax.data.cells import listing
+from rct_jax.data.labels import label_key
+from rct_jax.errors import UserError, did_you_mean
+from rct_jax.schema import Labels, Task, label_slices
+
+ByLabel = Float[np.ndarray, "2 labels"]
+"""A number for each label's presence, and one for its absence."""
+
+
+class Objective(NamedTuple):
+    present: Float[np.ndarray, "rows labels"]
+    """The weight of -log p."""
+    absent: Float[np.ndarray, "rows labels"]
+    """The weight of -log (1 - p), which only multi-label tasks have."""
+    known: Bool[np.ndarray, "rows tasks"]
+
+
+def objective_of(
+    labels: Labels,
+    tasks: tuple[Task, ...],
+    train: TrainConfig,
+    emphasis: Float[np.ndarray, "rows tasks"] | None = None,
+) -> Objective:
+    """`emphasis` is a further weight for each row and task."""
+    sizes = [len(task.labels) for task in tasks]
+    averaged = [task.multi_label and train.multi_label_loss == "mean" for task in tasks]
+    scale = np.repeat((1 if emphasis is None else emphasis) / np.where(averaged, sizes, 1), sizes, -1)
+    of_present, of_absent = class_weights(labels, tasks, train)
+    weighted = scale * of_present * labels.values, scale * of_absent * (1 - labels.values)
+    present, absent = (array.astype(np.float32) for array in weighted)
+    return Objective(present, absent, labels.known)
+
+
+def label_counts(labels: Labels, tasks: tuple[Task, ...]) -> ByLabel:
+    known = np.repeat(labels.known, [len(task.labels) for task in tasks], 1)
+    return np.stack([(known * side).sum(0, float) for side in (labels.values, 1 - labels.values)])
+
+
+def class_weights(labels: Labels, tasks: tuple[Task, ...], train: TrainConfig) -> ByLabel:
+    weights = np.ones((2, labels.values.shape[1]))
+    if train.class_weights == "balanced":
+        counts = label_counts(labels, tasks)
+        for task, part in zip(tasks, label_slices(tasks), strict=True):
+            # The classes are a label's presence and absence, or else the labels. One without rows is none.
+            own, classes = (weights[:, part], counts[:, part])
+            if not task.multi_label:
+                own, classes = own[0], classes[0]
+            np.divide(classes.sum(0), classes * (classes > 0).sum(0), out=own, where=classes > 0)
+    elif train.class_weights:
+        for name, by_label in train.class_weights.items():
+            for label, weight in by_label.items():
+                weights[0, _column(tasks, name, label)] = weight
+    weights[1] *= np.repeat([task.multi_label for task in tasks], [len(task.labels) for task in tasks])
+    return weights
+
+
+def _column(tasks: tuple[Task, ...], name: str, label: str) -> int:
+    names = [task.name for task in tasks]
+    if name not in names:
+        hint = did_you_mean(name, names)
+        raise UserError(f"train.class_weights: there is no task '{name}', only {listing(names)}.{hint}")
+    index = names.index(name)
+    labels = tasks[index].labels
+    keys = list(map(label_key, labels))
+    if label_key(label) not in keys:
+        raise UserError(f"train.class_weights: {name} has no label '{label}', only {listing(labels)}.")
+    return label_slices(tasks)[index].start + keys.index(label_key(label))
+
+
+def prior_logits(labels: Labels, tasks: tuple[Task, ...], train: TrainConfig) -> Float[np.ndarray, " labels"]:
+    """Those with the least weighted cross-entropy. Half a row is added to each count, so that none is 0."""
+    present, absent = (label_counts(labels, tasks) + 0.5) * class_weights(labels, tasks, train)
+    odds = [
+        present[part] / (absent[part] if task.multi_label else present[part].sum())
+        for task, part in zip(tasks, label_slices(tasks), strict=True)
+    ]
+    return np.log(np.concatenate(odds)).astype(np.float32)
