@@ -21,15 +21,20 @@ def _dot(left: Matrices, right: Matrices, axes: tuple[int, int], compute: Comput
     return jax.lax.dot_general(left, right, numbers, compute.precision, compute.results)
 
 
+def _apart(x: Matrices) -> Matrices:
+    """Keeps XLA from folding a transpose into a matmul. Unless it is flat, the array also keeps a transposed
+    layout, for which XLA has no bfloat16 kernel."""
+    return jax.lax.optimization_barrier(x.ravel()).reshape(x.shape)
+
+
 def _first_transposed(left: Matrices, right: Matrices, compute: Compute) -> Matrices:
     """left.T @ right. On a CPU a transpose is a copy, so the way that copies less is taken."""
     if compute.accelerator:
         return _dot(left, right, (-2, -2), compute)
-    apart = jax.lax.optimization_barrier  # or XLA folds the transpose back into the matmul
     (rows, own), other = left.shape[-2:], right.shape[-1]
     if rows * own <= (rows + own) * other:
-        return _dot(apart(left.mT), right, (-1, -2), compute)
-    return apart(_dot(apart(right.mT), left, (-1, -2), compute)).mT
+        return _dot(_apart(left.mT), right, (-1, -2), compute)
+    return _apart(_dot(_apart(right.mT), left, (-1, -2), compute)).mT
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2, 3))

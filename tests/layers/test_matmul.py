@@ -1,11 +1,14 @@
 """The matmul and its own backward pass, against NumPy in float64."""
 
+import re
+
 import jax
 import numpy as np
 import pytest
 
 from rct_jax.layers.compute import Compute
 from rct_jax.layers.matmul import matmul
+from rct_jax.precision import is_native
 
 
 @pytest.mark.parametrize("compute", [Compute(), Compute("bfloat16"), Compute("bfloat16", accelerator=True)])
@@ -28,3 +31,18 @@ def test_values_and_gradients_are_those_of_the_rounded_operands(compute, transpo
     for result, wanted in zip(results, expected, strict=True):
         relative = 2**-8 if compute.results == "bfloat16" else 1e-5
         np.testing.assert_allclose(np.asarray(result, float), wanted, rtol=relative, atol=1e-5)
+
+
+@pytest.mark.skipif(not is_native("bfloat16"), reason="this processor has no bfloat16 instructions")
+@pytest.mark.parametrize(("inner", "columns"), [(64, 256), (256, 64)])
+def test_the_compiled_backward_pass_widens_no_operand_to_float32(inner, columns):
+    """XLA does that silently, for a matmul that its bfloat16 kernels do not take."""
+
+    def backward(left, right, upstream):
+        return jax.vjp(lambda *pair: matmul(*pair, Compute("bfloat16")), left, right)[1](upstream)
+
+    arrays = (np.ones(shape, np.float32) for shape in ((512, inner), (inner, columns), (512, columns)))
+    text = jax.jit(backward).lower(*arrays).compile().as_text()
+    types = dict(re.findall(r"(%\S+) = (\w+)\[", text))
+    operands = [types[name] for pair in re.findall(r" dot\((%\S+), (%\S+)\)", text) for name in pair]
+    assert operands == ["bf16"] * 4
