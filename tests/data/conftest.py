@@ -31,7 +31,7 @@ def published():
         return {"annotators": annotators, "rationales": [], "post_tokens": words.split()}
 
     calm = ("normal", ["None"])
-    return {
+    corpora = {
         "toxicn": {
             "ToxiCN_ex/ToxiCN/data/train.json": [
                 chinese("今天天气很好", 0, 0, 0, [0, 0, 0, 0, 0]),
@@ -82,3 +82,10 @@ def published():
             ),
         },
     }
+    explained = {
+        f"data/rationale_extraction/df_{split}_rationale_post_processed.csv": (
+            f"id,hugchat_label,hugchat_explanation\n{row}\n"
+        )
+        for split, row in (("val", '3_twitter, hate," it insults, plainly."'), ("test", "9_gab,normal,fine"))
+    }
+    return corpora | {"hatexplain_explained": corpora["hatexplain"] | explained}

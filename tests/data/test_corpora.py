@@ -80,6 +80,14 @@ def test_latent_hatreds_label_is_the_posts_and_not_the_llms(folder):
     ]
 
 
+def test_hatexplains_explanations_join_its_dev_and_test_posts(folder):
+    rows = [row for split in ("train", "test") for row in read("hatexplain_explained", folder, split)]
+    assert [(row.id, row.cells["toxic_type"], row.knowledge) for row in rows] == [
+        ("3_twitter", "offensive", "it insults, plainly."),
+        ("4_twitter", None, None),
+    ]
+
+
 def test_real_latent_hatred(data_dir):
     for split, size, toxic in (("train", 2020, 683), ("test", 980, 362)):
         ours, expected = (read(LATENT, data_dir / LATENT / form, split) for form in ("upstream_format", ""))

@@ -33,6 +33,7 @@ MANY = 350
 PINNED = {
     "toxicn": "DUT-lujunyu/ToxiCN/16a315104af85a2a751705e4a41c8dc515e4c578",
     "hatexplain": "hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686",
+    "hatexplain_explained": "shivam0109/CS4NLP-HateXplain/8a911685253b047109d2e5a1d09368a25ad14ab1",
     "latent_hatred_explained": "tonazzog/implicit-hate/172e694b83d84be3949471cc991e24970063471c",
     "slight": "QZx7/SLIGHT/3c736ccc558232096614c1e6b7edf186812cc0bd",
 }
@@ -107,6 +108,14 @@ def test_a_name_alone_downloads_once(name, licence, published, write, tmp_path, 
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
     assert not capsys.readouterr().out
     assert "tensorflow" not in sys.modules
+
+
+def test_hatexplains_posts_and_explanations_come_from_their_own_repositories(published, write, tmp_path):
+    name = "hatexplain_explained"
+    for path, content in published[name].items():
+        write(f"mirror/{PINNED['hatexplain' if path in published['hatexplain'] else name]}/{path}", content)
+        write(f"own/{path}", content)
+    assert contents(name=name) == contents(name=name, dir=str(tmp_path / "own"))
 
 
 def test_a_failed_download_is_explained_and_can_be_repeated(published, write):
@@ -241,7 +250,7 @@ def test_a_catalogue_builder_that_unpacks_a_zip_file(catalogued):
     rows, (values, _) = splits["train"]
     assert task.name == "toxic"
     assert dict(zip(rows, values, strict=True)) == {
-        (str(n), f"comment {n}"): [1 - n % 2, n % 2] for n in range(MANY)
+        (str(n), f"comment {n}", None): [1 - n % 2, n % 2] for n in range(MANY)
     }
     assert "tensorflow" not in sys.modules
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rct_jax.data.corpora.corpus import Corpus
 from rct_jax.data.corpora.hatexplain import HATEXPLAIN
+from rct_jax.data.corpora.hatexplain_explained import HATEXPLAIN_EXPLAINED
 from rct_jax.data.corpora.latent_hatred import LATENT_HATRED
 from rct_jax.data.corpora.toxicn import TOXICN
 from rct_jax.data.corpora.toxigen import TOXIGEN
@@ -27,7 +28,8 @@ STARTER = replace(
 )
 """The sample, with everyday.jsonl among its training rows. Stored runs need the sample itself unchanged."""
 BUILT_IN = (SAMPLE, STARTER)
-_CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, TOXICN, HATEXPLAIN, TOXIGEN, LATENT_HATRED)}
+_PUBLISHED = (TOXICN, HATEXPLAIN, TOXIGEN, HATEXPLAIN_EXPLAINED, LATENT_HATRED)
+_CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, *_PUBLISHED)}
 
 
 def is_corpus(name: str) -> bool:

@@ -60,8 +60,12 @@ def _load(path: Path) -> dict[str, Any]:
     return document
 
 
+def files_in(folder: Path) -> tuple[Path | None, Path | None]:
+    return locate(folder, "dataset.json", ["Data"]), locate(folder, "post_id_divisions.json", ["Data"])
+
+
 def _find(folder: Path) -> dict[str, SplitReader]:
-    posts, divisions = (locate(folder, name, ["Data"]) for name in ("dataset.json", "post_id_divisions.json"))
+    posts, divisions = files_in(folder)
     if posts is None or divisions is None:
         return {}
     return {split: partial(read, posts, divisions, split) for split in _DIVISIONS}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from rct_jax.data.corpora import hatexplain, latent_hatred, toxicn, toxigen
+from rct_jax.data.corpora import hatexplain, hatexplain_explained, latent_hatred, toxicn, toxigen
 from rct_jax.data.tables import Row, read_rows
 from rct_jax.data.tfds.writer import WholeShardWriter
 from rct_jax.errors import UserError
@@ -47,9 +47,10 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  #
             disable_shuffling=True,
         )
 
-    def _fetch(self, manager: Any, *paths: str) -> list[Path]:
+    @classmethod
+    def _fetch(cls, manager: Any, *paths: str) -> list[Path]:
         host = (os.environ.get(MIRROR_VARIABLE) or _HOST).rstrip("/")
-        urls = [f"{host}/{self.REPOSITORY}/{self.COMMIT}/{path}" for path in paths]
+        urls = [f"{host}/{cls.REPOSITORY}/{cls.COMMIT}/{path}" for path in paths]
         return [Path(path) for path in manager.download(urls)]
 
     def _generate_examples(self, rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -100,24 +101,48 @@ class Hatexplain(CorpusBuilder):
     COMMIT = "01d742279dac941981f53806154481c0e15ee686"
     LICENCE = "MIT"
     CITATION = "Mathew et al. 2021. HateXplain: A Benchmark Dataset for Explainable Hate Speech Detection."
+    FILES = ("Data/dataset.json", "Data/post_id_divisions.json")
+
+    @staticmethod
+    def columns() -> dict[str, Any]:
+        return {
+            "id": _Text(),
+            "text": _Text(),
+            "toxic": _Label(names=_TOXIC),
+            "toxic_type": _Label(names=_TYPES),
+            "target": _List(_Label(names=hatexplain.TARGETS)),
+        }
 
     def _info(self) -> Any:
-        return self._described(
-            {
-                "id": _Text(),
-                "text": _Text(),
-                "toxic": _Label(names=_TOXIC),
-                "toxic_type": _Label(names=_TYPES),
-                "target": _List(_Label(names=hatexplain.TARGETS)),
-            }
-        )
+        return self._described(self.columns())
 
     def _split_generators(self, manager: Any) -> dict[str, Any]:
-        posts, divisions = self._fetch(manager, "Data/dataset.json", "Data/post_id_divisions.json")
+        posts, divisions = self._fetch(manager, *self.FILES)
         splits = {"train": "train", "validation": "dev", "test": "test"}
         return {
             name: self._generate_examples(hatexplain.read(posts, divisions, split))
             for name, split in splits.items()
+        }
+
+
+class HatexplainExplained(CorpusBuilder):
+    """HateXplain's dev and test posts, as train and test, most of them with an LLM's explanation."""
+
+    REPOSITORY = "shivam0109/CS4NLP-HateXplain"
+    COMMIT = "8a911685253b047109d2e5a1d09368a25ad14ab1"
+    LICENCE = "MIT for the posts, and none stated for the explanations"
+    CITATION = Hatexplain.CITATION
+
+    def _info(self) -> Any:
+        return self._described(Hatexplain.columns() | {"knowledge": _Text()})
+
+    def _split_generators(self, manager: Any) -> dict[str, Any]:
+        posts, divisions = Hatexplain._fetch(manager, *Hatexplain.FILES)
+        names = hatexplain_explained.EXPLANATIONS
+        paths = self._fetch(manager, *(f"{hatexplain_explained.FOLDER}/{name}" for name in names.values()))
+        return {
+            split: self._generate_examples(hatexplain_explained.read(posts, divisions, path, split))
+            for split, path in zip(names, paths, strict=True)
         }
 
 
