@@ -1,7 +1,7 @@
-# The fast model on the bundled sample, which is model-written, model-labelled and no benchmark:
+# The fast model on the bundled rows, which are model-written, model-labelled and no benchmark:
 #   rct-jax train --config demo
 base: fast
 data:
-  name: sample
+  name: starter
 train:
-  epochs: 8
+  epochs: 4

@@ -1,4 +1,5 @@
-# The model of Kang and Qian (2024). Name the data, and for Chinese an encoder:
+# The sizes and rates of Kang and Qian (2024), with our readout; theirs is --model.readout mean.
+# Name the data, and for Chinese an encoder:
 #   rct-jax train --config paper --data.name toxicn --data.dir $DATA/toxicn --model.encoder google-bert/bert-base-chinese
 # The paper's seeds are 42, 256, 2023, 223 and 165.
 model:
@@ -8,6 +9,7 @@ model:
   heads: 8
   blocks: 2
   share_tree: false
+  conv_init: he
   tree_dropout: 0.3
   conv_dropout: 0.5
   head_dropout: 0.5
@@ -18,4 +20,6 @@ train:
   learning_rate: 1e-5
   tree_learning_rate: 5e-5
   weight_decay: 0.01
+  multi_label_loss: sum
+  prior_bias: true
   seed: 42
