@@ -97,7 +97,7 @@ def _report(args: argparse.Namespace) -> int:
 
 def _dtypes(asked: Sequence[str] | None) -> tuple[str, ...]:
     from rct_jax.config import RuntimeConfig
-    from rct_jax.precision import announced, is_native
+    from rct_jax.runtime.precision import announced, is_native
 
     if asked is None:
         return tuple(dtype for dtype in _DTYPES if dtype == "int8" or is_native(dtype))
@@ -126,7 +126,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from benchmarks.contest import Contest
     from benchmarks.workload import Workload
     from rct_jax.errors import UserError
-    from rct_jax.runtime import prepare
+    from rct_jax.runtime.process import prepare
 
     prepare()
     workload, size = Workload(args.data), args.batch_size or 32

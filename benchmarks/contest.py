@@ -13,8 +13,8 @@ from benchmarks.figures import Figure, ratios
 from benchmarks.timing import say, seconds
 from benchmarks.workload import Workload
 from rct_jax.config import RuntimeConfig
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle
+from rct_jax.model.initial import Bundle
+from rct_jax.nn.compute import Compute
 
 if TYPE_CHECKING:
     from benchmarks.pytorch.rivals import Rival

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from rct_jax.data.atomic import atomic_path
+from rct_jax.io.atomic import atomic_path
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Int
 
 from benchmarks.timing import Pass
-from rct_jax.layers.compute import Compute
-from rct_jax.layers.matmul import matmul
-from rct_jax.models.spec import ModelSpec
+from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.matmul import matmul
 
 CPU_SIZE, ACCELERATOR_SIZE = (4096, 18), (32768, 200)
 """The rows of a plain matmul, and how often it is repeated."""

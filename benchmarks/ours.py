@@ -7,13 +7,13 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from benchmarks.timing import TURNS, Pass
-from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle
+from rct_jax.model.initial import Bundle
+from rct_jax.nn.batching import Batcher
+from rct_jax.nn.compute import Compute
+from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, label_slices
-from rct_jax.sharding import Devices
 
 
 def one_device() -> Devices:

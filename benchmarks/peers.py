@@ -19,7 +19,7 @@ from benchmarks.pytorch.model import Model
 from benchmarks.pytorch.rivals import chunks
 from benchmarks.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
-from rct_jax.models.bundle import Bundle
+from rct_jax.model.initial import Bundle
 from rct_jax.schema import Example
 
 # Both would report their use to their makers.

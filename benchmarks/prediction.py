@@ -16,8 +16,8 @@ from benchmarks.race import Contender, checked, our_entries, pytorch_entries, ra
 from benchmarks.timing import alternate, compilations, finish, say
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
-from rct_jax.models.bundle import Bundle
-from rct_jax.precision import is_ampere_or_later
+from rct_jax.model.initial import Bundle
+from rct_jax.runtime.precision import is_ampere_or_later
 from rct_jax.schema import Example
 
 _SINGLE_ROWS, _PARITY_ROWS, _CANDIDATE_ROWS = 16, 32, 256

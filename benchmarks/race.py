@@ -11,7 +11,7 @@ from benchmarks.figures import Figure, ratios
 from benchmarks.limit import product, useful_flops
 from benchmarks.ours import Ours
 from benchmarks.timing import Pass, check_parity, compilations, finish, interleave, say, warm_up
-from rct_jax.models.bundle import Bundle
+from rct_jax.model.initial import Bundle
 from rct_jax.schema import Example
 
 _CHECKED_ROWS, _TRIAL_ROWS = 32, 8

@@ -14,14 +14,14 @@ from benchmarks.ours import one_device
 from benchmarks.timing import Pass, alternate, check_parity, compilations, finish, interleave, say
 from benchmarks.workload import Workload
 from rct_jax.config import Config
-from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle
-from rct_jax.runtime import release_freed_memory
+from rct_jax.model.initial import Bundle
+from rct_jax.nn.batching import Batcher
+from rct_jax.nn.compute import Compute
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.process import release_freed_memory
 from rct_jax.schema import Example
-from rct_jax.sharding import Devices
 from rct_jax.training.feed import Feed
 from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import Hyper, State

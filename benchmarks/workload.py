@@ -16,9 +16,9 @@ from rct_jax.encoders.bert import BertEncoder, BertSpec
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.errors import UserError
-from rct_jax.layers.blueprint import Blueprint
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle, fresh_weights, model_on
+from rct_jax.model.initial import Bundle, fresh_weights, model_on
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Blueprint
 from rct_jax.schema import Example, Labels
 
 _BASE = BertSpec("bert", 30522, 512, 0, 2, 768, 12, 12, 3072, "gelu", 1e-12, 0.1, 0.1)

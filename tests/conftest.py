@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 from pathlib import Path
@@ -17,11 +18,26 @@ os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4", "RCT_JAX_DEVI
 
 
 def pytest_configure():
-    from rct_jax.runtime import prepare
+    from rct_jax.runtime.process import prepare
 
     prepare()
     # A shell ignores Ctrl-C in background jobs, and the processes that tests start would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes bytes, text or a JSON value to a new file, exactly as given."""
+
+    def write(name, content):
+        if not isinstance(content, bytes | str):
+            content = json.dumps(content)
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")

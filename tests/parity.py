@@ -4,7 +4,7 @@ import numpy as np
 
 from rct_jax.config import ModelConfig
 from rct_jax.encoders.pretrained import load_encoder
-from rct_jax.models.bundle import Bundle, model_on
+from rct_jax.model.initial import Bundle, model_on
 from rct_jax.schema import Example, Labels, Task
 
 TASKS = (

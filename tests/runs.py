@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import dump_config
+from rct_jax.runs.folder import RunFolder
 
 PATIENCE = 240
 """Seconds, after which a test counts as hung."""

@@ -24,7 +24,7 @@ from benchmarks.timing import check_parity, finish, interleave
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
-from rct_jax.layers.compute import Compute
+from rct_jax.nn.compute import Compute
 from tests import parity
 from tests.runs import PATIENCE
 

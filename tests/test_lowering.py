@@ -10,12 +10,12 @@ import pytest
 from jax._src.cudnn import fused_attention_stablehlo as cudnn
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.compute import Compute
-from rct_jax.packing import stacked
-from rct_jax.sharding import Devices
+from rct_jax.nn.batching import Batcher
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.packing import stacked
+from rct_jax.runtime.devices import Devices
 from rct_jax.training.feed import Feed
 from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import Hyper, State
@@ -48,7 +48,7 @@ def ampere(monkeypatch):
     """JAX's own checks of cuDNN's inputs then run as on an A100."""
     monkeypatch.setattr(cudnn, "check_cudnn_version", lambda: 91000)
     monkeypatch.setattr(cudnn, "check_compute_capability", lambda wanted: float(wanted) <= 8)
-    monkeypatch.setattr("rct_jax.layers.compute.is_ampere_or_later", lambda: True)
+    monkeypatch.setattr("rct_jax.nn.compute.is_ampere_or_later", lambda: True)
 
 
 def prediction(bundle, batcher, compute):

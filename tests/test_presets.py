@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 import rct_jax
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import dump_config, load_config
 from rct_jax.config.presets import first_presets
 from rct_jax.errors import UserError
+from rct_jax.runs.folder import RunFolder
 from tests import tiny
 from tests.runs import assert_same_course, logged
 from tests.test_stored import STORED

@@ -44,7 +44,7 @@ def test_a_tke_run_of_format_1_has_its_lexicon_and_its_scores(tmp_path, monkeypa
     np.testing.assert_allclose(
         scores, json.loads((run / "scores/test.json").read_text())["scores"], atol=1e-5
     )
-    monkeypatch.setattr("rct_jax.experiments.results.score_rows", None)
+    monkeypatch.setattr("rct_jax.evaluation.results.score_rows", None)
     (system,) = rct_jax.compare(run)["sections"][0]["systems"]
     for name, task in json.loads((run / "test.json").read_text())["tasks"].items():
         assert system["tasks"][name]["f1"]["mean"] == pytest.approx(task["f1"])

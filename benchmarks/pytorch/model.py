@@ -11,7 +11,7 @@ from transformers import BertModel
 
 from benchmarks.names import as_pytorch, bert_config
 from benchmarks.pytorch.modules import Features, PerTask, Real, Transport, Tree
-from rct_jax.models.bundle import Bundle
+from rct_jax.model.initial import Bundle
 from rct_jax.schema import label_slices
 
 Query = Float[Tensor, "rows tasks width"]

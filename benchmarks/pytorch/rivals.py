@@ -23,8 +23,9 @@ from benchmarks.pytorch.model import Model, Padded, Side
 from benchmarks.pytorch.modules import Block
 from benchmarks.timing import Pass, finish
 from rct_jax.config import TrainConfig
-from rct_jax.data.tokens import Ids, Tally, Tokenized
-from rct_jax.models.bundle import Bundle
+from rct_jax.data.tokens import Tally
+from rct_jax.model.initial import Bundle
+from rct_jax.nn.batching import Ids, Tokenized
 from rct_jax.schema import Example, Labels
 
 Rows = Int[np.ndarray, " n"]

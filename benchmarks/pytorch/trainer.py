@@ -5,7 +5,7 @@ import torch
 
 from benchmarks.pytorch.rivals import Rival, Rows, chunks
 from rct_jax.config import TrainConfig
-from rct_jax.data.tokens import Tokenized
+from rct_jax.nn.batching import Tokenized
 from rct_jax.schema import Labels
 
 

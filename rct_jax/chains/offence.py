@@ -10,11 +10,11 @@ from jaxtyping import Bool, Float
 
 from rct_jax.chains.labels import offensive_labels
 from rct_jax.config import RuntimeConfig
-from rct_jax.data.cells import listing
 from rct_jax.encoders.finetuned import read_spec
 from rct_jax.errors import UserError
 from rct_jax.inference.classifier import Classifier
-from rct_jax.sharding import Devices
+from rct_jax.io.cells import listing
+from rct_jax.runtime.devices import Devices
 
 
 class Judged(NamedTuple):
@@ -63,9 +63,9 @@ class _Run:
         self, name: str, labels: str | Sequence[str] | None, runtime: RuntimeConfig, devices: Devices | None
     ) -> None:
         # The trees' libraries take seconds to import, and a Hugging Face detector needs none of them.
-        from rct_jax.checkpoint.folder import RunFolder
         from rct_jax.inference.detector import Detector
-        from rct_jax.layers.compute import Compute
+        from rct_jax.nn.compute import Compute
+        from rct_jax.runs.folder import RunFolder
 
         bundle = RunFolder(name).bundle()
         own = {f"{task.name}.{label}": (task, label) for task in bundle.spec.tasks for label in task.labels}

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     settings = given_settings(args)
-    from rct_jax.experiments.audit import audit
+    from rct_jax.evaluation.audit import audit
     from rct_jax.report.evaluation import audit_tables
 
     result = audit(args.data, args.other, top=args.top, settings=settings)

@@ -9,10 +9,10 @@ from typing import Any, get_args
 from rct_jax.cli.knowledge import DATA_SETTINGS, add_llm_arguments, llm_config, require_source
 from rct_jax.cli.settings import add_settings
 from rct_jax.config import Config
-from rct_jax.data.output import check_output, write_rows
 from rct_jax.data.sources import find_sources
 from rct_jax.data.splits import load_test
 from rct_jax.errors import UserError
+from rct_jax.io.output import check_output, write_rows
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.baselines import Method, run_baseline
 from rct_jax.schema import Example

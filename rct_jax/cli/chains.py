@@ -11,8 +11,8 @@ from typing import Any
 from rct_jax.cli.classifiers import add_classifiers, given_classifiers
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
 from rct_jax.config import Config, apply_overrides
-from rct_jax.data.atomic import refuse_overwriting
 from rct_jax.errors import UserError
+from rct_jax.io.atomic import refuse_overwriting
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     _check_destinations(args)
     from rct_jax.chains.analysis import summarize
     from rct_jax.chains.reading import pair_with_joined, read_chains
-    from rct_jax.data.output import write_rows
+    from rct_jax.io.output import write_rows
 
     layout: dict[str, Any] = {"columns": config.data.columns, "encoding": config.data.encoding}
     chains = read_chains(args.file, limit=args.limit, **layout)
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
 
     def scored() -> Iterator[Any]:
         from rct_jax.chains.scorer import ChainScorer
-        from rct_jax.runtime import profiled
+        from rct_jax.runtime.process import profiled
 
         scorer = ChainScorer.load(
             args.model,

@@ -10,9 +10,9 @@ from rct_jax.cli.classifiers import add_classifiers, given_classifiers
 from rct_jax.cli.evaluate import add_data_arguments
 from rct_jax.cli.settings import add_settings, given_settings
 from rct_jax.config.settings import AFTER_TRAINING
-from rct_jax.data.atomic import check_writable, refuse_overwriting
-from rct_jax.data.output import check_output, write_rows
 from rct_jax.errors import UserError
+from rct_jax.io.atomic import check_writable, refuse_overwriting
+from rct_jax.io.output import check_output, write_rows
 from rct_jax.report.comparison import FORMATS, case_rows, comparison_as, style_of, write_comparison
 
 _CASES = 3
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
     refuse_overwriting(args.data, args.output)
     refuse_overwriting(args.data, args.cases_output, "--cases-output")
     check_outputs(args)
-    from rct_jax.experiments.compare import compare
+    from rct_jax.evaluation.compare import compare
 
     options = {"data": args.data, "tasks": args.only_tasks, "against": args.against}
     deliver(compare(args.runs, tools=tools, settings=settings, **options), args)

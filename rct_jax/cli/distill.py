@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     settings = given_settings(args)
-    from rct_jax.runtime import profiled
+    from rct_jax.runtime.process import profiled
     from rct_jax.training.api import distill
 
     with profiled(args.profile):

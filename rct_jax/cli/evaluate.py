@@ -57,11 +57,11 @@ def run(args: argparse.Namespace) -> None:
     options: dict[str, Any] = {"settings": given_settings(args), "details": args.details, "by": args.by}
     from rct_jax.inference.evaluation import evaluate
     from rct_jax.report.evaluation import further_tables
-    from rct_jax.runtime import profiled
+    from rct_jax.runtime.process import profiled
 
     with profiled(args.profile):
         if tools:
-            from rct_jax.experiments.tool import evaluate_tool
+            from rct_jax.evaluation.tool import evaluate_tool
 
             ((name, labels),) = tools.items()
             report = evaluate_tool(name, args.data, offensive_labels=labels, **options)

@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     check_input(args)
     settings = given_settings(args)
-    from rct_jax.experiments.explain import explain
-    from rct_jax.runtime import profiled
+    from rct_jax.evaluation.explain import explain
+    from rct_jax.runtime.process import profiled
 
     options = {"data": args.input, "output": args.output, "limit": args.limit, "batch_size": args.batch_size}
     with profiled(args.profile):

@@ -13,11 +13,11 @@ from rct_jax.cli.settings import _PREFIX, add_settings, given_settings
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.loading import parse_yaml
-from rct_jax.data.cells import find_column
 from rct_jax.data.examples import read_examples
-from rct_jax.data.output import check_output, write_rows
 from rct_jax.data.sources import find_sources
 from rct_jax.errors import UserError
+from rct_jax.io.cells import find_column
+from rct_jax.io.output import check_output, write_rows
 from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses

@@ -8,8 +8,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from rct_jax import __version__, hosts
+from rct_jax import __version__
 from rct_jax.errors import TrainingError, UserError, did_you_mean
+from rct_jax.runtime import hosts
 
 COMMANDS = {
     "train": "Train a detector",
@@ -60,7 +61,7 @@ def _join_hosts(args: argparse.Namespace) -> None:
         return
     if args.command not in _ACROSS_HOSTS:
         raise UserError(f"{args.command} runs in single processes. Unset {hosts.COORDINATOR}.")
-    import_module("rct_jax.runtime").prepare()
+    import_module("rct_jax.runtime.process").prepare()
     if not hosts.is_lead():
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         logging.getLogger("rct_jax").setLevel(logging.ERROR)

@@ -4,8 +4,8 @@ import argparse
 
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
 from rct_jax.config.settings import AFTER_TRAINING
-from rct_jax.data.atomic import refuse_overwriting
 from rct_jax.errors import UserError
+from rct_jax.io.atomic import refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,11 +43,11 @@ def check_input(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> None:
     check_input(args)
     settings = given_settings(args)
-    from rct_jax.checkpoint.folder import RunFolder
-    from rct_jax.data.output import write_rows
     from rct_jax.inference.detector import given_examples
     from rct_jax.inference.inputs import OpenRun
-    from rct_jax.runtime import profiled
+    from rct_jax.io.output import write_rows
+    from rct_jax.runs.folder import RunFolder
+    from rct_jax.runtime.process import profiled
 
     opened = OpenRun(RunFolder(args.run), settings)
     examples = given_examples(args.text, args.knowledge) if args.text else opened.read(args.input)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rct_jax.metrics import CRITERIA, MEASURES, shown
+from rct_jax.metrics.scores import CRITERIA, MEASURES, shown
 from rct_jax.report.markdown import one_line
 
 if TYPE_CHECKING:
-    from rct_jax.experiments.sweep import SweepResult
+    from rct_jax.sweeps.sweep import SweepResult
     from rct_jax.training.job import TrainResult
 
 _COLUMNS = (*MEASURES, "auroc", "rows")

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     settings = given_settings(args)
     if args.gpus:
         return _run_workers(args.argv, [gpu.strip() for gpu in args.gpus.split(",")])
-    from rct_jax.experiments.sweep import sweep
+    from rct_jax.sweeps.sweep import sweep
 
     options = ("trials", "out", "search", "prune", "seed", "together", "storage", "worker_timeout")
     result = sweep(

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if args.seeds and not all(seed.isdecimal() for seed in args.seeds):
         raise UserError(f"--seeds must be whole numbers, such as 42,256, not {','.join(args.seeds)}.")
     check_outputs(args)
-    from rct_jax.experiments.table import table
+    from rct_jax.evaluation.table import table
 
     result = table(
         args.table,

@@ -26,7 +26,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     settings = given_settings(args)
-    from rct_jax.runtime import profiled
+    from rct_jax.runtime.process import profiled
     from rct_jax.training.api import train
 
     with profiled(args.profile):

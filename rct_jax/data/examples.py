@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rct_jax.data.cells import as_text, find_column, is_blank, is_missing
-from rct_jax.data.tables import Row, Source, read_rows
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import as_text, find_column, is_blank, is_missing
+from rct_jax.io.tables import Row, Source, read_rows
 from rct_jax.schema import Example
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rct_jax.data.cells import as_text, find_column, fold, is_blank, is_missing, listing
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import as_text, find_column, fold, is_blank, is_missing, listing
 from rct_jax.schema import Example, Labels, Task, label_slices
 
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "是", "wahr", "vrai", "verdadero"})

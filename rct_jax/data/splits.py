@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from rct_jax.config.settings import DataConfig
-from rct_jax.data.cells import find_column, is_blank, listing
 from rct_jax.data.corpora import find_corpus
 from rct_jax.data.sources import Reader, find_sources
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import find_column, is_blank, listing
 from rct_jax.schema import Example
 
 logger = logging.getLogger(__name__)

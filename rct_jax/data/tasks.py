@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from rct_jax.config.settings import Config, DataConfig, TaskConfig
-from rct_jax.data.cells import find_column, fold, is_missing, listing
 from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import INPUT_COLUMNS
 from rct_jax.data.labels import as_list, find_labels, label_cell, label_key
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import find_column, fold, is_missing, listing
 from rct_jax.schema import Example, Task
 
 _WORDING = Path(__file__).with_name("wording.yaml")

@@ -6,21 +6,18 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
-from jaxtyping import Bool, Int
 from tokenizers import Tokenizer
 
 from rct_jax.config import ModelConfig
-from rct_jax.data.cells import as_text
 from rct_jax.data.lexicon import Matcher
 from rct_jax.errors import UserError
+from rct_jax.io.cells import as_text
+from rct_jax.nn.batching import NO_IDS, Ids, Marks, Tokenized
 from rct_jax.schema import Example, Lexicon
 
 log = logging.getLogger(__name__)
 
-Ids = Int[np.ndarray, "_tokens"]
-Marks = Bool[np.ndarray, "_tokens categories"]
 Item = TypeVar("Item")
-NO_IDS = np.zeros(0, np.int32)
 _MANY_UNKNOWN = 0.1
 
 
@@ -45,28 +42,6 @@ class Tally:
                 f"{self.unknown / self.tokens:.0%} of the texts' tokens are unknown to the encoder. "
                 "Is it made for their language?"
             )
-
-
-class Tokenized(NamedTuple):
-    texts: list[Ids]
-    knowledge: list[Ids]
-    """Empty for a row without knowledge."""
-    truncated: Bool[np.ndarray, "rows"]
-    """Whether the text or its knowledge was cut."""
-    marks: list[Marks] | None = None
-    """The lexicon categories of the texts' tokens."""
-    segments: list[Ids] | None = None
-    """Where the knowledge has been joined to the texts: 0 at each token of a text, and 1 from there on."""
-
-    @property
-    def has_knowledge(self) -> list[bool]:
-        if self.segments is not None:
-            return [bool(own[-1]) for own in self.segments]
-        return [len(ids) > 0 for ids in self.knowledge]
-
-    @property
-    def lengths(self) -> Int[np.ndarray, "rows 2"]:
-        return np.array([list(map(len, self.texts)), list(map(len, self.knowledge))]).T
 
 
 class Piece(NamedTuple):

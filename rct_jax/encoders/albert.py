@@ -7,10 +7,10 @@ from typing import Any
 from jaxtyping import Array, Float
 
 from rct_jax.encoders.bert import BertEmbeddings, BertSpec
-from rct_jax.layers.basic import Dense
-from rct_jax.layers.compute import Compute
-from rct_jax.layers.noise import QUIET, Noise
-from rct_jax.packing import Tokens
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.layers import Dense
+from rct_jax.nn.packing import Tokens
 
 
 @dataclass(frozen=True)

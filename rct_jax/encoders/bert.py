@@ -11,12 +11,12 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from rct_jax.errors import UserError
-from rct_jax.layers.attention import attend
-from rct_jax.layers.basic import ACTIVATIONS, Dense, Norm, blank
-from rct_jax.layers.compute import Compute
-from rct_jax.layers.gather import take
-from rct_jax.layers.noise import QUIET, Noise
-from rct_jax.packing import Layout, Selection, Tokens
+from rct_jax.nn.attention import attend
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.gather import take
+from rct_jax.nn.layers import ACTIVATIONS, Dense, Norm, blank
+from rct_jax.nn.packing import Layout, Selection, Tokens
 
 FAMILIES = ("bert", "roberta", "xlm-roberta")
 Heads = Float[Array, "_tokens heads depth"]

@@ -12,8 +12,8 @@ from rct_jax.encoders.albert import AlbertEmbeddings, AlbertSpec
 from rct_jax.encoders.bert import BertEmbeddings, BertLayer, BertSpec
 from rct_jax.encoders.deberta import HEAD_ACTIVATIONS, DebertaLayer, DebertaSpec
 from rct_jax.errors import UserError
-from rct_jax.layers.basic import Dense
-from rct_jax.layers.compute import Compute
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.layers import Dense
 
 FAMILIES = (*bert.FAMILIES, "albert", "deberta", "deberta-v2", "distilbert")
 

@@ -12,13 +12,13 @@ from jaxtyping import Array, Float, Int
 
 from rct_jax.encoders.bert import BertLayer, BertSpec
 from rct_jax.errors import UserError
-from rct_jax.layers.attention import MASKED
-from rct_jax.layers.basic import ACTIVATIONS, Dense, Norm, blank
-from rct_jax.layers.compute import Compute
-from rct_jax.layers.gather import from_heads, take, to_heads
-from rct_jax.layers.matmul import matmul
-from rct_jax.layers.noise import QUIET, Noise
-from rct_jax.packing import Layout, Selection
+from rct_jax.nn.attention import MASKED
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.gather import from_heads, take, to_heads
+from rct_jax.nn.layers import ACTIVATIONS, Dense, Norm, blank
+from rct_jax.nn.matmul import matmul
+from rct_jax.nn.packing import Layout, Selection
 
 HEAD_ACTIVATIONS = {**ACTIVATIONS, "tanh": jnp.tanh}
 

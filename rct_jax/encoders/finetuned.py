@@ -11,8 +11,8 @@ from rct_jax.encoders.pairs import PairTokenizer
 from rct_jax.encoders.tensors import Tensors, read_tensors
 from rct_jax.encoders.weights import convert
 from rct_jax.errors import UserError
-from rct_jax.layers.blueprint import Blueprint, Params
-from rct_jax.layers.compute import Compute
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Blueprint, Params
 
 _PROJECTIONS = ("query", "key", "value")
 

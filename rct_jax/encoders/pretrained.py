@@ -8,8 +8,8 @@ from rct_jax.encoders.names import BERT, UNUSED
 from rct_jax.encoders.tensors import read_tensors
 from rct_jax.encoders.weights import convert
 from rct_jax.errors import UserError
-from rct_jax.layers.blueprint import Blueprint, Params
-from rct_jax.layers.compute import Compute
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Blueprint, Params
 
 
 @dataclass(frozen=True)

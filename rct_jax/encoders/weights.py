@@ -8,7 +8,7 @@ from jaxtyping import Float, Shaped
 
 from rct_jax.encoders.tensors import Tensors
 from rct_jax.errors import UserError
-from rct_jax.layers.blueprint import Params
+from rct_jax.nn.params import Params
 
 _STRIP = 64
 

@@ -13,18 +13,18 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from rct_jax.config import RuntimeConfig
-from rct_jax.data.planning import balance
 from rct_jax.encoders.classifier import ClassifierParts
 from rct_jax.encoders.finetuned import load_classifier
 from rct_jax.encoders.pairs import Encoded, Input
 from rct_jax.errors import UserError
-from rct_jax.layers.blueprint import Blueprint, Params, under
-from rct_jax.layers.compute import Compute
-from rct_jax.packing import Capacity, Tokens, capacity_for, pack_tokens, round_up, stacked
-from rct_jax.parcel import Parcel
-from rct_jax.runtime import prepare
-from rct_jax.sharding import Devices
-from rct_jax.tracking import progress
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.packing import Capacity, Tokens, capacity_for, pack_tokens, round_up, stacked
+from rct_jax.nn.params import Blueprint, Params, under
+from rct_jax.nn.planning import balance
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.parcel import Parcel
+from rct_jax.runtime.process import prepare
+from rct_jax.runtime.progress import progress
 
 Rows = Int[np.ndarray, "packs size"]
 

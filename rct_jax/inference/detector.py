@@ -8,19 +8,21 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config, apply_overrides
-from rct_jax.data.cells import is_blank
-from rct_jax.data.tokens import Tally, Tokenized
+from rct_jax.data.tokens import Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.compute import Compute
-from rct_jax.metrics import decide
-from rct_jax.models.bundle import Bundle
-from rct_jax.precision import announced
-from rct_jax.runtime import prefetched, prepare
+from rct_jax.io.cells import is_blank
+from rct_jax.metrics.scores import decide
+from rct_jax.model.initial import Bundle
+from rct_jax.nn.batching import Tokenized
+from rct_jax.nn.compute import Compute
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.precision import announced
+from rct_jax.runtime.prefetch import prefetched
+from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slices
-from rct_jax.sharding import Devices
 
 BATCH_SIZE = 32
 _WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096

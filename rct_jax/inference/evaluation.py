@@ -6,22 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rct_jax.analysis.details import details_of
-from rct_jax.analysis.groups import groups_of, scores_by
-from rct_jax.analysis.scored import Scored
-from rct_jax.analysis.thresholds import tuned_scores
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import DataConfig
-from rct_jax.data.cells import is_blank, listing
 from rct_jax.data.examples import read_examples
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import Splits, load_splits, load_test
-from rct_jax.data.tables import Source
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.inference.inputs import OpenRun
+from rct_jax.io.cells import is_blank, listing
+from rct_jax.io.tables import Source
 from rct_jax.knowledge.cache import cache_path
+from rct_jax.metrics.details import details_of
+from rct_jax.metrics.groups import groups_of, scores_by
+from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.thresholds import tuned_scores
+from rct_jax.runs.folder import RunFolder
 from rct_jax.schema import Example, Labels, Task, label_columns
 
 log = logging.getLogger(__name__)

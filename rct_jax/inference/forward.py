@@ -14,21 +14,20 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rct_jax.data.batching import Anchors, Batch, Batcher, Extent, Features, Rows, Shape
-from rct_jax.data.forest import Forest
-from rct_jax.data.planning import plan_batches
-from rct_jax.data.tokens import Tokenized
 from rct_jax.encoders.bert import BertEncoder
-from rct_jax.layers.blueprint import Blueprint, Params, under
-from rct_jax.layers.compute import Compute
-from rct_jax.models.heads import probabilities
-from rct_jax.models.query import Tree
-from rct_jax.models.rct import RCT, TREES, Encoded
-from rct_jax.models.spec import ModelSpec
-from rct_jax.packing import Tokens
-from rct_jax.parcel import Parcel
+from rct_jax.model.heads import probabilities
+from rct_jax.model.network import RCT, TREES, Encoded
+from rct_jax.model.query import Tree
+from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.batching import Anchors, Batch, Batcher, Extent, Features, Rows, Shape, Tokenized
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.forest import Forest
+from rct_jax.nn.packing import Tokens
+from rct_jax.nn.params import Blueprint, Params, under
+from rct_jax.nn.planning import plan_batches
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.parcel import Parcel
 from rct_jax.schema import label_slices
-from rct_jax.sharding import Devices
 
 FINE, COARSE = 16, 8
 """Rungs per doubling on the ladder of sizes. Many batches of one shape repay a closer fit."""

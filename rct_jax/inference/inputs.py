@@ -4,14 +4,14 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import DataConfig, apply_overrides
 from rct_jax.config.settings import AFTER_TRAINING, NOT_INHERITED
 from rct_jax.data.examples import read_examples
-from rct_jax.data.tables import Source
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
+from rct_jax.io.tables import Source
 from rct_jax.knowledge import fill_missing, for_data, warn_if_other_source
+from rct_jax.runs.folder import RunFolder
 from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)

@@ -8,22 +8,22 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from rct_jax.data.batching import Batch, Batcher, Extent
-from rct_jax.data.forest import Forest
 from rct_jax.data.tokens import Piece, Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.blueprint import Blueprint, Params
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle
-from rct_jax.models.heads import probabilities
-from rct_jax.models.query import Reading, Tree
-from rct_jax.models.rct import RCT, TREES
-from rct_jax.models.spec import ModelSpec
-from rct_jax.parcel import opened
+from rct_jax.model.heads import probabilities
+from rct_jax.model.initial import Bundle
+from rct_jax.model.network import RCT, TREES
+from rct_jax.model.query import Reading, Tree
+from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.batching import Batch, Batcher, Extent
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.forest import Forest
+from rct_jax.nn.params import Blueprint, Params
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.parcel import opened
 from rct_jax.schema import Example
-from rct_jax.sharding import Devices
 
 Scores = Float[Any, "*rows labels"]
 

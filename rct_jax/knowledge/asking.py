@@ -15,7 +15,7 @@ from rct_jax.knowledge.cache import Cache, cache_path
 from rct_jax.knowledge.prompts import Messages, estimate_tokens
 from rct_jax.knowledge.replies import Reply
 from rct_jax.knowledge.sources import digest, sampling
-from rct_jax.tracking import progress
+from rct_jax.runtime.progress import progress
 
 if TYPE_CHECKING:
     from rct_jax.knowledge.client import Client

@@ -9,15 +9,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rct_jax.data.cells import is_blank
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import text_key
 from rct_jax.errors import UserError
+from rct_jax.io.cells import is_blank
 from rct_jax.knowledge import prompts
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.filling import fill
 from rct_jax.knowledge.replies import Reply
-from rct_jax.metrics import score_task
+from rct_jax.metrics.scores import score_task
 from rct_jax.schema import Example, Task
 
 Method = Literal["zero-shot", "rationale", "few-shot"]

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Bool
 
 from rct_jax.config import Config
-from rct_jax.data.cells import is_blank
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
+from rct_jax.io.cells import is_blank
 from rct_jax.schema import Example, Task
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
-from rct_jax.data.cells import as_text, is_blank
+from rct_jax.io.cells import as_text, is_blank
 
 Status = Literal["ok", "truncated", "refused", "empty", "rejected", "failed", "missing"]
 Fault = Literal["filter", "quota", "key", "model", "address", "busy", "length", "setting", "request"]

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from rct_jax.data.atomic import atomic_path
+from rct_jax.io.atomic import atomic_path
 
 Series = Mapping[str, Sequence[float | None]]
 

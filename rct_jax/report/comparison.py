@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rct_jax.data.atomic import atomic_path
-from rct_jax.data.cells import as_text, guard_formula
 from rct_jax.errors import UserError
-from rct_jax.metrics import MEASURES
+from rct_jax.io.atomic import atomic_path
+from rct_jax.io.cells import as_text, guard_formula
+from rct_jax.metrics.scores import MEASURES
 from rct_jax.report.markdown import Cell
 from rct_jax.report.sheets import Block, Sheet, render
 

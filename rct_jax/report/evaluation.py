@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rct_jax.metrics import MEASURES, shown
+from rct_jax.metrics.scores import MEASURES, shown
 from rct_jax.report.markdown import Cell
 from rct_jax.report.sheets import Block, Sheet, render
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from rct_jax.data.atomic import atomic_path, check_writable
 from rct_jax.errors import UserError
+from rct_jax.io.atomic import atomic_path, check_writable
 
 if TYPE_CHECKING:
-    from rct_jax.models.spec import ModelSpec
+    from rct_jax.model.spec import ModelSpec
 
 Record = Mapping[str, Any]
 Location = str | os.PathLike[str]

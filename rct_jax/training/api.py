@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rct_jax import hosts
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.loading import Presets
 from rct_jax.config.settings import NOT_INHERITED
 from rct_jax.data.examples import read_examples
-from rct_jax.data.formats.memory import Named
 from rct_jax.data.splits import Splits, make_splits
-from rct_jax.data.tables import Source
 from rct_jax.errors import UserError
+from rct_jax.io.memory import Named
+from rct_jax.io.tables import Source
 from rct_jax.knowledge import for_data
-from rct_jax.runtime import prepare
-from rct_jax.sharding import Devices
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime import hosts
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.process import prepare
 from rct_jax.training.job import TrainResult, run_job
 
 log = logging.getLogger(__name__)

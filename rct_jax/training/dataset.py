@@ -7,13 +7,13 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from rct_jax.config import Config
-from rct_jax.data.cells import listing
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import Splits
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import with_text
+from rct_jax.io.cells import listing
 from rct_jax.knowledge import fill_missing, for_data, report_missing
 from rct_jax.schema import Example, Labels, Task, label_slices
 

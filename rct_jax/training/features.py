@@ -12,19 +12,18 @@ from filelock import FileLock
 from jaxtyping import Array, Float
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.data.atomic import atomic_path
-from rct_jax.data.batching import Features
-from rct_jax.data.planning import plan_batches
-from rct_jax.data.tokens import NO_IDS, Ids, Tokenized
 from rct_jax.encoders.bert import BertEncoder
 from rct_jax.inference.forward import FINE
-from rct_jax.layers.blueprint import Blueprint, Params
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle
-from rct_jax.packing import Tokens, capacity_for, pack_tokens, stacked, starts_of
-from rct_jax.runtime import prefetched
-from rct_jax.sharding import Devices
-from rct_jax.tracking import progress
+from rct_jax.io.atomic import atomic_path
+from rct_jax.model.initial import Bundle
+from rct_jax.nn.batching import NO_IDS, Features, Ids, Tokenized
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.packing import Tokens, capacity_for, pack_tokens, stacked, starts_of
+from rct_jax.nn.params import Blueprint, Params
+from rct_jax.nn.planning import plan_batches
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.prefetch import prefetched
+from rct_jax.runtime.progress import progress
 
 log = logging.getLogger(__name__)
 

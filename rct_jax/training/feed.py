@@ -6,11 +6,11 @@ import numpy as np
 from jaxtyping import Int
 
 from rct_jax.config import TrainConfig
-from rct_jax.data.batching import Batch, Batcher, Shape
-from rct_jax.data.planning import plan_batches
 from rct_jax.inference.forward import FINE
-from rct_jax.runtime import prefetched
-from rct_jax.sharding import Devices
+from rct_jax.nn.batching import Batch, Batcher, Shape
+from rct_jax.nn.planning import plan_batches
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.prefetch import prefetched
 from rct_jax.training.loss import Targets, targets_for
 from rct_jax.training.objective import Objective
 

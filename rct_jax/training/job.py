@@ -6,10 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rct_jax import hosts
-from rct_jax.checkpoint.folder import RunFolder
-from rct_jax.checkpoint.manifest import Manifest
-from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
 from rct_jax.config.presets import current_presets
 from rct_jax.data.lexicon import lexicon_of
@@ -17,16 +13,20 @@ from rct_jax.data.splits import Splits
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import report
 from rct_jax.knowledge import sources_of
-from rct_jax.models.bundle import Bundle
-from rct_jax.precision import settled
-from rct_jax.sharding import Devices
-from rct_jax.trackers import check_trackers, tracked
+from rct_jax.model.initial import Bundle
+from rct_jax.runs.checkpoints import Saved
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.manifest import Manifest
+from rct_jax.runtime import hosts
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.metrics_log import check_trackers, tracked
+from rct_jax.runtime.precision import settled
 from rct_jax.training.dataset import Dataset
 from rct_jax.training.loop import Trainer
 from rct_jax.training.objective import class_weights
+from rct_jax.training.resources import Supplies
 from rct_jax.training.resume import check_data, check_settings, without_new_answers
 from rct_jax.training.scoring import UNPREDICTED, Scorer
-from rct_jax.training.supplies import Supplies
 
 log = logging.getLogger(__name__)
 

@@ -8,18 +8,18 @@ from typing import Any, NoReturn
 import jax
 import numpy as np
 
-from rct_jax import hosts
-from rct_jax.checkpoint.folder import RunFolder
-from rct_jax.checkpoint.states import Saved
 from rct_jax.config import Config
 from rct_jax.errors import Interrupted, TrainingError
-from rct_jax.layers.blueprint import Params
-from rct_jax.layers.compute import Compute
-from rct_jax.metrics import CRITERIA
-from rct_jax.models.spec import ModelSpec
-from rct_jax.runtime import release_freed_memory
-from rct_jax.sharding import Devices
-from rct_jax.tracking import progress
+from rct_jax.metrics.scores import CRITERIA
+from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Params
+from rct_jax.runs.checkpoints import Saved
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime import hosts
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.process import release_freed_memory
+from rct_jax.runtime.progress import progress
 from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper, State, trainable
 from rct_jax.training.records import train_record

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from rct_jax.data.batching import Rows
-from rct_jax.models.rct import Output
+from rct_jax.model.network import Output
+from rct_jax.nn.batching import Rows
 from rct_jax.schema import Task, label_slices
 from rct_jax.training.objective import Objective
 

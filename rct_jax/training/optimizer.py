@@ -11,9 +11,9 @@ from jaxtyping import Array, Float, Int, UInt32
 from rct_jax.config import Config
 from rct_jax.encoders.bert import BertSpec
 from rct_jax.errors import UserError
-from rct_jax.layers.blueprint import Params
-from rct_jax.layers.compute import Compute
-from rct_jax.layers.noise import Rates
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import Rates
+from rct_jax.nn.params import Params
 from rct_jax.training.loss import LossSettings
 
 _SCHEDULES = ("linear", "cosine", "constant")

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from rct_jax.models.spec import ModelSpec
+from rct_jax.model.spec import ModelSpec
 from rct_jax.training.step import StepReport
 
 

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator
 from operator import attrgetter
 
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import setting_fields
 from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import cache_path
+from rct_jax.runs.folder import RunFolder
 from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)

@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from rct_jax.analysis.scored import Scored
 from rct_jax.config import Config
-from rct_jax.data.batching import Features
-from rct_jax.data.cells import listing
-from rct_jax.data.tokens import Tokenized
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.blueprint import Params
-from rct_jax.layers.compute import Compute
+from rct_jax.io.cells import listing
+from rct_jax.metrics.scored import Scored
+from rct_jax.nn.batching import Features, Tokenized
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Params
 from rct_jax.training.dataset import Dataset
 
 TaskScores = dict[str, dict[str, Any]]

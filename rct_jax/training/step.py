@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
-from rct_jax.data.batching import Batch
-from rct_jax.layers.blueprint import Blueprint, Params
-from rct_jax.layers.compute import Compute
-from rct_jax.layers.noise import Noise
-from rct_jax.models.rct import RCT
-from rct_jax.models.spec import ModelSpec
-from rct_jax.runtime import lean_schedule
-from rct_jax.sharding import Devices
+from rct_jax.model.network import RCT
+from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.batching import Batch
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import Noise
+from rct_jax.nn.params import Blueprint, Params
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.process import lean_schedule
 from rct_jax.training.loss import Measures, Targets, measure
 from rct_jax.training.optimizer import Hyper, State, schedule, trainable, update
 

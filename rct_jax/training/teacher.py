@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import Config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
@@ -15,11 +14,12 @@ from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.inference.detector import Detector
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
-from rct_jax.layers.blueprint import under
-from rct_jax.layers.compute import Compute
-from rct_jax.models.bundle import Bundle, model_on
+from rct_jax.model.initial import Bundle, model_on
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import under
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, Labels
-from rct_jax.sharding import Devices
 from rct_jax.training.dataset import Dataset, Labelled, filled
 
 log = logging.getLogger(__name__)

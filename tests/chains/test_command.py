@@ -6,7 +6,7 @@ import json
 import pytest
 
 from benchmarks import chains as benchmark
-from rct_jax.data.output import write_rows
+from rct_jax.io.output import write_rows
 from tests.encoders import checkpoints
 
 

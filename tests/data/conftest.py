@@ -1,21 +1,4 @@
-import json
-
 import pytest
-
-
-@pytest.fixture
-def write(tmp_path):
-    """Writes bytes, text or a JSON value to a new file, exactly as given."""
-
-    def write(name, content):
-        if not isinstance(content, bytes | str):
-            content = json.dumps(content)
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
 
 
 @pytest.fixture

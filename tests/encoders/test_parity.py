@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 from rct_jax.encoders.bert import BertEncoder
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.classifier import Classifier
-from rct_jax.layers.blueprint import Blueprint
-from rct_jax.layers.compute import Compute
-from rct_jax.packing import capacity_for, pack_tokens
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.packing import capacity_for, pack_tokens
+from rct_jax.nn.params import Blueprint
 from tests.encoders import checkpoints
 from tests.tiny import sample_rows
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from benchmarks.pytorch.rivals import Rival
-from rct_jax.data.batching import Batcher
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.inference.forward import Forward
-from rct_jax.layers.compute import Compute
-from rct_jax.packing import Capacity
+from rct_jax.nn.batching import Batcher
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.packing import Capacity
+from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example
-from rct_jax.sharding import Devices
 from tests import parity
 
 ROWS = parity.rows()

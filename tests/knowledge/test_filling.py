@@ -21,8 +21,8 @@ from rct_jax.knowledge import (
     sources_of,
     warn_if_other_source,
 )
+from rct_jax.runtime.progress import progress
 from rct_jax.schema import Task
-from rct_jax.tracking import progress
 
 TOXIC = Task("toxic", ("non_toxic", "toxic"), "", "")
 

@@ -8,13 +8,13 @@ import torch
 
 import rct_jax
 from benchmarks.pytorch.rivals import Rival
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.cli.main import main
 from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.tracing import trace
-from rct_jax.layers.compute import Compute
+from rct_jax.nn.compute import Compute
+from rct_jax.runs.folder import RunFolder
 from rct_jax.schema import Example
 from tests import parity
 from tests.encoders import checkpoints

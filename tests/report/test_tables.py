@@ -4,7 +4,7 @@ import io
 import pytest
 from markdown_it import MarkdownIt
 
-from rct_jax.analysis.comparison import System, compare_systems
+from rct_jax.metrics.comparison import System, compare_systems
 from rct_jax.report.comparison import comparison_as
 from tests.scores import TOXIC, noisy
 

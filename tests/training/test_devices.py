@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import rct_jax
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.data.corpora import SAMPLE_FOLDER
+from rct_jax.runs.folder import RunFolder
 from rct_jax.training import loop
 from tests import tiny
 from tests.encoders import checkpoints
@@ -161,7 +161,7 @@ def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config
     ],
 )
 def test_a_wrong_environment_is_named(monkeypatch, environment, message):
-    from rct_jax.hosts import connect
+    from rct_jax.runtime.hosts import connect
 
     monkeypatch.delenv("SLURM_NTASKS", raising=False)
     for name, value in environment.items():

@@ -10,8 +10,8 @@ import time
 import pytest
 
 import rct_jax
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.cli.main import main
+from rct_jax.runs.folder import RunFolder
 from rct_jax.training.feed import Feed
 from tests import tiny
 from tests.runs import assert_same_course, assert_same_state, logged, running, saved_config, wait_until

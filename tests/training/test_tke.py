@@ -7,8 +7,8 @@ from transformers import AutoTokenizer, BertModel
 
 import rct_jax
 from benchmarks.names import as_pytorch
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.config import apply_overrides
+from rct_jax.runs.folder import RunFolder
 from rct_jax.training.features import with_feature_cache
 from tests.tiny import sample_rows
 

@@ -9,9 +9,9 @@ import pandas
 import pytest
 
 import rct_jax
-from rct_jax.checkpoint.folder import RunFolder
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.encoders.pretrained import load_encoder
+from rct_jax.runs.folder import RunFolder
 from rct_jax.training.scoring import Scorer
 from tests import tiny
 from tests.runs import assert_same_course, logged

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rct_jax.data.cells import as_text
 from rct_jax.data.corpora import hatexplain
 from rct_jax.data.corpora.corpus import Corpus, SplitReader, locate
-from rct_jax.data.tables import Row, read_rows
+from rct_jax.io.cells import as_text
+from rct_jax.io.tables import Row, read_rows
 
 FOLDER = "data/rationale_extraction"
 EXPLANATIONS = {

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rct_jax.data.cells import as_text
 from rct_jax.data.corpora.corpus import Corpus, SplitReader, locate, malformed
-from rct_jax.data.tables import Row, read_rows
 from rct_jax.errors import UserError
+from rct_jax.io.cells import as_text
+from rct_jax.io.tables import Row, read_rows
 
 POSTS, EXPLANATIONS = "data/implicit_hate_test_stg1.csv", "results/mistral_result_optimizer_stg1.csv"
 SPLITS = ("train", "test")

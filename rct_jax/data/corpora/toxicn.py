@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rct_jax.data.cells import as_text
 from rct_jax.data.corpora.corpus import Corpus, SplitReader, additions, locate, malformed
 from rct_jax.data.labels import label_names
-from rct_jax.data.tables import Row, read_rows
+from rct_jax.io.cells import as_text
+from rct_jax.io.tables import Row, read_rows
 
 logger = logging.getLogger(__name__)
 

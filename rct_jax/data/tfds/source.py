@@ -16,12 +16,12 @@ from tensorflow_datasets.core import naming, read_only_builder, registered
 from tensorflow_datasets.core.download import downloader
 from tensorflow_datasets.core.utils import gcs_utils
 
-from rct_jax.data.cells import plain
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.tfds import builders
 from rct_jax.data.tfds.stand_in import without_tensorflow
 from rct_jax.data.tfds.writer import WholeShardWriter
 from rct_jax.errors import UserError
+from rct_jax.io.cells import plain
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,0 @@
-"""One reader for each kind of file. Use them through `rct_jax.data.tables`."""

@@ -1,0 +1,91 @@
+"""What a corpus gives away: texts that recur across its splits, and words that tell its labels."""
+
+import os
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from rct_jax.config import Config, apply_overrides
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.references import corpus_at
+from rct_jax.data.sources import find_sources
+from rct_jax.data.splits import text_key
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.errors import UserError
+from rct_jax.io.cells import is_blank
+from rct_jax.metrics.details import also_in
+from rct_jax.metrics.words import shared_words, tied_words
+from rct_jax.schema import Example, Task, label_slices
+
+TOPS = (100, 500, 1000)
+"""The list lengths of the paper's section 4.2.1."""
+Location = str | os.PathLike[str]
+Words = dict[str, dict[str, list[dict[str, Any]]]]
+"""By task and label."""
+
+
+def audit(
+    data: Location, other: Location | None = None, *, top: int = 20, settings: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """What `rct-jax audit --json` prints. Each corpus is a file, a folder of splits, or NAME:FOLDER."""
+    if top < 1:
+        raise UserError(f"--top must be at least 1, not {top}.")
+    config = apply_overrides(Config(), settings or {})
+    corpora, splits, words = [], [], []
+    for reference in (data, other) if other is not None else (data,):
+        source = corpus_at(reference, config.data) or config.data.model_copy(
+            update={"train": os.fspath(reference)}
+        )
+        splits.append(
+            {
+                name: [row for row in read() if not is_blank(row.text)]
+                for name, read in find_sources(source).items()
+            }
+        )
+        if not splits[-1].get("train"):
+            raise UserError(f"{reference} has no training rows with a text.")
+        tasks = resolve_tasks(config.model_copy(update={"data": source}), splits[-1]["train"])
+        words.append(_words(splits[-1]["train"], tasks, max(top, *TOPS)))
+        shown = {
+            task: {label: own[:top] for label, own in labels.items()} for task, labels in words[-1].items()
+        }
+        corpora.append({"data": os.fspath(reference), **_repeats(splits[-1]), "words": shown})
+    if other is None:
+        return {"corpora": corpora}
+    one, two = ([row for rows in own.values() for row in rows] for own in splits)
+    return {"corpora": corpora, "shared_texts": int(also_in(two, one).sum()), "shared_words": _shared(*words)}
+
+
+def _repeats(splits: dict[str, list[Example]]) -> dict[str, Any]:
+    order = [name for name in ("train", "dev", "test") if name in splits]
+    return {
+        "splits": {
+            name: {"rows": len(splits[name]), "distinct": len({text_key(row.text) for row in splits[name]})}
+            for name in order
+        },
+        "overlap": [
+            {"split": later, "also_in": earlier, "rows": int(also_in(splits[later], splits[earlier]).sum())}
+            for earlier, later in combinations(order, 2)
+        ],
+    }
+
+
+def _words(rows: list[Example], tasks: tuple[Task, ...], most: int) -> Words:
+    labels, words = encode_labels(rows, tasks), {}
+    for task, part, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
+        texts = [rows[index].text for index in np.flatnonzero(known)]
+        ranked = tied_words(texts, labels.values[known, part] > 0.5, most)
+        words[task.name] = dict(zip(task.labels, ranked, strict=True))
+    return words
+
+
+def _shared(one: Words, other: Words) -> Words:
+    """For the labels that both corpora have."""
+    shared: Words = {}
+    for task, labels in one.items():
+        for label in (label for label in labels if label in other.get(task, ())):
+            ours, theirs = ([entry["word"] for entry in side[task][label]] for side in (one, other))
+            shared.setdefault(task, {})[label] = [shared_words(ours, theirs, top) for top in TOPS]
+    return shared

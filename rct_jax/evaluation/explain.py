@@ -1,0 +1,97 @@
+"""`rct_jax.explain`, which the command of that name calls too."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from rct_jax.errors import UserError
+from rct_jax.inference.detector import given_examples, task_predictions
+from rct_jax.inference.inputs import OpenRun
+from rct_jax.inference.tracing import Trace, trace
+from rct_jax.io.cells import is_blank
+from rct_jax.io.tables import Source
+from rct_jax.nn.compute import Compute
+from rct_jax.report.pages import check_page, write_explanation_page
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime.precision import announced
+from rct_jax.runtime.process import prepare
+from rct_jax.schema import Example, Task, label_slices
+
+log = logging.getLogger(__name__)
+
+LIMIT = 100
+
+
+def explain(
+    run: str | os.PathLike[str],
+    texts: str | Iterable[str] | None = None,
+    knowledge: str | Iterable[str | None] | None = None,
+    *,
+    data: Source | None = None,
+    output: str | os.PathLike[str] | None = None,
+    limit: int = LIMIT,
+    settings: Mapping[str, Any] | None = None,
+    batch_size: int | None = None,
+) -> list[dict[str, Any]]:
+    """A record for each of the first `limit` texts, or rows of `data`. `output` gets their page.
+
+    A record is a prediction, with the model's intermediates added.
+    """
+    if (texts is None) == (data is None) or (data is not None and knowledge is not None):
+        raise UserError("Give either texts, with their knowledge, or data.")
+    if limit < 1:
+        raise UserError(f"--limit must be at least 1, not {limit}.")
+    if output is not None:
+        check_page(output)
+    prepare()
+    opened = OpenRun(RunFolder(run), settings or {})
+    given = iter(
+        opened.read(data) if data is not None else given_examples([] if texts is None else texts, knowledge)
+    )
+    rows = list(islice(given, limit))
+    if left_out := sum(1 for _ in given):
+        log.warning(
+            f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
+        )
+    rows, bundle = list(opened.with_knowledge(rows)), opened.folder.bundle()
+    full = [row for row in rows if not is_blank(row.text)]
+    traces = iter(trace(bundle, Compute.of(announced(opened.config.runtime)), full, batch_size))
+    records = [_record(row, None if is_blank(row.text) else next(traces), bundle.spec.tasks) for row in rows]
+    if output is not None:
+        write_explanation_page(output, records, bundle.spec, opened.folder.path.absolute().name, left_out)
+    return records
+
+
+def _record(row: Example, own: Trace | None, tasks: tuple[Task, ...]) -> dict[str, Any]:
+    record = {"id": row.id, "text": row.text, "knowledge": row.knowledge, "empty": own is None}
+    if own is None:
+        return record | {"used_knowledge": False, "truncated": False, "tokens": {}, "tasks": {}}
+    sides = {name: side for name, side in (("text", own.text), ("knowledge", own.knowledge)) if side}
+    tokens = {name: [piece._asdict() for piece in side.pieces] for name, side in sides.items()}
+    for token, categories in zip(tokens["text"], own.marks, strict=False):
+        token["categories"] = categories
+    results = {}
+    for index, (task, part) in enumerate(zip(tasks, label_slices(tasks), strict=True)):
+        both, text, knowledge = (
+            None if scores is None else task_predictions(task, scores[None, part])[0]
+            for scores in own.decision[:3]
+        )
+        results[task.name] = {
+            **(both or {}),
+            "without_knowledge": text,
+            "knowledge_alone": knowledge,
+            "gates": {
+                name: [level[:, index].tolist() for level in side.gates]
+                for name, side in sides.items()
+                if side.gates
+            },
+            "plan": None if own.decision.plan is None else own.decision.plan[index].tolist(),
+        }
+    return record | {
+        "used_knowledge": "knowledge" in sides,
+        "truncated": own.truncated,
+        "tokens": tokens,
+        "tasks": results,
+    }

@@ -1,0 +1,101 @@
+"""A run's scores on some rows: read from its folder if they are kept there, and else computed and kept."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from rct_jax.config import Config
+from rct_jax.config.loading import setting_fields
+from rct_jax.data.fingerprint import fingerprint
+from rct_jax.errors import UserError
+from rct_jax.inference.evaluation import Names, is_unchanged, labels_of, pick_tasks, rows_for, score_rows
+from rct_jax.inference.inputs import OpenRun
+from rct_jax.io.tables import Source
+from rct_jax.metrics.scored import Scored
+from rct_jax.runs.folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+_INCIDENTAL = (
+    *("data.dir", "data.train", "data.dev", "data.test", "data.columns", "data.encoding"),
+    *("knowledge.", "distill.teacher", "distill.unlabelled"),
+    *(
+        "train.seed",
+        "train.micro_batches",
+        "train.feature_cache",
+        "train.checkpoint_every",
+        "train.log_every",
+    ),
+    *("runtime.attention", "runtime.remat", "runtime.shard_optimizer", "runtime.trackers", "model.lexicon"),
+)
+"""These say where things lie, or how they are computed. What they lead to is known by its contents."""
+
+
+@dataclass(frozen=True)
+class Result:
+    scored: Scored
+    path: Path | None = None
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+
+
+def defining_settings(config: Config) -> dict[str, Any]:
+    """Runs on the same rows for which these are equal differ by their seed alone."""
+    sections = tuple(name for name in _INCIDENTAL if name.endswith("."))
+    names = [
+        name for name, _ in setting_fields() if name not in _INCIDENTAL and not name.startswith(sections)
+    ]
+    return {name: attrgetter(name)(config) for name in names}
+
+
+def result_of(
+    folder: RunFolder, data: Source | None, tasks: Names | None, settings: Mapping[str, Any]
+) -> Result:
+    """On the run's own test split, unless `data` is given."""
+    opened = OpenRun(folder, settings)
+    chosen, notes = pick_tasks(opened.manifest.tasks, tasks), list[str]()
+    usual = opened.config.runtime.dtype == "float32"
+    as_trained = data is None and not any(name.startswith("data.") for name in settings)
+    if as_trained and usual and folder.is_tested and folder.scores_path().exists():
+        scored = Scored.read(folder.scores_path())
+    else:
+        scored, notes = _computed(opened, data, tasks if data is not None else None, usual)
+    if scored.selected_on == "test":
+        notes.append("its checkpoint was chosen on the test split, which flatters it")
+    if opened.config.model.reads_knowledge and not opened.manifest.knowledge:
+        notes.append("it was trained without knowledge")
+    elif opened.manifest.knowledge and scored.with_knowledge < len(scored.ids):
+        notes.append(f"{len(scored.ids) - scored.with_knowledge} of its test rows have no knowledge")
+    return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes))
+
+
+def _computed(
+    opened: OpenRun, data: Source | None, tasks: Names | None, usual: bool
+) -> tuple[Scored, list[str]]:
+    folder, manifest, notes = opened.folder, opened.manifest, []
+    chosen, rows = pick_tasks(manifest.tasks, tasks), rows_for(opened, data)
+    labels = labels_of(rows, chosen, data)
+    rows = list(opened.with_knowledge(rows))
+    name = "-".join(
+        [fingerprint(rows, labels, manifest.knowledge), *(str(manifest.tasks.index(t)) for t in chosen)]
+    )
+    if data is None and is_unchanged(opened, "test", rows):
+        name = "test"
+    elif data is None:
+        notes.append("its test rows are not those that it was trained with")
+    if not folder.is_tested:
+        notes.append("it has not finished, and is scored with its best weights so far")
+    # Only a finished run's weights are sure to stay.
+    path = folder.scores_path(name) if usual and folder.is_tested else None
+    if path and path.exists():
+        return Scored.read(path).named_as(rows), notes
+    log.info(f"Scoring {len(rows)} rows with {folder.path}.")
+    scored = score_rows(opened, rows, chosen, labels)
+    if path:
+        with suppress(UserError, OSError):  # someone else's run may be read-only
+            scored.write(path)
+    return scored, notes

@@ -1,0 +1,186 @@
+"""One row of a table: a model's runs, a tool or an LLM. Whatever is finished is not done again."""
+
+import hashlib
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from rct_jax.config import Config, apply_overrides
+from rct_jax.config.loading import Presets
+from rct_jax.config.presets import current_presets
+from rct_jax.data.fingerprint import fingerprint
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.lexicon import lexicon_of
+from rct_jax.data.sources import find_sources
+from rct_jax.errors import UserError
+from rct_jax.evaluation.results import Result, defining_settings, result_of
+from rct_jax.evaluation.table_file import Part, Row
+from rct_jax.evaluation.tool import score_tool
+from rct_jax.io.atomic import atomic_path
+from rct_jax.knowledge import for_data
+from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.baselines import TOXIC, Method, run_baseline
+from rct_jax.knowledge.filling import STATUS_COLUMN
+from rct_jax.metrics.scored import Scored
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.precision import with_dtype
+from rct_jax.schema import Example
+from rct_jax.training.api import anchored, train
+from rct_jax.training.features import with_feature_cache
+from rct_jax.training.resources import Supplies, data_key
+from rct_jax.training.resume import without_new_answers
+
+log = logging.getLogger(__name__)
+
+
+_PRESETS = "presets.json"
+
+
+def table_presets(out: Path) -> Presets:
+    """Those of the first run in a folder of tables, so that the runs still to come compare with it."""
+    if not (out / _PRESETS).exists():
+        first = next(out.rglob("seed-*/run.json"), None)
+        return (first and RunFolder(first.parent).presets()) or current_presets()
+    try:
+        return TypeAdapter(Presets).validate_json((out / _PRESETS).read_bytes())
+    except ValidationError:
+        raise UserError(
+            f"{out / _PRESETS} is damaged. Without it, the presets of a run there are used."
+        ) from None
+
+
+class Runner:
+    def __init__(self, out: Path, presets: Presets, train_missing: bool, without_knowledge: bool) -> None:
+        self._presets = presets
+        self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
+        self._supplies = Supplies(Devices.local())
+        self._settled: set[str] = set()
+        """Data whose knowledge some run has read. A late answer would give later runs other rows."""
+
+    def _asking(self, config: Config) -> Config:
+        """Where nothing is to be trained, nothing is asked of the LLM either."""
+        return config if self._train_missing else apply_overrides(config, {"knowledge.base_url": None})
+
+    def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
+        folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
+        config = with_feature_cache(apply_overrides(config, {"train.seed": seed}), self._out / "features")
+        config = self._asking(anchored(config))
+        if folder.started:
+            config = with_dtype(config, folder.config().runtime.dtype)
+            self._check_same(folder, config)
+            self._settled.add(data_key(config))
+        if folder.is_tested:
+            log.info(f"{folder.path} is finished.")
+        elif not self._train_missing:
+            raise UserError("it has not been trained to the end.")
+        else:
+            if not folder.started:
+                settled = data_key(config) in self._settled
+                self._check_ready(part, without_new_answers(config) if settled else config)
+                self._settled.add(data_key(config))
+            self._keep_presets()
+            train(without_new_answers(config), out=folder.path, resume=True)
+        llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
+        return result_of(folder, test, part.tasks, llm)
+
+    def _keep_presets(self) -> None:
+        if not (self._out / _PRESETS).exists():
+            self._out.mkdir(parents=True, exist_ok=True)
+            with atomic_path(self._out / _PRESETS) as draft:
+                draft.write_text(json.dumps(self._presets, indent=2) + "\n")
+
+    def _check_same(self, folder: RunFolder, config: Config) -> None:
+        """A finished run stands for a row only if the row would train it again."""
+        stored, wanted, manifest = (
+            defining_settings(folder.config()),
+            defining_settings(config),
+            folder.manifest(),
+        )
+        stored["train.seed"], wanted["train.seed"] = folder.config().train.seed, config.train.seed
+        changes = [
+            f"{name} {stored[name]!r}, not {wanted[name]!r}"
+            for name in wanted
+            if stored[name] != wanted[name]
+        ]
+        if not changes:
+            if config.model.lexicon is not None and manifest.lexicon != lexicon_of(config.model):
+                changes.append("another lexicon")
+            digests = self._supplies.dataset(without_new_answers(config)).fingerprints()
+            changes += [
+                f"other {split} rows or knowledge"
+                for split in digests
+                if manifest.data.get(split) != digests[split]
+            ][:1]
+        if changes:
+            raise UserError(
+                f"{folder.path} was trained with {'; '.join(changes)}. "
+                "Give the flags that it had, or another --out."
+            )
+
+    def _check_ready(self, part: Part, config: Config) -> None:
+        lexicon_of(config.model)
+        dataset = self._supplies.dataset(config)
+        if not dataset.test.labels.known.any():
+            raise UserError("its data has no labelled test split.")
+        rows = dataset.train.rows + dataset.dev.rows + dataset.test.rows
+        failed = sum(row.cells.get(STATUS_COLUMN) == "failed" for row in rows)
+        if failed and config.model.reads_knowledge and config.knowledge.base_url:
+            raise UserError(
+                f"the LLM failed on {failed} of its rows. Run the table again to ask for those, "
+                "or without --knowledge.base-url to do without them."
+            )
+        if (
+            part.needs_knowledge
+            and config.model.reads_knowledge
+            and not (dataset.knowledge or self._without_knowledge)
+        ):
+            raise UserError(
+                "its data has no knowledge. Name an LLM with --knowledge.base-url and --knowledge.model, "
+                "or add --without-knowledge."
+            )
+
+    def tool(self, row: Row, config: Config, rows: list[Example]) -> Result:
+        name, config = str(row.tool), with_dtype(config, "float32")  # a preset's auto is for training
+        # A folder's weights may change under the same name, and are then scored anew.
+        key = repr(
+            (
+                name,
+                row.offensive_labels,
+                config.runtime.dtype,
+                fingerprint(rows, encode_labels(rows, [TOXIC]), False),
+            )
+        )
+        path = self._out / "tools" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+        if path.exists() and not (Path(name).is_dir() and _newest(Path(name)) > path.stat().st_mtime):
+            return Result(Scored.read(path).named_as(rows))
+        if not self._train_missing:
+            raise UserError("it has not been scored.")
+        scored = score_tool(name, rows, row.offensive_labels, config.runtime)
+        scored.write(path)
+        return Result(scored)
+
+    def llm(self, method: Method, config: Config, rows: list[Example]) -> Result:
+        """The knowledge cache keeps the answers."""
+        if config.knowledge.model is None:
+            raise UserError("it needs an LLM. Name one with --knowledge.base-url and --knowledge.model.")
+        labels = encode_labels(rows, [TOXIC])
+        sources = find_sources(config.data)
+        shots = list(sources["train"]()) if method == "few-shot" and "train" in sources else []
+        knowledge = for_data(self._asking(config))
+        with Asker(knowledge) as asker:
+            outcome = run_baseline(method, rows, asker, train=shots, seed=config.data.seed)
+            asker.report()
+        toxic = np.zeros(len(rows), int)
+        toxic[labels.known[:, 0]] = [record["label"] == "toxic" for record in outcome.rows]
+        notes = [f"the LLM is {knowledge.model}"]
+        if unclear := sum(record["status"] != "ok" for record in outcome.rows):
+            notes.append(f"{unclear} rows got no verdict, and count as non-toxic")
+        return Result(Scored.of((TOXIC,), rows, labels, np.eye(2)[toxic]), notes=tuple(notes))
+
+
+def _newest(folder: Path) -> float:
+    return max((path.stat().st_mtime for path in folder.iterdir()), default=0)

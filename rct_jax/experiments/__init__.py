@@ -1,1 +1,0 @@
-"""Sweeps: many trials that share their data, weights and compiled programs."""

@@ -1,0 +1,166 @@
+"""CSV and TSV, with whichever delimiter the header uses."""
+
+import csv
+import io
+import itertools
+import logging
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rct_jax.errors import UserError
+from rct_jax.io.cells import unguard_formula
+from rct_jax.io.header import (
+    SEARCHED_ROWS,
+    filled,
+    find_header,
+    missing_column,
+    named_rows,
+    report_rows_above,
+)
+from rct_jax.io.row import MAX_ROW_CHARACTERS, Row
+from rct_jax.io.text import Text
+
+logger = logging.getLogger(__name__)
+
+DELIMITERS = ",\t;|"
+# Decoded text never holds this, so a table of one column keeps its commas and semicolons.
+_NO_DELIMITER = "\udc80"
+_SPACED_QUOTE = re.compile(r'[,;|] +"')
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header: list[str]
+    header_line: int
+    """The header's last line."""
+    above: list[list[str]]
+    """The rows above the header that are not empty."""
+    even: bool
+    """Whether there are rows just below the header, and they are as wide as it is."""
+
+
+def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) -> Layout | None:
+    """The delimiter that gives the highest header, and of those the widest."""
+    layouts = []
+    for delimiter in delimiters:
+        ends, grid = _first_rows(text, delimiter)
+        index = find_header(grid, names)
+        if index is not None:
+            header, above = grid[index], [cells for cells in grid[:index] if filled(cells)]
+            even = set([len(cells) for cells in grid[index + 1 :] if filled(cells)][:3]) == {len(header)}
+            layouts.append(Layout(delimiter, header, ends[index], above, even))
+    wide = [layout for layout in layouts if len(layout.header) > 1]
+    highest = min(layouts, key=lambda layout: (layout.header_line, -len(layout.header)), default=None)
+    # A title can look like the header of a single column; a wider header just below it wins.
+    below = [
+        one for one in wide if one.even and filled(one.header) > 1 and (not names or len(one.above) == 1)
+    ]
+    if highest and len(highest.header) == 1 and below and (not names or _twice(highest, below[0])):
+        return below[0]
+    return highest
+
+
+def _twice(title: Layout, table: Layout) -> bool:
+    return title.header[0] != table.header[0] or title.header_line + 1 < table.header_line
+
+
+def _first_rows(text: Text, delimiter: str) -> tuple[list[int], list[list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    reader = csv.reader(io.StringIO(text.head, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows = [(reader.line_num, cells) for cells in itertools.islice(reader, SEARCHED_ROWS)]
+    return [end for end, _ in rows], [cells for _, cells in rows]
+
+
+def read_delimited(text: Text, names: Sequence[str], layout: Layout | None) -> Iterator[Row]:
+    if layout is None:
+        if not text.head.strip():
+            return
+        guess = find_layout(text, ())
+        raise missing_column(text.name, names or ["text"], guess.header if guess else ())
+    where = f"{text.name}, line {layout.header_line}"
+    report_rows_above([*layout.above, layout.header], len(layout.above), where)
+    yield from named_rows(layout.header, where, _body(text, layout))
+
+
+def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
+    width = len(layout.header)
+    # Cells beyond the last named column are what an unquoted delimiter leaves behind.
+    named = max(index for index, column in enumerate(layout.header) if column.strip()) + 1
+    warned = False
+    for number, cells, raw in _records(text, layout):
+        where = f"{text.name}, line {number}"
+        if len(cells) < named and filled(cells) and not warned:
+            logger.warning(
+                "%s has %d of the header's %d cells. Missing cells are read as empty.",
+                where,
+                len(cells),
+                named,
+            )
+            warned = True
+        if filled(cells[named:]):
+            raise UserError(
+                f"{where} has {len(cells)} cells, but the header names {named}. "
+                f"Put double quotes around a text that holds {layout.delimiter!r}, or name every column."
+            )
+        # In a table of one column, "" is how an empty text is told from an empty line.
+        if filled(cells) or (width == 1 and raw.strip()):
+            yield where, [unguard_formula(cell) for cell in cells]
+
+
+def _looks_like_row(line: str, delimiter: str, width: int) -> bool:
+    """In prose a space follows each comma, and there are no tabs."""
+    in_prose = 0 if delimiter == "\t" else line.count(f"{delimiter} ")
+    return width > 1 and line.count(delimiter) - in_prose == width - 1
+
+
+def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]:
+    """Each record's first line number, cells and first line."""
+    width = len(layout.header)
+    delimiter = layout.delimiter if width > 1 else _NO_DELIMITER
+    lines = itertools.islice(text.lines(), layout.header_line, None)
+    header_text = text.head.replace("\r\n", "\n").replace("\r", "\n").split("\n")[layout.header_line - 1]
+    spaced = header_text.count(f"{delimiter} ") >= max(1, width - 1)
+    again: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        size = 0
+        while line := again.popleft() if again else next(lines, None):
+            size = size + len(line[1]) if taken else len(line[1])
+            taken.append(line)
+            if size > MAX_ROW_CHARACTERS:
+                raise csv.Error(f"a row may hold at most {MAX_ROW_CHARACTERS:,} characters")
+            yield line[1]
+
+    warned = False
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced):
+                if len(cells) > width and len(taken) == 1 and _SPACED_QUOTE.search(taken[0][1]):
+                    cells = next(csv.reader([taken[0][1]], delimiter=delimiter, skipinitialspace=True))
+                if len(taken) > 1 and all(_looks_like_row(one, delimiter, width) for _, one in taken):
+                    logger.warning(
+                        "%s, lines %d to %d look like rows, but double quotes join them into one.",
+                        *(text.name, taken[0][0], taken[-1][0]),
+                    )
+                yield taken[0][0], cells, taken[0][1]
+                taken.clear()
+            return
+        except csv.Error as error:
+            number, line = taken[0]
+            cells = line.removesuffix("\n").split(delimiter)
+            # Tab-separated files are often written with no quoting, and a text may begin with a quote.
+            literal = delimiter == "\t" or (len(taken) == 1 and line.count('"') % 2 == 0)
+            if not literal or len(cells) != width:
+                reason = error if "at most" in str(error) else "a double quote is stray or never closed"
+                raise UserError(
+                    f'{text.name}, line {number}: {reason}. Inside a quoted cell, write a quote as "".'
+                ) from None
+            if not warned:
+                logger.warning("%s, line %d: its double quotes are read as plain text.", text.name, number)
+                warned = True
+            yield number, cells, line
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()

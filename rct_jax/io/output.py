@@ -1,0 +1,58 @@
+"""Rows written to a file, in the format that its extension names."""
+
+import gzip
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from rct_jax.errors import UserError
+from rct_jax.io.atomic import atomic_path, check_writable
+from rct_jax.io.writers import WRITERS, json_line
+
+__all__ = ["atomic_path", "check_output", "write_rows"]
+
+
+def write_rows(path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, Any]]) -> int:
+    """Write the file whole or not at all, and return how many rows it has.
+
+    None or `-` is JSON Lines on standard output. In tables, nested dicts become dotted columns.
+    A bad path or extension fails before any row is taken.
+    """
+    if path is None or os.fspath(path) == "-":
+        return _print(rows)
+    suffix = _suffix(path)
+    with atomic_path(path) as draft, ExitStack() as stack:
+        file: Any = stack.enter_context(draft.open("wb"))
+        if os.fspath(path).lower().endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        return WRITERS[suffix](file, rows, draft.parent)
+
+
+def check_output(path: str | os.PathLike[str] | None) -> None:
+    """Fail now, before long or paid work, if `write_rows` could not write there."""
+    if path is not None and os.fspath(path) != "-":
+        _suffix(path)
+        check_writable(path)
+
+
+def _suffix(path: str | os.PathLike[str]) -> str:
+    suffix = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+    if suffix not in WRITERS:
+        raise UserError(
+            f"Cannot write {path}: its name must end in {', '.join(WRITERS)}, and then may in .gz."
+        )
+    return suffix
+
+
+def _print(rows: Iterable[Mapping[str, Any]]) -> int:
+    # Where standard output is not UTF-8, escapes keep every character.
+    escape = (getattr(sys.stdout, "encoding", None) or "utf-8").lower().replace("-", "") != "utf8"
+    count = 0
+    for row in rows:
+        sys.stdout.write(json_line(row, escape=escape) + "\n")
+        sys.stdout.flush()
+        count += 1
+    return count

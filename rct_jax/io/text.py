@@ -1,0 +1,109 @@
+"""Bytes decoded into numbered lines."""
+
+import codecs
+import io
+import logging
+import re
+from collections.abc import Iterator
+
+from rct_jax.errors import UserError
+from rct_jax.io.cells import SURROGATE
+from rct_jax.io.row import MAX_ROW_CHARACTERS, too_large
+from rct_jax.io.streams import Stream
+
+logger = logging.getLogger(__name__)
+
+_PIECE = 1 << 16
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# Text in another encoding is next to never valid UTF-8 for this many characters beyond ASCII.
+_SURELY_UTF8 = 6
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1a]")
+
+# Bad bytes become a lone surrogate, which no valid text has, so that their line can be named.
+_MARK_ERRORS = "rct_jax.mark"
+codecs.register_error(_MARK_ERRORS, lambda error: ("\udc80", error.end))  # type: ignore[attr-defined]
+
+
+class Text:
+    """A text file. Every kind of line ending reads as a newline, inside quoted cells too."""
+
+    def __init__(self, stream: Stream, encoding: str | None) -> None:
+        self.name = stream.name
+        self._encoding = _choose_encoding(stream, encoding)
+        self.head = _decode_start(stream.head, self._encoding).lstrip("\ufeff")
+        if len(_CONTROLS.findall(self.head)) > max(8, len(self.head) // 20):
+            raise UserError(
+                f"{self.name} is not a text file, a Parquet file or an xlsx workbook. "
+                "If it is text, name its encoding with --data.encoding."
+            )
+        self._file = io.TextIOWrapper(stream.file, self._encoding, _MARK_ERRORS)
+
+    def pieces(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number; a long line comes in several pieces."""
+        number, fresh = 1, True
+        while piece := self._file.readline(_PIECE):
+            if not piece.isascii() and SURROGATE.search(piece):
+                raise UserError(
+                    f"{self.name}, line {number} is not valid {self._encoding.upper()}, and the bytes alone "
+                    "do not tell which encoding it is. Name it with --data.encoding, such as gb18030 "
+                    "(Chinese, GBK) or cp1252 (Western European Windows), or save the file as UTF-8."
+                )
+            # Files joined with `cat` have a byte-order mark where each began.
+            yield number, piece.lstrip("\ufeff") if fresh else piece
+            fresh = piece.endswith("\n")
+            number += fresh
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        line, number = "", 0
+        for number, piece in self.pieces():
+            line += piece
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise too_large(f"{self.name}, line {number}")
+            if line.endswith("\n"):
+                yield number, line
+                line = ""
+        # Old Windows tools end a file with Ctrl-Z.
+        if line := line.removesuffix("\x1a"):
+            yield number, line
+
+
+def _decode_start(head: bytes, encoding: str) -> str:
+    return codecs.getincrementaldecoder(encoding)(_MARK_ERRORS).decode(head)
+
+
+def _choose_encoding(stream: Stream, named: str | None) -> str:
+    if named is not None:
+        try:
+            "a".encode(named)
+        except (LookupError, ValueError):
+            raise UserError(
+                f"data.encoding: '{named}' is not a known encoding. Common ones are utf-8, gb18030, cp1252."
+            ) from None
+        named = codecs.lookup(named).name.removesuffix("-sig")
+    for mark, encoding in _MARKS.items():
+        if stream.head.startswith(mark):
+            return encoding
+    even, odd = stream.head[0::2].count(0), stream.head[1::2].count(0)
+    if named in ("utf-16", "utf-32"):
+        return f"{named}-{'be' if even > odd else 'le'}"
+    if named is None:
+        # Without its mark, UTF-16 shows in the zero byte of each ASCII character.
+        if max(even, odd) > 4 * min(even, odd) + len(stream.head) // 50 and (
+            stream.head.count(b"\n\0" if odd > even else b"\0\n") * 2 >= stream.head.count(b"\n")
+        ):
+            return "utf-16-le" if odd > even else "utf-16-be"
+        return "utf-8"
+    # One setting covers all of a command's files, and some of them may be UTF-8 all the same.
+    start = _decode_start(stream.head, "utf-8")
+    beyond_ascii = len(start) - len(start.encode("ascii", "ignore"))
+    if named != "utf-8" and beyond_ascii >= _SURELY_UTF8 and not SURROGATE.search(start):
+        logger.info("%s is valid UTF-8, so it is read as that and not as %s.", stream.name, named)
+        return "utf-8"
+    return named

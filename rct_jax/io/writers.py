@@ -1,0 +1,203 @@
+"""One writer for each kind of output file. Use them through `rct_jax.io.output`."""
+
+import codecs
+import csv
+import itertools
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from rct_jax.errors import UserError
+from rct_jax.io.cells import as_text, guard_formula, plain
+
+Rows = Iterable[Mapping[str, Any]]
+
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+_XLSX_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+# JSON allows these in a string, but many tools take them for the end of a line.
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+
+
+def json_line(value: Any, *, escape: bool = False) -> str:
+    line = as_text(json.dumps(plain(value), ensure_ascii=escape))
+    return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def _write_jsonl(file: IO[bytes], rows: Rows, scratch: Path) -> int:
+    count = 0
+    for row in rows:
+        file.write(f"{json_line(row)}\n".encode())
+        count += 1
+    return count
+
+
+def _write_json(file: IO[bytes], rows: Rows, scratch: Path) -> int:
+    count = 0
+    file.write(b"[")
+    for row in rows:
+        file.write(f"{',' if count else ''}\n{json_line(row)}".encode())
+        count += 1
+    file.write(b"\n]\n")
+    return count
+
+
+@dataclass
+class _Table:
+    """Flat rows, kept on disk until the last has shown which columns there are."""
+
+    spool: IO[bytes]
+    columns: list[str] = field(default_factory=list)
+    kinds: dict[str, set[str]] = field(default_factory=dict)
+    count: int = 0
+    ascii: bool = True
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        cells: dict[str, Any] = {}
+        previous = None
+        for column, value in _flatten(plain(row), ""):
+            if column in cells:
+                raise UserError(f"Row {self.count + 1} gives the column '{column}' twice. Write JSONL.")
+            if column not in self.kinds:
+                # A new column goes beside its neighbour, so the order does not depend on the first row.
+                self.columns.insert(0 if previous is None else self.columns.index(previous) + 1, column)
+                self.kinds[column] = set()
+            if value is not None:
+                self.kinds[column].add(_kind(value))
+            cells[column], previous = value, column
+        line = json_line(cells)
+        self.ascii &= line.isascii()
+        self.count += 1
+        self.spool.write(f"{line}\n".encode())
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        self.spool.seek(0)
+        return ([cells.get(column) for column in self.columns] for cells in map(json.loads, self.spool))
+
+
+@contextmanager
+def _spooled(rows: Rows, scratch: Path) -> Iterator[_Table]:
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        table = _Table(spool)
+        for row in rows:
+            table.add(row)
+        yield table
+
+
+def _flatten(cells: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in cells.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{as_text(key)}.")
+        else:
+            yield f"{prefix}{as_text(key)}", value
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, list) and value:
+        kinds = {_kind(item) for item in value if item is not None}
+        return f"list of {kinds.pop()}" if len(kinds) == 1 else "mixed"
+    if type(value) is int and abs(value) >= 2**53:
+        return "long" if abs(value) < 2**63 else "mixed"
+    return type(value).__name__
+
+
+def _string(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json_line(value)
+
+
+def _write_delimited(file: IO[bytes], rows: Rows, scratch: Path, delimiter: str) -> int:
+    with _spooled(rows, scratch) as table:
+        # Excel reads anything beyond ASCII wrongly unless the file has a byte-order mark.
+        file.write(b"" if table.ascii else codecs.BOM_UTF8)
+        writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter)
+        for cells in itertools.chain([table.columns] if table.columns else [], table):
+            writer.writerow([guard_formula(_string(cell)) for cell in cells])
+        return table.count
+
+
+def _write_xlsx(file: IO[bytes], rows: Rows, scratch: Path) -> int:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    def content(value: Any) -> Any:
+        # A spreadsheet keeps 15 digits of a number, which would change a long id.
+        if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
+            return value
+        return _XLSX_ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", _string(value))
+
+    def checked() -> Iterator[Mapping[str, Any]]:
+        for number, row in enumerate(rows, 1):
+            if number > _XLSX_ROWS:
+                raise UserError(f"An xlsx sheet holds at most {_XLSX_ROWS:,} rows. Write CSV or JSONL.")
+            for column, value in _flatten(plain(row), ""):
+                if len(str(content(value))) > _XLSX_CHARACTERS:
+                    raise UserError(
+                        f"Row {number}: '{column}' is longer than the {_XLSX_CHARACTERS:,} characters that "
+                        "an xlsx cell holds. Write CSV or JSONL."
+                    )
+            yield row
+
+    with _spooled(checked(), scratch) as table, tempfile.TemporaryFile(dir=scratch) as packed:
+        if len(table.columns) > _XLSX_COLUMNS:
+            raise UserError(f"An xlsx sheet holds at most {_XLSX_COLUMNS:,} columns. Write JSONL.")
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet("rows")
+        for values in itertools.chain([table.columns], table):
+            cells = [WriteOnlyCell(sheet, content(value)) for value in values]
+            for cell in cells:
+                if isinstance(cell.value, str):
+                    cell.data_type = "s"
+            sheet.append(cells)
+        # A zip file is written with seeks, which gzip cannot take.
+        book.save(packed)
+        packed.seek(0)
+        file.writelines(iter(partial(packed.read, 1 << 20), b""))
+        return table.count
+
+
+def _write_parquet(file: IO[bytes], rows: Rows, scratch: Path) -> int:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def arrow_type(kinds: set[str]) -> Any:
+        """A column of mixed kinds holds strings."""
+        if kinds and kinds <= {"list", "list of str"}:
+            return pa.list_(pa.string())
+        choices = [
+            ({"bool"}, pa.bool_()),
+            ({"int", "long"}, pa.int64()),
+            ({"int", "float"}, pa.float64()),
+            ({"list", "list of int"}, pa.list_(pa.int64())),
+            ({"list", "list of int", "list of float"}, pa.list_(pa.float64())),
+        ]
+        return next((choice for allowed, choice in choices if kinds and kinds <= allowed), pa.string())
+
+    with _spooled(rows, scratch) as table:
+        schema = pa.schema([(column, arrow_type(table.kinds[column])) for column in table.columns])
+        remaining = iter(table)
+        with pq.ParquetWriter(file, schema) as writer:
+            while batch := list(itertools.islice(remaining, 8192)):
+                arrays = [
+                    [None if cell is None else _string(cell) for cell in cells]
+                    if kind == pa.string()
+                    else cells
+                    for kind, cells in zip(schema.types, zip(*batch, strict=True), strict=True)
+                ]
+                writer.write_table(pa.table(list(map(list, arrays)), schema=schema))
+        return table.count
+
+
+WRITERS: dict[str, Callable[[IO[bytes], Rows, Path], int]] = {
+    ".jsonl": _write_jsonl,
+    ".ndjson": _write_jsonl,
+    ".json": _write_json,
+    ".csv": partial(_write_delimited, delimiter=","),
+    ".tsv": partial(_write_delimited, delimiter="\t"),
+    ".xlsx": _write_xlsx,
+    ".parquet": _write_parquet,
+}

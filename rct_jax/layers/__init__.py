@@ -1,1 +1,0 @@
-"""Building blocks that work on packed sequences."""

@@ -1,0 +1,138 @@
+"""Detectors side by side on the same rows: means, paired tests and the rows that set them apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool
+
+from rct_jax.metrics.resampling import p_over_rows, p_over_seeds
+from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scored_task import ScoredTask
+from rct_jax.metrics.scores import MEASURES, score_task, undefined
+
+
+@dataclass
+class System:
+    """Runs that differ by their seed alone. It may have none, and stand for the paper's figures."""
+
+    name: str
+    runs: dict[int | None, Scored] = field(default_factory=dict)
+    """By seed. A detector that was not trained here has the one seed None."""
+    paths: list[str] = field(default_factory=list)
+    paper: dict[str, Any] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def on(self, task: str) -> dict[int | None, ScoredTask]:
+        return {seed: own for seed, scored in self.runs.items() if (own := scored.by_task.get(task))}
+
+
+def compare_systems(
+    systems: Sequence[System], against: System | None, texts: Sequence[str] | None
+) -> dict[str, Any]:
+    """All must have scored the same rows. `texts` are theirs, if those are at hand."""
+    runs = [scored for system in systems for scored in system.runs.values()]
+    tasks = list(dict.fromkeys(own.task.name for scored in runs for own in scored.by_task.values()))
+    records: list[dict[str, Any]] = [
+        {
+            "name": system.name,
+            "runs": system.paths,
+            "seeds": [seed for seed in system.runs if seed is not None],
+            "tasks": {task: _task(system, against, task) for task in tasks if system.on(task)},
+            "paper": system.paper,
+            "notes": list(dict.fromkeys(system.notes)),
+        }
+        for system in systems
+    ]
+    for task in tasks:
+        for system, record in zip(systems, records, strict=True):
+            if system.on(task):
+                record["tasks"][task]["only_right"] = _only_right(system, systems, task, runs[0].ids, texts)
+                if against and against.on(task) and not _pairable(system, against, task):
+                    record["notes"].append(f"its labels for {task} are not those of {against.name}")
+    return {"rows": len(runs[0].ids) if runs else 0, "against": against and against.name, "systems": records}
+
+
+def _pairable(one: System, other: System, task: str) -> bool:
+    if not one.on(task) or not other.on(task):
+        return False
+    ours, theirs = (next(iter(side.on(task).values())) for side in (one, other))
+    return (
+        (ours.task.labels, ours.task.unscored) == (theirs.task.labels, theirs.task.unscored)
+        and np.array_equal(ours.rows, theirs.rows)
+        and np.array_equal(ours.truth, theirs.truth)
+    )
+
+
+def _scores(system: System, task: str) -> dict[int | None, dict[str, float]]:
+    return {seed: score_task(own.task, own.truth, own.scores) for seed, own in system.on(task).items()}
+
+
+def _task(system: System, against: System | None, task: str) -> dict[str, Any]:
+    scores, record = _scores(system, task), dict[str, Any]()
+    for name in MEASURES:
+        values = [own[name] for own in scores.values()]
+        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        record[name] = {"mean": float(np.mean(values)), "sd": deviation, "values": values}
+    paired = against is not None and against is not system and _pairable(system, against, task)
+    lacking = [undefined(own.task, own.truth, own.predicted) for own in system.on(task).values()]
+    record["undefined"] = [name for name in MEASURES if all(name in own for own in lacking)]
+    return record | {"versus": _versus(system, against, task) if against and paired else None}
+
+
+def _versus(system: System, against: System, task: str) -> dict[str, Any]:
+    ours, theirs = (
+        {seed: own["f1"] for seed, own in _scores(side, task).items()} for side in (system, against)
+    )
+    seeds: list[int | None]
+    if None in ours or None in theirs:  # a fixed detector's one score stands beside each seed's
+        seeds = [seed for seed in (*ours, *theirs) if seed is not None]
+    else:
+        seeds = [seed for seed in ours if seed in theirs]
+    over_seeds = p_over_seeds(
+        *([side[seed if seed in side else None] for seed in seeds] for side in (ours, theirs))
+    )
+    over_rows = p_over_rows(list(system.on(task).values()), list(against.on(task).values()))
+    return {
+        "difference": float(np.mean(list(ours.values())) - np.mean(list(theirs.values()))),
+        "p_seeds": over_seeds,
+        "paired_seeds": len(seeds),
+        "p_rows": over_rows,
+        "p": max(over_rows, over_seeds or 0),
+    }
+
+
+def _is_right(system: System, task: str) -> Bool[np.ndarray, " rows"]:
+    """In more than half of its runs."""
+    return np.mean([(own.predicted == own.truth).all(1) for own in system.on(task).values()], 0) > 0.5
+
+
+def _answer(system: System, task: str, row: int) -> list[str]:
+    """The commonest among its runs; of equally common ones, a wrong one."""
+    runs = list(system.on(task).values())
+    answers, truth = [tuple(own.predicted[row]) for own in runs], tuple(runs[0].truth[row])
+    if answers.count(truth) <= len(answers) / 2:
+        answers = [answer for answer in answers if answer != truth]
+    return runs[0].names(np.array(max(answers, key=answers.count)))
+
+
+def _only_right(
+    system: System, systems: Sequence[System], task: str, ids: Sequence[str], texts: Sequence[str] | None
+) -> dict[str, Any] | None:
+    """The paper's Table 6."""
+    others = [other for other in systems if other is not system and _pairable(system, other, task)]
+    if not others:
+        return None
+    own = next(iter(system.on(task).values()))
+    others_wrong = ~np.any([_is_right(other, task) for other in others], 0)
+    cases = [
+        {
+            "id": ids[own.rows[row]],
+            "text": texts and texts[own.rows[row]],
+            "truth": own.names(own.truth[row]),
+            "others": {other.name: _answer(other, task, row) for other in others},
+        }
+        for row in np.flatnonzero(others_wrong & _is_right(system, task)).tolist()
+    ]
+    return {"others_wrong": int(others_wrong.sum()), "rows": cases}

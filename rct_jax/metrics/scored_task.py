@@ -1,0 +1,95 @@
+"""One task's probabilities beside its true labels, and the scores that follow from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from rct_jax.data.labels import affirmative
+from rct_jax.metrics.scores import averaged, by_label, decide, outcomes, score_labels, undefined
+from rct_jax.schema import Task
+
+_LEAST = 1e-7
+"""A float32 probability is no closer to 1 than this, so the loss counts none as closer to 0."""
+
+
+@dataclass(frozen=True)
+class ScoredTask:
+    task: Task
+    rows: Int[np.ndarray, " rows"]
+    """Their places among all the scored rows."""
+    truth: Bool[np.ndarray, "rows labels"]
+    scores: Float[np.ndarray, "rows labels"]
+
+    def names(self, chosen: Bool[np.ndarray, " labels"]) -> list[str]:
+        return [self.task.labels[index] for index in np.flatnonzero(chosen)]
+
+    @cached_property
+    def predicted(self) -> Bool[np.ndarray, "rows labels"]:
+        return decide(self.task, self.scores)
+
+    @property
+    def outcomes(self) -> Float[np.ndarray, "rows 3 labels"]:
+        return outcomes(self.truth, self.predicted)
+
+    @property
+    def positive(self) -> int | None:
+        """Of two exclusive labels, the one that means yes, or else the second."""
+        if self.task.multi_label or len(self.task.labels) != 2:
+            return None
+        return 0 if affirmative(self.task) == 0 else 1
+
+    @cached_property
+    def areas(self) -> list[float | None]:
+        """The AUROC of each label against the rest. None for a label that all rows have, or none."""
+        from sklearn.metrics import roc_auc_score
+
+        scores = self.scores.astype(float)
+        if self.positive is not None:
+            # Near 1 a float32 ties rows that the other label's score, near 0, still tells apart.
+            logs = np.log(np.maximum(scores, 1e-300))
+            scores = logs - logs[:, ::-1]
+        return [
+            float(roc_auc_score(truth, column)) if 0 < truth.sum() < len(truth) else None
+            for truth, column in zip(self.truth.T, scores.T, strict=True)
+        ]
+
+    @property
+    def auroc(self) -> float | None:
+        """Weighted by support, over the scored labels that have one."""
+        ranked = [index for index in np.flatnonzero(averaged(self.task)) if self.areas[index] is not None]
+        areas = np.array(self.areas, float)[ranked]
+        return float(np.average(areas, weights=self.truth.sum(0)[ranked])) if ranked else None
+
+    @property
+    def loss(self) -> float:
+        """A row's mean cross-entropy, summed over the labels and with no weights."""
+        scores = self.scores.astype(float)
+        right = np.where(self.truth, scores, 1 - scores if self.task.multi_label else 1)
+        return float(-np.log(np.maximum(right, _LEAST)).sum(1).mean())
+
+    def of_label(self, index: int) -> dict[str, Any]:
+        """One label's own scores, and which of them are undefined."""
+        each = {name: values[index] for name, values in by_label(self.outcomes.sum(0)).items()}
+        true, predicted = self.truth[:, index].any(), self.predicted[:, index].any()
+        defined = {"precision": predicted, "recall": true, "f1": true or predicted}
+        return {name: float(each[name]) for name in defined} | {
+            "support": int(each["support"]),
+            "auroc": self.areas[index],
+            "undefined": [name for name, held in defined.items() if not held],
+        }
+
+    def summary(self) -> dict[str, Any]:
+        positive = self.positive
+        return score_labels(self.task, self.truth, self.predicted) | {
+            "rows": len(self.rows),
+            "auroc": self.auroc,
+            "loss": self.loss,
+            "undefined": undefined(self.task, self.truth, self.predicted),
+            "positive": None
+            if positive is None
+            else {"label": self.task.labels[positive], **self.of_label(positive)},
+            "never_predicted": self.names(np.logical_and(self.truth.any(0), ~self.predicted.any(0))),
+        }

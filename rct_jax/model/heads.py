@@ -1,0 +1,61 @@
+"""The classifiers (Eq. 18), with tasks as an axis."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Bool, Float, UInt32
+
+from rct_jax.nn.dropout import Noise
+from rct_jax.nn.layers import blank
+from rct_jax.schema import Task, label_slices
+
+
+class TaskDense(nnx.Module):
+    """A dense layer of its own for each task, in float32."""
+
+    def __init__(self, tasks: int, inputs: int, outputs: int) -> None:
+        self.kernel, self.bias = blank(tasks, inputs, outputs), blank(tasks, outputs)
+
+    def __call__(
+        self, x: Float[Array, "rows tasks levels inputs"]
+    ) -> Float[Array, "rows tasks levels outputs"]:
+        return jnp.einsum("btli,tio->btlo", x, self.kernel[...]) + self.bias[...][:, None]
+
+
+def level_mean(
+    x: Float[Array, "rows tasks levels width"], real: Bool[Array, "rows levels"]
+) -> Float[Array, "rows tasks 1 width"]:
+    weights = real / jnp.maximum(real.sum(-1, keepdims=True), 1)
+    return (x * weights[:, None, :, None]).sum(2, keepdims=True)
+
+
+class Heads(nnx.Module):
+    def __init__(self, tasks: tuple[Task, ...], width: int, hidden: int) -> None:
+        self.counts = tuple(len(task.labels) for task in tasks)
+        self.hidden = TaskDense(len(tasks), width, hidden)
+        # Each label's column reads its own task's hidden layer.
+        self.kernel, self.bias = blank(hidden, sum(self.counts)), blank(sum(self.counts))
+
+    def __call__(
+        self,
+        x: Float[Array, "rows tasks levels width"],
+        real: Bool[Array, "rows levels"] | None,
+        stream: UInt32[Array, " rows"],
+        noise: Noise,
+    ) -> Float[Array, "rows labels"]:
+        """Logits. The hidden layer is applied to each level, and the real ones are averaged."""
+        hidden = jnp.tanh(self.hidden(noise.drop(x, "head", stream)))
+        hidden = hidden if real is None else level_mean(hidden, real)
+        own = hidden[:, np.repeat(np.arange(len(self.counts)), self.counts), 0]
+        return (own * self.kernel[...].T).sum(-1) + self.bias[...]
+
+
+def probabilities(
+    logits: Float[Array, "rows labels"], tasks: tuple[Task, ...]
+) -> Float[Array, "rows labels"]:
+    parts = [
+        jax.nn.sigmoid(logits[:, part]) if task.multi_label else jax.nn.softmax(logits[:, part])
+        for task, part in zip(tasks, label_slices(tasks), strict=True)
+    ]
+    return jnp.concatenate(parts, -1)

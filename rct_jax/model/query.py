@@ -1,0 +1,95 @@
+"""Questioning the tree: task queries, the downward pass and level features (Eq. 8-13)."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from rct_jax.model.spec import ModelSpec
+from rct_jax.model.tree import AttentionStack, TreeBuilder
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.forest import Forest
+from rct_jax.nn.gather import take
+from rct_jax.nn.layers import Dense, blank
+
+
+class TaskQuery(nnx.Module):
+    """Eq. 8. Both vectors start as the encoded wording and are learned from there."""
+
+    def __init__(self, tasks: int, width: int) -> None:
+        self.question, self.definition = blank(tasks, width), blank(tasks, width)
+
+    def __call__(self, task_tokens: Float[Array, "rows tasks width"]) -> Float[Array, "rows tasks width"]:
+        return task_tokens + self.question[...] + self.definition[...]
+
+
+class Reading(NamedTuple):
+    features: Float[Array, "trees tasks levels width"]
+    gates: Float[Array, "nodes tasks"]
+    """Each node's weight in its level's feature, in the forest's order."""
+
+
+class Tree(nnx.Module):
+    def __init__(self, spec: ModelSpec, compute: Compute) -> None:
+        width, heads, blocks = spec.width, spec.config.heads, spec.config.blocks
+        self.levels, self.averages = spec.levels, spec.config.level_pooling == "mean"
+        self.builder = TreeBuilder(width, heads, blocks, compute)
+        self.downward = AttentionStack(width, heads, blocks, compute)
+        self.gate_hidden = Dense(width, width // 2, compute)
+        self.gate_output = Dense(width // 2, 1, compute)
+
+    def __call__(
+        self,
+        leaves: Float[Array, "leaves width"],
+        query: Float[Array, "trees tasks width"],
+        forest: Forest,
+        noise: Noise = QUIET,
+    ) -> Float[Array, "trees tasks levels width"]:
+        """Each tree's level features, leaves first, with zeros above its root."""
+        return self.read(leaves, query, forest, noise).features
+
+    def read(
+        self,
+        leaves: Float[Array, "leaves width"],
+        query: Float[Array, "trees tasks width"],
+        forest: Forest,
+        noise: Noise = QUIET,
+    ) -> Reading:
+        levels = forest.levels()
+        nodes = self.builder(leaves, levels, noise.at(0))
+        finished: list[Array] = []
+        for index in reversed(range(len(levels))):
+            level, x = levels[index], nodes[index][:, None]
+            result = x + take(query, level.layout.owner)  # Eq. 9, which stands for the roots alone
+            if finished:
+                upper = levels[index + 1]
+                # A node's own distance from the root is the k of the level below it.
+                weight = jnp.log1p(jnp.maximum(upper.above, 0) / 4)[:, None, None]
+                memory = finished[-1] + weight * take(query, upper.layout.owner)
+                read = self.downward(x, memory, [level.layout], [upper.layout], noise.at(index + 1))
+                result = jnp.where(level.above[:, None, None] > 0, read, result)
+            finished.append(result)
+        return self._pool(jnp.concatenate(finished[::-1]), query, forest)
+
+    def _pool(
+        self,
+        nodes: Float[Array, "nodes tasks width"],
+        query: Float[Array, "trees tasks width"],
+        forest: Forest,
+    ) -> Reading:
+        """Eq. 12 and 13. A root passes ungated."""
+        owner, above = forest.joined.layout.owner, forest.joined.above
+        gate = self.gate_output(jnp.tanh(self.gate_hidden(nodes + take(query, owner))))
+        gate = jnp.where(above[:, None, None] > 0, jax.nn.sigmoid(gate), 1)
+        level = np.repeat(np.arange(len(forest.sizes)), [count for count, _ in forest.sizes])
+        segment = jnp.where(owner >= 0, owner * self.levels + level, -1)
+        sums = jax.ops.segment_sum(gate * nodes, segment, len(query) * self.levels)
+        if self.averages:
+            sums /= jnp.maximum(jax.ops.segment_sum(jnp.ones(len(nodes)), segment, len(sums)), 1)[
+                :, None, None
+            ]
+        return Reading(sums.reshape(len(query), self.levels, *nodes.shape[1:]).swapaxes(1, 2), gate[..., 0])

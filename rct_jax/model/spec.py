@@ -1,0 +1,50 @@
+"""All that defines a detector, apart from its weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rct_jax.config import ModelConfig
+from rct_jax.encoders.bert import BertSpec
+from rct_jax.errors import UserError
+from rct_jax.nn.forest import depth_of
+from rct_jax.schema import Lexicon, Task
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    config: ModelConfig
+    encoder: BertSpec
+    tasks: tuple[Task, ...]
+    knowledge: bool
+    """Whether it has a knowledge side. A model that was trained without any knowledge has none."""
+    lexicon: Lexicon = ()
+    """The words of the variant tke."""
+
+    def __post_init__(self) -> None:
+        if self.config.max_length > self.encoder.max_length:
+            raise UserError(
+                f"model.max_length is {self.config.max_length}, but the encoder reads at most "
+                f"{self.encoder.max_length} tokens."
+            )
+        if self.config.variant == "pair" and 2 * self.config.max_length > self.encoder.max_length:
+            raise UserError(
+                f"The variant pair reads two sides of model.max_length {self.config.max_length}, but the "
+                f"encoder reads at most {self.encoder.max_length} tokens."
+            )
+        if self.config.has_tree and self.width % self.config.heads:
+            raise UserError(f"model.heads ({self.config.heads}) must divide the trees' width ({self.width}).")
+
+    def structure(self) -> "ModelSpec":
+        """What all models that can share their compiled programs have in common."""
+        return replace(self, config=self.config.structure().model_copy(update={"lowercase": None}))
+
+    @property
+    def width(self) -> int:
+        """The width of queries, trees and the heads' input."""
+        return (self.config.has_tree and self.config.width) or self.encoder.width
+
+    @property
+    def levels(self) -> int:
+        """The levels of the tallest possible tree."""
+        return int(depth_of(np.array([self.config.max_length]))[0])

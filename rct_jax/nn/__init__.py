@@ -1,0 +1,1 @@
+"""Layers on packed sequences, and the packing."""

@@ -1,0 +1,75 @@
+"""Attention within packed sequences."""
+
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.gather import from_grid, from_heads, take, to_grid, to_heads
+from rct_jax.nn.matmul import matmul
+from rct_jax.nn.packing import POSITIONS, Layout
+
+MASKED = -1e30
+_CUDNN_MULTIPLE, _CUDNN_DEPTH = 8, 128
+"""cuDNN takes heads up to that depth. Depths and lengths are padded to that multiple."""
+
+
+def attend(
+    query: Float[Array, "queries heads depth"],
+    key: Float[Array, "keys heads depth"],
+    value: Float[Array, "keys heads depth"],
+    queries: Layout,
+    keys: Layout,
+    compute: Compute,
+    noise: Noise = QUIET,
+) -> Float[Array, "queries heads depth"]:
+    """Each query attends to the keys of its own sequence. One that has none gets a finite, unused value."""
+    same = (queries.cell_owner[:, :, None] == keys.cell_owner[:, None, :])[:, None]
+    query, key, value = (x.astype(compute.operands) for x in (query, key, value))
+    # The fused kernels have no dropout on the weights.
+    if compute.attention != "plain" and not noise.drops("attention"):
+        grids = to_grid(query, queries), to_grid(key, keys), to_grid(value, keys)
+        return from_grid(_fused(*grids, same, compute), queries)
+
+    q, k, v = to_heads(query, queries), to_heads(key, keys), to_heads(value, keys)
+    # XLA's CPU backend makes one tiled kernel of all this, if the mask is added and not selected. The barrier
+    # keeps it from storing the mask and the scale at the scores' full size, for all layers to share.
+    constants = jnp.where(same, 0, MASKED), jnp.float32(q.shape[-1] ** -0.5)
+    (mask, scale), _ = jax.lax.optimization_barrier((constants, jax.lax.stop_gradient(q)))
+    scores = matmul(q, k, compute.accumulating(), transposed=True) * scale + mask
+    weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
+    total = weights.sum(-1, keepdims=True)
+    if noise.drops("attention"):
+        stream = take(queries.stream, queries.cell)[:, None, :, None]
+        feature = take(keys.position, keys.cell)[:, None, None, :]
+        feature = feature + POSITIONS * jnp.arange(q.shape[1])[:, None, None]
+        weights = noise.mask(weights, "attention", stream, feature)
+    # Softmax's division waits until after the matmul, where the array is smaller.
+    return from_heads((matmul(weights, v, compute) / total).astype(compute.operands), queries)
+
+
+def _fused(
+    query: Float[Array, "rows queries heads depth"],
+    key: Float[Array, "rows keys heads depth"],
+    value: Float[Array, "rows keys heads depth"],
+    same: Bool[Array, "rows 1 queries keys"],
+    compute: Compute,
+) -> Float[Array, "rows queries heads depth"]:
+    _, length, _, depth = query.shape
+    implementation: Literal["cudnn", "xla"] = "xla"
+    if compute.attention == "cudnn" and depth <= _CUDNN_DEPTH:
+        implementation, same = "cudnn", _aligned(same, (2, 3))
+        query, key, value = (_aligned(x, (1, 3)) for x in (query, key, value))
+    mask = same | ~same.any(-1, keepdims=True)
+    with jax.default_matmul_precision(compute.precision):
+        mixed = jax.nn.dot_product_attention(
+            query, key, value, mask=mask, scale=depth**-0.5, implementation=implementation
+        )
+    return mixed[:, :length, :, :depth]
+
+
+def _aligned(x: Array, axes: tuple[int, ...]) -> Array:
+    return jnp.pad(x, [(0, -size % _CUDNN_MULTIPLE * (axis in axes)) for axis, size in enumerate(x.shape)])

@@ -1,0 +1,63 @@
+"""How a model computes, as opposed to what: its precision, its attention kernel and its kind of device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import jax
+from jaxtyping import Array
+
+from rct_jax.config import RuntimeConfig
+from rct_jax.errors import UserError
+from rct_jax.runtime.precision import is_ampere_or_later, resolve_dtype
+
+Kernel = Literal["plain", "fused", "cudnn"]
+
+
+@dataclass(frozen=True)
+class Compute:
+    dtype: str = "float32"
+    attention: Kernel = "plain"
+    remat: bool = False
+    accelerator: bool = False
+    """Whether the program is for a GPU or TPU. Every form also runs on a CPU."""
+    rounds_results: bool = True
+
+    @classmethod
+    def of(cls, runtime: RuntimeConfig) -> "Compute":
+        dtype, attention = resolve_dtype(runtime.dtype), runtime.attention
+        has_cudnn = dtype == "bfloat16" and is_ampere_or_later()
+        if attention == "auto":
+            attention = "cudnn" if has_cudnn else "plain"
+        if attention == "cudnn" and not has_cudnn:
+            raise UserError(
+                "runtime.attention cudnn needs an NVIDIA GPU, Ampere or later, and runtime.dtype bfloat16."
+            )
+        return cls(dtype, attention, runtime.remat, jax.default_backend() != "cpu")
+
+    def in_float32(self) -> "Compute":
+        attention = "plain" if self.attention == "cudnn" else self.attention
+        return replace(self, dtype="float32", attention=attention)
+
+    def accumulating(self) -> "Compute":
+        """For a matmul whose result must be float32 on any device."""
+        return replace(self, rounds_results=False)
+
+    @property
+    def operands(self) -> str:
+        """The type of a matmul's inputs."""
+        return "bfloat16" if self.dtype == "bfloat16" else "float32"
+
+    @property
+    def results(self) -> str:
+        """XLA's CPU kernels use bfloat16 instructions only for a float32 result. A GPU saves bandwidth."""
+        return self.operands if self.accelerator and self.rounds_results else "float32"
+
+    @property
+    def precision(self) -> str:
+        """JAX's name for it. On bfloat16 inputs, anything but the default only rules out fusions."""
+        return {"float32": "highest", "tensorfloat32": "high", "bfloat16": "default"}[self.dtype]
+
+    def run(self, function: Callable[..., Array], *inputs: Any) -> Array:
+        """Call a layer, which the backward pass recomputes if `remat` is set."""
+        return (jax.checkpoint(function) if self.remat else function)(*inputs)

@@ -1,0 +1,55 @@
+"""Moving tokens between the flat array and the attention grid."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from rct_jax.nn.packing import Layout
+
+
+def take(x: Array, index: Int[Array, "..."]) -> Array:
+    """x[index] without bounds checks. The index -1 reads the first entry."""
+    return x.at[jnp.maximum(index, 0)].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+@jax.custom_vjp
+def move(x: Float[Array, "n *f"], index: Int[Array, " m"], inverse: Int[Array, " n"]) -> Float[Array, "m *f"]:
+    """x[index] for an index without repeats, with zeros for -1. Its gradient is a gather too."""
+    return jnp.where((index >= 0).reshape(-1, *[1] * (x.ndim - 1)), take(x, index), 0)
+
+
+move.defvjp(
+    lambda x, index, inverse: (move(x, index, inverse), (index, inverse)),
+    lambda saved, gradient: (move(gradient, saved[1], saved[0]), None, None),
+)
+
+
+def to_grid(x: Float[Array, "tokens *f"], layout: Layout) -> Float[Array, "rows width *f"]:
+    return move(x, layout.cell.ravel(), layout.slot).reshape(*layout.cell.shape, *x.shape[1:])
+
+
+def from_grid(x: Float[Array, "rows width *f"], layout: Layout) -> Float[Array, "tokens *f"]:
+    return move(x.reshape(-1, *x.shape[2:]), layout.slot, layout.cell.ravel())
+
+
+def _by_head(layout: Layout, heads: int) -> tuple[Int[Array, " cells"], Int[Array, " vectors"]]:
+    """A layout's two indices for each head's vector apart, with the grid in the order rows, heads, width."""
+    width, head = layout.cell.shape[1], jnp.arange(heads)
+    cell, slot = layout.cell[:, None], layout.slot[:, None]
+    cells = jnp.where(cell >= 0, cell * heads + head[:, None], -1)
+    slots = jnp.where(slot >= 0, (jax.lax.div(slot, width) * (heads - 1) + head) * width + slot, -1)
+    # Or XLA works an index out again for every number that it copies.
+    return jax.lax.optimization_barrier((cells.ravel(), slots.ravel()))
+
+
+def to_heads(x: Float[Array, "tokens heads depth"], layout: Layout) -> Float[Array, "rows heads width depth"]:
+    """`to_grid` and a transpose in one gather, which on a CPU takes a third of the time of the two."""
+    (rows, width), (_, heads, depth) = layout.cell.shape, x.shape
+    return move(x.reshape(-1, depth), *_by_head(layout, heads)).reshape(rows, heads, width, depth)
+
+
+def from_heads(
+    x: Float[Array, "rows heads width depth"], layout: Layout
+) -> Float[Array, "tokens heads depth"]:
+    _, heads, _, depth = x.shape
+    return move(x.reshape(-1, depth), *_by_head(layout, heads)[::-1]).reshape(-1, heads, depth)

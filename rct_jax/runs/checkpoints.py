@@ -1,0 +1,112 @@
+"""Orbax checkpoints of a run in progress, one folder for each step."""
+
+import logging
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from rct_jax.errors import UserError
+from rct_jax.runtime import hosts
+
+log = logging.getLogger(__name__)
+
+_KEPT = 2
+
+
+class Saved(NamedTuple):
+    arrays: dict[str, dict[str, Any]]
+    """Groups of arrays by weight name. They are restored on the host, so any devices can take them."""
+    progress: dict[str, Any]
+
+
+class States:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def steps(self) -> list[int]:
+        """Orbax gives a folder its step's name only once it is whole."""
+        return sorted(int(entry.name) for entry in self.path.glob("*") if entry.name.isdecimal())
+
+    def save(self, step: int, saved: Saved) -> None:
+        import orbax.checkpoint as ocp
+
+        # Each of several processes writes its own shards.
+        arrays = saved.arrays if hosts.several() else jax.tree.map(np.asarray, saved.arrays)
+        contents = ocp.args.Composite(
+            arrays=ocp.args.PyTreeSave(arrays),
+            progress=ocp.args.JsonSave({**saved.progress, "checksum": _checksum(arrays, hosts.several())}),
+        )
+        self._drop_partial()
+        self.drop(step)  # a damaged one, whose step has been taken again
+        try:
+            self.path.mkdir(exist_ok=True)
+            hosts.wait_for_all()
+            with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+                checkpointer.save(self.path.resolve() / str(step), contents)
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
+            self._drop_partial()
+            raise UserError(
+                f"Cannot save step {step} in {self.path}: {_cause(error)}. Earlier checkpoints are unharmed."
+            ) from None
+        for old in [other for other in self.steps() if other <= step][:-_KEPT]:
+            self.drop(old)
+
+    def latest(self) -> Saved | None:
+        """The newest checkpoint that is whole; None if none was ever saved."""
+        steps = self.steps()
+        for step in reversed(steps):
+            try:
+                return self._restore(step)
+            except Exception as error:  # Orbax and TensorStore raise many kinds for a damaged file
+                log.warning(f"The checkpoint {self.path / str(step)} is damaged: {_cause(error)}.")
+        if steps:
+            raise UserError(f"Every checkpoint in {self.path} is damaged.")
+        return None
+
+    def drop(self, step: int) -> None:
+        # Renamed first, so that a kill cannot leave half a checkpoint under a step's name.
+        if hosts.is_lead() and (self.path / str(step)).exists():
+            shutil.rmtree((self.path / str(step)).rename(self.path / f"{step}.dropped"))
+
+    def _drop_partial(self) -> None:
+        for pattern in ("*.orbax-checkpoint-tmp*", "*.dropped") if hosts.is_lead() else ():
+            for entry in self.path.glob(pattern):
+                shutil.rmtree(entry, ignore_errors=True)
+
+    def _restore(self, step: int) -> Saved:
+        import orbax.checkpoint as ocp
+        from etils import epath
+
+        stored = ocp.PyTreeCheckpointHandler().metadata(
+            epath.Path(self.path.resolve() / str(step) / "arrays")
+        )
+        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored.tree)
+        wanted = ocp.args.Composite(
+            arrays=ocp.args.PyTreeRestore(restore_args=on_host), progress=ocp.args.JsonRestore()
+        )
+        with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+            restored = checkpointer.restore(self.path.resolve() / str(step), wanted)
+        progress = dict(restored.progress)
+        if progress.pop("checksum") != _checksum(restored.arrays, False):
+            raise ValueError("its contents have changed")
+        return Saved(restored.arrays, progress)
+
+
+def _checksum(arrays: dict[str, dict[str, Any]], spread: bool) -> int:
+    """The sum of all values' bits, which is the same however they are spread over processes."""
+    pieces = jax.tree.leaves(arrays)
+    if spread:
+        pieces = [shard.data for x in pieces for shard in x.addressable_shards if shard.replica_id == 0]
+    total = sum(int(np.asarray(piece).view(np.uint32).sum(dtype=np.uint64)) for piece in pieces) % 2**32
+    return int(hosts.from_all(total).sum(dtype=np.uint64)) % 2**32 if spread else total
+
+
+def _cause(error: Exception) -> str:
+    text = str(error)
+    for known in ("No space left on device", "Disk quota exceeded", "File too large"):
+        if known in text:
+            return known
+    return (text.strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")

@@ -1,0 +1,217 @@
+"""A run folder's files, and who may write them: one job, and of its processes the first."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer
+
+from rct_jax.config import Config, dump_config, load_config
+from rct_jax.config.loading import Presets
+from rct_jax.encoders.hub import Vocabulary
+from rct_jax.errors import UserError
+from rct_jax.io.atomic import atomic_path
+from rct_jax.metrics.scored import Scored
+from rct_jax.model.initial import Bundle
+from rct_jax.model.network import RCT
+from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Blueprint, Params
+from rct_jax.runs.checkpoints import States
+from rct_jax.runs.manifest import Manifest, read_manifest
+from rct_jax.runtime import hosts
+from rct_jax.runtime.metrics_log import MetricsLog
+
+log = logging.getLogger(__name__)
+
+_LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
+_TEST, _SCORES = "test.json", "scores"
+_STARTING = ".starting"
+"""Marks a folder whose first files are being written, so that a job killed just then can be run again."""
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self.metrics = MetricsLog(self.path / "metrics.jsonl")
+        self.states = States(self.path / "checkpoints")
+        self._weights = self.path / "model.safetensors"
+        self._made_here = False
+
+    @classmethod
+    def fresh(cls, parent: Path = Path("runs")) -> "RunFolder":
+        """A new, empty folder, named for the time."""
+        stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            path = parent / (stamp if number == 1 else f"{stamp}-{number}")
+            try:
+                path.mkdir()
+            except FileExistsError:
+                continue
+            break
+        folder = cls(path)
+        folder._made_here = True
+        return folder
+
+    @property
+    def started(self) -> bool:
+        return (self.path / _MANIFEST).is_file()
+
+    @contextmanager
+    def claimed(self, resume: bool) -> Iterator[None]:
+        """Hold the folder for one job. If nothing came to be written, a folder made here is removed."""
+        with self._locked(resume) if hosts.is_lead() else nullcontext():
+            hosts.wait_for_all()
+            yield
+
+    @contextmanager
+    def _locked(self, resume: bool) -> Iterator[None]:
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"{self.path} is a file, not a folder for a run.")
+        names = set(os.listdir(self.path)) - {_LOCK} if self.path.exists() else None
+        if names and not self.started and _STARTING not in names:
+            raise UserError(f"{self.path} is not empty and holds no run. Choose another --out.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"Another job is training into {self.path}.") from None
+        try:
+            if self.started and not resume:
+                raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
+            for draft in self.path.glob(".partial-*"):  # left by a job that was killed while writing
+                draft.unlink()
+            yield
+        finally:
+            if (names is None or self._made_here) and set(os.listdir(self.path)) <= {_LOCK}:
+                (self.path / _LOCK).unlink(missing_ok=True)
+                self.path.rmdir()
+            lock.release()
+
+    def start(self, config: Config, manifest: Manifest, vocabulary: Vocabulary) -> None:
+        if not hosts.is_lead():
+            return
+        (self.path / _STARTING).touch()
+        self.states.path.mkdir(exist_ok=True)
+        self.write_config(config)
+        self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
+        self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+        (self.path / _STARTING).unlink()
+
+    def write_config(self, config: Config) -> None:
+        self._write(_CONFIG, dump_config(config))
+
+    def write_json(self, name: str, value: Any) -> None:
+        self._write(name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether training has ended and the test split has been scored."""
+        return (self.path / _TEST).exists()
+
+    def scores_path(self, name: str = "test") -> Path:
+        return self.path / _SCORES / f"{name}.json"
+
+    def write_test(self, scored: Scored, summary: dict[str, Any]) -> None:
+        if hosts.is_lead():
+            scored.write(self.scores_path())
+        self.write_json(_TEST, summary)
+
+    def forget_scores(self) -> None:
+        """They describe weights that are about to change."""
+        if hosts.is_lead():
+            for path in (self.path / _TEST, *self.path.glob(f"{_SCORES}/*.json")):
+                path.unlink(missing_ok=True)
+
+    def write_weights(self, params: Params) -> None:
+        """Keep these as the weights that the run predicts with."""
+        if not hosts.is_lead():
+            return
+        with atomic_path(self._weights) as draft:
+            mode = draft.stat().st_mode
+            try:
+                save_file({name: np.asarray(value) for name, value in params.items()}, draft)
+            except SafetensorError as error:
+                raise UserError(f"Cannot write {self._weights}: {error}") from None
+            draft.chmod(mode)
+
+    def manifest(self) -> Manifest:
+        if not self.started:
+            cause = f"it has no {_MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            raise UserError(f"{self.path} is not a run: {cause}.")
+        return read_manifest(self.path / _MANIFEST)
+
+    def config(self) -> Config:
+        return load_config(self._needed(_CONFIG))
+
+    def presets(self) -> Presets | None:
+        """Those that the run began under, if it has begun."""
+        return self.manifest().presets if self.started else None
+
+    def vocabulary(self, manifest: Manifest) -> Vocabulary:
+        path = self._needed(_TOKENIZER)
+        try:
+            tokenizer = Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises plain Exception
+            raise UserError(f"{path} is damaged: {error}") from None
+        if tokenizer.get_vocab_size() > manifest.encoder.vocabulary:
+            raise UserError(f"{path} has more tokens than the run's embedding table.")
+        return Vocabulary(tokenizer, manifest.mask_id, manifest.unknown_id)
+
+    def spec(self, manifest: Manifest) -> ModelSpec:
+        model = self.config().model.model_copy(update={"lowercase": manifest.lowercase})
+        return ModelSpec(model, manifest.encoder, manifest.tasks, manifest.knowledge, manifest.lexicon)
+
+    @property
+    def has_progress(self) -> bool:
+        """Whether it got past its first checkpoint, which follows at once on its first dev score."""
+        lines = self.metrics.path.read_text(encoding="utf-8") if self.metrics.size() else ""
+        return (
+            self.is_tested
+            or (self._weights.exists() and not self.states.path.exists())
+            or lines.count('"split": "dev"') > 1
+        )
+
+    def bundle(self) -> Bundle:
+        """The model, with the weights that scored best on the dev split."""
+        manifest = self.manifest()
+        spec = self.spec(manifest)
+        params, shapes = self._read_weights(), Blueprint(RCT(spec, Compute())).shapes
+        for name in sorted(params.keys() | shapes.keys()):
+            if name not in params or params[name].shape != shapes.get(name):
+                raise UserError(f"The weights in {self.path} do not fit its {_CONFIG}, starting at {name}.")
+        return Bundle(spec, self.vocabulary(manifest), params)
+
+    def _read_weights(self) -> Params:
+        if self._weights.exists():
+            try:
+                return load_file(self._weights)
+            except SafetensorError as error:
+                raise UserError(f"{self._weights} is damaged: {error}") from None
+        saved = self.states.latest()
+        if saved is None:
+            raise UserError(f"{self.path} has no weights: no {self._weights.name} and no checkpoint.")
+        log.warning(f"{self.path} has no {self._weights.name}. Using its last checkpoint instead.")
+        return saved.arrays["params"]
+
+    def _needed(self, name: str) -> Path:
+        if not (self.path / name).is_file():
+            raise UserError(f"The run {self.path} has lost its {name}.")
+        return self.path / name
+
+    def _write(self, name: str, text: str) -> None:
+        if hosts.is_lead():
+            with atomic_path(self.path / name) as draft:
+                draft.write_text(text, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Devices, processes and their precision; progress and logs of metrics."""

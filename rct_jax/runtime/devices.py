@@ -1,0 +1,139 @@
+"""Data parallelism. Each device takes its own pack of rows and a full copy of the weights."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+from rct_jax.errors import UserError
+from rct_jax.runtime.parcel import opened
+from rct_jax.runtime.prefetch import prefetched
+
+Item = TypeVar("Item")
+AXIS = "batch"
+SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
+
+
+def _present(processes: Sequence[int]) -> list[Any]:
+    """All devices of these processes, or as many of each as RCT_JAX_DEVICES says."""
+    wanted, most = os.environ.get("RCT_JAX_DEVICES"), jax.local_device_count()
+    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= most):
+        raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {most}.")
+    count = int(wanted) if wanted else None
+    return [device for process in processes for device in jax.local_devices(process)[:count]]
+
+
+class Devices:
+    """By default all devices of all processes."""
+
+    def __init__(self, devices: Sequence[Any] | None = None) -> None:
+        devices = devices or _present(range(jax.process_count()))
+        self.mesh = Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
+        self.count = self.mesh.size
+        self.platform: str = devices[0].platform
+        self.whole = NamedSharding(self.mesh, WHOLE)
+        self.own = [place for place, one in enumerate(devices) if one.process_index == jax.process_index()]
+        """The entries of a leading axis that belong to this process."""
+
+    @classmethod
+    def local(cls) -> "Devices":
+        return cls(_present([jax.process_index()]))
+
+    def __hash__(self) -> int:
+        return hash(self.mesh)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Devices) and self.mesh == other.mesh
+
+    def sliced(self, shape: Sequence[int]) -> NamedSharding:
+        """A slice for each device, along the first axis that divides evenly. Without one, whole copies."""
+        axis = next((axis for axis, size in enumerate(shape) if size % self.count == 0), None)
+        return self.whole if axis is None else NamedSharding(self.mesh, PartitionSpec(*[None] * axis, AXIS))
+
+    def replicate(self, tree: Any) -> Any:
+        return self.place(tree, jax.tree.map(lambda _: self.whole, tree))
+
+    def place(self, tree: Any, shardings: Any) -> Any:
+        """Every process gives the same whole arrays."""
+        if len(self.own) == self.count:
+            return jax.device_put(tree, shardings)
+
+        def place(x: Any, sharding: NamedSharding) -> jax.Array:
+            if isinstance(x, jax.Array) and x.sharding == sharding:
+                return x
+            return jax.make_array_from_callback(np.shape(x), sharding, np.asarray(x).__getitem__)
+
+        return jax.tree.map(place, tree, shardings)
+
+    def split(self, tree: Any) -> Any:
+        """Send each device its entry of the leading axis. A process may give its own entries alone."""
+        sharding = NamedSharding(self.mesh, SPLIT)
+        if len(self.own) == self.count:
+            return jax.device_put(tree, sharding)
+        return jax.tree.map(
+            lambda x: jax.make_array_from_process_local_data(sharding, x, (self.count, *x.shape[1:])), tree
+        )
+
+    def fetch(self, array: jax.Array) -> np.ndarray:
+        """The whole of a split array, on every host."""
+        if len(self.own) == self.count:
+            return np.asarray(array)
+        from jax.experimental.multihost_utils import process_allgather
+
+        return process_allgather(array, tiled=True)
+
+    def stream(
+        self, send: Callable[[Item], Any], run: Callable[[Any], jax.Array], items: Iterable[Item]
+    ) -> Iterator[np.ndarray]:
+        """`fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
+        if self.platform == "cpu" and len(self.own) == self.count:
+            # Two at once, so that one has the cores while the other is between kernels.
+            starting = threading.Lock()  # or both would compile the same program
+
+            def whole(item: Item) -> np.ndarray:
+                sent = send(item)
+                with starting:
+                    running = run(sent)
+                return self.fetch(running)
+
+            yield from prefetched(whole, items, threads=2)
+            return
+        late = []  # each result is fetched once the next item has started
+        for sent in prefetched(send, items):
+            late.append(run(sent))
+            if len(late) > 1:
+                yield self.fetch(late.pop(0))
+        yield from map(self.fetch, late)
+
+    def each(self, function: Callable[..., Any], summed: bool = False) -> Callable[..., Any]:
+        """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
+
+        Results gain that axis, or are summed over the devices. Nothing else passes between devices.
+        The function gets parcels opened.
+        """
+
+        def local(shared: Any, packs: Any) -> Any:
+            # Or a GPU would round the heads and the transport to TF32. Other matmuls name their precision.
+            with jax.default_matmul_precision("highest"):
+                result = function(shared, *opened(jax.tree.map(lambda x: x[0], packs)))
+            if not summed:
+                return jax.tree.map(lambda x: x[None], result)
+            return jax.lax.psum(result, AXIS) if self.count > 1 else result  # or it would copy each gradient
+
+        mapped = jax.shard_map(
+            local,
+            mesh=self.mesh,
+            in_specs=(WHOLE, SPLIT),
+            out_specs=WHOLE if summed else SPLIT,
+            check_vma=False,
+        )
+
+        def run(shared: Any, *packs: Any) -> Any:
+            return mapped(shared, packs)
+
+        run.__name__ = function.__name__
+        return run

@@ -1,0 +1,85 @@
+"""metrics.jsonl, and its optional copies in TensorBoard and Weights & Biases."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from rct_jax.config import Config
+from rct_jax.errors import UserError
+from rct_jax.runtime import hosts
+
+_PACKAGES = {"tensorboard": "tensorboardX", "wandb": "wandb"}
+
+
+class MetricsLog:
+    """A file of one JSON object a line, each with its `step`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.listeners: list[Callable[[dict[str, Any]], None]] = []
+
+    def write(self, **record: Any) -> None:
+        if not hosts.is_lead():
+            return
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n")
+        except OSError as error:
+            raise UserError(f"Cannot write {self.path}: {error.strerror}.") from None
+        for listener in self.listeners:
+            listener(record)
+
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def rewind(self, size: int) -> None:
+        """Drop what was written after a checkpoint, since those steps are about to be taken again."""
+        if hosts.is_lead() and self.size() > size:
+            os.truncate(self.path, size)
+
+
+def check_trackers(names: Sequence[str]) -> None:
+    for name in names:
+        if find_spec(_PACKAGES[name]) is None:
+            raise UserError(f"runtime.trackers has {name}, which needs: pip install {_PACKAGES[name]}")
+
+
+def _numbers(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, float]]:
+    for name, value in record.items():
+        if isinstance(value, Mapping):
+            yield from _numbers(value, f"{prefix}{name}/")
+        elif isinstance(value, int | float) and name != "step":
+            yield prefix + name, value
+
+
+@contextmanager
+def tracked(metrics: MetricsLog, config: Config) -> Iterator[None]:
+    """While this lasts, the log's numbers also go to the config's trackers, which write beside it."""
+    names, folder = config.runtime.trackers if hosts.is_lead() else (), metrics.path.parent
+    with ExitStack() as stack:
+        stack.callback(metrics.listeners.clear)
+        if "tensorboard" in names:
+            from tensorboardX import SummaryWriter
+
+            writer = stack.enter_context(SummaryWriter(str(folder / "tensorboard")))
+
+            def to_tensorboard(record: Mapping[str, Any]) -> None:
+                for name, value in _numbers(record, f"{record['split']}/"):
+                    writer.add_scalar(name, value, record["step"])
+
+            metrics.listeners.append(to_tensorboard)
+        if "wandb" in names:
+            import wandb
+
+            settings = config.model_dump(mode="json", include={"model", "train", "runtime"})
+            try:
+                run = wandb.init(dir=folder, name=folder.name, config=settings, reinit="create_new")
+            except wandb.Error as error:
+                raise UserError(f"Weights & Biases did not start: {error}") from None
+            stack.callback(run.finish)
+            metrics.listeners.append(lambda r: run.log(dict(_numbers(r, f"{r['split']}/")), step=r["step"]))
+        yield

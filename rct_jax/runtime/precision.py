@@ -1,0 +1,69 @@
+"""Which precision a device computes natively, and so what `runtime.dtype auto` comes to."""
+
+import logging
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import jax
+
+from rct_jax.config import Config, RuntimeConfig, apply_overrides
+from rct_jax.runtime import hosts
+
+log = logging.getLogger(__name__)
+
+_CPU_INFO = Path("/proc/cpuinfo")
+_CPU_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
+
+
+def is_ampere_or_later() -> bool:
+    """Whether the device is an NVIDIA GPU that has bfloat16, TF32 and cuDNN's fused attention."""
+    major, dot, _ = str(getattr(jax.local_devices()[0], "compute_capability", "")).partition(".")
+    return bool(dot) and major.isdecimal() and int(major) >= 8
+
+
+@cache
+def _cpu_flags() -> frozenset[str]:
+    with suppress(OSError):  # only Linux lists them
+        return frozenset(_CPU_INFO.read_text().split())
+    return frozenset()
+
+
+def is_native(dtype: str) -> bool:
+    backend = jax.default_backend()
+    if dtype == "bfloat16" and backend != "gpu":
+        return backend == "tpu" or not _CPU_FLAGS.isdisjoint(_cpu_flags())
+    return dtype == "float32" or is_ampere_or_later()
+
+
+def resolve_dtype(dtype: str) -> str:
+    """The precision itself, in place of auto."""
+    if dtype != "auto":
+        return dtype
+    return "bfloat16" if is_native("bfloat16") else "float32"
+
+
+def announced(runtime: RuntimeConfig) -> RuntimeConfig:
+    """With auto resolved. It says what auto chose, or that the device lacks what was asked for."""
+    dtype, device = resolve_dtype(runtime.dtype), "GPU" if jax.default_backend() == "gpu" else "processor"
+    if not is_native(dtype):
+        effect = "is emulated. float32 is faster here" if dtype == "bfloat16" else "is the same as float32"
+        log.warning(f"No {dtype} instructions were found on this {device}, so {dtype} {effect}.")
+    elif runtime.dtype == "auto":
+        found = "bfloat16" if dtype == "bfloat16" else "no bfloat16"
+        log.info(f"runtime.dtype auto chose {dtype}: {found} instructions were found on this {device}.")
+    return runtime.model_copy(update={"dtype": dtype})
+
+
+def with_dtype(config: Config, stored: str | None) -> Config:
+    """With `stored` in place of auto: work that has begun keeps its precision on any device."""
+    if config.runtime.dtype != "auto" or stored is None:
+        return config
+    return apply_overrides(config, {"runtime.dtype": stored})
+
+
+def settled(config: Config, stored: str | None = None) -> Config:
+    """With the precision that a job trains in. Every process of the job must call it, and gets the same."""
+    if stored is None and hosts.several() and len(set(hosts.from_all(is_native("bfloat16")).ravel())) > 1:
+        stored = "float32"
+    return config.model_copy(update={"runtime": announced(with_dtype(config, stored).runtime)})

@@ -1,0 +1,123 @@
+"""Settings of the whole process: the compilation cache, the allocator and profiling."""
+
+import ctypes
+import logging
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import jax
+
+from rct_jax.errors import UserError
+from rct_jax.runtime import hosts
+
+log = logging.getLogger(__name__)
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8
+_LARGEST = 2**31 - 1
+
+
+_allowed = {"compilation_cache": True, "malloc": True}
+
+
+def configure(*, compilation_cache: bool = True, malloc: bool = True) -> None:
+    """Choose what rct_jax may change in the whole process. Call it before loading or training a model.
+
+    Importing rct_jax changes nothing, and neither does using `RCT` in a loop of your own.
+
+    Args:
+        compilation_cache: Point JAX's compilation cache at `~/.cache/rct_jax/compiled`, unless it is set.
+        malloc: Have glibc keep freed memory, without which a CPU loses about a fifth of its speed.
+
+    Raises:
+        UserError: A model has been loaded already, under other choices.
+    """
+    wanted = {"compilation_cache": compilation_cache, "malloc": malloc}
+    if prepare.cache_info().currsize and wanted != _allowed:
+        raise UserError("Call rct_jax.configure before the first model is loaded or trained.")
+    _allowed.update(wanted)
+
+
+@cache
+def prepare() -> None:
+    """Set the process up, which is best done before JAX has started its threads."""
+    if _allowed["compilation_cache"]:
+        _use_compilation_cache()
+    if _allowed["malloc"] and not _expects_gpu():
+        _keep_freed_memory()
+    hosts.connect()
+    if hosts.several() and jax.default_backend() == "cpu":
+        # Only the first process keeps its programs. Under JAX 0.12.1, a kept step and a fresh one deadlock.
+        jax.config.update("jax_enable_compilation_cache", False)
+
+
+def _expects_gpu() -> bool:
+    """Asking JAX would start its threads, which must find the allocator tuned already."""
+    platforms = jax.config.values["jax_platforms"]
+    return not platforms.startswith("cpu") if platforms else bool(entry_points(group="jax_plugins"))
+
+
+def _keep_freed_memory() -> None:
+    """XLA allocates its CPU buffers anew at each call. glibc would map and unmap them, and the page faults
+    then take a fifth of the time. A user's own MALLOC_ settings are left to stand.
+
+    Buffers of 2 GiB or more are still mapped. glibc seldom reuses the gap that one of them leaves, so a
+    training run would come to hold several.
+    """
+    if platform.libc_ver()[0] != "glibc" or any(name.startswith("MALLOC_") for name in os.environ):
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_TRIM_THRESHOLD, _LARGEST)
+    mallopt(_M_ARENA_MAX, 1)
+    if not mallopt(_M_MMAP_THRESHOLD, _LARGEST):  # before glibc 2.35
+        mallopt(_M_MMAP_MAX, 0)
+
+
+def release_freed_memory() -> None:
+    """Hand back what the allocator has kept, such as the gigabyte that compiling a large step leaves."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+@cache
+def lean_schedule() -> dict[str, str | bool]:
+    """Compiler options under which XLA orders a CPU program to save memory; none if it does not know them."""
+    options: dict[str, str | bool] = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+    try:
+        jax.jit(abs).lower(0).compile(options)
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return options
+
+
+def _use_compilation_cache() -> None:
+    """Keep compiled programs on disk, unless the user has set JAX's own cache options."""
+    options = jax.config.values
+    if options["jax_compilation_cache_dir"] is not None or not options["jax_enable_compilation_cache"]:
+        return
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rct_jax", "compiled")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        log.warning(f"Compiled programs will not be kept: {error}")
+        return
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+
+@contextmanager
+def profiled(folder: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Write a trace for Perfetto or TensorBoard into the folder, if one is given."""
+    if folder is None:
+        yield
+        return
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    options = jax.profiler.ProfileOptions()
+    options.python_tracer_level = 0
+    with jax.profiler.trace(folder, profiler_options=options):
+        yield
+    log.info(f"Wrote a profile to {folder}.")

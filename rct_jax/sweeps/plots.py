@@ -1,0 +1,42 @@
+"""A sweep's history, and how much each setting mattered."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import optuna
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from optuna.trial import TrialState
+
+from rct_jax.io.atomic import atomic_path
+
+
+def save_plots(study: optuna.Study, folder: Path, score: str) -> None:
+    complete = study.get_trials(states=[TrialState.COMPLETE])
+    history = Figure((7, 4), layout="constrained")
+    axes = history.subplots()
+    for name, marker, trials in (
+        ("complete", "o", complete),
+        ("pruned", "x", study.get_trials(states=[TrialState.PRUNED])),
+    ):
+        axes.plot([t.number for t in trials], [t.values[0] for t in trials], marker, label=name)
+    best = np.maximum.accumulate([trial.values[0] for trial in complete])
+    axes.step([trial.number for trial in complete], best, where="post", label="best so far")
+    axes.set(xlabel="trial", ylabel=score, title="History")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend()
+
+    importance = Figure((7, 4), layout="constrained")
+    axes = importance.subplots()
+    if len({trial.value for trial in complete}) > 1:
+        with warnings.catch_warnings(action="ignore"):
+            shares = optuna.importance.get_param_importances(study)
+        axes.barh(list(shares)[::-1], list(shares.values())[::-1])
+    else:
+        axes.text(0.5, 0.5, "It takes complete trials with different scores.", ha="center")
+    axes.set(xlabel="share of the importance", title=f"Settings, over {len(complete)} complete trials")
+
+    for name, figure in (("history.png", history), ("importance.png", importance)):
+        with atomic_path(folder / name) as draft:
+            figure.savefig(draft, dpi=110)

@@ -1,0 +1,188 @@
+"""`rct_jax.sweep`, which the command of that name calls too."""
+
+import logging
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+from filelock import FileLock
+from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
+from optuna.trial import FrozenTrial, TrialState
+
+from rct_jax.config import Config, load_config
+from rct_jax.data.lexicon import lexicon_of
+from rct_jax.errors import TrainingError, UserError
+from rct_jax.metrics.scores import CRITERIA
+from rct_jax.model.spec import ModelSpec
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.metrics_log import check_trackers
+from rct_jax.runtime.precision import settled
+from rct_jax.runtime.process import prepare
+from rct_jax.sweeps.folder import SweepFolder, began_with, check_same, define
+from rct_jax.sweeps.ledger import Ledger
+from rct_jax.sweeps.plots import save_plots
+from rct_jax.sweeps.space import Space
+from rct_jax.sweeps.storage import open_database, open_journal, stored_definition
+from rct_jax.sweeps.worker import Worker
+from rct_jax.training.api import anchored
+from rct_jax.training.objective import class_weights
+from rct_jax.training.optimizer import trainable
+from rct_jax.training.resources import Supplies
+from rct_jax.training.scoring import UNPREDICTED, merit
+
+log = logging.getLogger(__name__)
+
+Location = str | os.PathLike[str]
+_TOGETHER = 8
+_UNPRUNED_TRIALS = 5
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    path: Path
+    """The sweep's folder, with trials.csv and best.yaml."""
+    best_trial: int
+    dev_f1: float
+    settings: dict[str, Any]
+    """The best trial's values of the swept settings."""
+    selected_by: str = "f1"
+    dev_score: float | None = None
+    """Its mean dev score by that criterion."""
+
+
+def sweep(
+    config: Location | Config,
+    space: Location | Mapping[str, Any],
+    *,
+    trials: int,
+    out: Location,
+    settings: Mapping[str, Any] | None = None,
+    search: str | None = None,
+    prune: bool | None = None,
+    seed: int = 0,
+    together: int | None = None,
+    storage: str | None = None,
+    worker_timeout: float = 60.0,
+) -> SweepResult:
+    """Work on the sweep in `out` until it has so many finished trials. Call it again to resume or extend."""
+    prepare()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    axes, folder = Space(space), SweepFolder(out)
+    database, stored = open_database(storage) if storage else None, folder.definition()
+    if database and stored is None:
+        stored = stored_definition(database, folder.path.name)
+    presets, dtype = began_with(stored, folder.path)
+    base = settled(anchored(load_config(config, settings, presets)), dtype)
+    search = search or ("tpe" if axes.size is None else "grid")
+    prune = search != "grid" if prune is None else prune
+    _check(
+        base, axes, search, seed, {"trials": trials, "together": together, "worker-timeout": worker_timeout}
+    )
+    if search == "grid" and axes.size and axes.size != trials:
+        log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
+        trials = min(trials, axes.size)
+    definition = define(
+        base, axes, presets, search=search, prune=prune, seed=seed, database=storage is not None
+    )
+    folder.check(definition)
+    supplies = Supplies(Devices.local())
+    _load_what_is_fixed(supplies, base, axes)
+    if together is None:
+        frozen = base.train.frozen_layers is not None
+        together = min(trials, _TOGETHER) if frozen and supplies.devices.platform != "cpu" else 1
+    folder.join(definition)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        warnings.filterwarnings("ignore", "The reported value is ignored")  # by a trial that is run again
+        ledger = Ledger(
+            database or open_journal(folder.path),
+            folder.path.name if storage else "sweep",
+            trials,
+            worker_timeout,
+        )
+        check_same(ledger.agreed("definition", definition), definition, f"The study '{folder.path.name}'")
+        ledger.study.pruner = (
+            optuna.pruners.MedianPruner(_UNPRUNED_TRIALS) if prune else optuna.pruners.NopPruner()
+        )
+
+        def publish() -> FrozenTrial | None:
+            with FileLock(folder.path / ".lock"):
+                held = ledger.trials()
+                complete = [trial for trial in held if trial.state == TrialState.COMPLETE]
+                best = max(complete, key=lambda trial: trial.values[0], default=None)
+                folder.write_results(held, best, base, axes)
+                return best
+
+        try:
+            Worker(ledger, base, axes, partial(_sampler, search, seed, axes), supplies, folder.path).run(
+                together, publish
+            )
+        finally:
+            best = publish()
+    if best is None:
+        raise TrainingError(
+            f"No trial completed. The first failed with: {ledger.trials()[0].user_attrs.get('error')}"
+        )
+    by, value = base.train.select_by, best.values[0]
+    _warn_of_empty_results(ledger.trials(), best)
+    save_plots(ledger.study, folder.path, f"{'minus the ' * (by == 'loss')}mean dev {CRITERIA[by]}")
+    f1 = best.user_attrs.get("f1", value)  # a trial that was stored without it was valued by it
+    return SweepResult(folder.path, best.number, f1, axes.settings(best.params), by, merit(value, by))
+
+
+def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:
+    values = [trial.value for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    if len(values) > 1 and len(set(values)) == 1:
+        log.warning(
+            f"All {len(values)} trials have the same dev score, so none is better than another. Either no "
+            "model has learned, or the settings made no difference. --train.select-by loss is finer than F1."
+        )
+    if lacking := best.user_attrs.get("unpredicted"):
+        log.warning(f"The best trial {UNPREDICTED.format(lacking)}")
+
+
+def _check(config: Config, space: Space, search: str, seed: int, positive: dict[str, float | None]) -> None:
+    if config.train.select_on != "dev":
+        raise UserError("A sweep chooses on dev scores only, so train.select_on must be dev.")
+    if search not in ("grid", "random", "tpe"):
+        raise UserError(f"--search must be grid, random or tpe, not '{search}'.")
+    if search == "grid" and space.size is None:
+        raise UserError("A grid needs a list of values for every setting, and no range.")
+    if seed < 0:
+        raise UserError(f"--seed must not be negative, as {seed} is.")
+    for name, value in positive.items():
+        if value is not None and not value > 0:
+            raise UserError(f"--{name} must be above 0, not {value}.")
+    check_trackers(config.runtime.trackers)
+
+
+def _load_what_is_fixed(supplies: Supplies, config: Config, space: Space) -> None:
+    """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
+    if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
+        dataset = supplies.dataset(config)
+        class_weights(dataset.train.labels, dataset.tasks, config.train)
+    if not {"model.variant", "model.lexicon"} & space.axes.keys():
+        lexicon_of(config.model)
+    if config.distill.teacher is None and not any(
+        name.startswith(("model.encoder", "model.ignore")) for name in space.axes
+    ):
+        encoder = supplies.encoder(config).spec
+        if "train.frozen_layers" not in space.axes:
+            trainable((), config.train.frozen_layers, encoder)
+        if not any(name.startswith("model.") for name in space.axes):
+            ModelSpec(config.model, encoder, (), False)
+
+
+def _sampler(search: str, seed: int, space: Space, number: int) -> BaseSampler:
+    """Seeded by the trial's number, so that no two workers draw the same values."""
+    own = int(np.random.default_rng([seed, number]).integers(2**32))
+    if search == "grid":
+        return PartialFixedSampler(space.point(number), RandomSampler(own))
+    return RandomSampler(own) if search == "random" else TPESampler(seed=own)

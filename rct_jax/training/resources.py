@@ -1,0 +1,140 @@
+"""All that a run needs before its first step. Trials share each thing whose settings they share."""
+
+import logging
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rct_jax.config import Config
+from rct_jax.data.splits import Splits, load_splits
+from rct_jax.data.tokens import Tally
+from rct_jax.encoders.pretrained import Pretrained, load_encoder
+from rct_jax.inference.forward import Forward
+from rct_jax.model.initial import Bundle, model_on, redrawn
+from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
+from rct_jax.nn.compute import Compute
+from rct_jax.runtime.devices import Devices
+from rct_jax.training.dataset import Dataset, label_splits
+from rct_jax.training.debias import debiasing_weights
+from rct_jax.training.features import frozen_features
+from rct_jax.training.feed import Feed, usual_shape
+from rct_jax.training.objective import objective_of, prior_logits
+from rct_jax.training.optimizer import trainable
+from rct_jax.training.scoring import Scorer
+from rct_jax.training.teacher import Teacher
+
+log = logging.getLogger(__name__)
+
+Made = TypeVar("Made")
+_KEPT = 3
+"""Of each kind, so that a sweep over many encoders does not hold them all."""
+
+
+def data_key(config: Config) -> str:
+    """The settings that decide a run's rows, tasks and labels."""
+    distill, reads = config.distill, config.model.reads_knowledge
+    rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled
+    return repr((*rows, config.tasks, config.knowledge, reads))
+
+
+def _report_marks(marks: list[Marks]) -> None:
+    if marked := sum(own.any() for own in marks):
+        log.info(f"{marked} of {len(marks)} training texts hold a word of the lexicon.")
+    else:
+        log.warning("No training text holds a word of the lexicon, so this model is the same as cls.")
+
+
+class Supplies:
+    def __init__(self, devices: Devices, splits: Splits | None = None) -> None:
+        """`splits` are rows in memory, in place of those that a config names."""
+        self.devices, self._splits = devices, splits
+        self._made: dict[str, dict[Hashable, Any]] = {}
+
+    def _once(self, kind: str, key: Hashable, make: Callable[[], Made]) -> Made:
+        made = self._made.setdefault(kind, {})
+        made[key] = made.pop(key) if key in made else make()
+        if len(made) > _KEPT:
+            del made[next(iter(made))]
+        return made[key]
+
+    def teacher(self, config: Config) -> Teacher | None:
+        path = config.distill.teacher
+        return self._once("teacher", path, lambda: Teacher(path)) if path else None
+
+    def dataset(self, config: Config) -> Dataset:
+        def read() -> Dataset:
+            splits = self._splits or load_splits(config.data, config.train.select_on)
+            teacher = self.teacher(config)
+            dataset = label_splits(config, splits, teacher.bundle.spec.tasks if teacher else None)
+            return teacher.extended(dataset, config) if teacher else dataset
+
+        return self._once("dataset", data_key(config), read)
+
+    def encoder(self, config: Config) -> Pretrained:
+        key = config.model.encoder, config.model.encoder_layers, config.model.ignore_weights
+        return self._once("encoder", key, lambda: load_encoder(*key))
+
+    def model(self, config: Config) -> Bundle:
+        """A new model's weights."""
+        dataset, teacher = self.dataset(config), self.teacher(config)
+        if teacher and (student := teacher.student(config, dataset.knowledge)):
+            return student
+        first = self._once(
+            "model",
+            (config.model.structure(), dataset.tasks, dataset.knowledge),
+            lambda: model_on(self.encoder(config), config.model, dataset.tasks, dataset.knowledge, 0),
+        )
+        bundle = redrawn(replace(first, spec=replace(first.spec, config=config.model)), config.train.seed)
+        if config.train.prior_bias:
+            bundle.params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
+        return bundle
+
+    def course(self, config: Config, bundle: Bundle) -> tuple[Feed, Scorer]:
+        """The training batches, and what scores the held-out rows."""
+        train, compute = config.train, Compute.of(config.runtime)
+        dataset, teacher = self.dataset(config), self.teacher(config)
+        trainable((), train.frozen_layers, bundle.spec.encoder)  # refuses more layers than there are
+        key = data_key(config), config.model.structure()
+
+        def tokenize() -> list[Tokenized]:
+            tokenizer, tally = bundle.tokenizer(), Tally()
+            tables = [
+                tokenizer(s.rows, dataset.knowledge, tally)
+                for s in (dataset.train, dataset.dev, dataset.test)
+            ]
+            tally.report(config.model.max_length)
+            if tables[0].marks is not None:
+                _report_marks(tables[0].marks)
+            return tables
+
+        tables = self._once("tables", key, tokenize)
+        features: list[Features] | tuple[None, None] = None, None
+        frozen, cache = train.frozen_layers, train.feature_cache
+        if config.caches_features:
+            assert frozen is not None and cache is not None
+            features = self._once(
+                "features",
+                (key, frozen, cache, compute, config.distill.inherit_weights),
+                lambda: frozen_features(bundle, frozen, tables[:2], compute, Path(cache).expanduser()),
+            )
+        labels = dataset.train.labels
+        if teacher:
+            scores = self._once(
+                "scores", key[0], lambda: teacher.scores(dataset.train.rows, config, self.devices)
+            )
+            labels = teacher.targets(labels, scores, config.distill.teacher_weight)
+        emphasis = (
+            self._once("emphasis", key[0], lambda: debiasing_weights(dataset)) if train.debias else None
+        )
+        batcher = Batcher(tables[0], config.model, len(dataset.tasks), features[0])
+        shape = self._once(
+            "shape",
+            (key, train.batch_size, train.micro_batches),
+            lambda: usual_shape(batcher, train, self.devices),
+        )
+        forward = Forward(bundle.spec, compute, self.devices, frozen if features[1] is not None else None)
+        return (
+            Feed(batcher, objective_of(labels, dataset.tasks, train, emphasis), train, self.devices, shape),
+            Scorer(config, forward, dataset, tables[1], tables[2], features[1]),
+        )

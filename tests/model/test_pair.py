@@ -1,0 +1,52 @@
+"""The variant pair, against transformers' own framing of two sentences and its own encoder."""
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+import rct_jax
+from rct_jax.data.tokens import Tally
+from rct_jax.errors import UserError
+from rct_jax.inference.detector import Detector
+from rct_jax.nn.compute import Compute
+from tests import parity, tiny
+from tests.encoders import checkpoints
+
+ROWS = [row for row in parity.rows() if len(row.text) + len(row.knowledge or "") < 40]
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_the_heads_read_the_mean_token_of_the_pair(tmp_path, family):
+    folder = tmp_path / family
+    checkpoints.save(folder, family, builder=AutoModel)
+    bundle = parity.model(folder, variant="pair", max_length=22, head_width=7, moved=0)
+    tokenizer, encoder = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
+    inputs = [tokenizer(row.text, row.knowledge, return_tensors="pt") for row in ROWS]
+    table = bundle.tokenizer()(ROWS, True, Tally())
+    assert [ids.tolist() for ids in table.texts] == [own["input_ids"][0].tolist() for own in inputs]
+    assert table.has_knowledge == [row.knowledge is not None for row in ROWS] != [True] * len(ROWS)
+    with torch.inference_mode():
+        means = np.stack([encoder(**own).last_hidden_state[0].mean(0) for own in inputs])
+    logits = np.tanh(means @ bundle.params["heads.hidden.kernel"][0]) @ bundle.params["heads.kernel"][:, :2]
+    scores = Detector(bundle, Compute()).scores(ROWS)
+    np.testing.assert_allclose(scores[:, :2], torch.tensor(logits).softmax(1), atol=1e-5)
+
+
+def test_it_trains_predicts_and_explains(quick_config, tmp_path):
+    settings = {"model.variant": "pair", "model.max_length": 24, "train.max_steps": 2}
+    result = rct_jax.train(quick_config, out=tmp_path / "run", settings=settings)
+    assert result.test["rows_with_knowledge"] == sum(
+        bool(row["knowledge"]) for row in tiny.sample_rows("test")
+    )
+    given = ["you are kind"] * 2, ["it is praise", None]
+    told, alone = rct_jax.Detector.load(result.path).predict(*given)
+    assert told["used_knowledge"] and not alone["used_knowledge"] and told["tasks"] != alone["tasks"]
+    records = rct_jax.explain(result.path, *given, output=tmp_path / "page.html")
+    assert [record["used_knowledge"] for record in records] == [True, False]
+    assert records[0]["tasks"]["toxic"]["scores"] == pytest.approx(told["tasks"]["toxic"]["scores"], abs=1e-5)
+
+
+def test_both_sides_must_fit_the_encoder(tiny_encoder):
+    with pytest.raises(UserError, match=r"two sides of model\.max_length 25"):
+        parity.model(tiny_encoder, variant="pair", max_length=25)

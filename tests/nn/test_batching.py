@@ -1,0 +1,70 @@
+"""Properties of packing, planning and the trees' layout, over seeded random lengths."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rct_jax.config import ModelConfig
+from rct_jax.inference.forward import FINE
+from rct_jax.nn.batching import Batcher, Tokenized
+from rct_jax.nn.planning import plan_batches
+
+seeded = settings(derandomize=True, deadline=None, max_examples=80, database=None)
+TASKS = 3
+pairs = st.tuples(st.integers(TASKS + 3, 160), st.just(0) | st.integers(3, 160))
+tables = st.lists(pairs, min_size=1, max_size=50)
+
+
+def batcher_of(lengths, **model):
+    """Token ids count up, so that each is unique."""
+    flat = np.ravel(lengths)
+    ids = np.split(np.arange(1, flat.sum() + 1, dtype=np.int32), np.cumsum(flat)[:-1])
+    return Batcher(Tokenized(ids[::2], ids[1::2], np.zeros(len(lengths), bool)), ModelConfig(**model), TASKS)
+
+
+@seeded
+@given(tables, st.integers(1, 20), st.integers(1, 5))
+def test_every_row_is_planned_once_and_its_batch_is_the_same_on_any_devices(lengths, size, packs):
+    order, lengths = np.arange(len(lengths)), np.array(lengths)
+    plan, whole = plan_batches(order, lengths, size, packs), plan_batches(order, lengths, size, 1)
+    assert sorted(plan[plan >= 0]) == list(order)
+    assert len(plan) == -(-len(order) // size)
+    for split, batch in zip(plan, whole, strict=True):
+        assert set(split[split >= 0]) == set(batch[batch >= 0]) and (split >= 0).sum() <= size
+
+
+@seeded
+@given(tables, st.integers(1, 20), st.booleans())
+def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
+    batcher = batcher_of(lengths, share_tree=shared)
+    plan = plan_batches(np.arange(len(lengths)), batcher.lengths, size, 1)[:, 0]
+    shape = batcher.shape(plan, FINE)
+    assert batcher.fits(plan, shape)
+    for rows in plan:
+        batch = batcher.build(rows, shape)
+        layout, columns = batch.tokens.layout, batcher.table[: shape.sides]
+        sequences = [column[row] if row >= 0 else [] for column in columns for row in rows]
+        for owner, ids in enumerate(sequences):
+            assert list(batch.tokens.ids[layout.owner == owner]) == list(ids)
+            assert list(batch.tokens.ids[layout.cell[layout.cell_owner == owner]]) == list(ids)
+            assert (layout.cell_owner == owner).any(1).sum() == (len(ids) > 0)
+        for row, places in zip(rows, batch.anchors.task_tokens, strict=True):
+            assert row < 0 or list(batch.tokens.ids[places]) == list(columns[0][row][-1 - TASKS : -1])
+        trees = [
+            (forest, tree) for forest in batch.forests for tree in range(len(sequences) // len(batch.forests))
+        ]
+        for (forest, tree), ids in zip(trees, sequences, strict=True):
+            expected = [len(ids)]
+            while expected[-1] > 1:
+                expected.append((expected[-1] + 1) // 2)
+            levels = forest.levels()
+            expected += [0] * (len(levels) - len(expected))
+            assert [(level.layout.owner == tree).sum() for level in levels] == expected
+            assert [(level.layout.cell_owner == tree).sum() for level in levels] == expected
+
+
+def test_batches_of_32_have_little_padding():
+    lengths = np.minimum(np.random.default_rng(0).gamma(4, [7, 20], (1000, 2)).astype(int) + 6, 160)
+    batcher = batcher_of(lengths)
+    plan = plan_batches(np.arange(1000), batcher.lengths, 32, 1)
+    assert lengths.sum() / (len(plan) * batcher.shape(plan, FINE).encoder.tokens) > 0.9

@@ -1,0 +1,247 @@
+import csv
+import json
+import os
+import shutil
+import signal
+
+import optuna
+import pytest
+
+import rct_jax
+from benchmarks.timing import compilations
+from rct_jax.cli.main import main
+from rct_jax.config import apply_overrides
+from rct_jax.sweeps.ledger import Ledger
+from rct_jax.sweeps.storage import open_journal
+from rct_jax.sweeps.trials import Trial
+from rct_jax.training.scoring import Scorer
+from tests import tiny
+from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
+
+NUMBERS = {
+    "train.learning_rate": {"low": 1e-4, "high": 1e-2, "log": True},
+    "train.tree_learning_rate": {"low": 1e-4, "high": 1e-2, "log": True},
+    "train.weight_decay": {"low": 0.0, "high": 0.1},
+    "train.schedule": ["linear", "cosine"],
+    "train.knowledge_weight": {"low": 0.0, "high": 2.0},
+    "model.tree_dropout": {"low": 0.0, "high": 0.5},
+    "model.head_dropout": {"low": 0.0, "high": 0.5},
+    "model.epsilon": {"low": 0.01, "high": 0.1},
+    "train.seed": {"low": 0, "high": 1000},
+}
+SEEDS = {"train.seed": [1, 2, 3, 4, 5, 6]}
+
+
+def table(folder):
+    with (folder / "trials.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def frozen(tiny_config):
+    """The whole model on a frozen encoder, with low trees, which compile sooner."""
+    settings = {"tasks": ["toxic"], "model.max_length": 8, "train.frozen_layers": 2, "train.epochs": 1}
+    return apply_overrides(tiny_config, settings)
+
+
+@pytest.fixture(scope="module")
+def eight(frozen, tmp_path_factory):
+    """Eight trials, and how many programs were compiled for one trial and for those."""
+    folder, counts = tmp_path_factory.mktemp("sweeps"), []
+    for trials in (1, 8):
+        with compilations() as compiled:
+            rct_jax.sweep(
+                frozen, NUMBERS, trials=trials, out=folder / str(trials), search="random", prune=False
+            )
+        counts.append(len(compiled.ends))
+    return folder / "8", counts
+
+
+def test_eight_trials_compile_no_more_than_one(eight):
+    folder, (first, more) = eight
+    rows = table(folder)
+    assert [row["state"] for row in rows] == ["COMPLETE"] * 8 and len(
+        {row["model.epsilon"] for row in rows}
+    ) == 8
+    # Each sweep encodes the wording and builds its features once. Step and scoring are never compiled again.
+    assert more == 2 < first
+    assert len(list((folder / "features").glob("*.npy"))) == 1
+
+
+def test_a_trial_under_vmap_equals_the_same_trial_alone(frozen, eight, tmp_path):
+    rct_jax.sweep(frozen, NUMBERS, trials=5, out=tmp_path, search="random", prune=False, together=3)
+    for number in "01234":
+        assert_same_course(tmp_path / "trials" / number, eight[0] / "trials" / number)
+    assert logged(tmp_path / "trials/0") != logged(tmp_path / "trials/1")
+
+
+def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path, capsys):
+    (tmp_path / "space.yaml").write_text(
+        "train.learning_rate: {low: 1e-3, high: 3e-2, log: true}\ntrain.seed: [1, 2]"
+    )
+    out, config = tmp_path / "sweep", saved_config(quick_config, tmp_path)
+    assert (
+        main(
+            list(
+                map(
+                    str,
+                    [
+                        "sweep",
+                        "--config",
+                        config,
+                        "--space",
+                        tmp_path / "space.yaml",
+                        "--trials",
+                        3,
+                        "--out",
+                        out,
+                    ],
+                )
+            )
+        )
+        == 0
+    )
+    best = max(table(out), key=lambda row: float(row["value"]))
+    assert f"in trial {best['number']}" in capsys.readouterr().out
+    result = rct_jax.train(out / "best.yaml", out=tmp_path / "run")
+    assert result.dev_f1 == pytest.approx(float(best["value"]))
+    assert_same_course(result.path, out / "trials" / best["number"], 0)
+    assert all((out / name).read_bytes().startswith(b"\x89PNG") for name in ("history.png", "importance.png"))
+
+
+def test_a_failed_trial_is_recorded_and_the_rest_go_on(quick_config, tmp_path):
+    space = {"train.learning_rate": [1e30, 1e-3], "model.max_length": [400, 40]}
+    assert rct_jax.sweep(quick_config, space, trials=9, out=tmp_path).best_trial == 3
+    rows = table(tmp_path)
+    assert [row["state"] for row in rows] == ["FAIL", "FAIL", "FAIL", "COMPLETE"]
+    assert "at most 48 tokens" in rows[0]["error"] and "not finite" in rows[1]["error"]
+
+
+def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
+    quick_config, tmp_path, monkeypatch
+):
+    scores = iter([0.5] * 15 + [0.1] + [0.6] * 3)
+    monkeypatch.setattr(Scorer, "dev", lambda self, params: {"toxic": {"f1": next(scores)}})
+    monkeypatch.delattr(Scorer, "test")
+    rct_jax.sweep(quick_config, {"train.seed": list(range(7))}, trials=7, out=tmp_path, prune=True)
+    assert [(row["state"], row["steps"]) for row in table(tmp_path)[4:]] == [
+        ("COMPLETE", "27"),
+        ("PRUNED", "9"),
+        ("COMPLETE", "27"),
+    ]
+
+
+def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, monkeypatch):
+    stepped, out, data = Trial.stepped, tmp_path / "sweep", tmp_path / "rows.json"
+    data.write_text(json.dumps(tiny.sample_rows()))
+    config = apply_overrides(quick_config, {"data.train": data})
+
+    def stopping(self, report):
+        if self.config.train.seed == 2 and self.steps == 4:
+            os.kill(os.getpid(), signal.SIGTERM)
+        stepped(self, report)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="Stopped by SIGTERM"):
+        patch.setattr(Trial, "stepped", stopping)
+        rct_jax.sweep(config, SEEDS, trials=3, out=out)
+    before = table(out)
+    assert [row["state"] for row in before] == ["COMPLETE", "WAITING", "WAITING"]
+    rct_jax.sweep(config, SEEDS, trials=4, out=out)
+    assert table(out)[0] == before[0]
+    assert [(row["state"], row["train.seed"]) for row in table(out)] == [
+        ("COMPLETE", seed) for seed in "1234"
+    ]
+
+    with pytest.raises(rct_jax.UserError, match=r"train\.epochs was 3 and is now 4"):
+        rct_jax.sweep(config, SEEDS, trials=5, out=out, settings={"train.epochs": 4})
+    with pytest.raises(rct_jax.UserError, match="space was"):
+        rct_jax.sweep(config, {"train.seed": [1, 2]}, trials=2, out=out)
+    data.write_text(json.dumps([row | {"toxic": 1} for row in tiny.sample_rows()]))
+    with pytest.raises(rct_jax.UserError, match="rows have changed"):
+        rct_jax.sweep(config, SEEDS, trials=5, out=out)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"settings": {"train.select_on": "test"}}, "dev scores only"),
+        ({"settings": {"data.train": "absent.csv"}}, "absent.csv"),
+        ({"settings": {"train.frozen_layers": 3}}, "has 2 layers"),
+        ({"search": "grid"}, "list of values for every setting"),
+        ({"together": 0}, "--together must be above 0"),
+        ({"storage": "nothing://name:secret@127.0.0.1/x"}, "Cannot open the database"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_the_folder_free(quick_config, tmp_path, options, message):
+    with pytest.raises(rct_jax.UserError, match=message) as raised:
+        rct_jax.sweep(quick_config, NUMBERS, trials=2, out=tmp_path, **options)
+    assert "secret" not in str(raised.value) and not (tmp_path / "sweep.json").exists()
+
+
+@pytest.mark.parametrize("url", [None, *os.environ.get("RCT_JAX_TEST_DATABASE", "").split()])
+def test_two_workers_finish_a_sweep_though_one_is_killed(quick_config, tmp_path, url):
+    """With RCT_JAX_TEST_DATABASE set to an empty database's URL, it runs there too."""
+    (tmp_path / "space.yaml").write_text(json.dumps(SEEDS))
+    out = tmp_path / "sweep"
+    command = ["sweep", "--config", saved_config(quick_config, tmp_path), "--space", tmp_path / "space.yaml"]
+    command += ["--trials", 6, "--out", out, "--worker-timeout", 8, *(["--storage", url] if url else [])]
+
+    def trials():
+        return optuna.load_study(study_name=None, storage=url or open_journal(out)).trials
+
+    with running(*command) as doomed, running(*command, "--gpus", "0") as survivor:
+        # A worker's first trial takes seconds to trace, so the kill falls in the middle of a trial.
+        wait_until((out / "trials/0").exists, doomed)
+        wait_until(
+            lambda: sum(t.state.name == "RUNNING" and "worker" in t.user_attrs for t in trials()) == 2, doomed
+        )
+        doomed.kill()
+        assert survivor.wait(PATIENCE) == 0
+    assert [(row["state"], row["train.seed"]) for row in table(out)] == [
+        ("COMPLETE", seed) for seed in "123456"
+    ]
+    assert all(logged(out / "trials" / number, field="step") == list(range(1, 28)) for number in "012345")
+    assert sorted(trial.user_attrs.get("lost_workers", 0) for trial in trials()[:6]) == [0] * 5 + [1]
+
+
+def test_a_sweep_in_a_database_resumes_in_another_folder_of_its_name(quick_config, tmp_path):
+    for trials, machine in ((1, "one"), (2, "other")):
+        out = tmp_path / machine / "sweep"
+        rct_jax.sweep(quick_config, SEEDS, trials=trials, out=out, storage=f"sqlite:///{tmp_path}/study.db")
+    assert [(row["state"], row["train.seed"]) for row in table(out)] == [("COMPLETE", "1"), ("COMPLETE", "2")]
+    assert os.listdir(out / "trials") == ["1"]
+
+
+def test_a_trial_that_keeps_killing_workers_fails(tmp_path):
+    for _ in range(4):
+        ledger = Ledger(open_journal(tmp_path), "sweep", 1, 1e-9)
+        if not ledger.trials():
+            ledger.study.add_trial(optuna.trial.create_trial(state=optuna.trial.TrialState.WAITING))
+        taken = ledger.take() or ledger.take()
+    assert taken is None and ledger.finished()
+    assert "3 workers died" in ledger.trials()[0].user_attrs["error"]
+
+
+def test_a_journal_cut_in_the_middle_of_a_line_opens(eight, frozen, tmp_path):
+    out = shutil.copytree(eight[0], tmp_path / "sweep")
+    with (out / "journal.log").open("ab") as journal:
+        journal.write(b'{"op_code":4,"wor')
+    rct_jax.sweep(frozen, NUMBERS, trials=9, out=out, search="random", prune=False)
+    assert table(out)[:8] == table(eight[0]) and table(out)[8]["state"] == "COMPLETE"
+
+
+def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeypatch):
+    prepare, broken = Trial.__init__, {1, 2, 3, 4, 5}
+
+    def out_of_memory(self, config, *rest):
+        if config.train.seed in broken:
+            raise MemoryError("RESOURCE_EXHAUSTED")
+        prepare(self, config, *rest)
+
+    monkeypatch.setattr(Trial, "__init__", out_of_memory)
+    with pytest.raises(rct_jax.TrainingError, match=r"3 trials in a row.*RESOURCE_EXHAUSTED"):
+        rct_jax.sweep(quick_config, SEEDS, trials=5, out=tmp_path)
+    assert [row["state"] for row in table(tmp_path)] == ["WAITING"] * 5
+    broken -= {1, 3, 4}
+    rct_jax.sweep(quick_config, SEEDS, trials=5, out=tmp_path)
+    assert [row["state"] for row in table(tmp_path)] == ["COMPLETE", "FAIL", "COMPLETE", "COMPLETE", "FAIL"]
