@@ -13,8 +13,8 @@ from benchmarks.figures import Figure, ratios
 from benchmarks.timing import say, seconds
 from benchmarks.workload import Workload
 from rct_jax.config import RuntimeConfig
-from rct_jax.model.initial import Bundle
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import RCT
 
 if TYPE_CHECKING:
     from benchmarks.pytorch.rivals import Rival
@@ -66,12 +66,12 @@ class Contest:
         say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
         return None
 
-    def rival(self, bundle: Bundle, dtype: str = "float32", tuned: bool = True, form: str = "") -> "Rival":
+    def rival(self, model: RCT, dtype: str = "float32", tuned: bool = True, form: str = "") -> "Rival":
         from benchmarks.pytorch.onednn import use_onednn
         from benchmarks.pytorch.rivals import Rival
 
         assert self.torch_device
-        rival = Rival(bundle, tuned, self.torch_device, dtype)
+        rival = Rival(model, tuned, self.torch_device, dtype)
         if "oneDNN" in form:
             use_onednn(rival.model)
         if "compiled" in form:

@@ -9,9 +9,9 @@ from jaxtyping import Float, Int
 from benchmarks.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.forward import Forward
-from rct_jax.model.initial import Bundle
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import RCT
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, label_slices
 
@@ -22,10 +22,10 @@ def one_device() -> Devices:
 
 
 class Ours:
-    def __init__(self, bundle: Bundle, compute: Compute) -> None:
-        self._spec, self._tokenizer = bundle.spec, bundle.tokenizer()
-        self.forward = Forward(bundle.spec, compute, one_device())
-        self.parts = self.forward.load(bundle.params)
+    def __init__(self, model: RCT, compute: Compute) -> None:
+        self._spec, self._tokenizer = model.spec, model.tokenizer()
+        self.forward = Forward(model.spec, compute, one_device())
+        self.loaded = self.forward.load(model.params)
 
     def batcher(self, examples: Sequence[Example]) -> Batcher:
         table = self._tokenizer(examples, self._spec.knowledge, Tally())
@@ -37,7 +37,7 @@ class Ours:
         """Compile the programs for these rows. The result is the rows of one batch, and their scores."""
         batcher = self.batcher(examples)
         plan = {shape: (rows, shape) for rows, shape in self.forward.plan(batcher, batch_size)}
-        (rows, scores), *_ = self.forward.run(self.parts, batcher, list(plan.values()))
+        (rows, scores), *_ = self.forward.run(self.loaded, batcher, list(plan.values()))
         return rows[rows >= 0], scores[rows >= 0]
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
@@ -46,7 +46,7 @@ class Ours:
         result = np.zeros((len(examples) + 1, label_slices(self._spec.tasks)[-1].stop), np.float32)
         size = len(plan) if self.forward.devices.platform != "cpu" else -(-len(plan) // TURNS)
         for first in range(0, len(plan), size):
-            for rows, scores in self.forward.run(self.parts, batcher, plan[first : first + size]):
+            for rows, scores in self.forward.run(self.loaded, batcher, plan[first : first + size]):
                 result[rows] = scores
             yield (first + size) / len(plan)
         return result[:-1]

@@ -19,7 +19,7 @@ from benchmarks.pytorch.model import Model
 from benchmarks.pytorch.rivals import chunks
 from benchmarks.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
-from rct_jax.model.initial import Bundle
+from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
 # Both would report their use to their makers.
@@ -29,9 +29,9 @@ Run = Callable[[dict[str, np.ndarray]], Float[np.ndarray, "rows labels"]]
 
 
 class _Exported(torch.nn.Module):
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, rct: RCT) -> None:
         super().__init__()
-        self.model = Model(bundle, released=False)
+        self.model = Model(rct, released=False)
 
     def forward(
         self, ids: Int[torch.Tensor, "rows tokens"], mask: Int[torch.Tensor, "rows tokens"]
@@ -52,7 +52,7 @@ class _Exported(torch.nn.Module):
         )
 
 
-def export(bundle: Bundle, folder: Path) -> dict[str, Path]:
+def export(rct: RCT, folder: Path) -> dict[str, Path]:
     """The plain graph, the one with ONNX Runtime's fused transformer operators, and that one in int8."""
     from onnx import TensorProto
     from onnxruntime.quantization import quantize_dynamic
@@ -62,7 +62,7 @@ def export(bundle: Bundle, folder: Path) -> dict[str, Path]:
     ids, axes = torch.ones(2, 5, dtype=torch.int64), {0: "rows", 1: "tokens"}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            _Exported(bundle).eval(),
+            _Exported(rct).eval(),
             (ids, ids.clone()),
             paths["plain"],
             input_names=["ids", "mask"],
@@ -70,7 +70,7 @@ def export(bundle: Bundle, folder: Path) -> dict[str, Path]:
             opset_version=17,
             dynamo=False,
         )
-    spec = bundle.spec.encoder
+    spec = rct.spec.encoder
     optimize_model(str(paths["plain"]), "bert", spec.heads, spec.width).save_model_to_file(
         str(paths["fused"])
     )
@@ -110,9 +110,9 @@ def openvino(path: Path, streams: int, dtype: str) -> Run:
 
 
 class Peer:
-    def __init__(self, bundle: Bundle, load: Callable[[int], Run], streams: int) -> None:
+    def __init__(self, rct: RCT, load: Callable[[int], Run], streams: int) -> None:
         self._tokenizer, self._run, self._pool = (
-            bundle.tokenizer(),
+            rct.tokenizer(),
             load(streams),
             ThreadPoolExecutor(streams),
         )

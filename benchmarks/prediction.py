@@ -16,7 +16,7 @@ from benchmarks.race import Contender, checked, our_entries, pytorch_entries, ra
 from benchmarks.timing import alternate, compilations, finish, say
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
-from rct_jax.model.initial import Bundle
+from rct_jax.rct import RCT
 from rct_jax.runtime.precision import is_ampere_or_later
 from rct_jax.schema import Example
 
@@ -29,26 +29,24 @@ _CANDIDATES = {
 }
 
 
-def _model(contest: Contest, **settings: object) -> Bundle:
-    return contest.workload.bundle(contest.workload.config(contest.preset, **settings))
+def _model(contest: Contest, **settings: object) -> RCT:
+    return contest.workload.model(contest.workload.config(contest.preset, **settings))
 
 
 def parity(contest: Contest) -> Iterator[Figure]:
     """Each of our precisions against float32 PyTorch. Nothing is timed."""
     if not contest.torch_device:
         raise UserError("Parity is checked against PyTorch, which is missing for this device.")
-    bundle, rows = _model(contest), contest.workload.rows(_PARITY_ROWS)
-    reference = contest.rival(bundle).scores(rows, len(rows))
-    for entry, ours in our_entries(contest, bundle).items():
+    model, rows = _model(contest), contest.workload.rows(_PARITY_ROWS)
+    reference = contest.rival(model).scores(rows, len(rows))
+    for entry, ours in our_entries(contest, model).items():
         change = checked(entry, finish(ours.start(rows, len(rows))), reference)
         yield Figure(f"Largest difference of {entry} from float32 PyTorch", [change], "in probability")
 
 
 def batched(contest: Contest) -> Iterator[Figure]:
-    bundle, rows = _model(contest), contest.workload.rows(contest.rows)
-    yield from race(
-        contest, bundle, rows, our_entries(contest, bundle) | pytorch_entries(contest, bundle, rows)
-    )
+    model, rows = _model(contest), contest.workload.rows(contest.rows)
+    yield from race(contest, model, rows, our_entries(contest, model) | pytorch_entries(contest, model, rows))
 
 
 def encoder(contest: Contest) -> Iterator[Figure]:
@@ -58,11 +56,11 @@ def encoder(contest: Contest) -> Iterator[Figure]:
         return
     from benchmarks.peers import Peer, export, onnx_runtime, openvino
 
-    bundle, rows = _model(contest, **{"model.variant": "cls"}), contest.workload.rows(contest.rows)
-    entries: dict[Entry, Contender] = {**our_entries(contest, bundle)}
+    model, rows = _model(contest, **{"model.variant": "cls"}), contest.workload.rows(contest.rows)
+    entries: dict[Entry, Contender] = {**our_entries(contest, model)}
     sample = rows[:: -(-len(rows) // (12 * contest.batch_size))]
     with tempfile.TemporaryDirectory() as folder:
-        paths = export(bundle, Path(folder))
+        paths = export(model, Path(folder))
         runtimes = {
             Entry("ONNX Runtime", "float32"): (onnx_runtime, ("plain", "fused")),
             Entry("OpenVINO", "float32"): (partial(openvino, dtype="float32"), ("plain",)),
@@ -73,36 +71,34 @@ def encoder(contest: Contest) -> Iterator[Figure]:
             if entry.dtype in contest.dtypes:
                 makers = {
                     f"{graph} graph, {count} at once": partial(
-                        Peer, bundle, partial(load, paths[graph]), count
+                        Peer, model, partial(load, paths[graph]), count
                     )
                     for graph in graphs
                     for count in (1, 2)
                 }
                 form, peer = fastest(makers, lambda peer: finish(peer.start(sample, contest.batch_size)))
                 entries[entry._replace(form=form)] = peer
-    yield from race(contest, bundle, rows, entries)
+    yield from race(contest, model, rows, entries)
 
 
 def attention(contest: Contest) -> Iterator[Figure]:
     """Each kernel, in the encoder alone, which compiles quickly."""
-    bundle, dtype = _model(contest, **{"model.variant": "no_tree"}), contest.own_dtypes[-1]
+    model, dtype = _model(contest, **{"model.variant": "no_tree"}), contest.own_dtypes[-1]
     kernels = ["plain", "fused", *["cudnn"] * (dtype == "bfloat16" and is_ampere_or_later())]
     for kernel in kernels:
-        entries = {
-            Entry(OURS, dtype, kernel): Ours(bundle, replace(contest, attention=kernel).compute(dtype))
-        }
-        figures = race(contest, bundle, contest.workload.rows(contest.rows), entries)
+        entries = {Entry(OURS, dtype, kernel): Ours(model, replace(contest, attention=kernel).compute(dtype))}
+        figures = race(contest, model, contest.workload.rows(contest.rows), entries)
         yield from (figure for figure in figures if figure.unit == "ms/row")
 
 
 def single(contest: Contest) -> Iterator[Figure]:
     """The latency of one row, through the `Detector` itself."""
-    bundle, rows = _model(contest), contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS))
+    model, rows = _model(contest), contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS))
     calls = {
-        Entry(OURS, dtype): Detector(bundle, contest.compute(dtype), one_device()).scores
+        Entry(OURS, dtype): Detector(model, contest.compute(dtype), one_device()).scores
         for dtype in contest.own_dtypes
     }
-    for entry, rival in pytorch_entries(replace(contest, batch_size=1), bundle, rows).items():
+    for entry, rival in pytorch_entries(replace(contest, batch_size=1), model, rows).items():
         calls[entry] = lambda given, rival=rival: finish(rival.start(given, 1))
 
     def one_by_one(entry: Entry, given: list[Example]) -> np.ndarray:
@@ -112,7 +108,7 @@ def single(contest: Contest) -> Iterator[Figure]:
     with compilations() as compiled:
         scores = {entry: one_by_one(entry, rows[:4] if entry.system == PADDED else rows) for entry in calls}
     yield Figure(f"Compiling {len(compiled.ends)} programs for these lengths", [compiled.seconds], "s")
-    reference = contest.rival(bundle).scores(rows, 1) if contest.torch_device else None
+    reference = contest.rival(model).scores(rows, 1) if contest.torch_device else None
     changes = {
         e: checked(e, own, reference[: len(own)]) for e, own in scores.items() if reference is not None
     }

@@ -11,7 +11,7 @@ from benchmarks.figures import Figure, ratios
 from benchmarks.limit import product, useful_flops
 from benchmarks.ours import Ours
 from benchmarks.timing import Pass, check_parity, compilations, finish, interleave, say, warm_up
-from rct_jax.model.initial import Bundle
+from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
 _CHECKED_ROWS, _TRIAL_ROWS = 32, 8
@@ -23,17 +23,17 @@ class Contender(Protocol):
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass: ...
 
 
-def our_entries(contest: Contest, bundle: Bundle) -> dict[Entry, Ours]:
-    return {Entry(OURS, dtype): Ours(bundle, contest.compute(dtype)) for dtype in contest.own_dtypes}
+def our_entries(contest: Contest, model: RCT) -> dict[Entry, Ours]:
+    return {Entry(OURS, dtype): Ours(model, contest.compute(dtype)) for dtype in contest.own_dtypes}
 
 
-def pytorch_entries(contest: Contest, bundle: Bundle, rows: list[Example]) -> dict[Entry, Contender]:
+def pytorch_entries(contest: Contest, model: RCT, rows: list[Example]) -> dict[Entry, Contender]:
     """The fastest tuned form at each precision, and the padded one."""
     if not contest.torch_device:
         return {}
 
     def make(dtype: str, form: str) -> Contender:
-        rival = contest.rival(bundle, dtype, form=form)
+        rival = contest.rival(model, dtype, form=form)
         rival.round_weights()
         return rival
 
@@ -45,7 +45,7 @@ def pytorch_entries(contest: Contest, bundle: Bundle, rows: list[Example]) -> di
             form, rival = fastest(makers, lambda rival: finish(rival.start(middle, size)))
             entries[Entry(TUNED, dtype, form)] = rival
     dtype = contest.own_dtypes[0]
-    return entries | {Entry(PADDED, dtype): contest.rival(bundle, dtype, tuned=False)}
+    return entries | {Entry(PADDED, dtype): contest.rival(model, dtype, tuned=False)}
 
 
 def checked(entry: Entry, scores: np.ndarray, reference: np.ndarray) -> float:
@@ -55,10 +55,10 @@ def checked(entry: Entry, scores: np.ndarray, reference: np.ndarray) -> float:
 
 
 def race(
-    contest: Contest, bundle: Bundle, rows: list[Example], entries: Mapping[Entry, Contender]
+    contest: Contest, model: RCT, rows: list[Example], entries: Mapping[Entry, Contender]
 ) -> Iterator[Figure]:
     size = contest.batch_size
-    exact = contest.rival(bundle) if contest.torch_device else None
+    exact = contest.rival(model) if contest.torch_device else None
     say("Compiling, and checking parity.")
     for entry, contender in entries.items():
         if isinstance(contender, Ours):
@@ -81,7 +81,7 @@ def race(
     times, results = interleave(passes | {None: multiply}, contest.rounds)
     reference = results.get(Entry(OURS, "float32"))
     if reference is None:
-        reference = finish((exact or Ours(bundle, contest.compute("float32"))).start(rows, size))
+        reference = finish((exact or Ours(model, contest.compute("float32"))).start(rows, size))
     changes = {entry: checked(entry, results[entry], reference[: len(given[entry])]) for entry in entries}
     yield from standings({entry: [s / len(given[entry]) for s in times[entry]] for entry in entries}, changes)
 
@@ -93,8 +93,8 @@ def race(
     yield Figure("Our padding among encoder tokens", [100 - 100 * batcher.lengths.sum() / tokens], "%")
     yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(batcher.lengths, size)], "%")
     yield Figure(f"Rate of a plain {first.dtype} matmul", [r / 1e9 for r in rate], "GFLOP/s")
-    if bundle.spec.config.has_tree:
-        useful = useful_flops(bundle.spec, batcher.lengths)
+    if model.spec.config.has_tree:
+        useful = useful_flops(model.spec, batcher.lengths)
         yield Figure("Useful arithmetic", [useful / len(rows) / 1e9], "GFLOP/row")
         yield Figure("Our share of that rate", ratios([100 * useful / s for s in times[first]], rate), "%")
 

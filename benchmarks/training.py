@@ -16,15 +16,15 @@ from benchmarks.workload import Workload
 from rct_jax.config import Config
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
-from rct_jax.model.initial import Bundle
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import RCT
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import release_freed_memory
 from rct_jax.schema import Example
 from rct_jax.training.feed import Feed
 from rct_jax.training.objective import objective_of
-from rct_jax.training.optimizer import Hyper, State
+from rct_jax.training.optimizer import Hyper, TrainState
 from rct_jax.training.step import make_step
 
 if TYPE_CHECKING:
@@ -42,15 +42,15 @@ class Stepper:
     """The step and the feed of `rct-jax train`, without its logs and checkpoints."""
 
     def __init__(
-        self, workload: Workload, config: Config, bundle: Bundle, rows: list[Example], devices: Devices
+        self, workload: Workload, config: Config, model: RCT, rows: list[Example], devices: Devices
     ) -> None:
-        self.table, self.labels = bundle.tokenizer()(rows, True, Tally()), workload.labels(bundle, len(rows))
-        batcher = Batcher(self.table, config.model, len(bundle.spec.tasks))
-        objective = objective_of(self.labels, bundle.spec.tasks, config.train)
-        self.feed = Feed(batcher, objective, config.train, devices)
-        self._step = make_step(bundle.spec, Compute.of(config.runtime), devices, None)
-        self._state = devices.replicate(State.start(bundle.params))
-        hyper = Hyper.of(config, bundle.spec.encoder, 1000)
+        self.table, self.labels = model.tokenizer()(rows, True, Tally()), workload.labels(model, len(rows))
+        batcher = Batcher(self.table, config.model, len(model.spec.tasks))
+        objective = objective_of(self.labels, model.spec.tasks, config.train)
+        self.feed, self._devices = Feed(batcher, objective, config.train, devices), devices
+        self._step = make_step(model.spec.structure(), Compute.of(config.runtime), devices)
+        self._state = devices.replicate(TrainState.start(model.params))
+        hyper = Hyper.of(config, model.spec, 1000)
         self._hyper, self._plain = devices.replicate(
             (hyper, hyper._replace(rates=jax.tree.map(np.zeros_like, hyper.rates)))
         )
@@ -58,15 +58,16 @@ class Stepper:
     def step(self, index: int, dropout: bool = True) -> tuple[float, float]:
         """The loss and the gradients' norm."""
         hyper = self._hyper if dropout else self._plain
-        self._state, report = self._step(self._state, {}, hyper, *self.feed.batch(index))
+        packs = self._devices.split(self.feed.on_host(index))
+        self._state, report = self._step(self._state, {}, hyper, *packs)
         jax.block_until_ready(self._state)
         return float(report.measures.loss), float(report.gradient_norm)
 
 
-def _sorted_sample(workload: Workload, bundle: Bundle, size: int) -> list[Example]:
+def _sorted_sample(workload: Workload, model: RCT, size: int) -> list[Example]:
     """Batches from the whole file sorted by length, so that tuned PyTorch pads as it would there."""
     rows = workload.rows(max(len(workload.all_rows()), 2 * _BATCHES * size))
-    order = np.lexsort(bundle.tokenizer()(rows, True, Tally()).lengths.T)
+    order = np.lexsort(model.tokenizer()(rows, True, Tally()).lengths.T)
     starts = [(2 * index + 1) * len(rows) // (2 * _BATCHES) - size // 2 for index in range(_BATCHES)]
     return [rows[row] for start in starts for row in order[start : start + size]]
 
@@ -93,15 +94,15 @@ def training_step(contest: Contest) -> Iterator[Figure]:
 def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
     """Every contender takes a batch in as many parts as the preset says."""
     workload, config = contest.workload, _config(contest, dtype, contest.batch_size)
-    bundle = workload.bundle(workload.config(contest.preset))
-    rows, counts = _sorted_sample(workload, bundle, contest.batch_size), {}
-    ours = Stepper(workload, config, bundle, rows, one_device())
+    model = workload.model(workload.config(contest.preset))
+    rows, counts = _sorted_sample(workload, model, contest.batch_size), {}
+    ours = Stepper(workload, config, model, rows, one_device())
     with compilations() as compiled:
         first = np.array(ours.step(0, dropout=False))
     release_freed_memory()
     yield Figure(f"Compiling the step in {dtype}", [compiled.seconds], "s")
     passes = {Entry(OURS, dtype): partial(_steps, ours.step, _BATCHES)}
-    for entry, trainer in _rivals(contest, bundle, config, ours) if contest.torch_device else ():
+    for entry, trainer in _rivals(contest, model, config, ours) if contest.torch_device else ():
         theirs = np.array(trainer.measure(ours.feed.rows[0][ours.feed.rows[0] >= 0]))
         limit = None if dtype == "float32" else _ROUNDED_LIMIT
         gap = check_parity(f"The loss or gradient norm of {entry}", first / theirs, np.ones(2), dtype, limit)
@@ -117,9 +118,7 @@ def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
     )
 
 
-def _rivals(
-    contest: Contest, bundle: Bundle, config: Config, ours: Stepper
-) -> Iterator[tuple[Entry, "Trainer"]]:
+def _rivals(contest: Contest, model: RCT, config: Config, ours: Stepper) -> Iterator[tuple[Entry, "Trainer"]]:
     """The fastest tuned form, and at the first precision the padded one. None has taken a step."""
     from benchmarks.pytorch.trainer import Trainer
 
@@ -134,13 +133,13 @@ def _rivals(
         trainer.measure(trainer.batches[len(trainer.batches) // 2])
 
     forms = contest.forms(dtype, training=True)
-    form, rival = fastest({form: partial(contest.rival, bundle, dtype, form=form) for form in forms}, trial)
+    form, rival = fastest({form: partial(contest.rival, model, dtype, form=form) for form in forms}, trial)
     yield Entry(TUNED, dtype, form), Trainer(rival, ours.table, ours.labels, train)
     if dtype == contest.own_dtypes[0]:
         small = small.model_copy(update={"micro_batches": train.micro_batches})
         yield (
             Entry(PADDED, dtype),
-            Trainer(contest.rival(bundle, dtype, tuned=False), ours.table, ours.labels, small),
+            Trainer(contest.rival(model, dtype, tuned=False), ours.table, ours.labels, small),
         )
 
 
@@ -151,9 +150,9 @@ def by_devices(contest: Contest) -> Iterator[Figure]:
     for count in sorted({len(present), *(1 << power for power in range(len(present).bit_length()))}):
         devices, size = Devices(present[:count]), contest.batch_size * count
         config = _config(contest, contest.own_dtypes[-1], size)
-        bundle, rows = workload.bundle(config), workload.rows(4 * size)
-        stepper = Stepper(workload, config, bundle, rows, devices)
-        detector = Detector(bundle, Compute.of(config.runtime), devices)
+        model, rows = workload.model(config), workload.rows(4 * size)
+        stepper = Stepper(workload, config, model, rows, devices)
+        detector = Detector(model, Compute.of(config.runtime), devices)
         work[f"Prediction on {count}", len(rows)] = partial(detector.scores, rows, batch_size=size)
         work[f"Training on {count}", 2 * size] = lambda stepper=stepper: finish(_steps(stepper.step, 2))
     for call in work.values():

@@ -16,7 +16,7 @@ def watch(record: Path, arguments: list[str]) -> int:
         epochs.extend([line.created] * line.getMessage().startswith("Step "))
         return True
 
-    logging.getLogger("rct_jax.training.loop").addFilter(note_epoch)
+    logging.getLogger("rct_jax.training.trial").addFilter(note_epoch)
     with compilations() as compiled:
         status = main(arguments)
     if status == 0:

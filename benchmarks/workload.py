@@ -12,13 +12,15 @@ from rct_jax.config import Config, load_config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.tasks import resolve_tasks
-from rct_jax.encoders.bert import BertEncoder, BertSpec
+from rct_jax.encoders.bert import BertSpec
+from rct_jax.encoders.encoder import Encoder
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.errors import UserError
-from rct_jax.model.initial import Bundle, fresh_weights, model_on
+from rct_jax.model.initial import fresh_weights
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.params import Blueprint
+from rct_jax.nn.params import shapes_of
+from rct_jax.rct import RCT, new_model
 from rct_jax.schema import Example, Labels
 
 _BASE = BertSpec("bert", 30522, 512, 0, 2, 768, 12, 12, 3072, "gelu", 1e-12, 0.1, 0.1)
@@ -53,7 +55,7 @@ def _synthetic_encoder(name: str, layers: int | None) -> Pretrained:
     tokenizer = Tokenizer(models.WordLevel({token: index for index, token in enumerate(tokens)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    weights = fresh_weights(Blueprint(BertEncoder(spec, Compute())).shapes, 0)
+    weights = fresh_weights(shapes_of(Encoder(spec, Compute())), 0)
     return Pretrained(spec, weights, Vocabulary(tokenizer, 4, 1))
 
 
@@ -91,19 +93,19 @@ class Workload:
     def config(self, preset: str, **settings: object) -> Config:
         return load_config(preset, settings)
 
-    def bundle(self, config: Config) -> Bundle:
+    def model(self, config: Config) -> RCT:
         """With the paper's four tasks. Trees and heads are untrained, which does not affect time."""
         load = _synthetic_encoder if self.data is None else load_encoder
         encoder = load(config.model.encoder, config.model.encoder_layers)
-        return model_on(encoder, config.model, resolve_tasks(config, [_LABELLED]), True, config.train.seed)
+        return new_model(encoder, config.model, resolve_tasks(config, [_LABELLED]), True, config.train.seed)
 
     def encoder_name(self, preset: str, folder: Path) -> str:
         """What a command can load. A synthetic encoder is saved into the folder as a checkpoint."""
         name = self.config(preset).model.encoder
         return name if self.data else str(_saved(_synthetic_encoder(name, None), folder / "encoder"))
 
-    def labels(self, bundle: Bundle, count: int) -> Labels:
+    def labels(self, model: RCT, count: int) -> Labels:
         """Random ones, for every task of every row."""
-        random, tasks = np.random.default_rng(0), bundle.spec.tasks
+        random, tasks = np.random.default_rng(0), model.spec.tasks
         cells = [{task.name: str(random.choice(task.labels)) for task in tasks} for _ in range(count)]
         return encode_labels([Example("", "", cells=row) for row in cells], tasks)

@@ -15,7 +15,7 @@ model:
   head_dropout: 0.1
 train:
   epochs: 3
-  learning_rate: 1e-4
+  learning_rate: 2.5e-4
   tree_learning_rate: 5e-4
   head_learning_rate: 5e-3
   multi_label_loss: sum

@@ -8,16 +8,19 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "ChainScorer": "rct_jax.chains.scorer",
     "Detector": "rct_jax.inference.detector",
+    "RCT": "rct_jax.rct",
     "TrainingError": "rct_jax.errors",
     "UserError": "rct_jax.errors",
     "audit": "rct_jax.evaluation.audit",
     "compare": "rct_jax.evaluation.compare",
     "configure": "rct_jax.runtime.process",
+    "default_loss": "rct_jax.training.loss",
     "distill": "rct_jax.training.api",
     "evaluate": "rct_jax.inference.evaluation",
     "evaluate_tool": "rct_jax.evaluation.tool",
     "explain": "rct_jax.evaluation.explain",
     "fetch_knowledge": "rct_jax.knowledge",
+    "register_encoder": "rct_jax.encoders.registry",
     "sweep": "rct_jax.sweeps.sweep",
     "table": "rct_jax.evaluation.table",
     "train": "rct_jax.training.api",
@@ -29,3 +32,7 @@ def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'rct_jax' has no attribute {name!r}")
     return getattr(import_module(_PUBLIC[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -4,7 +4,7 @@ import numpy as np
 
 from rct_jax.config import ModelConfig
 from rct_jax.encoders.pretrained import load_encoder
-from rct_jax.model.initial import Bundle, model_on
+from rct_jax.rct import RCT, new_model
 from rct_jax.schema import Example, Labels, Task
 
 TASKS = (
@@ -20,9 +20,9 @@ LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True, "level_pooling": "
 def model(encoder, moved=0.05, **settings):
     """Every weight is moved off its start, so that no bias is zero and no scale is one."""
     config = ModelConfig(encoder=str(encoder), **settings)
-    bundle, random = model_on(load_encoder(str(encoder)), config, TASKS, True, 0), np.random.default_rng(1)
-    params = {k: v + random.normal(0, moved, v.shape).astype(np.float32) for k, v in bundle.params.items()}
-    return Bundle(bundle.spec, bundle.vocabulary, params)
+    rct, random = new_model(load_encoder(str(encoder)), config, TASKS, True, 0), np.random.default_rng(1)
+    params = {k: v + random.normal(0, moved, v.shape).astype(np.float32) for k, v in rct.params.items()}
+    return RCT(rct.spec, rct.vocabulary, params)
 
 
 def rows():

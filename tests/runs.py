@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from rct_jax.config import dump_config
+from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 
 PATIENCE = 240
@@ -30,8 +31,8 @@ def assert_same_course(one, other, tolerance=1e-5):
 def assert_same_state(one, other):
     """Bit for bit: the last checkpoints, and the chosen weights."""
     folders = RunFolder(one), RunFolder(other)
-    np.testing.assert_equal(*(folder.states.latest().arrays for folder in folders))
-    np.testing.assert_equal(*(folder.bundle().params for folder in folders))
+    np.testing.assert_equal(*(folder.checkpoints.latest().arrays for folder in folders))
+    np.testing.assert_equal(*(read_model(folder).params for folder in folders))
 
 
 def saved_config(config, folder):

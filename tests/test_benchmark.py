@@ -30,12 +30,12 @@ from tests.runs import PATIENCE
 
 
 def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_encoder):
-    bundle, row = parity.model(tiny_encoder, **parity.PAPER), parity.rows()[8:9]
-    rival, table = Rival(bundle, tuned=True), bundle.tokenizer()(row, True, Tally())
+    rct, row = parity.model(tiny_encoder, **parity.PAPER), parity.rows()[8:9]
+    rival, table = Rival(rct, tuned=True), rct.tokenizer()(row, True, Tally())
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         query, _ = rival.model.read_text(rival.pad(table.texts, [0]))
         rival.model.read_knowledge(rival.pad(table.knowledge, [0]), query)
-    assert 0.99 < useful_flops(bundle.spec, table.lengths) / counter.get_total_flops() <= 1
+    assert 0.99 < useful_flops(rct.spec, table.lengths) / counter.get_total_flops() <= 1
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
@@ -115,20 +115,20 @@ def test_the_fastest_form_that_works_is_chosen(clock):
 
 
 def test_every_contender_computes_what_the_detector_does(tiny_encoder, tmp_path):
-    bundle, rows = parity.model(tiny_encoder, **parity.LEAN, variant="cls"), parity.rows()
-    expected, paths = Detector(bundle, Compute()).scores(rows), export(bundle, tmp_path)
-    autocast = Rival(bundle, True, dtype="bfloat16")
+    rct, rows = parity.model(tiny_encoder, **parity.LEAN, variant="cls"), parity.rows()
+    expected, paths = Detector(rct, Compute()).scores(rows), export(rct, tmp_path)
+    autocast = Rival(rct, True, dtype="bfloat16")
     autocast.round_weights()
     exact = [
-        Ours(bundle, Compute()),
-        Peer(bundle, partial(onnx_runtime, paths["plain"]), 1),
-        Peer(bundle, partial(onnx_runtime, paths["fused"]), 2),
-        Peer(bundle, partial(openvino, paths["plain"], dtype="float32"), 2),
+        Ours(rct, Compute()),
+        Peer(rct, partial(onnx_runtime, paths["plain"]), 1),
+        Peer(rct, partial(onnx_runtime, paths["fused"]), 2),
+        Peer(rct, partial(openvino, paths["plain"], dtype="float32"), 2),
     ]
     rounded = [
         autocast,
-        Rival(bundle, True, dtype="int8"),
-        Peer(bundle, partial(onnx_runtime, paths["int8"]), 1),
+        Rival(rct, True, dtype="int8"),
+        Peer(rct, partial(onnx_runtime, paths["int8"]), 1),
     ]
     for contenders, least, most in ((exact, 0, 1e-5), (rounded, 1e-5, 0.05)):
         for contender in contenders:
@@ -137,17 +137,17 @@ def test_every_contender_computes_what_the_detector_does(tiny_encoder, tmp_path)
 
 def test_tuned_pytorch_reads_no_value_back_from_a_device(tiny_encoder):
     """Tensors on the device 'meta' have no values, so any such read raises an error."""
-    bundle, rows = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10), parity.rows()[:3]
-    table, rival = bundle.tokenizer()(rows, True, Tally()), Rival(bundle, True, "meta")
+    rct, rows = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10), parity.rows()[:3]
+    table, rival = rct.tokenizer()(rows, True, Tally()), Rival(rct, True, "meta")
     assert finish(rival.logits(table, 3)).shape == (3, 11)
     assert rival.loss(table, parity.labels(3), np.arange(3), TrainConfig()).requires_grad
     with pytest.raises(RuntimeError, match="meta"):
-        finish(Rival(bundle, False, "meta").logits(table, 3))
+        finish(Rival(rct, False, "meta").logits(table, 3))
 
 
 def test_pytorch_gets_the_same_gradients_in_parts(tiny_encoder):
-    bundle, rows = parity.model(tiny_encoder, **parity.LEAN), parity.rows()
-    given = Rival(bundle, True), bundle.tokenizer()(rows, True, Tally()), parity.labels(len(rows))
+    rct, rows = parity.model(tiny_encoder, **parity.LEAN), parity.rows()
+    given = Rival(rct, True), rct.tokenizer()(rows, True, Tally()), parity.labels(len(rows))
     whole, parts = (
         Trainer(*given, TrainConfig(batch_size=13, micro_batches=count)).measure(np.arange(13))
         for count in (1, 3)

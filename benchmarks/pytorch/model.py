@@ -11,7 +11,7 @@ from transformers import BertModel
 
 from benchmarks.names import as_pytorch, bert_config
 from benchmarks.pytorch.modules import Features, PerTask, Real, Transport, Tree
-from rct_jax.model.initial import Bundle
+from rct_jax.rct import RCT
 from rct_jax.schema import label_slices
 
 Query = Float[Tensor, "rows tasks width"]
@@ -35,10 +35,10 @@ def _mean(x: Features, real: Real) -> Float[Tensor, "rows tasks 1 width"]:
 
 
 class Model(nn.Module):
-    def __init__(self, bundle: Bundle, released: bool) -> None:
+    def __init__(self, model: RCT, released: bool) -> None:
         """`released` takes the tasks one by one, and solves the transport as the authors' code does."""
         super().__init__()
-        self.spec = spec = bundle.spec
+        self.spec = spec = model.spec
         self.released, config, tasks, encoder = released, spec.config, len(spec.tasks), spec.encoder
         self.encoder = BertModel(bert_config(spec.encoder, config.encoder_dropout), add_pooling_layer=False)
         if config.variant not in ("cls", "prompt"):
@@ -60,7 +60,7 @@ class Model(nn.Module):
         self.heads_bias = nn.Parameter(torch.empty(self.parts[-1].stop))
         self.head_dropout = nn.Dropout(config.head_dropout)
         self.groups = [slice(t, t + 1) for t in range(tasks)] if released else [slice(0, tasks)]
-        weights = dict(as_pytorch(name, np.asarray(value)) for name, value in bundle.params.items())
+        weights = dict(as_pytorch(name, np.asarray(value)) for name, value in model.params.items())
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
     def encode(self, batch: Padded) -> Float[Tensor, "rows tokens encoder_width"]:

@@ -24,8 +24,8 @@ from benchmarks.pytorch.modules import Block
 from benchmarks.timing import Pass, finish
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
-from rct_jax.model.initial import Bundle
 from rct_jax.nn.batching import Ids, Tokenized
+from rct_jax.rct import RCT
 from rct_jax.schema import Example, Labels
 
 Rows = Int[np.ndarray, " n"]
@@ -40,13 +40,13 @@ def chunks(rows: Rows, size: int) -> list[Rows]:
 
 
 class Rival:
-    def __init__(self, bundle: Bundle, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
-        self.tuned, self.device, self.dtype, self.spec = tuned, device, dtype, bundle.spec
-        self.model = Model(bundle, released=not tuned).to(device)
+    def __init__(self, model: RCT, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
+        self.tuned, self.device, self.dtype, self.spec = tuned, device, dtype, model.spec
+        self.model = Model(model, released=not tuned).to(device)
         if dtype == "int8":
             with warnings.catch_warnings(action="ignore"):  # it is deprecated, and still what users run
                 torch.ao.quantization.quantize_dynamic(self.model, {torch.nn.Linear}, inplace=True)
-        self.tokenizer = bundle.tokenizer()
+        self.tokenizer = model.tokenizer()
         self._stages: list[Any] = [self.model.read_text, self.model.read_knowledge, self.model.decide]
         self._multiple = 1
 

@@ -21,27 +21,39 @@ sections:
       - &hatexplain {name: fast, run: hatexplain/fast, paper: RCT BERT, settings: {train.epochs: 2}}
   - title: ToxiGen
     settings: {data.name: toxigen, data.dir: toxigen}
+    seeds: [42]
+    against: fast
     rows:
       - &toxigen {name: fast, run: toxigen/fast, paper: RCT BERT}
-  - title: HateXplain to ToxiGen
-    settings: {data.name: hatexplain, data.dir: hatexplain}
-    seeds: [42]
-    test: toxigen:toxigen
-    tasks: [toxic]
-    rows: [*hatexplain]
+      - {name: Debiased, run: toxigen/debiased, settings: {train.debias: true}}
+      - {name: Frozen encoder, run: toxigen/frozen, settings: {train.frozen_layers: 6}}
   - title: ToxiGen to HateXplain
     settings: {data.name: toxigen, data.dir: toxigen}
+    seeds: [42]
     test: hatexplain:hatexplain
     tasks: [toxic]
     rows: [*toxigen]
+  - title: Latent Hatred with knowledge
+    settings: {data.name: latent_hatred_explained, data.dir: latent_hatred_explained}
+    needs_knowledge: true
+    against: Full
+    rows:
+      - {name: Full, run: latent/full}
+      - {name: Mean readout, run: latent/mean-readout, settings: &mean {model.readout: mean}}
+      - {name: Without transport, run: latent/no-transport, settings: &no-transport {model.variant: no_transport}}
+      - {name: Without tree, run: latent/no-tree, settings: &no-tree {model.variant: no_tree}}
+      - {name: Pair, run: latent/pair, settings: &pair {model.variant: pair}}
+      - {name: Without knowledge, run: latent/no-knowledge, settings: &no-knowledge {model.variant: no_knowledge}}
+      - {name: CLS, run: latent/cls, settings: &cls {model.variant: cls}}
   - title: HateXplain with knowledge
-    settings: {data.dir: hatexplain_explained}
+    settings: {data.name: hatexplain_explained, data.dir: hatexplain_explained}
     needs_knowledge: true
     against: Full
     rows:
       - {name: Full, run: explained/full}
-      - {name: Mean readout, run: explained/mean-readout, settings: {model.readout: mean}}
-      - {name: Without transport, run: explained/no-transport, settings: {model.variant: no_transport}}
-      - {name: Without tree, run: explained/no-tree, settings: {model.variant: no_tree}}
-      - {name: Without knowledge, run: explained/no-knowledge, settings: {model.variant: no_knowledge}}
-      - {name: CLS, run: explained/cls, settings: {model.variant: cls}}
+      - {name: Mean readout, run: explained/mean-readout, settings: *mean}
+      - {name: Without transport, run: explained/no-transport, settings: *no-transport}
+      - {name: Without tree, run: explained/no-tree, settings: *no-tree}
+      - {name: Pair, run: explained/pair, settings: *pair}
+      - {name: Without knowledge, run: explained/no-knowledge, settings: *no-knowledge}
+      - {name: CLS, run: explained/cls, settings: *cls}

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 
 from rct_jax.chains.labels import offensive_labels
 from rct_jax.config import RuntimeConfig
-from rct_jax.encoders.finetuned import read_spec
+from rct_jax.encoders.classifier import read_spec
 from rct_jax.errors import UserError
 from rct_jax.inference.classifier import Classifier
 from rct_jax.io.cells import listing
@@ -65,10 +65,11 @@ class _Run:
         # The trees' libraries take seconds to import, and a Hugging Face detector needs none of them.
         from rct_jax.inference.detector import Detector
         from rct_jax.nn.compute import Compute
+        from rct_jax.rct import read_model
         from rct_jax.runs.folder import RunFolder
 
-        bundle = RunFolder(name).bundle()
-        own = {f"{task.name}.{label}": (task, label) for task in bundle.spec.tasks for label in task.labels}
+        model = read_model(RunFolder(name))
+        own = {f"{task.name}.{label}": (task, label) for task in model.spec.tasks for label in task.labels}
         names = list(own)
         if labels is None and "toxic.toxic" not in own:
             raise UserError(
@@ -79,7 +80,7 @@ class _Run:
         self._task, self._labels = chosen[0][0], [label for _, label in chosen]
         if any(task != self._task for task, _ in chosen):
             raise UserError(f"--offensive-labels must name labels of one task of '{name}'.")
-        self._detector = Detector(bundle, Compute.of(runtime), devices)
+        self._detector = Detector(model, Compute.of(runtime), devices)
 
     def __call__(self, texts: Sequence[str]) -> Judged:
         predictions = self._detector.predict(texts)

@@ -12,7 +12,7 @@ from rct_jax.chains.labels import EntailmentLabels, Labels, entailment_labels
 from rct_jax.chains.offence import OffenceDetector, load_detector
 from rct_jax.chains.reading import given_chains
 from rct_jax.config import Config, apply_overrides
-from rct_jax.encoders.finetuned import read_spec
+from rct_jax.encoders.classifier import read_spec
 from rct_jax.inference.classifier import Classifier
 from rct_jax.io.cells import listing
 from rct_jax.runtime.devices import Devices

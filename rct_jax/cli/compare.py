@@ -9,7 +9,8 @@ from typing import Any
 from rct_jax.cli.classifiers import add_classifiers, given_classifiers
 from rct_jax.cli.evaluate import add_data_arguments
 from rct_jax.cli.settings import add_settings, given_settings
-from rct_jax.config.settings import AFTER_TRAINING
+from rct_jax.config.roles import settings_with
+from rct_jax.config.section import Role
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import check_writable, refuse_overwriting
 from rct_jax.io.output import check_output, write_rows
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_arguments(parser)
     add_classifiers(parser, "--tool", "NAME", "a Hugging Face classifier to score too; may be repeated")
     add_output_arguments(parser)
-    add_settings(parser, AFTER_TRAINING)
+    add_settings(parser, settings_with(Role.AT_USE))
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,8 @@
 import argparse
 
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
-from rct_jax.config.settings import AFTER_TRAINING
+from rct_jax.config.roles import settings_with
+from rct_jax.config.section import Role
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import refuse_overwriting
 
@@ -31,7 +32,7 @@ def add_run_arguments(parser: argparse.ArgumentParser, optional: bool = False) -
     parser.add_argument("run", metavar="RUN", nargs="?" if optional else None, help="the run folder")
     parser.add_argument("--batch-size", type=int, metavar="N", help="rows in a batch; by default 32 a device")
     add_profile(parser)
-    add_settings(parser, AFTER_TRAINING)
+    add_settings(parser, settings_with(Role.AT_USE))
 
 
 def check_input(args: argparse.Namespace) -> None:

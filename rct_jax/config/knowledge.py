@@ -1,12 +1,12 @@
 """Where an LLM's knowledge comes from. These settings are saved in run folders, so none may hold a key."""
 
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, model_validator
 
-from rct_jax.config.section import Section
+from rct_jax.config.section import Role, Section
 from rct_jax.errors import did_you_mean
 
 PROMPT_FIELDS = {
@@ -23,13 +23,13 @@ PROMPT_FIELDS = {
 class KnowledgeConfig(Section):
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    base_url: str | None = None
+    base_url: Annotated[str | None, Role.PER_WORKER, Role.NOT_INHERITED] = None
     """An OpenAI-compatible server, such as http://127.0.0.1:8080/v1. Without one, only the cache is read."""
     model: str | None = None
     """The LLM's name on that server. Without one, missing knowledge stays missing."""
-    cache: str | None = None
+    cache: Annotated[str | None, Role.PATH, Role.PER_WORKER, Role.NOT_INHERITED] = None
     """The SQLite file of answers. By default rct_jax/knowledge.sqlite in the user's cache folder."""
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: Annotated[str, Role.NOT_INHERITED] = "OPENAI_API_KEY"
     """The name of the environment variable that holds the server's key."""
     api_version: str | None = None
     """Azure's api-version, for an address that ends in /openai/deployments/NAME."""

@@ -1,6 +1,27 @@
 """What every group of settings shares."""
 
+from enum import Enum, auto
+
 from pydantic import BaseModel, ConfigDict
+
+
+class Role(Enum):
+    """What a setting affects. It is declared once, with `Annotated`, on the setting or its whole section."""
+
+    FIXED = auto()
+    """It defines the weights, the rows' order or the best score's meaning, so a resumed run keeps it."""
+    NUMERIC = auto()
+    """A model's setting that shapes no compiled program: it is an input, or only sets the start."""
+    INCIDENTAL = auto()
+    """Runs that differ in it are still one model. What it leads to, if anything, is known by its contents."""
+    PER_WORKER = auto()
+    """It may differ between the workers of a sweep."""
+    AT_USE = auto()
+    """It can be given when a trained run is used."""
+    NOT_INHERITED = auto()
+    """A run may come from anyone and any machine, so its own value is never used unasked."""
+    PATH = auto()
+    """It is stored as an absolute path."""
 
 
 class Section(BaseModel):

@@ -9,24 +9,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from rct_jax.config.knowledge import KnowledgeConfig
-from rct_jax.config.section import Section
+from rct_jax.config.section import Role, Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Criterion = Literal["f1", "macro_f1", "auroc", "loss"]
 
-AFTER_TRAINING = ("data.columns", "data.encoding", "runtime.dtype", "runtime.attention", "knowledge")
-"""The settings and sections that can be given when a run is used. Training fixed the rest."""
-NOT_INHERITED = {
-    "knowledge.base_url": None,
-    "knowledge.cache": None,
-    "knowledge.api_key_env": "OPENAI_API_KEY",
-    "runtime.dtype": "float32",
-    "runtime.attention": "auto",
-    "runtime.trackers": (),
-    "train.feature_cache": None,
-}
-"""A run may come from anyone and any machine, so its servers, key and caches are never used unasked."""
+DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
 
 
 class TaskConfig(Section):
@@ -49,13 +38,13 @@ class TaskConfig(Section):
 class DataConfig(Section):
     name: str | None = None
     """A known corpus, such as toxicn, hatexplain, toxigen or latent_hatred_explained; or tfds:NAME."""
-    dir: str | None = None
+    dir: DataPath = None
     """The folder that holds the corpus's files. Without it, a corpus is downloaded."""
-    train: str | None = None
+    train: DataPath = None
     """A file of training rows, in place of a known corpus."""
-    dev: str | None = None
+    dev: DataPath = None
     """A file of rows that choose the checkpoint. By default they are split off the training rows."""
-    test: str | None = None
+    test: DataPath = None
     """A file of rows to score after training."""
     dev_fraction: float = Field(default=0.1, gt=0, lt=1)
     """The share of training rows that is split off where there is no dev file."""
@@ -63,23 +52,23 @@ class DataConfig(Section):
     """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
     language: Literal["en", "zh"] | None = None
     """The language of the built-in task wording. By default the corpus's, or else English."""
-    columns: dict[str, str] = Field(default_factory=dict)
+    columns: Annotated[dict[str, str], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
     """Which of the file's columns to read as which of ours, such as {text: comment}."""
-    encoding: str | None = None
+    encoding: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = None
     """The files' encoding, where it is neither UTF-8 nor UTF-16."""
 
 
 class ModelConfig(Section):
     encoder: str = "google-bert/bert-base-uncased"
-    """A BERT, RoBERTa or XLM-RoBERTa checkpoint: its Hugging Face name, or a folder."""
+    """A checkpoint of a supported family, such as BERT or DeBERTa: its Hugging Face name, or a folder."""
     variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", "tke", "pair"] = "rct"
     """The whole model, an ablation of it, or a baseline without a tree."""
-    lexicon: str | None = None
+    lexicon: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
     """For the variant tke: a JSON file of word lists by category, or a folder with a file for each."""
     encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
     ignore_weights: tuple[str, ...] = ()
-    """Name prefixes of further checkpoint weights to pass over, such as [classifier]."""
+    """Name prefixes of further checkpoint weights to pass over, such as [adapter]."""
     lowercase: bool | None = None
     """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
     max_length: int = Field(default=160, ge=8)
@@ -94,7 +83,7 @@ class ModelConfig(Section):
     """Attention blocks in each of the upward and downward passes."""
     share_tree: bool = False
     """Read text and knowledge with one tree."""
-    conv_init: Literal["small", "he"] = "small"
+    conv_init: Annotated[Literal["small", "he"], Role.NUMERIC] = "small"
     """How the trees' convolutions start. Under he, every level starts at about the scale of the leaves."""
     level_pooling: Literal["sum", "mean"] = "sum"
     """A level's feature is the sum of its gated nodes, as in the paper, or their mean."""
@@ -102,17 +91,17 @@ class ModelConfig(Section):
     """levels applies the head to each level; mean is the authors' closed form, with no solver."""
     head_width: int = Field(default=256, ge=1)
     """The hidden width of each task's head."""
-    encoder_dropout: Rate | None = None
+    encoder_dropout: Annotated[Rate | None, Role.NUMERIC] = None
     """Dropout in the encoder. By default the checkpoint's own."""
-    tree_dropout: Rate = 0.3
+    tree_dropout: Annotated[Rate, Role.NUMERIC] = 0.3
     """Dropout in the trees' attention blocks."""
-    conv_dropout: Rate = 0.5
+    conv_dropout: Annotated[Rate, Role.NUMERIC] = 0.5
     """Dropout between the two convolutions."""
-    head_dropout: Rate = 0.5
+    head_dropout: Annotated[Rate, Role.NUMERIC] = 0.5
     """Dropout before the heads."""
-    alpha: float = Field(default=0.2, gt=0)
+    alpha: Annotated[float, Role.NUMERIC] = Field(default=0.2, gt=0)
     """The starting weight of carried knowledge. It is learned, for each task."""
-    epsilon: float = Field(default=0.01, gt=0)
+    epsilon: Annotated[float, Role.NUMERIC] = Field(default=0.01, gt=0)
     """Sinkhorn's starting regularisation. It is learned, for each task."""
     epsilon_floor: float = Field(default=0.005, gt=0)
     """The least that epsilon can become."""
@@ -128,10 +117,11 @@ class ModelConfig(Section):
         return self
 
     def structure(self) -> "ModelConfig":
-        """With fixed values for the numbers that are inputs to a compiled program, and no part of it."""
-        rates = dict.fromkeys(("encoder_dropout", "tree_dropout", "conv_dropout", "head_dropout"), 0.0)
-        starts = {"alpha": 1.0, "epsilon": 2 * self.epsilon_floor, "conv_init": "small"}
-        return self.model_copy(update=rates | starts)
+        """With the defaults in place of the settings that shape no compiled program."""
+        fields = type(self).model_fields.items()
+        return self.model_copy(
+            update={name: own.default for name, own in fields if Role.NUMERIC in own.metadata}
+        )
 
     @property
     def reads_knowledge(self) -> bool:
@@ -155,9 +145,9 @@ class TrainConfig(Section):
     """Passes over the training rows."""
     max_steps: int | None = Field(default=None, ge=1)
     """Stop after this many optimiser steps, if the epochs have not ended first."""
-    batch_size: int = Field(default=32, ge=1)
+    batch_size: Annotated[int, Role.FIXED] = Field(default=32, ge=1)
     """Rows in an optimiser step, over all devices."""
-    micro_batches: int = Field(default=1, ge=1)
+    micro_batches: Annotated[int, Role.INCIDENTAL] = Field(default=1, ge=1)
     """Accumulate each batch's gradients over this many parts, to save memory."""
     learning_rate: float = Field(default=1e-5, gt=0)
     """The peak rate of the encoder."""
@@ -173,13 +163,15 @@ class TrainConfig(Section):
     """AdamW's decay. Biases, norms, queries, alpha and epsilon are spared."""
     clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
-    frozen_layers: int | None = Field(default=None, ge=0)
+    frozen_layers: Annotated[int | None, Role.FIXED] = Field(default=None, ge=0)
     """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
-    feature_cache: str | None = None
+    feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (
+        None
+    )
     """A folder in which the frozen layers' output is kept, so that it is computed only once."""
     multi_label_loss: Literal["mean", "sum"] = "mean"
     """How a multi-label task's loss is taken over its labels. Under mean, rare labels are slow to learn."""
-    prior_bias: bool = False
+    prior_bias: Annotated[bool, Role.FIXED] = False
     """Start the heads' biases at the labels' frequencies, and not at zero."""
     class_weights: Literal["balanced"] | dict[str, dict[str, Weight]] | None = None
     """Weights in the loss: balanced, or by task and label, such as {toxic: {toxic: 3}}."""
@@ -195,17 +187,17 @@ class TrainConfig(Section):
     """How often a row is scored without its knowledge, so that the text path is trained too."""
     patience: int | None = Field(default=5, ge=1)
     """Stop after this many dev scores without a new best; null never stops early."""
-    select_on: Literal["dev", "test"] = "dev"
+    select_on: Annotated[Literal["dev", "test"], Role.FIXED] = "dev"
     """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
-    select_by: Criterion = "f1"
+    select_by: Annotated[Criterion, Role.FIXED] = "f1"
     """The score that chooses the checkpoint and values a trial: f1, macro_f1, auroc or loss."""
     evaluate_every: int | None = Field(default=None, ge=1)
     """Score the dev split every so many steps. By default after each epoch."""
-    checkpoint_every: int | None = Field(default=None, ge=1)
+    checkpoint_every: Annotated[int | None, Role.INCIDENTAL] = Field(default=None, ge=1)
     """Also save every so many steps. A run always saves when it scores the dev split."""
-    log_every: int = Field(default=10, ge=1)
+    log_every: Annotated[int, Role.INCIDENTAL] = Field(default=10, ge=1)
     """Steps between lines of metrics.jsonl."""
-    seed: int = Field(default=42, ge=0, lt=2**32)
+    seed: Annotated[int, Role.FIXED, Role.INCIDENTAL] = Field(default=42, ge=0, lt=2**32)
     """The seed of the new weights, the row order and dropout."""
 
     @field_validator("class_weights", mode="wrap")
@@ -220,28 +212,34 @@ class TrainConfig(Section):
 
 
 class DistillConfig(Section):
-    teacher: str | None = None
+    teacher: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
     """A run whose scores are trained on. `rct-jax distill` sets it."""
-    teacher_weight: float = Field(default=0.5, ge=0, le=1)
+    teacher_weight: Annotated[float, Role.FIXED] = Field(default=0.5, ge=0, le=1)
     """The teacher's share in the target of a labelled row. An unlabelled row has the teacher's alone."""
-    unlabelled: str | None = None
+    unlabelled: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
     """A file of further texts for the teacher to score. Their labels, if any, are not read."""
-    inherit_weights: bool = True
+    inherit_weights: Annotated[bool, Role.FIXED] = True
     """Start from the teacher's weights, if the student names the same encoder."""
 
 
 class RuntimeConfig(Section):
     """How the model is computed. None of this changes the weights that a run holds."""
 
-    dtype: Literal["auto", "float32", "tensorfloat32", "bfloat16"] = "float32"
+    dtype: Annotated[
+        Literal["auto", "float32", "tensorfloat32", "bfloat16"], Role.AT_USE, Role.NOT_INHERITED
+    ] = "float32"
     """The precision of matmuls: float32, tensorfloat32 or bfloat16. auto is bfloat16 where that is native."""
-    attention: Literal["auto", "plain", "fused", "cudnn"] = "auto"
+    attention: Annotated[
+        Literal["auto", "plain", "fused", "cudnn"], Role.AT_USE, Role.NOT_INHERITED, Role.INCIDENTAL
+    ] = "auto"
     """fused and cudnn use jax.nn.dot_product_attention; auto takes cudnn where it can run."""
-    remat: bool = False
+    remat: Annotated[bool, Role.INCIDENTAL] = False
     """Recompute each layer in the backward pass, to save memory."""
-    shard_optimizer: bool = False
+    shard_optimizer: Annotated[bool, Role.INCIDENTAL] = False
     """Give each device a slice of AdamW's moments in place of a copy, to save memory."""
-    trackers: tuple[Literal["tensorboard", "wandb"], ...] = ()
+    trackers: Annotated[
+        tuple[Literal["tensorboard", "wandb"], ...], Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED
+    ] = ()
     """Where else to send the metrics, such as [tensorboard, wandb]."""
 
 
@@ -249,11 +247,11 @@ class Config(Section):
     data: DataConfig = DataConfig()
     tasks: tuple[TaskConfig, ...] | None = None
     """The tasks. By default the built-in ones whose columns the training data has."""
-    model: ModelConfig = ModelConfig()
+    model: Annotated[ModelConfig, Role.FIXED] = ModelConfig()
     train: TrainConfig = TrainConfig()
     distill: DistillConfig = DistillConfig()
     runtime: RuntimeConfig = RuntimeConfig()
-    knowledge: KnowledgeConfig = KnowledgeConfig()
+    knowledge: Annotated[KnowledgeConfig, Role.AT_USE, Role.INCIDENTAL] = KnowledgeConfig()
 
     @property
     def caches_features(self) -> bool:

@@ -1,7 +1,7 @@
 """Rows as examples: the text, its id and its knowledge, under the user's column mapping."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rct_jax.errors import UserError, did_you_mean
@@ -67,3 +67,31 @@ def _mapped(cells: dict[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]
                 result.setdefault(f"original_{ours}", cells[ours])
             result[ours] = cells[column]
     return result
+
+
+def given_examples(texts: str | Iterable[str], knowledge: str | Iterable[str | None] | None) -> list[Example]:
+    given = _strings(texts, "texts")
+    analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
+    if len(analyses) != len(given):
+        raise UserError(f"There are {len(given)} texts, but knowledge for {len(analyses)}.")
+    return [
+        Example(str(number), text, None if is_blank(analysis) else analysis)
+        for number, (text, analysis) in enumerate(zip(given, analyses, strict=True), 1)
+    ]
+
+
+def _strings(values: Any, name: str) -> Sequence[str]:
+    """None and a data frame's NaN are empty. Anything else that is no string is a mistake."""
+    if isinstance(values, str):
+        return [values]
+    if not isinstance(values, Iterable) or isinstance(values, bytes | dict) or hasattr(values, "columns"):
+        raise UserError(f"{name} must be a string or a list of strings, not {type(values).__name__}.")
+    strings = []
+    for index, value in enumerate(values):
+        missing = (
+            value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+        )
+        if not (missing or isinstance(value, str)):
+            raise UserError(f"{name}[{index}] must be a string, not {type(value).__name__}.")
+        strings.append("" if missing else str(value))
+    return strings

@@ -20,8 +20,11 @@ _WORDING = Path(__file__).with_name("wording.yaml")
 _MOST_FOUND_LABELS = 1000
 
 
-def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
-    """The tasks that the config lists, or else the built-in ones for which `rows` have labels."""
+def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task, ...]:
+    """The tasks that the config lists, or else the built-in ones for which `rows` have labels.
+
+    Without rows, the config must say all there is to know.
+    """
     built_in = _built_in(config.data)
     _check_mapped_names(config, [*INPUT_COLUMNS, *built_in, *(task.name for task in config.tasks or ())])
     if config.tasks is not None:
@@ -32,7 +35,7 @@ def resolve_tasks(config: Config, rows: Sequence[Example]) -> tuple[Task, ...]:
             if names.count(fold(given.name)) > 1:
                 raise UserError(f"tasks: '{given.name}' is listed twice.")
         return tuple(_configured(task, built_in, rows) for task in config.tasks)
-    tasks = []
+    tasks, rows = [], rows or ()
     mapping = config.data.columns
     for task in built_in.values():
         # Under {toxic: target}, the file's column `target` is not also the target task.
@@ -74,12 +77,12 @@ def _built_in(data: DataConfig) -> dict[str, Task]:
     return {name: Task(name=name, **shape, **wording[name]) for name, shape in shapes.items()}
 
 
-def _configured(given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example]) -> Task:
+def _configured(given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example] | None) -> Task:
     name = find_column(built_in, given.name) or given.name
     if not name.strip() or find_column(INPUT_COLUMNS, name):
         raise UserError(f"tasks: a task cannot be named '{name}'. Name it after its column of labels.")
     base = built_in.get(name)
-    cells = _labelled(rows, name)
+    cells = _labelled(rows or (), name)
     if base is None:
         if not (given.question or "").strip() or not (given.definition or "").strip():
             raise UserError(
@@ -87,7 +90,7 @@ def _configured(given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Exa
                 f"definition.{did_you_mean(name, built_in)}"
             )
         base = Task(name, (), "", "", multi_label=any(as_list(cell) is not None for cell in cells))
-    if not cells:
+    if rows is not None and not cells:
         raise UserError(f"tasks: no training row has a label in the column '{name}'. {_columns(rows)}")
     multi_label = base.multi_label if given.multi_label is None else given.multi_label
     labels = given.labels if given.labels is not None else base.labels or _found(name, cells, multi_label)

@@ -1,50 +1,56 @@
 """ALBERT: narrow embeddings, and a few of BERT's layers that are applied again and again."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from jaxtyping import Array, Float
-
-from rct_jax.encoders.bert import BertEmbeddings, BertSpec
+from rct_jax.encoders.bert import NAMES, BertSpec
+from rct_jax.encoders.family import Embeddings
+from rct_jax.encoders.names import Names
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.dropout import QUIET, Noise
-from rct_jax.nn.layers import Dense
-from rct_jax.nn.packing import Tokens
+
+_OUTER = {"embeddings.widen": "encoder.embedding_hidden_mapping_in", "head.pool": "pooler"}
+_LAYER = {
+    "query": "attention.query",
+    "key": "attention.key",
+    "value": "attention.value",
+    "output": "attention.dense",
+    "attention_norm": "attention.LayerNorm",
+    "expand": "ffn",
+    "contract": "ffn_output",
+    "output_norm": "full_layer_layer_norm",
+}
 
 
 @dataclass(frozen=True)
 class AlbertSpec(BertSpec):
     embedding_width: int
-    groups: int
     group_size: int
+    whole_order: tuple[int, ...]
+    """`order`, before any upper layers were dropped."""
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
+        turns, groups, size = (
+            config[k] for k in ("num_hidden_layers", "num_hidden_groups", "inner_group_num")
+        )
+        order = tuple(
+            turn * groups // turns * size + member for turn in range(turns) for member in range(size)
+        )
+        own |= {"embedding_width": config["embedding_size"], "group_size": size, "whole_order": order}
+        return super().from_config(config, layers=len(order), **own)
+
+    def names(self) -> Names:
+        def prefix(index: int) -> str:
+            return "encoder.albert_layer_groups.{}.albert_layers.{}.".format(*divmod(index, self.group_size))
+
+        return replace(
+            NAMES.but("albert.", _OUTER, _LAYER, ("predictions.", "sop_classifier.")), prefix=prefix
+        )
+
+    def make_embeddings(self, compute: Compute) -> Embeddings:
+        return Embeddings(self, compute, narrow=self.embedding_width)
 
     @property
     def order(self) -> tuple[int, ...]:
-        """The stored layer that each step applies."""
-        return tuple(
-            step * self.groups // self.layers * self.group_size + member
-            for step in range(self.layers)
-            for member in range(self.group_size)
-        )
-
-    @classmethod
-    def from_hugging_face(cls, config: Mapping[str, Any], name: str) -> "AlbertSpec":
-        common = BertSpec.from_hugging_face({**config, "model_type": "bert"}, name)
-        return cls(
-            **asdict(replace(common, family="albert")),
-            embedding_width=config["embedding_size"],
-            groups=config["num_hidden_groups"],
-            group_size=config["inner_group_num"],
-        )
-
-
-class AlbertEmbeddings(BertEmbeddings):
-    def __init__(self, spec: AlbertSpec, compute: Compute) -> None:
-        super().__init__(replace(spec, width=spec.embedding_width))
-        self.widen = Dense(spec.embedding_width, spec.width, compute)
-
-    def __call__(
-        self, tokens: Tokens, noise: Noise = QUIET, added: Float[Array, "tokens _narrow"] | None = None
-    ) -> Float[Array, "tokens width"]:
-        return self.widen(super().__call__(tokens, noise, added))
+        return self.whole_order[: self.layers]

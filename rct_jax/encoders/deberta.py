@@ -1,34 +1,50 @@
 """DeBERTa v1 to v3: BERT's layers, with attention that also weighs the distance between two tokens."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
-from rct_jax.encoders.bert import BertLayer, BertSpec
-from rct_jax.errors import UserError
-from rct_jax.nn.attention import MASKED
+from rct_jax.encoders.bert import NAMES, BertLayer, BertSpec, Heads
+from rct_jax.encoders.family import Embeddings, Head, Hidden, Layer
+from rct_jax.encoders.names import Names
+from rct_jax.encoders.tensors import Tensors, split_fused
+from rct_jax.nn.attention import attend
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.dropout import QUIET, Noise
-from rct_jax.nn.gather import from_heads, take, to_heads
-from rct_jax.nn.layers import ACTIVATIONS, Dense, Norm, blank
-from rct_jax.nn.matmul import matmul
+from rct_jax.nn.dropout import Dropout
+from rct_jax.nn.gather import take
+from rct_jax.nn.layers import ACTIVATIONS, Dense, LayerNorm
 from rct_jax.nn.packing import Layout, Selection
+from rct_jax.nn.params import param
 
-HEAD_ACTIVATIONS = {**ACTIVATIONS, "tanh": jnp.tanh}
+Grid = Float[Array, "rows heads cells depth"]
+
+_OUTER = {"shared.table": "encoder.rel_embeddings", "shared.norm": "encoder.LayerNorm"}
+_LAYER = {part: f"attention.self.{part}_proj" for part in ("query", "key", "value")} | {
+    "distance_query": "attention.self.pos_query_proj",
+    "distance_key": "attention.self.pos_key_proj",
+    "conv": "conv.conv",
+    "conv.norm": "conv.LayerNorm",
+}
+_V1_LAYER = {
+    "query.bias": "attention.self.q_bias",
+    "value.bias": "attention.self.v_bias",
+    "distance_query": "attention.self.pos_q_proj",
+    "distance_key": "attention.self.pos_proj",
+}
+# Published checkpoints keep tables that their config does not use.
+_UNUSED = "lm_predictions.", "mask_predictions.", "embeddings.position_embeddings."
 
 
 @dataclass(frozen=True)
 class DebertaSpec(BertSpec):
     absolute: bool
     """Whether the embeddings hold positions too."""
-    segments: bool
-    """Whether they tell the two texts of a pair apart."""
     terms: tuple[str, ...]
     """c2p matches a query against the distance, and p2c a key."""
     scale: int
@@ -40,6 +56,7 @@ class DebertaSpec(BertSpec):
     distance_norm: bool
     conv_width: int
     conv_activation: str
+    head_activation: str
 
     @property
     def span(self) -> int:
@@ -55,44 +72,77 @@ class DebertaSpec(BertSpec):
         return np.clip(distance + self.span, 0, 2 * self.span - 1)
 
     @classmethod
-    def from_hugging_face(cls, config: Mapping[str, Any], name: str) -> "DebertaSpec":
-        common = BertSpec.from_hugging_face({**config, "model_type": "bert"}, name)
+    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
         first = config["model_type"] == "deberta"
-        later = {} if first else config
-        depth = common.width // common.heads
-        unsupported = {
-            "talking_head": config.get("talking_head"),
-            "embedding_size": config.get("embedding_size", common.width) != common.width,
-            "attention_head_size": later.get("attention_head_size", depth) != depth,
-            "conv_groups": later.get("conv_groups", 1) != 1,
-            "conv_act": later.get("conv_act", "tanh") not in HEAD_ACTIVATIONS,
-            "pooler_hidden_act": config["pooler_hidden_act"] not in HEAD_ACTIVATIONS,
-        }
-        for key in filter(unsupported.get, unsupported):
-            raise UserError(f"{name} has {key} = {config[key]}, which is not supported.")
-        listed = config["pos_att_type"] or []
+        later, listed = {} if first else config, config["pos_att_type"] or []
         terms = tuple(term for term in ("c2p", "p2c") if term in listed)
-        return cls(
-            **asdict(replace(common, family=config["model_type"], types=max(common.types, 1))),
+        return super().from_config(
+            config,
             absolute=config["position_biased_input"],
-            segments=common.types > 0,
             terms=terms if config["relative_attention"] else (),
             scale=1 + len(listed if first else terms),
-            reach=max(config["max_relative_positions"], 0) or common.positions,
+            reach=max(config["max_relative_positions"], 0) or config["max_position_embeddings"],
             buckets=later.get("position_buckets", -1),
             shared_projections=later.get("share_att_key", False),
             distance_norm="layer_norm" in later.get("norm_rel_ebd", "none").lower(),
             conv_width=later.get("conv_kernel_size", 0),
             conv_activation=later.get("conv_act", "tanh"),
+            head_activation=config["pooler_hidden_act"],
+            **own,
         )
+
+    @classmethod
+    def unsupported(cls, config: Mapping[str, Any]) -> dict[str, Any]:
+        later, width = {} if config["model_type"] == "deberta" else config, config["hidden_size"]
+        depth = width // config["num_attention_heads"]
+        return super().unsupported(config) | {
+            "talking_head": config.get("talking_head"),
+            "embedding_size": config.get("embedding_size", width) != width,
+            "attention_head_size": later.get("attention_head_size", depth) != depth,
+            "conv_groups": later.get("conv_groups", 1) != 1,
+            "conv_act": later.get("conv_act", "tanh") not in ACTIVATIONS,
+            "pooler_hidden_act": config["pooler_hidden_act"] not in ACTIVATIONS,
+        }
+
+    def names(self) -> Names:
+        unused = _UNUSED + (() if self.terms else tuple(f"{theirs}." for theirs in _OUTER.values()))
+        return NAMES.but("deberta.", _OUTER, _LAYER | (_V1_LAYER if self.family == "deberta" else {}), unused)
+
+    def adapt(self, tensors: Tensors) -> None:
+        # v1 keeps one matrix for queries, keys and values, in turns head by head.
+        split_fused(tensors, "in_proj", ("query_proj", "key_proj", "value_proj"), self.heads)
+        for name in [name for name in tensors if name.startswith("encoder.conv.")]:
+            tensors[name.replace("encoder.", "encoder.layer.0.")] = tensors.pop(name)
+
+    def make_embeddings(self, compute: Compute) -> Embeddings:
+        return Embeddings(self, compute, absolute=self.absolute)
+
+    def make_layer(self, index: int, compute: Compute) -> Layer:
+        return DebertaLayer(self, compute, convolves=index == 0 and self.conv_width > 0)
+
+    def make_shared(self) -> nnx.Module | None:
+        return Distances(self) if self.terms else None
+
+    def make_head(self, labels: int) -> Head:
+        return Head(self.width, labels, self.head_activation)
+
+
+class Distances(nnx.Module):
+    def __init__(self, spec: DebertaSpec) -> None:
+        self.table = param(2 * spec.span, spec.width)
+        self.norm = LayerNorm(spec.width, spec.norm_epsilon) if spec.distance_norm else None
+
+    def __call__(self, first: int, last: int) -> Float[Array, "entries width"]:
+        table = jnp.asarray(self.table[...])[first : last + 1]
+        return table if self.norm is None else self.norm(table)
 
 
 class Convolution(nnx.Module):
     """The largest v2 models add a convolution of the embeddings to their first layer's output."""
 
     def __init__(self, spec: DebertaSpec) -> None:
-        self.kernel, self.bias = blank(spec.conv_width, spec.width, spec.width), blank(spec.width)
-        self.norm = Norm(spec.width, spec.norm_epsilon)
+        self.kernel, self.bias = param(spec.conv_width, spec.width, spec.width), param(spec.width)
+        self.norm = LayerNorm(spec.width, spec.norm_epsilon)
         self.activation = spec.conv_activation
 
     def __call__(
@@ -105,77 +155,60 @@ class Convolution(nnx.Module):
                 jnp.roll(layout.position, shift) == layout.position - shift
             )
             total = total + jnp.where(within[:, None], jnp.roll(x, shift, 0), 0) @ kernel[tap]
-        return self.norm(output + HEAD_ACTIVATIONS[self.activation](total))
+        return self.norm(output + ACTIVATIONS[self.activation](total))
 
 
 class DebertaLayer(BertLayer):
-    spec: DebertaSpec
+    """It trains with BERT's dropout. transformers also drops entries of the distance table."""
 
-    def __init__(self, spec: DebertaSpec, compute: Compute, first: bool) -> None:
-        super().__init__(spec, compute)
-        self.convolves = first and spec.conv_width > 0
-        if self.convolves:
-            self.conv = Convolution(spec)
-        if spec.terms:
-            self.distances = blank(2 * spec.span, spec.width)
-            if spec.distance_norm:
-                self.distance_norm = Norm(spec.width, spec.norm_epsilon)
-        if "c2p" in spec.terms and not spec.shared_projections:
-            self.distance_key = Dense(spec.width, spec.width, compute)
-        if "p2c" in spec.terms and not spec.shared_projections:
-            self.distance_query = Dense(spec.width, spec.width, compute)
+    def __init__(self, spec: DebertaSpec, compute: Compute, convolves: bool) -> None:
+        later = spec.family != "deberta"
+        super().__init__(spec, compute, key_bias=later)
+        self.spec, self.conv = spec, Convolution(spec) if convolves else None
+        own = () if spec.shared_projections else spec.terms
+        self.distance_key = Dense(spec.width, spec.width, compute, later) if "c2p" in own else None
+        self.distance_query = Dense(spec.width, spec.width, compute) if "p2c" in own else None
 
-    def __call__(
-        self,
-        x: Float[Array, "tokens width"],
-        layout: Layout,
-        noise: Noise = QUIET,
-        selection: Selection | None = None,
-    ) -> Float[Array, "outputs width"]:
-        """For inference: it has no dropout."""
-        mixed = self.mix(x, layout)
-        if selection is not None and not self.convolves:
-            chosen = selection.tokens
-            return self.finish(take(x, chosen), take(mixed, chosen), selection.layout, QUIET)
-        output = self.finish(x, mixed, layout, QUIET)
-        output = self.conv(x, output, layout) if self.convolves else output
-        return output if selection is None else take(output, selection.tokens)
+    def __call__(self, x: Hidden, layout: Layout, dropout: Dropout, *shared: Distances) -> Hidden:
+        output = self.finish(x, self._mix(x, layout, dropout, *shared), layout, dropout)
+        return output if self.conv is None else self.conv(x, output, layout)
 
-    def mix(self, x: Float[Array, "tokens width"], layout: Layout) -> Float[Array, "tokens width"]:
-        query, key, value = (to_heads(part, layout) for part in self.project(x, x))
-        scores = matmul(query, key, self.compute.accumulating(), transposed=True)
-        if self.spec.terms:
-            scores = scores + self._distance_scores(query, key)
-        scores = scores * (self.spec.scale * query.shape[-1]) ** -0.5
-        same = layout.cell_owner[:, None, :, None] == layout.cell_owner[:, None, None, :]
-        weights = jax.nn.softmax(scores + jnp.where(same, 0, MASKED))
-        return from_heads(matmul(weights, value, self.compute), layout).reshape(x.shape)
+    def selected(
+        self, selection: Selection, x: Hidden, layout: Layout, dropout: Dropout, *shared: Distances
+    ) -> Float[Array, "selected width"]:
+        if self.conv is not None:
+            return Layer.selected(self, selection, x, layout, dropout, *shared)
+        mixed = take(self._mix(x, layout, dropout, *shared), selection.tokens)
+        return self.finish(take(x, selection.tokens), mixed, selection.layout, dropout)
+
+    def _mix(self, x: Hidden, layout: Layout, dropout: Dropout, distances: Distances | None = None) -> Heads:
+        bias = None if distances is None else partial(self._distance_scores, distances)
+        scale = (self.spec.scale * self.spec.width // self.heads) ** -0.5
+        return attend(
+            *self.project(x, x), layout, layout, self.compute, dropout.at(0), bias=bias, scale=scale
+        )
 
     def _distance_scores(
-        self, query: Float[Array, "rows heads cells depth"], key: Float[Array, "rows heads cells depth"]
+        self, distances: Distances, query: Grid, key: Grid
     ) -> Float[Array, "rows heads cells cells"]:
         # A sequence lies unbroken in its row of the grid, so distances are known when compiling, and
         # only the entries that a row can reach are projected.
         cells = np.arange(query.shape[2])
         entries = self.spec.entries(cells[:, None] - cells)
-        table = self.distances[...][entries.min() : entries.max() + 1]
-        table = self.distance_norm(table) if self.spec.distance_norm else table
-        entries = entries - entries.min()
+        table, entries = distances(entries.min(), entries.max()), entries - entries.min()
 
-        def against(tokens: Array, dense: Dense) -> Float[Array, "rows heads cells entries"]:
-            pair = tokens, dense(table).reshape(len(table), self.spec.heads, -1)
+        def against(tokens: Grid, dense: Dense) -> Float[Array, "rows heads cells entries"]:
             return jnp.einsum(
                 "rhtd,ehd->rhte",
-                *(part.astype(self.compute.operands) for part in pair),
+                tokens,
+                dense(table).reshape(len(table), self.heads, -1).astype(tokens.dtype),
                 precision=self.compute.precision,
                 preferred_element_type=jnp.float32,
             )
 
-        shared, terms = self.spec.shared_projections, []
+        terms = []
         if "c2p" in self.spec.terms:
-            terms.append(
-                against(query, self.key if shared else self.distance_key)[..., cells[:, None], entries]
-            )
+            terms.append(against(query, self.distance_key or self.key)[..., cells[:, None], entries])
         if "p2c" in self.spec.terms:
-            terms.append(against(key, self.query if shared else self.distance_query)[..., cells, entries])
+            terms.append(against(key, self.distance_query or self.query)[..., cells, entries])
         return sum(terms[1:], terms[0])

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ INSTALL_LEGACY = "Install the optional extra: pip install 'rct-jax[legacy]'."
 
 @dataclass(frozen=True)
 class Vocabulary:
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer = field(repr=False)
     mask_id: int | None
     unknown_id: int | None
 
@@ -74,32 +74,34 @@ def find_any(name: str, files: Sequence[str]) -> Path | None:
     return None
 
 
-def read_config(name: str, families: tuple[str, ...]) -> dict[str, Any]:
-    """The checkpoint's config, with the defaults of its family filled in."""
+def read_config(name: str) -> dict[str, Any]:
     path = find_file(name, "config.json")
     if path is None:
         raise UserError(f"The model '{name}' has no config.json.")
     try:
-        values = json.loads(path.read_bytes())
-        family = values.get("model_type")
-    except (ValueError, AttributeError) as error:
+        return {**json.loads(path.read_bytes())}
+    except (ValueError, TypeError) as error:
         raise UserError(f"{path} is not a model's config: {error}") from None
-    if family not in families:
-        raise UserError(f"The model '{name}' is of type {family}; supported here are {', '.join(families)}.")
-    from transformers import AutoConfig
 
+
+def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
+    """A config with the defaults of its family filled in, if transformers knows that."""
+    from transformers import CONFIG_MAPPING, AutoConfig
+
+    what, family = f"The config.json of '{name}'", values["model_type"]
+    if family not in CONFIG_MAPPING:
+        return values
     try:
         with _silenced("transformers"):
             config = AutoConfig.for_model(**values)
     except Exception as error:  # transformers has no common class for a bad value
-        reason = " ".join(str(error).split())
-        raise UserError(f"{path} is not a valid {family} config: {reason}") from None
+        raise UserError(f"{what} is not a valid {family} config: {' '.join(str(error).split())}") from None
     for key in ("hidden_size", "num_attention_heads", "num_hidden_layers"):
         if getattr(config, key) < 1:
-            raise UserError(f"{path} has {key} = {getattr(config, key)}, which must be at least 1.")
+            raise UserError(f"{what} has {key} = {getattr(config, key)}, which must be at least 1.")
     if config.hidden_size % config.num_attention_heads:
         raise UserError(
-            f"{path} has a hidden_size of {config.hidden_size}, which its {config.num_attention_heads} heads "
+            f"{what} has a hidden_size of {config.hidden_size}, which its {config.num_attention_heads} heads "
             "do not divide."
         )
     return {**values, **config.to_dict()}
@@ -112,9 +114,14 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
     try:
         with _silenced("transformers"):
             loaded = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
     except Exception as error:  # tokenizers raises plain Exception
         raise UserError(f"The tokenizer of '{name}' did not load: {_tokenizer_fault(name, error)}") from None
+    if not hasattr(loaded, "backend_tokenizer"):
+        raise UserError(
+            f"The tokenizer of '{name}', {type(loaded).__name__}, exists only as Python code, which rct_jax "
+            "cannot use. Choose a checkpoint that has a tokenizer.json."
+        )
+    tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
     ids = tokenizer.get_vocab().values()
     # Without a vocabulary file, transformers silently builds a tokenizer of special tokens alone.
     if len(ids) <= len(loaded.all_special_ids):

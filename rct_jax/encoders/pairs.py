@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Int
 from tokenizers import Encoding
 
-from rct_jax.encoders.bert import BertSpec
+from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.hub import read_tokenizer
 from rct_jax.errors import UserError
 
@@ -25,7 +25,7 @@ class Encoded(NamedTuple):
 class PairTokenizer:
     """Gives the ids that transformers gives with `truncation=True`."""
 
-    def __init__(self, name: str, spec: BertSpec) -> None:
+    def __init__(self, name: str, spec: EncoderSpec) -> None:
         self._tokenizer, described = read_tokenizer(name, spec.vocabulary)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()

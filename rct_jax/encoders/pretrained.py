@@ -1,33 +1,46 @@
 """A pretrained encoder, ready to use."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from rct_jax.encoders import hub
-from rct_jax.encoders.bert import FAMILIES, BertEncoder, BertSpec
-from rct_jax.encoders.names import BERT, UNUSED
-from rct_jax.encoders.tensors import read_tensors
-from rct_jax.encoders.weights import convert
+from rct_jax.encoders.encoder import Encoder
+from rct_jax.encoders.family import EncoderSpec
+from rct_jax.encoders.registry import family_of
+from rct_jax.encoders.weights import convert, read_weights
 from rct_jax.errors import UserError
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.params import Blueprint, Params
+from rct_jax.nn.params import Params, shapes_of
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    spec: BertSpec
+    spec: EncoderSpec
     params: Params
     vocabulary: hub.Vocabulary
 
 
+def read_encoder_spec(name: str) -> tuple[EncoderSpec, dict[str, Any]]:
+    """With the config that it was read from."""
+    values = hub.read_config(name)
+    family = family_of(values.get("model_type"), f"The model '{name}'")
+    config = hub.with_defaults(values, name)
+    for key, refused in family.unsupported(config).items():
+        if refused:
+            raise UserError(f"{name} has {key} = {config[key]}, which is not supported.")
+    return family.from_config(config), config
+
+
 def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] = ()) -> Pretrained:
     """Load by Hugging Face name or folder, keeping the lowest `layers` layers if that is given."""
-    spec = BertSpec.from_hugging_face(hub.read_config(name, FAMILIES), name)
-    if layers is not None and layers > spec.layers:
-        raise UserError(f"model.encoder_layers is {layers}, but '{name}' has only {spec.layers} layers.")
-    dropped = tuple(f"encoder.layer.{index}." for index in range(layers or spec.layers, spec.layers))
-    spec = replace(spec, layers=layers or spec.layers)
+    whole, _ = read_encoder_spec(name)
+    if layers is not None and layers > whole.layers:
+        raise UserError(f"model.encoder_layers is {layers}, but '{name}' has only {whole.layers} layers.")
+    spec, names = replace(whole, layers=layers or whole.layers), whole.names()
     vocabulary = hub.read_vocabulary(name, spec.vocabulary)
-    shapes = Blueprint(BertEncoder(spec, Compute())).shapes
-    advice = " To do without them, list how their names begin: --model.ignore-weights '[classifier.]'."
-    params = convert(read_tensors(name), shapes, BERT, UNUSED + dropped + ignore, name, advice)
-    return Pretrained(spec, params, vocabulary)
+    unused = (*names.head, *map(names.prefix, set(whole.order) - set(spec.order)), *ignore)
+    advice = " To do without them, list how their names begin: --model.ignore-weights '[adapter.]'."
+    shapes = shapes_of(Encoder(spec, Compute()))
+    return Pretrained(
+        spec, convert(read_weights(name, spec), shapes, names, name, unused, advice), vocabulary
+    )

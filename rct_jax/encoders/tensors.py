@@ -43,6 +43,16 @@ def read_tensors(name: str) -> Tensors:
     return tensors
 
 
+def split_fused(tensors: Tensors, fused: str, parts: tuple[str, ...], turns: int = 1) -> None:
+    """Replace each dense layer named `fused` by its parts, whose outputs it holds in so many turns."""
+    for name in [name for name in tensors if f".{fused}." in name]:
+        if len(tensors[name]) % (turns * len(parts)) == 0:  # or else the loader names what is missing
+            whole = tensors.pop(name)
+            pieces = whole.reshape(turns, len(parts), -1, *whole.shape[1:]).swapaxes(0, 1)
+            for part, piece in zip(parts, pieces, strict=True):
+                tensors[name.replace(f".{fused}.", f".{part}.")] = piece.reshape(-1, *whole.shape[1:])
+
+
 def _shards(index: Path) -> list[str]:
     try:
         files = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))

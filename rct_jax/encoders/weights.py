@@ -1,12 +1,14 @@
 """A checkpoint's tensors as our weights. Every weight on either side must be accounted for."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from rct_jax.encoders.tensors import Tensors
+from rct_jax.encoders.family import EncoderSpec
+from rct_jax.encoders.names import Names
+from rct_jax.encoders.tensors import Tensors, read_tensors
 from rct_jax.errors import UserError
 from rct_jax.nn.params import Params
 
@@ -25,33 +27,37 @@ def _transposed(tensor: Shaped[np.ndarray, "outputs *inputs"]) -> Float[np.ndarr
     return result
 
 
+def read_weights(checkpoint: str, spec: EncoderSpec) -> Tensors:
+    """Under the names that the family's bare encoder has in transformers today."""
+    found: Tensors = {}
+    for stored, tensor in read_tensors(checkpoint).items():
+        name = stored.removeprefix(spec.names().base)
+        name = re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", name))
+        if found.setdefault(name, tensor) is not tensor:
+            raise UserError(f"The model '{checkpoint}' holds the weight {name} twice.")
+    spec.adapt(found)
+    return found
+
+
 def convert(
-    tensors: Tensors,
+    found: Tensors,
     shapes: Mapping[str, tuple[int, ...]],
-    their_name: Callable[[str], str | None],
-    unused: tuple[str, ...],
+    names: Names,
     checkpoint: str,
+    unused: tuple[str, ...] = (),
     advice: str = "",
 ) -> Params:
-    """Our weights in float32, given their shapes. `tensors` is emptied, so that none is held twice.
+    """Our weights in float32, given their shapes. Each is taken out of `found`, so that none is held twice.
 
-    A weight for which `their_name` gives None is one that the family does without. It becomes zero.
     `advice` ends the message about unexpected weights.
     """
-    found: Tensors = {}
-    for stored in list(tensors):
-        name = re.sub(r"^(bert|roberta|albert|deberta|distilbert)\.", "", stored)
-        name = re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", name))
-        if name in found:
-            raise UserError(f"The model '{checkpoint}' holds the weight {name} twice.")
-        found[name] = tensors.pop(stored)
-    wanted = {ours: theirs for ours in shapes if (theirs := their_name(ours))}
+    wanted, unused = {ours: names(ours) for ours in shapes}, names.unused + unused
     if missing := sorted(set(wanted.values()) - set(found)):
         raise UserError(f"The model '{checkpoint}' lacks the weights {_listed(missing)}.")
     if extra := sorted(name for name in set(found) - set(wanted.values()) if not name.startswith(unused)):
         raise UserError(f"The model '{checkpoint}' has unexpected weights: {_listed(extra)}.{advice}")
     converted: Tensors = {}
-    for theirs, ours in {theirs: ours for ours, theirs in wanted.items()}.items():
+    for ours, theirs in wanted.items():
         tensor = found.pop(theirs)
         order = -1 if ours.endswith(".kernel") else 1  # PyTorch keeps a dense layer's outputs first
         if tensor.shape != shapes[ours][::order]:
@@ -64,8 +70,5 @@ def convert(
                 f"The weight {theirs} of '{checkpoint}' holds {tensor.dtype} values. "
                 "Quantised checkpoints are not supported."
             )
-        converted[theirs] = _transposed(tensor) if order < 0 else np.ascontiguousarray(tensor, np.float32)
-    return {
-        ours: converted[wanted[ours]] if ours in wanted else np.zeros(shape, np.float32)
-        for ours, shape in shapes.items()
-    }
+        converted[ours] = _transposed(tensor) if order < 0 else np.ascontiguousarray(tensor, np.float32)
+    return converted

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
+from rct_jax.data.examples import given_examples
 from rct_jax.errors import UserError
-from rct_jax.inference.detector import given_examples, task_predictions
+from rct_jax.inference.detector import task_predictions
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.inference.tracing import Trace, trace
 from rct_jax.io.cells import is_blank
 from rct_jax.io.tables import Source
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import read_model
 from rct_jax.report.pages import check_page, write_explanation_page
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.precision import announced
@@ -55,12 +57,12 @@ def explain(
         log.warning(
             f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
         )
-    rows, bundle = list(opened.with_knowledge(rows)), opened.folder.bundle()
+    rows, model = list(opened.with_knowledge(rows)), read_model(opened.folder)
     full = [row for row in rows if not is_blank(row.text)]
-    traces = iter(trace(bundle, Compute.of(announced(opened.config.runtime)), full, batch_size))
-    records = [_record(row, None if is_blank(row.text) else next(traces), bundle.spec.tasks) for row in rows]
+    traces = iter(trace(model, Compute.of(announced(opened.config.runtime)), full, batch_size))
+    records = [_record(row, None if is_blank(row.text) else next(traces), model.spec.tasks) for row in rows]
     if output is not None:
-        write_explanation_page(output, records, bundle.spec, opened.folder.path.absolute().name, left_out)
+        write_explanation_page(output, records, model.spec, opened.folder.path.absolute().name, left_out)
     return records
 
 

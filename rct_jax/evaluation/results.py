@@ -10,6 +10,8 @@ from typing import Any
 
 from rct_jax.config import Config
 from rct_jax.config.loading import setting_fields
+from rct_jax.config.roles import settings_with
+from rct_jax.config.section import Role
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import Names, is_unchanged, labels_of, pick_tasks, rows_for, score_rows
@@ -19,20 +21,6 @@ from rct_jax.metrics.scored import Scored
 from rct_jax.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
-
-_INCIDENTAL = (
-    *("data.dir", "data.train", "data.dev", "data.test", "data.columns", "data.encoding"),
-    *("knowledge.", "distill.teacher", "distill.unlabelled"),
-    *(
-        "train.seed",
-        "train.micro_batches",
-        "train.feature_cache",
-        "train.checkpoint_every",
-        "train.log_every",
-    ),
-    *("runtime.attention", "runtime.remat", "runtime.shard_optimizer", "runtime.trackers", "model.lexicon"),
-)
-"""These say where things lie, or how they are computed. What they lead to is known by its contents."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +33,8 @@ class Result:
 
 def defining_settings(config: Config) -> dict[str, Any]:
     """Runs on the same rows for which these are equal differ by their seed alone."""
-    sections = tuple(name for name in _INCIDENTAL if name.endswith("."))
-    names = [
-        name for name, _ in setting_fields() if name not in _INCIDENTAL and not name.startswith(sections)
-    ]
-    return {name: attrgetter(name)(config) for name in names}
+    incidental = settings_with(Role.INCIDENTAL)
+    return {name: attrgetter(name)(config) for name, _ in setting_fields() if name not in incidental}
 
 
 def result_of(

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import Presets
 from rct_jax.config.presets import current_presets
+from rct_jax.config.roles import anchored
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.lexicon import lexicon_of
@@ -29,9 +30,9 @@ from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import with_dtype
 from rct_jax.schema import Example
-from rct_jax.training.api import anchored, train
+from rct_jax.training.api import train
 from rct_jax.training.features import with_feature_cache
-from rct_jax.training.resources import Supplies, data_key
+from rct_jax.training.resources import Resources, data_key
 from rct_jax.training.resume import without_new_answers
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ class Runner:
     def __init__(self, out: Path, presets: Presets, train_missing: bool, without_knowledge: bool) -> None:
         self._presets = presets
         self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
-        self._supplies = Supplies(Devices.local())
+        self._resources = Resources(Devices.local())
         self._settled: set[str] = set()
         """Data whose knowledge some run has read. A late answer would give later runs other rows."""
 
@@ -109,7 +110,7 @@ class Runner:
         if not changes:
             if config.model.lexicon is not None and manifest.lexicon != lexicon_of(config.model):
                 changes.append("another lexicon")
-            digests = self._supplies.dataset(without_new_answers(config)).fingerprints()
+            digests = self._resources.dataset(without_new_answers(config)).fingerprints()
             changes += [
                 f"other {split} rows or knowledge"
                 for split in digests
@@ -123,7 +124,7 @@ class Runner:
 
     def _check_ready(self, part: Part, config: Config) -> None:
         lexicon_of(config.model)
-        dataset = self._supplies.dataset(config)
+        dataset = self._resources.dataset(config)
         if not dataset.test.labels.known.any():
             raise UserError("its data has no labelled test split.")
         rows = dataset.train.rows + dataset.dev.rows + dataset.test.rows

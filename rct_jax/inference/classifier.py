@@ -5,7 +5,7 @@ layer is finished only at the tokens that the head reads.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -13,14 +13,14 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from rct_jax.config import RuntimeConfig
-from rct_jax.encoders.classifier import ClassifierParts
-from rct_jax.encoders.finetuned import load_classifier
+from rct_jax.encoders.classifier import SequenceClassifier, load_classifier
 from rct_jax.encoders.pairs import Encoded, Input
 from rct_jax.errors import UserError
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import Capacity, Tokens, capacity_for, pack_tokens, round_up, stacked
-from rct_jax.nn.params import Blueprint, Params, under
+from rct_jax.nn.params import assign
 from rct_jax.nn.planning import balance
+from rct_jax.nn.stages import Compiled, on_devices
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.parcel import Parcel
 from rct_jax.runtime.process import prepare
@@ -61,35 +61,10 @@ class Classifier:
         compute = Compute.of(runtime or RuntimeConfig())
         loaded = load_classifier(self.name)
         self.spec, self.tokenizer = loaded.spec, loaded.tokenizer
-        self._compile(ClassifierParts(self.spec, compute), loaded.params)
-
-    def _compile(self, parts: ClassifierParts, params: Params) -> None:
-        # One by one, so that the host's copy of a weight is freed as the devices' is made.
-        whole = Blueprint(parts)
-        for name in params:
-            params |= self.devices.replicate(whole.rounded({name: params[name]}))
-        order = self.spec.order
-        embeddings, head = Blueprint(parts.embeddings), Blueprint(parts.head)
-        last = Blueprint(parts.layers[order[-1]])
-
-        def embed(own: Params, tokens: Tokens) -> Float[Array, "tokens width"]:
-            return embeddings.bind(own)(tokens)
-
-        def close(own: tuple[Params, Params], x: Array, tokens: Tokens) -> Float[Array, "size labels"]:
-            return head.bind(own[1])(last.bind(own[0])(x, tokens.layout, selection=tokens.selection))
-
-        def program_for(layer: Blueprint[Any]) -> Callable[..., Array]:
-            def apply(own: Params, x: Array, tokens: Tokens) -> Float[Array, "tokens width"]:
-                return layer.bind(own)(x, tokens.layout)
-
-            return jax.jit(self.devices.each(apply))
-
-        layers = [under(params, f"layers.{index}.") for index in range(len(parts.layers))]
-        kinds = {frozenset(own): module for own, module in zip(layers, parts.layers, strict=True)}
-        programs = {kind: program_for(Blueprint(module)) for kind, module in kinds.items()}
-        self._embed = jax.jit(self.devices.each(embed)), under(params, "embeddings.")
-        self._layers = [(programs[frozenset(layers[index])], layers[index]) for index in order[:-1]]
-        self._close = jax.jit(self.devices.each(close)), (layers[order[-1]], under(params, "head."))
+        self._model = assign(SequenceClassifier(self.spec, compute), loaded.params)
+        loaded.params.clear()
+        on_devices(self._model, self.devices)
+        self._stage = Compiled(self.devices)
 
     def __call__(self, inputs: Sequence[Input], label: str = "Scoring") -> Classified:
         """Each distinct input is scored once. The results are in the order given."""
@@ -109,13 +84,13 @@ class Classifier:
         result = np.zeros((len(encoded) + 1, len(self.spec.labels)), np.float32)
         plan, done = list(self.plan(np.array([len(e.ids) for e in encoded]))), 0
 
-        def send(planned: tuple[Rows, Capacity]) -> Parcel:
+        def send(planned: tuple[Rows, Capacity]) -> tuple[Parcel, int]:
             rows, capacity = planned
             packs = [
-                _pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity)
+                self._pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity)
                 for own in rows[self.devices.own]
             ]
-            return self.devices.split(Parcel.of(stacked(packs)))
+            return self.devices.split(Parcel.of(stacked(packs))), rows.shape[1]
 
         with progress(label, len(encoded)) as update:
             for (rows, _), logits in zip(plan, self.devices.stream(send, self._run, plan), strict=True):
@@ -124,11 +99,12 @@ class Classifier:
                 update(done, "")
         return result[:-1]
 
-    def _run(self, tokens: Parcel) -> Float[Array, "packs size labels"]:
-        x = self._embed[0](self._embed[1], tokens)
-        for program, own in self._layers:
-            x = program(own, x, tokens)
-        return self._close[0](self._close[1], x, tokens)
+    def _pack(self, encoded: Sequence[Encoded], capacity: Capacity) -> Tokens:
+        first = None if self._model.head.averages else np.zeros((len(encoded), 1), int)
+        return pack_tokens([e.ids for e in encoded], capacity, [e.types for e in encoded], selected=first)
+
+    def _run(self, sent: tuple[Any, int]) -> Float[Array, "packs size labels"]:
+        return self._model.logits(*sent, self._stage)
 
     def plan(self, lengths: Int[np.ndarray, "inputs"]) -> Iterator[tuple[Rows, Capacity]]:
         """Batches of equally long packs, one pack for each device; -1 fills the spare places."""
@@ -145,9 +121,3 @@ class Classifier:
             held = np.where(packs >= 0, lengths[packs], 0)
             capacity = capacity_for(list(held), _FINE if batches > 1 else _COARSE)
             yield from ((batch, capacity) for batch in packs.reshape(batches, count, -1))
-
-
-def _pack(encoded: Sequence[Encoded], capacity: Capacity) -> Tokens:
-    """A device's tokens, with each input's first one selected."""
-    first = np.zeros((len(encoded), 1), int)
-    return pack_tokens([e.ids for e in encoded], capacity, [e.types for e in encoded], selected=first)

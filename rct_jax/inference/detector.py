@@ -1,7 +1,7 @@
 """A trained run, ready to label texts."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -9,14 +9,15 @@ import numpy as np
 from jaxtyping import Float
 
 from rct_jax.config import Config, apply_overrides
+from rct_jax.data.examples import given_examples
 from rct_jax.data.tokens import Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.forward import Forward
 from rct_jax.io.cells import is_blank
 from rct_jax.metrics.scores import decide
-from rct_jax.model.initial import Bundle
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import RCT, read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import announced
@@ -32,13 +33,13 @@ _WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096
 class Detector:
     """Use `Detector.load(folder).predict(texts)`."""
 
-    def __init__(self, bundle: Bundle, compute: Compute, devices: Devices | None = None) -> None:
+    def __init__(self, model: RCT, compute: Compute, devices: Devices | None = None) -> None:
         devices = devices or Devices()
-        self.tasks: tuple[Task, ...] = bundle.spec.tasks
-        self.reads_knowledge = bundle.spec.knowledge
-        self._tokenizer = bundle.tokenizer()
-        self._forward = Forward(bundle.spec, compute, devices)
-        self._parts = self._forward.load(bundle.params)
+        self.tasks: tuple[Task, ...] = model.spec.tasks
+        self.reads_knowledge = model.spec.knowledge
+        self._tokenizer = model.tokenizer()
+        self._forward = Forward(model.spec, compute, devices)
+        self._model = self._forward.load(model.params)
 
     @classmethod
     def load(
@@ -47,7 +48,7 @@ class Detector:
         """Open a run folder, offline. It runs in float32 unless told otherwise, however it was trained."""
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
-        return cls(RunFolder(run).bundle(), Compute.of(announced(runtime)))
+        return cls(read_model(RunFolder(run)), Compute.of(announced(runtime)))
 
     def predict(
         self,
@@ -104,7 +105,7 @@ class Detector:
             examples, batch_size * min(max(_WINDOW_ROWS // batch_size, _SHORTEST_WINDOW), _WINDOW)
         )
         for window, table in prefetched(tokenized, windows, ahead=1):
-            scores = self._forward.scores(self._parts, table, batch_size)
+            scores = self._forward.scores(self._model, table, batch_size)
             if not np.isfinite(scores).all():
                 raise UserError("The run's weights give scores that are not finite. Its training diverged.")
             yield window, table, scores
@@ -135,31 +136,3 @@ def task_predictions(task: Task, scores: Float[np.ndarray, "rows labels"]) -> li
 
 def _blank(task: Task) -> TaskPrediction:
     return {"labels": [], "scores": {}} if task.multi_label else {"label": None, "scores": {}}
-
-
-def given_examples(texts: str | Iterable[str], knowledge: str | Iterable[str | None] | None) -> list[Example]:
-    given = _strings(texts, "texts")
-    analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
-    if len(analyses) != len(given):
-        raise UserError(f"There are {len(given)} texts, but knowledge for {len(analyses)}.")
-    return [
-        Example(str(number), text, None if is_blank(analysis) else analysis)
-        for number, (text, analysis) in enumerate(zip(given, analyses, strict=True), 1)
-    ]
-
-
-def _strings(values: Any, name: str) -> Sequence[str]:
-    """None and a data frame's NaN are empty. Anything else that is no string is a mistake."""
-    if isinstance(values, str):
-        return [values]
-    if not isinstance(values, Iterable) or isinstance(values, bytes | dict) or hasattr(values, "columns"):
-        raise UserError(f"{name} must be a string or a list of strings, not {type(values).__name__}.")
-    strings = []
-    for index, value in enumerate(values):
-        missing = (
-            value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
-        )
-        if not (missing or isinstance(value, str)):
-            raise UserError(f"{name}[{index}] must be a string, not {type(value).__name__}.")
-        strings.append("" if missing else str(value))
-    return strings

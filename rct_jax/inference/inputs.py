@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rct_jax.config import DataConfig, apply_overrides
-from rct_jax.config.settings import AFTER_TRAINING, NOT_INHERITED
+from rct_jax.config.roles import not_inherited, settings_with
+from rct_jax.config.section import Role
 from rct_jax.data.examples import read_examples
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
@@ -23,12 +24,11 @@ class OpenRun:
         self._detector: Detector | None = None
         self._settings = {name.replace("-", "_"): value for name, value in settings.items()}
         self.manifest = folder.manifest()
-        self.config = apply_overrides(folder.config(), NOT_INHERITED | self._settings)
-        for name in self._settings:
-            if name not in AFTER_TRAINING and name.partition(".")[0] not in AFTER_TRAINING:
-                raise UserError(
-                    f"{name} was fixed by training. A run takes only {', '.join(AFTER_TRAINING)}."
-                )
+        self.config = apply_overrides(folder.config(), not_inherited() | self._settings)
+        free = settings_with(Role.AT_USE)
+        for name in self._settings.keys() - free:
+            listed = dict.fromkeys("knowledge" if own.startswith("knowledge.") else own for own in free)
+            raise UserError(f"{name} was fixed by training. A run takes only {', '.join(listed)}.")
 
     def detector(self) -> Detector:
         if self._detector is None:

@@ -1,29 +1,25 @@
-"""A forward pass that keeps its intermediates: the gates of the trees, and the transport plan."""
+"""The model's intermediates, cut into rows: the gates of each tree, and the transport plan."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
 from rct_jax.data.tokens import Piece, Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.forward import Forward
 from rct_jax.model.heads import probabilities
-from rct_jax.model.initial import Bundle
-from rct_jax.model.network import RCT, TREES
-from rct_jax.model.query import Reading, Tree
-from rct_jax.model.spec import ModelSpec
-from rct_jax.nn.batching import Batch, Batcher, Extent
+from rct_jax.model.network import Output
+from rct_jax.nn.batching import Batch, Batcher
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.forest import Forest
-from rct_jax.nn.params import Blueprint, Params
+from rct_jax.nn.stages import Compiled
+from rct_jax.rct import RCT
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.parcel import opened
-from rct_jax.schema import Example
+from rct_jax.schema import Example, Task
 
 Scores = Float[Any, "*rows labels"]
 
@@ -53,53 +49,32 @@ class Trace(NamedTuple):
     """The lexicon categories of each of the text's tokens."""
 
 
-@lru_cache(maxsize=4)
-def _stages(spec: ModelSpec, compute: Compute, devices: Devices) -> tuple[Any, ...]:
-    model, tree = Blueprint(RCT(spec, compute)), Blueprint(Tree(spec, compute))
-
-    def read_with_gates(params: Params, leaves: Array, query: Array, forest: Forest) -> Reading:
-        return tree.bind(params).read(leaves, query, forest)
-
-    def decide_with_plan(
-        params: Params, query: Array, features: tuple[Array, ...], extent: Extent
-    ) -> Decision:
-        output = model.bind(params).decide(query, features, extent)
-        scores = probabilities(output.logits, spec.tasks)
-        text, knowledge = (
-            None if logits is None else probabilities(logits, spec.tasks)
-            for logits in (output.text_logits, output.knowledge_logits)
-        )
-        return Decision(scores, text, knowledge, output.transport.plan if output.transport else None)
-
-    return tuple(jax.jit(devices.each(stage)) for stage in (read_with_gates, decide_with_plan))
+def _decision(output: Output, tasks: tuple[Task, ...]) -> Decision:
+    sides = output.text_logits, output.knowledge_logits
+    text, knowledge = (None if logits is None else probabilities(logits, tasks) for logits in sides)
+    return Decision(output.scores, text, knowledge, output.plan)
 
 
 def trace(
-    bundle: Bundle, compute: Compute, rows: Sequence[Example], batch_size: int | None = None
+    model: RCT, compute: Compute, rows: Sequence[Example], batch_size: int | None = None
 ) -> list[Trace]:
     """The rows must have a text."""
     if batch_size is not None and batch_size < 1:
         raise UserError(f"The batch size must be at least 1, not {batch_size}.")
     if not rows:
         return []
-    spec, tokenizer, tally, devices = bundle.spec, bundle.tokenizer(), Tally(), Devices.local()
+    spec, tokenizer, tally, devices = model.spec, model.tokenizer(), Tally(), Devices.local()
     table = tokenizer(rows, spec.knowledge, tally)
     tally.report(spec.config.max_length)
     forward = Forward(spec, compute, devices)
-    parts = forward.load(bundle.params)
-    read, decide = _stages(spec.structure(), compute, devices)
+    run, stage = forward.load(model.params), Compiled(devices)
     traces: dict[int, Trace] = {}
     batcher, has_knowledge = Batcher(table, spec.config, len(spec.tasks)), table.has_knowledge
     for packs, shape in forward.plan(batcher, batch_size or BATCH_SIZE):
         batch = forward.send(batcher, (packs, shape))
-        encoded = forward.encoded(parts, batch)
-        readings = [
-            read(parts[name], *inputs)
-            for name, *inputs in zip(TREES, encoded.leaves, encoded.queries, batch.forests, strict=False)
-        ]
-        features = tuple(reading.features for reading in readings) or encoded.means
-        decided = decide(parts["rest"], encoded.query, features, batch.extent)
-        batch, decided, gates = jax.device_get((batch, decided, [reading.gates for reading in readings]))
+        output = run(batch, intermediates=True)
+        decided = stage(_decision, (), output._replace(hidden=None, gates=()), tasks=spec.tasks)
+        batch, decided, gates = jax.device_get((batch, decided, list(output.gates)))
         batch = opened(batch)
         if not np.isfinite(decided.scores).all():
             raise UserError("The run's weights give scores that are not finite. Its training diverged.")

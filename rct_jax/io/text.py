@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import logging
 import re
 from collections.abc import Iterator
@@ -14,14 +15,6 @@ from rct_jax.io.streams import Stream
 logger = logging.getLogger(__name__)
 
 _PIECE = 1 << 16
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 # Text in another encoding is next to never valid UTF-8 for this many characters beyond ASCII.
 _SURELY_UTF8 = 6
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a]")
@@ -87,19 +80,11 @@ def _choose_encoding(stream: Stream, named: str | None) -> str:
                 f"data.encoding: '{named}' is not a known encoding. Common ones are utf-8, gb18030, cp1252."
             ) from None
         named = codecs.lookup(named).name.removesuffix("-sig")
-    for mark, encoding in _MARKS.items():
-        if stream.head.startswith(mark):
-            return encoding
-    even, odd = stream.head[0::2].count(0), stream.head[1::2].count(0)
+    shown = json.detect_encoding(stream.head)  # by a byte-order mark, or the zeros in the first character
+    if named is None or shown in ("utf-8-sig", "utf-16", "utf-32") or shown.startswith(f"{named}-"):
+        return shown.removesuffix("-sig")
     if named in ("utf-16", "utf-32"):
-        return f"{named}-{'be' if even > odd else 'le'}"
-    if named is None:
-        # Without its mark, UTF-16 shows in the zero byte of each ASCII character.
-        if max(even, odd) > 4 * min(even, odd) + len(stream.head) // 50 and (
-            stream.head.count(b"\n\0" if odd > even else b"\0\n") * 2 >= stream.head.count(b"\n")
-        ):
-            return "utf-16-le" if odd > even else "utf-16-be"
-        return "utf-8"
+        return f"{named}-le"
     # One setting covers all of a command's files, and some of them may be UTF-8 all the same.
     start = _decode_start(stream.head, "utf-8")
     beyond_ascii = len(start) - len(start.encode("ascii", "ignore"))

@@ -6,8 +6,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Bool, Float, UInt32
 
-from rct_jax.nn.dropout import Noise
-from rct_jax.nn.layers import blank
+from rct_jax.nn.dropout import Dropout
+from rct_jax.nn.params import param
 from rct_jax.schema import Task, label_slices
 
 
@@ -15,7 +15,7 @@ class TaskDense(nnx.Module):
     """A dense layer of its own for each task, in float32."""
 
     def __init__(self, tasks: int, inputs: int, outputs: int) -> None:
-        self.kernel, self.bias = blank(tasks, inputs, outputs), blank(tasks, outputs)
+        self.kernel, self.bias = param(tasks, inputs, outputs), param(tasks, outputs)
 
     def __call__(
         self, x: Float[Array, "rows tasks levels inputs"]
@@ -35,27 +35,30 @@ class Heads(nnx.Module):
         self.counts = tuple(len(task.labels) for task in tasks)
         self.hidden = TaskDense(len(tasks), width, hidden)
         # Each label's column reads its own task's hidden layer.
-        self.kernel, self.bias = blank(hidden, sum(self.counts)), blank(sum(self.counts))
+        self.kernel, self.bias = param(hidden, sum(self.counts)), param(sum(self.counts))
 
     def __call__(
         self,
         x: Float[Array, "rows tasks levels width"],
         real: Bool[Array, "rows levels"] | None,
         stream: UInt32[Array, " rows"],
-        noise: Noise,
+        dropout: Dropout,
     ) -> Float[Array, "rows labels"]:
         """Logits. The hidden layer is applied to each level, and the real ones are averaged."""
-        hidden = jnp.tanh(self.hidden(noise.drop(x, "head", stream)))
+        hidden = jnp.tanh(self.hidden(dropout.drop(x, "head", stream)))
         hidden = hidden if real is None else level_mean(hidden, real)
         own = hidden[:, np.repeat(np.arange(len(self.counts)), self.counts), 0]
         return (own * self.kernel[...].T).sum(-1) + self.bias[...]
 
 
-def probabilities(
-    logits: Float[Array, "rows labels"], tasks: tuple[Task, ...]
-) -> Float[Array, "rows labels"]:
-    parts = [
-        jax.nn.sigmoid(logits[:, part]) if task.multi_label else jax.nn.softmax(logits[:, part])
-        for task, part in zip(tasks, label_slices(tasks), strict=True)
-    ]
+Logits = dict[str, Float[Array, "rows _labels"]]
+
+
+def by_task(logits: Float[Array, "rows labels"], tasks: tuple[Task, ...]) -> Logits:
+    return {task.name: logits[:, part] for task, part in zip(tasks, label_slices(tasks), strict=True)}
+
+
+def probabilities(logits: Logits, tasks: tuple[Task, ...]) -> Float[Array, "rows labels"]:
+    """The tasks' labels side by side."""
+    parts = [(jax.nn.sigmoid if task.multi_label else jax.nn.softmax)(logits[task.name]) for task in tasks]
     return jnp.concatenate(parts, -1)

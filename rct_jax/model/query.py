@@ -11,17 +11,18 @@ from jaxtyping import Array, Float
 from rct_jax.model.spec import ModelSpec
 from rct_jax.model.tree import AttentionStack, TreeBuilder
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.dropout import NO_DROPOUT, Dropout
 from rct_jax.nn.forest import Forest
 from rct_jax.nn.gather import take
-from rct_jax.nn.layers import Dense, blank
+from rct_jax.nn.layers import Dense
+from rct_jax.nn.params import param
 
 
 class TaskQuery(nnx.Module):
     """Eq. 8. Both vectors start as the encoded wording and are learned from there."""
 
     def __init__(self, tasks: int, width: int) -> None:
-        self.question, self.definition = blank(tasks, width), blank(tasks, width)
+        self.question, self.definition = param(tasks, width), param(tasks, width)
 
     def __call__(self, task_tokens: Float[Array, "rows tasks width"]) -> Float[Array, "rows tasks width"]:
         return task_tokens + self.question[...] + self.definition[...]
@@ -29,6 +30,7 @@ class TaskQuery(nnx.Module):
 
 class Reading(NamedTuple):
     features: Float[Array, "trees tasks levels width"]
+    """Leaves first, with zeros above a tree's root."""
     gates: Float[Array, "nodes tasks"]
     """Each node's weight in its level's feature, in the forest's order."""
 
@@ -47,20 +49,10 @@ class Tree(nnx.Module):
         leaves: Float[Array, "leaves width"],
         query: Float[Array, "trees tasks width"],
         forest: Forest,
-        noise: Noise = QUIET,
-    ) -> Float[Array, "trees tasks levels width"]:
-        """Each tree's level features, leaves first, with zeros above its root."""
-        return self.read(leaves, query, forest, noise).features
-
-    def read(
-        self,
-        leaves: Float[Array, "leaves width"],
-        query: Float[Array, "trees tasks width"],
-        forest: Forest,
-        noise: Noise = QUIET,
+        dropout: Dropout = NO_DROPOUT,
     ) -> Reading:
         levels = forest.levels()
-        nodes = self.builder(leaves, levels, noise.at(0))
+        nodes = self.builder(leaves, levels, dropout.at(0))
         finished: list[Array] = []
         for index in reversed(range(len(levels))):
             level, x = levels[index], nodes[index][:, None]
@@ -70,7 +62,7 @@ class Tree(nnx.Module):
                 # A node's own distance from the root is the k of the level below it.
                 weight = jnp.log1p(jnp.maximum(upper.above, 0) / 4)[:, None, None]
                 memory = finished[-1] + weight * take(query, upper.layout.owner)
-                read = self.downward(x, memory, [level.layout], [upper.layout], noise.at(index + 1))
+                read = self.downward(x, memory, [level.layout], [upper.layout], dropout.at(index + 1))
                 result = jnp.where(level.above[:, None, None] > 0, read, result)
             finished.append(result)
         return self._pool(jnp.concatenate(finished[::-1]), query, forest)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rct_jax.config import ModelConfig
-from rct_jax.encoders.bert import BertSpec
+from rct_jax.encoders.family import EncoderSpec
 from rct_jax.errors import UserError
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.dropout import Rates
 from rct_jax.nn.forest import depth_of
 from rct_jax.schema import Lexicon, Task
 
@@ -14,7 +16,7 @@ from rct_jax.schema import Lexicon, Task
 @dataclass(frozen=True)
 class ModelSpec:
     config: ModelConfig
-    encoder: BertSpec
+    encoder: EncoderSpec
     tasks: tuple[Task, ...]
     knowledge: bool
     """Whether it has a knowledge side. A model that was trained without any knowledge has none."""
@@ -38,6 +40,15 @@ class ModelSpec:
     def structure(self) -> "ModelSpec":
         """What all models that can share their compiled programs have in common."""
         return replace(self, config=self.config.structure().model_copy(update={"lowercase": None}))
+
+    def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:
+        config, own = self.config, (self.encoder.hidden_dropout, self.encoder.attention_dropout)
+        encoder = own if config.encoder_dropout is None else (config.encoder_dropout,) * 2
+        listed = *encoder, config.tree_dropout, config.conv_dropout, config.head_dropout, hide_knowledge
+        rates = Rates(*np.array(listed, np.float32))
+        return (
+            rates._replace(attention=None) if not rates.attention and compute.attention != "plain" else rates
+        )
 
     @property
     def width(self) -> int:

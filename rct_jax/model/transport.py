@@ -12,7 +12,7 @@ from rct_jax.model.heads import TaskDense
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.attention import MASKED
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.layers import blank
+from rct_jax.nn.params import param
 
 Features = Float[Array, "rows tasks levels width"]
 Real = Bool[Array, "rows levels"]
@@ -85,11 +85,11 @@ class Transport(nnx.Module):
         tasks, config = len(spec.tasks), spec.config
         self.solved = config.readout == "levels"
         self.floor, self.iterations = config.epsilon_floor, config.sinkhorn_iterations
-        self.alpha = blank(tasks)
+        self.alpha = param(tasks)
         self.knowledge_importance = Importance(tasks, spec.width)
         if self.solved:
             self.text_importance = Importance(tasks, spec.width)
-            self.log_epsilon = blank(tasks)  # of the part above the floor, so that it keeps a gradient
+            self.log_epsilon = param(tasks)  # of the part above the floor, so that it keeps a gradient
 
     def __call__(
         self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real, training: bool

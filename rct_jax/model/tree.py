@@ -10,10 +10,10 @@ from jaxtyping import Array, Float
 
 from rct_jax.nn.attention import attend
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.dropout import Noise
+from rct_jax.nn.dropout import Dropout
 from rct_jax.nn.forest import Level
 from rct_jax.nn.gather import move
-from rct_jax.nn.layers import ACTIVATIONS, Dense, Norm
+from rct_jax.nn.layers import ACTIVATIONS, Dense, LayerNorm
 from rct_jax.nn.packing import Layout
 
 NORM_EPSILON = 1e-5
@@ -30,7 +30,7 @@ class AttentionBlock(nnx.Module):
     def __init__(self, width: int, heads: int, compute: Compute) -> None:
         self.heads, self.compute = heads, compute
         self.query, self.key, self.value, self.output = (Dense(width, width, compute) for _ in range(4))
-        self.norm = Norm(width, NORM_EPSILON)
+        self.norm = LayerNorm(width, NORM_EPSILON)
 
     def __call__(
         self,
@@ -38,7 +38,7 @@ class AttentionBlock(nnx.Module):
         memory: Float[Array, "others tasks width"],
         layouts: Sequence[Layout],
         memory_layouts: Sequence[Layout],
-        noise: Noise,
+        dropout: Dropout,
     ) -> Float[Array, "nodes tasks width"]:
         """Each level in `x` attends to its level in `memory`. Tasks are just further heads.
 
@@ -59,7 +59,7 @@ class AttentionBlock(nnx.Module):
         mixed = jnp.concatenate([attend(*part, self.compute) for part in parts])
         # A level's number goes into the stream's top bits, as positions repeat from level to level.
         stream = jnp.concatenate([layout.stream + np.uint32(i << 28) for i, layout in enumerate(layouts)])
-        return self.norm(x + noise.drop(self.output(mixed.reshape(shape)), "tree", stream))
+        return self.norm(x + dropout.drop(self.output(mixed.reshape(shape)), "tree", stream))
 
 
 class AttentionStack(nnx.Module):
@@ -73,10 +73,10 @@ class AttentionStack(nnx.Module):
         memory: Float[Array, "others tasks width"],
         layouts: Sequence[Layout],
         memory_layouts: Sequence[Layout],
-        noise: Noise,
+        dropout: Dropout,
     ) -> Float[Array, "nodes tasks width"]:
         for index, block in enumerate(self.blocks):
-            call = partial(block, layouts=layouts, memory_layouts=memory_layouts, noise=noise.at(index))
+            call = partial(block, layouts=layouts, memory_layouts=memory_layouts, dropout=dropout.at(index))
             x = self.compute.run(call, x, memory)
         return x
 
@@ -95,14 +95,14 @@ class TreeBuilder(nnx.Module):
         self.scan, self.merge = (Dense(3 * width, width, compute) for _ in range(2))
         self.upward = AttentionStack(width, heads, blocks, compute)
 
-    def __call__(self, leaves: Nodes, levels: Sequence[Level], noise: Noise) -> list[Nodes]:
+    def __call__(self, leaves: Nodes, levels: Sequence[Level], dropout: Dropout) -> list[Nodes]:
         """Every level's nodes, from the leaves up."""
         layouts = [level.layout for level in levels]
         nodes = [leaves]
         for index, (below, level) in enumerate(zip(levels, levels[1:], strict=False)):  # noqa: RUF007
             scanned = ACTIVATIONS["gelu"](self.scan(_windows(nodes[-1], below.layout)))
-            scanned = noise.at(1).at(index).drop(scanned, "conv", below.layout.stream)
+            scanned = dropout.at(1).at(index).drop(scanned, "conv", below.layout.stream)
             nodes.append(self.merge(move(_windows(scanned, below.layout), level.child, below.parent)))
         upper, lower = jnp.concatenate(nodes[1:])[:, None], jnp.concatenate(nodes[:-1])[:, None]
-        summarised = self.upward(upper, lower, layouts[1:], layouts[:-1], noise.at(0))
+        summarised = self.upward(upper, lower, layouts[1:], layouts[:-1], dropout.at(0))
         return [leaves, *_cut(summarised[:, 0], layouts[1:])]

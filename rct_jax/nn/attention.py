@@ -1,5 +1,6 @@
 """Attention within packed sequences."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.dropout import QUIET, Noise
+from rct_jax.nn.dropout import NO_DROPOUT, Dropout
 from rct_jax.nn.gather import from_grid, from_heads, take, to_grid, to_heads
 from rct_jax.nn.matmul import matmul
 from rct_jax.nn.packing import POSITIONS, Layout
@@ -24,29 +25,52 @@ def attend(
     queries: Layout,
     keys: Layout,
     compute: Compute,
-    noise: Noise = QUIET,
+    dropout: Dropout = NO_DROPOUT,
+    *,
+    window: int | None = None,
+    bias: Callable[[Array, Array], Array] | None = None,
+    scale: float | None = None,
 ) -> Float[Array, "queries heads depth"]:
-    """Each query attends to the keys of its own sequence. One that has none gets a finite, unused value."""
+    """Each query attends to the keys of its own sequence. One that has none gets a finite, unused value.
+
+    Args:
+        query: The queries of all sequences, end to end.
+        key: The keys, likewise.
+        value: The values, likewise.
+        queries: The layout of the queries.
+        keys: The layout of the keys and values. In self-attention it is the same.
+        compute: The precision and the kernel.
+        dropout: Applied to the attention weights.
+        window: Attend only to keys at most this many positions away.
+        bias: Takes queries and keys as `[rows, heads, cells, depth]`, and gives a term to add to their
+            scores before scaling. A sequence lies unbroken in its row.
+        scale: Multiplies the scores. By default one over the root of the depth.
+    """
     same = (queries.cell_owner[:, :, None] == keys.cell_owner[:, None, :])[:, None]
+    if window is not None:
+        own, other = (take(layout.position, layout.cell) for layout in (queries, keys))
+        same &= jnp.abs(own[:, None, :, None] - other[:, None, None, :]) <= window
+    scale = scale or query.shape[-1] ** -0.5
     query, key, value = (x.astype(compute.operands) for x in (query, key, value))
     # The fused kernels have no dropout on the weights.
-    if compute.attention != "plain" and not noise.drops("attention"):
+    if compute.attention != "plain" and not dropout.drops("attention") and bias is None:
         grids = to_grid(query, queries), to_grid(key, keys), to_grid(value, keys)
-        return from_grid(_fused(*grids, same, compute), queries)
+        return from_grid(_fused(*grids, same, scale, compute), queries)
 
     q, k, v = to_heads(query, queries), to_heads(key, keys), to_heads(value, keys)
     # XLA's CPU backend makes one tiled kernel of all this, if the mask is added and not selected. The barrier
     # keeps it from storing the mask and the scale at the scores' full size, for all layers to share.
-    constants = jnp.where(same, 0, MASKED), jnp.float32(q.shape[-1] ** -0.5)
-    (mask, scale), _ = jax.lax.optimization_barrier((constants, jax.lax.stop_gradient(q)))
-    scores = matmul(q, k, compute.accumulating(), transposed=True) * scale + mask
+    constants = jnp.where(same, 0, MASKED), jnp.float32(scale)
+    (mask, factor), _ = jax.lax.optimization_barrier((constants, jax.lax.stop_gradient(q)))
+    scores = matmul(q, k, compute.accumulating(), transposed=True)
+    scores = (scores if bias is None else scores + bias(q, k)) * factor + mask
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
     total = weights.sum(-1, keepdims=True)
-    if noise.drops("attention"):
+    if dropout.drops("attention"):
         stream = take(queries.stream, queries.cell)[:, None, :, None]
         feature = take(keys.position, keys.cell)[:, None, None, :]
         feature = feature + POSITIONS * jnp.arange(q.shape[1])[:, None, None]
-        weights = noise.mask(weights, "attention", stream, feature)
+        weights = dropout.mask(weights, "attention", stream, feature)
     # Softmax's division waits until after the matmul, where the array is smaller.
     return from_heads((matmul(weights, v, compute) / total).astype(compute.operands), queries)
 
@@ -56,6 +80,7 @@ def _fused(
     key: Float[Array, "rows keys heads depth"],
     value: Float[Array, "rows keys heads depth"],
     same: Bool[Array, "rows 1 queries keys"],
+    scale: float,
     compute: Compute,
 ) -> Float[Array, "rows queries heads depth"]:
     _, length, _, depth = query.shape
@@ -66,7 +91,7 @@ def _fused(
     mask = same | ~same.any(-1, keepdims=True)
     with jax.default_matmul_precision(compute.precision):
         mixed = jax.nn.dot_product_attention(
-            query, key, value, mask=mask, scale=depth**-0.5, implementation=implementation
+            query, key, value, mask=mask, scale=scale, implementation=implementation
         )
     return mixed[:, :length, :, :depth]
 

@@ -16,6 +16,8 @@ Rows = Int[np.ndarray, "*packs size"]
 """Row numbers, with -1 for a spare place."""
 Features = Float[np.ndarray, "_tokens width"]
 """The frozen layers' output for a table: row by row, the text's tokens and then the knowledge's."""
+FINE, COARSE = 16, 8
+"""Rungs per doubling on the ladder of sizes. Many batches of one shape repay a closer fit."""
 
 
 class Tokenized(NamedTuple):

@@ -16,6 +16,8 @@ Kernel = Literal["plain", "fused", "cudnn"]
 
 @dataclass(frozen=True)
 class Compute:
+    """The precision and the attention kernel, as the `runtime` settings resolve on this device."""
+
     dtype: str = "float32"
     attention: Kernel = "plain"
     remat: bool = False

@@ -4,8 +4,10 @@ A mask therefore does not depend on how rows were packed or on the number of dev
 the operation before it, where JAX's own generator takes a large share of a step on a CPU.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
@@ -32,50 +34,53 @@ def _mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
     return bits ^ (bits >> 16)
 
 
-class Noise:
-    """A source of dropout masks; without rates it drops nothing. `at` derives an independent one."""
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Dropout:
+    """A source of dropout masks. Without rates it drops nothing."""
 
-    def __init__(
-        self, key: UInt32[Array, ""] | None = None, rates: Rates | None = None, site: int = 0
-    ) -> None:
-        self._key, self._rates, self._site = key, rates, site
+    key: UInt32[Any, ""] | None = None
+    rates: Rates | None = None
+    site: int = field(default=0, metadata={"static": True})
 
     @classmethod
-    def for_step(cls, seed: UInt32[Array, ""], step: Int[Array, ""], rates: Rates) -> "Noise":
+    def for_step(cls, seed: UInt32[Array, ""], step: Int[Array, ""], rates: Rates) -> "Dropout":
         return cls(_mix(_mix(seed) + step.astype(jnp.uint32) * _GOLDEN), rates)
 
     @property
     def active(self) -> bool:
-        return self._rates is not None
+        return self.rates is not None
 
     def drops(self, kind: str) -> bool:
-        return getattr(self._rates, kind, None) is not None
+        return getattr(self.rates, kind, None) is not None
 
-    def at(self, place: int) -> "Noise":
-        return Noise(self._key, self._rates, (self._site * 0x01000193 + place + 1) % 2**32)
+    def at(self, place: int) -> "Dropout":
+        """An independent source, for the use of dropout that has this number within a layer."""
+        return replace(self, site=(self.site * 0x01000193 + place + 1) % 2**32) if self.active else self
 
     def keeps(
         self, kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
     ) -> Bool[Array, "..."]:
         """Which of the broadcast (stream, feature) pairs survive."""
-        assert self._key is not None
-        key = self._key + np.uint32(self._site * int(_GOLDEN) % 2**32)
+        assert self.key is not None
+        key = self.key + np.uint32(self.site * int(_GOLDEN) % 2**32)
         bits = _mix(_mix(stream * _GOLDEN ^ key) + feature.astype(jnp.uint32) * _GOLDEN)
-        return (bits >> 8).astype(jnp.int32) >= (getattr(self._rates, kind) * 2**24).astype(jnp.int32)
+        return (bits >> 8).astype(jnp.int32) >= (getattr(self.rates, kind) * 2**24).astype(jnp.int32)
 
     def mask(
         self, x: Float[Array, "*shape"], kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
     ) -> Float[Array, "*shape"]:
-        scale = 1 / (1 - getattr(self._rates, kind))
+        scale = 1 / (1 - getattr(self.rates, kind))
         return jnp.where(self.keeps(kind, stream, feature), x * scale.astype(x.dtype), 0)
 
     def drop(
         self, x: Float[Array, "n *features"], kind: str, stream: UInt32[Array, " n"]
     ) -> Float[Array, "n *features"]:
+        """Dropout at the rate named `kind`. `stream` identifies each token: pass `layout.stream`."""
         if not self.active:
             return x
         feature = jnp.arange(x.size // len(x)).reshape(x.shape[1:])
         return self.mask(x, kind, stream.reshape(-1, *[1] * feature.ndim), feature)
 
 
-QUIET = Noise()
+NO_DROPOUT = Dropout()

@@ -1,15 +1,16 @@
-"""Moving tokens between the flat array and the attention grid."""
+"""Moving tokens between the flat array, the attention grid and their sequences."""
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 from rct_jax.nn.packing import Layout
 
 
-def take(x: Array, index: Int[Array, "..."]) -> Array:
+def take(x: Array | np.ndarray, index: Int[Array, "..."]) -> Array:
     """x[index] without bounds checks. The index -1 reads the first entry."""
-    return x.at[jnp.maximum(index, 0)].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return jnp.asarray(x).at[jnp.maximum(index, 0)].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 @jax.custom_vjp
@@ -53,3 +54,11 @@ def from_heads(
 ) -> Float[Array, "tokens heads depth"]:
     _, heads, _, depth = x.shape
     return move(x.reshape(-1, depth), *_by_head(layout, heads)[::-1]).reshape(-1, heads, depth)
+
+
+def sequence_means(
+    x: Float[Array, "tokens width"], layout: Layout, count: int
+) -> Float[Array, "count width"]:
+    """The mean token of each of the first `count` sequences."""
+    lengths = jax.ops.segment_sum(jnp.ones(len(x)), layout.owner, count)
+    return jax.ops.segment_sum(x, layout.owner, count) / jnp.maximum(lengths, 1)[:, None]

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.matmul import matmul
+from rct_jax.nn.params import param
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 2**-0.5)),
@@ -18,36 +19,33 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
     "silu": jax.nn.silu,
     "swish": jax.nn.silu,
+    "tanh": jnp.tanh,
 }
 
 
-def blank(*shape: int, dtype: str = "float32") -> nnx.Param:
-    """A parameter that is only a shape as yet. `Blueprint.bind` supplies its value.
-
-    `dtype` is the type in which it is used. It is always trained and stored in float32.
-    """
-    return nnx.Param(jax.ShapeDtypeStruct(shape, jnp.dtype(dtype)))
-
-
 class Dense(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, compute: Compute) -> None:
-        self.kernel, self.bias = blank(inputs, outputs, dtype=compute.operands), blank(outputs)
+    """A linear layer, whose matmul has the precision of `compute`. Its weights are stored in float32."""
+
+    def __init__(self, inputs: int, outputs: int, compute: Compute, bias: bool = True) -> None:
+        self.kernel, self.bias = param(inputs, outputs), param(outputs) if bias else None
         self.compute = compute
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        y = matmul(x.reshape(-1, x.shape[-1]), self.kernel[...], self.compute) + self.bias[...]
+        y = matmul(x.reshape(-1, x.shape[-1]), jnp.asarray(self.kernel[...]), self.compute)
+        y = y.astype(jnp.float32) if self.bias is None else y + self.bias[...]
         return y.reshape(*x.shape[:-1], -1)
 
 
-class Norm(nnx.Module):
-    """LayerNorm, always in float32."""
+class LayerNorm(nnx.Module):
+    """Always computed in float32."""
 
-    def __init__(self, width: int, epsilon: float) -> None:
-        self.scale, self.bias = blank(width), blank(width)
+    def __init__(self, width: int, epsilon: float, bias: bool = True) -> None:
+        self.scale, self.bias = param(width), param(width) if bias else None
         self.epsilon = epsilon
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
         x = x.astype(jnp.float32)
         centred = x - x.mean(-1, keepdims=True)
         variance = jnp.square(centred).mean(-1, keepdims=True)
-        return centred * jax.lax.rsqrt(variance + self.epsilon) * self.scale[...] + self.bias[...]
+        y = centred * jax.lax.rsqrt(variance + self.epsilon) * self.scale[...]
+        return y if self.bias is None else y + self.bias[...]

@@ -32,8 +32,9 @@ class Capacity(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """Where packed tokens lie. `owner` is each token's sequence, or -1, and `position` its place in that."""
+
     owner: Int[Any, "*packs tokens"]
-    """The sequence that each token belongs to."""
     position: Int[Any, "*packs tokens"]
     slot: Int[Any, "*packs tokens"]
     """Each token's place in the flattened grid."""

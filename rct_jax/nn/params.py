@@ -1,39 +1,38 @@
-"""A module apart from its weights.
-
-Weights travel as a flat dict by dotted name. That is cheap to pass to a compiled program, and it keeps
-stored runs independent of Flax's own containers.
-"""
+"""A module's weights as a flat dict by dotted name, which is how runs store them and steps update them."""
 
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-from flax import nnx, traverse_util
+import numpy as np
+from flax import nnx
 
 Module = TypeVar("Module", bound=nnx.Module)
 Params = dict[str, Any]
 
 
-class Blueprint(Generic[Module]):
-    def __init__(self, module: Module) -> None:
-        self._graph, state = nnx.split(module)
-        flat = traverse_util.flatten_dict(nnx.to_pure_dict(state))
-        self._paths = {".".join(map(str, path)): path for path in flat}
-        self.shapes: dict[str, tuple[int, ...]] = {
-            name: flat[path].shape for name, path in self._paths.items()
-        }
-        self._dtypes = {name: flat[path].dtype for name, path in self._paths.items()}
+def param(*shape: int) -> nnx.Param:
+    """A float32 parameter of zeros, which takes no memory until a checkpoint's value replaces it."""
+    return nnx.Param(np.broadcast_to(np.float32(0), shape))
 
-    def rounded(self, params: Mapping[str, Any]) -> Params:
-        """Each weight in the type in which it is used, so that prediction need not round it at every call."""
-        return {
-            name: value if value.dtype == self._dtypes[name] else value.astype(self._dtypes[name])
-            for name, value in params.items()
-        }
 
-    def bind(self, params: Mapping[str, Any]) -> Module:
-        """Weights of parts that will not run may be left out."""
-        flat = {path: params.get(name) for name, path in self._paths.items()}
-        return nnx.merge(self._graph, traverse_util.unflatten_dict(flat))
+def _variables(module: nnx.Module) -> dict[str, nnx.Param]:
+    nodes = nnx.iter_graph(module)
+    return {".".join(map(str, path)): node for path, node in nodes if isinstance(node, nnx.Param)}
+
+
+def params_of(module: nnx.Module) -> Params:
+    return {name: variable.get_value() for name, variable in _variables(module).items()}
+
+
+def shapes_of(module: nnx.Module) -> dict[str, tuple[int, ...]]:
+    return {name: value.shape for name, value in params_of(module).items()}
+
+
+def assign(module: Module, params: Mapping[str, Any]) -> Module:
+    """Replace every weight of the module, in place."""
+    for name, variable in _variables(module).items():
+        variable.set_value(params[name])
+    return module
 
 
 def under(params: Mapping[str, Any], prefix: str) -> Params:

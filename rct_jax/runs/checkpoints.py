@@ -16,13 +16,13 @@ log = logging.getLogger(__name__)
 _KEPT = 2
 
 
-class Saved(NamedTuple):
+class Checkpoint(NamedTuple):
     arrays: dict[str, dict[str, Any]]
     """Groups of arrays by weight name. They are restored on the host, so any devices can take them."""
     progress: dict[str, Any]
 
 
-class States:
+class Checkpoints:
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -30,7 +30,7 @@ class States:
         """Orbax gives a folder its step's name only once it is whole."""
         return sorted(int(entry.name) for entry in self.path.glob("*") if entry.name.isdecimal())
 
-    def save(self, step: int, saved: Saved) -> None:
+    def save(self, step: int, saved: Checkpoint) -> None:
         import orbax.checkpoint as ocp
 
         # Each of several processes writes its own shards.
@@ -39,22 +39,24 @@ class States:
             arrays=ocp.args.PyTreeSave(arrays),
             progress=ocp.args.JsonSave({**saved.progress, "checksum": _checksum(arrays, hosts.several())}),
         )
-        self._drop_partial()
-        self.drop(step)  # a damaged one, whose step has been taken again
+        # Damaged ones, whose steps are being taken again.
+        for later in [other for other in self.steps() if other >= step]:
+            self.drop(later)
         try:
-            self.path.mkdir(exist_ok=True)
             hosts.wait_for_all()
-            with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-                checkpointer.save(self.path.resolve() / str(step), contents)
+            options = ocp.CheckpointManagerOptions(
+                max_to_keep=_KEPT, cleanup_tmp_directories=True, enable_async_checkpointing=False
+            )
+            with ocp.CheckpointManager(self.path.resolve(), options=options) as manager:
+                manager.save(step, args=contents, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
-            self._drop_partial()
+            for partial in self.path.glob("*.orbax-checkpoint-tmp*") if hosts.is_lead() else ():
+                shutil.rmtree(partial, ignore_errors=True)
             raise UserError(
                 f"Cannot save step {step} in {self.path}: {_cause(error)}. Earlier checkpoints are unharmed."
             ) from None
-        for old in [other for other in self.steps() if other <= step][:-_KEPT]:
-            self.drop(old)
 
-    def latest(self) -> Saved | None:
+    def latest(self) -> Checkpoint | None:
         """The newest checkpoint that is whole; None if none was ever saved."""
         steps = self.steps()
         for step in reversed(steps):
@@ -67,32 +69,26 @@ class States:
         return None
 
     def drop(self, step: int) -> None:
-        # Renamed first, so that a kill cannot leave half a checkpoint under a step's name.
-        if hosts.is_lead() and (self.path / str(step)).exists():
-            shutil.rmtree((self.path / str(step)).rename(self.path / f"{step}.dropped"))
+        if hosts.is_lead():
+            shutil.rmtree(self.path / str(step), ignore_errors=True)
 
-    def _drop_partial(self) -> None:
-        for pattern in ("*.orbax-checkpoint-tmp*", "*.dropped") if hosts.is_lead() else ():
-            for entry in self.path.glob(pattern):
-                shutil.rmtree(entry, ignore_errors=True)
-
-    def _restore(self, step: int) -> Saved:
+    def _restore(self, step: int) -> Checkpoint:
+        """Without the manager, so that a damaged step does not stand in the way of the others."""
         import orbax.checkpoint as ocp
         from etils import epath
 
-        stored = ocp.PyTreeCheckpointHandler().metadata(
-            epath.Path(self.path.resolve() / str(step) / "arrays")
-        )
-        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored.tree)
+        folder = epath.Path(self.path.resolve() / str(step))
+        stored = ocp.PyTreeCheckpointHandler().metadata(folder / "arrays").tree
+        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored)
         wanted = ocp.args.Composite(
             arrays=ocp.args.PyTreeRestore(restore_args=on_host), progress=ocp.args.JsonRestore()
         )
         with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-            restored = checkpointer.restore(self.path.resolve() / str(step), wanted)
+            restored = checkpointer.restore(folder, wanted)
         progress = dict(restored.progress)
         if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
-        return Saved(restored.arrays, progress)
+        return Checkpoint(restored.arrays, progress)
 
 
 def _checksum(arrays: dict[str, dict[str, Any]], spread: bool) -> int:

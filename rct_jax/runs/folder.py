@@ -22,12 +22,11 @@ from rct_jax.encoders.hub import Vocabulary
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import atomic_path
 from rct_jax.metrics.scored import Scored
-from rct_jax.model.initial import Bundle
-from rct_jax.model.network import RCT
+from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.params import Blueprint, Params
-from rct_jax.runs.checkpoints import States
+from rct_jax.nn.params import Params, shapes_of
+from rct_jax.runs.checkpoints import Checkpoints
 from rct_jax.runs.manifest import Manifest, read_manifest
 from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import MetricsLog
@@ -44,7 +43,7 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self.metrics = MetricsLog(self.path / "metrics.jsonl")
-        self.states = States(self.path / "checkpoints")
+        self.checkpoints = Checkpoints(self.path / "checkpoints")
         self._weights = self.path / "model.safetensors"
         self._made_here = False
 
@@ -100,11 +99,17 @@ class RunFolder:
                 self.path.rmdir()
             lock.release()
 
-    def start(self, config: Config, manifest: Manifest, vocabulary: Vocabulary) -> None:
+    def start(
+        self, config: Config, manifest: Manifest, vocabulary: Vocabulary, params: Params | None = None
+    ) -> None:
+        """With `params`, it is a whole run already."""
         if not hosts.is_lead():
             return
         (self.path / _STARTING).touch()
-        self.states.path.mkdir(exist_ok=True)
+        if params is None:
+            self.checkpoints.path.mkdir(exist_ok=True)
+        else:
+            self.write_weights(params)
         self.write_config(config)
         self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
         self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
@@ -180,19 +185,17 @@ class RunFolder:
         lines = self.metrics.path.read_text(encoding="utf-8") if self.metrics.size() else ""
         return (
             self.is_tested
-            or (self._weights.exists() and not self.states.path.exists())
+            or (self._weights.exists() and not self.checkpoints.path.exists())
             or lines.count('"split": "dev"') > 1
         )
 
-    def bundle(self) -> Bundle:
-        """The model, with the weights that scored best on the dev split."""
-        manifest = self.manifest()
-        spec = self.spec(manifest)
-        params, shapes = self._read_weights(), Blueprint(RCT(spec, Compute())).shapes
+    def weights(self, spec: ModelSpec) -> Params:
+        """Those that scored best on the dev split."""
+        params, shapes = self._read_weights(), shapes_of(Network(spec, Compute()))
         for name in sorted(params.keys() | shapes.keys()):
             if name not in params or params[name].shape != shapes.get(name):
                 raise UserError(f"The weights in {self.path} do not fit its {_CONFIG}, starting at {name}.")
-        return Bundle(spec, self.vocabulary(manifest), params)
+        return params
 
     def _read_weights(self) -> Params:
         if self._weights.exists():
@@ -200,7 +203,7 @@ class RunFolder:
                 return load_file(self._weights)
             except SafetensorError as error:
                 raise UserError(f"{self._weights} is damaged: {error}") from None
-        saved = self.states.latest()
+        saved = self.checkpoints.latest()
         if saved is None:
             raise UserError(f"{self.path} has no weights: no {self._weights.name} and no checkpoint.")
         log.warning(f"{self.path} has no {self._weights.name}. Using its last checkpoint instead.")

@@ -6,12 +6,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, InstanceOf, SerializeAsAny, TypeAdapter, ValidationError
 
 from rct_jax import __version__
 from rct_jax.config.loading import Presets
 from rct_jax.config.presets import first_presets
-from rct_jax.encoders.bert import BertSpec
+from rct_jax.encoders.family import EncoderSpec
+from rct_jax.encoders.registry import family_of
 from rct_jax.errors import UserError
 from rct_jax.schema import Lexicon, Task
 
@@ -28,7 +29,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     versions: dict[str, str] = Field(default_factory=_versions)
     tasks: tuple[Task, ...]
-    encoder: BertSpec
+    encoder: SerializeAsAny[InstanceOf[EncoderSpec]]
     mask_id: int | None
     unknown_id: int | None
     lowercase: bool
@@ -37,7 +38,9 @@ class Manifest(BaseModel):
     """Whether the model has a knowledge side."""
     knowledge_sources: list[dict[str, Any]]
     data: dict[str, str]
-    """A digest of each split's rows, and of a student's teacher."""
+    """A digest of each split's rows, and of a student's teacher. A model saved from Python has none."""
+    loss: str | None = None
+    """The name of the user's own loss."""
     lexicon: Lexicon = ()
     presets: Presets = Field(default_factory=first_presets)
     """As they were when the run began."""
@@ -52,11 +55,16 @@ def read_manifest(path: Path) -> Manifest:
                 f"{path.parent} is a run of format {stored}, but this version reads up to {FORMAT}. "
                 "Upgrade rct-jax."
             )
-        return Manifest.model_validate(values)
+        family = family_of(values["encoder"]["family"], f"The encoder of {path.parent}")
+        return Manifest.model_validate(
+            values | {"encoder": TypeAdapter(family).validate_python(values["encoder"])}
+        )
     except UserError:
         raise
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise UserError(f"{path} is damaged: it is not a JSON object with a 'format'.") from None
+        raise UserError(
+            f"{path} is damaged: it is not a JSON object with a 'format' and an 'encoder'."
+        ) from None

@@ -117,9 +117,7 @@ class Devices:
         """
 
         def local(shared: Any, packs: Any) -> Any:
-            # Or a GPU would round the heads and the transport to TF32. Other matmuls name their precision.
-            with jax.default_matmul_precision("highest"):
-                result = function(shared, *opened(jax.tree.map(lambda x: x[0], packs)))
+            result = function(shared, *opened(jax.tree.map(lambda x: x[0], packs)))
             if not summed:
                 return jax.tree.map(lambda x: x[None], result)
             return jax.lax.psum(result, AXIS) if self.count > 1 else result  # or it would copy each gradient

@@ -14,20 +14,16 @@ from pydantic import TypeAdapter
 from rct_jax.config import Config, apply_overrides, dump_config
 from rct_jax.config.loading import Presets
 from rct_jax.config.presets import current_presets, first_presets
+from rct_jax.config.roles import changed_settings, settings_with
+from rct_jax.config.section import Role
 from rct_jax.errors import UserError
 from rct_jax.io.output import atomic_path, write_rows
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.sweeps.space import Space
-from rct_jax.training.resume import changed_settings
 from rct_jax.training.scoring import merit
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
-_FREE = (
-    *("data.dir ", "data.train ", "data.dev ", "data.test ", "train.feature_cache "),
-    *("runtime.trackers ", "knowledge.base_url ", "knowledge.cache "),
-)
-"""These may differ from worker to worker. Rows are known by their contents, so their files may move."""
 
 
 def define(config: Config, space: Space, presets: Presets, **options: Any) -> dict[str, Any]:
@@ -59,8 +55,10 @@ def _reading(stored: Any, where: object) -> Iterator[None]:
 
 def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
     with _reading(stored, where):
-        changes = list(changed_settings(*(Config.model_validate(d["config"]) for d in (stored, given))))
-        changes = [change for change in changes if not change.startswith(_FREE)] + [
+        changed = changed_settings(*(Config.model_validate(d["config"]) for d in (stored, given)))
+        changes = [
+            change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)
+        ] + [
             f"{name} was {stored[name]!r} and is now {given[name]!r}"
             for name in given
             if name not in ("format", "config", "presets") and stored[name] != given[name]

@@ -16,6 +16,7 @@ from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPE
 from optuna.trial import FrozenTrial, TrialState
 
 from rct_jax.config import Config, load_config
+from rct_jax.config.roles import anchored
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.errors import TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
@@ -30,10 +31,9 @@ from rct_jax.sweeps.plots import save_plots
 from rct_jax.sweeps.space import Space
 from rct_jax.sweeps.storage import open_database, open_journal, stored_definition
 from rct_jax.sweeps.worker import Worker
-from rct_jax.training.api import anchored
 from rct_jax.training.objective import class_weights
 from rct_jax.training.optimizer import trainable
-from rct_jax.training.resources import Supplies
+from rct_jax.training.resources import Resources
 from rct_jax.training.scoring import UNPREDICTED, merit
 
 log = logging.getLogger(__name__)
@@ -91,11 +91,11 @@ def sweep(
         base, axes, presets, search=search, prune=prune, seed=seed, database=storage is not None
     )
     folder.check(definition)
-    supplies = Supplies(Devices.local())
-    _load_what_is_fixed(supplies, base, axes)
+    resources = Resources(Devices.local())
+    _load_what_is_fixed(resources, base, axes)
     if together is None:
         frozen = base.train.frozen_layers is not None
-        together = min(trials, _TOGETHER) if frozen and supplies.devices.platform != "cpu" else 1
+        together = min(trials, _TOGETHER) if frozen and resources.devices.platform != "cpu" else 1
     folder.join(definition)
 
     with warnings.catch_warnings():
@@ -121,7 +121,7 @@ def sweep(
                 return best
 
         try:
-            Worker(ledger, base, axes, partial(_sampler, search, seed, axes), supplies, folder.path).run(
+            Worker(ledger, base, axes, partial(_sampler, search, seed, axes), resources, folder.path).run(
                 together, publish
             )
         finally:
@@ -163,17 +163,17 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
     check_trackers(config.runtime.trackers)
 
 
-def _load_what_is_fixed(supplies: Supplies, config: Config, space: Space) -> None:
+def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> None:
     """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
     if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
-        dataset = supplies.dataset(config)
+        dataset = resources.dataset(config)
         class_weights(dataset.train.labels, dataset.tasks, config.train)
     if not {"model.variant", "model.lexicon"} & space.axes.keys():
         lexicon_of(config.model)
     if config.distill.teacher is None and not any(
         name.startswith(("model.encoder", "model.ignore")) for name in space.axes
     ):
-        encoder = supplies.encoder(config).spec
+        encoder = resources.encoder(config).spec
         if "train.frozen_layers" not in space.axes:
             trainable((), config.train.frozen_layers, encoder)
         if not any(name.startswith("model.") for name in space.axes):

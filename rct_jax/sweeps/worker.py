@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import signal
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,17 +15,19 @@ import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import TrialState
 
-from rct_jax.config import Config, apply_overrides
-from rct_jax.errors import TrainingError, UserError
+from rct_jax.config import Config, apply_overrides, dump_config
+from rct_jax.errors import Interrupted, TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
+from rct_jax.runtime.metrics_log import MetricsLog
 from rct_jax.runtime.precision import settled
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.space import Space
-from rct_jax.sweeps.trials import Trial, check_signals, train_together
 from rct_jax.training.features import with_feature_cache
-from rct_jax.training.resources import Supplies
-from rct_jax.training.scoring import mean_score, merit, unpredicted
+from rct_jax.training.loop import fit
+from rct_jax.training.resources import Resources
+from rct_jax.training.scoring import mean_score, merit
 from rct_jax.training.stopping import deferred_signals
+from rct_jax.training.trial import Event, Trial
 
 log = logging.getLogger(__name__)
 
@@ -38,18 +42,18 @@ class Worker:
         config: Config,
         space: Space,
         sampler: Callable[[int], optuna.samplers.BaseSampler],
-        supplies: Supplies,
+        resources: Resources,
         folder: Path,
     ) -> None:
         self._ledger, self._config, self._space = ledger, config, space
-        self._sampler, self._supplies, self._folder = sampler, supplies, folder
+        self._sampler, self._resources, self._folder = sampler, resources, folder
         self._doubts: dict[int, str] = {}
 
     def run(self, together: int, publish: Callable[[], object]) -> None:
         """It stays until every trial has ended, since another worker may die and leave its trial behind."""
         with deferred_signals() as signals, self._ledger.working():
             while not self._ledger.finished():
-                check_signals(signals)
+                _check_signals(signals)
                 groups: dict[Hashable, dict[int, Trial]] = {}
                 taken = 0
                 while taken < together and (claim := self._ledger.take()):
@@ -75,9 +79,12 @@ class Worker:
             config = with_feature_cache(apply_overrides(self._config, settings), self._folder / "features")
             if "runtime.dtype" in settings:
                 config = settled(config)
-            trial = Trial(
-                config, self._supplies, self._folder / "trials" / str(number), partial(self._report, handle)
-            )
+            folder, model = self._folder / "trials" / str(number), self._resources.model(config)
+            prune = partial(self._prune, handle, count(1), config.train.select_by)
+            metrics = MetricsLog(folder / "metrics.jsonl")
+            trial = Trial(config, model, self._resources, metrics, [prune], f"Trial {number}: ")
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
         except Exception as error:
             self._blame(number, error)
             return None
@@ -96,22 +103,28 @@ class Worker:
             for section in varied
             if any(n.startswith(section) for n in self._space.axes)
         ]
-        dataset = self._supplies.dataset(config)
+        dataset = self._resources.dataset(config)
         name = hashlib.sha256(repr((own, dataset.knowledge, config.distill)).encode()).hexdigest()[:16]
         digests = {split: digest for split, digest in dataset.fingerprints().items() if split != "test"}
         if self._ledger.agreed(f"rows {name}", digests) != digests:
             raise UserError(f"The training or dev rows have changed since the sweep in {self._folder} began.")
 
-    def _report(self, handle: optuna.Trial, count: int, score: float) -> bool:
+    def _prune(self, handle: optuna.Trial, counts: Iterator[int], by: str, event: Event) -> None:
+        """Report a dev score, and stop the trial if it is behind, or no longer this worker's."""
+        if event.split != "dev":
+            return
         with suppress(UpdateFinishedTrialError):
             if self._ledger.holds(handle.number):
-                handle.report(score, count)
-                return handle.should_prune()
-        return True
+                handle.report(merit(mean_score(event.metrics["tasks"], by), by), next(counts))
+                if not handle.should_prune():
+                    return
+        event.stop()
 
     def _train(self, group: dict[int, Trial], places: int, signals: list[int]) -> None:
         try:
-            train_together(list(group.values()), places, self._supplies.devices, signals)
+            fit(list(group.values()), self._resources.devices, signals, places=places)
+            if not all(trial.ended for trial in group.values()):
+                _check_signals(signals)
         except Exception as error:  # such as a device out of memory
             for number in [number for number, trial in group.items() if not trial.ended]:
                 self._blame(number, error)
@@ -119,17 +132,18 @@ class Worker:
             for number, trial in group.items():
                 if trial.ended and self._ledger.holds(number):
                     self._record(number, trial)
+                del trial.state, trial.frozen  # or the devices would hold them until a garbage collection
 
     def _record(self, number: int, trial: Trial) -> None:
         self._settle_doubts()
         if trial.error is not None:
             return self._fail(number, trial.error)
-        state, value = TrialState.PRUNED if trial.pruned else TrialState.COMPLETE, max(trial.scores)
-        by, lacking = trial.config.train.select_by, unpredicted(trial.best)
-        self._ledger.finish(
-            number, state, value, steps=trial.steps, f1=mean_score(trial.best), unpredicted=lacking
-        )
-        log.info(f"Trial {number} {state.name.lower()}: mean dev {CRITERIA[by]} {merit(value, by):.4f}")
+        at, by = trial.progress, trial.config.train.select_by
+        state = TrialState.COMPLETE if trial.completed else TrialState.PRUNED
+        assert at.best_score is not None
+        value = merit(at.best_score, by)
+        self._ledger.finish(number, state, value, steps=at.step, f1=at.best_f1, unpredicted=at.unpredicted)
+        log.info(f"Trial {number} {state.name.lower()}: mean dev {CRITERIA[by]} {at.best_score:.4f}")
 
     def _blame(self, number: int, error: Exception) -> None:
         """A full disk or GPU would fail every trial, so such an error waits until another has run."""
@@ -155,3 +169,9 @@ class Worker:
     def _fail(self, number: int, message: str) -> None:
         self._ledger.finish(number, TrialState.FAIL, None, error=message)
         log.warning(f"Trial {number} failed: {message}")
+
+
+def _check_signals(signals: list[int]) -> None:
+    if signals:
+        name = signal.Signals(signals[0]).name
+        raise Interrupted(f"Stopped by {name}. Run the same command to go on with the sweep.", signals[0])

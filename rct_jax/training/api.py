@@ -2,13 +2,12 @@
 
 import logging
 import os
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.loading import Presets
-from rct_jax.config.settings import NOT_INHERITED
+from rct_jax.config.roles import anchored, not_inherited
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import Splits, make_splits
 from rct_jax.errors import UserError
@@ -17,9 +16,10 @@ from rct_jax.io.tables import Source
 from rct_jax.knowledge import for_data
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
-from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import prepare
 from rct_jax.training.job import TrainResult, run_job
+from rct_jax.training.loss import Loss, default_loss
+from rct_jax.training.trial import Callback
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +36,24 @@ def train(
     out: Location | None = None,
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
+    loss: Loss = default_loss,
+    callbacks: Sequence[Callback] = (),
 ) -> TrainResult:
-    """Train a detector from a preset or a YAML file, with `settings` such as {"train.epochs": 2}.
+    """Train a detector, as `rct-jax train` does.
 
-    `train`, `dev` and `test` are files, lists of dicts or data frames, in place of the config's data.
-    With `resume`, the config may be left out: it is then the one in `out`.
+    Args:
+        config: A preset's name, a YAML file or a `Config`. With `resume` it may be left out.
+        train: Training rows in place of the config's: a file, a list of dicts or a data frame.
+        dev: Dev rows, likewise.
+        test: Test rows, likewise.
+        out: The run folder. By default a new one under `runs/`.
+        settings: Changes to the config, such as `{"train.epochs": 2}`.
+        resume: Go on from the last checkpoint in `out`.
+        loss: A function like `default_loss`. It returns a number for each row, or one for all.
+        callbacks: Functions that get an `Event` for each line of the log.
     """
+    if not (callable(loss) and isinstance(callbacks, Sequence) and all(map(callable, callbacks))):
+        raise UserError("`loss` must be a function, and `callbacks` a list of functions.")
     prepare()
     if resume and out is None:
         raise UserError("To resume a run, name its folder with --out.")
@@ -66,7 +78,7 @@ def train(
         log.warning(f"train.feature_cache is not used by the variant {resolved.model.variant}.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
     with folder.claimed(resume):
-        return run_job(anchored(resolved), folder, splits, Devices())
+        return run_job(anchored(resolved), folder, splits, loss, callbacks)
 
 
 def distill(
@@ -76,9 +88,13 @@ def distill(
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> TrainResult:
-    """Train a text-only student on a run's data and scores. `options` are those of `train`.
+    """Train a text-only student on a run's data and scores, as `rct-jax distill` does.
 
-    The student has the teacher's model and training settings, or those of `config`.
+    Args:
+        teacher: The run folder.
+        config: The student's model and training settings. By default the teacher's.
+        settings: Changes to them.
+        options: Further arguments of `train`.
     """
     folder, settings = RunFolder(teacher), {k.replace("-", "_"): v for k, v in (settings or {}).items()}
     folder.manifest()
@@ -95,7 +111,7 @@ def distill(
         "knowledge.language": for_data(student).language,
         "knowledge.groups": for_data(student).groups,
     }
-    student = apply_overrides(student, NOT_INHERITED | own)
+    student = apply_overrides(student, not_inherited() | own)
     if apply_overrides(student, settings).model.reads_knowledge:
         raise UserError(
             "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
@@ -121,18 +137,3 @@ def _from_memory(
         if source is not None:
             rows[name] = list(read_examples(source, columns=data.columns, encoding=data.encoding))
     return config, make_splits(rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on)
-
-
-def anchored(config: Config) -> Config:
-    """With absolute paths, so that the stored config holds from any working folder."""
-    paths = {f"data.{name}": getattr(config.data, name) for name in ("dir", *_SPLITS)} | {
-        "distill.teacher": config.distill.teacher,
-        "distill.unlabelled": config.distill.unlabelled,
-        "train.feature_cache": config.train.feature_cache,
-        "knowledge.cache": config.knowledge.cache,
-        "model.lexicon": config.model.lexicon,
-        "model.encoder": config.model.encoder if Path(config.model.encoder).expanduser().is_dir() else None,
-    }
-    absolute = {k: os.path.abspath(Path(v).expanduser()) for k, v in paths.items() if v not in (None, "-")}
-    kept = {"data.name": config.data.name} | {k: v for k, v in paths.items() if k.startswith("data.")}
-    return apply_overrides(config, kept | absolute)

@@ -1,16 +1,13 @@
 """The training batches. Each follows from the seed and its step alone, so a run can resume at any step."""
 
-from collections.abc import Iterator
-
+import jax
 import numpy as np
 from jaxtyping import Int
 
 from rct_jax.config import TrainConfig
-from rct_jax.inference.forward import FINE
-from rct_jax.nn.batching import Batch, Batcher, Shape
+from rct_jax.nn.batching import FINE, Batch, Batcher, Shape
 from rct_jax.nn.planning import plan_batches
 from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.prefetch import prefetched
 from rct_jax.training.loss import Targets, targets_for
 from rct_jax.training.objective import Objective
 
@@ -50,7 +47,7 @@ class Feed:
         shape: Shape | None = None,
     ) -> None:
         """It takes the shape that is offered, unless one of its batches does not fit that."""
-        self._batcher, self._objective, self._devices = batcher, objective, devices
+        self._batcher, self._objective, self._devices, self._train = batcher, objective, devices, train
         self._has_knowledge = batcher.lengths[:, 1] > 0
         self.epoch_steps = _epoch_steps(batcher, train)
         self.total_steps = min(train.epochs * self.epoch_steps, train.max_steps or 2**31 - 1)
@@ -66,11 +63,5 @@ class Feed:
     def on_host(self, step: int) -> tuple[Batch, Targets]:
         """This process's share of a batch."""
         rows, own = self.rows[step], self._devices.own
-        targets = targets_for(rows, self._objective, self._has_knowledge)
-        return self._batcher.build(rows[own], self.shape), Targets(*(array[own] for array in targets))
-
-    def batch(self, step: int) -> tuple[Batch, Targets]:
-        return self._devices.split(self.on_host(step))
-
-    def batches(self, first: int) -> Iterator[tuple[Batch, Targets]]:
-        return prefetched(self.batch, range(first, self.total_steps))
+        targets = targets_for(rows, self._objective, self._has_knowledge, self._train)
+        return self._batcher.build(rows[own], self.shape), jax.tree.map(lambda array: array[own], targets)

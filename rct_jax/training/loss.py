@@ -1,33 +1,54 @@
 """The training loss: summed over the tasks, and averaged over each one's labelled rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
-from rct_jax.model.network import Output
+from rct_jax.config import TrainConfig
+from rct_jax.errors import UserError
+from rct_jax.model.heads import Logits
+from rct_jax.model.network import Network, Output
 from rct_jax.nn.batching import Rows
 from rct_jax.schema import Task, label_slices
 from rct_jax.training.objective import Objective
 
-Logits = Float[Array, "rows labels"]
 
-
-class Targets(NamedTuple):
-    """An objective's rows. The weights are shares of the whole batch, so that its packs' losses add up."""
+class Weights(NamedTuple):
+    """What the settings make of a batch's labels."""
 
     present: Float[Any, "*packs size labels"]
     absent: Float[Any, "*packs size labels"]
-    weights: Float[Any, "*packs size tasks"]
-    knowledge_weights: Float[Any, "*packs size tasks"]
+    tasks: Float[Any, "*packs size tasks"]
+    """The batch's rows over a task's labelled rows, so that a mean over the first is one over the second."""
+    sides: Float[Any, "*packs size tasks"]
+    """The same, for the labelled rows that have knowledge."""
+    share: Float[Any, "*packs size"]
+    """A row's share of the whole batch, so that the losses of its packs add up."""
+    settings: Float[Any, "*packs 3"]
+    """train.knowledge_weight, train.text_weight and train.focal_gamma."""
 
 
-class LossSettings(NamedTuple):
-    knowledge_weight: Float[Any, ""]
-    text_weight: Float[Any, ""]
-    focal_gamma: Float[Any, ""]
+class Targets(NamedTuple):
+    """A batch's labels, as a loss gets them.
+
+    Args:
+        labels: By task, `[rows, labels]`: 1 for a row's labels and 0 for the others, or a teacher's scores.
+        known: By task, `[rows]`: whether the row has a label. A spare row has none.
+        rows: Each row's index in the training split, or -1 for a spare row.
+        weights: What `default_loss` needs.
+    """
+
+    labels: dict[str, Float[Any, "*packs size _labels"]]
+    known: dict[str, Bool[Any, "*packs size"]]
+    rows: Int[Any, "*packs size"]
+    weights: Weights
+
+
+Loss = Callable[[Network, Output, Targets], Array]
 
 
 class Measures(NamedTuple):
@@ -39,27 +60,35 @@ class Measures(NamedTuple):
     marginal_error: Float[Array, ""]
 
 
-def targets_for(rows: Rows, objective: Objective, has_knowledge: Bool[np.ndarray, " all"]) -> Targets:
-    known = objective.known[rows] & (rows >= 0)[..., None]
-    shares = (
-        (mask / np.maximum(mask.sum(tuple(range(rows.ndim))), 1)).astype(np.float32)
+def targets_for(
+    rows: Rows, objective: Objective, has_knowledge: Bool[np.ndarray, " all"], train: TrainConfig
+) -> Targets:
+    real, tasks = rows >= 0, objective.tasks
+    known, values = objective.labels.known[rows] & real[..., None], objective.labels.values[rows]
+    by_task, sides = (
+        mask * real.sum() / np.maximum(mask.sum(tuple(range(rows.ndim))), 1)
         for mask in (known, known & has_knowledge[rows][..., None])
     )
-    return Targets(objective.present[rows], objective.absent[rows], *shares)
+    settings = np.tile([train.knowledge_weight, train.text_weight, train.focal_gamma], (*rows.shape[:-1], 1))
+    weights = objective.present[rows], objective.absent[rows], by_task, sides, real / real.sum(), settings
+    return Targets(
+        {task.name: values[..., part] for task, part in zip(tasks, label_slices(tasks), strict=True)},
+        {task.name: known[..., index] for index, task in enumerate(tasks)},
+        rows,
+        Weights(*(array.astype(np.float32) for array in weights)),
+    )
 
 
-def row_losses(
-    logits: Logits, targets: Targets, tasks: tuple[Task, ...], gamma: Float[Array, ""]
-) -> Float[Array, "rows tasks"]:
-    """The focal loss (Lin et al. 2017), which at a `gamma` of 0 is cross-entropy."""
+def row_losses(logits: Logits, weights: Weights, tasks: tuple[Task, ...]) -> Float[Array, "rows tasks"]:
+    """The focal loss (Lin et al. 2017), which at a gamma of 0 is cross-entropy."""
 
-    def cost(weights: Logits, log_p: Logits) -> Float[Array, " rows"]:
+    def cost(own: Float[Array, "rows labels"], log_p: Float[Array, "rows labels"]) -> Float[Array, " rows"]:
         doubt = jnp.maximum(-jnp.expm1(log_p), 1e-12)  # at 0, the power has no gradient
-        return -(weights * doubt**gamma * log_p).sum(-1)
+        return -(own * doubt ** weights.settings[2] * log_p).sum(-1)
 
     losses = []
     for task, part in zip(tasks, label_slices(tasks), strict=True):
-        own, present, absent = logits[:, part], targets.present[:, part], targets.absent[:, part]
+        own, present, absent = logits[task.name], weights.present[:, part], weights.absent[:, part]
         if task.multi_label:
             losses.append(cost(present, jax.nn.log_sigmoid(own)) + cost(absent, jax.nn.log_sigmoid(-own)))
         else:
@@ -67,16 +96,44 @@ def row_losses(
     return jnp.stack(losses, -1)
 
 
-def measure(output: Output, targets: Targets, tasks: tuple[Task, ...], settings: LossSettings) -> Measures:
-    def alone(logits: Logits | None) -> Float[Array, ""]:
-        """The loss of one side, on the rows that have both."""
-        if logits is None:
-            return jnp.zeros(())
-        return (row_losses(logits, targets, tasks, settings.focal_gamma) * targets.knowledge_weights).sum()
+def _side_loss(logits: Logits | None, weights: Weights, tasks: tuple[Task, ...]) -> Float[Array, "*rows"]:
+    """The loss of one side alone, on the rows that have both."""
+    return jnp.zeros(()) if logits is None else (row_losses(logits, weights, tasks) * weights.sides).sum(1)
 
-    by_task = (row_losses(output.logits, targets, tasks, settings.focal_gamma) * targets.weights).sum(0)
-    knowledge, error = alone(output.knowledge_logits), jnp.zeros(())
-    if output.transport is not None:
-        error = (output.transport.error * targets.knowledge_weights).sum() / len(tasks)
-    sides = settings.knowledge_weight * knowledge + settings.text_weight * alone(output.text_logits)
-    return Measures(by_task.sum() + sides, by_task, knowledge, error)
+
+def default_loss(model: Network, output: Output, targets: Targets) -> Float[Array, " rows"]:
+    """Each row's loss under the `train` settings. A loss of your own can add to it, or weight it.
+
+    Args:
+        model: The module, with the weights that are being differentiated.
+        output: Its `Output` for the batch, with intermediates and under dropout.
+        targets: The batch's `Targets`.
+    """
+    weights, tasks = targets.weights, model.spec.tasks
+    knowledge, text = (
+        _side_loss(own, weights, tasks) for own in (output.knowledge_logits, output.text_logits)
+    )
+    whole = (row_losses(output.logits, weights, tasks) * weights.tasks).sum(1)
+    return whole + weights.settings[0] * knowledge + weights.settings[1] * text
+
+
+def measure(model: Network, output: Output, targets: Targets, loss: Loss = default_loss) -> Measures:
+    weights, tasks = targets.weights, model.spec.tasks
+    value, share = jnp.asarray(loss(model, output, targets)), weights.share
+    if value.shape not in ((), share.shape):
+        raise UserError(
+            f"A loss must return one number, or one for each of {len(share)} rows, not {value.shape}."
+        )
+    error = 0 if output.marginal_error is None else (output.marginal_error * weights.sides).mean(1)
+    return Measures(
+        jnp.where(share > 0, share * value, 0).sum(),
+        (share[:, None] * row_losses(output.logits, weights, tasks) * weights.tasks).sum(0),
+        (share * _side_loss(output.knowledge_logits, weights, tasks)).sum(),
+        (share * error).sum(),
+    )
+
+
+def name_of(loss: Loss) -> str | None:
+    """What a run records of it. None for the default."""
+    named = getattr(loss, "func", loss)  # a partial's function
+    return None if loss is default_loss else getattr(named, "__name__", type(named).__name__)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from rct_jax.config import TrainConfig
 from rct_jax.data.labels import label_key
@@ -20,7 +20,8 @@ class Objective(NamedTuple):
     """The weight of -log p."""
     absent: Float[np.ndarray, "rows labels"]
     """The weight of -log (1 - p), which only multi-label tasks have."""
-    known: Bool[np.ndarray, "rows tasks"]
+    labels: Labels
+    tasks: tuple[Task, ...]
 
 
 def objective_of(
@@ -36,7 +37,7 @@ def objective_of(
     of_present, of_absent = class_weights(labels, tasks, train)
     weighted = scale * of_present * labels.values, scale * of_absent * (1 - labels.values)
     present, absent = (array.astype(np.float32) for array in weighted)
-    return Objective(present, absent, labels.known)
+    return Objective(present, absent, labels, tasks)
 
 
 def label_counts(labels: Labels, tasks: tuple[Task, ...]) -> ByLabel:

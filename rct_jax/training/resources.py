@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,16 +12,16 @@ from rct_jax.data.splits import Splits, load_splits
 from rct_jax.data.tokens import Tally
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.inference.forward import Forward
-from rct_jax.model.initial import Bundle, model_on, redrawn
+from rct_jax.model.initial import initial_weights
 from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import RCT, new_model
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
 from rct_jax.training.feed import Feed, usual_shape
 from rct_jax.training.objective import objective_of, prior_logits
-from rct_jax.training.optimizer import trainable
 from rct_jax.training.scoring import Scorer
 from rct_jax.training.teacher import Teacher
 
@@ -45,7 +46,7 @@ def _report_marks(marks: list[Marks]) -> None:
         log.warning("No training text holds a word of the lexicon, so this model is the same as cls.")
 
 
-class Supplies:
+class Resources:
     def __init__(self, devices: Devices, splits: Splits | None = None) -> None:
         """`splits` are rows in memory, in place of those that a config names."""
         self.devices, self._splits = devices, splits
@@ -66,7 +67,7 @@ class Supplies:
         def read() -> Dataset:
             splits = self._splits or load_splits(config.data, config.train.select_on)
             teacher = self.teacher(config)
-            dataset = label_splits(config, splits, teacher.bundle.spec.tasks if teacher else None)
+            dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else None)
             return teacher.extended(dataset, config) if teacher else dataset
 
         return self._once("dataset", data_key(config), read)
@@ -75,66 +76,71 @@ class Supplies:
         key = config.model.encoder, config.model.encoder_layers, config.model.ignore_weights
         return self._once("encoder", key, lambda: load_encoder(*key))
 
-    def model(self, config: Config) -> Bundle:
-        """A new model's weights."""
+    def model(self, config: Config) -> RCT:
+        """A new model."""
         dataset, teacher = self.dataset(config), self.teacher(config)
         if teacher and (student := teacher.student(config, dataset.knowledge)):
             return student
         first = self._once(
             "model",
             (config.model.structure(), dataset.tasks, dataset.knowledge),
-            lambda: model_on(self.encoder(config), config.model, dataset.tasks, dataset.knowledge, 0),
+            lambda: new_model(self.encoder(config), config.model, dataset.tasks, dataset.knowledge, 0),
         )
-        bundle = redrawn(replace(first, spec=replace(first.spec, config=config.model)), config.train.seed)
+        spec = replace(first.spec, config=config.model)
+        pretrained = {
+            name: value for name, value in first.params.items() if name.startswith(("encoder.", "query."))
+        }
+        params = initial_weights(spec, pretrained, config.train.seed)
         if config.train.prior_bias:
-            bundle.params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
-        return bundle
+            params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
+        return RCT(spec, first.vocabulary, params)
 
-    def course(self, config: Config, bundle: Bundle) -> tuple[Feed, Scorer]:
-        """The training batches, and what scores the held-out rows."""
-        train, compute = config.train, Compute.of(config.runtime)
-        dataset, teacher = self.dataset(config), self.teacher(config)
-        trainable((), train.frozen_layers, bundle.spec.encoder)  # refuses more layers than there are
-        key = data_key(config), config.model.structure()
+    def feed(self, config: Config, model: RCT) -> Feed:
+        train, dataset, teacher, rows = (
+            config.train,
+            self.dataset(config),
+            self.teacher(config),
+            data_key(config),
+        )
+        table, features = self._inputs(config, model)[0]
+        labels = dataset.train.labels
+        if teacher:
+            scores = self._once(
+                "scores", rows, lambda: teacher.scores(dataset.train.rows, config, self.devices)
+            )
+            labels = teacher.targets(labels, scores, config.distill.teacher_weight)
+        emphasis = self._once("emphasis", rows, lambda: debiasing_weights(dataset)) if train.debias else None
+        batcher = Batcher(table, config.model, len(dataset.tasks), features)
+        key = rows, config.model.structure(), train.batch_size, train.micro_batches
+        shape = self._once("shape", key, lambda: usual_shape(batcher, train, self.devices))
+        return Feed(batcher, objective_of(labels, dataset.tasks, train, emphasis), train, self.devices, shape)
+
+    def scorer(self, config: Config, model: RCT) -> Scorer:
+        _, (dev, features), (test, _) = self._inputs(config, model)
+        frozen = None if features is None else config.train.frozen_layers
+        forward = Forward(model.spec, Compute.of(config.runtime), self.devices, frozen)
+        return Scorer(config, forward, self.dataset(config), dev, test, features)
+
+    def _inputs(self, config: Config, model: RCT) -> list[tuple[Tokenized, Features | None]]:
+        """Each split's tokens, and their frozen features if those are cached."""
+        dataset, compute = self.dataset(config), Compute.of(config.runtime)
+        frozen, cache = config.train.frozen_layers, config.train.feature_cache
 
         def tokenize() -> list[Tokenized]:
-            tokenizer, tally = bundle.tokenizer(), Tally()
-            tables = [
-                tokenizer(s.rows, dataset.knowledge, tally)
-                for s in (dataset.train, dataset.dev, dataset.test)
-            ]
+            tokenizer, tally, splits = model.tokenizer(), Tally(), (dataset.train, dataset.dev, dataset.test)
+            tables = [tokenizer(split.rows, dataset.knowledge, tally) for split in splits]
             tally.report(config.model.max_length)
             if tables[0].marks is not None:
                 _report_marks(tables[0].marks)
             return tables
 
-        tables = self._once("tables", key, tokenize)
-        features: list[Features] | tuple[None, None] = None, None
-        frozen, cache = train.frozen_layers, train.feature_cache
+        key = data_key(config), config.model.structure()
+        tables, features = self._once("tables", key, tokenize), []
         if config.caches_features:
             assert frozen is not None and cache is not None
             features = self._once(
                 "features",
                 (key, frozen, cache, compute, config.distill.inherit_weights),
-                lambda: frozen_features(bundle, frozen, tables[:2], compute, Path(cache).expanduser()),
+                lambda: frozen_features(model, frozen, tables[:2], compute, Path(cache).expanduser()),
             )
-        labels = dataset.train.labels
-        if teacher:
-            scores = self._once(
-                "scores", key[0], lambda: teacher.scores(dataset.train.rows, config, self.devices)
-            )
-            labels = teacher.targets(labels, scores, config.distill.teacher_weight)
-        emphasis = (
-            self._once("emphasis", key[0], lambda: debiasing_weights(dataset)) if train.debias else None
-        )
-        batcher = Batcher(tables[0], config.model, len(dataset.tasks), features[0])
-        shape = self._once(
-            "shape",
-            (key, train.batch_size, train.micro_batches),
-            lambda: usual_shape(batcher, train, self.devices),
-        )
-        forward = Forward(bundle.spec, compute, self.devices, frozen if features[1] is not None else None)
-        return (
-            Feed(batcher, objective_of(labels, dataset.tasks, train, emphasis), train, self.devices, shape),
-            Scorer(config, forward, dataset, tables[1], tables[2], features[1]),
-        )
+        return list(zip_longest(tables, features))

@@ -1,11 +1,10 @@
 """What may change when a run is resumed."""
 
 import logging
-from collections.abc import Iterator
-from operator import attrgetter
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.config.loading import setting_fields
+from rct_jax.config.roles import changed_settings, settings_with
+from rct_jax.config.section import Role
 from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import cache_path
 from rct_jax.runs.folder import RunFolder
@@ -13,25 +12,20 @@ from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-_FIXED = (
-    "model.",
-    "train.seed",
-    "train.batch_size",
-    "train.frozen_layers",
-    "train.select_on",
-    "train.select_by",
-    "train.prior_bias",
-    "distill.teacher_weight",
-    "distill.inherit_weights",
-)
-"""These define the weights, the order of the rows or the meaning of the best score."""
 
-
-def check_settings(folder: RunFolder, config: Config) -> None:
-    changes = list(changed_settings(folder.config(), config))
-    if refused := [change for change in changes if change.startswith(_FIXED)]:
+def check_resumable(folder: RunFolder, config: Config, loss: str | None) -> None:
+    """`loss` is the name of the user's own, if there is one."""
+    manifest, changes = folder.manifest(), changed_settings(folder.config(), config)
+    if not manifest.data:
+        raise UserError(f"Cannot resume {folder.path}: it is a saved model, with no state of training.")
+    if manifest.loss != loss:
+        raise UserError(
+            f"Cannot resume {folder.path}: it was trained with {manifest.loss or 'the default loss'}, not "
+            f"{loss or 'the default loss'}. Give rct_jax.train the same `loss`."
+        )
+    if refused := [changes[name] for name in settings_with(Role.FIXED) if name in changes]:
         raise UserError(f"Cannot resume {folder.path}: {'; '.join(refused)}.")
-    for change in changes:
+    for change in changes.values():
         if change.startswith(("train.", "runtime.dtype")):
             log.warning(f"{change}. The run goes on with the new value.")
 
@@ -52,16 +46,11 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
     if changed:
         sections = ("data.", "knowledge.", "distill.")
         causes = "; ".join(
-            change for change in changed_settings(folder.config(), config) if change.startswith(sections)
+            change
+            for change in changed_settings(folder.config(), config).values()
+            if change.startswith(sections)
         )
         raise UserError(
             f"Cannot resume {folder.path}: its {' and '.join(changed)} have changed"
             + (f" ({causes})." if causes else ".")
         )
-
-
-def changed_settings(old: Config, new: Config) -> Iterator[str]:
-    for name, _ in setting_fields():
-        before, after = map(attrgetter(name), (old, new))
-        if before != after:
-            yield f"{name} was {before!r} and is now {after!r}"

@@ -51,6 +51,7 @@ class Scorer:
     ) -> None:
         self._forward, self._dataset, self._select_on = forward, dataset, config.train.select_on
         self._dev, self._test, self._dev_features = dev, test, dev_features
+        self.has_test = bool(dataset.test.labels.known.any())
         self._batch_size = max(config.train.batch_size // config.train.micro_batches, BATCH_SIZE)
         if config.train.select_by == "auroc":
             blank = Scored.of(dataset.tasks, *dataset.dev, np.zeros_like(dataset.dev.labels.values))

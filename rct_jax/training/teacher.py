@@ -10,13 +10,14 @@ from jaxtyping import Float
 from rct_jax.config import Config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
+from rct_jax.encoders.encoder import Encoder
 from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.inference.detector import Detector
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
-from rct_jax.model.initial import Bundle, model_on
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.params import under
+from rct_jax.nn.params import assign, shapes_of
+from rct_jax.rct import RCT, new_model, read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, Labels
@@ -27,12 +28,11 @@ log = logging.getLogger(__name__)
 
 class Teacher:
     def __init__(self, path: str) -> None:
-        folder = RunFolder(path)
-        self.bundle, self._sources = folder.bundle(), folder.manifest().knowledge_sources
+        self.model = read_model(RunFolder(path))
 
     def extended(self, dataset: Dataset, config: Config) -> Dataset:
         """With the unlabelled texts. Those also in dev or test stay out, or they would not be held out."""
-        digest = hashlib.sha256(self.bundle.params["heads.kernel"].tobytes()).hexdigest()[:16]
+        digest = hashlib.sha256(self.model.params["heads.kernel"].tobytes()).hexdigest()[:16]
         dataset = replace(dataset, teacher=digest)
         path, data = config.distill.unlabelled, config.data
         if path is None:
@@ -49,35 +49,37 @@ class Teacher:
     def scores(
         self, rows: list[Example], config: Config, devices: Devices
     ) -> Float[np.ndarray, "rows labels"]:
-        if self.bundle.spec.knowledge:
-            rows = list(warn_if_other_source(filled([rows], config)[0], self._sources))
+        if self.model.spec.knowledge:
+            rows = list(warn_if_other_source(filled([rows], config)[0], self.model.origin.knowledge_sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
-        return Detector(self.bundle, Compute.of(config.runtime), devices).scores(rows)
+        return Detector(self.model, Compute.of(config.runtime), devices).scores(rows)
 
     def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
         """The teacher's scores, mixed with the labels where there are any."""
-        widths = [len(task.labels) for task in self.bundle.spec.tasks]
+        widths = [len(task.labels) for task in self.model.spec.tasks]
         share = np.where(np.repeat(labels.known, widths, 1), weight, 1)
         mixed = share * scores + (1 - share) * labels.values
         return Labels(mixed.astype(np.float32), np.ones_like(labels.known))
 
-    def student(self, config: Config, knowledge: bool) -> Bundle | None:
+    def student(self, config: Config, knowledge: bool) -> RCT | None:
         """A model that has each of the teacher's weights that fits; None if it is to start afresh."""
-        teacher, model = self.bundle, config.model
-        layers = model.encoder_layers or teacher.spec.encoder.layers
-        same = model.encoder == teacher.spec.config.encoder and (
+        teacher, own = self.model, config.model
+        layers = own.encoder_layers or teacher.spec.encoder.layers
+        same = own.encoder == teacher.spec.config.encoder and (
             layers <= teacher.spec.encoder.layers
-            if model.encoder_layers
+            if own.encoder_layers
             else not teacher.spec.config.encoder_layers
         )
         if not (same and config.distill.inherit_weights):
             return None
-        dropped = ("lexicon", *(f"layers.{index}." for index in range(layers, teacher.spec.encoder.layers)))
-        weights = {k: v for k, v in under(teacher.params, "encoder.").items() if not k.startswith(dropped)}
-        encoder = Pretrained(replace(teacher.spec.encoder, layers=layers), weights, teacher.vocabulary)
-        student = model_on(encoder, model, teacher.spec.tasks, knowledge, config.train.seed)
-        if student.spec.width == teacher.spec.width:
-            for name, value in student.params.items():
-                if name in teacher.params and teacher.params[name].shape == value.shape:
-                    student.params[name] = teacher.params[name]
-        return student
+        theirs, spec = teacher.params, replace(teacher.spec.encoder, layers=layers)
+        weights = {name: theirs[f"encoder.{name}"] for name in shapes_of(Encoder(spec, Compute()))}
+        student = new_model(
+            Pretrained(spec, weights, teacher.vocabulary), own, teacher.tasks, knowledge, config.train.seed
+        )
+        if student.spec.width != teacher.spec.width:
+            return student
+        start = student.params
+        return assign(
+            student, start | {k: v for k, v in theirs.items() if k in start and v.shape == start[k].shape}
+        )

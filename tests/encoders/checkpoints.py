@@ -27,6 +27,9 @@ _RELATIVE = {
     "pooler_hidden_size": 24,
 }
 _V3 = {**_RELATIVE, "position_buckets": 8, "share_att_key": True, "norm_rel_ebd": "layer_norm"}
+_MODERN = {"local_attention": 8, "global_attn_every_n_layers": 2, "classifier_pooling": "cls"} | {
+    f"{name}_token_id": index for name, index in {"pad": 0, "cls": 2, "bos": 2, "sep": 3, "eos": 3}.items()
+}
 
 KINDS = {
     "bert": ("bert", {}),
@@ -44,12 +47,20 @@ KINDS = {
     "deberta-v2": ("deberta-v2", {**_V3, "conv_kernel_size": 3, "conv_act": "gelu"}),
     "deberta-v2 with own projections": ("deberta-v2", {**_RELATIVE, "position_biased_input": True}),
     "deberta-v3": ("deberta-v2", _V3),
+    "modernbert": ("modernbert", _MODERN),
+    "modernbert with biases and a mean": (
+        "modernbert",
+        _MODERN
+        | {"classifier_pooling": "mean"}
+        | {f"{p}_bias": True for p in ("norm", "attention", "mlp", "classifier")},
+    ),
 }
+FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert", "albert", "deberta", "deberta-v3", "modernbert")
 
 
 def save(folder, kind="bert", labels=NLI, builder=hf.AutoModelForSequenceClassification, **settings):
     """Write the checkpoint, and return its PyTorch model."""
-    family, own = KINDS[kind]
+    family, own = KINDS.get(kind, (kind, {}))
     folder.mkdir(parents=True, exist_ok=True)
     named = {"id2label": dict(enumerate(labels)), "label2id": {n: i for i, n in enumerate(labels)}}
     torch.manual_seed(0)
@@ -66,7 +77,8 @@ def save(folder, kind="bert", labels=NLI, builder=hf.AutoModelForSequenceClassif
 def _save_vocabulary(folder, family):
     """Only the files that older checkpoints have: there is no tokenizer.json."""
     texts = [row["text"] for row in sample_rows()]
-    if family in ("bert", "distilbert"):
+    described = {"model_max_length": MAX_LENGTH}
+    if family in ("bert", "distilbert", "modernbert", "electra"):
         words = sorted({word for text in texts[:40] for word in text.lower().split() if word.isalpha()})
         letters = "abcdefghijklmnopqrstuvwxyz.,'?!"
         tokens = [
@@ -80,6 +92,11 @@ def _save_vocabulary(folder, family):
             *words,
         ]
         (folder / "vocab.txt").write_text("\n".join(list(dict.fromkeys(tokens))[:390]))
+        if family == "modernbert":  # it has a tokenizer.json, and no class of its own
+            hf.BertTokenizer.from_pretrained(folder).backend_tokenizer.save(str(folder / "tokenizer.json"))
+            described |= {
+                f"{name}_token": f"[{name.upper()}]" for name in ("pad", "unk", "cls", "sep", "mask")
+            }
     elif family in ("roberta", "deberta"):
         special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
         special = special if family == "roberta" else ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
@@ -88,7 +105,7 @@ def _save_vocabulary(folder, family):
         tokenizer.save_model(str(folder))
     else:
         _save_pieces(folder, family, texts)
-    (folder / "tokenizer_config.json").write_text(json.dumps({"model_max_length": MAX_LENGTH}))
+    (folder / "tokenizer_config.json").write_text(json.dumps(described))
 
 
 def _save_pieces(folder, family, texts):

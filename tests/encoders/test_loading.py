@@ -13,7 +13,7 @@ import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 
-from rct_jax.encoders.finetuned import load_classifier
+from rct_jax.encoders.classifier import load_classifier
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.errors import UserError
 from tests.encoders import checkpoints
@@ -216,11 +216,26 @@ def test_a_token_classifier_is_no_sequence_classifier(tmp_path):
     assert "lacks the weights pooler.dense" in refusal(lambda: load_classifier(str(tmp_path)))
 
 
-def test_a_classifier_is_an_encoder_only_if_its_head_is_named(tmp_path):
+@pytest.mark.parametrize("kind", checkpoints.FAMILIES)
+def test_a_classifier_is_an_encoder_as_it_is(tmp_path, kind):
+    checkpoints.save(tmp_path, kind)
+    whole = load_classifier(str(tmp_path)).params
+    expected = {name: value for name, value in whole.items() if not name.startswith("head.")}
+    np.testing.assert_equal(load_encoder(str(tmp_path)).params, expected)
+
+
+def test_further_weights_are_passed_over_only_if_they_are_named(tmp_path):
     checkpoints.save(tmp_path)
-    message = refusal(lambda: load_encoder(str(tmp_path)))
-    assert "unexpected weights: classifier.bias" in message and "--model.ignore-weights" in message
-    assert load_encoder(str(tmp_path), ignore=("classifier.",)).spec.layers == 3
+    rewrite(tmp_path, lambda tensors: tensors | {"adapter.weight": torch.zeros(1)})
+    assert "--model.ignore-weights" in refusal(lambda: load_encoder(str(tmp_path)))
+    assert load_encoder(str(tmp_path), ignore=("adapter.",)).spec.layers == 3
+
+
+def test_a_tokenizer_that_is_python_code_is_named(load, tmp_path):
+    (tmp_path / "vocab.txt").write_text("a 1\nb 1\n")
+    (tmp_path / "bpe.codes").write_text("a b 1\n")
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "BertweetTokenizer"}')
+    assert "BertweetTokenizer, exists only as Python code" in refusal(load)
 
 
 def test_more_layers_than_there_are(tmp_path):

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 import transformers as hf
 
-from rct_jax.encoders.finetuned import load_classifier
+from rct_jax.encoders.classifier import load_classifier
 from tests.encoders import checkpoints
 
 

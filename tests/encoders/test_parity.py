@@ -1,19 +1,19 @@
 """Our models against transformers, through the real loaders."""
 
-import jax
 import numpy as np
 import pytest
 import torch
 import transformers as hf
+from flax import nnx
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 
-from rct_jax.encoders.bert import BertEncoder
+from rct_jax.encoders.encoder import Encoder
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.classifier import Classifier
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import capacity_for, pack_tokens
-from rct_jax.nn.params import Blueprint
+from rct_jax.nn.params import assign
 from tests.encoders import checkpoints
 from tests.tiny import sample_rows
 
@@ -28,19 +28,20 @@ def hidden_states(name, texts, layers=None):
     loaded = load_encoder(str(name), layers)
     ids = [np.array(encoding.ids) for encoding in loaded.vocabulary.tokenizer.encode_batch(texts)]
     tokens = pack_tokens(ids, capacity_for([np.array(list(map(len, ids)))], 8))
-    encoder = Blueprint(BertEncoder(loaded.spec, Compute()))
-    ours = jax.jit(lambda params, tokens: encoder.bind(params)(tokens))(loaded.params, tokens)
+    ours = nnx.jit(Encoder.__call__)(assign(Encoder(loaded.spec, Compute()), loaded.params), tokens)
 
     batch = hf.AutoTokenizer.from_pretrained(name)(texts, padding=True, return_tensors="pt")
     assert not batch["attention_mask"].all()
     with torch.no_grad():
-        states = hf.AutoModel.from_pretrained(name).eval()(**batch, output_hidden_states=True).hidden_states
-    return np.asarray(ours)[tokens.layout.owner >= 0], states[layers or -1][batch["attention_mask"] > 0]
+        output = hf.AutoModel.from_pretrained(name).eval()(**batch, output_hidden_states=True)
+    states = output.hidden_states[layers] if layers else output.last_hidden_state
+    return np.asarray(ours)[tokens.layout.owner >= 0], states[batch["attention_mask"] > 0]
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("kind", checkpoints.FAMILIES)
 def test_a_tiny_encoder_matches_transformers(kind, tmp_path):
-    checkpoints.save(tmp_path, kind, builder=hf.AutoModelForPreTraining)
+    builder = hf.AutoModelForPreTraining if kind in ("bert", "albert") else hf.AutoModelForMaskedLM
+    checkpoints.save(tmp_path, kind, builder=builder)
     np.testing.assert_allclose(*hidden_states(tmp_path, TEXTS * 7), **TOLERANCE)
 
 

@@ -44,11 +44,11 @@ def together(detector):
     ids=["paper", "lean", "mean", "no_knowledge", "no_transport", "no_tree", "prompt", "cls"],
 )
 def test_scores_match_both_pytorch_forms(tiny_encoder, settings):
-    bundle = parity.model(tiny_encoder, **settings)
-    scores = Detector(bundle, Compute()).scores(ROWS)
+    rct = parity.model(tiny_encoder, **settings)
+    scores = Detector(rct, Compute()).scores(ROWS)
     assert scores.std(0).min() > 1e-3
     for tuned in (True, False):
-        np.testing.assert_allclose(scores, Rival(bundle, tuned).scores(ROWS, 5), atol=1e-5)
+        np.testing.assert_allclose(scores, Rival(rct, tuned).scores(ROWS, 5), atol=1e-5)
 
 
 def test_a_row_scores_the_same_alone(detector, together):
@@ -68,7 +68,7 @@ def test_a_row_scores_the_same_under_more_padding(lean, together):
     rows = np.array([[-1, 4, -1, -1, 8, 1, 0]])
     roomy = Capacity(tokens=208, rows=5, width=48, per_row=2)
     batch = batcher.build(rows, batcher.shape(rows, 1)._replace(encoder=roomy, forests=(roomy,)))
-    scores = np.asarray(Forward(lean.spec, Compute(), Devices())(Forward.parts(lean.params), batch))
+    scores = np.asarray(Forward(lean.spec, Compute(), Devices()).load(lean.params)(batch).scores)
     np.testing.assert_allclose(scores[rows >= 0], together[rows[rows >= 0]], atol=1e-5)
 
 
@@ -86,6 +86,6 @@ def test_bfloat16_stays_close_to_float32_in_a_cpus_form_and_a_gpus(lean, togethe
 
 
 def test_fused_attention_equals_plain(tiny_encoder):
-    bundle = parity.model(tiny_encoder, **parity.LEAN, variant="no_tree")
-    fused, plain = (Detector(bundle, Compute(attention=kind)).scores(ROWS) for kind in ("fused", "plain"))
+    rct = parity.model(tiny_encoder, **parity.LEAN, variant="no_tree")
+    fused, plain = (Detector(rct, Compute(attention=kind)).scores(ROWS) for kind in ("fused", "plain"))
     np.testing.assert_allclose(fused, plain, atol=1e-5)

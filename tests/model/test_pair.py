@@ -20,16 +20,16 @@ ROWS = [row for row in parity.rows() if len(row.text) + len(row.knowledge or "")
 def test_the_heads_read_the_mean_token_of_the_pair(tmp_path, family):
     folder = tmp_path / family
     checkpoints.save(folder, family, builder=AutoModel)
-    bundle = parity.model(folder, variant="pair", max_length=22, head_width=7, moved=0)
+    rct = parity.model(folder, variant="pair", max_length=22, head_width=7, moved=0)
     tokenizer, encoder = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
     inputs = [tokenizer(row.text, row.knowledge, return_tensors="pt") for row in ROWS]
-    table = bundle.tokenizer()(ROWS, True, Tally())
+    table = rct.tokenizer()(ROWS, True, Tally())
     assert [ids.tolist() for ids in table.texts] == [own["input_ids"][0].tolist() for own in inputs]
     assert table.has_knowledge == [row.knowledge is not None for row in ROWS] != [True] * len(ROWS)
     with torch.inference_mode():
         means = np.stack([encoder(**own).last_hidden_state[0].mean(0) for own in inputs])
-    logits = np.tanh(means @ bundle.params["heads.hidden.kernel"][0]) @ bundle.params["heads.kernel"][:, :2]
-    scores = Detector(bundle, Compute()).scores(ROWS)
+    logits = np.tanh(means @ rct.params["heads.hidden.kernel"][0]) @ rct.params["heads.kernel"][:, :2]
+    scores = Detector(rct, Compute()).scores(ROWS)
     np.testing.assert_allclose(scores[:, :2], torch.tensor(logits).softmax(1), atol=1e-5)
 
 

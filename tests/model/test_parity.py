@@ -10,12 +10,12 @@ from benchmarks.names import as_pytorch
 from benchmarks.pytorch.rivals import Rival
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
-from rct_jax.model.network import RCT
+from rct_jax.model.network import Network
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.dropout import Noise, Rates
-from rct_jax.nn.params import Blueprint
-from rct_jax.training.loss import LossSettings, measure, targets_for
+from rct_jax.nn.dropout import Dropout, Rates
+from rct_jax.nn.params import assign
+from rct_jax.training.loss import measure, targets_for
 from rct_jax.training.objective import objective_of
 from tests import parity
 
@@ -25,33 +25,38 @@ LABELS = parity.labels(len(ROWS))
 TRAIN = TrainConfig(knowledge_weight=0.7, text_weight=0.4, multi_label_loss="sum")
 
 
+def joined(logits):
+    return jax.numpy.concatenate([logits[task.name] for task in parity.TASKS], 1)
+
+
 @pytest.fixture(scope="module")
 def both(tiny_encoder):
     """Loss, logits and gradients of the paper's structure, from JAX and from PyTorch."""
-    bundle = parity.model(tiny_encoder, **parity.PAPER)
-    table = bundle.tokenizer()(ROWS, True, Tally())
-    batcher, blueprint = Batcher(table, bundle.spec.config, 3), Blueprint(RCT(bundle.spec, Compute()))
+    rct = parity.model(tiny_encoder, **parity.PAPER)
+    table = rct.tokenizer()(ROWS, True, Tally())
+    batcher = Batcher(table, rct.spec.config, 3)
     rows = np.r_[EVERY, -1, -1]  # with spare places
 
     def loss(params, batch, targets):
-        output = blueprint.bind(params)(batch)
-        return measure(output, targets, parity.TASKS, LossSettings(0.7, 0.4, 0.0)).loss, output
+        network = assign(Network(rct.spec, Compute()), params)
+        output = network(batch, intermediates=True)
+        return measure(network, output, targets).loss, output
 
     (value, output), gradients = jax.jit(jax.value_and_grad(loss, has_aux=True))(
-        bundle.params,
+        rct.params,
         batcher.build(rows, batcher.shape(rows, 4)),
-        targets_for(rows, objective_of(LABELS, parity.TASKS, TRAIN), batcher.lengths[:, 1] > 0),
+        targets_for(rows, objective_of(LABELS, parity.TASKS, TRAIN), batcher.lengths[:, 1] > 0, TRAIN),
     )
-    rival = Rival(bundle, tuned=True)
+    rival = Rival(rct, tuned=True)
     rival.model.eval()
     expected = rival.loss(table, LABELS, EVERY, TRAIN)
     expected.backward()
     logits, has, alone, text = (x.detach().numpy() for x in rival.forward(table, EVERY, alone=True))
     return {
         "loss": (float(value), expected.item()),
-        "logits": (output.logits[EVERY], logits),
-        "knowledge_logits": (output.knowledge_logits[EVERY][has], alone[has]),
-        "text_logits": (output.text_logits[EVERY], text),
+        "logits": (joined(output.logits)[EVERY], logits),
+        "knowledge_logits": (joined(output.knowledge_logits)[EVERY][has], alone[has]),
+        "text_logits": (joined(output.text_logits)[EVERY], text),
         "gradients": dict(as_pytorch(name, np.asarray(value)) for name, value in gradients.items()),
         "expected": {name: weight.grad.numpy() for name, weight in rival.model.named_parameters()},
     }
@@ -82,20 +87,21 @@ def test_the_plan_matters_under_the_levels_readout(both, name):
 
 @pytest.mark.parametrize("variant", ["cls", "prompt"])
 def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_gradients(tiny_encoder, variant):
-    bundle = parity.model(tiny_encoder, **parity.PAPER, variant=variant)
+    rct = parity.model(tiny_encoder, **parity.PAPER, variant=variant)
     batcher, rows = (
-        Batcher(bundle.tokenizer()(ROWS, False, Tally()), bundle.spec.config, 3),
+        Batcher(rct.tokenizer()(ROWS, False, Tally()), rct.spec.config, 3),
         np.r_[3, -1, EVERY],
     )
-    batch, blueprint = batcher.build(rows, batcher.shape(rows, 4)), Blueprint(RCT(bundle.spec, Compute()))
+    batch = batcher.build(rows, batcher.shape(rows, 4))
     places = batch.anchors._replace(task_tokens=batch.tokens.selection.tokens[batch.anchors.task_tokens])
     whole = batch._replace(tokens=batch.tokens._replace(selection=None), anchors=places)
 
     @jax.jit
     @jax.value_and_grad
     def loss(params, batch):
-        noise = Noise(jax.numpy.uint32(1), Rates(*jax.numpy.full(6, 0.3)))
-        return jax.numpy.square(blueprint.bind(params)(batch, noise).logits[rows >= 0]).mean()
+        dropout = Dropout(jax.numpy.uint32(1), Rates(*jax.numpy.full(6, 0.3)))
+        output = assign(Network(rct.spec, Compute()), params)(batch, dropout=dropout)
+        return jax.numpy.square(joined(output.logits)[rows >= 0]).mean()
 
     close = partial(np.testing.assert_allclose, atol=1e-6, rtol=1e-4)
-    jax.tree.map(close, loss(bundle.params, batch), loss(bundle.params, whole))
+    jax.tree.map(close, loss(rct.params, batch), loss(rct.params, whole))

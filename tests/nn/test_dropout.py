@@ -2,15 +2,15 @@ import jax
 import numpy as np
 import pytest
 
-from rct_jax.nn.dropout import Noise, Rates
+from rct_jax.nn.dropout import Dropout, Rates
 
 RATE = 0.3
 
 
 @jax.jit
 def _masks(seed, step, stream):
-    noise = Noise.for_step(seed, step, Rates(*jax.numpy.full(6, RATE)))
-    return [noise.at(site).drop(jax.numpy.ones((len(stream), 96)), "tree", stream) for site in (0, 1)]
+    dropout = Dropout.for_step(seed, step, Rates(*jax.numpy.full(6, RATE)))
+    return [dropout.at(site).drop(jax.numpy.ones((len(stream), 96)), "tree", stream) for site in (0, 1)]
 
 
 def dropped(seed=1, step=0, site=0, first=0):

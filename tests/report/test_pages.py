@@ -14,6 +14,7 @@ from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.tracing import trace
 from rct_jax.nn.compute import Compute
+from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.schema import Example
 from tests import parity
@@ -64,25 +65,25 @@ def test_scores_are_those_of_predict_with_and_without_knowledge(tiny_run, explai
     assert explained[0][1]["tasks"]["toxic"]["plan"] is None and explained[0][-1]["empty"]
 
 
-def reference(bundle, row):
+def reference(rct, row):
     """PyTorch's gates for each side, leaves first and without the root; and its level features."""
-    rival, calls = Rival(bundle, tuned=True), []
+    rival, calls = Rival(rct, tuned=True), []
     model = rival.model.eval()
     for tree in {model.text_tree, getattr(model, "knowledge_tree", model.text_tree)}:
         tree.gate_output.register_forward_hook(lambda _, x, y: calls.append(y.sigmoid()[0, ..., 0].T.numpy()))
     model.transport.register_forward_pre_hook(lambda _, sides: calls.append(sides[:2]))
     with torch.no_grad():
-        rival.forward(bundle.tokenizer()([row], True, Tally()), np.arange(1))
+        rival.forward(rct.tokenizer()([row], True, Tally()), np.arange(1))
     *gates, sides = calls
     count = sides[0][0].shape[2]
     return gates[:count][:0:-1], gates[count:][:0:-1], sides, model.transport
 
 
 def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
-    bundle = RunFolder(tiny_run).bundle()
+    rct = read_model(RunFolder(tiny_run))
     for record in (explained[0][0], explained[0][37]):
         text, knowledge, (ours, theirs), transport = reference(
-            bundle, Example("", record["text"], record["knowledge"])
+            rct, Example("", record["text"], record["knowledge"])
         )
         for index, own in enumerate(record["tasks"].values()):
             for side, expected in (("text", text), ("knowledge", knowledge)):
@@ -97,7 +98,7 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
             cost = ot.dist(
                 theirs[0][0, index].double().numpy(), ours[0][0, index].double().numpy(), "euclidean"
             )
-            epsilon = 0.005 + np.exp(bundle.params["transport.log_epsilon"][index])
+            epsilon = 0.005 + np.exp(rct.params["transport.log_epsilon"][index])
             plan = ot.sinkhorn(
                 source / source.sum(),
                 target / target.sum(),
@@ -105,7 +106,7 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
                 float(epsilon),
                 "sinkhorn_log",
                 # The page shows the plan that the model used, converged or not.
-                numItermax=bundle.spec.config.sinkhorn_iterations,
+                numItermax=rct.spec.config.sinkhorn_iterations,
                 stopThr=0,
                 warn=False,
             )
@@ -113,10 +114,10 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
 
 
 def test_separate_trees_each_give_their_own_gates(tiny_encoder):
-    bundle = parity.model(tiny_encoder, **parity.PAPER | {"max_length": 8, "blocks": 1})
+    rct = parity.model(tiny_encoder, **parity.PAPER | {"max_length": 8, "blocks": 1})
     rows = [Example("", "a", "b"), Example("", "c d", "e f g")]
-    own = trace(bundle, Compute(), rows)[1]
-    for side, expected in zip((own.text, own.knowledge), reference(bundle, rows[1]), strict=False):
+    own = trace(rct, Compute(), rows)[1]
+    for side, expected in zip((own.text, own.knowledge), reference(rct, rows[1]), strict=False):
         np.testing.assert_allclose(np.concatenate(side.gates[:-1]), np.concatenate(expected), atol=1e-4)
 
 

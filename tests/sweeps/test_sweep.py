@@ -6,6 +6,7 @@ import signal
 
 import optuna
 import pytest
+from rct_jax.sweeps.trials import Trial
 
 import rct_jax
 from benchmarks.timing import compilations
@@ -13,7 +14,6 @@ from rct_jax.cli.main import main
 from rct_jax.config import apply_overrides
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.storage import open_journal
-from rct_jax.sweeps.trials import Trial
 from rct_jax.training.scoring import Scorer
 from tests import tiny
 from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until

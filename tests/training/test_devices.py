@@ -80,7 +80,7 @@ def test_a_checkpoint_moves_from_one_device_to_four_with_sharded_moments(
     quick_config, quick_run, tmp_path, monkeypatch, lowered
 ):
     run = shutil.copytree(quick_run, tmp_path / "run")
-    RunFolder(run).states.drop(27)
+    RunFolder(run).checkpoints.drop(27)
     monkeypatch.setenv("RCT_JAX_DEVICES", "4")
     rct_jax.train(out=run, resume=True, settings={"runtime.shard_optimizer": True})
     assert_same_course(run, quick_run)
@@ -121,7 +121,7 @@ def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config
         wait_until((out / "metrics.jsonl").exists, lead)
         other.terminate()  # one is told, and both must stop
         assert 128 + signal.SIGTERM in [process.wait(PATIENCE) for process in (lead, other)]
-    assert RunFolder(out).states.steps()[-1] == len(logged(out)) < 27
+    assert RunFolder(out).checkpoints.steps()[-1] == len(logged(out)) < 27
 
     rows = ["--batch-size", 32, "--input", SAMPLE_FOLDER / "test.jsonl", "--output", output]
     chains = [[row["text"] for row in tiny.sample_rows()[start : start + 3]] for start in range(0, 15, 3)]
@@ -147,7 +147,7 @@ def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config
     alone = rct_jax.ChainScorer.load(tmp_path / "nli").score(chains)
     np.testing.assert_allclose(hops, [chain["hops"] for chain in alone], atol=1e-5)
 
-    RunFolder(out).states.drop(27)
+    RunFolder(out).checkpoints.drop(27)
     rct_jax.train(out=out, resume=True)  # their checkpoint, on one device
     assert_same_course(out, quick_run)
 

@@ -12,7 +12,7 @@ from tests import tiny
 
 def test_targets_mix_scores_and_labels_and_take_scores_alone_where_unlabelled(quick_run):
     teacher = Teacher(quick_run)
-    width = sum(len(task.labels) for task in teacher.bundle.spec.tasks)
+    width = sum(len(task.labels) for task in teacher.model.spec.tasks)
     labels = Labels(np.ones((1, width), np.float32), np.array([[True, False, False, False]]))
     values, known = teacher.targets(labels, np.full((1, width), 0.2), 0.25)
     np.testing.assert_allclose(values[0], [0.8, 0.8] + [0.2] * (width - 2), rtol=1e-6)
@@ -56,7 +56,7 @@ def test_a_student_starts_from_its_teachers_tree(tiny_run):
     config = load_config(tiny_run / "config.yaml", {"model.variant": "no_knowledge"})
     student = teacher.student(config, False).params
     assert not any(name.startswith("transport.") for name in student)
-    np.testing.assert_equal(student, {name: teacher.bundle.params[name] for name in student})
+    np.testing.assert_equal(student, {name: teacher.model.params[name] for name in student})
 
 
 def test_a_student_cannot_read_knowledge(quick_run, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 import rct_jax
 from rct_jax.cli.main import main
 from rct_jax.runs.folder import RunFolder
-from rct_jax.training.feed import Feed
+from rct_jax.training.trial import Trial
 from tests import tiny
 from tests.runs import assert_same_course, assert_same_state, logged, running, saved_config, wait_until
 
@@ -24,7 +24,7 @@ def run(quick_run, tmp_path):
 
 def test_a_run_killed_at_random_and_in_a_save_ends_as_an_unbroken_one(quick_config, quick_run, tmp_path):
     out, chance = tmp_path / "run", random.Random(0)
-    states = RunFolder(out).states
+    states = RunFolder(out).checkpoints
     command = ["train", "--config", saved_config(quick_config, tmp_path), "--out", out, "--resume"]
 
     def saving():
@@ -52,15 +52,14 @@ def test_a_run_killed_at_random_and_in_a_save_ends_as_an_unbroken_one(quick_conf
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_saves_and_exits(quick_config, quick_run, tmp_path, monkeypatch, capsys, number):
-    batches, out = Feed.batches, tmp_path / "run"
+    record, out = Trial.record, tmp_path / "run"
 
-    def signalling(self, first):
-        for step, batch in enumerate(batches(self, first), first + 1):
-            if step == 13:
-                os.kill(os.getpid(), number)
-            yield batch
+    def signalling(self, report):
+        record(self, report)
+        if self.progress.step == 12:  # its report comes while the next step runs
+            os.kill(os.getpid(), number)
 
-    monkeypatch.setattr(Feed, "batches", signalling)
+    monkeypatch.setattr(Trial, "record", signalling)
     assert (
         main(["train", "--config", str(saved_config(quick_config, tmp_path)), "--out", str(out)])
         == 128 + number
@@ -125,11 +124,11 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_it_is_used(run, quick_
 
 def test_a_full_disk_is_named_and_the_earlier_checkpoint_still_loads(run, quick_run):
     folder, limits = RunFolder(run), resource.getrlimit(resource.RLIMIT_FSIZE)
-    saved = folder.states.latest()
+    saved = folder.checkpoints.latest()
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
     try:
         with pytest.raises(rct_jax.UserError, match=r"Cannot save step 28.*File too large"):
-            folder.states.save(28, saved)
+            folder.checkpoints.save(28, saved)
         with pytest.raises(rct_jax.UserError, match=r"Cannot write.*File too large"):
             folder.write_weights(saved.arrays["params"])
     finally:

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from rct_jax.config import TrainConfig, load_config
 from rct_jax.errors import UserError
+from rct_jax.model.heads import by_task
 from rct_jax.schema import Example, Labels, Task
 from rct_jax.training.dataset import Dataset, Labelled
 from rct_jax.training.debias import debiasing_weights
@@ -24,8 +25,9 @@ KIND, ABOUT = slice(2, 7), slice(7, 11)
 
 def losses(logits=LOGITS, **settings):
     train = TrainConfig(**settings)
-    targets = targets_for(np.arange(COUNT), objective_of(LABELS, parity.TASKS, train), np.ones(COUNT, bool))
-    return row_losses(logits, targets, parity.TASKS, np.float32(train.focal_gamma))
+    objective = objective_of(LABELS, parity.TASKS, train)
+    weights = targets_for(np.arange(COUNT), objective, np.ones(COUNT, bool), train).weights
+    return row_losses(by_task(jax.numpy.asarray(logits), parity.TASKS), weights, parity.TASKS)
 
 
 def tensors(part):

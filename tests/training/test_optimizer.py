@@ -5,13 +5,15 @@ import torch
 
 from rct_jax.config import load_config
 from rct_jax.encoders.bert import BertSpec
-from rct_jax.training.optimizer import Hyper, State, schedule, update
+from rct_jax.model.spec import ModelSpec
+from rct_jax.training.optimizer import Hyper, TrainState, schedule, update
 
-ENCODER = BertSpec("bert", 9, 9, 0, 2, 4, 2, 1, 4, "gelu", 1e-12, 0.1, 0.1)
+ENCODER = BertSpec("bert", 9, 200, 0, 2, 4, 2, 1, 4, "gelu", 1e-12, 0.1, 0.1)
 
 
 def hyper(**train):
-    return Hyper.of(load_config("paper", {f"train.{k}": v for k, v in train.items()}), ENCODER, 10)
+    config = load_config("paper", {"model.heads": 1} | {f"train.{k}": v for k, v in train.items()})
+    return Hyper.of(config, ModelSpec(config.model, ENCODER, (), False), 10)
 
 
 @pytest.mark.parametrize(
@@ -50,13 +52,13 @@ def test_updates_equal_pytorchs_clipped_adamw(heads):
         warmup=0,
         schedule="constant",
     )
-    state = State.start(params)
+    state = TrainState.start(params)
     for scale in (5, 0.01, 1):
         gradients = {name: (scale * random.normal(size=(2, 3))).astype(np.float32) for name in groups}
-        state, norm = jax.jit(update)(state, gradients, numbers)
+        state = jax.jit(update)(state, gradients, numbers)
         for name, tensor in tensors.items():
             tensor.grad = torch.tensor(gradients[name])
-        assert norm == pytest.approx(torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0).item(), rel=1e-5)
+        torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
         optimizer.step()
     for name, tensor in tensors.items():
         np.testing.assert_allclose(state.params[name], tensor.detach(), atol=1e-5)

@@ -8,6 +8,7 @@ from transformers import AutoTokenizer, BertModel
 import rct_jax
 from benchmarks.names import as_pytorch
 from rct_jax.config import apply_overrides
+from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.training.features import with_feature_cache
 from tests.tiny import sample_rows
@@ -28,7 +29,7 @@ def run(quick_config, tmp_path_factory):
 
 
 def test_only_the_categories_that_occur_are_learned(run):
-    assert np.abs(RunFolder(run).bundle().params["encoder.lexicon"]).max(1).round(3).astype(
+    assert np.abs(read_model(RunFolder(run)).params["encoder.lexicon"]).max(1).round(3).astype(
         bool
     ).tolist() == [True, True, False]
     assert not (run.parent / "features").exists()
@@ -46,7 +47,7 @@ def test_tables_and_sweeps_give_a_cache_only_to_runs_that_can_use_one(quick_conf
 
 
 def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
-    params, tokenizer = RunFolder(run).bundle().params, AutoTokenizer.from_pretrained(tiny_encoder)
+    params, tokenizer = read_model(RunFolder(run)).params, AutoTokenizer.from_pretrained(tiny_encoder)
     bert = BertModel.from_pretrained(tiny_encoder, add_pooling_layer=False).eval()
     own = [
         as_pytorch(k, v) for k, v in params.items() if k.startswith(("encoder.embeddings", "encoder.layers"))
@@ -75,7 +76,7 @@ def test_resuming_needs_no_file_and_drops_the_old_scores(run, monkeypatch):
         raise KeyboardInterrupt
 
     assert rct_jax.train(out=run, resume=True).steps == 9 and (run / "scores/test.json").exists()
-    monkeypatch.setattr("rct_jax.training.loop.Trainer.run", fail)
+    monkeypatch.setattr("rct_jax.training.job.fit", fail)
     with pytest.raises(KeyboardInterrupt):
         rct_jax.train(out=run, resume=True, settings={"train.epochs": 2})
     assert not (run / "test.json").exists() and not (run / "scores/test.json").exists()

@@ -11,6 +11,7 @@ import pytest
 import rct_jax
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.encoders.pretrained import load_encoder
+from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.training.scoring import Scorer
 from tests import tiny
@@ -44,7 +45,9 @@ def test_accumulation_and_rematerialisation_change_nothing(quick_config, quick_r
 def test_bfloat16_training_follows_float32_and_keeps_float32_weights(quick_config, quick_run, tmp_path):
     rct_jax.train(quick_config, out=tmp_path, settings={"runtime.dtype": "bfloat16"})
     assert 1e-5 < np.abs(np.subtract(logged(tmp_path), logged(quick_run))).max() < 0.05
-    assert {weight.dtype for weight in RunFolder(tmp_path).bundle().params.values()} == {np.dtype("float32")}
+    assert {weight.dtype for weight in read_model(RunFolder(tmp_path)).params.values()} == {
+        np.dtype("float32")
+    }
 
 
 def test_frozen_layers_stay_and_their_cache_changes_nothing(quick_config, tiny_encoder, tmp_path, caplog):
@@ -55,7 +58,7 @@ def test_frozen_layers_stay_and_their_cache_changes_nothing(quick_config, tiny_e
         return "Computing frozen features" in caplog.text
 
     run("plain")
-    weights = RunFolder(tmp_path / "plain").bundle().params
+    weights = read_model(RunFolder(tmp_path / "plain")).params
     for name, before in load_encoder(str(tiny_encoder)).params.items():
         assert np.array_equal(weights[f"encoder.{name}"], before) != name.startswith("layers.1."), name
 
@@ -82,18 +85,18 @@ def test_training_stops_early_and_keeps_the_best_weights(quick_config, tmp_path,
         quick_config, out=tmp_path, settings={"train.evaluate_every": 2, "train.patience": 2}
     )
     assert (result.steps, result.best_step, result.dev_f1) == (8, 4, 0.6)
-    np.testing.assert_array_equal(RunFolder(tmp_path).bundle().params["heads.bias"], seen[1])
+    np.testing.assert_array_equal(read_model(RunFolder(tmp_path)).params["heads.bias"], seen[1])
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(
     quick_config, quick_run, tmp_path
 ):
     run = shutil.copytree(quick_run, tmp_path / "run")
-    before = RunFolder(run).states.latest()
+    before = RunFolder(run).checkpoints.latest()
     wild = {"train.epochs": 9, "train.learning_rate": 1e30, "train.checkpoint_every": 1}
     with pytest.raises(rct_jax.TrainingError, match=r"not finite.*step 27 is kept"):
         rct_jax.train(quick_config, out=run, resume=True, settings=wild)
-    np.testing.assert_equal(RunFolder(run).states.latest(), before)
+    np.testing.assert_equal(RunFolder(run).checkpoints.latest(), before)
 
 
 def test_dicts_and_data_frames_train_and_evaluate_as_files_do(quick_config, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from rct_jax.data.corpora import hatexplain, hatexplain_explained, latent_hatred, toxicn, toxigen
-from rct_jax.data.tfds.writer import WholeShardWriter
+from rct_jax.data.tfds.internals import keeping_every_row
 from rct_jax.errors import UserError
 from rct_jax.io.tables import Row, read_rows
 
@@ -32,9 +32,7 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  #
     def __init__(self, *, file_format: Any = "parquet", **options: Any) -> None:
         # The default format needs TensorFlow, and ArrayRecord needs Linux.
         super().__init__(file_format=file_format, **options)
-
-    def _example_writer(self) -> WholeShardWriter:
-        return WholeShardWriter(self.info.file_format)
+        keeping_every_row(self)
 
     def _described(self, features: dict[str, Any]) -> Any:
         return tfds.core.DatasetInfo(

@@ -5,46 +5,28 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core import naming, read_only_builder, registered
-from tensorflow_datasets.core.download import downloader
-from tensorflow_datasets.core.utils import gcs_utils
 
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.tfds import builders
-from rct_jax.data.tfds.stand_in import without_tensorflow
-from rct_jax.data.tfds.writer import WholeShardWriter
+from rct_jax.data.tfds.internals import find_builder, patched
 from rct_jax.errors import UserError
 from rct_jax.io.cells import plain
 
 logger = logging.getLogger(__name__)
 
 _SPLITS = {"train": ("train",), "dev": ("validation", "dev", "val", "valid"), "test": ("test",)}
-# TFDS's older builders, civil_comments among them, are registered only once their package is imported.
-_PACKAGES = [
-    f"tensorflow_datasets.{name}"
-    for name in (
-        "core",
-        "text",
-        "question_answering",
-        "summarization",
-        "text_simplification",
-        "structured",
-        "translate",
-    )
-]
 
 
 def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterator[dict[str, Any]]]]:
     """A reader for each of its train, dev and test splits. `folder` is where TFDS keeps its data."""
     with _library(name):
-        builder = _builder(name, None if folder is None else str(Path(folder).expanduser()))
+        builder = find_builder(name, None if folder is None else str(Path(folder).expanduser()))
         if not builder.is_prepared():
             _prepare(builder)
     info = builder.info
@@ -72,11 +54,7 @@ def _library(name: str) -> Iterator[None]:
     chatter = logging.getLogger("absl")
     chatter.addFilter(_is_news)
     try:
-        with (
-            redirect_stdout(sys.stderr),
-            without_tensorflow(),
-            tfds.core.utils.temporary_assignment(gcs_utils, "_is_gcs_disabled", True),
-        ):
+        with redirect_stdout(sys.stderr), patched():
             yield
     except UserError:
         raise
@@ -106,20 +84,6 @@ def _first_line(error: Exception) -> str:
     return text[:400].rstrip(".") or type(error).__name__
 
 
-def _builder(name: str, folder: str | None) -> Any:
-    """As `tfds.builder`, which on a miss lists the community's builders, and goes online for that."""
-    dataset, options = naming.parse_builder_name_kwargs(name)
-    if dataset.namespace:
-        raise UserError(f"data.name: TFDS names with a namespace, such as '{name}', are not supported.")
-    with suppress(registered.DatasetNotFoundError):
-        return read_only_builder.builder_from_files(str(dataset), data_dir=folder, **options)
-    for package in _PACKAGES:
-        import_module(package)
-        with suppress(registered.DatasetNotFoundError):
-            return registered.imported_builder_cls(str(dataset))(data_dir=folder, **options)
-    raise UserError(f"data.name: TensorFlow Datasets has no text data set '{name}'.")
-
-
 def _prepare(builder: Any) -> None:
     manual = Path(builder.data_dir_root) / "downloads" / "manual"
     if isinstance(builder, builders.Toxigen) and not (manual / "annotated_train.csv").is_file():
@@ -128,10 +92,7 @@ def _prepare(builder: Any) -> None:
             f"Then set --data.dir to their folder, or put them in {manual}."
         )
     config = tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual)
-    builder._example_writer = lambda: WholeShardWriter(builder.info.file_format)
     with ExitStack() as stack:
-        # TFDS's ten retries would keep a user without a network waiting for over three minutes.
-        stack.enter_context(tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", 2))
         # Our files are small, and one kept from a failed attempt may be a proxy's error page.
         ours = isinstance(builder, builders.CorpusBuilder)
         downloads = stack.enter_context(tempfile.TemporaryDirectory()) if ours else None

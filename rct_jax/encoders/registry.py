@@ -1,0 +1,50 @@
+"""The families of encoders, by the `model_type` of their configs."""
+
+from importlib.metadata import entry_points
+
+from rct_jax.encoders.albert import AlbertSpec
+from rct_jax.encoders.bert import BertSpec, RobertaSpec
+from rct_jax.encoders.deberta import DebertaSpec
+from rct_jax.encoders.distilbert import DistilbertSpec
+from rct_jax.encoders.family import EncoderSpec
+from rct_jax.encoders.modernbert import ModernBertSpec
+from rct_jax.errors import UserError
+
+_FAMILIES: dict[str, type[EncoderSpec]] = {
+    "bert": BertSpec,
+    "roberta": RobertaSpec,
+    "xlm-roberta": RobertaSpec,
+    "distilbert": DistilbertSpec,
+    "albert": AlbertSpec,
+    "deberta": DebertaSpec,
+    "deberta-v2": DebertaSpec,
+    "modernbert": ModernBertSpec,
+}
+
+
+def register_encoder(model_type: str, family: type[EncoderSpec]) -> None:
+    """Add a family of encoders to this process, for RCT, the classifiers and the chain scorer.
+
+    A package can do the same for the command line, with an entry point in the group `rct_jax.encoders`.
+
+    Args:
+        model_type: The `model_type` in its checkpoints' `config.json`.
+        family: A frozen dataclass that derives from `rct_jax.encoders.EncoderSpec`.
+    """
+    if not (isinstance(family, type) and issubclass(family, EncoderSpec)):
+        raise UserError(f"A family must be a class that derives from EncoderSpec, not {family!r}.")
+    _FAMILIES[model_type] = family
+
+
+def family_of(model_type: object, what: str) -> type[EncoderSpec]:
+    """`what` names the model, for the message."""
+    name = str(model_type)
+    if name not in _FAMILIES:
+        for entry in entry_points(group="rct_jax.encoders", name=name):
+            register_encoder(name, entry.load())
+    if name not in _FAMILIES:
+        raise UserError(
+            f"{what} is of type {name}; supported here are {', '.join(_FAMILIES)}. "
+            "Another can be added with rct_jax.register_encoder."
+        )
+    return _FAMILIES[name]

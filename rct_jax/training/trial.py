@@ -1,0 +1,197 @@
+"""One model in training: its log, its dev scores and its reasons to stop. It keeps no weights on disk."""
+
+import logging
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+
+from rct_jax.config import Config
+from rct_jax.metrics.scores import CRITERIA
+from rct_jax.rct import RCT
+from rct_jax.runtime.metrics_log import MetricsLog
+from rct_jax.training.optimizer import Hyper, TrainState, trainable
+from rct_jax.training.resources import Resources, data_key
+from rct_jax.training.scoring import mean_score, merit, unpredicted
+from rct_jax.training.step import StepReport
+
+log = logging.getLogger(__name__)
+
+_LARGE_MARGINAL_ERROR = 0.01
+
+
+@dataclass(frozen=True)
+class Event:
+    """What a callback gets, for each line of `metrics.jsonl`.
+
+    Args:
+        step: The optimiser steps so far.
+        epoch: The same in epochs.
+        split: `train` or `dev`.
+        metrics: The line's other fields, such as `loss` for `train`, and `mean_f1` and `tasks` for `dev`.
+    """
+
+    step: int
+    epoch: float
+    split: str
+    metrics: dict[str, Any]
+    _trial: "Trial" = field(repr=False)
+
+    def model(self) -> RCT:
+        """A copy of the model as it is now. For a `train` line, that may be one step later."""
+        trial = self._trial
+        params = jax.tree.map(np.array, trial.state().params | trial.frozen)
+        return RCT(trial.spec, trial.vocabulary, params, trial.origin).for_user()
+
+    def stop(self) -> None:
+        """End training after the step in progress. The dev rows are scored, and the run ends as usual."""
+        self._trial.stopping = True
+
+
+Callback = Callable[[Event], object]
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    best_step: int | None = None
+    best_score: float | None = None
+    """By train.select_by."""
+    best_f1: float | None = None
+    """At the same step. A checkpoint that lacks it was chosen by F1."""
+    unpredicted: str = ""
+    """The dev labels that the best weights never predict."""
+    stale: int = 0
+    """Dev scores since the best."""
+    scored_step: int = 0
+    """The last step after which the dev split was scored."""
+    metrics_size: int = 0
+
+
+class Trial:
+    def __init__(
+        self,
+        config: Config,
+        model: RCT,
+        resources: Resources,
+        metrics: MetricsLog,
+        callbacks: Sequence[Callback] = (),
+        name: str = "",
+    ) -> None:
+        """`name` begins its messages."""
+        self.config, self.metrics, self.progress = config, metrics, Progress()
+        self.spec, self.vocabulary, self.origin = model.spec, model.vocabulary, model.origin
+        self.feed, self.scorer = resources.feed(config, model), resources.scorer(config, model)
+        self.hyper = Hyper.of(config, model.spec, self.feed.total_steps)
+        self.frozen = model.params
+        learned = trainable(self.frozen, config.train.frozen_layers, model.spec.encoder)
+        start = TrainState.start({name: self.frozen.pop(name) for name in learned})
+        self.state: Callable[[], TrainState] = lambda: start
+        """The loop replaces this with a view of the devices' state, which frees the host's copy."""
+        self.stopping, self.note = False, ""
+        self.error: str | None = None
+        self._callbacks, self._name, self._warned = callbacks, name, False
+        self._unlogged: list[StepReport] = []
+        self._clock = time.monotonic()
+
+    @property
+    def program(self) -> Hashable:
+        """Trials for which this is equal can be trained together."""
+        config, train, feed = self.config, self.config.train, self.feed
+        model = self.spec.structure(), config.runtime, config.distill.inherit_weights
+        batches = data_key(config), feed.shape, feed.rows.shape, train.evaluate_every
+        return model, batches, train.frozen_layers, train.feature_cache, jax.tree.structure(self.hyper)
+
+    @property
+    def out_of_patience(self) -> bool:
+        patience = self.config.train.patience
+        return patience is not None and self.progress.stale >= patience
+
+    @property
+    def completed(self) -> bool:
+        at = self.progress
+        return self.out_of_patience or at.scored_step == at.step >= self.feed.total_steps
+
+    @property
+    def ended(self) -> bool:
+        stopped = self.stopping and self.progress.scored_step == self.progress.step
+        return self.completed or stopped or self.error is not None
+
+    def record(self, report: StepReport) -> None:
+        """Take note of one more step."""
+        step = self.progress.step + 1
+        if not np.isfinite(report.measures.loss):
+            return self.fail(f"The loss is not finite at step {step}", spoilt=step - 1)
+        if not np.isfinite(report.gradient_norm):
+            return self.fail(f"The gradients are not finite at step {step}")
+        self.progress.step = step
+        self._unlogged.append(report)
+        if step % self.config.train.log_every == 0 or step == 1:
+            self.flush()
+
+    def flush(self) -> None:
+        """Log one line for the steps since the last, with their means."""
+        if not self._unlogged:
+            return
+        reports, self._unlogged, now = self._unlogged, [], time.monotonic()
+        mean = jax.tree.map(lambda *values: np.mean(values, 0).tolist(), *reports)
+        measures = mean.measures
+        record = {
+            "loss": measures.loss,
+            "task_losses": dict(zip((task.name for task in self.spec.tasks), measures.tasks, strict=True)),
+            "gradient_norm": mean.gradient_norm,
+            "learning_rate": float(reports[-1].learning_rate),
+        }
+        if self.spec.knowledge:
+            record |= {"knowledge_loss": measures.knowledge, "marginal_error": measures.marginal_error}
+        self._write("train", record | {"seconds_per_step": (now - self._clock) / len(reports)})
+        self._clock, self.note = now, f"loss {measures.loss:.3f}"
+        if measures.marginal_error > _LARGE_MARGINAL_ERROR and not self._warned:
+            self._warned = True
+            log.warning(
+                f"{self._name}Sinkhorn's marginal error is {measures.marginal_error:.2g} at step "
+                f"{self.progress.step}. Raise model.sinkhorn_iterations or model.epsilon."
+            )
+
+    def evaluate(self) -> None:
+        self.flush()
+        at, train = self.progress, self.config.train
+        tasks = self.scorer.dev(self.state().params | self.frozen)
+        if tasks is None:
+            return self.fail(f"The dev scores are not finite after step {at.step}")
+        by = train.select_by
+        score, f1 = mean_score(tasks, by), mean_score(tasks)
+        best = at.best_score is None or merit(score, by) > merit(at.best_score, by)
+        if best:
+            self.keep_weights()
+            at.best_step, at.best_score, at.best_f1, at.unpredicted = at.step, score, f1, unpredicted(tasks)
+        at.stale, at.scored_step = 0 if best else at.stale + 1, at.step
+        self._write("dev", {"mean_f1": f1, "tasks": tasks, "selected_on": train.select_on})
+        log.info(
+            f"{self._name}Step {at.step}, epoch {at.step / self.feed.epoch_steps:.3g}: {self.note}, "
+            f"mean {train.select_on} {CRITERIA[by]} {score:.4f}{' (best)' * best}"
+        )
+        if self.out_of_patience:
+            log.info(f"{self._name}Stopping early: no better dev score since step {at.best_step}.")
+        self.save()
+
+    def keep_weights(self) -> None:
+        """Called when the present weights are the best so far."""
+
+    def save(self) -> None:
+        """Called where training could later resume."""
+        self._clock = time.monotonic()
+
+    def fail(self, what: str, spoilt: int | None = None) -> None:
+        """`spoilt` is a step after which the weights were no good."""
+        self.flush()
+        self.error = f"{what}."
+
+    def _write(self, split: str, record: dict[str, Any]) -> None:
+        step, epoch = self.progress.step, self.progress.step / self.feed.epoch_steps
+        self.metrics.write(step=step, epoch=epoch, split=split, **record)
+        for callback in self._callbacks:
+            callback(Event(step, epoch, split, record, self))
