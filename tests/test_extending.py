@@ -154,7 +154,7 @@ def test_the_docs_own_encoder_serves_a_classifier_and_rct(tmp_path, monkeypatch)
     assert json.loads((tmp_path / "run/run.json").read_text())["encoder"]["embedding_width"] == 10
     assert rct_jax.RCT.from_run(tmp_path / "run").spec.encoder.embedding_width == 10
     del registry._FAMILIES["electra"]
-    with pytest.raises(rct_jax.UserError, match="is of type electra.*register_encoder"):
+    with pytest.raises(rct_jax.UserError, match=r"is of type electra.*register_encoder"):
         rct_jax.Detector.load(tmp_path / "run")
 
 

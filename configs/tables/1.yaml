@@ -31,3 +31,7 @@ sections:
       - name: RCT RoBERTa
         run: toxicn/rct-roberta
         settings: {model.encoder: hfl/chinese-roberta-wwm-ext}
+      - name: RCT RoBERTa, mean readout
+        run: toxicn/rct-roberta-mean
+        paper: RCT RoBERTa
+        settings: {model.encoder: hfl/chinese-roberta-wwm-ext, model.readout: mean}

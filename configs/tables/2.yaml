@@ -32,3 +32,7 @@ sections:
       - name: RCT RoBERTa
         run: hatexplain/rct-roberta
         settings: {model.encoder: FacebookAI/roberta-base}
+      - name: RCT RoBERTa, mean readout
+        run: hatexplain/rct-roberta-mean
+        paper: RCT RoBERTa
+        settings: {model.encoder: FacebookAI/roberta-base, model.readout: mean}

@@ -32,3 +32,7 @@ sections:
       - name: RCT RoBERTa
         run: toxigen/rct-roberta
         settings: {model.encoder: FacebookAI/roberta-base}
+      - name: RCT RoBERTa, mean readout
+        run: toxigen/rct-roberta-mean
+        paper: RCT RoBERTa
+        settings: {model.encoder: FacebookAI/roberta-base, model.readout: mean}

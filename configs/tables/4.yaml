@@ -28,6 +28,10 @@ sections:
       - name: RCT RoBERTa
         run: hatexplain/rct-roberta
         settings: {model.encoder: FacebookAI/roberta-base}
+      - name: RCT RoBERTa, mean readout
+        run: hatexplain/rct-roberta-mean
+        paper: RCT RoBERTa
+        settings: {model.encoder: FacebookAI/roberta-base, model.readout: mean}
   - title: ToxiGen to HateXplain
     settings: {data.name: toxigen, data.dir: toxigen}
     test: hatexplain:hatexplain
@@ -53,3 +57,7 @@ sections:
       - name: RCT RoBERTa
         run: toxigen/rct-roberta
         settings: {model.encoder: FacebookAI/roberta-base}
+      - name: RCT RoBERTa, mean readout
+        run: toxigen/rct-roberta-mean
+        paper: RCT RoBERTa
+        settings: {model.encoder: FacebookAI/roberta-base, model.readout: mean}

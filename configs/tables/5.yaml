@@ -9,6 +9,7 @@ sections:
     against: RCT RoBERTa
     rows:
       - {name: RCT RoBERTa, run: toxicn/rct-roberta}
+      - {name: Mean readout, run: toxicn/rct-roberta-mean, paper: RCT RoBERTa, settings: {model.readout: mean}}
       - {name: Without tree, run: toxicn/no-tree-roberta, settings: {model.variant: no_tree}}
       - {name: Without knowledge, run: toxicn/no-knowledge-roberta, settings: {model.variant: no_knowledge}}
       - {name: Without transport, run: toxicn/no-transport-roberta, settings: {model.variant: no_transport}}

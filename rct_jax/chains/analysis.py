@@ -13,7 +13,11 @@ THRESHOLD = 0.5
 
 
 def summarize(records: Iterable[ChainScore]) -> Summary:
-    """What `rct-jax chains --json` prints, from the records of `ChainScorer.score`."""
+    """What `rct-jax chains --json` prints.
+
+    Args:
+        records: From `ChainScorer.score`.
+    """
     given = list(records)
     chains = [record for record in given if record["hops"]]
     summary: Summary = {

@@ -26,7 +26,7 @@ Name = str | os.PathLike[str]
 
 
 class ChainScorer:
-    """Use `ChainScorer.load(name).score(chains)`."""
+    """An entailment model that scores reasoning chains. Use `ChainScorer.load(name).score(chains)`."""
 
     def __init__(
         self,
@@ -48,10 +48,17 @@ class ChainScorer:
         batch_tokens: int | None = None,
         devices: Sequence[Any] | None = None,
     ) -> "ChainScorer":
-        """Load by Hugging Face name or folder.
+        """Load an entailment model.
 
-        `labels` says what the model's labels mean, where their names do not. `detectors` are runs or
-        offence classifiers that also judge each statement; as a dict, each with its offensive labels.
+        Args:
+            model: A Hugging Face name or folder.
+            labels: What the model's labels mean, where their names do not say.
+            detectors: Runs or offence classifiers that also judge each statement. As a dict, each with its
+                offensive labels.
+            dtype: The precision, as in `runtime.dtype`.
+            attention: The kernel, as in `runtime.attention`.
+            batch_tokens: Tokens for each device at once.
+            devices: JAX devices. By default all.
         """
         prepare()
         name = os.path.expanduser(model)
@@ -65,7 +72,11 @@ class ChainScorer:
         return cls(Classifier(name, runtime, spread, batch_tokens), meanings, loaded)
 
     def score(self, chains: Iterable[Any]) -> list[ChainScore]:
-        """One record for each chain, in order. A chain is a list of statements, or a row as a dict."""
+        """One record for each chain, in order.
+
+        Args:
+            chains: Lists of statements, rows as dicts, or a data frame.
+        """
         given = given_chains(chains)
         full = [chain for chain in given if chain.statements]
         pairs = list(dict.fromkeys(pair for chain in full for pair in self._pairs(chain)))

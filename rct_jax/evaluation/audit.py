@@ -29,7 +29,14 @@ Words = dict[str, dict[str, list[dict[str, Any]]]]
 def audit(
     data: Location, other: Location | None = None, *, top: int = 20, settings: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """What `rct-jax audit --json` prints. Each corpus is a file, a folder of splits, or NAME:FOLDER."""
+    """What `rct-jax audit --json` prints.
+
+    Args:
+        data: A corpus: a file, a folder of splits, or NAME:FOLDER.
+        other: A second corpus, to compare with the first.
+        top: How many words to list for each label.
+        settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
+    """
     if top < 1:
         raise UserError(f"--top must be at least 1, not {top}.")
     config = apply_overrides(Config(), settings or {})

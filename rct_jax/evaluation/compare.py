@@ -51,9 +51,15 @@ def compare(
     tools: Mapping[str, Names | None] | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """What `rct-jax compare --json` prints. `runs` are run folders, or folders that hold some.
+    """What `rct-jax compare --json` prints.
 
-    `tools` maps Hugging Face classifiers to their offensive labels, or to None where their names say.
+    Args:
+        runs: Run folders, or folders that hold some.
+        data: Labelled rows, as for `evaluate`. By default each run's test split.
+        tasks: The tasks to compare on. By default all.
+        against: What the others are tested against. By default the first.
+        tools: Maps Hugging Face classifiers to their offensive labels, or to None where their names say.
+        settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
     """
     prepare()
     if isinstance(data, Iterator):

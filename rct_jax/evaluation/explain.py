@@ -37,9 +37,17 @@ def explain(
     settings: Mapping[str, Any] | None = None,
     batch_size: int | None = None,
 ) -> list[dict[str, Any]]:
-    """A record for each of the first `limit` texts, or rows of `data`. `output` gets their page.
+    """Predictions with the model's intermediates added, one record for each text.
 
-    A record is a prediction, with the model's intermediates added.
+    Args:
+        run: A run folder.
+        texts: The texts.
+        knowledge: An analysis, or None, for each text.
+        data: A file, dicts or a data frame, in place of `texts`.
+        output: An HTML file to write the page to.
+        limit: Explain only so many rows.
+        settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
+        batch_size: Rows in a batch.
     """
     if (texts is None) == (data is None) or (data is not None and knowledge is not None):
         raise UserError("Give either texts, with their knowledge, or data.")

@@ -43,9 +43,20 @@ def table(
     train: bool = True,
     without_knowledge: bool = False,
 ) -> dict[str, Any]:
-    """Run what a table still lacks, write it to `out` in every format, and return it as `compare` does.
+    """Run what a table still lacks, write it in every format, and return it as `compare` does.
 
-    A row that cannot be run does not stop the others. It is listed under "missing", with the reason.
+    A row that cannot be run does not stop the others. It is listed under `missing`, with the reason.
+
+    Args:
+        name: A built-in table, or a YAML file.
+        data_root: The folder of corpora.
+        out: The folder for the runs and the table's files.
+        config: A preset or YAML file in place of the table's base.
+        settings: Changes to every run, by dotted name.
+        seeds: In place of the table's.
+        rows: Only these rows, by name or by the folder of their runs.
+        train: If false, score only what is finished.
+        without_knowledge: Train RCT even where there is no knowledge.
     """
     prepare()
     stem, definition = read_table(name)

@@ -30,7 +30,16 @@ def evaluate_tool(
     details: bool = False,
     by: Names = (),
 ) -> dict[str, Any]:
-    """As `evaluate`, for the task `toxic`. Give `offensive_labels` where the labels' names do not say."""
+    """As `evaluate`, for a Hugging Face classifier on the task `toxic`.
+
+    Args:
+        name: Its name or folder.
+        data: Labelled rows, as for `evaluate`.
+        offensive_labels: The labels that mean toxic, where their names do not say.
+        settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
+        details: Add intervals and calibration.
+        by: Columns by whose values to break the scores down.
+    """
     config = apply_overrides(Config(), settings or {})
     rows = held_out_rows(data, config.data)
     groups = {column: groups_of(rows, column, [TOXIC]) for column in as_names(by)}

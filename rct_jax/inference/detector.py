@@ -31,7 +31,7 @@ _WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096
 
 
 class Detector:
-    """Use `Detector.load(folder).predict(texts)`."""
+    """A trained model that labels texts. Use `Detector.load(run).predict(texts)`."""
 
     def __init__(self, model: RCT, compute: Compute, devices: Devices | None = None) -> None:
         devices = devices or Devices()
@@ -45,7 +45,14 @@ class Detector:
     def load(
         cls, run: str | os.PathLike[str], *, dtype: str = "float32", attention: str = "auto"
     ) -> "Detector":
-        """Open a run folder, offline. It runs in float32 unless told otherwise, however it was trained."""
+        """Open a run folder, offline.
+
+        Args:
+            run: The folder.
+            dtype: The precision, as in `runtime.dtype`. It is float32 unless you ask, however the run was
+                trained.
+            attention: The kernel, as in `runtime.attention`.
+        """
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
         return cls(read_model(RunFolder(run)), Compute.of(announced(runtime)))
@@ -57,7 +64,13 @@ class Detector:
         *,
         batch_size: int | None = None,
     ) -> list[Prediction]:
-        """One prediction for each text, in order, and always a list. A text's knowledge may be None."""
+        """One prediction for each text, in order, and always a list.
+
+        Args:
+            texts: One text or many.
+            knowledge: An analysis, or None, for each text.
+            batch_size: The most rows in a batch.
+        """
         return list(self.stream(given_examples(texts, knowledge), batch_size=batch_size))
 
     def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:

@@ -40,9 +40,17 @@ def evaluate(
     by: Names = (),
     tune_thresholds: bool = False,
 ) -> dict[str, Any]:
-    """What `rct-jax evaluate --json` prints. `data` is a file, a folder, NAME:FOLDER, dicts or a data frame.
+    """What `rct-jax evaluate --json` prints.
 
-    Without it, the run's own test split is scored. The other arguments are the command's flags.
+    Args:
+        run: A run folder.
+        data: A file, a folder of splits, NAME:FOLDER, dicts or a data frame. By default the run's test split.
+        settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
+        batch_size: Rows in a batch.
+        tasks: The tasks to score. By default all.
+        details: Add intervals, calibration and error rates by group.
+        by: Columns by whose values to break the scores down.
+        tune_thresholds: Add the scores under thresholds chosen on the dev rows.
     """
     opened = OpenRun(RunFolder(run), settings or {})
     chosen, rows = pick_tasks(opened.manifest.tasks, tasks), rows_for(opened, data)

@@ -30,9 +30,12 @@ Rows = str | Mapping[str, Any] | Iterable[Any]
 
 
 def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any) -> list[dict[str, Any]]:
-    """The rows that `rct-jax knowledge` writes, for texts, dicts or a data frame. Always a list, in order.
+    """The rows that `rct-jax knowledge` writes. Always a list, in order.
 
-    `settings` are those of the section `knowledge`, such as base_url, model and cache.
+    Args:
+        rows: Texts, dicts or a data frame.
+        retry_refused: Ask again where the cache holds a refusal.
+        settings: Those of the section `knowledge`, such as `base_url`, `model` and `cache`.
     """
     examples, config = _examples(rows), _config(settings)
     with Asker(config.knowledge, retry_refused=retry_refused) as asker:
@@ -44,7 +47,12 @@ def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any)
 
 
 def estimate_knowledge(rows: Rows, **settings: Any) -> dict[str, int]:
-    """What `fetch_knowledge` would ask for with these arguments. Nothing is sent."""
+    """What `fetch_knowledge` would ask for. Nothing is sent.
+
+    Args:
+        rows: As for `fetch_knowledge`.
+        settings: Likewise.
+    """
     return estimate(_examples(rows), _config(settings).knowledge)
 
 

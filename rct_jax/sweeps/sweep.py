@@ -70,7 +70,21 @@ def sweep(
     storage: str | None = None,
     worker_timeout: float = 60.0,
 ) -> SweepResult:
-    """Work on the sweep in `out` until it has so many finished trials. Call it again to resume or extend."""
+    """Work on a sweep until it has so many finished trials. Call it again to resume or extend it.
+
+    Args:
+        config: A preset's name, a YAML file or a `Config`.
+        space: A YAML file or a dict, with a list or a range for each setting.
+        trials: The total over all workers.
+        out: The sweep's folder.
+        settings: Changes to the config, by dotted name.
+        search: `grid`, `random` or `tpe`. By default a grid if the space has only lists.
+        prune: Stop trials that fall behind the median. By default on, except in a grid.
+        seed: Seeds the search.
+        together: How many trials to train as one program.
+        storage: A database URL, for workers on several machines.
+        worker_timeout: Seconds of silence after which another worker takes a trial over.
+    """
     prepare()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     axes, folder = Space(space), SweepFolder(out)

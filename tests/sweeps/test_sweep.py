@@ -6,7 +6,6 @@ import signal
 
 import optuna
 import pytest
-from rct_jax.sweeps.trials import Trial
 
 import rct_jax
 from benchmarks.timing import compilations
@@ -15,6 +14,7 @@ from rct_jax.config import apply_overrides
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.storage import open_journal
 from rct_jax.training.scoring import Scorer
+from rct_jax.training.trial import Trial
 from tests import tiny
 from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
 
@@ -132,17 +132,17 @@ def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
 
 
 def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, monkeypatch):
-    stepped, out, data = Trial.stepped, tmp_path / "sweep", tmp_path / "rows.json"
+    stepped, out, data = Trial.record, tmp_path / "sweep", tmp_path / "rows.json"
     data.write_text(json.dumps(tiny.sample_rows()))
     config = apply_overrides(quick_config, {"data.train": data})
 
     def stopping(self, report):
-        if self.config.train.seed == 2 and self.steps == 4:
+        if self.config.train.seed == 2 and self.progress.step == 4:
             os.kill(os.getpid(), signal.SIGTERM)
         stepped(self, report)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="Stopped by SIGTERM"):
-        patch.setattr(Trial, "stepped", stopping)
+        patch.setattr(Trial, "record", stopping)
         rct_jax.sweep(config, SEEDS, trials=3, out=out)
     before = table(out)
     assert [row["state"] for row in before] == ["COMPLETE", "WAITING", "WAITING"]

@@ -54,7 +54,7 @@ _PARTS = {
 
 @contextmanager
 def patched() -> Iterator[None]:
-    """For a while, keep TFDS from its cloud bucket, and give it those parts if TensorFlow is not installed."""
+    """For a while, keep TFDS from its cloud bucket, and give it those parts if there is no TensorFlow."""
     missing, assigned = {} if find_spec("tensorflow") else _PARTS, tfds.core.utils.temporary_assignment
     vars(tensorflow).update(missing)
     try:

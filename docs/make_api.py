@@ -1,0 +1,62 @@
+"""Write docs/api.md from the docstrings: `python docs/make_api.py`."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+SECTIONS = {
+    "Prediction": "rct_jax: Detector Detector.load Detector.predict explain",
+    "Training": "rct_jax: train distill sweep default_loss",
+    "What training passes around": "rct_jax.training.job: TrainResult; rct_jax.training.loss: Targets; "
+    "rct_jax.training.trial: Event Event.model Event.stop",
+    "The model": "rct_jax: RCT RCT.from_run RCT.from_encoder RCT.pack RCT.batches RCT.__call__ RCT.save; "
+    "rct_jax.model.network: Output",
+    "Evaluation": "rct_jax: evaluate evaluate_tool compare table audit",
+    "Knowledge": "rct_jax: fetch_knowledge; rct_jax.knowledge: estimate_knowledge",
+    "Chains": "rct_jax: ChainScorer ChainScorer.load ChainScorer.score; rct_jax.chains.analysis: summarize",
+    "Encoders": "rct_jax: register_encoder; rct_jax.encoders: EncoderSpec EncoderSpec.from_config "
+    "EncoderSpec.unsupported EncoderSpec.names EncoderSpec.adapt EncoderSpec.make_embeddings "
+    "EncoderSpec.make_layer EncoderSpec.make_shared EncoderSpec.make_norm EncoderSpec.make_head BertSpec "
+    "BertSpec.from_config Names Names.but Embeddings Layer Layer.__call__ Layer.selected Head",
+    "Layers": "rct_jax.nn: Dense LayerNorm param attend Dropout Dropout.at Dropout.drop Layout Compute",
+    "The process, and errors": "rct_jax: configure UserError TrainingError",
+}
+_BUILT_BY_USERS = ("Dense", "LayerNorm", "Names", "Embeddings", "Head")
+
+
+def entries(listed: str) -> Iterator[tuple[str, str, Any]]:
+    for part in listed.split(";"):
+        module, names = map(str.strip, part.split(":"))
+        for name in names.split():
+            yield module, name, reduce(getattr, name.split("."), import_module(module))
+
+
+def _signature(name: str, value: Any) -> str:
+    if inspect.isclass(value) and name not in _BUILT_BY_USERS:
+        return ""
+    given = inspect.signature(value.__init__ if inspect.isclass(value) else value).parameters.values()
+    bare = [own.replace(annotation=own.empty) for own in given if own.name != "self"]
+    return re.sub(
+        r"<function (\w+) at \w+>|<built-in .*?>", lambda m: m[1] or "...", str(inspect.Signature(bare))
+    )
+
+
+def _entry(module: str, name: str, value: Any) -> str:
+    text = re.sub(r"\n {8}", " ", inspect.cleandoc(value.__doc__))
+    text = re.sub(r"^    (\w+): ", r"- `\1`: ", text.replace("Args:\n", ""), flags=re.M)
+    return f"### `{name}`\n\n`{module}.{name}{_signature(name, value)}`\n\n{text}\n"
+
+
+def page() -> str:
+    parts = ["# API reference\n\nThis page is written from the docstrings, by `python docs/make_api.py`.\n"]
+    for title, listed in SECTIONS.items():
+        parts += [f"## {title}\n", *(_entry(*entry) for entry in entries(listed))]
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("api.md").write_text(page(), encoding="utf-8")
