@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 
 from benchmarks.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
+from rct_jax.inference.detector import Detector
 from rct_jax.inference.forward import Forward
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
@@ -50,3 +51,24 @@ class Ours:
                 result[rows] = scores
             yield (first + size) / len(plan)
         return result[:-1]
+
+
+class OneByOne(Ours):
+    """A call to the `Detector` for each row, as a service makes them."""
+
+    def __init__(self, model: RCT, compute: Compute) -> None:
+        super().__init__(model, compute)
+        self._detector = Detector(model, compute, one_device())
+
+    def warm_up(
+        self, examples: Sequence[Example], batch_size: int
+    ) -> tuple[Int[np.ndarray, " n"], Float[np.ndarray, "n labels"]]:
+        self._detector.warm_up()
+        return np.arange(1), self._detector.scores(examples[:1])
+
+    def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
+        scores = []
+        for turn, rows in enumerate(np.array_split(np.arange(len(examples)), TURNS), 1):
+            scores += [self._detector.scores([examples[row]]) for row in rows]
+            yield turn / TURNS
+        return np.concatenate(scores)

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.contest import OURS, PADDED, Contest, Entry, fastest, standings
 from benchmarks.figures import Figure
-from benchmarks.ours import Ours, one_device
+from benchmarks.ours import OneByOne, Ours, one_device
 from benchmarks.race import Contender, checked, our_entries, pytorch_entries, race
 from benchmarks.timing import alternate, compilations, finish, say
 from rct_jax.errors import UserError
@@ -78,6 +78,10 @@ def encoder(contest: Contest) -> Iterator[Figure]:
                 }
                 form, peer = fastest(makers, lambda peer: finish(peer.start(sample, contest.batch_size)))
                 entries[entry._replace(form=form)] = peer
+    if contest.batch_size == 1:
+        entries |= {
+            entry: OneByOne(model, contest.compute(entry.dtype)) for entry in entries if entry.system == OURS
+        }
     yield from race(contest, model, rows, entries)
 
 

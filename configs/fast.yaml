@@ -8,6 +8,7 @@ model:
   blocks: 1
   share_tree: true
   conv_init: he
+  emoji: names
   level_pooling: mean
   head_width: 128
   tree_dropout: 0.1

@@ -10,6 +10,7 @@ model:
   blocks: 2
   share_tree: false
   conv_init: he
+  emoji: names
   tree_dropout: 0.3
   conv_dropout: 0.5
   head_dropout: 0.5

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 SECTIONS = {
-    "Prediction": "rct_jax: Detector Detector.load Detector.predict explain",
+    "Prediction": "rct_jax: Detector Detector.load Detector.predict Detector.embed Detector.warm_up "
+    "calibrate export explain",
     "Training": "rct_jax: train distill sweep default_loss",
     "What training passes around": "rct_jax.training.job: TrainResult; rct_jax.training.loss: Targets; "
     "rct_jax.training.trial: Event Event.model Event.stop",
@@ -17,7 +18,8 @@ SECTIONS = {
     "rct_jax.model.network: Output",
     "Evaluation": "rct_jax: evaluate evaluate_tool compare table audit",
     "Knowledge": "rct_jax: fetch_knowledge; rct_jax.knowledge: estimate_knowledge",
-    "Chains": "rct_jax: ChainScorer ChainScorer.load ChainScorer.score; rct_jax.chains.analysis: summarize",
+    "Chains": "rct_jax: ChainScorer ChainScorer.load ChainScorer.score ChainScorer.warm_up; "
+    " rct_jax.chains.analysis: summarize",
     "Encoders": "rct_jax: register_encoder; rct_jax.encoders: EncoderSpec EncoderSpec.from_config "
     "EncoderSpec.unsupported EncoderSpec.names EncoderSpec.adapt EncoderSpec.make_embeddings "
     "EncoderSpec.make_layer EncoderSpec.make_shared EncoderSpec.make_norm EncoderSpec.make_head BertSpec "

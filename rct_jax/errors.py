@@ -1,11 +1,22 @@
 """Errors that the command line reports in one message, without a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With escapes for the characters that would steer a terminal, or turn the rest of a line around."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 class UserError(ValueError):
     """Something the user can put right. The message names the file, row or setting. Exit status 2."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(printable(message))
 
 
 class TrainingError(RuntimeError):
@@ -22,5 +33,12 @@ class Interrupted(KeyboardInterrupt):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the closest choice, to append to a message; empty if none is close."""
-    close = difflib.get_close_matches(word, list(choices), n=1)
+    choices = list(choices)
+    if word.startswith(("--", "data.", "model.", "train.", "runtime.", "knowledge.", "distill.")):
+        # The section that they share says nothing of how alike two settings are.
+        ends = {choice: choice.lstrip("-").rpartition(".")[2] for choice in choices}
+        alike = difflib.get_close_matches(word.lstrip("-").rpartition(".")[2], set(ends.values()), cutoff=0.7)
+        close = difflib.get_close_matches(word, [own for own in choices if ends[own] in alike], 1, 0)
+    else:
+        close = difflib.get_close_matches(word, choices, n=1)
     return f" Did you mean '{close[0]}'?" if close else ""

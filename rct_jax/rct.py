@@ -30,6 +30,7 @@ from rct_jax.nn.dropout import NO_DROPOUT, Dropout
 from rct_jax.nn.params import Params, assign, params_of
 from rct_jax.nn.planning import plan_batches
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import open_run
 from rct_jax.runs.manifest import Manifest
 from rct_jax.schema import Task
 
@@ -73,11 +74,11 @@ class RCT(Network):
         """Open a trained run.
 
         Args:
-            run: A run folder.
+            run: A run folder, or an export by folder or Hugging Face name.
             rngs: Seeds dropout. By default `nnx.Rngs(0)`.
             dtype: The precision of matmuls, as in `runtime.dtype`. The weights are float32 in any case.
         """
-        return read_model(RunFolder(run)).for_user(rngs, dtype)
+        return read_model(open_run(run)).for_user(rngs, dtype)
 
     @classmethod
     def from_encoder(
@@ -196,6 +197,7 @@ class RCT(Network):
             knowledge_sources=self.origin.knowledge_sources,
             data=data or {},
             loss=loss,
+            exact_test=True,
             presets=current_presets(),
         )
 
@@ -206,7 +208,7 @@ class RCT(Network):
         return RCT(self.spec, self.vocabulary, params, self.origin, compute, rngs or nnx.Rngs(0))
 
     def _batcher(self, texts: Texts, knowledge: Knowledge) -> Batcher:
-        if not (examples := given_examples(texts, knowledge)):
+        if not (examples := given_examples(texts, knowledge, self.origin.config.data.for_new_rows())):
             raise UserError("There are no texts to pack.")
         tally = Tally()
         table = self.tokenizer()(examples, self.spec.knowledge, tally)

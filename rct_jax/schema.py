@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from jaxtyping import Bool, Float
+from pydantic import Field
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class Example:
     """Every column of the row as it was read, labels included."""
     where: str = ""
     """The file and row, for messages."""
+    original: Mapping[str, Any] | None = None
+    """The row as its file has it, where the `data` settings have changed `cells`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,10 @@ class Task:
     multi_label: bool = False
     unscored: tuple[str, ...] = ()
     """Labels that are classes of the model but stay out of the averaged scores."""
+    thresholds: Annotated[tuple[tuple[str, float], ...], Field(exclude=True)] = field(
+        default=(), compare=False, repr=False
+    )
+    """By label, in place of the default decision. They change no score, and are stored apart."""
 
 
 Lexicon = tuple[tuple[str, tuple[str, ...]], ...]

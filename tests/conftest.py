@@ -1,11 +1,13 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import rct_jax
+from rct_jax.cli.main import main
 from rct_jax.config import apply_overrides, load_config
 from tests import tiny
 
@@ -38,6 +40,18 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the program in this process, and gives its exit status, output and messages."""
+
+    def run(*args):
+        capsys.readouterr()
+        status = main([str(arg) for arg in args])
+        return subprocess.CompletedProcess(args, status, *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,6 @@
 """The model as a Flax module, and the examples of docs/extending.md, which are run as they stand there."""
 
 import json
-import re
-import sys
-import types
 from pathlib import Path
 
 import jax
@@ -18,6 +15,7 @@ from rct_jax.encoders import registry
 from rct_jax.inference.classifier import Classifier
 from tests import tiny
 from tests.encoders import checkpoints
+from tests.pages import example
 from tests.runs import logged
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
@@ -25,15 +23,6 @@ ROWS = tiny.sample_rows()[:8]
 TEXTS, KNOWLEDGE = [row["text"] for row in ROWS], [row["knowledge"] for row in ROWS]
 LABELS = np.array([row["toxic"] for row in ROWS])
 SMALL = {"model.max_length": 16, "model.width": 8, "model.head_width": 7, "model.encoder_layers": 1}
-
-
-def example(heading, **names):
-    """Run the first block of code under a heading, and give what it defines."""
-    code = re.search(rf"^## {heading}\n.*?```python\n(.*?)```", PAGE, re.S | re.M)[1]
-    module = sys.modules["example"] = types.ModuleType("example")
-    vars(module).update(names)
-    exec(code, vars(module))
-    return module
 
 
 def toxicity(run):
@@ -101,14 +90,14 @@ def test_train_and_eval_switch_dropout_and_each_call_draws_anew(quick_run, capsy
 
 def test_the_docs_own_loop(quick_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example("Your own loop", run=quick_run, texts=TEXTS * 5, labels=np.tile(LABELS, 5))
+    example("Your own loop", PAGE, run=quick_run, texts=TEXTS * 5, labels=np.tile(LABELS, 5))
     errors = [np.abs(toxicity(run) - LABELS).mean() for run in (quick_run, "runs/mine")]
     assert errors[1] < errors[0]
 
 
 def test_the_docs_own_loss_and_callback(quick_config, quick_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    own = example("Your own loss", config=quick_config)
+    own = example("Your own loss", PAGE, config=quick_config)
     run = own.result.path
     assert logged(run, field="task_losses")[0] == pytest.approx(logged(quick_run, field="task_losses")[0])
     assert logged(run)[0] > logged(quick_run)[0] + 1e-4
@@ -141,7 +130,7 @@ def test_a_loss_of_the_wrong_shape_is_named(quick_config, tmp_path):
 def test_the_docs_own_encoder_serves_a_classifier_and_rct(tmp_path, monkeypatch):
     monkeypatch.setattr(registry, "_FAMILIES", dict(registry._FAMILIES))
     checkpoints.save(tmp_path / "electra", "electra", embedding_size=10)
-    example("Your own encoder")
+    example("Your own encoder", PAGE)
     classifier = Classifier(tmp_path / "electra")
     expected = checkpoints.reference_logits(tmp_path / "electra", TEXTS)
     np.testing.assert_allclose(classifier.logits(classifier.tokenizer(TEXTS)), expected, atol=1e-4)

@@ -63,7 +63,7 @@ def prediction(rct, batcher, compute):
 
     def lowered(function, modules, *inputs, **static):
         program, weights = compiled.bind(function, modules, **static)
-        traced = program.trace(weights, *inputs)
+        traced = jax.jit(program.function).trace(weights, *inputs)
         name = names.get(function, function.__name__.strip("_"))
         texts[name] = traced.lower(lowering_platforms=("cuda",)).as_text()
         return traced.out_info

@@ -61,3 +61,14 @@ def test_a_sweep_of_format_1_resumes(tiny_encoder, tmp_path):
     before, config = table(), load_config(out / "best.yaml", {"train.seed": 42})
     rct_jax.sweep(config, {"train.seed": [1, 2, 3]}, trials=3, out=out)
     assert table()[:2] == before and [row["state"] for row in table()] == ["COMPLETE"] * 3
+
+
+def test_an_export_of_format_1_has_its_scores_and_its_threshold():
+    rows = [json.loads(line) for line in (STORED / "run-format-1-predictions.jsonl").read_text().splitlines()]
+    stored = json.loads((STORED / "export-format-1/thresholds.json").read_text())["tasks"]["toxic"]["toxic"]
+    detector = rct_jax.Detector.load(STORED / "export-format-1")
+    assert detector.tasks[0].thresholds == (("toxic", stored["threshold"]),)
+    for row, prediction in zip(rows, detector.predict(rows), strict=True):
+        assert prediction["tasks"]["toxic"]["scores"] == pytest.approx(
+            row["tasks"]["toxic"]["scores"], abs=1e-5
+        )

@@ -1,8 +1,9 @@
-"""What a checkpoint's labels mean. Their names decide, or else the user; their order never does."""
+"""What an entailment model's labels mean. Their names decide, or else the user; their order never does."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rct_jax.data.offence import label_index
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import fold, listing
 
@@ -15,17 +16,6 @@ _MEANINGS = {
     "not_entailment": ("non_entailment", "no_entailment", "not_entailed"),
 }
 _MEANING_OF = {fold(name): meaning for meaning, others in _MEANINGS.items() for name in (meaning, *others)}
-_OFFENSIVE = frozenset(
-    fold(name)
-    for name in (
-        *("offensive", "offensive language", "offence", "offense", "off", "toxic", "toxicity"),
-        *("severe toxic", "severe toxicity", "hate", "hateful", "hate speech", "identity hate"),
-        *("identity attack", "abusive", "abuse", "insult", "obscene", "threat"),
-    )
-)
-_HARMLESS = frozenset({"neutral", "normal", "neither", "none", "not", "clean", "benign"}) | {
-    negation + name for negation in ("no", "non", "not", "in") for name in _OFFENSIVE
-}
 
 
 class EntailmentLabels(NamedTuple):
@@ -71,34 +61,6 @@ def _renamed(own: Sequence[str], given: Labels, model: str) -> list[str]:
             raise UserError(
                 f"--labels: '{name}' is not one of {', '.join(_MEANINGS)}.{did_you_mean(name, _MEANINGS)}"
             )
-        if renamed.setdefault(_index(own, label, "--labels", model), name) != name:
+        if renamed.setdefault(label_index(own, label, "--labels", model), name) != name:
             raise UserError(f"--labels gives '{label}' two meanings.")
     return [renamed.get(index, label) for index, label in enumerate(own)]
-
-
-def offensive_labels(
-    own: Sequence[str], given: str | Sequence[str] | None, independent: bool, model: str
-) -> list[int]:
-    """Under one softmax every label must be known, since a wrong guess about one moves the others."""
-    if given is not None:
-        names = given.split(",") if isinstance(given, str) else given
-        chosen = sorted({_index(own, str(name).strip(), "--offensive-labels", model) for name in names})
-        if not chosen or (not independent and len(chosen) == len(own)):
-            raise UserError(f"--offensive-labels must name some of the labels of '{model}', and not all.")
-        return chosen
-    chosen = [index for index, label in enumerate(own) if fold(label) in _OFFENSIVE]
-    harmless = sum(fold(label) in _HARMLESS for label in own)
-    if not chosen or not (independent or (harmless and len(chosen) + harmless == len(own))):
-        raise UserError(
-            f"The labels of '{model}' are {listing(own)}. Say which of them mean offensive with "
-            "--offensive-labels LABEL,LABEL after its name."
-        )
-    return chosen
-
-
-def _index(own: Sequence[str], label: str, flag: str, model: str) -> int:
-    for spellings in (own, [fold(name) for name in own], [str(index) for index in range(len(own))]):
-        for spelling in (label, fold(label)):
-            if spellings.count(spelling) == 1:
-                return spellings.index(spelling)
-    raise UserError(f"{flag}: '{model}' has no label '{label}', only {listing(own)}.")

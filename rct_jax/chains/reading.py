@@ -31,6 +31,8 @@ def read_chains(
     mapping = {find_column(COLUMNS, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
     for ours in mapping.keys() - set(COLUMNS):
         raise UserError(f"data.columns: '{ours}' is not one of {', '.join(COLUMNS)}.")
+    if not all(isinstance(theirs, str) for theirs in mapping.values()):
+        raise UserError("data.columns: each of a chain's fields takes one column.")
     header = (mapping.get("chain", "chain"), "s1", "step1", "chain")
     rows = list(islice(read_rows(source, encoding=encoding, header=header, known=COLUMNS), limit))
     present = dict.fromkeys(column for row in rows for column in row.cells)

@@ -71,6 +71,12 @@ class ChainScorer:
         loaded = {os.fspath(key): load_detector(key, own, runtime, spread) for key, own in detectors.items()}
         return cls(Classifier(name, runtime, spread, batch_tokens), meanings, loaded)
 
+    def warm_up(self) -> None:
+        """Compile or load every program, the detectors' too, so that no later call does."""
+        self.classifier.warm_up()
+        for detector in self.detectors.values():
+            detector.warm_up()
+
     def score(self, chains: Iterable[Any]) -> list[ChainScore]:
         """One record for each chain, in order.
 

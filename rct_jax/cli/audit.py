@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from rct_jax.cli.settings import add_settings, given_settings
+from rct_jax.cli.settings import LAYOUT, add_settings, given_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("other", nargs="?", metavar="OTHER", help="a second corpus, whose words are compared")
     parser.add_argument("--top", type=int, default=20, metavar="N", help="words to show for each label")
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
-    add_settings(parser, ["data.columns", "data.encoding", "tasks"])
+    add_settings(parser, [*LAYOUT, "tasks"])
 
 
 def run(args: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ from rct_jax.cli.classifiers import add_classifiers, given_classifiers
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
 from rct_jax.config import Config, apply_overrides
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import refuse_overwriting
+from rct_jax.io.output import check_output
 
 log = logging.getLogger(__name__)
 
@@ -101,9 +101,7 @@ def run(args: argparse.Namespace) -> None:
 def _check_destinations(args: argparse.Namespace) -> None:
     if args.output == "-" and args.json:
         raise UserError("--output - and --json would share standard output. Name a file for --output.")
-    for source in (args.file, args.with_knowledge):
-        refuse_overwriting(source, args.output)
-        refuse_overwriting(source, args.page, "--page")
+    check_output(args.output)
     if args.page:
         from rct_jax.report.pages import check_page
 

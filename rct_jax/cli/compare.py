@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from rct_jax.cli.settings import add_settings, given_settings
 from rct_jax.config.roles import settings_with
 from rct_jax.config.section import Role
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import check_writable, refuse_overwriting
+from rct_jax.io.atomic import check_writable
 from rct_jax.io.output import check_output, write_rows
 from rct_jax.report.comparison import FORMATS, case_rows, comparison_as, style_of, write_comparison
+
+log = logging.getLogger(__name__)
 
 _CASES = 3
 
@@ -67,14 +70,15 @@ def deliver(result: Mapping[str, Any], args: argparse.Namespace) -> None:
         print(json.dumps(result))
     else:
         print(comparison_as(result, args.format, cases), end="")
-    if args.cases_output:
+    alone = all(len(section["systems"]) < 2 for section in result["sections"])
+    if alone and (args.cases or args.cases_output):
+        log.warning("Cases set models against each other. For one model's mistakes, use evaluate --errors.")
+    if args.cases_output and not alone:
         write_rows(args.cases_output, case_rows(result))
 
 
 def run(args: argparse.Namespace) -> None:
     settings, tools = given_settings(args), given_classifiers(args, "--tool")
-    refuse_overwriting(args.data, args.output)
-    refuse_overwriting(args.data, args.cases_output, "--cases-output")
     check_outputs(args)
     from rct_jax.evaluation.compare import compare
 

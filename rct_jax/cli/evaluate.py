@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tune-thresholds", action="store_true", help="add scores at thresholds tuned on dev"
     )
+    parser.add_argument("--errors", metavar="FILE", help="also list the mistakes there, most confident first")
     add_classifiers(parser, "--tool", "NAME", "a Hugging Face classifier to score, in place of a run")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     add_run_arguments(parser, optional=True)
@@ -54,7 +55,14 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(
             "A tool is scored on toxic as it is, without --tune-thresholds, --batch-size or --tasks."
         )
-    options: dict[str, Any] = {"settings": given_settings(args), "details": args.details, "by": args.by}
+    if args.errors == "-":
+        raise UserError("--errors must name a file, since the scores go to standard output.")
+    options: dict[str, Any] = {
+        "settings": given_settings(args),
+        "details": args.details,
+        "by": args.by,
+        "errors": args.errors,
+    }
     from rct_jax.inference.evaluation import evaluate
     from rct_jax.report.evaluation import further_tables
     from rct_jax.runtime.process import profiled

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import logging
+import os
 import sys
 from collections import Counter
 from collections.abc import Mapping
@@ -9,7 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rct_jax.cli.settings import _PREFIX, add_settings, given_settings
+from rct_jax.cli.settings import _PREFIX, LAYOUT, add_settings, given_settings
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.loading import parse_yaml
@@ -18,13 +20,17 @@ from rct_jax.data.sources import find_sources
 from rct_jax.errors import UserError
 from rct_jax.io.cells import find_column
 from rct_jax.io.output import check_output, write_rows
+from rct_jax.io.workbook import count_sheets
 from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses
 from rct_jax.knowledge.missing import report_if_labelled
+from rct_jax.knowledge.sources import SOURCE_COLUMN
 from rct_jax.schema import Example
 
-DATA_SETTINGS = ["data.name", "data.dir", "data.language", "data.columns", "data.encoding"]
+log = logging.getLogger(__name__)
+
+DATA_SETTINGS = ["data.name", "data.dir", "data.language", *LAYOUT]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     rows.add_argument("--split", choices=["train", "dev", "test"], help="A split of --data.name or --config.")
     parser.add_argument("--output", metavar="FILE", help="By default JSON Lines on standard output.")
     parser.add_argument("--dry-run", action="store_true", help="Estimate the tokens, and send nothing.")
-    parser.add_argument("--replace", action="store_true", help="Drop the knowledge that rows already have.")
+    parser.add_argument("--replace", action="store_true", help="Ask again for rows that have knowledge.")
     parser.add_argument("--json", action="store_true", help="Print the summary as JSON.")
     add_llm_arguments(parser)
     add_settings(parser, DATA_SETTINGS)
@@ -83,9 +89,8 @@ def require_source(config: Config) -> None:
 def run(args: argparse.Namespace) -> int:
     config = llm_config(args)
     # All rows are read first, so that a fault in the last costs nothing.
-    rows = _read(args, config)
-    if args.replace:
-        rows = [replace(row, knowledge=None) for row in rows]
+    given = _read(args, config)
+    rows = [replace(row, knowledge=None) for row in given] if args.replace else given
     if args.dry_run:
         plan = estimate(rows, config.knowledge, args.retry_refused)
         wording = (
@@ -95,11 +100,21 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(plan) if args.json else wording.format(**plan))
         return 0
     require_source(config)
-    check_output(args.output)
+    in_place = _is_in_place(args, config)
+    check_output(args.output, in_place)
     with Asker(config.knowledge, retry_refused=args.retry_refused) as asker:
         filled = fill(rows, asker)
         asker.report()
-    write_rows(args.output, (_cells(row, config) for row in filled))
+    unanswered = [
+        old.knowledge is not None and new.knowledge is None for old, new in zip(given, filled, strict=True)
+    ]
+    if any(unanswered):
+        log.warning(f"{sum(unanswered)} rows got no new knowledge, and keep what they had.")
+        filled = [
+            _restored(*pair) if lost else pair[1]
+            for *pair, lost in zip(given, filled, unanswered, strict=True)
+        ]
+    write_rows(args.output, (_cells(row, config) for row in filled), in_place)
     statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     warn_of_misses(statuses, config.knowledge)
     summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
@@ -113,9 +128,25 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(wanted) and wanted <= {"empty", "rejected", "failed", "missing"})
 
 
+def _is_in_place(args: argparse.Namespace, config: Config) -> bool:
+    """Whether --output names --input, which is refused where the file holds more than its rows."""
+    paths = [os.path.expanduser(path or "-") for path in (args.input, args.output)]
+    if "-" in paths or not all(map(os.path.isfile, paths)) or not os.path.samefile(*paths):
+        return False
+    if config.data.header or count_sheets(paths[0]) > 1:
+        cause = "It would gain a header" if config.data.header else "It would lose its other sheets"
+        raise UserError(f"{args.input} cannot be filled in place. {cause}. Name another file for --output.")
+    return True
+
+
+def _restored(old: Example, new: Example) -> Example:
+    cells = {"knowledge": old.knowledge, SOURCE_COLUMN: old.cells.get(SOURCE_COLUMN)}
+    return replace(new, knowledge=old.knowledge, cells={**new.cells, **cells})
+
+
 def _read(args: argparse.Namespace, config: Config) -> list[Example]:
     if args.input is not None:
-        return list(read_examples(args.input, columns=config.data.columns, encoding=config.data.encoding))
+        return list(read_examples(args.input, **config.data.layout))
     sources = find_sources(config.data)
     if args.split not in sources:
         raise UserError(
@@ -127,7 +158,7 @@ def _read(args: argparse.Namespace, config: Config) -> list[Example]:
 def _cells(row: Example, config: Config) -> Mapping[str, Any]:
     """A column that is mapped to knowledge is filled too, or the same mapping would hide the new text."""
     ours = find_column(config.data.columns, "knowledge")
-    theirs = ours and find_column(row.cells, config.data.columns[ours])
+    theirs = ours and find_column(row.cells, str(config.data.columns[ours]))
     if theirs and row.cells[STATUS_COLUMN] != "given":
         return {**row.cells, theirs: row.knowledge}
     return row.cells

@@ -5,17 +5,22 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from rct_jax import __version__
-from rct_jax.errors import TrainingError, UserError, did_you_mean
+from rct_jax.errors import Interrupted, TrainingError, UserError, did_you_mean, printable
+from rct_jax.io.guard import guarding
 from rct_jax.runtime import hosts
 
 COMMANDS = {
     "train": "Train a detector",
     "evaluate": "Score a run on labelled rows",
-    "predict": "Label texts with a run",
+    "calibrate": "Choose a run's thresholds, and store them",
+    "predict": "Label texts with a run or a Hugging Face classifier",
+    "export": "Write a run as a small folder to share",
     "explain": "Write a page that shows how a run read some texts",
     "compare": "Put runs side by side, with significance tests",
     "table": "Run one of the paper's tables, or your own",
@@ -34,7 +39,7 @@ class _StderrHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -65,7 +70,33 @@ def _join_hosts(args: argparse.Namespace) -> None:
     if not hosts.is_lead():
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         logging.getLogger("rct_jax").setLevel(logging.ERROR)
-        args.output = args.plots = args.page = None
+        args.output = args.plots = args.page = args.errors = None
+
+
+def _inputs(args: argparse.Namespace) -> Iterator[str]:
+    """Every argument that may name a file to read."""
+    for name, value in vars(args).items():
+        if name not in ("argv", "output", "cases_output", "errors", "page", "text", "knowledge"):
+            yield from (
+                own for own in (value if isinstance(value, list) else [value]) if isinstance(own, str)
+            )
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """As on Ctrl-C, so that no half-written file stays behind."""
+
+    def unwind(number: int, frame: object) -> None:
+        raise Interrupted("terminated", number)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -87,13 +118,14 @@ def _run(argv: Sequence[str] | None) -> int:
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         _join_hosts(args)
-        return import_module(f"rct_jax.cli.{args.command}").run(args) or 0
+        with _unwinding_on_sigterm(), guarding(*_inputs(args)):
+            return import_module(f"rct_jax.cli.{args.command}").run(args) or 0
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Keep the interpreter's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError, TrainingError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         return 1 if isinstance(error, TrainingError) else 2
     except KeyboardInterrupt as stop:
         print(str(stop) or "interrupted", file=sys.stderr)

@@ -1,12 +1,15 @@
 """rct-jax predict"""
 
 import argparse
+from collections.abc import Iterable
+from itertools import tee
 
 from rct_jax.cli.settings import add_profile, add_settings, given_settings
+from rct_jax.config import Config, apply_overrides
 from rct_jax.config.roles import settings_with
 from rct_jax.config.section import Role
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import refuse_overwriting
+from rct_jax.schema import Example
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +18,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         metavar="FILE",
         help="a file, in the format of its extension; by default JSON lines are printed",
+    )
+    parser.add_argument(
+        "--keep-columns", action="store_true", help="add the input's other columns to each record"
+    )
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        default=[],
+        metavar="TASK=VALUE",
+        help="in place of the run's own; TASK.LABEL=VALUE for one label; may be repeated",
+    )
+    parser.add_argument(
+        "--offensive-labels",
+        metavar="LABEL,...",
+        help="a classifier's labels that mean toxic, if names do not say",
     )
     add_run_arguments(parser)
 
@@ -29,8 +47,12 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_run_arguments(parser: argparse.ArgumentParser, optional: bool = False) -> None:
-    parser.add_argument("run", metavar="RUN", nargs="?" if optional else None, help="the run folder")
-    parser.add_argument("--batch-size", type=int, metavar="N", help="rows in a batch; by default 32 a device")
+    parser.add_argument(
+        "run", metavar="RUN", nargs="?" if optional else None, help="a run folder, or a Hugging Face name"
+    )
+    parser.add_argument(
+        "--batch-size", type=int, metavar="N", help="compile programs for batches of this size"
+    )
     add_profile(parser)
     add_settings(parser, settings_with(Role.AT_USE))
 
@@ -38,20 +60,43 @@ def add_run_arguments(parser: argparse.ArgumentParser, optional: bool = False) -
 def check_input(args: argparse.Namespace) -> None:
     if args.knowledge and len(args.knowledge) != len(args.text or ()):
         raise UserError("Give one --knowledge for each --text. A file has it in its column 'knowledge'.")
-    refuse_overwriting(args.input, args.output)
+
+
+def _thresholds(given: list[str]) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in (own.rsplit("=", 1) for own in given)}
+    except ValueError:
+        raise UserError("Write --threshold as TASK=VALUE, such as toxic=0.8.") from None
 
 
 def run(args: argparse.Namespace) -> None:
     check_input(args)
-    settings = given_settings(args)
-    from rct_jax.inference.detector import given_examples
+    settings, thresholds = given_settings(args), _thresholds(args.threshold)
+    from rct_jax.data.examples import given_examples, read_examples, with_columns
+    from rct_jax.inference.detector import Detector
     from rct_jax.inference.inputs import OpenRun
-    from rct_jax.io.output import write_rows
-    from rct_jax.runs.folder import RunFolder
+    from rct_jax.io.output import check_output, write_rows
+    from rct_jax.runs.locate import find_run
     from rct_jax.runtime.process import profiled
 
-    opened = OpenRun(RunFolder(args.run), settings)
-    examples = given_examples(args.text, args.knowledge) if args.text else opened.read(args.input)
-    detector = opened.detector()
+    check_output(args.output)
+    folder = find_run(args.run)
+    opened = folder and OpenRun(folder, settings)
+    config = opened.config if opened else apply_overrides(Config(), settings)
+    layout = opened.layout if opened else config.data
+    rows: Iterable[Example] = (
+        given_examples(args.text, args.knowledge) if args.text else read_examples(args.input, **layout.layout)
+    )
+    detector = Detector.load(
+        folder.path if folder else args.run,
+        dtype=config.runtime.dtype,
+        attention=config.runtime.attention,
+        thresholds=thresholds,
+        offensive_labels=args.offensive_labels,
+    )
+    rows, kept = opened.with_knowledge(rows) if opened else rows, None
+    if args.keep_columns:
+        rows, kept = tee(rows)
     with profiled(args.profile):
-        write_rows(args.output, detector.stream(opened.with_knowledge(examples), batch_size=args.batch_size))
+        predictions = detector.stream(rows, batch_size=args.batch_size)
+        write_rows(args.output, predictions if kept is None else map(with_columns, predictions, kept))

@@ -27,6 +27,12 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
     width = max(len(name) for name, _ in lines)
     for name, cells in lines:
         print(f"{name:<{width}}" + "".join(f"{cell:>11}" for cell in cells))
+    for task, own in report.get("thresholds", {}).items():
+        print(
+            one_line(
+                f"Thresholds of {task}: {', '.join(f'{label} {value:.4g}' for label, value in own.items())}"
+            )
+        )
     print("A task's precision, recall, f1 and auroc are weighted by its labels' shares of the rows.")
 
 

@@ -4,9 +4,11 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, get_args, get_origin
 
+from rct_jax.config import DataConfig
 from rct_jax.config.loading import parse_yaml, setting_fields
 
 _PREFIX = "setting:"
+LAYOUT = [f"data.{name}" for name in DataConfig().layout]
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
@@ -33,7 +35,10 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     for name, field in setting_fields():
         value = getattr(args, _PREFIX + name, None)
         if value is not None:
-            kinds = {get_origin(kind) for kind in (field.annotation, *get_args(field.annotation))}
+            options = field.annotation, *get_args(field.annotation)
+            kinds = {get_origin(getattr(kind, "__origin__", None)) for kind in options} | set(
+                map(get_origin, options)
+            )
             structured = value == "null" or kinds & {tuple, dict}
             settings[name] = parse_yaml(value, f"--{name}") if structured else value
     return settings

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from rct_jax.cli.scores import print_best
-from rct_jax.cli.settings import add_settings, given_settings
+from rct_jax.cli.settings import add_settings, given_settings, names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="stop trials below the median; by default except in a grid",
     )
     parser.add_argument("--seed", type=int, default=0, help="the seed of the search")
+    parser.add_argument(
+        "--seeds", type=names, metavar="N,...", help="train each trial with these, and average"
+    )
+    parser.add_argument(
+        "--keep-best",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="at the end, repeat the best trial as a run in best/; on by default",
+    )
     parser.add_argument("--together", type=int, metavar="N", help="trials to train at once, under vmap")
     parser.add_argument("--gpus", metavar="0,1,...", help="start a worker on each of these GPUs")
     parser.add_argument("--storage", metavar="URL", help="a database, for workers on several machines")
@@ -47,13 +56,25 @@ def run(args: argparse.Namespace) -> int:
         return _run_workers(args.argv, [gpu.strip() for gpu in args.gpus.split(",")])
     from rct_jax.sweeps.sweep import sweep
 
-    options = ("trials", "out", "search", "prune", "seed", "together", "storage", "worker_timeout")
+    options: tuple[str, ...] = (
+        "trials",
+        "out",
+        "search",
+        "prune",
+        "seed",
+        "together",
+        "storage",
+        "worker_timeout",
+    )
+    options += ("seeds", "keep_best")
     result = sweep(
         args.config, args.space, settings=settings, **{name: getattr(args, name) for name in options}
     )
     print_best(result, f"in trial {result.best_trial}")
     for name, value in result.settings.items():
         print(f"  {name}: {value}")
+    if result.run:
+        print(f"Its run: {result.run}")
     print(result.path)
     return 0
 

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,28 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 Presets = dict[str, dict[str, Any]]
 """The settings of each preset, by section."""
+_MOST_VALUES = 100_000
 
 
 class _Loader(yaml.SafeLoader):
     """Leaves scalars as text for the schema to convert: the label `no` is no boolean, `1e-5` a number."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases of aliases make a short file stand for billions of values."""
+
+        @cache
+        def size(node: yaml.Node) -> int:
+            if isinstance(node, yaml.ScalarNode):
+                return 1 + len(node.value) // 100
+            return 1 + sum(
+                map(size, chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value)
+            )
+
+        if size(node) > _MOST_VALUES:
+            raise yaml.YAMLError(f"with its aliases expanded, it holds over {_MOST_VALUES:,} values")
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -139,5 +157,5 @@ def _validate(values: dict[str, Any], prefix: str) -> Config:
         if first["type"] == "extra_forbidden":
             hint = did_you_mean(str(first["loc"][-1]), TaskConfig.model_fields)
             raise UserError(f"{prefix}There is no setting '{name}'.{hint}") from None
-        given = "" if isinstance(first["input"], dict) else f", not {first['input']!r}"
+        given = "" if isinstance(first["input"], dict) else f", not {first['input']!r:.200}"
         raise UserError(f"{prefix}{name}: {first['msg'].removeprefix('Value error, ')}{given}.") from None

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 
 class Role(Enum):
@@ -32,3 +32,10 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
     )
+
+    @field_validator("*")
+    @classmethod
+    def _fits_float32(cls, value: object) -> object:
+        if isinstance(value, float) and abs(value) > 1e38:
+            raise ValueError("must be at most 1e38, as float32 holds no more")
+        return value

@@ -4,7 +4,7 @@ The defaults are the paper's model. A stored run lacks the settings that came af
 default must be the behaviour from before it. Better choices go into the presets.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
@@ -15,6 +15,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Criterion = Literal["f1", "macro_f1", "auroc", "loss"]
 
+Names = Annotated[tuple[str, ...], Field(min_length=1)]
 DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
 
 
@@ -52,10 +53,48 @@ class DataConfig(Section):
     """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
     language: Literal["en", "zh"] | None = None
     """The language of the built-in task wording. By default the corpus's, or else English."""
-    columns: Annotated[dict[str, str], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
-    """Which of the file's columns to read as which of ours, such as {text: comment}."""
+    columns: Annotated[dict[str, str | Names], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
+    """The file's column for each of ours, such as {text: comment}. A list of 0/1 columns is one task."""
+    header: Annotated[Names | None, Role.INCIDENTAL, Role.AT_USE] = None
+    """The columns of a file that has no header, such as [text, toxic]."""
+    labels: Annotated[dict[str, dict[str, str | None]], Role.INCIDENTAL, Role.AT_USE] = Field(
+        default_factory=dict
+    )
+    """A file's values as our labels, such as {toxic: {OFF: toxic, NOT: non_toxic}}. null is unlabelled."""
+    cutoffs: Annotated[dict[str, float], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
+    """Read a task's column of scores as yes from this value on, such as {toxic: 0.5}."""
     encoding: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = None
     """The files' encoding, where it is neither UTF-8 nor UTF-16."""
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        """From Python a value may be a number or a boolean."""
+
+        def text(item: object) -> object:
+            return str(item) if isinstance(item, int | float) else item
+
+        if not (isinstance(value, dict) and all(isinstance(own, dict) for own in value.values())):
+            raise ValueError(
+                "must map each task to its values, such as {toxic: {OFF: toxic, NOT: non_toxic}}"
+            )
+        return {task: {text(k): text(v) for k, v in own.items()} for task, own in value.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in ("id", "text", "knowledge"):
+            if not isinstance(self.columns.get(name, ""), str):
+                raise ValueError(f"columns: {name} takes one column. Only a task can have several")
+        return self
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The settings that say how a table is read."""
+        return {name: getattr(self, name) for name in ("columns", "header", "labels", "cutoffs", "encoding")}
+
+    def for_new_rows(self) -> "DataConfig":
+        """A run's layout carries over to a new file, but the encoding of its own files does not."""
+        return DataConfig.model_validate(self.layout | {"encoding": None})
 
 
 class ModelConfig(Section):
@@ -71,6 +110,8 @@ class ModelConfig(Section):
     """Name prefixes of further checkpoint weights to pass over, such as [adapter]."""
     lowercase: bool | None = None
     """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
+    emoji: Literal["unknown", "names"] = "unknown"
+    """Under names, an emoji that the vocabulary lacks is read by its name, and spares the word it touches."""
     max_length: int = Field(default=160, ge=8)
     """The most tokens of a text, and of its knowledge, special and task tokens included."""
     template: str = "{text}"
@@ -163,6 +204,8 @@ class TrainConfig(Section):
     """AdamW's decay. Biases, norms, queries, alpha and epsilon are spared."""
     clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
+    init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
+    """A run or export to start from. Its encoder is used, and each of its other weights that fits."""
     frozen_layers: Annotated[int | None, Role.FIXED] = Field(default=None, ge=0)
     """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (

@@ -4,8 +4,11 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from rct_jax.config import DataConfig
+from rct_jax.data.mapping import Columns, Mapper, their_columns
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import as_text, find_column, is_blank, is_missing
+from rct_jax.io.memory import is_table
 from rct_jax.io.tables import Row, Source, read_rows
 from rct_jax.schema import Example
 
@@ -16,29 +19,52 @@ _COLUMNS = (*INPUT_COLUMNS, "toxic", "toxic_type", "expression", "target")
 
 
 def read_examples(
-    source: Source, *, columns: Mapping[str, str] | None = None, encoding: str | None = None
+    source: Source,
+    *,
+    columns: Columns | None = None,
+    header: Sequence[str] | None = None,
+    labels: Mapping[str, Mapping[str, str | None]] | None = None,
+    cutoffs: Mapping[str, float] | None = None,
+    encoding: str | None = None,
+    first: int = 1,
 ) -> Iterator[Example]:
-    """Stream examples, those with an empty text included.
+    """Stream examples, those with an empty text included, and number them from `first`.
 
-    `columns` maps our names to the file's, such as {"text": "comment"}. A file that lacks a mapped
-    column is read by our name, so that one mapping serves all the files of a run.
+    The other arguments are the `data` settings of their names. A file that lacks a mapped column is read by
+    our name, so that one mapping serves all the files of a run.
     """
     mapping = {find_column(_COLUMNS, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
-    header = tuple(dict.fromkeys((mapping.get("text", "text"), "text")))
-    rows = read_rows(source, encoding=encoding, header=header, known=_COLUMNS)
-    unseen, seen = dict(mapping), set[str]()
-    for number, row in enumerate(rows, 1):
+    needed = tuple(dict.fromkeys((str(mapping.get("text", "text")), "text")))
+    rows = read_rows(source, encoding=encoding, header=needed, known=_COLUMNS, given=header)
+    mapper, unseen, seen = Mapper(mapping, labels or {}, cutoffs or {}), their_columns(mapping), set[str]()
+    for number, row in enumerate(rows, first):
         if unseen:
-            unseen = {ours: theirs for ours, theirs in unseen.items() if not find_column(row.cells, theirs)}
+            unseen = [(ours, theirs) for ours, theirs in unseen if not find_column(row.cells, theirs)]
             seen.update(row.cells)
-        yield to_example(Row(_mapped(row.cells, mapping), row.where), number)
-    for ours, theirs in unseen.items():
+        if mapping or labels or cutoffs:
+            yield to_example(Row(mapper(row.cells), row.where), number, row.cells)
+        else:
+            yield to_example(row, number)
+    for ours, theirs in unseen:
         hint = did_you_mean(theirs, seen - {ours})
         if hint or (seen and ours in INPUT_COLUMNS):
             logger.warning("data.columns: there is no column '%s' to read as '%s'.%s", theirs, ours, hint)
 
 
-def to_example(row: Row, number: int) -> Example:
+def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
+    """A result with the other columns of its row. One whose name is taken becomes `original_NAME`."""
+    result, own = dict(record), example.original or example.cells
+    for column, value in own.items():
+        if column in ("id", "text") and as_text(value) == record[column]:
+            continue
+        name = column
+        while name in result or name.partition(".")[0] in record or (name != column and name in own):
+            name = f"original_{name}"
+        result[name] = value
+    return result
+
+
+def to_example(row: Row, number: int, original: Mapping[str, Any] | None = None) -> Example:
     identifier, text, knowledge = (_string(row, column) for column in INPUT_COLUMNS)
     return Example(
         id=str(number) if is_blank(identifier) else identifier,
@@ -46,6 +72,7 @@ def to_example(row: Row, number: int) -> Example:
         knowledge=None if is_missing(knowledge) else knowledge,
         cells=row.cells,
         where=row.where,
+        original=original,
     )
 
 
@@ -57,19 +84,18 @@ def _string(row: Row, column: str) -> str:
     return as_text(value)
 
 
-def _mapped(cells: dict[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]:
-    """Adds our names. The file's columns stay; one that is in the way becomes `original_NAME`."""
-    result = dict(cells)
-    for ours, theirs in mapping.items():
-        column = find_column(cells, theirs)
-        if column is not None and column != ours:
-            if ours in cells and cells[ours] != cells[column]:
-                result.setdefault(f"original_{ours}", cells[ours])
-            result[ours] = cells[column]
-    return result
-
-
-def given_examples(texts: str | Iterable[str], knowledge: str | Iterable[str | None] | None) -> list[Example]:
+def given_examples(
+    texts: Any, knowledge: str | Iterable[str | None] | None, layout: DataConfig | None = None
+) -> list[Example]:
+    """From strings, or from rows in memory, which are read under `layout`."""
+    if isinstance(texts, Iterator):
+        texts = list(texts)
+    if is_table(texts) or (
+        isinstance(texts, list | tuple) and any(isinstance(row, Mapping) for row in texts)
+    ):
+        if knowledge is not None:
+            raise UserError("Rows have their knowledge in a column 'knowledge', and not beside them.")
+        return list(read_examples(texts, **(layout or DataConfig()).layout))
     given = _strings(texts, "texts")
     analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
     if len(analyses) != len(given):

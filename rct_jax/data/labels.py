@@ -1,6 +1,7 @@
 """Label cells, as people write them, turned into arrays."""
 
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,15 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from rct_jax.data.offence import means_offensive
 from rct_jax.errors import UserError, did_you_mean
-from rct_jax.io.cells import as_text, find_column, fold, is_blank, is_missing, listing
+from rct_jax.io.cells import ClassName, as_text, find_column, fold, is_blank, is_missing, listing
 from rct_jax.schema import Example, Labels, Task, label_slices
+
+log = logging.getLogger(__name__)
 
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "是", "wahr", "vrai", "verdadero"})
 _FALSE = frozenset({"0", "false", "f", "no", "n", "否", "falsch", "faux", "falso"})
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?(?:[eE][-+]?0+)?")
+_FRACTION = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|[-+]?\d+[eE]-\d+|0,\d{2,}")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_-]+(?=\d)")
 _SEPARATOR = re.compile(r"[,;|\n，；、]")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)["]""")
+
+
+class Unreadable(str):
+    """In place of a cell, why it is no label. It is an error only where labels are needed."""
 
 
 def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
@@ -24,9 +34,21 @@ def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
     values = np.zeros((len(examples), sum(len(task.labels) for task in tasks)), np.float32)
     known = np.zeros((len(examples), len(tasks)), bool)
     for index, (task, span) in enumerate(zip(tasks, label_slices(tuple(tasks)), strict=True)):
-        spellings = _spellings(task)
-        for row, example in enumerate(examples):
-            chosen = _choose(example, task, spellings)
+        cells = [label_cell(example, task.name) for example in examples]
+        spellings, by_position = _spellings(task), hot_length(cells) == len(task.labels)
+        spellings |= _class_spellings(task, cells, spellings)
+        for row, (example, cell) in enumerate(zip(examples, cells, strict=True)):
+            if by_position and not is_missing(cell):
+                cell = [
+                    label
+                    for label, held in zip(task.labels, as_list(cell) or (), strict=True)
+                    if truth_of(held)
+                ]
+            try:
+                chosen = _choose(cell, task, spellings)
+            except UserError as error:
+                advice = _advice(task, cells, spellings)
+                raise UserError(f"{example.where or f'Row {example.id}'}: {error}{advice}") from None
             if chosen is not None:
                 known[row, index] = True
                 values[row, span][chosen] = 1
@@ -37,7 +59,35 @@ def label_cell(example: Example, task: str) -> Any:
     """The cell that holds a task's labels, or None where it is missing or empty."""
     column = find_column(example.cells.keys(), task)
     value = None if column is None else example.cells[column]
+    if isinstance(value, Unreadable):
+        raise UserError(f"{example.where}: {value}")
     return None if is_blank(value) else value
+
+
+def truth_of(value: Any) -> bool | None:
+    """None for a cell that says neither yes nor no."""
+    key = label_key(as_text(value))
+    return True if key in _TRUE else False if key in _FALSE else None
+
+
+def hot_length(cells: Iterable[Any]) -> int | None:
+    """If every cell is a list of equally many zeros and ones, that number: they mark labels by position."""
+    lengths = set()
+    for cell in cells:
+        if not is_missing(cell):
+            items = as_list(cell) or ()
+            if len(items) < 2 or not all(
+                label_key(as_text(item)) in ("0", "1", "true", "false") for item in items
+            ):
+                return None
+            lengths.add(len(items))
+    return lengths.pop() if len(lengths) == 1 else None
+
+
+def are_scores(names: Iterable[str]) -> bool:
+    """Whether these are all numbers, and some of them fractions."""
+    others = [name for name in names if not _WHOLE_NUMBER.fullmatch(name)]
+    return bool(others) and all(_FRACTION.fullmatch(name) for name in others)
 
 
 def label_key(name: str) -> str:
@@ -46,7 +96,9 @@ def label_key(name: str) -> str:
     if number := _WHOLE_NUMBER.fullmatch(name):
         return number[1]
     # At either end a hyphen is a minus sign, as in -0.5 and A-.
-    return "-" * name.startswith("-") + fold(name) + "-" * name.endswith("-") or name
+    return (
+        "-" * name.startswith("-") + fold(_BETWEEN_DIGITS.sub("~", name)) + "-" * name.endswith("-") or name
+    )
 
 
 def as_list(value: Any) -> list[Any] | None:
@@ -62,7 +114,8 @@ def as_list(value: Any) -> list[Any] | None:
     except (ValueError, RecursionError):
         if not _QUOTED.sub("", text[1:-1]).strip(", \n"):
             return [single or double for single, double in _QUOTED.findall(text)]
-        return _SEPARATOR.split(text[1:-1])
+        numbers = re.fullmatch(r"[\d.\s]+", text[1:-1])  # as NumPy prints them
+        return [own.rstrip(".") for own in text[1:-1].split()] if numbers else _SEPARATOR.split(text[1:-1])
 
 
 def label_names(value: Any, multi_label: bool) -> list[str]:
@@ -112,9 +165,32 @@ def _spellings(task: Task) -> dict[str, int]:
     return dict.fromkeys(_TRUE, yes) | dict.fromkeys(_FALSE | _negations(keys[yes]), 1 - yes) | spellings
 
 
-def _choose(example: Example, task: Task, spellings: dict[str, int]) -> list[int] | None:
-    value = label_cell(example, task.name)
-    if isinstance(value, str) and (index := spellings.get(label_key(value))) is not None:
+def _class_spellings(task: Task, cells: Iterable[Any], spellings: dict[str, int]) -> dict[str, int]:
+    """Declared classes that are not the task's labels are read by their meaning, or else their numbers."""
+    items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))
+    classes = {label_key(item): item for item in items if isinstance(item, ClassName)}
+    others = {key: own for key, own in classes.items() if key not in spellings}
+    meanings = {key: means_offensive(own) for key, own in others.items()}
+    if task.name == "toxic" and (yes := affirmative(task)) is not None and None not in meanings.values():
+        return {key: yes if meaning else 1 - yes for key, meaning in meanings.items()}
+    # Numbers would contradict a class that is known by its name.
+    if (
+        not others
+        or len(others) < len(classes)
+        or not all(str(own.number) in spellings for own in others.values())
+    ):
+        return {}
+    read = {key: spellings[str(own.number)] for key, own in others.items()}
+    pairs = listing(f"{others[key]} as {task.labels[index]}" for key, index in read.items())
+    log.warning(
+        f"The classes of {task.name} are read by their numbers: {pairs}. --data.labels can say otherwise."
+    )
+    return read
+
+
+def _choose(value: Any, task: Task, spellings: dict[str, int]) -> list[int] | None:
+    several = task.multi_label and isinstance(value, str) and re.fullmatch(r"\s*\d+,\d+\s*", value)
+    if isinstance(value, str) and not several and (index := spellings.get(label_key(value))) is not None:
         return [index]
     if is_missing(value):
         return None
@@ -124,7 +200,7 @@ def _choose(example: Example, task: Task, spellings: dict[str, int]) -> list[int
             chosen.add(spellings[label_key(name)])
         elif not (task.multi_label and label_key(name) == "none"):
             raise UserError(
-                f"{example.where or f'Row {example.id}'}: '{listing([name])}' is not a label of {task.name}. "
+                f"'{listing([name])}' is not a label of {task.name}. "
                 f"The allowed values are: {listing(task.labels, 100)}"
                 f"{' (or 0 and 1)' if '1' in spellings and '1' not in task.labels else ''}."
                 + did_you_mean(name[:100], task.labels)
@@ -134,6 +210,32 @@ def _choose(example: Example, task: Task, spellings: dict[str, int]) -> list[int
     if not chosen and "none" in spellings:
         return [spellings["none"]]
     raise UserError(
-        f"{example.where or f'Row {example.id}'}: {task.name} takes exactly one of "
-        f"{listing(task.labels, 100)}, but the row has {len(chosen)}."
+        f"{task.name} takes exactly one of {listing(task.labels, 100)}, but the row has {len(chosen)}."
     )
+
+
+def _advice(task: Task, cells: Sequence[Any], spellings: dict[str, int]) -> str:
+    """The setting that would help, with the column's own values."""
+    if length := hot_length(cells):
+        return f" Its lists mark {length} labels by position, and the task has {len(task.labels)}." * (
+            length != len(task.labels)
+        )
+    names = dict.fromkeys(
+        name for cell in cells if not is_missing(cell) for name in label_names(cell, task.multi_label)
+    )
+    if are_scores(names):
+        return f" To read scores as labels, add --data.cutoffs '{{{task.name}: 0.5}}'."
+    unknown = [name for name in names if label_key(name) not in spellings]
+    # With a 2 beside them, 0 and 1 are the numbers of classes, and no longer no and yes.
+    unknown = sorted(names) if any(name.isdecimal() for name in unknown) and len(names) < 9 else unknown
+    return f" To map this file's values, add {labels_flag(task.name, unknown)}." * bool(unknown)
+
+
+def labels_flag(task: str, values: Sequence[str]) -> str:
+    def quoted(value: str) -> str:
+        return value if re.fullmatch(r"[\w.-]{1,40}", value) else json.dumps(value[:40], ensure_ascii=False)
+
+    pairs = ", ".join(
+        f"{quoted(value)}: {'null' if label_key(value) == '-1' else 'LABEL'}" for value in values[:8]
+    )
+    return f"--data.labels '{{{task}: {{{pairs}}}}}'"

@@ -11,7 +11,7 @@ def corpus_at(reference: object, like: DataConfig) -> DataConfig | None:
     """The settings for a folder or a corpus, with the columns and encoding of `like`; else None."""
     if not isinstance(reference, str | os.PathLike):
         return None
-    word, layout = os.fspath(reference), like.model_dump(include={"columns", "encoding"})
+    word, layout = os.fspath(reference), like.layout
     path = Path(word).expanduser()
     if os.path.exists(path):
         if not (word and path.is_dir()):

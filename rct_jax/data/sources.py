@@ -1,5 +1,6 @@
 """Where each split comes from, given the data settings. Nothing is read until a split is asked for."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -18,6 +19,7 @@ Reader = Callable[[], Iterator[Example]]
 
 _STEMS = {"train": ("train",), "dev": ("dev", "val", "valid", "validation"), "test": ("test",)}
 _FORMATS = ("jsonl", "ndjson", "json", "csv", "tsv", "parquet", "xlsx")
+_SHARD = re.compile(rf"([a-z]+)-(\d+)-of-(\d+)(?:-\w+)?\.(?:{'|'.join(_FORMATS)})(?:\.gz)?")
 
 
 def find_sources(data: DataConfig) -> dict[str, Reader]:
@@ -32,7 +34,7 @@ def find_sources(data: DataConfig) -> dict[str, Reader]:
 
 
 def _file(path: str | Path, data: DataConfig) -> Reader:
-    return partial(read_examples, path, columns=data.columns, encoding=data.encoding)
+    return partial(read_examples, path, **data.layout)
 
 
 def _named(data: DataConfig) -> dict[str, Reader]:
@@ -40,7 +42,7 @@ def _named(data: DataConfig) -> dict[str, Reader]:
     if corpus in BUILT_IN:
         if data.dir is not None:
             raise UserError(f"data.name '{data.name}' is built in, so it takes no data.dir.")
-        own = _folder(SAMPLE_FOLDER, data.model_copy(update={"columns": {}, "encoding": None}))
+        own = _folder(SAMPLE_FOLDER, data.model_copy(update=DataConfig().layout))
         more = {"train": lambda: chain(own["train"](), read_examples(SAMPLE_FOLDER / "everyday.jsonl"))}
         return own | more if corpus is STARTER else own
     if data.name is not None and (data.name.startswith(TFDS_PREFIX) or data.dir is None):
@@ -52,7 +54,8 @@ def _named(data: DataConfig) -> dict[str, Reader]:
         raise UserError(f"data.dir: there is no folder {data.dir}.")
     if corpus is not None and (published := corpus.find(folder)):
         return {split: partial(_examples, read) for split, read in published.items()}
-    if own := _folder(folder, data):
+    # A Hugging Face repository keeps its files in data/.
+    if own := _folder(folder, data) or (_folder(folder / "data", data) if (folder / "data").is_dir() else {}):
         return own
     ours = "files named train, dev or test, such as train.jsonl"
     if corpus is not None:
@@ -70,7 +73,7 @@ def _tfds(name: str, data: DataConfig) -> dict[str, Reader]:
     name = name.lower() if ours else name.removeprefix(TFDS_PREFIX)
 
     def examples(split: str, read: Callable[[], Iterator[dict[str, Any]]]) -> Iterator[Example]:
-        return read_examples(Named(f"{name} ({split})", read()), columns=None if ours else data.columns)
+        return read_examples(Named(f"{name} ({split})", read()), **({} if ours else data.layout))
 
     return {split: partial(examples, split, read) for split, read in open_dataset(name, data.dir).items()}
 
@@ -95,4 +98,28 @@ def _folder(folder: Path, data: DataConfig) -> dict[str, Reader]:
             )
         if found:
             readers[split] = _file(found[0], data)
+        elif shards := [
+            (match, path) for path in paths if (match := _SHARD.fullmatch(path.name)) and match[1] in stems
+        ]:
+            numbers = sorted((int(match[2]), int(match[3])) for match, _ in shards)
+            total, start = numbers[0][1], min(numbers[0][0], 1)
+            if (
+                numbers != [(number, total) for number in range(start, start + len(shards))]
+                or len(shards) != total
+            ):
+                raise UserError(
+                    f"data.dir: the {split} split in {folder} needs {total} shards, each "
+                    f"once, but has {len(shards)}."
+                )
+            readers[split] = partial(
+                _shards, [path for _, path in sorted(shards, key=lambda own: int(own[0][2]))], data
+            )
     return readers
+
+
+def _shards(paths: list[Path], data: DataConfig) -> Iterator[Example]:
+    count = 0
+    for path in paths:
+        for example in read_examples(path, first=count + 1, **data.layout):
+            count += 1
+            yield example

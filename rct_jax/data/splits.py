@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from rct_jax.config.settings import DataConfig
 from rct_jax.data.corpora import find_corpus
+from rct_jax.data.mapping import their_columns
 from rct_jax.data.sources import Reader, find_sources
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import find_column, is_blank, listing
@@ -56,6 +57,8 @@ def make_splits(
     select_on: Literal["dev", "test"] = "dev",
 ) -> Splits:
     """Splits from rows in memory. Empty texts leave `train`, and without `dev` it is split off."""
+    if not train:
+        raise UserError("The training data has no rows.")
     kept = [row for row in train if not is_blank(row.text)]
     if not kept:
         raise UserError("No training row has a text.")
@@ -107,7 +110,7 @@ def _read(sources: dict[str, Reader], split: str, data: DataConfig) -> list[Exam
 def _check_mapping(train: list[Example], data: DataConfig) -> None:
     """A mistyped mapping would leave a task out without a word."""
     present = dict.fromkeys(column for row in train for column in row.cells)
-    for ours, theirs in data.columns.items():
+    for ours, theirs in their_columns(data.columns):
         if not find_column(present, theirs):
             backwards = f" To read '{ours}' as '{theirs}', write {{{theirs}: {ours}}}." * (ours in present)
             raise UserError(

@@ -1,5 +1,6 @@
 """The tasks of a run: the four built in, and the user's own."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,23 @@ import yaml
 from rct_jax.config.settings import Config, DataConfig, TaskConfig
 from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import INPUT_COLUMNS
-from rct_jax.data.labels import as_list, find_labels, label_cell, label_key
+from rct_jax.data.labels import (
+    are_scores,
+    as_list,
+    find_labels,
+    hot_length,
+    label_cell,
+    label_key,
+    labels_flag,
+)
 from rct_jax.errors import UserError, did_you_mean
-from rct_jax.io.cells import find_column, fold, is_missing, listing
+from rct_jax.io.cells import ClassName, find_column, fold, is_missing, listing
 from rct_jax.schema import Example, Task
 
+log = logging.getLogger(__name__)
+
+TOXIC = Task("toxic", ("non_toxic", "toxic"), question="", definition="")
+"""For detectors that were not trained here."""
 _WORDING = Path(__file__).with_name("wording.yaml")
 # More labels than this, found in the data, are free text in the wrong column.
 _MOST_FOUND_LABELS = 1000
@@ -34,37 +47,49 @@ def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task,
         for given in config.tasks:
             if names.count(fold(given.name)) > 1:
                 raise UserError(f"tasks: '{given.name}' is listed twice.")
-        return tuple(_configured(task, built_in, rows) for task in config.tasks)
+        return tuple(_configured(task, built_in, rows, config.data) for task in config.tasks)
     tasks, rows = [], rows or ()
     mapping = config.data.columns
     for task in built_in.values():
         # Under {toxic: target}, the file's column `target` is not also the target task.
-        if find_column(mapping.values(), task.name) and not find_column(mapping, task.name):
+        if find_column(
+            [own for own in mapping.values() if isinstance(own, str)], task.name
+        ) and not find_column(mapping, task.name):
             continue
         cells = _labelled(rows, task.name)
         if cells and (labels := task.labels or _found(task.name, cells, task.multi_label)):
             tasks.append(replace(task, labels=labels))
+    declared = _labelled(rows, "label") if not tasks else []
+    if declared and all(
+        isinstance(cell[0] if cell and isinstance(cell, list) else cell, ClassName) for cell in declared
+    ):
+        return (_configured(TaskConfig(name="label"), built_in, rows, config.data),)
     if not tasks:
         raise UserError(
             f"The training data has no labels in a column named {', '.join(built_in)}. {_columns(rows)} "
-            "Map one with --data.columns '{toxic: COLUMN}', or define your own under `tasks`."
+            "Map one with --data.columns '{toxic: COLUMN}', or name a column as a task "
+            "with --tasks '[COLUMN]'."
         )
     return tuple(tasks)
 
 
 def _check_mapped_names(config: Config, names: list[str]) -> None:
-    for ours in config.data.columns:
-        if not find_column(names, ours):
-            raise UserError(
-                f"data.columns: '{ours}' is not one of {', '.join(dict.fromkeys(names))}."
-                + (did_you_mean(ours, names) or " Define a task of your own under `tasks`.")
-            )
+    for setting in ("columns", "labels", "cutoffs"):
+        for ours in getattr(config.data, setting):
+            if not find_column(names, ours):
+                raise UserError(
+                    f"data.{setting}: '{ours}' is not one of {', '.join(dict.fromkeys(names))}."
+                    + (did_you_mean(ours, names) or f" For a task of your own, add --tasks '[{ours}]'.")
+                )
+
+
+def _wording(data: DataConfig) -> dict[str, Any]:
+    corpus = find_corpus(data.name)
+    return yaml.safe_load(_WORDING.read_bytes())[data.language or (corpus.language if corpus else "en")]
 
 
 def _built_in(data: DataConfig) -> dict[str, Task]:
-    corpus = find_corpus(data.name)
-    language = data.language or (corpus.language if corpus else "en")
-    wording = yaml.safe_load(_WORDING.read_bytes())[language]
+    corpus, wording = find_corpus(data.name), _wording(data)
     shapes: dict[str, dict[str, Any]] = {
         "toxic": {"labels": ("non_toxic", "toxic")},
         "toxic_type": {"labels": ("none", "offensive", "hate"), "unscored": ("none",)},
@@ -77,21 +102,21 @@ def _built_in(data: DataConfig) -> dict[str, Task]:
     return {name: Task(name=name, **shape, **wording[name]) for name, shape in shapes.items()}
 
 
-def _configured(given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example] | None) -> Task:
+def _configured(
+    given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example] | None, data: DataConfig
+) -> Task:
     name = find_column(built_in, given.name) or given.name
     if not name.strip() or find_column(INPUT_COLUMNS, name):
         raise UserError(f"tasks: a task cannot be named '{name}'. Name it after its column of labels.")
     base = built_in.get(name)
     cells = _labelled(rows or (), name)
     if base is None:
-        if not (given.question or "").strip() or not (given.definition or "").strip():
-            raise UserError(
-                f"tasks: '{name}' is not built in ({', '.join(built_in)}), so it needs a question and a "
-                f"definition.{did_you_mean(name, built_in)}"
-            )
         base = Task(name, (), "", "", multi_label=any(as_list(cell) is not None for cell in cells))
     if rows is not None and not cells:
-        raise UserError(f"tasks: no training row has a label in the column '{name}'. {_columns(rows)}")
+        raise UserError(
+            f"tasks: no training row has a label in the column '{name}'. "
+            f"{_columns(rows)}{did_you_mean(name, set(built_in) - {name})}"
+        )
     multi_label = base.multi_label if given.multi_label is None else given.multi_label
     labels = given.labels if given.labels is not None else base.labels or _found(name, cells, multi_label)
     keys = [label_key(label) for label in labels]
@@ -107,8 +132,11 @@ def _configured(given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Exa
         unscored = given.unscored
     if not set(unscored) < set(labels):
         raise UserError(f"tasks: unscored must name some but not all labels of '{name}': {listing(labels)}.")
-    question = (given.question or "").strip() or base.question
-    definition = (given.definition or "").strip() or base.definition
+    default = {
+        key: own.format(name=name, labels=listing(labels)) for key, own in _wording(data)["own"].items()
+    }
+    question = (given.question or "").strip() or base.question or default["question"]
+    definition = (given.definition or "").strip() or base.definition or default["definition"]
     return Task(name, labels, question, definition, multi_label, unscored)
 
 
@@ -117,7 +145,21 @@ def _labelled(rows: Sequence[Example], name: str) -> list[Any]:
 
 
 def _found(name: str, cells: list[Any], multi_label: bool) -> tuple[str, ...]:
+    if length := hot_length(cells):
+        return tuple(map(str, range(length)))
     labels = find_labels(cells, multi_label)
+    if are_scores(labels):
+        flags = f"--data.cutoffs '{{{'toxic' if name == 'target' else name}: 0.5}}'"
+        flags += ", and `toxic: target` to --data.columns" * (name == "target")
+        raise UserError(
+            f"The column '{name}' holds scores, such as {listing(labels, 3)}, and no labels. To read them as "
+            f"yes from 0.5 on, add {flags}. "
+            "If they are classes, list them as the task's `labels`."
+        )
+    if "-1" in labels and set(labels) <= {"-1", "0", "1"}:
+        log.warning(
+            f"-1 is read as a class of {name}. If it marks unscored rows, add {labels_flag(name, ['-1'])}."
+        )
     if len(labels) > _MOST_FOUND_LABELS:
         raise UserError(
             f"The column '{name}' has {len(labels):,} different values, too many to be labels. "

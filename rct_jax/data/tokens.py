@@ -1,6 +1,7 @@
 """Texts and knowledge as token ids (Eq. 22)."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
@@ -19,6 +20,10 @@ log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 _MANY_UNKNOWN = 0.1
+_MARGIN = 64
+_SYMBOL = "©®‼⁉™ℹ〰〽㊗㊙\u2190-\u2bff\U0001f000-\U0001faff"
+_SYMBOLS = re.compile(f"[{_SYMBOL}][{_SYMBOL}\ufe0f\u200d\U000e0020-\U000e007f]*")
+_HAN = re.compile("[\u3400-\u9fff]")
 
 
 @dataclass
@@ -72,7 +77,7 @@ class RowTokenizer:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
-        self.lowercase = False
+        self.lowercase, self._names_emoji = False, model.emoji == "names" and unknown_id is not None
         if model.lowercase is None:
             upper, lower = self._words(["A", "a"])
             self.lowercase = unknown_id in upper and unknown_id not in lower
@@ -95,7 +100,7 @@ class RowTokenizer:
             )
 
     def __call__(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Tokenized:
-        words, marks = self._read([self._template.replace("{text}", example.text) for example in examples])
+        words, marks = self._read([self._wrapped(example.text) for example in examples])
         texts, truncated = [], np.zeros(len(examples), bool)
         for row, whole in enumerate(words):
             ids = self._cut(whole)
@@ -108,7 +113,7 @@ class RowTokenizer:
 
         knowledge = [NO_IDS] * len(examples)
         given = {row: e.knowledge for row, e in enumerate(examples) if with_knowledge and e.knowledge}
-        for row, ids in zip(given, self._words(list(given.values())), strict=True):
+        for row, ids in zip(given, self._words(list(map(self._shortened, given.values()))), strict=True):
             if len(ids) > self.max_length - 2:
                 truncated[row] = True
                 tally.cut_knowledge += 1
@@ -132,8 +137,8 @@ class RowTokenizer:
     def pieces(self, example: Example) -> tuple[list[Piece], list[Piece]]:
         """One for each token of the text, and of the knowledge."""
         start, task, end = Piece("", "start"), Piece("", "task"), Piece("", "end")
-        text = self._cut(self._pieces(self._template.replace("{text}", example.text)))
-        knowledge = self._pieces(example.knowledge or "")[: self.max_length - 2]
+        text = self._cut(self._pieces(self._wrapped(example.text)))
+        knowledge = self._pieces(self._shortened(example.knowledge or ""))[: self.max_length - 2]
         return [start, *text, *[task] * len(self._masks), end], [start, *knowledge, end] if knowledge else []
 
     def _pieces(self, text: str) -> list[Piece]:
@@ -176,6 +181,32 @@ class RowTokenizer:
         encodings = self._tokenizer.encode_batch_fast(list(map(self._clean, texts)), add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
 
+    def _wrapped(self, text: str) -> str:
+        return self._template.replace("{text}", self._shortened(text))
+
+    def _shortened(self, text: str) -> str:
+        """Without the middle of a long text, where that lies well beyond the last token that is read."""
+        enough = self.max_length + _MARGIN
+        size = 8 * enough
+        while 2 * size < len(text):
+            if len(self._words([text[:size]])[0]) >= enough:
+                return f"{text[:size]} {text[-_MARGIN:]}"  # the end may share a token with the template's
+            size *= 4
+        return text
+
     def _clean(self, text: str) -> str:
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-        return (text.lower() if self.lowercase else text).encode("utf-8", "replace").decode()
+        text = text.encode("utf-8", "replace").decode()
+        if self._names_emoji and not text.isascii():
+            language = "zh" if _HAN.search(text) else "en"
+            text = _SYMBOLS.sub(lambda match: self._readable(match[0], language), text)
+        return text.lower() if self.lowercase else text
+
+    def _readable(self, symbols: str, language: str) -> str:
+        """To WordPiece, a word and an unknown symbol that touches it are one unknown token."""
+        for kept in (symbols, f" {symbols} "):
+            if self._unknown not in self._tokenizer.encode(f"a{kept}a", add_special_tokens=False).ids:
+                return kept
+        import emoji
+
+        return f" {emoji.demojize(symbols, (' ', ' '), language).replace('_', ' ')} "

@@ -1,5 +1,8 @@
 # What each built-in task asks and means. A model's task queries start from these sentences.
 en:
+  own:
+    question: What is the label of this text for {name}?
+    definition: The labels for {name} are {labels}.
   toxic:
     question: Does this text contain toxic language?
     definition: A text is toxic when its rudeness, hatred or rumour-spreading would upset someone.
@@ -19,6 +22,9 @@ en:
       The target is the person or group that a toxic text is aimed at, such as a marginalised group
       that it insults or shows prejudice against.
 zh:
+  own:
+    question: 这段文本在{name}上属于哪一类？
+    definition: "{name}的类别有：{labels}。"
   toxic:
     question: 这段文字是否含有有害言论？
     definition: 有害言论是指粗鲁、仇恨或散布谣言，因而令人反感不安的话语。

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from rct_jax.data.offence import hold_together
 from rct_jax.encoders.encoder import Encoder, Outputs
 from rct_jax.encoders.family import EncoderSpec, Head
 from rct_jax.encoders.pairs import PairTokenizer
@@ -23,6 +25,8 @@ class ClassifierSpec:
     labels: tuple[str, ...]
     independent: bool
     """Whether each label has a sigmoid of its own, in place of one softmax."""
+    guessed: bool = False
+    """Whether only the labels' names say so."""
 
 
 class SequenceClassifier(Encoder):
@@ -30,13 +34,17 @@ class SequenceClassifier(Encoder):
         super().__init__(spec.encoder, compute)
         self.head = spec.encoder.make_head(len(spec.labels))
 
-    def logits(self, tokens: Tokens, count: int, stage: Stage = direct) -> Float[Array, "count labels"]:
-        """Of `count` sequences. Unless the head averages, the tokens select the first of each."""
+    def outputs(self, tokens: Tokens, count: int, stage: Stage = direct) -> Float[Array, "count columns"]:
+        """The logits of `count` sequences, and then the vector that the head read.
+
+        Unless the head averages, the tokens select the first of each sequence.
+        """
         return stage(_classify, (self.head,), self(tokens, stage=stage), tokens, count=count)
 
 
-def _classify(head: Head, x: Outputs, tokens: Tokens, count: int) -> Float[Array, "count labels"]:
-    return head(sequence_means(x, tokens.layout, count) if head.averages else x)
+def _classify(head: Head, x: Outputs, tokens: Tokens, count: int) -> Float[Array, "count columns"]:
+    pooled = sequence_means(x, tokens.layout, count) if head.averages else x
+    return jnp.concatenate([head(pooled), pooled], 1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,9 @@ def read_spec(name: str) -> ClassifierSpec:
     if not labels or sorted(labels) != list(range(len(labels))):
         raise UserError(f"The id2label of '{name}' must number its labels from 0, without gaps.")
     independent = len(labels) == 1 or config.get("problem_type") == "multi_label_classification"
-    return ClassifierSpec(encoder, tuple(labels[index] for index in sorted(labels)), independent)
+    names = tuple(labels[index] for index in sorted(labels))
+    guessed = config.get("problem_type") is None and hold_together(names)
+    return ClassifierSpec(encoder, names, independent or guessed, guessed)
 
 
 def load_classifier(name: str) -> Finetuned:

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -72,6 +72,23 @@ def find_any(name: str, files: Sequence[str]) -> Path | None:
     if failures:
         raise failures[0]
     return None
+
+
+def needs_legacy(name: str) -> bool:
+    """Whether it has only PyTorch files, and PyTorch is not installed. Nothing is downloaded."""
+    if find_spec("torch") is not None:
+        return False
+    from huggingface_hub import file_exists
+
+    def has(stem: str) -> bool:
+        files = stem, f"{stem}.index.json"
+        return any(
+            Path(name, file).is_file() if Path(name).is_dir() else file_exists(name, file) for file in files
+        )
+
+    with suppress(Exception), _silenced("huggingface_hub.utils._http"):  # loading it will name the fault
+        return not has("model.safetensors") and has("pytorch_model.bin")
+    return False
 
 
 def read_config(name: str) -> dict[str, Any]:

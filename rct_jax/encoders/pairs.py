@@ -13,7 +13,8 @@ from rct_jax.errors import UserError
 
 Input = str | tuple[str, str]
 
-_AT_ONCE = 2048
+_AT_ONCE = 64
+"""Few, since a text is tokenised whole before it is cut."""
 
 
 class Encoded(NamedTuple):

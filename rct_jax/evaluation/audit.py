@@ -52,7 +52,7 @@ def audit(
             }
         )
         if not splits[-1].get("train"):
-            raise UserError(f"{reference} has no training rows with a text.")
+            raise UserError(f"{reference} has no rows with a text to train on.")
         tasks = resolve_tasks(config.model_copy(update={"data": source}), splits[-1]["train"])
         words.append(_words(splits[-1]["train"], tasks, max(top, *TOPS)))
         shown = {

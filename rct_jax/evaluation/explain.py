@@ -8,15 +8,20 @@ from typing import Any
 
 from rct_jax.data.examples import given_examples
 from rct_jax.errors import UserError
+from rct_jax.inference.attribution import Attribution, attribute
+from rct_jax.inference.backends import ModelBackend
 from rct_jax.inference.detector import task_predictions
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.inference.tracing import Trace, trace
 from rct_jax.io.cells import is_blank
+from rct_jax.io.guard import guarding
 from rct_jax.io.tables import Source
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import read_model
 from rct_jax.report.pages import check_page, write_explanation_page
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import open_run
+from rct_jax.runs.thresholds import calibrated
+from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import announced
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Task, label_slices
@@ -26,6 +31,7 @@ log = logging.getLogger(__name__)
 LIMIT = 100
 
 
+@guarding()
 def explain(
     run: str | os.PathLike[str],
     texts: str | Iterable[str] | None = None,
@@ -56,7 +62,7 @@ def explain(
     if output is not None:
         check_page(output)
     prepare()
-    opened = OpenRun(RunFolder(run), settings or {})
+    opened = OpenRun(open_run(run), settings or {})
     given = iter(
         opened.read(data) if data is not None else given_examples([] if texts is None else texts, knowledge)
     )
@@ -67,17 +73,21 @@ def explain(
         )
     rows, model = list(opened.with_knowledge(rows)), read_model(opened.folder)
     full = [row for row in rows if not is_blank(row.text)]
-    traces = iter(trace(model, Compute.of(announced(opened.config.runtime)), full, batch_size))
-    records = [_record(row, None if is_blank(row.text) else next(traces), model.spec.tasks) for row in rows]
+    compute, tasks = Compute.of(announced(opened.config.runtime)), calibrated(opened.folder, model.tasks)
+    words = attribute(ModelBackend(model, compute, Devices.local()), [row.text for row in full])
+    found = zip(trace(model, compute, full, batch_size), words, strict=True)
+    records = [_empty(row) if is_blank(row.text) else _record(row, *next(found), tasks) for row in rows]
     if output is not None:
         write_explanation_page(output, records, model.spec, opened.folder.path.absolute().name, left_out)
     return records
 
 
-def _record(row: Example, own: Trace | None, tasks: tuple[Task, ...]) -> dict[str, Any]:
-    record = {"id": row.id, "text": row.text, "knowledge": row.knowledge, "empty": own is None}
-    if own is None:
-        return record | {"used_knowledge": False, "truncated": False, "tokens": {}, "tasks": {}}
+def _empty(row: Example) -> dict[str, Any]:
+    record = {"id": row.id, "text": row.text, "knowledge": row.knowledge, "empty": True}
+    return record | {"used_knowledge": False, "truncated": False, "tokens": {}, "words": [], "tasks": {}}
+
+
+def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...]) -> dict[str, Any]:
     sides = {name: side for name, side in (("text", own.text), ("knowledge", own.knowledge)) if side}
     tokens = {name: [piece._asdict() for piece in side.pieces] for name, side in sides.items()}
     for token, categories in zip(tokens["text"], own.marks, strict=False):
@@ -92,6 +102,7 @@ def _record(row: Example, own: Trace | None, tasks: tuple[Task, ...]) -> dict[st
             **(both or {}),
             "without_knowledge": text,
             "knowledge_alone": knowledge,
+            "attributions": dict(zip(task.labels, words.values[:, part].T.tolist(), strict=True)),
             "gates": {
                 name: [level[:, index].tolist() for level in side.gates]
                 for name, side in sides.items()
@@ -99,7 +110,9 @@ def _record(row: Example, own: Trace | None, tasks: tuple[Task, ...]) -> dict[st
             },
             "plan": None if own.decision.plan is None else own.decision.plan[index].tolist(),
         }
-    return record | {
+    return _empty(row) | {
+        "empty": False,
+        "words": [{"text": row.text[start:end], "start": start, "end": end} for start, end in words.spans],
         "used_knowledge": "knowledge" in sides,
         "truncated": own.truncated,
         "tokens": tokens,

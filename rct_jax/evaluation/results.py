@@ -45,7 +45,13 @@ def result_of(
     chosen, notes = pick_tasks(opened.manifest.tasks, tasks), list[str]()
     usual = opened.config.runtime.dtype == "float32"
     as_trained = data is None and not any(name.startswith("data.") for name in settings)
-    if as_trained and usual and folder.is_tested and folder.scores_path().exists():
+    if (
+        as_trained
+        and usual
+        and _has_exact_test(opened)
+        and folder.is_tested
+        and folder.scores_path().exists()
+    ):
         scored = Scored.read(folder.scores_path())
     else:
         scored, notes = _computed(opened, data, tasks if data is not None else None, usual)
@@ -56,6 +62,10 @@ def result_of(
     elif opened.manifest.knowledge and scored.with_knowledge < len(scored.ids):
         notes.append(f"{len(scored.ids) - scored.with_knowledge} of its test rows have no knowledge")
     return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes))
+
+
+def _has_exact_test(opened: OpenRun) -> bool:
+    return opened.manifest.exact_test or opened.folder.config().runtime.dtype == "float32"
 
 
 def _computed(
@@ -69,10 +79,10 @@ def _computed(
         [fingerprint(rows, labels, manifest.knowledge), *(str(manifest.tasks.index(t)) for t in chosen)]
     )
     if data is None and is_unchanged(opened, "test", rows):
-        name = "test"
+        name = "test" if _has_exact_test(opened) else "test-float32"
     elif data is None:
         notes.append("its test rows are not those that it was trained with")
-    if not folder.is_tested:
+    if not folder.is_tested and manifest.data:
         notes.append("it has not finished, and is scored with its best weights so far")
     # Only a finished run's weights are sure to stay.
     path = folder.scores_path(name) if usual and folder.is_tested else None

@@ -12,6 +12,7 @@ from rct_jax.config.loading import Presets
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import load_test
+from rct_jax.encoders.hub import INSTALL_LEGACY, needs_legacy
 from rct_jax.errors import TrainingError, UserError, did_you_mean
 from rct_jax.evaluation import paper
 from rct_jax.evaluation.compare import system_of, texts_of
@@ -67,6 +68,14 @@ def table(
     presets = table_presets(folder)
     # Every row's settings are checked before the first is run.
     configs = [[_config(base, part, row, root, settings, presets) for row in part.rows] for part in parts]
+    pairs = [
+        pair for part, own in zip(parts, configs, strict=True) for pair in zip(part.rows, own, strict=True)
+    ]
+    models = dict.fromkeys(row.tool or own.model.encoder for row, own in pairs if row.tool or row.run)
+    if train and (lacking := list(filter(needs_legacy, models))):
+        log.warning(
+            f"The rows of {', '.join(lacking)} will fail, as the weights are PyTorch files. {INSTALL_LEGACY}"
+        )
     runner = Runner(folder, presets, train, without_knowledge)
     result: dict[str, Any] = {"sections": [], "missing": []}
     for part, own in zip(parts, configs, strict=True):

@@ -16,6 +16,7 @@ from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.sources import find_sources
+from rct_jax.data.tasks import TOXIC
 from rct_jax.errors import UserError
 from rct_jax.evaluation.results import Result, defining_settings, result_of
 from rct_jax.evaluation.table_file import Part, Row
@@ -23,7 +24,7 @@ from rct_jax.evaluation.tool import score_tool
 from rct_jax.io.atomic import atomic_path
 from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
-from rct_jax.knowledge.baselines import TOXIC, Method, run_baseline
+from rct_jax.knowledge.baselines import Method, run_baseline
 from rct_jax.knowledge.filling import STATUS_COLUMN
 from rct_jax.metrics.scored import Scored
 from rct_jax.runs.folder import RunFolder

@@ -4,8 +4,11 @@ All layers run through one program, so a model of 24 layers compiles as fast as 
 layer is finished only at the tokens that the head reads.
 """
 
+import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -16,24 +19,21 @@ from rct_jax.config import RuntimeConfig
 from rct_jax.encoders.classifier import SequenceClassifier, load_classifier
 from rct_jax.encoders.pairs import Encoded, Input
 from rct_jax.errors import UserError
+from rct_jax.nn.batching import Rows, Shape
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.packing import Capacity, Tokens, capacity_for, pack_tokens, round_up, stacked
+from rct_jax.nn.ladder import deal_packs, ladder
+from rct_jax.nn.packing import Capacity, Tokens, pack_tokens, stacked
 from rct_jax.nn.params import assign
-from rct_jax.nn.planning import balance
 from rct_jax.nn.stages import Compiled, on_devices
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.parcel import Parcel
 from rct_jax.runtime.process import prepare
 from rct_jax.runtime.progress import progress
 
-Rows = Int[np.ndarray, "packs size"]
+log = logging.getLogger(__name__)
 
 CPU_TOKENS, ACCELERATOR_TOKENS = 1024, 16384
 """How many tokens each device takes at once, unless the user says."""
-_FINE, _COARSE = 64, 8
-"""Rungs per doubling on the ladder of sizes. Many batches of one shape repay a closer fit."""
-_SHORT = 128
-"""Longer inputs go in batches of their own, since a batch's attention is as wide as its longest."""
 _NOTHING = Encoded(np.zeros(0, np.int32), np.zeros(0, np.int32), False)
 
 
@@ -61,6 +61,13 @@ class Classifier:
         compute = Compute.of(runtime or RuntimeConfig())
         loaded = load_classifier(self.name)
         self.spec, self.tokenizer = loaded.spec, loaded.tokenizer
+        if self.spec.guessed:
+            log.warning(
+                f"'{self.name}' has no problem_type, and its labels can hold together, "
+                f"so each gets a sigmoid. "
+                "For a softmax, set problem_type to single_label_classification in a copy of its config.json."
+            )
+        self.rungs = ladder(self.tokenizer.max_length, 1, 0, self.batch_tokens)
         self._model = assign(SequenceClassifier(self.spec, compute), loaded.params)
         loaded.params.clear()
         on_devices(self._model, self.devices)
@@ -70,54 +77,56 @@ class Classifier:
         """Each distinct input is scored once. The results are in the order given."""
         places = {item: place for place, item in enumerate(dict.fromkeys(inputs))}
         encoded = self.tokenizer(list(places))
+        order = np.array([places[item] for item in inputs], int)
+        truncated = np.array([own.truncated for own in encoded], bool)
+        return Classified(self.log_probabilities(encoded, label)[order], truncated[order])
+
+    def log_probabilities(
+        self, encoded: Sequence[Encoded], label: str | None = None
+    ) -> Float[np.ndarray, "inputs labels"]:
         logits = self.logits(encoded, label).astype(np.float64)
         if not np.isfinite(logits).all():
             raise UserError(f"The model '{self.name}' gives scores that are not finite. Is it damaged?")
-        total = np.logaddexp(0, logits) if self.spec.independent else np.logaddexp.reduce(logits, 1)[:, None]
-        order = np.array([places[item] for item in inputs], int)
-        return Classified((logits - total)[order], np.array([e.truncated for e in encoded], bool)[order])
+        return logits - (
+            np.logaddexp(0, logits) if self.spec.independent else np.logaddexp.reduce(logits, 1)[:, None]
+        )
 
     def logits(
-        self, encoded: Sequence[Encoded], label: str = "Scoring"
+        self, encoded: Sequence[Encoded], label: str | None = None
     ) -> Float[np.ndarray, "inputs labels"]:
+        return self.outputs(encoded, label)[:, : len(self.spec.labels)]
+
+    def outputs(
+        self, encoded: Sequence[Encoded], label: str | None = None
+    ) -> Float[np.ndarray, "inputs columns"]:
+        """The logits, and then the vector that the head read. With a `label`, it shows its progress."""
         # The added last row takes what the spare places yield.
-        result = np.zeros((len(encoded) + 1, len(self.spec.labels)), np.float32)
-        plan, done = list(self.plan(np.array([len(e.ids) for e in encoded]))), 0
-
-        def send(planned: tuple[Rows, Capacity]) -> tuple[Parcel, int]:
-            rows, capacity = planned
-            packs = [
-                self._pack([encoded[row] if row >= 0 else _NOTHING for row in own], capacity)
-                for own in rows[self.devices.own]
-            ]
-            return self.devices.split(Parcel.of(stacked(packs))), rows.shape[1]
-
-        with progress(label, len(encoded)) as update:
-            for (rows, _), logits in zip(plan, self.devices.stream(send, self._run, plan), strict=True):
-                result[rows] = logits
+        result = np.zeros((len(encoded) + 1, len(self.spec.labels) + self.spec.encoder.width), np.float32)
+        plan, done = self.plan(np.array([len(own.ids) for own in encoded], int)), 0
+        outputs = self.devices.stream(partial(self._send, encoded), self._run, plan)
+        with progress(label, len(encoded)) if label else nullcontext(lambda *_: None) as update:
+            for (rows, _), output in zip(plan, outputs, strict=True):
+                result[rows] = output
                 done += int((rows >= 0).sum())
                 update(done, "")
         return result[:-1]
+
+    def plan(self, lengths: Int[np.ndarray, "inputs"]) -> list[tuple[Rows, Shape]]:
+        return list(deal_packs(np.column_stack([lengths, 0 * lengths]), self.rungs, self.devices.count))
+
+    def warm_up(self) -> None:
+        empty = [(np.full((self.devices.count, rung.size), -1), rung.shape) for rung in self.rungs]
+        list(self.devices.stream(partial(self._send, ()), self._run, empty))
+
+    def _send(self, encoded: Sequence[Encoded], planned: tuple[Rows, Shape]) -> tuple[Parcel, int]:
+        rows, shape = planned
+        packs = [[encoded[row] if row >= 0 else _NOTHING for row in own] for own in rows[self.devices.own]]
+        tokens = stacked([self._pack(pack, shape.encoder) for pack in packs])
+        return self.devices.split(Parcel.of(tokens)), rows.shape[1]
 
     def _pack(self, encoded: Sequence[Encoded], capacity: Capacity) -> Tokens:
         first = None if self._model.head.averages else np.zeros((len(encoded), 1), int)
         return pack_tokens([e.ids for e in encoded], capacity, [e.types for e in encoded], selected=first)
 
-    def _run(self, sent: tuple[Any, int]) -> Float[Array, "packs size labels"]:
-        return self._model.logits(*sent, self._stage)
-
-    def plan(self, lengths: Int[np.ndarray, "inputs"]) -> Iterator[tuple[Rows, Capacity]]:
-        """Batches of equally long packs, one pack for each device; -1 fills the spare places."""
-        order = np.argsort(-lengths, kind="stable")
-        for rows in (order[lengths[order] <= _SHORT], order[lengths[order] > _SHORT]):
-            if not len(rows):
-                continue
-            count = self.devices.count
-            batches = min(-(-int(lengths[rows].sum()) // (self.batch_tokens * count)), -(-len(rows) // count))
-            size = -(-len(rows) // (batches * count))
-            packs = balance(rows, lengths[:, None], batches * count, size)
-            # Places cost next to nothing, and a round number of them lets calls share their programs.
-            packs = np.pad(packs, ((0, 0), (0, round_up(size, 2) - size)), constant_values=-1)
-            held = np.where(packs >= 0, lengths[packs], 0)
-            capacity = capacity_for(list(held), _FINE if batches > 1 else _COARSE)
-            yield from ((batch, capacity) for batch in packs.reshape(batches, count, -1))
+    def _run(self, sent: tuple[Any, int]) -> Float[Array, "packs size columns"]:
+        return self._model.outputs(*sent, self._stage)

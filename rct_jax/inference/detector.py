@@ -1,24 +1,28 @@
-"""A trained run, ready to label texts."""
+"""A trained model, ready to label texts."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.config import Config, apply_overrides
+from rct_jax.config import Config, RuntimeConfig, apply_overrides
 from rct_jax.data.examples import given_examples
 from rct_jax.data.tokens import Tally
 from rct_jax.errors import UserError
-from rct_jax.inference.forward import Forward
+from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend
 from rct_jax.io.cells import is_blank
 from rct_jax.metrics.scores import decide
+from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT, read_model
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import find_run
+from rct_jax.runs.thresholds import calibrated
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import announced
 from rct_jax.runtime.prefetch import prefetched
@@ -31,35 +35,50 @@ _WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096
 
 
 class Detector:
-    """A trained model that labels texts. Use `Detector.load(run).predict(texts)`."""
+    """A trained model that labels texts. Use `Detector.load(run).predict(texts)`.
 
-    def __init__(self, model: RCT, compute: Compute, devices: Devices | None = None) -> None:
-        devices = devices or Devices()
-        self.tasks: tuple[Task, ...] = model.spec.tasks
-        self.reads_knowledge = model.spec.knowledge
-        self._tokenizer = model.tokenizer()
-        self._forward = Forward(model.spec, compute, devices)
-        self._model = self._forward.load(model.params)
+    It can be pickled, and shared between threads. `tasks` lists its tasks, each with a `name` and `labels`.
+    """
+
+    def __init__(
+        self, model: RCT | Backend, compute: Compute | None = None, devices: Devices | None = None
+    ) -> None:
+        self.backend = ModelBackend(model, compute or Compute(), devices) if isinstance(model, RCT) else model
+        self.tasks: tuple[Task, ...] = self.backend.tasks
+        self.reads_knowledge, self.runtime = self.backend.reads_knowledge, RuntimeConfig()
 
     @classmethod
     def load(
-        cls, run: str | os.PathLike[str], *, dtype: str = "float32", attention: str = "auto"
+        cls,
+        run: str | os.PathLike[str],
+        *,
+        dtype: str = "float32",
+        attention: str = "auto",
+        thresholds: Mapping[str, float] | None = None,
+        offensive_labels: str | Sequence[str] | None = None,
     ) -> "Detector":
-        """Open a run folder, offline.
+        """Open a run, an export or a Hugging Face classifier. A folder opens offline.
 
         Args:
-            run: The folder.
+            run: A folder, or the Hugging Face name of an export or of a sequence classifier.
             dtype: The precision, as in `runtime.dtype`. It is float32 unless you ask, however the run was
                 trained.
             attention: The kernel, as in `runtime.attention`.
+            thresholds: In place of the run's own, by task or by `TASK.LABEL`, such as `{"toxic": 0.8}`.
+            offensive_labels: For a classifier, the labels that mean toxic, where their names do not say.
         """
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
-        return cls(read_model(RunFolder(run)), Compute.of(announced(runtime)))
+        source = find_run(run) or os.path.expanduser(run)
+        return open_detector(source, announced(runtime), offensive_labels, thresholds=thresholds)
+
+    def warm_up(self) -> None:
+        """Compile or load every program, so that no later call does, unless it names a `batch_size`."""
+        self.backend.warm_up()
 
     def predict(
         self,
-        texts: str | Iterable[str],
+        texts: Any,
         knowledge: str | Iterable[str | None] | None = None,
         *,
         batch_size: int | None = None,
@@ -67,11 +86,29 @@ class Detector:
         """One prediction for each text, in order, and always a list.
 
         Args:
-            texts: One text or many.
-            knowledge: An analysis, or None, for each text.
-            batch_size: The most rows in a batch.
+            texts: One text or many; or rows as dicts, a data frame or a dict of columns, which are read under
+                the run's `data.columns`.
+            knowledge: An analysis, or None, for each text. Rows have it in their column `knowledge`.
+            batch_size: Compile programs that fit these rows, in batches of this size. By default a fixed
+                set of programs serves all calls.
         """
-        return list(self.stream(given_examples(texts, knowledge), batch_size=batch_size))
+        return list(self.stream(given_examples(texts, knowledge, self.backend.layout), batch_size=batch_size))
+
+    def embed(self, texts: Any) -> Float[np.ndarray, "texts width"]:
+        """The encoder's vector for each text, and zeros for an empty one.
+
+        It is the mean token or, where the heads read only a few tokens, the mean of those.
+
+        Args:
+            texts: As for `predict`. Knowledge is not read.
+        """
+        rows = [Example(row.id, row.text) for row in given_examples(texts, None, self.backend.layout)]
+        vectors = np.concatenate(
+            [own for *_, own in self._computed(rows or [Example("", "")], self.backend.vectors)]
+        )
+        result = np.zeros((len(rows), vectors.shape[1]), np.float32)
+        result[[not is_blank(row.text) for row in rows]] = vectors
+        return result
 
     def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory."""
@@ -101,28 +138,60 @@ class Detector:
         none = np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32)
         return np.concatenate([none, *(scores for _, _, scores in self._scored(examples, batch_size))])
 
+    @cached_property
+    def backend(self) -> Backend:
+        """After unpickling it is built on first use, where an error can reach the caller."""
+        prepare()
+        return vars(self).pop("_recipe")()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if "backend" in state:
+            state["_recipe"] = state.pop("backend").recipe(self.runtime)
+        return state
+
     def _scored(
         self, examples: Iterable[Example], batch_size: int | None
     ) -> Iterator[tuple[list[Example], Tokenized, Float[np.ndarray, "_rows labels"]]]:
-        if batch_size is None:
-            batch_size = BATCH_SIZE * self._forward.devices.count
-        if batch_size < 1:
+        if batch_size is not None and batch_size < 1:
             raise UserError(f"The batch size must be at least 1, not {batch_size}.")
-        tally = Tally()
+        return self._computed(examples, lambda table: self.backend.scores(table, batch_size), batch_size)
+
+    def _computed(
+        self, examples: Iterable[Example], compute: Callable[[Tokenized], np.ndarray], size: int | None = None
+    ) -> Iterator[tuple[list[Example], Tokenized, Float[np.ndarray, "_rows columns"]]]:
+        backend, tally = self.backend, Tally()
+        size = size or BATCH_SIZE * backend.devices.count
 
         def tokenized(window: list[Example]) -> tuple[list[Example], Tokenized]:
-            rows = [example for example in window if not is_blank(example.text)]
-            return window, self._tokenizer(rows, self.reads_knowledge, tally)
+            return window, backend.tokenize([row for row in window if not is_blank(row.text)], tally)
 
-        windows = _windows(
-            examples, batch_size * min(max(_WINDOW_ROWS // batch_size, _SHORTEST_WINDOW), _WINDOW)
-        )
+        windows = _windows(examples, size * min(max(_WINDOW_ROWS // size, _SHORTEST_WINDOW), _WINDOW))
         for window, table in prefetched(tokenized, windows, ahead=1):
-            scores = self._forward.scores(self._model, table, batch_size)
-            if not np.isfinite(scores).all():
+            values = compute(table)
+            if not np.isfinite(values).all():
                 raise UserError("The run's weights give scores that are not finite. Its training diverged.")
-            yield window, table, scores
-        tally.report(self._tokenizer.max_length)
+            yield window, table, values
+        tally.report(backend.max_length)
+
+
+def open_detector(
+    source: RunFolder | str,
+    runtime: RuntimeConfig,
+    offensive_labels: str | Sequence[str] | None = None,
+    devices: Devices | None = None,
+    thresholds: Mapping[str, float] | None = None,
+) -> Detector:
+    """`source` is a run, or else a classifier's name."""
+    if isinstance(source, str):
+        detector = Detector(ClassifierBackend(source, offensive_labels, runtime, devices))
+    elif offensive_labels is not None:
+        raise UserError(f"--offensive-labels is for Hugging Face classifiers, and {source.path} is a run.")
+    else:
+        detector = Detector(read_model(source), Compute.of(runtime), devices)
+        detector.tasks = calibrated(source, detector.tasks)
+    detector.tasks, detector.runtime = with_thresholds(detector.tasks, thresholds or {}), runtime
+    return detector
 
 
 def _windows(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:

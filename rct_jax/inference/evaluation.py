@@ -7,21 +7,26 @@ from contextlib import suppress
 from typing import Any
 
 from rct_jax.config import DataConfig
-from rct_jax.data.examples import read_examples
+from rct_jax.data.examples import read_examples, with_columns
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import Splits, load_splits, load_test
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.io.cells import is_blank, listing
+from rct_jax.io.guard import guarding
+from rct_jax.io.output import check_output, write_rows
 from rct_jax.io.tables import Source
 from rct_jax.knowledge.cache import cache_path
 from rct_jax.metrics.details import details_of
 from rct_jax.metrics.groups import groups_of, scores_by
+from rct_jax.metrics.mistakes import mistakes
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.thresholds import tuned_scores
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import open_run
+from rct_jax.runs.thresholds import calibrated
 from rct_jax.schema import Example, Labels, Task, label_columns
 
 log = logging.getLogger(__name__)
@@ -29,6 +34,7 @@ log = logging.getLogger(__name__)
 Names = str | Sequence[str]
 
 
+@guarding()
 def evaluate(
     run: str | os.PathLike[str],
     data: Source | None = None,
@@ -39,6 +45,7 @@ def evaluate(
     details: bool = False,
     by: Names = (),
     tune_thresholds: bool = False,
+    errors: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """What `rct-jax evaluate --json` prints.
 
@@ -51,19 +58,25 @@ def evaluate(
         details: Add intervals, calibration and error rates by group.
         by: Columns by whose values to break the scores down.
         tune_thresholds: Add the scores under thresholds chosen on the dev rows.
+        errors: A file to list the mistakes in, most confident first.
     """
-    opened = OpenRun(RunFolder(run), settings or {})
-    chosen, rows = pick_tasks(opened.manifest.tasks, tasks), rows_for(opened, data)
+    opened = OpenRun(open_run(run), settings or {})
+    chosen = calibrated(opened.folder, pick_tasks(opened.manifest.tasks, tasks))
+    rows = rows_for(opened, data)
+    check_output(errors)
     # All that can be refused comes before the model runs.
     labels = labels_of(rows, chosen, data)
     groups = {column: groups_of(rows, column, chosen) for column in as_names(by)}
-    splits = _own_splits(opened, needed=tune_thresholds) if details or tune_thresholds else None
-    dev = _dev_scores(opened, splits, chosen, batch_size) if splits and tune_thresholds else None
+    splits = own_splits(opened, needed=tune_thresholds) if details or tune_thresholds else None
+    dev = dev_scores(opened, splits, chosen, batch_size) if splits and tune_thresholds else None
     rows = list(opened.with_knowledge(rows))
     if data is None:
         is_unchanged(opened, "test", rows)
     scored = score_rows(opened, rows, chosen, labels, batch_size)
     result = report(scored)
+    if used := {task.name: dict(task.thresholds) for task in chosen if task.thresholds}:
+        result["thresholds"] = used
+    write_mistakes(errors, scored, rows)
     if details:
         if splits:
             _check_training_rows(opened, splits.train)
@@ -74,6 +87,12 @@ def evaluate(
     if dev:
         result["tuned"] = tuned_scores(dev, scored)
     return result
+
+
+def write_mistakes(path: str | os.PathLike[str] | None, scored: Scored, rows: list[Example]) -> None:
+    if path is not None:
+        found = (with_columns(record, rows[row]) for row, record in mistakes(scored, rows))
+        log.info(f"Wrote {write_rows(path, found)} mistakes to {os.fspath(path)}.")
 
 
 def as_names(names: Names) -> list[str]:
@@ -106,7 +125,7 @@ def held_out_rows(data: Source, layout: DataConfig) -> list[Example]:
     """A corpus's test split, or all the rows of anything else."""
     if corpus := corpus_at(data, layout):
         return with_text(load_test(corpus))
-    return with_text(read_examples(data, columns=layout.columns, encoding=layout.encoding))
+    return with_text(read_examples(data, **layout.layout))
 
 
 def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None) -> Labels:
@@ -145,23 +164,26 @@ def score_rows(
     batch_size: int | None = None,
 ) -> Scored:
     manifest = opened.manifest
-    scores = opened.detector().scores(rows, batch_size=batch_size)[:, label_columns(manifest.tasks, tasks)]
+    detector = opened.detector()
+    # Programs fitted to the rows, as in training, so that a run's test scores repeat exactly.
+    size = BATCH_SIZE * detector.backend.devices.count if batch_size is None else batch_size
+    scores = detector.scores(rows, batch_size=size)[:, label_columns(manifest.tasks, tasks)]
     with_knowledge = sum(row.knowledge is not None for row in rows) if manifest.knowledge else 0
     return Scored.of(tasks, rows, labels, scores, with_knowledge, opened.config.train.select_on)
 
 
-def _own_splits(opened: OpenRun, needed: bool) -> Splits | None:
+def own_splits(opened: OpenRun, needed: bool, advice: str = "") -> Splits | None:
     select_on = opened.config.train.select_on
     if needed and select_on != "dev":
         raise UserError(
-            "Thresholds are tuned on dev rows only, and this run has none: it was chosen on test."
+            f"Thresholds are tuned on dev rows only, and this run has none: it was chosen on test.{advice}"
         )
     try:
         return load_splits(opened.folder.config().data, select_on)
     except UserError as error:
         if needed:
             raise UserError(
-                f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}"
+                f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}{advice}"
             ) from None
         log.warning(f"The overlap with the run's training rows is left out, as they cannot be read: {error}")
         return None
@@ -174,7 +196,7 @@ def _check_training_rows(opened: OpenRun, rows: list[Example]) -> None:
         is_unchanged(opened, "train", rows)
 
 
-def _dev_scores(opened: OpenRun, splits: Splits, tasks: tuple[Task, ...], batch_size: int | None) -> Scored:
+def dev_scores(opened: OpenRun, splits: Splits, tasks: tuple[Task, ...], batch_size: int | None) -> Scored:
     rows = list(opened.with_knowledge(with_text(splits.dev)))
     is_unchanged(opened, "dev", rows)
     return score_rows(opened, rows, tasks, encode_labels(rows, tasks), batch_size)

@@ -1,6 +1,6 @@
-"""Scoring a table of rows: its batches, their shapes, and the model's stages as compiled programs."""
+"""Scoring a table in batches of a given size, with programs whose shapes are fitted to its rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -19,7 +19,7 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.parcel import Parcel
 from rct_jax.schema import label_slices
 
-Loaded = Callable[..., Output]
+Loaded = partial[Output]
 """The network's forward pass, with its weights on the devices. It takes what `Forward.send` returns."""
 _EVEN = 1.15
 _SPARE_SHARE, _SPARE_BATCHES = 0.04, 2
@@ -35,7 +35,7 @@ class Forward:
         self._shapes: dict[tuple[int, Shape], None] = {}
 
     def load(self, params: Params) -> Loaded:
-        network = assign(Network(self.spec, self._compute, self._frozen), params)
+        network = assign(Network(self.spec.structure(), self._compute, self._frozen), params)
         return partial(on_devices(network, self.devices), stage=Compiled(self.devices))
 
     def send(self, batcher: Batcher, planned: tuple[Rows, Shape]) -> Batch:

@@ -38,12 +38,12 @@ class OpenRun:
 
     @property
     def layout(self) -> DataConfig:
-        """The run's column mapping carries over to a new file, but the encoding of its own files does not."""
-        return DataConfig(columns=self.config.data.columns, encoding=self._settings.get("data.encoding"))
+        return self.config.data.for_new_rows().model_copy(
+            update={"encoding": self._settings.get("data.encoding")}
+        )
 
     def read(self, source: Source) -> Iterator[Example]:
-        layout = self.layout
-        return read_examples(source, columns=layout.columns, encoding=layout.encoding)
+        return read_examples(source, **self.layout.layout)
 
     def with_knowledge(self, examples: Iterable[Example]) -> Iterable[Example]:
         if not self.manifest.knowledge:

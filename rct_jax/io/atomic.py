@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rct_jax.errors import UserError
+from rct_jax.io.guard import check_spared
 
 
 @contextmanager
@@ -48,20 +49,23 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Fail now, before long work, if `atomic_path` would. Nothing is left behind."""
+@contextmanager
+def output_path(path: str | os.PathLike[str], in_place: bool = False) -> Iterator[Path]:
+    """`atomic_path` for a file that the user has named. It may replace an input only `in_place`."""
+    with atomic_path(path) as draft:
+        check_spared(path, in_place)
+        yield draft
+        check_spared(path, in_place)  # a stream opens its input only now
+
+
+def check_writable(path: str | os.PathLike[str], in_place: bool = False) -> None:
+    """Fail now, before long work, if `output_path` would. Nothing is left behind."""
 
     class Writable(Exception):
         pass
 
-    with suppress(Writable), atomic_path(path):
+    with suppress(Writable), output_path(path, in_place):
         raise Writable
-
-
-def refuse_overwriting(source: str | None, output: str | None, flag: str = "--output") -> None:
-    paths = [os.path.expanduser(path) for path in (source, output) if path]
-    if len(paths) == 2 and all(map(os.path.exists, paths)) and os.path.samefile(*paths):
-        raise UserError(f"{flag} would overwrite the input, {source}. Name another file.")
 
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> UserError:

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from rct_jax.errors import printable
+
 SURROGATE = re.compile("[\ud800-\udfff]")
 _SEPARATORS = re.compile(r"[\s_\-\ufeff\u200b]+")
 # A spreadsheet would run these as formulas. Apostrophes count too, so that the guard can be undone.
@@ -18,6 +20,12 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r"'*-\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 # How R, SQL and spreadsheets write a missing value.
 _MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+
+
+class ClassName(str):
+    """A label that its file declares as a class, and may store as a `number`."""
+
+    number: int | None = None
 
 
 @lru_cache(maxsize=4096)
@@ -60,7 +68,7 @@ def as_text(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """A value from NumPy, Arrow, pandas or a workbook, in the types that JSON has."""
-    if value is None or type(value) in (str, int, bool):
+    if value is None or type(value) in (str, int, bool, ClassName):
         return value
     if isinstance(value, np.ndarray | np.generic):
         return plain(str(value) if isinstance(value, np.datetime64) else value.tolist())
@@ -96,4 +104,4 @@ def unguard_formula(text: str) -> str:
 def listing(names: Iterable[str], most: int = 30) -> str:
     """Names for a message, cut short if they are many or long."""
     shown = [name if len(name) <= 40 else f"{name[:37]}..." for name in names]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    return printable(", ".join(shown[:most])).replace("\n", "\\n") + (", ..." if len(shown) > most else "")

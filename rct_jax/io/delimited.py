@@ -62,6 +62,25 @@ def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) 
     return highest
 
 
+def given_layout(text: Text, names: Sequence[str], header: Sequence[str], is_table: bool) -> Layout | None:
+    """For a file without a header. None if it has one after all, or is no table as wide as `header`."""
+    own = find_layout(text, names)
+    if own is not None and not own.above:
+        return None
+    lines = [line for line in text.head.splitlines()[:SEARCHED_ROWS] if line.strip()]
+    for delimiter in "\t" + DELIMITERS:
+        widths = [len(cells) for cells in _first_rows(text, delimiter)[1] if filled(cells)][:3]
+        prose = not is_table and delimiter != "\t" and all(f"{delimiter} " in line for line in lines)
+        tabbed = delimiter == "\t" and lines and lines[0].count("\t") + 1 == len(header)  # perhaps unquoted
+        if tabbed or (set(widths) == {len(header)} and not prose):
+            return Layout(delimiter, list(header), 0, [], True)
+    if is_table and own is None and lines:
+        raise UserError(
+            f"data.header names {len(header)} columns, but the rows of {text.name} have another number."
+        )
+    return None
+
+
 def _twice(title: Layout, table: Layout) -> bool:
     return title.header[0] != table.header[0] or title.header_line + 1 < table.header_line
 
@@ -121,7 +140,7 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
     delimiter = layout.delimiter if width > 1 else _NO_DELIMITER
     lines = itertools.islice(text.lines(), layout.header_line, None)
     header_text = text.head.replace("\r\n", "\n").replace("\r", "\n").split("\n")[layout.header_line - 1]
-    spaced = header_text.count(f"{delimiter} ") >= max(1, width - 1)
+    spaced = layout.header_line > 0 and header_text.count(f"{delimiter} ") >= max(1, width - 1)
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 

@@ -83,7 +83,8 @@ def missing_column(source: str, names: Sequence[str], present: Iterable[Any]) ->
     columns = [as_text(column).strip() for column in present if not is_blank(column)]
     return UserError(
         f"{source} has no column '{names[0]}'. Its columns are: {listing(columns) or 'none'}. "
-        f"Add a header, or say which column to read with --data.columns '{{{names[-1]}: COLUMN}}'."
+        f"Name the columns of a file without a header in --data.header, "
+        f"or say which column to read with --data.columns '{{{names[-1]}: COLUMN}}'."
     )
 
 

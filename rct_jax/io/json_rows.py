@@ -22,7 +22,18 @@ _MAX_ROW_SOURCE = 12 * MAX_ROW_CHARACTERS
 
 
 def looks_like_json(text: Text) -> bool:
-    return _OPENING.match(text.head) is not None
+    """A line of prose may open as JSON does, but then goes on otherwise."""
+    if not _OPENING.match(text.head):
+        return False
+    line = text.head.lstrip().partition("\n")[0].rstrip()
+    try:
+        rest = line[json.JSONDecoder().raw_decode(line)[1] :].lstrip()
+    except json.JSONDecodeError as error:
+        # Broken off by the line's end, or damaged in an object, it is still meant as JSON.
+        return error.pos >= len(line) - 8 or "string" in error.msg or line.lstrip("[ ").startswith("{")
+    except (ValueError, RecursionError):
+        return True
+    return rest[:1] in ("", ",", "{", "[", "\x1a")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

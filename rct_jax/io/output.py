@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path, check_writable
+from rct_jax.io.atomic import check_writable, output_path
 from rct_jax.io.writers import WRITERS, json_line
 
-__all__ = ["atomic_path", "check_output", "write_rows"]
 
-
-def write_rows(path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, Any]]) -> int:
+def write_rows(
+    path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, Any]], in_place: bool = False
+) -> int:
     """Write the file whole or not at all, and return how many rows it has.
 
     None or `-` is JSON Lines on standard output. In tables, nested dicts become dotted columns.
@@ -24,18 +24,18 @@ def write_rows(path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, 
     if path is None or os.fspath(path) == "-":
         return _print(rows)
     suffix = _suffix(path)
-    with atomic_path(path) as draft, ExitStack() as stack:
+    with output_path(path, in_place) as draft, ExitStack() as stack:
         file: Any = stack.enter_context(draft.open("wb"))
         if os.fspath(path).lower().endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
         return WRITERS[suffix](file, rows, draft.parent)
 
 
-def check_output(path: str | os.PathLike[str] | None) -> None:
+def check_output(path: str | os.PathLike[str] | None, in_place: bool = False) -> None:
     """Fail now, before long or paid work, if `write_rows` could not write there."""
     if path is not None and os.fspath(path) != "-":
         _suffix(path)
-        check_writable(path)
+        check_writable(path, in_place)
 
 
 def _suffix(path: str | os.PathLike[str]) -> str:

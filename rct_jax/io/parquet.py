@@ -1,10 +1,12 @@
 """Parquet files."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 from rct_jax.errors import UserError
-from rct_jax.io.cells import plain
+from rct_jax.io.cells import ClassName, plain
 from rct_jax.io.row import Row
 
 
@@ -20,7 +22,32 @@ def batch_rows(batch: Any) -> list[dict[str, Any]]:
         else column
         for column in batch.columns
     ]
-    return pa.RecordBatch.from_arrays(columns, names=batch.schema.names).to_pylist()
+    rows = pa.RecordBatch.from_arrays(columns, names=batch.schema.names).to_pylist()
+    for column, classes in _classes(batch.schema.metadata or {}).items():
+        for row in rows if column in batch.schema.names else ():
+            row[column] = _named(row[column], classes)
+    return rows
+
+
+def _classes(metadata: dict[bytes, bytes]) -> dict[str, list[ClassName]]:
+    """A Hugging Face export stores a class as its number, and the names apart."""
+    found = {}
+    with suppress(ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError):
+        for column, feature in json.loads(metadata[b"huggingface"])["info"]["features"].items():
+            feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
+                found[column] = [ClassName(name) for name in feature["names"]]
+                for number, name in enumerate(found[column]):
+                    name.number = number
+    return found
+
+
+def _named(value: Any, classes: list[ClassName]) -> Any:
+    if isinstance(value, list):
+        return [_named(item, classes) for item in value]
+    if type(value) is not int or value >= len(classes):
+        return value
+    return None if value < 0 else classes[value]
 
 
 def read_parquet(file: IO[bytes], name: str) -> Iterator[Row]:

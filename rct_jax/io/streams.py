@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.guard import note_input
 
 _HEAD_BYTES = 1 << 16
 
@@ -62,6 +63,7 @@ def open_stream(source: str) -> Iterator[Stream]:
     try:
         with ExitStack() as stack:
             file: Any = _standard_input() if source == "-" else stack.enter_context(_open(source))
+            note_input(0 if source == "-" else file.fileno())
             head = file.read(_HEAD_BYTES)
             if source != "-" and file.seekable():
                 file.seek(0)

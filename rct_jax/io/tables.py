@@ -10,9 +10,10 @@ from typing import Any
 from rct_jax.errors import UserError
 from rct_jax.io import memory
 from rct_jax.io.cells import find_column, fold
-from rct_jax.io.delimited import DELIMITERS, find_layout, read_delimited
+from rct_jax.io.delimited import DELIMITERS, find_layout, given_layout, read_delimited
 from rct_jax.io.header import is_unnamed, missing_column
 from rct_jax.io.json_rows import looks_like_json, read_json
+from rct_jax.io.lines import is_fasttext, read_lines
 from rct_jax.io.parquet import read_parquet
 from rct_jax.io.row import Row, check_limits
 from rct_jax.io.streams import Stream, open_stream, source_name
@@ -44,15 +45,17 @@ def read_rows(
     encoding: str | None = None,
     header: Sequence[str] = ("text",),
     known: Sequence[str] = (),
+    given: Sequence[str] | None = None,
 ) -> Iterator[Row]:
     """Stream the rows of a table. Cells of CSV and TSV are strings; other formats keep their types.
 
     The table must have at least one of the columns in `header`, by which its header is found below
     any title. With an empty `header` any table will do. Columns that match a name in `header` or
     `known` but for case, spaces, hyphens and underscores take that name. Plain lines become `text`.
+    `given` names the columns of a file that has no header.
     """
     if isinstance(source, str | os.PathLike):
-        name, rows = source_name(os.fspath(source)), _read_file(os.fspath(source), encoding, header)
+        name, rows = source_name(os.fspath(source)), _read_file(os.fspath(source), encoding, header, given)
     else:
         named = source if isinstance(source, memory.Named) else memory.Named("The data", source)
         name, rows = named.name, memory.read_memory(named)
@@ -84,26 +87,36 @@ def _renamed(row: Row, spellings: dict[str, str]) -> Row:
     return Row(cells, row.where)
 
 
-def _read_file(source: str, encoding: str | None, header: Sequence[str]) -> Iterator[Row]:
+def _read_file(
+    source: str, encoding: str | None, header: Sequence[str], given: Sequence[str] | None
+) -> Iterator[Row]:
     with open_stream(source) as stream:
         for signature, what in _UNSUPPORTED.items():
             if re.match(signature, stream.head):
                 raise UserError(f"{stream.name} is {what}.")
         if stream.head.startswith(b"PK\x03\x04") or stream.suffix == ".xlsx":
             with stream.seekable() as file:
-                yield from read_workbook(file, stream.name, header)
+                yield from read_workbook(file, stream.name, header, given)
         elif stream.head.startswith(b"PAR1\x15") or stream.suffix == ".parquet":
             with stream.seekable() as file:
                 yield from read_parquet(file, stream.name)
         else:
-            yield from _read_text(stream, Text(stream, encoding), header)
+            yield from _read_text(stream, Text(stream, encoding), header, given)
 
 
-def _read_text(stream: Stream, text: Text, header: Sequence[str]) -> Iterator[Row]:
-    if stream.suffix in (".csv", ".tsv"):
+def _read_text(
+    stream: Stream, text: Text, header: Sequence[str], given: Sequence[str] | None
+) -> Iterator[Row]:
+    is_table, is_json = stream.suffix in (".csv", ".tsv"), stream.suffix in (".json", ".jsonl", ".ndjson")
+    is_json = is_json or (not is_table and looks_like_json(text))
+    if not (is_table or is_json) and "text" in header and is_fasttext(text):
+        return read_lines(text)
+    if given and not is_json and (layout := given_layout(text, header, given, is_table)):
+        return read_delimited(text, header, layout)
+    if is_table:
         delimiters = DELIMITERS if stream.suffix == ".csv" else "\t" + DELIMITERS.replace("\t", "")
         return read_delimited(text, header, find_layout(text, header, delimiters))
-    if stream.suffix in (".json", ".jsonl", ".ndjson") or looks_like_json(text):
+    if is_json:
         return read_json(text, header, lines=stream.suffix in (".jsonl", ".ndjson"))
     # The name does not tell. A line of prose can hold the word "text", so ask for more than that.
     layout = find_layout(text, header) if header else None
@@ -115,13 +128,12 @@ def _read_text(stream: Stream, text: Text, header: Sequence[str]) -> Iterator[Ro
             return read_delimited(text, header, layout)
     if header and "text" not in header:
         return read_delimited(text, header, layout)
-    guess = find_layout(text, ())
-    if stream.suffix != ".txt" and guess and len(guess.header) > 1 and guess.even:
+    guess = find_layout(text, (), "\t" if stream.suffix == ".txt" else DELIMITERS)
+    if guess and len(guess.header) > 1 and guess.even:
+        names = ", ".join(["text", *(f"column{place}" for place in range(2, len(guess.header) + 1))])
         logger.warning(
-            "%s has no header with '%s', so each line is one text.", text.name, (*header, "text")[0]
+            "%s looks like a table, but has no header with '%s', so each line is one text. "
+            "To read its columns, name them in order, as in --data.header '[%s]'.",
+            *(text.name, (*header, "text")[0], names),
         )
-    return (
-        Row({"text": line.removesuffix("\n")}, f"{text.name}, line {number}")
-        for number, line in text.lines()
-        if line.strip()
-    )
+    return read_lines(text)

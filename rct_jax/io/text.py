@@ -31,7 +31,9 @@ class Text:
         self.name = stream.name
         self._encoding = _choose_encoding(stream, encoding)
         self.head = _decode_start(stream.head, self._encoding).lstrip("\ufeff")
-        if len(_CONTROLS.findall(self.head)) > max(8, len(self.head) // 20):
+        controls = len(_CONTROLS.findall(self.head)) > max(8, len(self.head) // 20)
+        broken, unmarked = SURROGATE.search(self.head), self._encoding.endswith(("-le", "-be"))
+        if (controls and "\0" in self.head) or (broken and (controls or unmarked)):
             raise UserError(
                 f"{self.name} is not a text file, a Parquet file or an xlsx workbook. "
                 "If it is text, name its encoding with --data.encoding."

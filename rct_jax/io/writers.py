@@ -20,8 +20,8 @@ Rows = Iterable[Mapping[str, Any]]
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 _XLSX_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-# JSON allows these in a string, but many tools take them for the end of a line.
-_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+# JSON allows these in a string, but they steer a terminal, or many tools take them for the end of a line.
+_LINE_BREAKS = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def json_line(value: Any, *, escape: bool = False) -> str:
@@ -103,7 +103,7 @@ def _kind(value: Any) -> str:
         return f"list of {kinds.pop()}" if len(kinds) == 1 else "mixed"
     if type(value) is int and abs(value) >= 2**53:
         return "long" if abs(value) < 2**63 else "mixed"
-    return type(value).__name__
+    return "str" if isinstance(value, str) else type(value).__name__
 
 
 def _string(value: Any) -> str:

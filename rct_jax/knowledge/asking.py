@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import re
 import threading
 import time
 from collections import Counter
@@ -13,7 +14,7 @@ from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import Cache, cache_path
 from rct_jax.knowledge.prompts import Messages, estimate_tokens
-from rct_jax.knowledge.replies import Reply
+from rct_jax.knowledge.replies import TOO_LONG, Reply
 from rct_jax.knowledge.sources import digest, sampling
 from rct_jax.runtime.progress import progress
 
@@ -58,6 +59,7 @@ class Asker:
         self._stop = threading.Event()
         self._unanswered: dict[str, Reply] = {}
         self._failures = 0
+        self._rejections: tuple[str | None, int] = None, 0
         self._has_worked = False
 
     def __enter__(self) -> Self:
@@ -166,6 +168,15 @@ class Asker:
         self.totals.cached += not asked
         self.totals.prompt_tokens += reply.prompt_tokens
         self.totals.completion_tokens += reply.completion_tokens
+        # Rows may each be too long, but any other rejection that only repeats is about the account or server.
+        rejected = reply.status == "rejected" and not TOO_LONG.search(reply.detail)
+        cause = re.sub(r"\S*\d\S*", "", reply.detail) if rejected else None  # without request ids
+        self._rejections = cause, self._rejections[1] * (cause == self._rejections[0]) + rejected
+        if self._rejections[1] >= _FAILURES_IN_A_ROW:
+            raise UserError(
+                f"{self.config.base_url} gave no answer {self._rejections[1]} times "
+                f"in a row ({reply.detail})."
+            )
         if reply.final:
             self._has_worked, self._failures = True, 0
             return

@@ -11,6 +11,7 @@ import numpy as np
 
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import text_key
+from rct_jax.data.tasks import TOXIC
 from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
 from rct_jax.knowledge import prompts
@@ -18,10 +19,9 @@ from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.filling import fill
 from rct_jax.knowledge.replies import Reply
 from rct_jax.metrics.scores import score_task
-from rct_jax.schema import Example, Task
+from rct_jax.schema import Example
 
 Method = Literal["zero-shot", "rationale", "few-shot"]
-TOXIC = Task("toxic", ("non_toxic", "toxic"), question="", definition="")
 
 # The word must end its clause: "No doubt", "No-one" and "是否" are no verdicts, nor is "yes/no".
 _CLAUSE_END = r"[ \t]*(?:[\n.,!;:。(\u2013\u2014]|-(?!\w)|$)| (?:it|this|that|the)\b|有害"

@@ -104,7 +104,8 @@ class Client:
                 if fault in ("setting", "request"):
                     complaints.append((fault, error.status_code, message))
                     continue
-                wait = self._heed(retry_after(error.response.headers)) if fault == "busy" else 0.0
+                asked = retry_after(error.response.headers, error.response.content)
+                wait = self._heed(asked) if fault == "busy" else 0.0
                 return self._settle(fault, error.status_code, message), wait
             self._limit_name = name
             reply = read_completion(body)

@@ -24,7 +24,10 @@ _NO_MODEL = re.compile(
     r"|server is pinned to",
     re.I,
 )
-_TOO_LONG = re.compile(r"context[_ ](length|size|window)|too long|string_above_max_length", re.I)
+_SPENT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
+# DashScope gives its limit on tokens per minute the code of a spent account.
+_PASSING = re.compile(r"(?<!free )allocated quota exceeded", re.I)
+TOO_LONG = re.compile(r"context[_ ](length|size|window)|too long|string_above_max_length", re.I)
 _SETTING = re.compile(r"unsupported|unrecogni[sz]ed|not supported|temperature|top_p|reasoning_effort", re.I)
 
 
@@ -57,7 +60,7 @@ def read_completion(body: bytes) -> Reply:
     message, finish = _mapping(choice.get("message")), choice.get("finish_reason")
     error = error_message(body) if data.get("error") else ""
 
-    if message.get("refusal") or finish == "content_filter" or _FILTER.search(error):
+    if message.get("refusal") or str(finish).startswith("content_filter") or _FILTER.search(error):
         return Reply("refused", None, "", *spent)
     if error or finish in ("error", "abort"):
         return Reply("empty", None, error or "the server broke the answer off", *spent)
@@ -89,7 +92,9 @@ def error_message(body: bytes) -> str:
 
 def classify(status: int, message: str) -> Fault:
     """What kind of fault an HTTP error is."""
-    if status == 402 or "insufficient_quota" in message:
+    if status == 429 and _PASSING.search(message):
+        return "busy"
+    if status == 402 or _SPENT.search(message):
         return "quota"
     if status in (408, 409, 429) or status >= 500:
         return "busy"
@@ -99,18 +104,20 @@ def classify(status: int, message: str) -> Fault:
         return "model"
     if status in (401, 403, 407):
         return "key"
-    if status == 413 or _TOO_LONG.search(message):
+    if status == 413 or TOO_LONG.search(message):
         return "length"
     if status not in (400, 422):
         return "address"
     return "setting" if _SETTING.search(message) else "request"
 
 
-def retry_after(headers: Mapping[str, str]) -> float:
+def retry_after(headers: Mapping[str, str], body: bytes = b"") -> float:
     """The seconds that the server asks us to wait; 0 if it does not say."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d*)?", headers.get(name, "").strip()):
             return float(headers[name]) * unit
+    if delay := re.search(rb'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"', body):  # Gemini's way
+        return float(delay[1])
     date = parsedate_tz(headers.get("retry-after", ""))
     return max(0.0, mktime_tz(date) - time.time()) if date else 0.0
 

@@ -17,9 +17,13 @@ Counts = Float[np.ndarray, "*samples 3 labels"]
 
 
 def decide(task: Task, scores: Float[np.ndarray, "rows labels"]) -> Bool[np.ndarray, "rows labels"]:
-    """The labels that these scores predict."""
+    """The labels that these scores predict. An exclusive label with a threshold wins if it reaches that."""
+    own, scores = dict(task.thresholds), scores.astype(float)
     if task.multi_label:
-        return scores >= THRESHOLD
+        return scores >= [own.get(label, THRESHOLD) for label in task.labels]
+    for label, threshold in task.thresholds:
+        column = scores[:, task.labels.index(label)]
+        column[:] = np.where(column >= threshold, np.inf, -np.inf)
     return np.arange(len(task.labels)) == scores.argmax(-1, keepdims=True)
 
 

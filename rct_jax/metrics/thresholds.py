@@ -1,13 +1,21 @@
 """Decision thresholds, chosen on dev rows and then applied to others."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
 
+from rct_jax.data.labels import affirmative
+from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import listing
+from rct_jax.metrics.resampling import rate
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.scored_task import ScoredTask
-from rct_jax.metrics.scores import THRESHOLD, averages, by_label, score_labels, undefined
+from rct_jax.metrics.scores import THRESHOLD, averages, by_label, decide, score_labels, undefined
+from rct_jax.schema import Task
 
 
 def tuned_scores(dev: Scored, test: Scored) -> dict[str, Any]:
@@ -16,9 +24,9 @@ def tuned_scores(dev: Scored, test: Scored) -> dict[str, Any]:
     for own in test.by_task.values():
         held_out = dev.by_task.get(own.task.name)
         if held_out and (thresholds := tune(held_out)):
-            predicted = _decide(own, thresholds)
-            scores = score_labels(own.task, own.truth, predicted)
             named = {own.task.labels[index]: value for index, value in thresholds.items()}
+            predicted = decide(replace(own.task, thresholds=tuple(named.items())), own.scores)
+            scores = score_labels(own.task, own.truth, predicted)
             results[own.task.name] = {
                 "thresholds": named,
                 **scores,
@@ -39,10 +47,8 @@ def _best(dev: ScoredTask, index: int) -> float:
     truth, scores = dev.truth[:, index], dev.scores[:, index].astype(float)
     if truth.all() or not truth.any():
         return THRESHOLD
-    values = np.unique(scores)
-    candidates = np.r_[THRESHOLD, values[0], (values[:-1] + values[1:]) / 2]
-    missed, cleared = (np.searchsorted(np.sort(scores[side]), candidates) for side in (truth, ~truth))
-    hits, false = truth.sum() - missed, (~truth).sum() - cleared
+    candidates, hits, false = _curve(truth, scores)
+    missed, cleared = truth.sum() - hits, (~truth).sum() - false
     counts: Float[np.ndarray, "candidates 3 labels"] = np.stack([hits, false, missed], 1)[..., None]
     if dev.task.multi_label:
         f1 = by_label(counts)["f1"][:, 0]
@@ -52,6 +58,79 @@ def _best(dev: ScoredTask, index: int) -> float:
     return float(min(candidates[f1 >= f1.max() - 1e-12], key=lambda value: abs(value - THRESHOLD)))
 
 
-def _decide(own: ScoredTask, thresholds: dict[int, float]) -> Bool[np.ndarray, "rows labels"]:
-    reached = own.scores[:, list(thresholds)].astype(float) >= np.array(list(thresholds.values()))
-    return reached if own.task.multi_label else reached == (np.arange(2) == own.positive)
+def _curve(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, ...]:
+    """Every threshold that makes a difference, with the true and the false positives under each."""
+    values = np.unique(scores)
+    candidates = np.r_[THRESHOLD, values[0], (values[:-1] + values[1:]) / 2]
+    hits, false = (
+        side.sum() - np.searchsorted(np.sort(scores[side]), candidates) for side in (truth, ~truth)
+    )
+    return candidates, hits, false
+
+
+def threshold_for(dev: ScoredTask, label: str, aim: str, value: float | None) -> dict[str, Any]:
+    """The threshold that meets an aim for one label against the rest, with its rates on these rows."""
+    index, name = dev.task.labels.index(label), f"{dev.task.name}.{label}"
+    truth, scores = dev.truth[:, index], dev.scores[:, index].astype(float)
+    positives, negatives = int(truth.sum()), int((~truth).sum())
+    if not (positives and negatives):
+        raise UserError(f"{name} cannot be calibrated: {'all' if positives else 'none'} of the rows have it.")
+    curve = _curve(truth, scores)
+    candidates, hits, false = (array[curve[1] > 0] for array in curve)
+    f1 = 2 * hits / (hits + false + positives)
+    # Of the thresholds that meet the aim, the best has the most hits, or for recall the fewest false alarms.
+    measure, merit = {
+        "f1": (f1, f1),
+        "precision": (hits / (hits + false), hits - false / (negatives + 1)),
+        "recall": (hits / positives, hits / (positives + 1) - false),
+        "false_positive_rate": (false / negatives, hits - false / (negatives + 1)),
+    }[aim]
+    lower = aim == "false_positive_rate"
+    met = np.ones(len(f1), bool) if value is None else measure <= value if lower else measure >= value
+    if not met.any():
+        raise UserError(
+            f"No threshold that finds any {name} gives a {aim.replace('_', ' ')} of {value:g} on these "
+            f"{len(truth)} rows. The best is "
+            f"{measure.min() if lower else measure.max():.3f}. Nothing was stored."
+        )
+    best = np.flatnonzero(met & (merit >= merit[met].max() - 1e-12))
+    at = best[np.abs(candidates[best] - THRESHOLD).argmin()]
+    found, wrong = int(hits[at]), int(false[at])
+    return {
+        "threshold": float(candidates[at]),
+        "aim": {aim: value},
+        "rows": len(truth),
+        "f1": float(f1[at]),
+        "precision": rate(found, found + wrong),
+        "recall": rate(found, positives),
+        "false_positive_rate": rate(wrong, negatives),
+    }
+
+
+def labels_named(tasks: tuple[Task, ...], name: str) -> tuple[Task, tuple[str, ...]]:
+    """What TASK or TASK.LABEL stands for: the positive one of two labels, or each of a multi-label task."""
+    choices = {f"{task.name}.{label}": (task, (label,)) for task in tasks for label in task.labels}
+    task = next((task for task in tasks if task.name == name), None)
+    if task is None:
+        if name not in choices:
+            names = [own.name for own in tasks]
+            hint = did_you_mean(name, [*names, *choices])
+            raise UserError(f"There is no task or label '{name}'. The tasks are {listing(names)}.{hint}")
+        return choices[name]
+    if task.multi_label:
+        return task, task.labels
+    if len(task.labels) > 2:
+        raise UserError(f"{name} has {len(task.labels)} classes. Name one, such as {name}.{task.labels[-1]}.")
+    return task, (task.labels[0 if affirmative(task) == 0 else 1],)
+
+
+def with_thresholds(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
+    """Of exclusive labels only one can have a threshold, so a new one replaces the old."""
+    changed = {task.name: task for task in tasks}
+    for name, value in thresholds.items():
+        task, labels = labels_named(tuple(changed.values()), name)
+        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+            raise UserError(f"The threshold of {name} must be a number from 0 to 1, not {value!r}.")
+        own = dict(task.thresholds if task.multi_label else ()) | dict.fromkeys(labels, float(value))
+        changed[task.name] = replace(task, thresholds=tuple(own.items()))
+    return tuple(changed.values())

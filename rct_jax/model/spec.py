@@ -39,7 +39,9 @@ class ModelSpec:
 
     def structure(self) -> "ModelSpec":
         """What all models that can share their compiled programs have in common."""
-        return replace(self, config=self.config.structure().model_copy(update={"lowercase": None}))
+        return replace(
+            self, config=self.config.structure().model_copy(update={"lowercase": None, "emoji": "unknown"})
+        )
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:
         config, own = self.config, (self.encoder.hidden_dropout, self.encoder.attention_dropout)

@@ -51,6 +51,13 @@ class Shape(NamedTuple):
     forests: tuple[Capacity, ...]
     """One for each tree that runs: none, one over all sides, or the text's and the knowledge's."""
 
+    def holds(self, lengths: Int[np.ndarray, "2 size"]) -> bool:
+        joint = lengths[: self.sides].ravel()
+        trees = zip(self.forests, lengths, strict=True) if len(self.forests) == 2 else ()
+        rooms = {self.encoder, *self.forests} if len(self.forests) == 1 else {self.encoder}
+        pairs = [*((room, joint) for room in rooms), *trees]
+        return not lengths[self.sides :].any() and all(holds(*pair) for pair in pairs)
+
 
 class Anchors(NamedTuple):
     """Where things lie in the encoder's output, which holds all texts and then all knowledge."""
@@ -100,14 +107,7 @@ class Batcher:
         return Shape(sides, joint, tuple(capacity_for(list(lengths[:, side]), steps) for side in (0, 1)))
 
     def fits(self, rows: Rows, shape: Shape) -> bool:
-        for pack in self._by_pack(rows):
-            joint = pack[: shape.sides].ravel()
-            trees = zip(shape.forests, pack if len(shape.forests) == 2 else [joint], strict=False)
-            if pack[shape.sides :].any() or not all(
-                holds(*pair) for pair in [(shape.encoder, joint), *trees]
-            ):
-                return False
-        return True
+        return all(shape.holds(pack) for pack in self._by_pack(rows))
 
     def _by_pack(self, rows: Rows) -> Int[np.ndarray, "packs 2 size"]:
         return self.lengths[rows.reshape(-1, rows.shape[-1])].transpose(0, 2, 1)

@@ -6,6 +6,7 @@ between the two forms. The index -1 means "nothing here" throughout.
 """
 
 from collections.abc import Sequence
+from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +18,7 @@ Indices = Int[Any, "..."]  # NumPy on the host, JAX in a program
 
 POSITIONS = 4096
 """Spaces the sequences' dropout streams apart."""
-_ONE_ROW = 256
+ONE_ROW = 256
 _GRANULE = 16
 
 
@@ -78,18 +79,23 @@ def round_up(size: int, steps: int) -> int:
 def deal(lengths: Ints, width: int, per_row: int) -> Ints:
     """The grid row of each sequence: the longest first, each into the first row with room."""
     rows = np.zeros(len(lengths), np.int32)
-    room: list[int] = []
     held: list[int] = []
+    room: dict[int, int] = {}
+    # Rows with room for the present size, lowest first, and the others by how much they have.
+    ready: list[int] = []
+    waiting: list[tuple[int, int]] = []
     sizes = lengths.tolist()
     for index in np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].tolist():
         size = sizes[index]
-        row = next((row for row, free in enumerate(room) if free >= size), len(room))
-        if row == len(room):
-            room.append(width)
+        while waiting and -waiting[0][0] >= size:
+            heappush(ready, heappop(waiting)[1])
+        row = rows[index] = heappop(ready) if ready else len(held)
+        if row == len(held):
             held.append(0)
         held[row] += 1
-        room[row] = room[row] - size if held[row] < per_row else 0
-        rows[index] = row
+        room[row] = room.get(row, width) - size
+        if held[row] < per_row:
+            heappush(waiting, (-room[row], row))
     return rows
 
 
@@ -97,7 +103,7 @@ def capacity_for(packs: Sequence[Ints], steps: int) -> Capacity:
     """The smallest capacity on the ladder that holds each of these packs of lengths."""
     tokens = round_up(max(int(pack.sum()) for pack in packs), steps)
     count = max(len(pack) for pack in packs)
-    if tokens <= _ONE_ROW:
+    if tokens <= ONE_ROW:
         return Capacity(tokens, 1, tokens, count)
     longest = max(int(pack.max()) for pack in packs)
     width = -(-longest // 32) * 32

@@ -15,6 +15,7 @@ from flax import nnx
 
 from rct_jax.nn.layers import Dense
 from rct_jax.nn.params import Module
+from rct_jax.runtime.compilation import Program
 from rct_jax.runtime.devices import Devices
 
 Stage = Callable[..., Any]
@@ -39,7 +40,9 @@ class Compiled:
         if key not in self._bound:
             graph, state = nnx.split(modules)
             weights, structure = jax.tree.flatten(state)
-            program = _program(function, graph, structure, self._devices, tuple(static.items()))
+            types = tuple((weight.shape, weight.dtype) for weight in weights)
+            fixed = tuple(static.items())
+            program = _program(function, graph, structure, types, self._devices, fixed, _described(modules))
             self._bound[key] = program, weights, modules  # held, so that their ids stay theirs
         return self._bound[key][:2]
 
@@ -50,17 +53,39 @@ class Compiled:
         return program(weights, *inputs)
 
 
+def _described(modules: tuple[Any, ...]) -> str | None:
+    """The modules' structure as text. None if some of it is a user's code, whose changes we cannot see."""
+    parts = []
+    for path, node in nnx.iter_graph(modules):
+        if isinstance(node, nnx.Module):
+            if type(node).__module__.partition(".")[0] not in ("rct_jax", "flax"):
+                return None
+            own = {k: v for k, v in vars(node).items() if not isinstance(v, nnx.Variable | nnx.Module)}
+            parts.append(
+                (path, type(node).__name__, [item for item in sorted(own.items()) if "__" not in item[0]])
+            )
+    return repr(parts)
+
+
 @lru_cache(maxsize=64)
 def _program(
-    function: Callable[..., Any], graph: Any, structure: Any, devices: Devices, static: tuple[Any, ...]
-) -> Any:
+    function: Callable[..., Any],
+    graph: Any,
+    structure: Any,
+    types: tuple[Any, ...],
+    devices: Devices,
+    static: tuple[Any, ...],
+    described: str | None,
+) -> Program:
     def run(weights: list[jax.Array], *inputs: Any) -> Any:
         return direct(
             function, nnx.merge(graph, jax.tree.unflatten(structure, weights)), *inputs, **dict(static)
         )
 
     run.__name__ = function.__name__.strip("_")
-    return jax.jit(devices.each(run))
+    weights = [jax.ShapeDtypeStruct(*own, sharding=devices.whole) for own in types]
+    identity = described and f"{function.__module__}.{function.__qualname__} {static} {described}"
+    return Program(devices.each(run), weights, devices, identity)
 
 
 def on_devices(module: Module, devices: Devices) -> Module:

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from rct_jax.io.atomic import atomic_path
+from rct_jax.io.atomic import output_path
 
 Series = Mapping[str, Sequence[float | None]]
 
@@ -29,7 +29,7 @@ def save_plots(summary: Mapping[str, Any], folder: str | os.PathLike[str]) -> li
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         for name, figure in figures(summary):
             written.append(Path(folder, f"{name}.png"))
-            with atomic_path(written[-1]) as draft:
+            with output_path(written[-1]) as draft:
                 figure.savefig(draft, dpi=130, bbox_inches="tight")
     return written
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path
+from rct_jax.io.atomic import output_path
 from rct_jax.io.cells import as_text, guard_formula
 from rct_jax.metrics.scores import MEASURES
 from rct_jax.report.markdown import Cell
@@ -47,7 +47,7 @@ def style_of(path: str | os.PathLike[str]) -> str:
 def write_comparison(result: Record, path: str | Path, style: str | None = None, cases: int = 0) -> None:
     style = style or style_of(path)
     text = comparison_as(result, style, cases)
-    with atomic_path(path) as draft:
+    with output_path(path) as draft:
         # Excel reads anything beyond ASCII wrongly unless the file has a byte-order mark.
         draft.write_text(text, encoding="utf-8-sig" if style == "csv" and not text.isascii() else "utf-8")
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from rct_jax.errors import printable
+
 Cell = str | int | float | None
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-"""These would steer a terminal, or turn the rest of a line around."""
 _MARKUP = re.compile(r"[|<\[\\*`&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 
 
 def one_line(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{100 * cell:.2f}"
-    return "" if cell is None else _UNPRINTABLE.sub("\ufffd", " ".join(str(cell).split()))
+    return "" if cell is None else printable(" ".join(str(cell).split()))
 
 
 def escaped(cell: Cell) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path, check_writable
+from rct_jax.io.atomic import check_writable, output_path
 
 if TYPE_CHECKING:
     from rct_jax.model.spec import ModelSpec
@@ -41,7 +41,7 @@ def write_chains_page(path: Location, records: Sequence[Record], summary: Record
 
 
 def _write(path: Location, template: str, **values: Any) -> None:
-    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with output_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for part in _templates().get_template(template).generate(**values):
             file.write(_UNFIT.sub("\ufffd", part))
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
@@ -35,6 +36,8 @@ log = logging.getLogger(__name__)
 
 _LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
 _TEST, _SCORES = "test.json", "scores"
+THRESHOLDS, _WEIGHTS = "thresholds.json", "model.safetensors"
+EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS)
 _STARTING = ".starting"
 """Marks a folder whose first files are being written, so that a job killed just then can be run again."""
 
@@ -44,7 +47,7 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.metrics = MetricsLog(self.path / "metrics.jsonl")
         self.checkpoints = Checkpoints(self.path / "checkpoints")
-        self._weights = self.path / "model.safetensors"
+        self._weights = self.path / _WEIGHTS
         self._made_here = False
 
     @classmethod
@@ -112,8 +115,18 @@ class RunFolder:
             self.write_weights(params)
         self.write_config(config)
         self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
-        self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+        self.write_manifest(manifest)
         (self.path / _STARTING).unlink()
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+
+    def set_test_aside(self) -> Path:
+        """Keep the scores on a test split that another has replaced."""
+        kept = next(path for at in count(1) if not (path := self.path / f"test-earlier-{at}.json").exists())
+        if hosts.is_lead():
+            (self.path / _TEST).rename(kept)
+        return kept
 
     def write_config(self, config: Config) -> None:
         self._write(_CONFIG, dump_config(config))
@@ -126,6 +139,12 @@ class RunFolder:
         """Whether training has ended and the test split has been scored."""
         return (self.path / _TEST).exists()
 
+    def test_summary(self) -> dict[str, Any] | None:
+        try:
+            return json.loads((self.path / _TEST).read_bytes()) if self.is_tested else None
+        except ValueError:
+            raise UserError(f"{self.path / _TEST} is damaged. Delete it, and resume the run.") from None
+
     def scores_path(self, name: str = "test") -> Path:
         return self.path / _SCORES / f"{name}.json"
 
@@ -137,7 +156,11 @@ class RunFolder:
     def forget_scores(self) -> None:
         """They describe weights that are about to change."""
         if hosts.is_lead():
-            for path in (self.path / _TEST, *self.path.glob(f"{_SCORES}/*.json")):
+            if (self.path / THRESHOLDS).exists():
+                log.warning(
+                    "The run's thresholds are dropped, as its weights may change. Calibrate it again."
+                )
+            for path in (self.path / _TEST, self.path / THRESHOLDS, *self.path.glob(f"{_SCORES}/*.json")):
                 path.unlink(missing_ok=True)
 
     def write_weights(self, params: Params) -> None:
@@ -147,7 +170,8 @@ class RunFolder:
         with atomic_path(self._weights) as draft:
             mode = draft.stat().st_mode
             try:
-                save_file({name: np.asarray(value) for name, value in params.items()}, draft)
+                arrays = {name: np.ascontiguousarray(value) for name, value in params.items()}
+                save_file(arrays, draft, {"crc32": _checksum(arrays)})
             except SafetensorError as error:
                 raise UserError(f"Cannot write {self._weights}: {error}") from None
             draft.chmod(mode)
@@ -200,9 +224,14 @@ class RunFolder:
     def _read_weights(self) -> Params:
         if self._weights.exists():
             try:
-                return load_file(self._weights)
+                with safe_open(self._weights, "numpy") as file:
+                    stored = (file.metadata() or {}).get("crc32")
+                params = load_file(self._weights)
             except SafetensorError as error:
                 raise UserError(f"{self._weights} is damaged: {error}") from None
+            if stored not in (None, _checksum(params)):
+                raise UserError(f"{self._weights} is damaged: its weights do not match their checksum.")
+            return params
         saved = self.checkpoints.latest()
         if saved is None:
             raise UserError(f"{self.path} has no weights: no {self._weights.name} and no checkpoint.")
@@ -218,3 +247,10 @@ class RunFolder:
         if hosts.is_lead():
             with atomic_path(self.path / name) as draft:
                 draft.write_text(text, encoding="utf-8")
+
+
+def _checksum(params: Params) -> str:
+    total = 0
+    for name in sorted(params):
+        total = zlib.crc32(params[name].data, total)
+    return f"{total:08x}"

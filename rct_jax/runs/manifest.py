@@ -16,7 +16,7 @@ from rct_jax.encoders.registry import family_of
 from rct_jax.errors import UserError
 from rct_jax.schema import Lexicon, Task
 
-FORMAT = 1
+FORMAT, EXPORT_FORMAT = 1, 1
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "ott-jax", "tokenizers", "transformers", "numpy")
 
 
@@ -27,6 +27,8 @@ def _versions() -> dict[str, str]:
 
 class Manifest(BaseModel):
     format: int = FORMAT
+    export: int | None = None
+    """The format of an export, which is a run without its training."""
     versions: dict[str, str] = Field(default_factory=_versions)
     tasks: tuple[Task, ...]
     encoder: SerializeAsAny[InstanceOf[EncoderSpec]]
@@ -41,6 +43,8 @@ class Manifest(BaseModel):
     """A digest of each split's rows, and of a student's teacher. A model saved from Python has none."""
     loss: str | None = None
     """The name of the user's own loss."""
+    exact_test: bool = False
+    """Whether the test split is scored in float32, and not in the precision of training."""
     lexicon: Lexicon = ()
     presets: Presets = Field(default_factory=first_presets)
     """As they were when the run began."""
@@ -55,6 +59,8 @@ def read_manifest(path: Path) -> Manifest:
                 f"{path.parent} is a run of format {stored}, but this version reads up to {FORMAT}. "
                 "Upgrade rct-jax."
             )
+        if (values.get("export") or 0) > EXPORT_FORMAT:
+            raise UserError(f"{path.parent} is an export of format {values['export']}. Upgrade rct-jax.")
         family = family_of(values["encoder"]["family"], f"The encoder of {path.parent}")
         return Manifest.model_validate(
             values | {"encoder": TypeAdapter(family).validate_python(values["encoder"])}

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import jax
@@ -18,6 +19,21 @@ AXIS = "batch"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
 
 
+@cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def refuse_if_forked() -> None:
+    """JAX's threads do not survive a fork, so the child would wait for them for ever."""
+    if _first_process() != os.getpid():
+        raise UserError(
+            "This process was forked after a model had been loaded, and JAX cannot run "
+            "in it. Start workers with "
+            "multiprocessing.get_context('spawn'), or load the model in each of them and not before."
+        )
+
+
 def _present(processes: Sequence[int]) -> list[Any]:
     """All devices of these processes, or as many of each as RCT_JAX_DEVICES says."""
     wanted, most = os.environ.get("RCT_JAX_DEVICES"), jax.local_device_count()
@@ -31,6 +47,7 @@ class Devices:
     """By default all devices of all processes."""
 
     def __init__(self, devices: Sequence[Any] | None = None) -> None:
+        refuse_if_forked()
         devices = devices or _present(range(jax.process_count()))
         self.mesh = Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
         self.count = self.mesh.size
@@ -90,6 +107,7 @@ class Devices:
         self, send: Callable[[Item], Any], run: Callable[[Any], jax.Array], items: Iterable[Item]
     ) -> Iterator[np.ndarray]:
         """`fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
+        refuse_if_forked()
         if self.platform == "cpu" and len(self.own) == self.count:
             # Two at once, so that one has the cores while the other is between kernels.
             starting = threading.Lock()  # or both would compile the same program

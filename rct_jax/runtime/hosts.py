@@ -1,6 +1,7 @@
 """One job over several processes. They all run the same code, and the first does the writing."""
 
 import os
+import re
 import sys
 from typing import Any
 
@@ -16,6 +17,18 @@ def _number(own: str, slurm: str) -> int:
     if not value.isdecimal():
         raise UserError(f"With {COORDINATOR} set, {own} or {slurm} must be a whole number, not '{value}'.")
     return int(value)
+
+
+def own_gpus() -> list[int] | None:
+    """This process's share, where Slurm shows the same GPUs to several tasks. None is all that it sees."""
+    counts = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))
+    by_node = [int(tasks) for tasks, nodes in counts for _ in range(int(nodes or 1))]
+    visible = len(re.findall(r"[^,]+", os.environ.get("CUDA_VISIBLE_DEVICES", "")))
+    tasks = by_node[int(os.environ.get("SLURM_NODEID", 0))] if by_node else 1
+    if not 1 < tasks <= visible or os.environ.get("SLURM_GPUS_PER_TASK"):
+        return None
+    first = int(os.environ["SLURM_LOCALID"]) * (visible // tasks)
+    return list(range(first, first + visible // tasks))
 
 
 def connect() -> None:
@@ -40,6 +53,7 @@ def connect() -> None:
             address,
             processes,
             process,
+            local_device_ids=own_gpus(),
             cluster_detection_method="deactivate",
             coordinator_bind_address=address if host in ("127.0.0.1", "localhost", "[::1]") else None,
         )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -57,15 +58,18 @@ def _numbers(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, floa
 
 
 @contextmanager
-def tracked(metrics: MetricsLog, config: Config) -> Iterator[None]:
-    """While this lasts, the log's numbers also go to the config's trackers, which write beside it."""
+def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None]:
+    """While this lasts, the log's numbers also go to the config's trackers, which write beside it.
+
+    They go on from `step`.
+    """
     names, folder = config.runtime.trackers if hosts.is_lead() else (), metrics.path.parent
     with ExitStack() as stack:
         stack.callback(metrics.listeners.clear)
         if "tensorboard" in names:
             from tensorboardX import SummaryWriter
 
-            writer = stack.enter_context(SummaryWriter(str(folder / "tensorboard")))
+            writer = stack.enter_context(SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1))
 
             def to_tensorboard(record: Mapping[str, Any]) -> None:
                 for name, value in _numbers(record, f"{record['split']}/"):
@@ -76,8 +80,14 @@ def tracked(metrics: MetricsLog, config: Config) -> Iterator[None]:
             import wandb
 
             settings = config.model_dump(mode="json", include={"model", "train", "runtime"})
+            mark = folder / "wandb-id.txt"
+            if not (step and mark.exists()):
+                mark.write_text(secrets.token_hex(8))
+            options = {"id": mark.read_text().strip(), "resume": "allow", "allow_val_change": True}
             try:
-                run = wandb.init(dir=folder, name=folder.name, config=settings, reinit="create_new")
+                run = wandb.init(
+                    dir=folder, name=folder.name, config=settings, reinit="create_new", **options
+                )
             except wandb.Error as error:
                 raise UserError(f"Weights & Biases did not start: {error}") from None
             stack.callback(run.finish)

@@ -1,6 +1,7 @@
 """Which precision a device computes natively, and so what `runtime.dtype auto` comes to."""
 
 import logging
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -23,16 +24,16 @@ def is_ampere_or_later() -> bool:
 
 
 @cache
-def _cpu_flags() -> frozenset[str]:
+def cpu_flags() -> frozenset[str]:
     with suppress(OSError):  # only Linux lists them
-        return frozenset(_CPU_INFO.read_text().split())
+        return frozenset(re.findall(r"\b[a-z]\w+", _CPU_INFO.read_text()))
     return frozenset()
 
 
 def is_native(dtype: str) -> bool:
     backend = jax.default_backend()
     if dtype == "bfloat16" and backend != "gpu":
-        return backend == "tpu" or not _CPU_FLAGS.isdisjoint(_cpu_flags())
+        return backend == "tpu" or not _CPU_FLAGS.isdisjoint(cpu_flags())
     return dtype == "float32" or is_ampere_or_later()
 
 

@@ -14,6 +14,7 @@ import jax
 
 from rct_jax.errors import UserError
 from rct_jax.runtime import hosts
+from rct_jax.runtime.compilation import use_cache
 
 log = logging.getLogger(__name__)
 
@@ -45,14 +46,14 @@ def configure(*, compilation_cache: bool = True, malloc: bool = True) -> None:
 @cache
 def prepare() -> None:
     """Set the process up, which is best done before JAX has started its threads."""
-    if _allowed["compilation_cache"]:
-        _use_compilation_cache()
     if _allowed["malloc"] and not _expects_gpu():
         _keep_freed_memory()
     hosts.connect()
-    if hosts.several() and jax.default_backend() == "cpu":
-        # Only the first process keeps its programs. Under JAX 0.12.1, a kept step and a fresh one deadlock.
+    # Only the first process writes the cache. With one of its own on each host, a second job may deadlock.
+    if hosts.several() and jax.default_backend() == "cpu":  # there, a kept step and a fresh one do anyway
         jax.config.update("jax_enable_compilation_cache", False)
+    elif _allowed["compilation_cache"] and not hosts.several():
+        use_cache()
 
 
 def _expects_gpu() -> bool:
@@ -92,21 +93,6 @@ def lean_schedule() -> dict[str, str | bool]:
     except jax.errors.JaxRuntimeError:
         return {}
     return options
-
-
-def _use_compilation_cache() -> None:
-    """Keep compiled programs on disk, unless the user has set JAX's own cache options."""
-    options = jax.config.values
-    if options["jax_compilation_cache_dir"] is not None or not options["jax_enable_compilation_cache"]:
-        return
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rct_jax", "compiled")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        log.warning(f"Compiled programs will not be kept: {error}")
-        return
-    jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
 @contextmanager

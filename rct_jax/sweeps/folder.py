@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,13 @@ from rct_jax.config.presets import current_presets, first_presets
 from rct_jax.config.roles import changed_settings, settings_with
 from rct_jax.config.section import Role
 from rct_jax.errors import UserError
-from rct_jax.io.output import atomic_path, write_rows
+from rct_jax.io.atomic import atomic_path
+from rct_jax.io.output import write_rows
 from rct_jax.metrics.scores import CRITERIA
+from rct_jax.runs.folder import RunFolder
 from rct_jax.sweeps.space import Space
+from rct_jax.training.job import run_job
+from rct_jax.training.resources import Resources
 from rct_jax.training.scoring import merit
 
 FORMAT = 1
@@ -59,9 +64,9 @@ def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
         changes = [
             change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)
         ] + [
-            f"{name} was {stored[name]!r} and is now {given[name]!r}"
+            f"{name} was {stored.get(name)!r} and is now {given[name]!r}"
             for name in given
-            if name not in ("format", "config", "presets") and stored[name] != given[name]
+            if name not in ("format", "config", "presets") and stored.get(name) != given[name]
         ]
     if changes:
         raise UserError(f"{where} holds another sweep: {'; '.join(changes)}. Choose another --out.")
@@ -107,6 +112,21 @@ class SweepFolder:
             score = f"{CRITERIA[by]} of {merit(best.values[0], by):.4f}"
             self._write("best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
 
+    def train_best(self, number: int, config: Config, resources: Resources) -> Path:
+        """Repeat a trial as an ordinary run in best/. That of an earlier best trial is moved aside."""
+        run, mark = RunFolder(self.path / "best"), self.path / ".best"
+        with FileLock(self.path / ".best.lock"):
+            earlier, _, finished = (mark.read_text() if mark.exists() else "").partition(" ")
+            if run.path.exists() and earlier != str(number):
+                names = (self.path / f"former-best-{index}" for index in count(1))
+                run.path.rename(next(path for path in names if not path.exists()))
+            if not (finished and run.started):
+                self._write(mark.name, str(number))
+                with run.claimed(resume=True):
+                    run_job(config, run, resources)
+                self._write(mark.name, f"{number} finished")
+        return run.path
+
     def _write(self, name: str, text: str) -> None:
         with atomic_path(self.path / name) as draft:
             draft.write_text(text, encoding="utf-8")
@@ -118,6 +138,7 @@ def _row(trial: FrozenTrial, space: Space) -> dict[str, Any]:
         "state": trial.state.name,
         "value": trial.value,
         **{name: trial.params.get(name) for name in space.axes},
+        **({"spread": trial.user_attrs["spread"]} if "spread" in trial.user_attrs else {}),
         "steps": trial.user_attrs.get("steps"),
         "seconds": trial.duration and round(trial.duration.total_seconds(), 1),
         "error": trial.user_attrs.get("error"),

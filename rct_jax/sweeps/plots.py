@@ -1,5 +1,6 @@
 """A sweep's history, and how much each setting mattered."""
 
+import json
 import warnings
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from optuna.trial import TrialState
 from rct_jax.io.atomic import atomic_path
 
 
-def save_plots(study: optuna.Study, folder: Path, score: str) -> None:
+def save_plots(study: optuna.Study, folder: Path, score: str) -> dict[str, float]:
+    """The importances are also written as numbers, and returned."""
+    shares: dict[str, float] = {}
     complete = study.get_trials(states=[TrialState.COMPLETE])
     history = Figure((7, 4), layout="constrained")
     axes = history.subplots()
@@ -31,7 +34,9 @@ def save_plots(study: optuna.Study, folder: Path, score: str) -> None:
     axes = importance.subplots()
     if len({trial.value for trial in complete}) > 1:
         with warnings.catch_warnings(action="ignore"):
-            shares = optuna.importance.get_param_importances(study)
+            shares = {
+                name: float(own) for name, own in optuna.importance.get_param_importances(study).items()
+            }
         axes.barh(list(shares)[::-1], list(shares.values())[::-1])
     else:
         axes.text(0.5, 0.5, "It takes complete trials with different scores.", ha="center")
@@ -40,3 +45,6 @@ def save_plots(study: optuna.Study, folder: Path, score: str) -> None:
     for name, figure in (("history.png", history), ("importance.png", importance)):
         with atomic_path(folder / name) as draft:
             figure.savefig(draft, dpi=110)
+    with atomic_path(folder / "importance.json") as draft:
+        draft.write_text(json.dumps(shares, indent=2) + "\n")
+    return shares

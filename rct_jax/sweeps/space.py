@@ -22,7 +22,7 @@ def _convert(kind: Any, value: Any, name: str) -> Any:
     try:
         return adapter.dump_python(adapter.validate_python(value), mode="json")
     except ValidationError as error:
-        raise UserError(f"{name}: {error.errors()[0]['msg']}, not {value!r}.") from None
+        raise UserError(f"{name}: {error.errors()[0]['msg']}, not {value!r:.200}.") from None
 
 
 def _axis(name: str, given: Any) -> list[Any] | dict[str, Any]:

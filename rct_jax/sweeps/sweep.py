@@ -3,8 +3,8 @@
 import logging
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from filelock import FileLock
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
-from rct_jax.config import Config, load_config
+from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.roles import anchored
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.errors import TrainingError, UserError
@@ -30,7 +30,7 @@ from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.plots import save_plots
 from rct_jax.sweeps.space import Space
 from rct_jax.sweeps.storage import open_database, open_journal, stored_definition
-from rct_jax.sweeps.worker import Worker
+from rct_jax.sweeps.worker import Worker, trial_config
 from rct_jax.training.objective import class_weights
 from rct_jax.training.optimizer import trainable
 from rct_jax.training.resources import Resources
@@ -54,6 +54,10 @@ class SweepResult:
     selected_by: str = "f1"
     dev_score: float | None = None
     """Its mean dev score by that criterion."""
+    run: Path | None = None
+    """The best trial as an ordinary run."""
+    importance: dict[str, float] = field(default_factory=dict)
+    """Each swept setting's estimated share in the differences between trials."""
 
 
 def sweep(
@@ -69,6 +73,8 @@ def sweep(
     together: int | None = None,
     storage: str | None = None,
     worker_timeout: float = 60.0,
+    seeds: Sequence[int] | None = None,
+    keep_best: bool = True,
 ) -> SweepResult:
     """Work on a sweep until it has so many finished trials. Call it again to resume or extend it.
 
@@ -84,6 +90,8 @@ def sweep(
         together: How many trials to train as one program.
         storage: A database URL, for workers on several machines.
         worker_timeout: Seconds of silence after which another worker takes a trial over.
+        seeds: Train every trial once with each, and value it by the mean.
+        keep_best: At the end, repeat the best trial as an ordinary run.
     """
     prepare()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -98,11 +106,18 @@ def sweep(
     _check(
         base, axes, search, seed, {"trials": trials, "together": together, "worker-timeout": worker_timeout}
     )
+    if seeds is not None:
+        seeds = [apply_overrides(base, {"train.seed": own}).train.seed for own in seeds]
+        if not seeds or len(set(seeds)) < len(seeds) or "train.seed" in axes.axes:
+            raise UserError("--seeds must list different seeds, and the space must then not hold train.seed.")
+        base = apply_overrides(base, {"train.seed": seeds[0]})
+    elif "train.seed" in axes.axes and len(axes.axes) > 1:
+        log.warning("With train.seed in the space, the luckiest seed wins. --seeds 1,2,3 averages over them.")
     if search == "grid" and axes.size and axes.size != trials:
         log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
         trials = min(trials, axes.size)
     definition = define(
-        base, axes, presets, search=search, prune=prune, seed=seed, database=storage is not None
+        base, axes, presets, search=search, prune=prune, seed=seed, seeds=seeds, database=storage is not None
     )
     folder.check(definition)
     resources = Resources(Devices.local())
@@ -135,9 +150,9 @@ def sweep(
                 return best
 
         try:
-            Worker(ledger, base, axes, partial(_sampler, search, seed, axes), resources, folder.path).run(
-                together, publish
-            )
+            Worker(
+                ledger, base, axes, partial(_sampler, search, seed, axes), resources, folder.path, seeds
+            ).run(together, publish)
         finally:
             best = publish()
     if best is None:
@@ -146,9 +161,15 @@ def sweep(
         )
     by, value = base.train.select_by, best.values[0]
     _warn_of_empty_results(ledger.trials(), best)
-    save_plots(ledger.study, folder.path, f"{'minus the ' * (by == 'loss')}mean dev {CRITERIA[by]}")
+    importance = save_plots(
+        ledger.study, folder.path, f"{'minus the ' * (by == 'loss')}mean dev {CRITERIA[by]}"
+    )
     f1 = best.user_attrs.get("f1", value)  # a trial that was stored without it was valued by it
-    return SweepResult(folder.path, best.number, f1, axes.settings(best.params), by, merit(value, by))
+    chosen, run = axes.settings(best.params), None
+    if keep_best:
+        log.info(f"Repeating trial {best.number} as an ordinary run.")
+        run = folder.train_best(best.number, trial_config(base, chosen, folder.path), resources)
+    return SweepResult(folder.path, best.number, f1, chosen, by, merit(value, by), run, importance)
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:

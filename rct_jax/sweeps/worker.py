@@ -4,13 +4,15 @@ import hashlib
 import logging
 import signal
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+import numpy as np
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import TrialState
@@ -22,6 +24,7 @@ from rct_jax.runtime.metrics_log import MetricsLog
 from rct_jax.runtime.precision import settled
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.space import Space
+from rct_jax.training.api import with_source_encoder
 from rct_jax.training.features import with_feature_cache
 from rct_jax.training.loop import fit
 from rct_jax.training.resources import Resources
@@ -35,6 +38,20 @@ _POLL_SECONDS = 0.5
 _MOST_DOUBTS = 3
 
 
+@dataclass
+class Repeats:
+    """A trial of the study: its settings, trained once with each seed. Pruning goes by the first."""
+
+    number: int
+    runs: list[Trial] = field(default_factory=list)
+    stopped: bool = False
+
+    @property
+    def ended(self) -> bool:
+        cut = any(run.ended and not run.completed for run in self.runs)
+        return cut or all(run.ended for run in self.runs)
+
+
 class Worker:
     def __init__(
         self,
@@ -44,24 +61,22 @@ class Worker:
         sampler: Callable[[int], optuna.samplers.BaseSampler],
         resources: Resources,
         folder: Path,
+        seeds: Sequence[int] | None = None,
     ) -> None:
-        self._ledger, self._config, self._space = ledger, config, space
+        self._ledger, self._config, self._space, self._seeds = ledger, config, space, seeds
         self._sampler, self._resources, self._folder = sampler, resources, folder
         self._doubts: dict[int, str] = {}
 
     def run(self, together: int, publish: Callable[[], object]) -> None:
         """It stays until every trial has ended, since another worker may die and leave its trial behind."""
+        each = len(self._seeds or [None])
         with deferred_signals() as signals, self._ledger.working():
             while not self._ledger.finished():
                 _check_signals(signals)
-                groups: dict[Hashable, dict[int, Trial]] = {}
-                taken = 0
-                while taken < together and (claim := self._ledger.take()):
-                    taken += 1
-                    if trial := self._prepare(*claim):
-                        groups.setdefault(trial.program, {})[claim[0]] = trial
-                for group in groups.values():
-                    self._train(group, together if len(group) > 1 else 1, signals)
+                taken: list[Repeats | None] = []
+                while len(taken) < max(1, together // each) and (claim := self._ledger.take()):
+                    taken.append(self._prepare(*claim))
+                self._train([trial for trial in taken if trial], together, signals)
                 if len(self._doubts) >= _MOST_DOUBTS:
                     self._give_up()
                 if taken:
@@ -70,21 +85,24 @@ class Worker:
                     self._settle_doubts()
                     time.sleep(_POLL_SECONDS)
 
-    def _prepare(self, number: int, trial_id: int) -> Trial | None:
+    def _prepare(self, number: int, trial_id: int) -> Repeats | None:
         self._ledger.study.sampler = self._sampler(number)
-        handle = optuna.Trial(self._ledger.study, trial_id)
+        handle, trial = optuna.Trial(self._ledger.study, trial_id), Repeats(number)
         settings = self._space.suggest(handle)
         log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
         try:
-            config = with_feature_cache(apply_overrides(self._config, settings), self._folder / "features")
-            if "runtime.dtype" in settings:
-                config = settled(config)
-            folder, model = self._folder / "trials" / str(number), self._resources.model(config)
-            prune = partial(self._prune, handle, count(1), config.train.select_by)
-            metrics = MetricsLog(folder / "metrics.jsonl")
-            trial = Trial(config, model, self._resources, metrics, [prune], f"Trial {number}: ")
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
+            config = trial_config(self._config, settings, self._folder)
+            for seed in self._seeds or [config.train.seed]:
+                own = apply_overrides(config, {"train.seed": seed})
+                folder = self._folder / "trials" / str(number) / (f"seed-{seed}" if self._seeds else "")
+                prune = partial(self._prune, trial, None if trial.runs else handle, count(1))
+                name = f"Trial {number}{f', seed {seed}' * bool(self._seeds)}: "
+                metrics = MetricsLog(folder / "metrics.jsonl")
+                trial.runs.append(
+                    Trial(own, self._resources.model(own), self._resources, metrics, [prune], name)
+                )
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / "config.yaml").write_text(dump_config(own), encoding="utf-8")
         except Exception as error:
             self._blame(number, error)
             return None
@@ -109,41 +127,56 @@ class Worker:
         if self._ledger.agreed(f"rows {name}", digests) != digests:
             raise UserError(f"The training or dev rows have changed since the sweep in {self._folder} began.")
 
-    def _prune(self, handle: optuna.Trial, counts: Iterator[int], by: str, event: Event) -> None:
-        """Report a dev score, and stop the trial if it is behind, or no longer this worker's."""
+    def _prune(
+        self, trial: Repeats, handle: optuna.Trial | None, counts: Iterator[int], event: Event
+    ) -> None:
+        """Report the first seed's dev score, and stop if it is behind, or no longer this worker's."""
         if event.split != "dev":
             return
-        with suppress(UpdateFinishedTrialError):
-            if self._ledger.holds(handle.number):
-                handle.report(merit(mean_score(event.metrics["tasks"], by), by), next(counts))
-                if not handle.should_prune():
-                    return
-        event.stop()
+        if handle is not None:
+            by, behind = self._config.train.select_by, True
+            with suppress(UpdateFinishedTrialError):
+                if self._ledger.holds(trial.number):
+                    handle.report(merit(mean_score(event.metrics["tasks"], by), by), next(counts))
+                    behind = handle.should_prune()
+            trial.stopped = behind and not trial.runs[0].completed
+        if trial.stopped:
+            event.stop()
 
-    def _train(self, group: dict[int, Trial], places: int, signals: list[int]) -> None:
-        try:
-            fit(list(group.values()), self._resources.devices, signals, places=places)
-            if not all(trial.ended for trial in group.values()):
+    def _train(self, trials: list[Repeats], together: int, signals: list[int]) -> None:
+        while trials:
+            waiting = [(trial, run) for trial in trials for run in trial.runs if not run.ended]
+            group = [(trial, run) for trial, run in waiting if run.program == waiting[0][1].program][
+                :together
+            ]
+            runs, failed = [run for _, run in group], []
+            try:
+                fit(runs, self._resources.devices, signals, places=together if len(runs) > 1 else 1)
+            except Exception as error:  # such as a device out of memory
+                failed = list(dict.fromkeys(trial.number for trial, _ in group if not trial.ended))
+                for number in failed:
+                    self._blame(number, error)
+            finally:
+                for run in runs:
+                    del run.state, run.frozen  # or the devices would hold them until a garbage collection
+                for trial in trials:
+                    if trial.ended and self._ledger.holds(trial.number):
+                        self._record(trial)
+            trials = [trial for trial in trials if not trial.ended and trial.number not in failed]
+            if trials:
                 _check_signals(signals)
-        except Exception as error:  # such as a device out of memory
-            for number in [number for number, trial in group.items() if not trial.ended]:
-                self._blame(number, error)
-        finally:
-            for number, trial in group.items():
-                if trial.ended and self._ledger.holds(number):
-                    self._record(number, trial)
-                del trial.state, trial.frozen  # or the devices would hold them until a garbage collection
 
-    def _record(self, number: int, trial: Trial) -> None:
+    def _record(self, trial: Repeats) -> None:
         self._settle_doubts()
-        if trial.error is not None:
-            return self._fail(number, trial.error)
-        at, by = trial.progress, trial.config.train.select_by
-        state = TrialState.COMPLETE if trial.completed else TrialState.PRUNED
-        assert at.best_score is not None
-        value = merit(at.best_score, by)
-        self._ledger.finish(number, state, value, steps=at.step, f1=at.best_f1, unpredicted=at.unpredicted)
-        log.info(f"Trial {number} {state.name.lower()}: mean dev {CRITERIA[by]} {at.best_score:.4f}")
+        if error := next((run.error for run in trial.runs if run.error), None):
+            return self._fail(trial.number, error)
+        by, ended = self._config.train.select_by, [run.progress for run in trial.runs if run.ended]
+        state = TrialState.COMPLETE if all(run.completed for run in trial.runs) else TrialState.PRUNED
+        scores, f1 = np.array([(at.best_score, at.best_f1) for at in ended], float).T
+        facts = {"steps": ended[0].step, "f1": float(f1.mean()), "unpredicted": ended[0].unpredicted}
+        spread = {"spread": float(scores.std(ddof=1))} if len(ended) > 1 else {}
+        self._ledger.finish(trial.number, state, merit(float(scores.mean()), by), **facts, **spread)
+        log.info(f"Trial {trial.number} {state.name.lower()}: mean dev {CRITERIA[by]} {scores.mean():.4f}")
 
     def _blame(self, number: int, error: Exception) -> None:
         """A full disk or GPU would fail every trial, so such an error waits until another has run."""
@@ -169,6 +202,11 @@ class Worker:
     def _fail(self, number: int, message: str) -> None:
         self._ledger.finish(number, TrialState.FAIL, None, error=message)
         log.warning(f"Trial {number} failed: {message}")
+
+
+def trial_config(base: Config, settings: dict[str, Any], folder: Path) -> Config:
+    config = with_feature_cache(with_source_encoder(apply_overrides(base, settings)), folder / "features")
+    return settled(config) if "runtime.dtype" in settings else config
 
 
 def _check_signals(signals: list[int]) -> None:

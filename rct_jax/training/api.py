@@ -16,9 +16,11 @@ from rct_jax.io.tables import Source
 from rct_jax.knowledge import for_data
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
+from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import prepare
 from rct_jax.training.job import TrainResult, run_job
 from rct_jax.training.loss import Loss, default_loss
+from rct_jax.training.resources import Resources
 from rct_jax.training.trial import Callback
 
 log = logging.getLogger(__name__)
@@ -59,10 +61,13 @@ def train(
         raise UserError("To resume a run, name its folder with --out.")
     if hosts.several() and out is None:
         raise UserError("Several processes need --out: a folder that they can all reach.")
-    if config is None:
-        if not (resume and out is not None and RunFolder(out).started):
-            raise UserError("Name a preset or a YAML file with --config, or a run to resume with --out.")
+    start = {name.replace("-", "_"): value for name, value in (settings or {}).items()}.get("train.init_from")
+    if config is None and resume and out is not None and RunFolder(out).started:
         config = RunFolder(out).config()
+    elif config is None and start:
+        config = _like(start)
+    elif config is None:
+        raise UserError("Name a preset or a YAML file with --config, or a run to resume with --out.")
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
     files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
@@ -78,7 +83,9 @@ def train(
         log.warning(f"train.feature_cache is not used by the variant {resolved.model.variant}.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
     with folder.claimed(resume):
-        return run_job(anchored(resolved), folder, splits, loss, callbacks)
+        started = folder.config() if folder.started else None
+        config = with_source_encoder(anchored(resolved), started)
+        return run_job(config, folder, Resources(Devices(), splits), loss, callbacks)
 
 
 def distill(
@@ -107,6 +114,7 @@ def distill(
     text_only = "no_knowledge" if student.model.has_tree else "prompt"
     own = {
         "distill.teacher": folder.path,
+        "train.init_from": None,
         "model.variant": text_only if student.model.reads_knowledge else student.model.variant,
         "knowledge.language": for_data(student).language,
         "knowledge.groups": for_data(student).groups,
@@ -117,6 +125,23 @@ def distill(
             "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
         )
     return train(student, settings=settings, **options)
+
+
+def _like(run: Location) -> Config:
+    """A run's model and training settings, for other rows."""
+    RunFolder(run).manifest()
+    own = apply_overrides(RunFolder(run).config(), not_inherited() | {"train.class_weights": None})
+    return Config(data=own.data.for_new_rows(), model=own.model, train=own.train, runtime=own.runtime)
+
+
+def with_source_encoder(config: Config, started: Config | None = None) -> Config:
+    """Under train.init_from the encoder is that run's, whatever the preset names."""
+    if config.train.init_from is None:
+        return config
+    if started is None:
+        RunFolder(config.train.init_from).manifest()
+    source = (started or RunFolder(config.train.init_from).config()).model
+    return apply_overrides(config, {"model.encoder": source.encoder, "model.lowercase": source.lowercase})
 
 
 def _stored_presets(out: Location | None, resume: bool) -> Presets | None:
@@ -135,5 +160,5 @@ def _from_memory(
     for name in _SPLITS:
         source = getattr(data, name) or (Named(f"The {name} data", given[name]) if name in given else None)
         if source is not None:
-            rows[name] = list(read_examples(source, columns=data.columns, encoding=data.encoding))
+            rows[name] = list(read_examples(source, **data.layout))
     return config, make_splits(rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on)

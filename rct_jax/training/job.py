@@ -9,7 +9,6 @@ from typing import Any
 
 from rct_jax.config import Config
 from rct_jax.data.lexicon import lexicon_of
-from rct_jax.data.splits import Splits
 from rct_jax.errors import Interrupted, UserError
 from rct_jax.inference.evaluation import report
 from rct_jax.knowledge import sources_of
@@ -17,15 +16,14 @@ from rct_jax.rct import Origin, read_model
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
-from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import check_trackers
 from rct_jax.runtime.precision import settled
 from rct_jax.training.dataset import Dataset
 from rct_jax.training.loop import fit
-from rct_jax.training.loss import Loss, name_of
+from rct_jax.training.loss import Loss, default_loss, name_of
 from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
-from rct_jax.training.resume import check_data, check_resumable, without_new_answers
+from rct_jax.training.resume import check_data, check_resumable, note_new_test, without_new_answers
 from rct_jax.training.run import Run
 from rct_jax.training.scoring import UNPREDICTED
 from rct_jax.training.stopping import deferred_signals
@@ -58,12 +56,20 @@ class TrainResult:
 
 
 def run_job(
-    config: Config, folder: RunFolder, splits: Splits | None, loss: Loss, callbacks: Sequence[Callback]
+    config: Config,
+    folder: RunFolder,
+    resources: Resources,
+    loss: Loss = default_loss,
+    callbacks: Sequence[Callback] = (),
 ) -> TrainResult:
     """Train into a claimed folder, from its last checkpoint if it has one."""
     check_trackers(config.runtime.trackers)
-    config, devices = settled(config, folder.config().runtime.dtype if folder.started else None), Devices()
-    run = _set_up(config, folder, Resources(devices, splits), name_of(loss), callbacks)
+    config, devices = (
+        settled(config, folder.config().runtime.dtype if folder.started else None),
+        resources.devices,
+    )
+    run = _set_up(config, folder, resources, name_of(loss), callbacks)
+    del resources  # and with it the host's copy of the encoder
     at, scorer, spec = run.progress, run.scorer, run.spec
     if run.out_of_patience:
         log.warning("This run has stopped early. To train on, add --train.patience null.")
@@ -92,6 +98,8 @@ def _set_up(
     started, devices = folder.started, resources.devices
     if started:
         check_resumable(folder, config, loss)
+        if config.tasks == folder.config().tasks:
+            resources.tasks = folder.manifest().tasks
     else:
         lexicon_of(config.model)  # a bad file stops the run before an encoder is downloaded
     supplied = without_new_answers(config) if started else config
@@ -114,6 +122,7 @@ def _set_up(
         f"{devices.count} {devices.platform} device{'s' * (devices.count > 1)}. The first step compiles."
     )
     if started:
+        note_new_test(folder, dataset)
         if not run.ended:
             folder.forget_scores()
         folder.write_config(config)

@@ -31,7 +31,7 @@ def fit(
     with ExitStack() as stack:
         for trial in trials:
             trial.metrics.rewind(trial.progress.metrics_size)
-            stack.enter_context(tracked(trial.metrics, trial.config))
+            stack.enter_context(tracked(trial.metrics, trial.config, start))
         show = stack.enter_context(progress("Training", feed.total_steps, start))
         for step, (batch, targets) in enumerate(trainer.batches(start), start + 1):
             trainer.step(batch, targets)

@@ -15,12 +15,16 @@ from rct_jax.inference.forward import Forward
 from rct_jax.model.initial import initial_weights
 from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
 from rct_jax.nn.compute import Compute
-from rct_jax.rct import RCT, new_model
+from rct_jax.nn.params import assign
+from rct_jax.rct import RCT, new_model, read_model
+from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
+from rct_jax.schema import Task
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
 from rct_jax.training.feed import Feed, usual_shape
+from rct_jax.training.inherit import encoder_of, inherited
 from rct_jax.training.objective import objective_of, prior_logits
 from rct_jax.training.scoring import Scorer
 from rct_jax.training.teacher import Teacher
@@ -50,6 +54,8 @@ class Resources:
     def __init__(self, devices: Devices, splits: Splits | None = None) -> None:
         """`splits` are rows in memory, in place of those that a config names."""
         self.devices, self._splits = devices, splits
+        self.tasks: tuple[Task, ...] | None = None
+        """Those of a resumed run, which stay what they were when it began."""
         self._made: dict[str, dict[Hashable, Any]] = {}
 
     def _once(self, kind: str, key: Hashable, make: Callable[[], Made]) -> Made:
@@ -67,23 +73,29 @@ class Resources:
         def read() -> Dataset:
             splits = self._splits or load_splits(config.data, config.train.select_on)
             teacher = self.teacher(config)
-            dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else None)
+            dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else self.tasks)
             return teacher.extended(dataset, config) if teacher else dataset
 
         return self._once("dataset", data_key(config), read)
 
+    def source(self, config: Config) -> RCT | None:
+        path = config.train.init_from
+        return self._once("source", path, lambda: read_model(RunFolder(path))) if path else None
+
     def encoder(self, config: Config) -> Pretrained:
+        if source := self.source(config):
+            return encoder_of(source, config.model)
         key = config.model.encoder, config.model.encoder_layers, config.model.ignore_weights
         return self._once("encoder", key, lambda: load_encoder(*key))
 
     def model(self, config: Config) -> RCT:
         """A new model."""
         dataset, teacher = self.dataset(config), self.teacher(config)
-        if teacher and (student := teacher.student(config, dataset.knowledge)):
+        if teacher and not config.train.init_from and (student := teacher.student(config, dataset.knowledge)):
             return student
         first = self._once(
             "model",
-            (config.model.structure(), dataset.tasks, dataset.knowledge),
+            (config.model.structure(), dataset.tasks, dataset.knowledge, config.train.init_from),
             lambda: new_model(self.encoder(config), config.model, dataset.tasks, dataset.knowledge, 0),
         )
         spec = replace(first.spec, config=config.model)
@@ -93,7 +105,8 @@ class Resources:
         params = initial_weights(spec, pretrained, config.train.seed)
         if config.train.prior_bias:
             params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
-        return RCT(spec, first.vocabulary, params)
+        model, source = RCT(spec, first.vocabulary, params), self.source(config)
+        return assign(model, inherited(source, model)) if source else model
 
     def feed(self, config: Config, model: RCT) -> Feed:
         train, dataset, teacher, rows = (
@@ -134,7 +147,7 @@ class Resources:
                 _report_marks(tables[0].marks)
             return tables
 
-        key = data_key(config), config.model.structure()
+        key = data_key(config), config.model.structure(), config.train.init_from
         tables, features = self._once("tables", key, tokenize), []
         if config.caches_features:
             assert frozen is not None and cache is not None

@@ -8,6 +8,7 @@ from rct_jax.config.section import Role
 from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import cache_path
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime import hosts
 from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -54,3 +55,14 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
             f"Cannot resume {folder.path}: its {' and '.join(changed)} have changed"
             + (f" ({causes})." if causes else ".")
         )
+
+
+def note_new_test(folder: RunFolder, dataset: Dataset) -> None:
+    """Other test rows change no weight, so the run goes on, and from then on they are its own."""
+    manifest, digest = folder.manifest(), dataset.fingerprints()["test"]
+    tested = folder.is_tested
+    hosts.wait_for_all()
+    if dataset.test.labels.known.any() and manifest.data.get("test") != digest:
+        kept = f" The scores on the earlier ones are kept in {folder.set_test_aside()}." if tested else ""
+        log.warning(f"The test rows are not those that {folder.path} began with.{kept}")
+        folder.write_manifest(manifest.model_copy(update={"data": manifest.data | {"test": digest}}))

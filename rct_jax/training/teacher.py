@@ -10,18 +10,17 @@ from jaxtyping import Float
 from rct_jax.config import Config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
-from rct_jax.encoders.encoder import Encoder
-from rct_jax.encoders.pretrained import Pretrained
-from rct_jax.inference.detector import Detector
+from rct_jax.inference.detector import BATCH_SIZE, Detector
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.params import assign, shapes_of
+from rct_jax.nn.params import assign
 from rct_jax.rct import RCT, new_model, read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, Labels
 from rct_jax.training.dataset import Dataset, Labelled, filled
+from rct_jax.training.inherit import encoder_of, inherited
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ class Teacher:
         path, data = config.distill.unlabelled, config.data
         if path is None:
             return dataset
-        rows = with_text(read_examples(path, columns=data.columns, encoding=data.encoding))
+        rows = with_text(read_examples(path, **data.layout))
         held_out = {text_key(row.text) for row in dataset.dev.rows + dataset.test.rows}
         kept = [row for row in rows if text_key(row.text) not in held_out]
         log.info(
@@ -52,7 +51,9 @@ class Teacher:
         if self.model.spec.knowledge:
             rows = list(warn_if_other_source(filled([rows], config)[0], self.model.origin.knowledge_sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
-        return Detector(self.model, Compute.of(config.runtime), devices).scores(rows)
+        return Detector(self.model, Compute.of(config.runtime), devices).scores(
+            rows, batch_size=BATCH_SIZE * devices.count
+        )
 
     def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
         """The teacher's scores, mixed with the labels where there are any."""
@@ -72,14 +73,5 @@ class Teacher:
         )
         if not (same and config.distill.inherit_weights):
             return None
-        theirs, spec = teacher.params, replace(teacher.spec.encoder, layers=layers)
-        weights = {name: theirs[f"encoder.{name}"] for name in shapes_of(Encoder(spec, Compute()))}
-        student = new_model(
-            Pretrained(spec, weights, teacher.vocabulary), own, teacher.tasks, knowledge, config.train.seed
-        )
-        if student.spec.width != teacher.spec.width:
-            return student
-        start = student.params
-        return assign(
-            student, start | {k: v for k, v in theirs.items() if k in start and v.shape == start[k].shape}
-        )
+        student = new_model(encoder_of(teacher, own), own, teacher.tasks, knowledge, config.train.seed)
+        return assign(student, inherited(teacher, student))

@@ -101,7 +101,7 @@ class Trial:
     def program(self) -> Hashable:
         """Trials for which this is equal can be trained together."""
         config, train, feed = self.config, self.config.train, self.feed
-        model = self.spec.structure(), config.runtime, config.distill.inherit_weights
+        model = self.spec.structure(), config.runtime, config.distill.inherit_weights, train.init_from
         batches = data_key(config), feed.shape, feed.rows.shape, train.evaluate_every
         return model, batches, train.frozen_layers, train.feature_cache, jax.tree.structure(self.hyper)
 

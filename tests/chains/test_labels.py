@@ -2,7 +2,8 @@
 
 import pytest
 
-from rct_jax.chains.labels import entailment_labels, offensive_labels
+from rct_jax.chains.labels import entailment_labels
+from rct_jax.data.offence import offensive_labels
 from rct_jax.errors import UserError
 
 NUMBERED = ("LABEL_0", "LABEL_1", "LABEL_2")

@@ -76,7 +76,7 @@ def test_a_column_mapped_to_another_task_is_not_also_its_own(resolve):
     [
         ("tasks: []", "at least one task"),
         ("tasks: [toxic, Toxic]", "listed twice"),
-        ("tasks: [toxik]", "needs a question and a definition. Did you mean 'toxic'"),
+        ("tasks: [toxik]", "column 'toxik'.*Did you mean 'toxic'"),
         ("tasks: [expression]", "no training row has a label in the column 'expression'"),
         ("tasks: [text]", "cannot be named 'text'"),
         ("tasks: [{name: toxic, labels: [a]}]", "at least two labels"),

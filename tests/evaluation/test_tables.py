@@ -279,3 +279,16 @@ def test_the_papers_row_beside_a_run(settings, knowledge, expected):
     config = load_config("paper", settings)
     found = paper.nearest(paper.setting_of(config.data), config, knowledge)
     assert (found and (found["model"], found["tasks"]["toxic"]["f1"])) == expected
+
+
+def test_a_table_says_before_training_which_checkpoints_need_the_legacy_extra(
+    write, tmp_path, monkeypatch, caplog
+):
+    write("old/pytorch_model.bin", b"")
+    row = {"name": "Old", "run": "old", "settings": {"model.encoder": str(tmp_path / "old")}}
+    path = write("table.yaml", {"base": "demo", "seeds": [1], "sections": [{"title": "A", "rows": [row]}]})
+    monkeypatch.setattr("rct_jax.encoders.hub.find_spec", lambda name: None)
+    monkeypatch.setattr("rct_jax.evaluation.table.Runner", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        rct_jax.table(path, out=tmp_path / "out")
+    assert "rct-jax[legacy]" in caplog.text

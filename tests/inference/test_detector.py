@@ -36,7 +36,7 @@ def test_the_result_is_always_a_list(detector):
     [
         ((["a", "b"], ["c"]), "2 texts, but knowledge for 1"),
         ((["a", 3],), r"texts\[1\]"),
-        (({"text": "a"},), "not dict"),
+        (({"text": ["a"], "id": [1, 2]},), "differ in length"),
     ],
 )
 def test_a_wrong_argument_is_named(detector, arguments, message):

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from rct_jax.errors import UserError
-from rct_jax.io.output import atomic_path, write_rows
+from rct_jax.io.atomic import atomic_path
+from rct_jax.io.output import write_rows
 
 ROWS = [
     {"id": "007", "text": "", "tasks": {"toxic": {"label": None, "scores": {}}}},

@@ -103,3 +103,20 @@ def test_damage_gives_rows_or_a_user_error(tmp_path, write, suffix, start, lengt
     path = write(f"a.{suffix}" if named else "a", content[:at] + noise + content[at + length :])
     with contextlib.suppress(UserError):
         assert all(isinstance(row.text, str) and row.id for row in read_examples(path))
+
+
+@pytest.mark.parametrize("suffix", ["txt", "csv", "json"])
+@seeded(150)
+@given(
+    pieces=st.lists(
+        st.binary(max_size=3)
+        | st.sampled_from([b"text", b"__label__", *(bytes([c]) for c in b'\n\t,"[]{}: ')])
+    ),
+    header=st.sampled_from([None, ["text", "toxic"]]),
+)
+def test_any_bytes_give_rows_or_a_user_error(write, suffix, pieces, header):
+    try:
+        rows = list(read_examples(write(f"a.{suffix}", b"".join(pieces)), header=header))
+    except UserError:
+        return
+    assert all(isinstance(row.text, str) and row.id for row in rows)

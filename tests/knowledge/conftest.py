@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks.chat_server import ChatServer
-from rct_jax.cli.main import main
 from rct_jax.config.knowledge import KnowledgeConfig
 
 
@@ -55,18 +54,6 @@ def jsonl(tmp_path):
         return str(path)
 
     return write
-
-
-@pytest.fixture
-def command(capsys):
-    """Runs the program in this process, and gives its exit status, output and messages."""
-
-    def run(*args):
-        capsys.readouterr()
-        status = main([str(arg) for arg in args])
-        return subprocess.CompletedProcess(args, status, *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture

@@ -2,7 +2,9 @@
 
 import json
 import logging
+from pathlib import Path
 
+import openpyxl
 import pytest
 
 from benchmarks.chat_server import completion, echo, failure
@@ -162,3 +164,21 @@ def test_a_key_given_as_a_setting_is_refused_and_not_shown(server, command, flag
     result = command("knowledge", "--input", posts, *flags, flag.format(key=KEY, url=server.url))
     assert result.returncode == 2 and KEY not in result.stderr
     assert not server.requests
+
+
+def test_filling_in_place_loses_no_knowledge_to_a_failure(server, command, flags, jsonl):
+    path = jsonl("rows.jsonl", [{"text": "a", "knowledge": "Mine"}, {"text": "b", "knowledge": "Old"}])
+    server.respond = lambda request: completion(None if request.prompt == "a" else "New")
+    assert (
+        "keep what they had"
+        in command("knowledge", "--input", path, "--output", path, "--replace", *flags).stderr
+    )
+    assert [row["knowledge"] for row in lines(Path(path).read_text())] == ["Mine", "New"]
+
+
+def test_a_workbook_with_other_sheets_is_not_filled_in_place(server, command, flags, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "rows.xlsx"
+    book.active["A1"], book.active["A2"], book.create_sheet("Notes")["A1"] = "text", "a", "Mine"
+    book.save(path)
+    assert "other sheets" in command("knowledge", "--input", path, "--output", path, *flags).stderr
+    assert len(openpyxl.load_workbook(path).sheetnames) == 2 and not server.requests

@@ -69,10 +69,10 @@ def trained(tiny_config, tmp_path_factory):
 def no_model(monkeypatch):
     """Even scores in place of the model's, for tests of what reaches it. Each new shape would compile."""
 
-    def scores(forward, parts, table, batch_size, features=None):
-        return np.full((len(table.texts), sum(len(task.labels) for task in forward.spec.tasks)), 0.5)
+    def scores(backend, table, batch_size):
+        return np.full((len(table.texts), sum(len(task.labels) for task in backend.tasks)), 0.5)
 
-    monkeypatch.setattr("rct_jax.inference.forward.Forward.scores", scores)
+    monkeypatch.setattr("rct_jax.inference.backends.ModelBackend.scores", scores)
 
 
 @pytest.fixture(autouse=True)

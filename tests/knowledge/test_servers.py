@@ -132,6 +132,8 @@ def test_a_silent_server_times_out(server, settings, caplog):
         (failure(404, "No such deployment", "DeploymentNotFound"), "no chat endpoint for the model 'tiny'"),
         (Response("<h1>Not Found</h1>", 404), "end in /v1"),
         (failure(429, "Check your plan", "insufficient_quota"), "quota is spent"),
+        (failure(429, "Free allocated quota exceeded", "insufficient_quota"), "quota is spent"),
+        (failure(400, "Your credit balance is too low to access the API"), "credit balance"),
         (failure(400, "'temperature' does not support 0", "unsupported_value"), "temperature.*null"),
     ],
 )
@@ -294,3 +296,32 @@ def test_as_many_requests_as_asked_for_are_under_way_at_once(server, settings):
     server.respond = respond
     rows = fetch_knowledge(map(str, range(64)), concurrency=32, retries=0, **settings)
     assert outcomes(rows) == [(f"On {number}", "ok") for number in range(64)]
+
+
+@pytest.mark.parametrize("content", [None, "Half of an"])
+def test_a_filter_with_a_reason_is_a_refusal(server, settings, content):
+    server.respond = first(completion(content, "content_filter: PROHIBITED_CONTENT"))
+    assert (
+        outcomes(fetch_knowledge("a", **settings) + fetch_knowledge("a", **settings))
+        == [(None, "refused")] * 2
+    )
+
+
+def test_a_limit_per_minute_that_is_called_a_quota_is_waited_out(server, settings):
+    server.respond = first(failure(429, "Allocated quota exceeded, please increase it", "insufficient_quota"))
+    assert outcomes(fetch_knowledge("a", **settings)) == [("On a", "ok")]
+
+
+def test_a_delay_in_the_body_holds_all_requests_back(server, settings, monkeypatch):
+    held = []
+    monkeypatch.setattr("rct_jax.knowledge.client.Client._heed", lambda self, wait: held.append(wait) or 0)
+    server.respond = first(Response([{"error": {"code": 429, "details": [{"retryDelay": "40s"}]}}], 429))
+    assert outcomes(fetch_knowledge("a", **settings)) == [("On a", "ok")] and held == [40]
+
+
+def test_fifty_equal_rejections_stop_a_run_that_had_worked(server, settings):
+    server.respond = lambda r: (
+        echo(r) if r.prompt == "0" else failure(400, f"Account on hold (request r{r.prompt})")
+    )
+    with pytest.raises(UserError, match=r"50 times in a row.*Account on hold"):
+        fetch_knowledge(list(map(str, range(80))), concurrency=1, **settings)

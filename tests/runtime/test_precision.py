@@ -23,7 +23,7 @@ AUTO = RuntimeConfig(dtype="auto")
 @pytest.fixture
 def processor(monkeypatch, caplog):
     caplog.set_level("INFO", "rct_jax")
-    return lambda flags: monkeypatch.setattr(precision, "_cpu_flags", lambda: frozenset(flags.split()))
+    return lambda flags: monkeypatch.setattr(precision, "cpu_flags", lambda: frozenset(flags.split()))
 
 
 @pytest.mark.parametrize(

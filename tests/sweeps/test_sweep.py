@@ -3,6 +3,8 @@ import json
 import os
 import shutil
 import signal
+from functools import partial
+from statistics import mean, stdev
 
 import optuna
 import pytest
@@ -32,6 +34,9 @@ NUMBERS = {
 SEEDS = {"train.seed": [1, 2, 3, 4, 5, 6]}
 
 
+search = partial(rct_jax.sweep, keep_best=False)
+
+
 def table(folder):
     with (folder / "trials.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
@@ -50,9 +55,7 @@ def eight(frozen, tmp_path_factory):
     folder, counts = tmp_path_factory.mktemp("sweeps"), []
     for trials in (1, 8):
         with compilations() as compiled:
-            rct_jax.sweep(
-                frozen, NUMBERS, trials=trials, out=folder / str(trials), search="random", prune=False
-            )
+            search(frozen, NUMBERS, trials=trials, out=folder / str(trials), search="random", prune=False)
         counts.append(len(compiled.ends))
     return folder / "8", counts
 
@@ -69,7 +72,7 @@ def test_eight_trials_compile_no_more_than_one(eight):
 
 
 def test_a_trial_under_vmap_equals_the_same_trial_alone(frozen, eight, tmp_path):
-    rct_jax.sweep(frozen, NUMBERS, trials=5, out=tmp_path, search="random", prune=False, together=3)
+    search(frozen, NUMBERS, trials=5, out=tmp_path, search="random", prune=False, together=3)
     for number in "01234":
         assert_same_course(tmp_path / "trials" / number, eight[0] / "trials" / number)
     assert logged(tmp_path / "trials/0") != logged(tmp_path / "trials/1")
@@ -103,6 +106,9 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
     )
     best = max(table(out), key=lambda row: float(row["value"]))
     assert f"in trial {best['number']}" in capsys.readouterr().out
+    assert_same_course(out / "best", out / "trials" / best["number"], 0)
+    assert rct_jax.evaluate(out / "best") == json.loads((out / "best/test.json").read_text())
+    assert sum(json.loads((out / "importance.json").read_text()).values()) == pytest.approx(1)
     result = rct_jax.train(out / "best.yaml", out=tmp_path / "run")
     assert result.dev_f1 == pytest.approx(float(best["value"]))
     assert_same_course(result.path, out / "trials" / best["number"], 0)
@@ -111,7 +117,7 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
 
 def test_a_failed_trial_is_recorded_and_the_rest_go_on(quick_config, tmp_path):
     space = {"train.learning_rate": [1e30, 1e-3], "model.max_length": [400, 40]}
-    assert rct_jax.sweep(quick_config, space, trials=9, out=tmp_path).best_trial == 3
+    assert search(quick_config, space, trials=9, out=tmp_path).best_trial == 3
     rows = table(tmp_path)
     assert [row["state"] for row in rows] == ["FAIL", "FAIL", "FAIL", "COMPLETE"]
     assert "at most 48 tokens" in rows[0]["error"] and "not finite" in rows[1]["error"]
@@ -123,7 +129,7 @@ def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
     scores = iter([0.5] * 15 + [0.1] + [0.6] * 3)
     monkeypatch.setattr(Scorer, "dev", lambda self, params: {"toxic": {"f1": next(scores)}})
     monkeypatch.delattr(Scorer, "test")
-    rct_jax.sweep(quick_config, {"train.seed": list(range(7))}, trials=7, out=tmp_path, prune=True)
+    search(quick_config, {"train.seed": list(range(7))}, trials=7, out=tmp_path, prune=True)
     assert [(row["state"], row["steps"]) for row in table(tmp_path)[4:]] == [
         ("COMPLETE", "27"),
         ("PRUNED", "9"),
@@ -143,22 +149,22 @@ def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, mo
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="Stopped by SIGTERM"):
         patch.setattr(Trial, "record", stopping)
-        rct_jax.sweep(config, SEEDS, trials=3, out=out)
+        search(config, SEEDS, trials=3, out=out)
     before = table(out)
     assert [row["state"] for row in before] == ["COMPLETE", "WAITING", "WAITING"]
-    rct_jax.sweep(config, SEEDS, trials=4, out=out)
+    search(config, SEEDS, trials=4, out=out)
     assert table(out)[0] == before[0]
     assert [(row["state"], row["train.seed"]) for row in table(out)] == [
         ("COMPLETE", seed) for seed in "1234"
     ]
 
     with pytest.raises(rct_jax.UserError, match=r"train\.epochs was 3 and is now 4"):
-        rct_jax.sweep(config, SEEDS, trials=5, out=out, settings={"train.epochs": 4})
+        search(config, SEEDS, trials=5, out=out, settings={"train.epochs": 4})
     with pytest.raises(rct_jax.UserError, match="space was"):
-        rct_jax.sweep(config, {"train.seed": [1, 2]}, trials=2, out=out)
+        search(config, {"train.seed": [1, 2]}, trials=2, out=out)
     data.write_text(json.dumps([row | {"toxic": 1} for row in tiny.sample_rows()]))
     with pytest.raises(rct_jax.UserError, match="rows have changed"):
-        rct_jax.sweep(config, SEEDS, trials=5, out=out)
+        search(config, SEEDS, trials=5, out=out)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +180,7 @@ def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, mo
 )
 def test_a_mistake_is_named_and_leaves_the_folder_free(quick_config, tmp_path, options, message):
     with pytest.raises(rct_jax.UserError, match=message) as raised:
-        rct_jax.sweep(quick_config, NUMBERS, trials=2, out=tmp_path, **options)
+        search(quick_config, NUMBERS, trials=2, out=tmp_path, **options)
     assert "secret" not in str(raised.value) and not (tmp_path / "sweep.json").exists()
 
 
@@ -207,7 +213,7 @@ def test_two_workers_finish_a_sweep_though_one_is_killed(quick_config, tmp_path,
 def test_a_sweep_in_a_database_resumes_in_another_folder_of_its_name(quick_config, tmp_path):
     for trials, machine in ((1, "one"), (2, "other")):
         out = tmp_path / machine / "sweep"
-        rct_jax.sweep(quick_config, SEEDS, trials=trials, out=out, storage=f"sqlite:///{tmp_path}/study.db")
+        search(quick_config, SEEDS, trials=trials, out=out, storage=f"sqlite:///{tmp_path}/study.db")
     assert [(row["state"], row["train.seed"]) for row in table(out)] == [("COMPLETE", "1"), ("COMPLETE", "2")]
     assert os.listdir(out / "trials") == ["1"]
 
@@ -226,7 +232,7 @@ def test_a_journal_cut_in_the_middle_of_a_line_opens(eight, frozen, tmp_path):
     out = shutil.copytree(eight[0], tmp_path / "sweep")
     with (out / "journal.log").open("ab") as journal:
         journal.write(b'{"op_code":4,"wor')
-    rct_jax.sweep(frozen, NUMBERS, trials=9, out=out, search="random", prune=False)
+    search(frozen, NUMBERS, trials=9, out=out, search="random", prune=False)
     assert table(out)[:8] == table(eight[0]) and table(out)[8]["state"] == "COMPLETE"
 
 
@@ -240,8 +246,32 @@ def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeyp
 
     monkeypatch.setattr(Trial, "__init__", out_of_memory)
     with pytest.raises(rct_jax.TrainingError, match=r"3 trials in a row.*RESOURCE_EXHAUSTED"):
-        rct_jax.sweep(quick_config, SEEDS, trials=5, out=tmp_path)
+        search(quick_config, SEEDS, trials=5, out=tmp_path)
     assert [row["state"] for row in table(tmp_path)] == ["WAITING"] * 5
     broken -= {1, 3, 4}
-    rct_jax.sweep(quick_config, SEEDS, trials=5, out=tmp_path)
+    search(quick_config, SEEDS, trials=5, out=tmp_path)
     assert [row["state"] for row in table(tmp_path)] == ["COMPLETE", "FAIL", "COMPLETE", "COMPLETE", "FAIL"]
+
+
+def test_seeds_are_repeats_and_an_earlier_best_run_is_kept(quick_config, tmp_path):
+    space, options = {"train.learning_rate": [1e-9, 1e-2]}, {"out": tmp_path, "seeds": [1, 2]}
+    config = apply_overrides(quick_config, {"train.select_by": "loss", "train.epochs": 1})
+    rct_jax.sweep(config, space, trials=1, **options)
+    result = rct_jax.sweep(config, space, trials=2, **options)
+    for row in table(tmp_path):
+        runs = [
+            logged(tmp_path / f"trials/{row['number']}/seed-{seed}", "dev", "tasks")[0] for seed in (1, 2)
+        ]
+        losses = [mean(task["loss"] for task in tasks.values()) for tasks in runs]
+        assert (-float(row["value"]), float(row["spread"])) == pytest.approx((mean(losses), stdev(losses)))
+    assert result.best_trial == 1 and logged(result.run) == logged(tmp_path / "trials/1/seed-1")
+    assert logged(tmp_path / "former-best-1") == logged(tmp_path / "trials/0/seed-1")
+    with pytest.raises(rct_jax.UserError, match=r"seeds was \[1, 2\]"):
+        search(config, space, trials=2, out=tmp_path, seeds=[1, 3])
+
+
+def test_a_pruned_trial_does_not_train_its_other_seeds(quick_config, tmp_path, monkeypatch):
+    monkeypatch.setattr(optuna.Trial, "should_prune", lambda self: self.number == 1)
+    search(quick_config, {"train.warmup": [0, 0.5]}, trials=2, out=tmp_path, seeds=[1, 2])
+    assert [row["state"] for row in table(tmp_path)] == ["COMPLETE", "PRUNED"]
+    assert not (tmp_path / "trials/1/seed-2/metrics.jsonl").exists()

@@ -168,3 +168,27 @@ def test_a_wrong_environment_is_named(monkeypatch, environment, message):
         monkeypatch.setenv(name, value)
     with pytest.raises(rct_jax.UserError, match=message):
         connect()
+
+
+@pytest.mark.parametrize(
+    ("tasks", "visible", "own"),
+    [("2,4(x2)", "0,1,2,3", [1]), ("2(x2)", "0,1,2,3", [2, 3]), ("1(x2)", "0,1", None), ("4(x2)", "0", None)],
+)
+def test_slurm_tasks_on_one_node_share_out_its_gpus(monkeypatch, tasks, visible, own):
+    from rct_jax.runtime.hosts import own_gpus
+
+    slurm = {"SLURM_STEP_TASKS_PER_NODE": tasks, "SLURM_NODEID": "1", "SLURM_LOCALID": "1"}
+    monkeypatch.setattr("os.environ", slurm | {"CUDA_VISIBLE_DEVICES": visible})
+    assert own_gpus() == own
+
+
+def test_gpu_hosts_get_no_compilation_cache_unasked(monkeypatch):
+    from rct_jax.runtime import process
+
+    used = []
+    monkeypatch.setattr(process, "use_cache", lambda: used.append(process.hosts.several()))
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
+    for several in (True, False):
+        monkeypatch.setattr(process.hosts, "several", lambda several=several: several)
+        process.prepare.__wrapped__()
+    assert used == [False]

@@ -129,8 +129,6 @@ def test_choosing_on_the_test_split_is_labelled(quick_config, tmp_path):
 
 
 def test_trackers_get_the_metrics(quick_config, tmp_path, monkeypatch):
-    from tensorboardX.proto.event_pb2 import Event
-
     wandb = SimpleNamespace(init=Mock(), Error=OSError, __spec__=object())
     monkeypatch.setitem(sys.modules, "wandb", wandb)
     rct_jax.train(
@@ -142,8 +140,23 @@ def test_trackers_get_the_metrics(quick_config, tmp_path, monkeypatch):
     assert [numbers["train/loss"] for numbers in sent[:-1]] == logged(tmp_path)
     assert sent[-1]["dev/tasks/toxic/rows"] == 30
 
-    data, values = next((tmp_path / "tensorboard").iterdir()).read_bytes(), []
+    rct_jax.train(out=tmp_path, resume=True, settings={"train.max_steps": 4})
+    first, second = (call.kwargs for call in wandb.init.call_args_list)
+    assert first["id"] == second["id"] and second["resume"] == "allow"
+
+
+def test_tensorboard_is_told_to_drop_the_steps_that_are_taken_again(quick_config, tmp_path):
+    from tensorboardX.proto.event_pb2 import Event
+
+    settings = {"runtime.trackers": ["tensorboard"], "train.max_steps": 3, "train.checkpoint_every": 2}
+    rct_jax.train(quick_config, out=tmp_path, settings=settings)
+    (tmp_path / "tensorboard").rename(tmp_path / "earlier")
+    RunFolder(tmp_path).checkpoints.drop(3)
+    rct_jax.train(out=tmp_path, resume=True)
+    data, events = b"".join(path.read_bytes() for path in sorted((tmp_path / "tensorboard").iterdir())), []
     while data:  # records of a length, a checksum, an event and another checksum
         size = int.from_bytes(data[:8], "little")
-        values, data = [*values, *Event.FromString(data[12 : 12 + size]).summary.value], data[16 + size :]
-    assert [v.simple_value for v in values if v.tag == "train/loss"] == pytest.approx(logged(tmp_path))
+        events, data = [*events, Event.FromString(data[12 : 12 + size])], data[16 + size :]
+    assert [event.step for event in events if event.HasField("session_log")] == [3]
+    losses = [v.simple_value for event in events for v in event.summary.value if v.tag == "train/loss"]
+    assert losses == pytest.approx(logged(tmp_path)[2:])

@@ -1,0 +1,66 @@
+"""`python -m benchmarks.rationales RUN FOLDER`: word rankings against HateXplain's annotators' rationales.
+
+FOLDER holds HateXplain's dataset.json and post_id_divisions.json. A word of a toxic test post is relevant if
+at least half of its rationales mark it.
+"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+import rct_jax
+
+
+def _by_post_token(tokens: Sequence[str], starts: Sequence[int], values: Sequence[float]) -> np.ndarray:
+    """The largest value among the pieces that start within each of the post's own tokens."""
+    result = np.full(len(tokens), min(values) - 1.0)
+    np.maximum.at(
+        result, np.searchsorted(np.cumsum([len(own) + 1 for own in tokens]), starts, "right"), values
+    )
+    return result
+
+
+def _rankings(tokens: Sequence[str], record: dict[str, Any]) -> dict[str, np.ndarray]:
+    own, starts, gates, done = record["tasks"]["toxic"], [], [], 0
+    for piece, gate in zip(record["tokens"]["text"], own["gates"]["text"][0], strict=True):
+        if piece["text"] and (start := record["text"].find(piece["text"], done)) >= 0:
+            starts, gates, done = [*starts, start], [*gates, gate], start + len(piece["text"])
+    return {
+        "attributions": _by_post_token(
+            tokens, [word["start"] for word in record["words"]], own["attributions"]["toxic"]
+        ),
+        "gates": _by_post_token(tokens, starts, gates),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("folder", type=Path)
+    args = parser.parse_args()
+    posts, splits = (
+        json.loads((args.folder / n).read_bytes()) for n in ("dataset.json", "post_id_divisions.json")
+    )
+    marked = []
+    for post in map(posts.get, splits["test"]):
+        rationales = [own for own in post["rationales"] if len(own) == len(post["post_tokens"])]
+        if rationales and (relevant := np.mean(rationales, 0) >= 0.5).any() and not relevant.all():
+            marked.append((post["post_tokens"], relevant))
+    records = rct_jax.explain(args.run, [" ".join(tokens) for tokens, _ in marked], limit=len(marked))
+    random, results = np.random.default_rng(0), []
+    for (tokens, relevant), record in zip(marked, records, strict=True):
+        rankings = _rankings(tokens, record) | {"a random order": random.random(len(tokens))}
+        results.append([average_precision_score(relevant, own) for own in rankings.values()])
+    for name, column in zip(rankings, np.transpose(results), strict=True):
+        print(
+            f"{name}: {column.mean():.3f} ± {column.std() / len(column) ** 0.5:.3f} over {len(column)} posts"
+        )
+
+
+if __name__ == "__main__":
+    main()

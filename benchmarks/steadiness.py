@@ -1,0 +1,55 @@
+"""`python -m benchmarks.steadiness RUN ROWS`: a loaded detector, over many calls of mixed sizes."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import alternate
+from rct_jax import Detector
+from rct_jax.data.examples import read_examples
+from rct_jax.runtime.compilation import loaded_programs
+
+
+def _resident() -> float:
+    """In MiB. Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) / 256
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("rows", help="a file of texts with knowledge")
+    parser.add_argument("--calls", type=int, default=5000, help="0 only loads and warms up")
+    parser.add_argument("--most", type=int, default=100, help="texts in a call; sizes are log-uniform")
+    parser.add_argument(
+        "--batch-rows", type=int, default=0, help="also time so many rows against batches of 32"
+    )
+    args = parser.parse_args()
+    rows, random, start = list(read_examples(args.rows)), np.random.default_rng(0), time.perf_counter()
+    detector = Detector.load(args.run)
+    detector.warm_up()
+    warm = loaded_programs()
+    print(f"Load and warm_up: {time.perf_counter() - start:.1f} s, {warm} programs", flush=True)
+    for call in range(1, args.calls + 1):
+        chosen = [rows[at] for at in random.integers(len(rows), size=int((args.most + 1) ** random.random()))]
+        texts = [" ".join([row.text] * 10)[: int(2 * 500 ** random.random())] for row in chosen]
+        detector.predict(texts, [row.knowledge for row in chosen] if call % 4 == 0 else None)
+        if call in (100, args.calls) or call % 1000 == 0:
+            print(f"Call {call}: {_resident():.0f} MiB, {loaded_programs() - warm} new programs", flush=True)
+    if args.batch_rows:
+        calls = {
+            size: lambda size=size: detector.scores(rows[: args.batch_rows], batch_size=size)
+            for size in (None, 32)
+        }
+        change = np.abs(calls[None]() - calls[32]()).max()
+        times = alternate(calls, 3)
+        print(
+            f"Speed over fitted batches of 32: "
+            f"{np.median(np.divide(times[32], times[None])):.3f}x, within {change:.1g}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Which of a classifier's labels mean offensive. Their names decide, or else the user."""
+
+from collections.abc import Sequence
+
+from rct_jax.errors import UserError
+from rct_jax.io.cells import fold, listing
+
+_OFFENSIVE = frozenset(
+    fold(name)
+    for name in (
+        *("offensive", "offensive language", "offence", "offense", "off", "toxic", "toxicity"),
+        *("severe toxic", "severe toxicity", "hate", "hateful", "hate speech", "identity hate"),
+        *("identity attack", "abusive", "abuse", "insult", "obscene", "threat"),
+    )
+)
+_HARMLESS = frozenset({"neutral", "normal", "neither", "none", "not", "clean", "benign"}) | {
+    negation + name for negation in ("no", "non", "not", "in") for name in _OFFENSIVE
+}
+
+
+def means_offensive(label: str) -> bool | None:
+    """None if its name does not tell."""
+    return True if fold(label) in _OFFENSIVE else False if fold(label) in _HARMLESS else None
+
+
+def hold_together(labels: Sequence[str]) -> bool:
+    """Several kinds of offence and no label for a harmless text, which a softmax would have to call one."""
+    names = [fold(label) for label in labels]
+    harmless = _HARMLESS | {"other", "ok", "safe", "acceptable", "appropriate"}
+    return sum(name in _OFFENSIVE for name in names) > 1 and harmless.isdisjoint(names)
+
+
+def offensive_labels(
+    own: Sequence[str], given: str | Sequence[str] | None, independent: bool, model: str
+) -> list[int]:
+    """Under one softmax every label must be known, since a wrong guess about one moves the others."""
+    if given is not None:
+        names = given.split(",") if isinstance(given, str) else given
+        chosen = sorted({label_index(own, str(name).strip(), "--offensive-labels", model) for name in names})
+        if not chosen or (not independent and len(chosen) == len(own)):
+            raise UserError(f"--offensive-labels must name some of the labels of '{model}', and not all.")
+        return chosen
+    chosen = [index for index, label in enumerate(own) if fold(label) in _OFFENSIVE]
+    harmless = sum(fold(label) in _HARMLESS for label in own)
+    if not chosen or not (independent or (harmless and len(chosen) + harmless == len(own))):
+        raise UserError(
+            f"The labels of '{model}' are {listing(own)}. Say which of them mean offensive with "
+            "--offensive-labels LABEL,LABEL after its name."
+        )
+    return chosen
+
+
+def label_index(own: Sequence[str], label: str, flag: str, model: str) -> int:
+    for spellings in (own, [fold(name) for name in own], [str(index) for index in range(len(own))]):
+        for spelling in (label, fold(label)):
+            if spellings.count(spelling) == 1:
+                return spellings.index(spelling)
+    raise UserError(f"{flag}: '{model}' has no label '{label}', only {listing(own)}.")

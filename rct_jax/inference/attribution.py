@@ -1,0 +1,42 @@
+"""Which words mattered, by occlusion: how far each label's log-odds fall when one word is left out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from rct_jax.data.tokens import Tally
+from rct_jax.inference.backends import Backend
+from rct_jax.schema import Example
+
+# In scripts without spaces, each character counts as a word.
+_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uff65"
+_WORD = re.compile(f"[^\\s{_UNSPACED}]+|\\S")
+_AT_ONCE = 32
+
+
+class Attribution(NamedTuple):
+    spans: list[tuple[int, int]]
+    """Each word's characters in the text. Words beyond the model's reach are left out."""
+    values: Float[np.ndarray, "words labels"]
+
+
+def attribute(backend: Backend, texts: Sequence[str]) -> Iterator[Attribution]:
+    """On each text alone, since its knowledge would still tell of the missing word."""
+    for first in range(0, len(texts), _AT_ONCE):
+        spans, variants = [], []
+        for text in texts[first : first + _AT_ONCE]:
+            words = [
+                word.span()
+                for word, _ in zip(_WORD.finditer(text), range(2 * backend.max_length), strict=False)
+            ]
+            read = text[: words[-1][1]] if words else text
+            spans.append(words[: backend.max_length])
+            # A word goes with the space before it, or if it is the first, with the one after it.
+            variants += [read, *((read[:a].rstrip() + read[b:]).lstrip() for a, b in spans[-1])]
+        table = backend.tokenize([Example("", variant) for variant in variants], Tally())
+        scores = np.clip(backend.scores(table, None).astype(float), 1e-7, 1 - 1e-7)
+        odds = np.split(np.log(scores / (1 - scores)), np.cumsum([len(own) + 1 for own in spans])[:-1])
+        yield from (Attribution(own, part[0] - part[1:]) for own, part in zip(spans, odds, strict=True))

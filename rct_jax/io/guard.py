@@ -1,0 +1,73 @@
+"""What an output must never replace: a file that the same command reads, or one of a run or a model."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+from rct_jax.errors import UserError
+
+_inputs: ContextVar[list[os.stat_result] | None] = ContextVar("inputs", default=None)
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_OWNED = {
+    "run.json": (
+        *("run.json", "config.yaml", "tokenizer.json", "metrics.jsonl", "test.json", "thresholds.json"),
+        *("model.safetensors", "checkpoints", "scores"),
+    ),
+    "sweep.json": ("sweep.json", "journal.log", "trials"),
+    "presets.json": ("presets.json", "tools"),
+    **dict.fromkeys(
+        (*_WEIGHTS, *(f"{name}.index.json" for name in _WEIGHTS)),
+        (
+            *(
+                "config.json",
+                "tokenizer.json",
+                "tokenizer_config.json",
+                "special_tokens_map.json",
+                "vocab.json",
+            ),
+            *(f"{name}.index.json" for name in _WEIGHTS),
+        ),
+    ),
+}
+"""By a file that marks a kind of folder, the entries that such a folder needs."""
+
+
+@contextmanager
+def guarding(*paths: str) -> Iterator[None]:
+    """While this lasts, these files and all that are opened as tables count as inputs."""
+    token = _inputs.set(list(_inputs.get() or ()))
+    try:
+        for path in paths:
+            note_input(os.path.expanduser(path))
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(file: str | int) -> None:
+    if (inputs := _inputs.get()) is not None:
+        with suppress(OSError, ValueError):
+            inputs.append(os.stat(file))
+
+
+def is_input(path: str | os.PathLike[str]) -> bool:
+    """Under any of its names and links."""
+    target = Path(path).expanduser()
+    return target.is_file() and any(os.path.samestat(target.stat(), own) for own in _inputs.get() or ())
+
+
+def check_spared(path: str | os.PathLike[str], in_place: bool = False) -> None:
+    if not in_place and is_input(path):
+        raise UserError(f"Writing {os.fspath(path)} would overwrite the input. Name another file.")
+    given = Path(path).expanduser()
+    for target in (Path(os.path.abspath(given)), Path(os.path.realpath(given))):
+        for entry in (target, *target.parents):
+            if any(
+                entry.name in owned and os.path.isfile(entry.parent / mark) for mark, owned in _OWNED.items()
+            ):
+                raise UserError(
+                    f"Writing {os.fspath(path)} would damage {entry.parent}, which needs its {entry.name}. "
+                    "Name another file."
+                )

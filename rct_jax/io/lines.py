@@ -1,0 +1,35 @@
+"""Files with a text on each line, which in fastText's form begins with its labels."""
+
+import logging
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rct_jax.io.cells import ClassName
+from rct_jax.io.row import Row
+from rct_jax.io.text import Text
+
+logger = logging.getLogger(__name__)
+
+_LABEL = re.compile(r"[ \t]*__label__(\S+)[ \t]*")
+
+
+def is_fasttext(text: Text) -> bool:
+    return _LABEL.match(text.head.lstrip()) is not None
+
+
+def read_lines(text: Text) -> Iterator[Row]:
+    """A row's id is its line's number, so that it joins to a file of labels in spite of blank lines."""
+    if labelled := is_fasttext(text):
+        logger.warning(
+            "%s is in fastText's form, so each __label__ is read into the column 'label'.", text.name
+        )
+    for number, line in text.lines():
+        if line.strip():
+            names, start = list[ClassName](), 0
+            while labelled and (match := _LABEL.match(line, start)):
+                names, start = [*names, ClassName(match[1])], match.end()
+            cells: dict[str, Any] = {"id": str(number), "text": line[start:].removesuffix("\n")}
+            if names:
+                cells["label"] = names[0] if len(names) == 1 else names
+            yield Row(cells, f"{text.name}, line {number}")

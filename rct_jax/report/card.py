@@ -1,0 +1,66 @@
+"""An export's model card, from the run's own facts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from rct_jax.config import Config
+from rct_jax.metrics.scores import shown
+from rct_jax.report.markdown import escaped, table
+from rct_jax.runs.manifest import Manifest
+
+_USE = """```python
+from rct_jax import Detector
+
+Detector.load("FOLDER_OR_NAME").predict(["A text to label."])
+```"""
+_LIMITS = """A score is no verdict on a text or its writer, and a person should review what is flagged.
+Detectors tend to flag mentions of minorities, dialects and reclaimed words. Check this one on your own data,
+with `rct-jax evaluate --details`. The licences of its encoder and its training data apply."""
+
+
+def model_card(
+    name: str,
+    config: Config,
+    manifest: Manifest,
+    thresholds: Mapping[str, Any],
+    test: Mapping[str, Any] | None,
+) -> str:
+    head = {"library_name": "rct-jax", "pipeline_tag": "text-classification"}
+    llms = ", ".join(str(own.get("model") or "an unrecorded source") for own in manifest.knowledge_sources)
+    facts = {
+        "Encoder": config.model.encoder,
+        "Variant": config.model.variant,
+        "Training data": config.data.name or "The author's own",
+        "Knowledge": f"Trained with analyses from {llms or 'an LLM'}" if manifest.knowledge else "Reads none",
+        "Longest text": f"{config.model.max_length} tokens",
+        "Trained with": f"rct-jax {manifest.versions.get('rct-jax')}, seed {config.train.seed}",
+    }
+    tasks = [
+        [
+            task.name,
+            ", ".join(task.labels) + " (any number)" * task.multi_label,
+            ", ".join(
+                f"{label} {own['threshold']:.4g}" for label, own in thresholds.get(task.name, {}).items()
+            )
+            or "default",
+        ]
+        for task in manifest.tasks
+    ]
+    parts = [f"---\n{yaml.safe_dump(head)}---", f"# {escaped(name)}", _USE]
+    parts.append(table("## Model", ["Fact", "Value"], list(facts.items()), left=2))
+    parts += [table("## Tasks", ["Task", "Labels", "Thresholds"], tasks, left=3), "## Test scores"]
+    if test is None:
+        parts.append("The run had no labelled test split.")
+    else:
+        scores = [
+            [task, own["rows"], *(shown({"auroc": None} | own, key) for key in ("f1", "macro_f1", "auroc"))]
+            for task, own in test["tasks"].items()
+        ]
+        flattered = " The checkpoint was chosen on these rows, which flatters it." * (
+            test["selected_on"] == "test"
+        )
+        header = ["Task", "Rows", "Weighted F1", "Macro F1", "AUROC"]
+        parts.append(table(f"In percent, at the default thresholds.{flattered}", header, scores))
+    return "\n\n".join([*parts, "## Limits", _LIMITS]) + "\n"

@@ -1,0 +1,38 @@
+"""What a name stands for: a run or an export, here or on Hugging Face, or else a classifier."""
+
+import os
+import re
+from pathlib import Path
+
+from rct_jax.encoders import hub
+from rct_jax.errors import UserError
+from rct_jax.runs.folder import EXPORTED, RunFolder
+
+
+def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
+    """None for a Hugging Face classifier."""
+    folder, word = RunFolder(name), os.fspath(name)
+    if folder.path.is_dir():
+        return None if (folder.path / "config.json").is_file() and not folder.started else folder
+    # A mistyped path must not turn into a request to the hub.
+    on_hub = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", word)
+    if not on_hub or Path(word.partition("/")[0]).exists() or word.startswith("runs/"):
+        return folder
+    found = hub.find_any(word, ("config.json", "run.json"))
+    if found is None:
+        raise UserError(f"'{word}' is neither an export of rct-jax nor a classifier: it has no config.json.")
+    if found.name == "config.json":
+        return None
+    for file in EXPORTED:
+        hub.find_file(word, file)
+    return RunFolder(found.parent)
+
+
+def open_run(name: str | os.PathLike[str]) -> RunFolder:
+    if (folder := find_run(name)) is None:
+        raise UserError(
+            f"'{os.fspath(name)}' is a Hugging Face checkpoint, and no run. predict "
+            f"takes a classifier by name, "
+            "and evaluate takes it with --tool."
+        )
+    return folder

@@ -1,0 +1,80 @@
+"""A new model that starts from a trained one: for `train.init_from`, and for a student."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rct_jax.config import ModelConfig
+from rct_jax.encoders.encoder import Encoder
+from rct_jax.encoders.pretrained import Pretrained
+from rct_jax.errors import UserError
+from rct_jax.io.cells import listing
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import Params, shapes_of
+from rct_jax.rct import RCT
+
+log = logging.getLogger(__name__)
+
+_BY_TASK = ("query.", "heads.hidden.", "transport.")
+"""These have a first axis of tasks."""
+_BY_LABEL = ("heads.kernel", "heads.bias")
+"""And these a last axis of labels."""
+
+
+def encoder_of(source: RCT, config: ModelConfig) -> Pretrained:
+    own, params = source.spec.encoder, source.params
+    if (config.encoder_layers or 0) > own.layers:
+        raise UserError(
+            f"model.encoder_layers is {config.encoder_layers}, but the run has only {own.layers}."
+        )
+    spec = replace(own, layers=config.encoder_layers or own.layers)
+    weights = {name: params[f"encoder.{name}"] for name in shapes_of(Encoder(spec, Compute()))}
+    return Pretrained(spec, weights, source.vocabulary)
+
+
+def inherited(source: RCT, fresh: RCT) -> Params:
+    """The fresh weights, with the source's wherever they fit. Tasks and labels are matched by name."""
+    params, old = fresh.params, source.params
+    if fresh.spec.width != source.spec.width:  # then nothing above the encoder means what it meant
+        old = {name: value for name, value in old.items() if name.startswith("encoder.")}
+    tasks = _shared(*([(task.name, task.multi_label) for task in own.tasks] for own in (fresh, source)))
+    labels = _shared(
+        *(
+            [(t.name, t.multi_label, label) for t in own.tasks for label in t.labels]
+            for own in (fresh, source)
+        )
+    )
+    anew, heads = set(), False
+    for name, value in params.items():
+        # With the axis of tasks or of labels first.
+        turn = np.transpose if name in _BY_LABEL else np.asarray
+        places = labels if name in _BY_LABEL else tasks if name.startswith(_BY_TASK) else None
+        fits = name in old and turn(old[name]).shape[bool(places) :] == turn(value).shape[bool(places) :]
+        if not fits or (name == "heads.bias" and not _same_heads(old, params)):
+            anew.add(name.partition(".")[0] + ".lexicon" * (name == "encoder.lexicon"))
+        elif places is None:
+            params[name] = old[name]
+        else:
+            params[name], heads = np.array(value), heads or name == "heads.kernel"
+            turn(params[name])[places[0]] = turn(old[name])[places[1]]
+    names = [f"{task.name}.{label}" for task in fresh.tasks for label in task.labels]
+    kept = [names[index] for index in labels[0]] * heads
+    parts = dict.fromkeys(
+        name.partition(".")[0] for name in params if name.partition(".")[0] not in {*anew, "heads"}
+    )
+    log.info(f"Kept from the run: {listing([*parts, *kept], 60)}.")
+    if new := sorted(anew - {"heads"}) + [name for name in names if name not in kept]:
+        log.info(f"Starting anew: {listing(new, 60)}.")
+    return params
+
+
+def _same_heads(old: Params, new: Params) -> bool:
+    return bool(old["heads.kernel"].shape[0] == new["heads.kernel"].shape[0])
+
+
+def _shared(new: list[Any], old: list[Any]) -> tuple[list[int], list[int]]:
+    """The places, in each list, of the items that both have."""
+    both = [item for item in new if item in old]
+    return [new.index(item) for item in both], [old.index(item) for item in both]

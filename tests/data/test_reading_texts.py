@@ -1,0 +1,44 @@
+"""Emoji, and texts far longer than the model reads."""
+
+import numpy as np
+import pytest
+
+from rct_jax.config import ModelConfig
+from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.encoders.hub import read_vocabulary
+from rct_jax.schema import Example
+from tests import tiny
+from tests.encoders import checkpoints
+
+
+def ids(folder, texts, **settings):
+    own = read_vocabulary(str(folder), 10**6)
+    tokenizer = RowTokenizer(own.tokenizer, own.mask_id, own.unknown_id, ModelConfig(**settings), 1)
+    table = tokenizer([Example("", text, text) for text in texts], True, Tally())
+    return [np.r_[pair].tolist() for pair in zip(table.texts, table.knowledge, strict=True)]
+
+
+def test_an_unknown_emoji_is_read_by_its_name_and_spares_its_word(tiny_encoder):
+    texts = ["you people🌻", "you women🌻", "you people🤡", "you people sunflower"]
+    named, before = ids(tiny_encoder, texts, emoji="names"), ids(tiny_encoder, texts)
+    assert named[0] == named[3] and len(set(map(tuple, named))) == 3
+    assert before[0] == before[1] == before[2]
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "albert"])
+def test_a_long_text_is_cut_before_it_is_tokenised_with_the_same_ids(tmp_path, monkeypatch, kind):
+    checkpoints.save(tmp_path, kind)
+    prose = " ".join(row["text"] for row in tiny.sample_rows())
+    texts, settings = (
+        [prose, prose.replace(" ", ""), " " * 9000 + prose, "a" * 9000],
+        {"template": '"{text}" is it.'},
+    )
+    seen, words = [], RowTokenizer._words
+    monkeypatch.setattr(
+        RowTokenizer, "_words", lambda self, given: seen.extend(map(len, given)) or words(self, given)
+    )
+    ids(tmp_path, texts[:1], **settings)
+    assert max(seen) < 2500 < len(prose) / 5
+    shortened = ids(tmp_path, texts, **settings)
+    monkeypatch.setattr(RowTokenizer, "_shortened", lambda self, text: text)
+    assert shortened == ids(tmp_path, texts, **settings)

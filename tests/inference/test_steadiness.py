@@ -1,0 +1,108 @@
+"""A detector that stays loaded: its programs, their cache, pickling and forks."""
+
+import json
+import multiprocessing
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+
+import rct_jax
+from benchmarks.timing import compilations
+from rct_jax.runtime import compilation
+from tests import parity, tiny
+from tests.encoders import checkpoints
+from tests.runs import PATIENCE
+
+ROWS = tiny.sample_rows()
+
+
+def test_after_warming_up_no_call_compiles_or_loads_a_program(quick_run):
+    detector, random = rct_jax.Detector.load(quick_run), np.random.default_rng(0)
+    before = compilation.loaded_programs()
+    detector.warm_up()
+    warm = compilation.loaded_programs()
+    assert warm - before <= 24
+    with compilations() as compiled:
+        for call in range(60):
+            rows = [
+                ROWS[at] for at in random.integers(len(ROWS), size=random.integers(1, 100) if call % 2 else 1)
+            ]
+            texts = [(row["text"] * 3)[: random.integers(1, 300)] for row in rows]
+            detector.predict(texts, [row["knowledge"] for row in rows] if call % 3 else None)
+        detector.embed(texts)
+    assert compilation.loaded_programs() == warm and not compiled.ends
+
+
+def test_a_warm_chain_scorer_compiles_nothing(tmp_path):
+    checkpoints.save(tmp_path, num_hidden_layers=1)
+    scorer = rct_jax.ChainScorer.load(tmp_path, batch_tokens=64)
+    scorer.warm_up()
+    warm = compilation.loaded_programs()
+    for size in range(2, 40, 3):
+        scorer.score([[row["text"][: 3 * size] for row in ROWS[:size]]])
+    assert compilation.loaded_programs() == warm
+
+
+def test_a_texts_vector_is_the_encoders_mean_token(tiny_encoder):
+    model = parity.model(tiny_encoder, moved=0, variant="pair", max_length=24)
+    texts = ["you are kind", "", "no"]
+    tokenizer, encoder = (
+        hf.AutoTokenizer.from_pretrained(tiny_encoder),
+        hf.AutoModel.from_pretrained(tiny_encoder),
+    )
+    with torch.no_grad():
+        means = [
+            encoder(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0) for text in texts
+        ]
+    detector = rct_jax.Detector(model)
+    np.testing.assert_allclose(detector.embed(texts), np.array(means) * [[1], [0], [1]], atol=1e-5)
+    assert detector.embed([]).shape == (0, 20)
+
+
+COUNT = """
+import json, sys
+import jax, rct_jax
+from benchmarks.timing import compilations
+with compilations() as compiled:
+    (row,) = rct_jax.Detector.load(sys.argv[1]).predict("you are kind")
+print(json.dumps([len(compiled.ends), row["tasks"]["toxic"]["scores"]]))
+"""
+
+
+def test_a_new_process_traces_nothing_and_damaged_entries_are_replaced(quick_run, tmp_path):
+    def predict():
+        command, cache = [sys.executable, "-c", COUNT, quick_run], {"XDG_CACHE_HOME": str(tmp_path)}
+        return json.loads(subprocess.check_output(command, env=os.environ | cache))
+
+    compiled, scores = predict()
+    assert compiled == 1
+    entries = list((tmp_path / "rct_jax/compiled").iterdir())
+    (stored,), (jaxs,) = ([p for p in entries if p.name.endswith(end)] for end in (".program", "-cache"))
+    for entry in entries:
+        entry.write_bytes(b"damaged")
+    assert predict() == [1, scores] and min(stored.stat().st_size, jaxs.stat().st_size) > 100
+    assert predict() == [0, scores]
+
+
+def test_the_cache_keeps_the_entries_that_were_used_last(tmp_path, monkeypatch):
+    for age in range(5):
+        (tmp_path / str(age)).write_bytes(bytes(400_000))
+        os.utime(tmp_path / str(age), (1000 - age,) * 2)
+    monkeypatch.setenv(compilation.LIMIT_VARIABLE, "0.001")
+    compilation.trim(tmp_path)
+    assert sorted(os.listdir(tmp_path)) == ["0", "1"]
+
+
+@pytest.mark.filterwarnings("ignore:os.fork")
+def test_a_detector_is_pickled_whole_and_says_what_to_do_after_a_fork(quick_run):
+    detector = rct_jax.Detector.load(quick_run, thresholds={"toxic": 0})
+    expected = detector.predict("you are kind")
+    assert pickle.loads(pickle.dumps(detector)).predict("you are kind") == expected
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(rct_jax.UserError, match="spawn"):
+        pool.apply_async(detector.predict, ["you are kind"]).get(PATIENCE)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from rct_jax.nn.ladder import deal_packs, ladder
+from rct_jax.nn.packing import deal
+
+KINDS = [(160, 2, 1, 2048), (160, 2, 2, 2048), (160, 1, 1, 2048), (160, 2, 0, 2048), (512, 1, 0, 1024)]
+
+
+def lengths_of(random, count, longest, sides):
+    lengths = np.clip(random.gamma(2, random.uniform(2, longest / 2, 2), (count, 2)).astype(int), 3, longest)
+    lengths[:, 1] *= (random.random(count) < random.random()) * (sides - 1)
+    return lengths
+
+
+@pytest.mark.parametrize("kind", [*KINDS, (8, 2, 2, 2048), (8192, 1, 0, 80), (500, 2, 1, 16384)])
+@pytest.mark.parametrize("devices", [1, 3])
+def test_any_call_is_dealt_whole_into_the_ladders_few_shapes(kind, devices):
+    rungs, random = ladder(*kind), np.random.default_rng(0)
+    assert len(rungs) <= 14
+    longest = np.array([[kind[0], kind[0] * (kind[1] - 1)]])
+    for call in range(40):
+        lengths = np.r_[lengths_of(random, random.integers(1, 100), *kind[:2]), longest[: call % 2]]
+        plan, spare = list(deal_packs(lengths, rungs, devices)), np.r_[lengths, [[0, 0]]]
+        assert sorted(row for rows, _ in plan for row in rows[rows >= 0]) == list(range(len(lengths)))
+        for rows, shape in plan:
+            assert (rows.shape[1], shape) in rungs and all(shape.holds(spare[pack].T) for pack in rows)
+
+
+@pytest.mark.parametrize("kind", KINDS[:4])
+def test_a_large_input_has_little_padding(kind):
+    random = np.random.default_rng(0)
+    lengths = np.clip(random.gamma(4, [7.5, 21], (1000, 2)).astype(int), 3, 160) * [1, kind[1] - 1]
+    room = sum(shape.encoder.tokens for _, shape in deal_packs(lengths, ladder(*kind), 1))
+    assert lengths.sum() > 0.96 * room
+
+
+def test_dealing_is_first_fit_decreasing_and_takes_a_huge_batch():
+    def first_fit(lengths, width, most):
+        rows, result = [], np.zeros(len(lengths), int)
+        for index in np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]:
+            rows += [[]] * all(rows)
+            fits = (len(row) < most and sum(row) + lengths[index] <= width for row in rows)
+            result[index] = next(at for at, held in enumerate(fits) if held)
+            rows[result[index]] = [*rows[result[index]], lengths[index]]
+        return result
+
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        lengths = random.integers(0, 97, 60)
+        np.testing.assert_array_equal(deal(lengths, 96, 4), first_fit(lengths, 96, 4))
+    lengths = random.integers(1, 97, 200_000)
+    assert np.bincount(deal(lengths, 96, 6), lengths).max() <= 96
