@@ -1,19 +1,20 @@
 # The runs of docs/results.md: the fast model, sized for a CPU. None is the paper's setting.
-#   rct-jax table cpu --data-root $DATA
+#   rct-jax table cpu --data-root $DATA --model.lexicon $DATA/toxicn/lexicon
 base: fast
 seeds: [42, 256, 2023]
 sections:
   - title: ToxiCN
-    settings: {data.name: toxicn, data.dir: toxicn}
+    settings:
+      data.name: toxicn
+      data.dir: toxicn
+      model.encoder: google-bert/bert-base-chinese
+      train.learning_rate: 5e-5
+      train.epochs: 2
     seeds: [42]
+    against: Lean tree on BERT
     rows:
-      - name: Lean tree on BERT
-        run: toxicn/lean
-        paper: RCT BERT
-        settings:
-          model.encoder: google-bert/bert-base-chinese
-          train.frozen_layers: 6
-          train.epochs: 2
+      - {name: Lean tree on BERT, run: toxicn/lean, paper: RCT BERT}
+      - {name: TKE BERT, run: toxicn/tke, settings: {model.variant: tke}}
   - title: HateXplain
     settings: {data.name: hatexplain, data.dir: hatexplain}
     seeds: [42]
