@@ -58,10 +58,15 @@ def use_cache() -> None:
         """JAX only warns of a damaged entry, and would never write over it."""
         if not (damaged := _DAMAGED.match(str(message))):
             return show(message, *rest)
-        for entry in folder.glob(f"{damaged[1]}-*"):
-            entry.unlink(missing_ok=True)
+        _forget(folder, damaged[1])
 
     warnings.showwarning = replace_damaged  # type: ignore[assignment]
+
+
+def _forget(folder: Path, name: str) -> None:
+    """Delete what JAX's own cache holds under a program's name."""
+    for entry in folder.glob(f"{name}-*"):
+        entry.unlink(missing_ok=True)
 
 
 def trim(folder: Path) -> None:
@@ -110,7 +115,8 @@ def _executable(program: Program, structure: Any, described: tuple[Any, ...]) ->
         """JAX's caches hold a program for as long as its function lives."""
         return program.function(*arguments)
 
-    fresh.__name__ = program.function.__name__
+    # A program out of JAX's own cache is stored without its kernels. A new name keeps it from being found there.
+    fresh.__name__ = program.function.__name__ + (f"_{os.urandom(6).hex()}" if path else "")
     inputs = (jax.ShapeDtypeStruct(shape, dtype, sharding=sharding) for shape, dtype, sharding in described)
     compiled = jax.jit(fresh).lower(program.weights, *jax.tree.unflatten(structure, inputs)).compile()
     if path is not None:
@@ -118,6 +124,7 @@ def _executable(program: Program, structure: Any, described: tuple[Any, ...]) ->
         with suppress(ValueError, OSError, RuntimeError), atomic_path(path) as draft:
             stored = pickle.dumps(serialize_executable.serialize(compiled))
             draft.write_bytes(hashlib.sha256(stored).digest() + stored)
+        _forget(path.parent, f"jit_{fresh.__name__}")
         trim(path.parent)
     return compiled
 

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -82,12 +83,20 @@ def test_a_new_process_traces_nothing_and_damaged_entries_are_replaced(quick_run
 
     compiled, scores = predict()
     assert compiled == 1
-    entries = list((tmp_path / "rct_jax/compiled").iterdir())
-    (stored,), (jaxs,) = ([p for p in entries if p.name.endswith(end)] for end in (".program", "-cache"))
-    for entry in entries:
-        entry.write_bytes(b"damaged")
-    assert predict() == [1, scores] and min(stored.stat().st_size, jaxs.stat().st_size) > 100
+    (stored,) = (tmp_path / "rct_jax/compiled").iterdir()
+    stored.write_bytes(b"damaged")
+    assert predict() == [1, scores] and stored.stat().st_size > 100
     assert predict() == [0, scores]
+
+
+def test_a_damaged_entry_of_jaxs_own_cache_is_replaced(tmp_path):
+    code = "import jax; from rct_jax.runtime.compilation import use_cache; use_cache(); jax.numpy.sin(1.0)"
+    run = partial(subprocess.check_output, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
+    run([sys.executable, "-c", code])
+    (entry,) = (tmp_path / "rct_jax/compiled").glob("jit_sin-*-cache")
+    entry.write_bytes(b"damaged")
+    run([sys.executable, "-c", code])
+    assert entry.stat().st_size > 100
 
 
 def test_the_cache_keeps_the_entries_that_were_used_last(tmp_path, monkeypatch):
