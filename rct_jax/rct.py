@@ -102,6 +102,8 @@ class RCT(Network):
             settings: Changes to them, such as `{"model.variant": "no_knowledge"}`.
             dtype: As in `from_run`.
         """
+        if isinstance(tasks, str) or not isinstance(rngs, nnx.Rngs):
+            raise UserError('Give a list of tasks and an nnx.Rngs, as in tasks=["toxic"], rngs=nnx.Rngs(0).')
         own = anchored(load_config(config, {**(settings or {}), "model.encoder": encoder, "tasks": tasks}))
         resolved, seed = resolve_tasks(own, None), int(jax.random.bits(rngs.params()))
         loaded = load_encoder(own.model.encoder, own.model.encoder_layers, own.model.ignore_weights)
@@ -116,6 +118,8 @@ class RCT(Network):
             batch: From `pack` or `batches`.
             intermediates: Also return hidden states, level features, gates and the transport plan.
         """
+        if not isinstance(batch, Batch):
+            raise UserError(f"The model takes a batch from model.pack(texts), not a {type(batch).__name__}.")
         dropout = NO_DROPOUT
         if not self.deterministic:
             assert self.rngs is not None
@@ -173,6 +177,8 @@ class RCT(Network):
             folder: A new or empty folder.
         """
         run = RunFolder(folder)
+        if run.started:
+            raise UserError(f"{run.path} already holds a run. Save the model in a new folder.")
         with run.claimed(resume=False):
             config = self.origin.config.model_copy(update={"model": self.spec.config})
             run.start(config, self.manifest(), self.vocabulary, self.params)

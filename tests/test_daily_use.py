@@ -132,6 +132,23 @@ def test_predict_takes_the_tables_that_train_takes(quick_run):
     assert detector.predict(rows[0])[0]["used_knowledge"]
 
 
+def test_kept_columns_keep_their_names(quick_run, command, write):
+    path = write("rows.csv", ",Text,Target\n7,a,x\n")
+    row = json.loads(command("predict", quick_run, "--input", path, "--keep-columns").stdout)
+    assert list(row.items())[-2:] == [("Unnamed: 0", "7"), ("Target", "x")] and "Text" not in row
+
+
+def test_going_on_from_a_run_takes_its_own_tasks_and_language(quick_config, tmp_path, caplog):
+    rows = [{"text": row["text"], "mood": "ab"[at % 2], "toxic": at % 2} for at, row in enumerate(ROWS[:12])]
+    settings = {"tasks": ["mood"], "data.language": "zh", "train.max_steps": 1}
+    first = rct_jax.train(quick_config, train=rows, out=tmp_path / "a", settings=settings).path
+    second = rct_jax.train(train=rows, out=tmp_path / "b", settings={"train.init_from": first}).path
+    assert rct_jax.RCT.from_run(second).tasks == rct_jax.RCT.from_run(first).tasks
+    with caplog.at_level("INFO"):
+        rct_jax.train(train=rows, out=tmp_path / "c", settings={"train.init_from": first, "tasks": ["toxic"]})
+    assert "Kept from the run: encoder." in caplog.text
+
+
 def test_going_on_from_a_run_keeps_what_fits_and_says_so(quick_run, tmp_path, caplog):
     old = rct_jax.RCT.from_run(quick_run)
     group = old.tasks[3].labels[1]

@@ -125,6 +125,27 @@ def test_a_callback_sees_the_model_and_can_stop_a_run_that_then_resumes(quick_co
 def test_a_loss_of_the_wrong_shape_is_named(quick_config, tmp_path):
     with pytest.raises(rct_jax.UserError, match=r"one for each of 32 rows, not \(32, 2\)"):
         rct_jax.train(quick_config, out=tmp_path, loss=lambda model, output, targets: output.logits["toxic"])
+    with pytest.raises(rct_jax.UserError, match="one array, not NoneType"):
+        rct_jax.train(quick_config, out=tmp_path, loss=lambda model, output, targets: None)
+    assert rct_jax.train(quick_config, out=tmp_path, settings={"train.max_steps": 1}).steps == 1
+
+
+def test_a_slip_with_the_module_or_a_family_is_named(quick_run):
+    class Bare(rct_jax.encoders.BertSpec):
+        size: int
+
+    class Empty(rct_jax.encoders.EncoderSpec): ...
+
+    model = rct_jax.RCT.from_run(quick_run)
+    for slip, advice in [
+        (lambda: model(["a text"]), r"model\.pack"),
+        (lambda: model.save(quick_run), "new folder"),
+        (lambda: rct_jax.RCT.from_encoder("any", tasks=["toxic"], rngs=0), r"nnx\.Rngs"),
+        (lambda: rct_jax.register_encoder("bare", Bare), "@dataclass"),
+        (lambda: rct_jax.register_encoder("empty", Empty), "must define from_config, make_layer, names"),
+    ]:
+        with pytest.raises(rct_jax.UserError, match=advice):
+            slip()
 
 
 def test_the_docs_own_encoder_serves_a_classifier_and_rct(tmp_path, monkeypatch):

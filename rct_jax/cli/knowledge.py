@@ -4,10 +4,12 @@ import argparse
 import json
 import logging
 import os
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from rct_jax.cli.settings import _PREFIX, LAYOUT, add_settings, given_settings
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.loading import parse_yaml
-from rct_jax.data.examples import read_examples
+from rct_jax.data.examples import read_examples, unmapped_cells
 from rct_jax.data.sources import find_sources
 from rct_jax.errors import UserError
 from rct_jax.io.cells import find_column
@@ -114,12 +116,15 @@ def run(args: argparse.Namespace) -> int:
             _restored(*pair) if lost else pair[1]
             for *pair, lost in zip(given, filled, unanswered, strict=True)
         ]
-    write_rows(args.output, (_cells(row, config) for row in filled), in_place)
+    if not in_place or any(old.knowledge != new.knowledge for old, new in zip(given, filled, strict=True)):
+        if in_place:
+            _keep_copy(Path(args.input).expanduser())
+        write_rows(args.output, (_cells(row, config) for row in filled), in_place)
     statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     warn_of_misses(statuses, config.knowledge)
     summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
     summary["missing_share"] = report_if_labelled(filled, config)
-    counts = "".join(f", {count} {status}" for status, count in statuses.most_common())
+    counts = "".join(f", {number} {status}" for status, number in statuses.most_common())
     print(
         json.dumps(summary) if args.json else f"{len(filled)} rows{counts}",
         file=sys.stderr if args.output in (None, "-") else sys.stdout,
@@ -137,6 +142,16 @@ def _is_in_place(args: argparse.Namespace, config: Config) -> bool:
         cause = "It would gain a header" if config.data.header else "It would lose its other sheets"
         raise UserError(f"{args.input} cannot be filled in place. {cause}. Name another file for --output.")
     return True
+
+
+def _keep_copy(path: Path) -> None:
+    """Only JSON Lines holds nothing but its rows. The others may have titles, formulas or metadata."""
+    if not {".jsonl", ".ndjson"} & set(path.suffixes):
+        copy = next(
+            own for at in count(1) if not (own := path.with_name(f"before-{at}-{path.name}")).exists()
+        )
+        shutil.copy2(path, copy)
+        log.info(f"Only the rows are written back. The file as it was is {copy}.")
 
 
 def _restored(old: Example, new: Example) -> Example:
@@ -157,8 +172,6 @@ def _read(args: argparse.Namespace, config: Config) -> list[Example]:
 
 def _cells(row: Example, config: Config) -> Mapping[str, Any]:
     """A column that is mapped to knowledge is filled too, or the same mapping would hide the new text."""
-    ours = find_column(config.data.columns, "knowledge")
-    theirs = ours and find_column(row.cells, str(config.data.columns[ours]))
-    if theirs and row.cells[STATUS_COLUMN] != "given":
-        return {**row.cells, theirs: row.knowledge}
-    return row.cells
+    cells, ours = unmapped_cells(row, config.data), find_column(config.data.columns, "knowledge")
+    theirs = ours and find_column(cells, str(config.data.columns[ours]))
+    return {**cells, theirs: row.knowledge} if theirs and cells[STATUS_COLUMN] != "given" else cells

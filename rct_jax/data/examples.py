@@ -7,7 +7,8 @@ from typing import Any
 from rct_jax.config import DataConfig
 from rct_jax.data.mapping import Columns, Mapper, their_columns
 from rct_jax.errors import UserError, did_you_mean
-from rct_jax.io.cells import as_text, find_column, is_blank, is_missing
+from rct_jax.io.cells import as_text, find_column, fold, is_blank, is_missing
+from rct_jax.io.header import is_unnamed
 from rct_jax.io.memory import is_table
 from rct_jax.io.tables import Row, Source, read_rows
 from rct_jax.schema import Example
@@ -42,9 +43,8 @@ def read_examples(
             unseen = [(ours, theirs) for ours, theirs in unseen if not find_column(row.cells, theirs)]
             seen.update(row.cells)
         if mapping or labels or cutoffs:
-            yield to_example(Row(mapper(row.cells), row.where), number, row.cells)
-        else:
-            yield to_example(row, number)
+            row = Row(mapper(row.cells), row.where, row.original or row.cells)
+        yield to_example(row, number)
     for ours, theirs in unseen:
         hint = did_you_mean(theirs, seen - {ours})
         if hint or (seen and ours in INPUT_COLUMNS):
@@ -55,7 +55,7 @@ def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
     """A result with the other columns of its row. One whose name is taken becomes `original_NAME`."""
     result, own = dict(record), example.original or example.cells
     for column, value in own.items():
-        if column in ("id", "text") and as_text(value) == record[column]:
+        if fold(column) in ("id", "text") and as_text(value) == record[fold(column)]:
             continue
         name = column
         while name in result or name.partition(".")[0] in record or (name != column and name in own):
@@ -64,7 +64,21 @@ def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
     return result
 
 
-def to_example(row: Row, number: int, original: Mapping[str, Any] | None = None) -> Example:
+def unmapped_cells(example: Example, data: DataConfig) -> dict[str, Any]:
+    """A row to write back: with its unnamed columns, and its own values where the settings replaced them."""
+    own = example.original or example.cells
+    cells = {column: value for column, value in own.items() if is_unnamed(column)} | dict(example.cells)
+    for task in (*data.labels, *data.cutoffs):
+        source = data.columns.get(find_column(data.columns, task) or task, task)
+        if isinstance(source, str) and fold(source) == fold(task) and (theirs := find_column(own, task)):
+            ours, *copies = [column for column in cells if fold(column) == fold(task)]
+            for copy in (*copies, *({f"original_{ours}"} - own.keys())):
+                cells.pop(copy, None)
+            cells[ours] = own[theirs]
+    return cells
+
+
+def to_example(row: Row, number: int) -> Example:
     identifier, text, knowledge = (_string(row, column) for column in INPUT_COLUMNS)
     return Example(
         id=str(number) if is_blank(identifier) else identifier,
@@ -72,7 +86,7 @@ def to_example(row: Row, number: int, original: Mapping[str, Any] | None = None)
         knowledge=None if is_missing(knowledge) else knowledge,
         cells=row.cells,
         where=row.where,
-        original=original,
+        original=row.original,
     )
 
 

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "是", "wahr", "vrai", "verdadero"})
 _FALSE = frozenset({"0", "false", "f", "no", "n", "否", "falsch", "faux", "falso"})
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?(?:[eE][-+]?0+)?")
-_FRACTION = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|[-+]?\d+[eE]-\d+|0,\d{2,}")
+_FRACTION = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|[-+]?\d+[eE]-\d+|0,\d+")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_-]+(?=\d)")
 _SEPARATOR = re.compile(r"[,;|\n，；、]")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)["]""")
@@ -38,12 +38,8 @@ def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
         spellings, by_position = _spellings(task), hot_length(cells) == len(task.labels)
         spellings |= _class_spellings(task, cells, spellings)
         for row, (example, cell) in enumerate(zip(examples, cells, strict=True)):
-            if by_position and not is_missing(cell):
-                cell = [
-                    label
-                    for label, held in zip(task.labels, as_list(cell) or (), strict=True)
-                    if truth_of(held)
-                ]
+            if by_position and (marks := _marks(cell)):
+                cell = [label for label, held in zip(task.labels, marks, strict=True) if truth_of(held)]
             try:
                 chosen = _choose(cell, task, spellings)
             except UserError as error:
@@ -72,16 +68,21 @@ def truth_of(value: Any) -> bool | None:
 
 def hot_length(cells: Iterable[Any]) -> int | None:
     """If every cell is a list of equally many zeros and ones, that number: they mark labels by position."""
-    lengths = set()
-    for cell in cells:
-        if not is_missing(cell):
-            items = as_list(cell) or ()
-            if len(items) < 2 or not all(
-                label_key(as_text(item)) in ("0", "1", "true", "false") for item in items
-            ):
-                return None
-            lengths.add(len(items))
-    return lengths.pop() if len(lengths) == 1 else None
+    marks = (_marks(cell) for cell in cells if not is_missing(cell) and as_list(cell) != [])
+    lengths = set(map(len, marks))
+    return lengths.pop() or None if len(lengths) == 1 else None
+
+
+def _marks(cell: Any) -> list[Any]:
+    """The items of a list of zeros and ones, or none. Without brackets, `1,0` may be a number."""
+    items, fewest = as_list(cell), 2
+    if items is None:
+        items, fewest = _SEPARATOR.split(cell) if isinstance(cell, str) else [], 3
+    return items if len(items) >= fewest and all(map(is_mark, items)) else []
+
+
+def is_mark(item: Any) -> bool:
+    return label_key(as_text(item)) in ("0", "1", "true", "false")
 
 
 def are_scores(names: Iterable[str]) -> bool:
@@ -153,6 +154,14 @@ def affirmative(task: Task) -> int | None:
     return None
 
 
+def positive_label(task: Task) -> int:
+    """Of two exclusive labels, the one that means yes or offensive, or else the second."""
+    if (yes := affirmative(task)) is not None:
+        return yes
+    first, second = ({True: 1, None: 0, False: -1}[means_offensive(label)] for label in task.labels)
+    return 0 if first > second else 1
+
+
 def _negations(key: str) -> set[str]:
     return {prefix + key for prefix in ("non", "not", "no")}
 
@@ -171,8 +180,12 @@ def _class_spellings(task: Task, cells: Iterable[Any], spellings: dict[str, int]
     classes = {label_key(item): item for item in items if isinstance(item, ClassName)}
     others = {key: own for key, own in classes.items() if key not in spellings}
     meanings = {key: means_offensive(own) for key, own in others.items()}
-    if task.name == "toxic" and (yes := affirmative(task)) is not None and None not in meanings.values():
-        return {key: yes if meaning else 1 - yes for key, meaning in meanings.items()}
+    told: dict[str, int] = {}
+    if task.name == "toxic" and (yes := affirmative(task)) is not None:
+        meanings |= {no: False for key in others for no in _negations(key) & others.keys()}
+        told = {key: yes if meaning else 1 - yes for key, meaning in meanings.items() if meaning is not None}
+        if len(told) == len(others):
+            return told
     # Numbers would contradict a class that is known by its name.
     if (
         not others
@@ -181,6 +194,8 @@ def _class_spellings(task: Task, cells: Iterable[Any], spellings: dict[str, int]
     ):
         return {}
     read = {key: spellings[str(own.number)] for key, own in others.items()}
+    if not told.items() <= read.items():
+        return {}
     pairs = listing(f"{others[key]} as {task.labels[index]}" for key, index in read.items())
     log.warning(
         f"The classes of {task.name} are read by their numbers: {pairs}. --data.labels can say otherwise."
@@ -194,8 +209,13 @@ def _choose(value: Any, task: Task, spellings: dict[str, int]) -> list[int] | No
         return [index]
     if is_missing(value):
         return None
-    chosen = set()
-    for name in label_names(value, task.multi_label):
+    chosen, names = set(), label_names(value, task.multi_label)
+    if len(set(names)) < len(names) and all(map(is_mark, names)):
+        raise UserError(
+            f"To mark the labels of {task.name} by position, write every row as an equally long list, "
+            "such as [0, 1, 0]."
+        )
+    for name in names:
         if label_key(name) in spellings:
             chosen.add(spellings[label_key(name)])
         elif not (task.multi_label and label_key(name) == "none"):

@@ -1,11 +1,14 @@
 """A file's columns and values as ours, under data.columns, data.labels and data.cutoffs."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rct_jax.data.labels import Unreadable, as_list, label_key, label_names, truth_of
+from rct_jax.data.labels import Unreadable, as_list, is_mark, label_key, label_names, labels_flag, truth_of
 from rct_jax.io.cells import as_text, find_column, is_missing, listing
+
+log = logging.getLogger(__name__)
 
 Columns = Mapping[str, str | Sequence[str]]
 
@@ -29,6 +32,7 @@ class Mapper:
         self._labels = {ours(name): {label_key(k): v for k, v in own.items()} for name, own in labels.items()}
         self._cutoffs = {ours(name): value for name, value in cutoffs.items()}
         self._columns: Columns = {name: name for name in (*self._labels, *self._cutoffs)} | dict(columns)
+        self._warned: set[str] = set()
 
     def __call__(self, cells: dict[str, Any]) -> dict[str, Any]:
         """Adds our names. The file's columns stay; one that is in the way becomes `original_NAME`.
@@ -58,12 +62,23 @@ class Mapper:
         for spelling in (value, getattr(value, "number", None)) if names else ():
             if spelling is not None and (key := label_key(as_text(spelling))) in names:
                 return names[key]
-        if names and len(items := label_names(value, multi_label=True)) > (as_list(value) is None):
-            renamed = [names.get(label_key(item), item) for item in items]
-            return value if renamed == items else [item for item in renamed if item is not None]
         if cutoff is not None and not is_missing(value):
             with suppress(ValueError):
-                return "yes" if float(as_text(value).replace(",", ".")) >= cutoff else "no"
+                score = float(as_text(value).replace(",", "."))
+                if score == -1 and 0 < cutoff <= 1 and task not in self._warned:
+                    self._warned.add(task)
+                    flag = labels_flag(task, ["-1"])
+                    log.warning(
+                        f"-1 is read as a low score of {task}. If it marks unscored rows, add {flag}."
+                    )
+                return "yes" if score >= cutoff else "no"
+        if names and len(items := label_names(value, multi_label=True)) > (as_list(value) is None):
+            renamed = [names.get(label_key(item), item) for item in items]
+            kept = [item for item in renamed if item is not None]
+            # Where labels are marked by position, leaving one out would move the others.
+            if len(kept) < len(items) and all(map(is_mark, kept)):
+                return None
+            return value if renamed == items else kept
         return value
 
     def _joined(self, task: str, cells: Mapping[str, Any]) -> Any:

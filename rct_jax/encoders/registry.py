@@ -1,6 +1,7 @@
 """The families of encoders, by the `model_type` of their configs."""
 
 from importlib.metadata import entry_points
+from inspect import get_annotations
 
 from rct_jax.encoders.albert import AlbertSpec
 from rct_jax.encoders.bert import BertSpec, RobertaSpec
@@ -33,6 +34,10 @@ def register_encoder(model_type: str, family: type[EncoderSpec]) -> None:
     """
     if not (isinstance(family, type) and issubclass(family, EncoderSpec)):
         raise UserError(f"A family must be a class that derives from EncoderSpec, not {family!r}.")
+    if missing := sorted(family.__abstractmethods__):
+        raise UserError(f"{family.__name__} must define {', '.join(missing)}.")
+    if get_annotations(family).keys() - family.__dataclass_fields__.keys():
+        raise UserError(f"{family.__name__} has fields of its own, so it needs @dataclass(frozen=True).")
     _FAMILIES[model_type] = family
 
 
@@ -41,10 +46,13 @@ def family_of(model_type: object, what: str) -> type[EncoderSpec]:
     name = str(model_type)
     if name not in _FAMILIES:
         for entry in entry_points(group="rct_jax.encoders", name=name):
-            register_encoder(name, entry.load())
+            try:
+                register_encoder(name, entry.load())
+            except (ImportError, AttributeError) as error:
+                raise UserError(f"The entry point {name} = {entry.value} cannot be loaded: {error}") from None
     if name not in _FAMILIES:
         raise UserError(
             f"{what} is of type {name}; supported here are {', '.join(_FAMILIES)}. "
-            "Another can be added with rct_jax.register_encoder."
+            "Another can be added with rct_jax.register_encoder, or an entry point in rct_jax.encoders."
         )
     return _FAMILIES[name]

@@ -53,7 +53,9 @@ def convert(
     """
     wanted, unused = {ours: names(ours) for ours in shapes}, names.unused + unused
     if missing := sorted(set(wanted.values()) - set(found)):
-        raise UserError(f"The model '{checkpoint}' lacks the weights {_listed(missing)}.")
+        others = sorted(name for name in set(found) - set(wanted.values()) if not name.startswith(unused))
+        hint = f" It has {_listed(others)}." if others else ""
+        raise UserError(f"The model '{checkpoint}' lacks the weights {_listed(missing)}.{hint}")
     if extra := sorted(name for name in set(found) - set(wanted.values()) if not name.startswith(unused)):
         raise UserError(f"The model '{checkpoint}' has unexpected weights: {_listed(extra)}.{advice}")
     converted: Tensors = {}

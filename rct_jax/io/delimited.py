@@ -73,10 +73,12 @@ def given_layout(text: Text, names: Sequence[str], header: Sequence[str], is_tab
         prose = not is_table and delimiter != "\t" and all(f"{delimiter} " in line for line in lines)
         tabbed = delimiter == "\t" and lines and lines[0].count("\t") + 1 == len(header)  # perhaps unquoted
         if tabbed or (set(widths) == {len(header)} and not prose):
+            logger.info("%s is read under data.header, so its first line is a row.", text.name)
             return Layout(delimiter, list(header), 0, [], True)
     if is_table and own is None and lines:
         raise UserError(
-            f"data.header names {len(header)} columns, but the rows of {text.name} have another number."
+            f"data.header names {len(header)} columns, but the rows of {text.name} have another number. "
+            "Name this file's own, as in --data.header '[text]'."
         )
     return None
 

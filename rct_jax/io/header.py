@@ -91,13 +91,15 @@ def missing_column(source: str, names: Sequence[str], present: Iterable[Any]) ->
 def named_rows(
     header: Sequence[Any], header_where: str, body: Iterable[tuple[str, Sequence[Any]]]
 ) -> Iterator[Row]:
-    """Leaves out unnamed columns and repeats of the header."""
+    """Leaves out repeats of the header. An unnamed column is named as pandas names it."""
     columns = [as_text(cell).strip() for cell in header]
     kept = {index: column for index, column in enumerate(columns) if not is_unnamed(column)}
     repeated = [column for column, count in Counter(kept.values()).items() if count > 1]
     if repeated:
         raise UserError(f"{header_where}: several columns are named '{repeated[0]}'. Rename all but one.")
+    unnamed = [index for index in range(len(columns)) if index not in kept]
     for where, cells in body:
         if len(kept) > 1 and list(cells) == list(header):
             continue
-        yield Row({column: cells[i] if i < len(cells) else None for i, column in kept.items()}, where)
+        named = kept | {at: f"Unnamed: {at}" for at in unnamed if filled(cells[at : at + 1])}
+        yield Row({named[at]: cells[at] if at < len(cells) else None for at in sorted(named)}, where)

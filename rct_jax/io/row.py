@@ -17,6 +17,8 @@ class Row:
     cells: dict[str, Any]
     where: str
     """The file and the row's place in it, for messages."""
+    original: dict[str, Any] | None = None
+    """The cells under the file's own names, unnamed columns included, where those differ."""
 
 
 def too_large(where: str) -> UserError:

@@ -84,7 +84,7 @@ def _renamed(row: Row, spellings: dict[str, str]) -> Row:
             raise UserError(f"{row.where}: several columns could be '{name}'. Rename all but one.")
         if not is_unnamed(name):
             cells[name] = value
-    return Row(cells, row.where)
+    return Row(cells, row.where, None if cells.keys() == row.cells.keys() else row.cells)
 
 
 def _read_file(

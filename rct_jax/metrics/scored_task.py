@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from rct_jax.data.labels import affirmative
+from rct_jax.data.labels import positive_label
 from rct_jax.metrics.scores import averaged, by_label, decide, outcomes, score_labels, undefined
 from rct_jax.schema import Task
 
@@ -36,10 +36,10 @@ class ScoredTask:
 
     @property
     def positive(self) -> int | None:
-        """Of two exclusive labels, the one that means yes, or else the second."""
+        """Of two exclusive labels, the one that means yes or offensive, or else the second."""
         if self.task.multi_label or len(self.task.labels) != 2:
             return None
-        return 0 if affirmative(self.task) == 0 else 1
+        return positive_label(self.task)
 
     @cached_property
     def areas(self) -> list[float | None]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float
 
-from rct_jax.data.labels import affirmative
+from rct_jax.data.labels import positive_label
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import listing
 from rct_jax.metrics.resampling import rate
@@ -121,7 +121,7 @@ def labels_named(tasks: tuple[Task, ...], name: str) -> tuple[Task, tuple[str, .
         return task, task.labels
     if len(task.labels) > 2:
         raise UserError(f"{name} has {len(task.labels)} classes. Name one, such as {name}.{task.labels[-1]}.")
-    return task, (task.labels[0 if affirmative(task) == 0 else 1],)
+    return task, (task.labels[positive_label(task)],)
 
 
 def with_thresholds(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:

@@ -91,6 +91,9 @@ class RunFolder:
         except Timeout:
             raise UserError(f"Another job is training into {self.path}.") from None
         try:
+            if self.started and not resume and self._failed_at_once():
+                (self.path / _STARTING).touch()
+                (self.path / _MANIFEST).unlink()
             if self.started and not resume:
                 raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
             for draft in self.path.glob(".partial-*"):  # left by a job that was killed while writing
@@ -101,6 +104,11 @@ class RunFolder:
                 (self.path / _LOCK).unlink(missing_ok=True)
                 self.path.rmdir()
             lock.release()
+
+    def _failed_at_once(self) -> bool:
+        """Whether training ended before a step was logged or saved, so that there is nothing to keep."""
+        saved = self.checkpoints.path.is_dir() and any(self.checkpoints.path.iterdir())
+        return not (saved or self.metrics.size() or self._weights.exists())
 
     def start(
         self, config: Config, manifest: Manifest, vocabulary: Vocabulary, params: Params | None = None

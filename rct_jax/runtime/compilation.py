@@ -115,7 +115,7 @@ def _executable(program: Program, structure: Any, described: tuple[Any, ...]) ->
         """JAX's caches hold a program for as long as its function lives."""
         return program.function(*arguments)
 
-    # A program out of JAX's own cache is stored without its kernels. A new name keeps it from being found there.
+    # A program out of JAX's own cache would be stored without its kernels. A new name is not in there.
     fresh.__name__ = program.function.__name__ + (f"_{os.urandom(6).hex()}" if path else "")
     inputs = (jax.ShapeDtypeStruct(shape, dtype, sharding=sharding) for shape, dtype, sharding in described)
     compiled = jax.jit(fresh).lower(program.weights, *jax.tree.unflatten(structure, inputs)).compile()

@@ -128,10 +128,13 @@ def distill(
 
 
 def _like(run: Location) -> Config:
-    """A run's model and training settings, for other rows."""
+    """A run's tasks, model and training settings, for other rows."""
     RunFolder(run).manifest()
     own = apply_overrides(RunFolder(run).config(), not_inherited() | {"train.class_weights": None})
-    return Config(data=own.data.for_new_rows(), model=own.model, train=own.train, runtime=own.runtime)
+    data = own.data.for_new_rows().model_copy(
+        update={"language": own.data.language or for_data(own).language}
+    )
+    return Config(data=data, tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
 
 
 def with_source_encoder(config: Config, started: Config | None = None) -> Config:

@@ -52,6 +52,8 @@ def inherited(source: RCT, fresh: RCT) -> Params:
         turn = np.transpose if name in _BY_LABEL else np.asarray
         places = labels if name in _BY_LABEL else tasks if name.startswith(_BY_TASK) else None
         fits = name in old and turn(old[name]).shape[bool(places) :] == turn(value).shape[bool(places) :]
+        if places is tasks and not tasks[0]:
+            fits = False
         if not fits or (name == "heads.bias" and not _same_heads(old, params)):
             anew.add(name.partition(".")[0] + ".lexicon" * (name == "encoder.lexicon"))
         elif places is None:

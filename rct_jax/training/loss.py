@@ -119,7 +119,10 @@ def default_loss(model: Network, output: Output, targets: Targets) -> Float[Arra
 
 def measure(model: Network, output: Output, targets: Targets, loss: Loss = default_loss) -> Measures:
     weights, tasks = targets.weights, model.spec.tasks
-    value, share = jnp.asarray(loss(model, output, targets)), weights.share
+    given = loss(model, output, targets)
+    if given is None or isinstance(given, tuple | dict):
+        raise UserError(f"A loss must return one array, not {type(given).__name__}.")
+    value, share = jnp.asarray(given), weights.share
     if value.shape not in ((), share.shape):
         raise UserError(
             f"A loss must return one number, or one for each of {len(share)} rows, not {value.shape}."

@@ -75,6 +75,19 @@ def test_a_hugging_face_exports_classes_are_read_by_name(tmp_path, caplog, names
             {"tasks": [{"name": "target", "labels": ["y", "x"]}]},
             ["x", "y+x"],
         ),
+        ('text,target\na,"[0, 0, 1]"\nb,[]\n', {}, ["2", ""]),
+        ('text,target\na,"0,1,0"\nb,"1,0,1"\n', {}, ["1", "0+2"]),
+        ('text,toxic\na,"1,0"\nb,"0,0"\n', {}, ["toxic", "non_toxic"]),
+        (
+            'text,target\na,"[0, 0, 1]"\nb,"[-1, 0, 1]"\nc,"[-1, -1, -1]"\n',
+            {"labels": {"target": {-1: None}}},
+            ["2", None, None],
+        ),
+        (
+            'text,toxic\na,"0,2"\nb,-1\nc,"0,9"\n',
+            {"cutoffs": {"toxic": 0.5}, "labels": {"toxic": {-1: None}}},
+            ["non_toxic", None, "toxic"],
+        ),
         ('text,target\na,"[0, 1]"\nb,[2]\n', {}, ["0+1", "2"]),
         ('text,target\na,"2,0"\nb,2\nc,0\n', {}, ["0+2", "2", "0"]),
         ("text,age\na,1-5\nb,15\n", {"tasks": ["age"]}, ["1-5", "15"]),
@@ -125,6 +138,8 @@ def test_labels_are_read_rightly(write, table, options, expected):
             {"tasks": [{"name": "target", "labels": ["x", "y"]}]},
             "3 labels by position",
         ),
+        ('text,target\na,"[0, 0, 1]"\nb,"[1, 0]"\n', {}, "equally long"),
+        ('text,rude\na,"0,5"\nb,1\n', {"tasks": ["rude"]}, "--data.cutoffs '{rude: 0.5}'"),
         ("a,1\nb,0\n", {}, "--data.header"),
         ("a,1\nb,0\n", {"header": ["id", "text", "toxic"]}, "names 3 columns"),
     ],
@@ -133,6 +148,19 @@ def test_a_refusal_names_the_setting_that_helps(write, table, options, advice):
     with pytest.raises(UserError) as caught:
         labels_of(write("a.csv", table), **options)
     assert advice in str(caught.value)
+
+
+@pytest.mark.parametrize("names", [["HOF", "NOT"], ["OFFENSE", "OTHER"], ["sexist", "not sexist"]])
+def test_numbers_are_not_read_against_a_classs_name(tmp_path, names):
+    with pytest.raises(UserError, match=r"--data\.labels"):
+        labels_of(export(tmp_path / "a.parquet", names, [0, 1]), columns={"toxic": "label"})
+    turned = export(tmp_path / "b.parquet", names[::-1], [0, 1])
+    assert labels_of(turned, columns={"toxic": "label"}) == ["non_toxic", "toxic"]
+
+
+def test_minus_one_under_a_cutoff_gets_a_warning(write, caplog):
+    labels_of(write("a.csv", "text,toxic\na,0.7\nb,-1\n"), cutoffs={"toxic": 0.5})
+    assert "--data.labels '{toxic: {-1: null}}'" in caplog.text
 
 
 def test_minus_one_as_a_class_gets_a_warning(write, caplog):

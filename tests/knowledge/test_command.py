@@ -182,3 +182,15 @@ def test_a_workbook_with_other_sheets_is_not_filled_in_place(server, command, fl
     book.save(path)
     assert "other sheets" in command("knowledge", "--input", path, "--output", path, *flags).stderr
     assert len(openpyxl.load_workbook(path).sheetnames) == 2 and not server.requests
+
+
+@pytest.mark.parametrize("column", ["toxic", "Toxic", "Rude"])
+def test_filling_in_place_keeps_the_users_values_and_a_copy(server, command, flags, write, tmp_path, column):
+    before = f"My title\n,text,{column}\n7,a,0\n"
+    path, mapping = write("rows.csv", before), ["--data.labels", f"{{{column.lower()}: {{0: 1, 1: 0}}}}"]
+    for _ in range(2):
+        assert command("knowledge", "--input", path, "--output", path, *mapping, *flags).returncode == 0
+    header, row = (line.split(",")[:4] for line in path.read_text().splitlines())
+    assert [name.lower() for name in header] == ["unnamed: 0", "text", column.lower(), "knowledge"]
+    assert row[:3] == ["7", "a", "0"]
+    assert [copy.read_text() for copy in tmp_path.glob("before-*")] == [before]

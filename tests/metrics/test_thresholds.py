@@ -6,6 +6,7 @@ from rct_jax.errors import UserError
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import decide
 from rct_jax.metrics.thresholds import threshold_for, with_thresholds
+from rct_jax.schema import Task
 from tests.parity import TASKS
 
 RANDOM = np.random.default_rng(0)
@@ -55,3 +56,12 @@ def test_thresholds_decide_for_two_labels_one_class_of_several_and_many_labels()
 def test_a_wrong_threshold_is_named(given, message):
     with pytest.raises(UserError, match=message):
         with_thresholds(TASKS, given)
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive"),
+    [(("hate", "normal"), "hate"), (("HOF", "NOT"), "HOF"), (("clean", "rude"), "rude"), (("a", "b"), "b")],
+)
+def test_a_tasks_threshold_is_that_of_its_offensive_label(labels, positive):
+    (task,) = with_thresholds((Task("class", labels, "", ""),), {"class": 0.3})
+    assert task.thresholds == ((positive, 0.3),)
