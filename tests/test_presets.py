@@ -21,7 +21,7 @@ def change(quick_config, tmp_path, monkeypatch):
     """There is a preset `own`, and this changes it."""
     folder = tmp_path / "presets"
     folder.mkdir()
-    for module in ("config.loading", "config.presets", "experiments.table_file"):
+    for module in ("config.loading", "config.presets", "evaluation.table_file"):
         monkeypatch.setattr(f"rct_jax.{module}.PRESETS", folder)
     (folder / "own.yaml").write_text(dump_config(quick_config))
     changes = {"model.head_width": 9, "train.learning_rate": 0.1, "runtime.dtype": "bfloat16"}

@@ -50,6 +50,7 @@ class Checkpoints:
             with ocp.CheckpointManager(self.path.resolve(), options=options) as manager:
                 manager.save(step, args=contents, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
+            # Writers that are still at work may leave some of it. The next save clears that away.
             for partial in self.path.glob("*.orbax-checkpoint-tmp*") if hosts.is_lead() else ():
                 shutil.rmtree(partial, ignore_errors=True)
             raise UserError(

@@ -18,7 +18,10 @@ def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
     on_hub = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", word)
     if not on_hub or Path(word.partition("/")[0]).exists() or word.startswith("runs/"):
         return folder
-    found = hub.find_any(word, ("config.json", "run.json"))
+    try:
+        found = hub.find_any(word, ("config.json", "run.json"))
+    except UserError as error:
+        raise UserError(f"{word} is not a run. {error}") from None
     if found is None:
         raise UserError(f"'{word}' is neither an export of rct-jax nor a classifier: it has no config.json.")
     if found.name == "config.json":

@@ -76,11 +76,8 @@ def test_many_batches_on_one_device_and_on_four(tmp_path):
         scorer = ChainScorer.load(tmp_path, devices=jax.devices()[:count], batch_tokens=80)
         lengths = np.array([len(item.ids) for item in scorer.classifier.tokenizer(pairs)])
         batches = [rows for rows, _ in scorer.classifier.plan(lengths)]
-        assert (
-            len(batches) > 2
-            and len(batches[0]) == count
-            and min((rows >= 0).sum() for rows in batches) <= count
-        )
+        assert len(batches) >= 4 // count and {len(rows) for rows in batches} == {count}
+        assert any((rows < 0).any() for rows in batches)
         hops.append([hop for scores in scorer.score(chains) for hop in scores["hops"]])
     np.testing.assert_allclose(hops[0], probabilities(tmp_path, pairs)[:, 2], atol=1e-5)
     np.testing.assert_allclose(hops[1], hops[0], atol=1e-5)

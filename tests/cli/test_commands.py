@@ -85,7 +85,7 @@ def test_predict_reads_standard_input_as_it_does_a_text(quick_run, monkeypatch, 
         ("train --config demo --model.encoder ./absent", "absent"),
         ("train --config demo --train.feature-cache x", "train.frozen_layers"),
         ("train --resume", "--out"),
-        ("predict absent --text a", "absent is not a run"),
+        ("predict runs/absent --text a", "absent is not a run"),
         ("evaluate .", "no run.json"),
     ],
 )
@@ -94,3 +94,11 @@ def test_a_mistake_exits_with_2_and_leaves_no_run(tmp_path, monkeypatch, capsys,
     status, out, error = run(capsys, *arguments.split())
     assert (status, out) == (2, "") and message in error.splitlines()[-1]
     assert not list(tmp_path.glob("runs/*"))
+
+
+def test_a_mistyped_run_that_looks_like_a_models_name_is_said_to_be_no_run(command, monkeypatch):
+    def refuse(*arguments):
+        raise OSError("401 Unauthorized")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    assert "absent is not a run" in command("predict", "absent", "--text", "a").stderr

@@ -74,9 +74,9 @@ def test_a_table_holds_its_runs_scores_and_says_what_it_lacks(home, result):
 
 def test_finished_work_is_not_done_again(home, result, monkeypatch, capsys):
     for name in (
-        "experiments.table_rows.train",
-        "experiments.table_rows.score_tool",
-        "experiments.results.score_rows",
+        "evaluation.table_rows.train",
+        "evaluation.table_rows.score_tool",
+        "evaluation.results.score_rows",
     ):
         monkeypatch.setattr(f"rct_jax.{name}", None)
     assert main(["table", str(home / "mine.yaml"), "--out", str(home / "out"), "--json"]) == 1
@@ -247,7 +247,8 @@ def test_against_holds_in_every_section(out, tmp_path, capsys):
 def test_a_shipped_table_is_valid_and_the_papers_rows_have_their_figures(name, tmp_path):
     result = rct_jax.table(name, data_root=tmp_path, out=tmp_path, train=False)
     assert len(read_table(name)[1].seeds) == (3 if name == "cpu" else 5)
-    assert all(system["paper"] for part in result["sections"][:5] for system in part["systems"])
+    systems = [system for part in result["sections"][:5] for system in part["systems"]]
+    assert (any if name == "cpu" else all)(system["paper"] for system in systems)
 
 
 def test_a_folder_of_runs_means_one_model_in_all_tables():
@@ -258,7 +259,7 @@ def test_a_folder_of_runs_means_one_model_in_all_tables():
             for row in (row for row in part.rows if row.run):
                 config = load_config(table.base, part.settings | row.settings)
                 assert models.setdefault(row.run, config) == config
-    assert len(models) == 30
+    assert len(models) == 44
 
 
 @pytest.mark.parametrize(

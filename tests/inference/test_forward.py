@@ -45,7 +45,7 @@ def together(detector):
 )
 def test_scores_match_both_pytorch_forms(tiny_encoder, settings):
     rct = parity.model(tiny_encoder, **settings)
-    scores = Detector(rct, Compute()).scores(ROWS)
+    scores = Detector(rct, Compute()).scores(ROWS, batch_size=len(ROWS))
     assert scores.std(0).min() > 1e-3
     for tuned in (True, False):
         np.testing.assert_allclose(scores, Rival(rct, tuned).scores(ROWS, 5), atol=1e-5)
@@ -78,11 +78,13 @@ def test_knowledge_changes_its_own_row_alone(detector, together):
     assert moved[3] > 1e-4 and np.delete(moved, 3).max() < 1e-5
 
 
-@pytest.mark.parametrize("compute", [Compute("bfloat16"), Compute("bfloat16", "fused", accelerator=True)])
-def test_bfloat16_stays_close_to_float32_in_a_cpus_form_and_a_gpus(lean, together, compute):
-    scores = Detector(lean, compute).scores(ROWS)
-    assert scores.dtype == np.float32
-    assert 1e-5 < np.abs(scores - together).max() < 0.02
+def test_bfloat16_stays_close_to_float32_in_a_cpus_form_and_a_gpus(tiny_encoder):
+    # A GPU's form unrolls Sinkhorn, and a CPU takes minutes over the usual number of iterations.
+    rct = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=3)
+    forms = Compute(), Compute("bfloat16"), Compute("bfloat16", "fused", accelerator=True)
+    exact, *rounded = (Detector(rct, compute).scores(ROWS, batch_size=len(ROWS)) for compute in forms)
+    for scores in rounded:
+        assert scores.dtype == np.float32 and 1e-5 < np.abs(scores - exact).max() < 0.02
 
 
 def test_fused_attention_equals_plain(tiny_encoder):

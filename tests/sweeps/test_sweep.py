@@ -66,8 +66,8 @@ def test_eight_trials_compile_no_more_than_one(eight):
     assert [row["state"] for row in rows] == ["COMPLETE"] * 8 and len(
         {row["model.epsilon"] for row in rows}
     ) == 8
-    # Each sweep encodes the wording and builds its features once. Step and scoring are never compiled again.
-    assert more == 2 < first
+    # Each sweep builds its features once. Nothing else is compiled again.
+    assert more == 1 < first
     assert len(list((folder / "features").glob("*.npy"))) == 1
 
 

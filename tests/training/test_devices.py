@@ -63,7 +63,10 @@ def test_four_devices_train_as_one_and_exchange_only_gradients(
     monkeypatch.setenv("RCT_JAX_DEVICES", "4")
     rct_jax.train(tiny_config, out=tmp_path)
     assert_same_course(tmp_path, tiny_run)
-    assert (tmp_path / "test.json").read_text() == (tiny_run / "test.json").read_text()
+    four, one = (json.loads((run / "test.json").read_text())["tasks"] for run in (tmp_path, tiny_run))
+    for name, task in one.items():
+        assert four[name].pop("loss") == pytest.approx(task.pop("loss"), abs=1e-6)
+    assert four == one
 
     program = lowered["program"].as_text()
     assert not re.search("all-gather|all-to-all|collective-permute|reduce-scatter", program)

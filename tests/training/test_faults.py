@@ -133,5 +133,7 @@ def test_a_full_disk_is_named_and_the_earlier_checkpoint_still_loads(run, quick_
             folder.write_weights(saved.arrays["params"])
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert sorted(os.listdir(run / "checkpoints")) == ["18", "27"]
+    assert folder.checkpoints.steps() == [18, 27]
     assert_same_state(run, quick_run)
+    folder.checkpoints.save(29, saved)
+    assert sorted(os.listdir(run / "checkpoints")) == ["27", "29"]

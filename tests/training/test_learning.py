@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 import rct_jax
 from rct_jax.cli.main import main
@@ -15,27 +16,27 @@ FIRST_RECIPE = {"train.multi_label_loss": "mean", "train.prior_bias": False, "tr
 
 
 def test_a_rare_label_of_a_multi_label_task_is_learned(quick_config, tmp_path):
-    """One row in 20 has each of five labels, which a letter in its text gives away."""
+    """A letter in the text gives each label away. Two are common, and one row in 20 has the third."""
     random = np.random.default_rng(0)
 
     def row(number):
-        target = list("vwxyz"[number % 20 : number % 20 + 1])
-        letters = [*random.choice(list("abcdefgh"), 4), *target]
+        letters = [*map(str, random.choice(list("abcdefgh"), 4)), *"z" * (number % 20 == 0)]
         return {
             "text": " ".join(random.permutation(letters)),
             "knowledge": "a",
             "toxic": int("a" in letters),
-            "target": target,
+            "target": sorted(set(letters) & set("bcz")),
         }
 
-    rows = {
-        split: [row(number) for number in range(count)] for split, count in (("train", 640), ("test", 200))
-    }
-    settings = {"train.epochs": 3, "train.learning_rate": 2e-3, "train.head_learning_rate": 5e-2}
-    result = rct_jax.train(quick_config, **rows, settings=settings, out=tmp_path / "new")
-    assert result.test["tasks"]["target"]["macro_f1"] > 0.9
-    plain = rct_jax.train(quick_config, **rows, settings=settings | FIRST_RECIPE, out=tmp_path / "first")
-    assert plain.test["tasks"]["target"]["macro_f1"] < 0.5
+    train, test = ([row(number) for number in range(count)] for count in (640, 200))
+
+    def rare_f1(name, recipe):
+        settings = {"train.epochs": 6, "train.patience": None, "train.head_learning_rate": 5e-2} | recipe
+        run = rct_jax.train(quick_config, train=train, settings=settings, out=tmp_path / name).path
+        found = ["z" in own["tasks"]["target"]["labels"] for own in rct_jax.Detector.load(run).predict(test)]
+        return f1_score(["z" in own["target"] for own in test], found)
+
+    assert rare_f1("new", {}) > 0.9 and rare_f1("first", FIRST_RECIPE) < 0.5
 
 
 @pytest.fixture

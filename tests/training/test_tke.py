@@ -72,7 +72,7 @@ def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
 
 
 def test_resuming_needs_no_file_and_drops_the_old_scores(run, monkeypatch):
-    def fail(self):
+    def fail(*arguments):
         raise KeyboardInterrupt
 
     assert rct_jax.train(out=run, resume=True).steps == 9 and (run / "scores/test.json").exists()
