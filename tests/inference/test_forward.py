@@ -80,7 +80,7 @@ def test_knowledge_changes_its_own_row_alone(detector, together):
 
 def test_bfloat16_stays_close_to_float32_in_a_cpus_form_and_a_gpus(tiny_encoder):
     # A GPU's form unrolls Sinkhorn, and a CPU takes minutes over the usual number of iterations.
-    rct = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=3)
+    rct = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10)
     forms = Compute(), Compute("bfloat16"), Compute("bfloat16", "fused", accelerator=True)
     exact, *rounded = (Detector(rct, compute).scores(ROWS, batch_size=len(ROWS)) for compute in forms)
     for scores in rounded:
