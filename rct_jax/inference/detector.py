@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,8 @@ from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slic
 BATCH_SIZE = 32
 _WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096
 """Batches that are planned together; fewer if they hold many rows. A stream keeps a few windows in memory."""
+_WINDOW_CHARACTERS = 2**22
+"""A window ends early with so much text, since the predictions return each text whole."""
 
 
 class Detector:
@@ -196,13 +197,18 @@ def open_detector(
 
 def _windows(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
     """A short rest joins the window before it, since on its own it would need new programs."""
-    rows = iter(examples)
-    window = list(islice(rows, size))
-    while len(following := list(islice(rows, size))) == size:
-        yield window
-        window = following
-    if window:
-        yield window + following
+    whole: list[Example] = []
+    rest: list[Example] = []
+    characters = 0
+    for row in examples:
+        rest.append(row)
+        characters += len(row.text) + len(row.knowledge or "")
+        if len(rest) == size or characters >= _WINDOW_CHARACTERS:
+            if whole:
+                yield whole
+            whole, rest, characters = rest, [], 0
+    if whole or rest:
+        yield whole + rest
 
 
 def task_predictions(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[TaskPrediction]:

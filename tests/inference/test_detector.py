@@ -1,6 +1,6 @@
 import shutil
 import tracemalloc
-from itertools import islice, repeat
+from itertools import count, islice, repeat
 
 import pytest
 
@@ -45,9 +45,9 @@ def test_a_wrong_argument_is_named(detector, arguments, message):
 
 
 def test_an_endless_stream_is_predicted_in_flat_memory(detector):
-    def peak(count):
+    def peak(rows):
         tracemalloc.start()
-        for _ in islice(detector.stream(repeat(Example("1", "you are kind")), batch_size=4), count):
+        for _ in islice(detector.stream(repeat(Example("1", "you are kind")), batch_size=4), rows):
             pass
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
@@ -55,6 +55,13 @@ def test_an_endless_stream_is_predicted_in_flat_memory(detector):
 
     detector.predict(["you are kind"] * 128, batch_size=4)  # compiles
     assert peak(2500) < 2 * peak(250)
+
+
+def test_few_long_texts_are_held_at_once(detector):
+    text, numbers = "you are kind " * 80_000, count()
+    first = next(detector.stream(Example(str(number), text) for number in numbers))
+    assert first["text"] == text
+    assert next(numbers) * len(text) < 50e6
 
 
 def test_a_moved_run_needs_no_encoder(quick_run, detector, tmp_path):
