@@ -26,9 +26,10 @@ def main() -> None:
     parser.add_argument(
         "--batch-rows", type=int, default=0, help="also time so many rows against batches of 32"
     )
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     args = parser.parse_args()
     rows, random, start = list(read_examples(args.rows)), np.random.default_rng(0), time.perf_counter()
-    detector = Detector.load(args.run)
+    detector = Detector.load(args.run, dtype=args.dtype)
     detector.warm_up()
     warm = loaded_programs()
     print(f"Load and warm_up: {time.perf_counter() - start:.1f} s, {warm} programs", flush=True)
