@@ -1,4 +1,4 @@
-# The runs of docs/results.md: the fast model, sized for a CPU. None is the paper's setting.
+# The fast model, sized for a CPU, with the runs of docs/results.md. None is the paper's setting.
 #   rct-jax table cpu --data-root $DATA --model.lexicon $DATA/toxicn/lexicon
 base: fast
 seeds: [42, 256, 2023]
