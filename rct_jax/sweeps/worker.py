@@ -76,6 +76,8 @@ class Worker:
                 taken: list[Repeats | None] = []
                 while len(taken) < max(1, together // each) and (claim := self._ledger.take()):
                     taken.append(self._prepare(*claim))
+                if taken:
+                    publish()  # so that they show as running
                 self._train([trial for trial in taken if trial], together, signals)
                 if len(self._doubts) >= _MOST_DOUBTS:
                     self._give_up()

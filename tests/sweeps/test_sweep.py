@@ -137,6 +137,18 @@ def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
     ]
 
 
+def test_the_table_shows_which_trial_is_running(quick_config, tmp_path, monkeypatch):
+    stepped, seen = Trial.record, {}
+
+    def watching(self, report):
+        seen[self.config.train.seed] = [row["state"] for row in table(tmp_path)]
+        stepped(self, report)
+
+    monkeypatch.setattr(Trial, "record", watching)
+    search(quick_config, SEEDS, trials=2, out=tmp_path)
+    assert seen == {1: ["RUNNING", "WAITING"], 2: ["COMPLETE", "RUNNING"]}
+
+
 def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, monkeypatch):
     stepped, out, data = Trial.record, tmp_path / "sweep", tmp_path / "rows.json"
     data.write_text(json.dumps(tiny.sample_rows()))
