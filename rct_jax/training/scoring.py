@@ -34,7 +34,7 @@ def merit(score: float, criterion: str) -> float:
 def unpredicted(tasks: TaskScores) -> str:
     """The labels that some row has and none is given, for a warning. Empty if there are none."""
     lacking = {name: scores.get("never_predicted") for name, scores in tasks.items()}
-    return "; ".join(f"{name} {listing(labels)}" for name, labels in lacking.items() if labels)
+    return "; ".join(f"{listing(labels)} in the task {name}" for name, labels in lacking.items() if labels)
 
 
 class Scorer:

@@ -103,7 +103,7 @@ def test_lacking_classes_and_labels_that_are_never_predicted_are_named(quick_con
     )
     assert "Every training row has the same toxic (non_toxic)" in caplog.text
     assert "No training row has the toxic_type hate" in caplog.text
-    assert "The model never predicts these labels of the dev rows: toxic toxic;" in caplog.text
+    assert "The model never predicts these labels of the dev rows: toxic in the task toxic;" in caplog.text
 
 
 def test_weights_are_given_as_flags(quick_config, tmp_path, capsys):
