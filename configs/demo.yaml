@@ -5,3 +5,4 @@ data:
   name: starter
 train:
   epochs: 4
+  learning_rate: 2.5e-4  # So few rows give few steps.

@@ -10,13 +10,14 @@ model:
   conv_init: he
   emoji: names
   level_pooling: mean
+  alpha: 1
   head_width: 128
   tree_dropout: 0.1
   conv_dropout: 0.1
   head_dropout: 0.1
 train:
   epochs: 3
-  learning_rate: 2.5e-4
+  learning_rate: 1e-4
   tree_learning_rate: 5e-4
   head_learning_rate: 5e-3
   multi_label_loss: sum
