@@ -1,7 +1,7 @@
 """`python -m benchmarks.rationales RUN FOLDER`: word rankings against HateXplain's annotators' rationales.
 
-FOLDER holds HateXplain's dataset.json and post_id_divisions.json. A word of a toxic test post is relevant if
-at least half of its rationales mark it.
+FOLDER holds HateXplain's dataset.json and post_id_divisions.json, or is a clone of its repository. A word of
+a toxic test post is relevant if at least half of its rationales mark it.
 """
 
 import argparse
@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool
 from sklearn.metrics import average_precision_score
 
 import rct_jax
+from rct_jax.data.corpora.hatexplain import HATEXPLAIN, files_in
 
 
 def _by_post_token(tokens: Sequence[str], starts: Sequence[int], values: Sequence[float]) -> np.ndarray:
@@ -38,19 +40,28 @@ def _rankings(tokens: Sequence[str], record: dict[str, Any]) -> dict[str, np.nda
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run")
-    parser.add_argument("folder", type=Path)
-    args = parser.parse_args()
-    posts, splits = (
-        json.loads((args.folder / n).read_bytes()) for n in ("dataset.json", "post_id_divisions.json")
-    )
+def marked_posts(folder: Path) -> list[tuple[list[str], Bool[np.ndarray, " words"]]]:
+    """The words of each test post that has both relevant and other ones, and which are relevant."""
+    posts_path, splits_path = files_in(folder)
+    if posts_path is None or splits_path is None:
+        raise SystemExit(
+            f"The rationales are read from HateXplain's {HATEXPLAIN.files}. {folder} lacks them."
+        )
+    posts, splits = json.loads(posts_path.read_bytes()), json.loads(splits_path.read_bytes())
     marked = []
     for post in map(posts.get, splits["test"]):
         rationales = [own for own in post["rationales"] if len(own) == len(post["post_tokens"])]
         if rationales and (relevant := np.mean(rationales, 0) >= 0.5).any() and not relevant.all():
             marked.append((post["post_tokens"], relevant))
+    return marked
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("folder", type=Path)
+    args = parser.parse_args()
+    marked = marked_posts(args.folder)
     records = rct_jax.explain(args.run, [" ".join(tokens) for tokens, _ in marked], limit=len(marked))
     random, results = np.random.default_rng(0), []
     for (tokens, relevant), record in zip(marked, records, strict=True):

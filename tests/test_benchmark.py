@@ -20,6 +20,7 @@ from benchmarks.peers import Peer, export, onnx_runtime, openvino
 from benchmarks.pytorch.onednn import use_onednn
 from benchmarks.pytorch.rivals import Rival
 from benchmarks.pytorch.trainer import Trainer
+from benchmarks.rationales import marked_posts
 from benchmarks.timing import check_parity, finish, interleave
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
@@ -205,3 +206,17 @@ for step in {steps}:
     names = [figure["name"] for part in parts.values() for figure in part["figures"]]
     assert sum(name.startswith("Our float32 over Tuned PyTorch") for name in names) == 3
     assert "rct_jax, float32 (fused)" in names
+
+
+@pytest.mark.parametrize("subfolder", ["", "Data"])
+def test_rationales_are_read_from_a_folder_or_a_clone(tmp_path, subfolder):
+    with pytest.raises(SystemExit, match=r"dataset\.json"):
+        marked_posts(tmp_path)
+    words = ["you", "silly", "fool"]
+    marks = {"some": [[0, 1, 1], [0, 0, 1], [0, 0, 1]], "all": [[1, 1, 1]], "none": [], "train": [[1, 0, 0]]}
+    posts = {name: {"post_tokens": words, "rationales": own} for name, own in marks.items()}
+    folder = tmp_path / subfolder
+    folder.mkdir(exist_ok=True)
+    (folder / "dataset.json").write_text(json.dumps(posts))
+    (folder / "post_id_divisions.json").write_text(json.dumps({"test": ["some", "all", "none"]}))
+    assert [(own, list(relevant)) for own, relevant in marked_posts(tmp_path)] == [(words, [0, 0, 1])]
