@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import f1_score
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import report
 from benchmarks.contest import OURS, TUNED, Entry, fastest, standings
 from benchmarks.figures import Figure, plot, write
+from benchmarks.finetune import f1_by_task, fine_tune
 from benchmarks.limit import useful_flops
 from benchmarks.ours import Ours
 from benchmarks.peers import Peer, export, onnx_runtime, openvino
@@ -22,10 +24,12 @@ from benchmarks.pytorch.rivals import Rival
 from benchmarks.pytorch.trainer import Trainer
 from benchmarks.rationales import marked_posts
 from benchmarks.timing import check_parity, finish, interleave
-from rct_jax.config import TrainConfig
+from rct_jax.config import TrainConfig, apply_overrides
+from rct_jax.data.splits import load_splits
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
+from rct_jax.training.dataset import label_splits
 from tests import parity
 from tests.runs import PATIENCE
 
@@ -206,6 +210,17 @@ for step in {steps}:
     names = [figure["name"] for part in parts.values() for figure in part["figures"]]
     assert sum(name.startswith("Our float32 over Tuned PyTorch") for name in names) == 3
     assert "rct_jax, float32 (fused)" in names
+
+
+def test_the_plain_fine_tune_learns_every_task_and_is_scored_as_scikit_learn_does(tiny_config):
+    config = apply_overrides(tiny_config, {"train.epochs": 100, "train.head_learning_rate": 0.1})
+    splits = load_splits(config.data)
+    data = label_splits(config, splits._replace(train=splits.train[::32]))
+    model = fine_tune(config, data, 0, pair=True)
+    assert min(f1_by_task(model, data.train, data.tasks).values()) > 0.8
+    predicted = model(data.test.rows)[:, :2].argmax(-1)
+    expected = f1_score(data.test.labels.values[:, 1], predicted, average="weighted")
+    assert f1_by_task(model, data.test, data.tasks)["toxic"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("subfolder", ["", "Data"])
