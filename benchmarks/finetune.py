@@ -10,11 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
+from benchmarks.pytorch.outputs import Logits, probabilities, total_loss
 from rct_jax.config import Config, load_config
 from rct_jax.data.splits import load_splits
 from rct_jax.metrics.scores import score_task
@@ -32,7 +31,7 @@ class Plain(nn.Module):
         self.pair, self.max_length = pair, config.model.max_length * (1 + pair)
         self.bfloat16 = announced(config.runtime).dtype == "bfloat16"
 
-    def forward(self, rows: Sequence[Example]) -> Float[Tensor, "rows labels"]:
+    def forward(self, rows: Sequence[Example]) -> Logits:
         texts = [(row.text, row.knowledge) if self.pair and row.knowledge else row.text for row in rows]
         tokens = self.tokenizer(
             texts, padding=True, truncation=True, max_length=self.max_length, return_tensors="pt"
@@ -41,19 +40,6 @@ class Plain(nn.Module):
             states = self.encoder(**tokens).last_hidden_state
         real = tokens["attention_mask"][..., None]
         return self.head((states.float() * real).sum(1) / real.sum(1))
-
-
-def _loss(
-    logits: Float[Tensor, "rows labels"],
-    values: Float[Tensor, "rows labels"],
-    known: Bool[Tensor, "rows tasks"],
-    tasks: tuple[Task, ...],
-) -> Float[Tensor, ""]:
-    total = torch.zeros(())
-    for task, part, rows in zip(tasks, label_slices(tasks), known.T, strict=True):
-        cost = functional.binary_cross_entropy_with_logits if task.multi_label else functional.cross_entropy
-        total = total + cost(logits[rows, part], values[rows, part], reduction="sum") / rows.sum().clamp(1)
-    return total
 
 
 def fine_tune(config: Config, data: Dataset, seed: int, pair: bool) -> Plain:
@@ -67,7 +53,9 @@ def fine_tune(config: Config, data: Dataset, seed: int, pair: bool) -> Plain:
     schedule = get_linear_schedule_with_warmup(optimizer, round(train.warmup * steps), steps)
     for _ in range(train.epochs):
         for batch in torch.randperm(len(rows)).split(train.batch_size):
-            _loss(model([rows[index] for index in batch]), values[batch], known[batch], data.tasks).backward()
+            logits = model([rows[index] for index in batch])
+            shares = known[batch] / known[batch].sum(0).clamp(1)
+            total_loss(data.tasks, logits, values[batch], shares, summed=True).backward()
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
@@ -77,10 +65,9 @@ def fine_tune(config: Config, data: Dataset, seed: int, pair: bool) -> Plain:
 @torch.inference_mode()
 def f1_by_task(model: Plain, split: Labelled, tasks: tuple[Task, ...]) -> dict[str, float]:
     logits = torch.cat([model(split.rows[start : start + 32]) for start in range(0, len(split.rows), 32)])
-    results = {}
+    scores, results = probabilities(tasks, logits).numpy(), {}
     for task, part, known in zip(tasks, label_slices(tasks), split.labels.known.T, strict=True):
-        scores = logits[:, part].sigmoid() if task.multi_label else logits[:, part].softmax(-1)
-        results[task.name] = score_task(task, split.labels.values[known, part], scores.numpy()[known])["f1"]
+        results[task.name] = score_task(task, split.labels.values[known, part], scores[known, part])["f1"]
     return results
 
 

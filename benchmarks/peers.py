@@ -16,6 +16,7 @@ import torch
 from jaxtyping import Float, Int
 
 from benchmarks.pytorch.model import Model
+from benchmarks.pytorch.outputs import probabilities
 from benchmarks.pytorch.rivals import chunks
 from benchmarks.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
@@ -47,8 +48,8 @@ class _Exported(torch.nn.Module):
             mixed = (weights @ v).permute(0, 2, 1, 3).reshape(*x.shape[:2], own.all_head_size)
             x = layer.attention.output(mixed, x)
             x = layer.output(layer.intermediate(x), x)
-        return model.probabilities(
-            model.decide(x[:, :1].expand(-1, len(model.spec.tasks), -1), None, None, None)
+        return probabilities(
+            model.spec.tasks, model.decide(x[:, :1].expand(-1, len(model.spec.tasks), -1), None, None, None)
         )
 
 

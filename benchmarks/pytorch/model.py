@@ -6,16 +6,15 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import BertModel
 
 from benchmarks.names import as_pytorch, bert_config
 from benchmarks.pytorch.modules import Features, PerTask, Real, Transport, Tree
+from benchmarks.pytorch.outputs import Logits
 from rct_jax.rct import RCT
 from rct_jax.schema import label_slices
 
 Query = Float[Tensor, "rows tasks width"]
-Logits = Float[Tensor, "rows labels"]
 
 
 class Padded(NamedTuple):
@@ -120,24 +119,3 @@ class Model(nn.Module):
             for index, part in enumerate(self.parts[group]):
                 logits.append(hidden[:, index, 0] @ self.heads_kernel[:, part] + self.heads_bias[part])
         return torch.cat(logits, 1).float()
-
-    def probabilities(self, logits: Logits) -> Logits:
-        pairs = zip(self.spec.tasks, self.parts, strict=True)
-        return torch.cat(
-            [logits[:, p].sigmoid() if t.multi_label else logits[:, p].softmax(1) for t, p in pairs], 1
-        )
-
-    def loss(
-        self, logits: Logits, values: Logits, shares: Float[Tensor, "rows tasks"], summed: bool
-    ) -> Float[Tensor, ""]:
-        """`summed` is over the labels of a multi-label task."""
-        total = logits.new_zeros(())
-        for task, part, share in zip(self.spec.tasks, self.parts, shares.T, strict=True):
-            pair = logits[:, part], values[:, part]
-            if task.multi_label:
-                losses = functional.binary_cross_entropy_with_logits(*pair, reduction="none")
-                losses = losses.sum(1) if summed else losses.mean(1)
-            else:
-                losses = functional.cross_entropy(*pair, reduction="none")
-            total = total + losses @ share
-        return total

@@ -21,6 +21,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from benchmarks.pytorch.graphs import Graphed
 from benchmarks.pytorch.model import Model, Padded, Side
 from benchmarks.pytorch.modules import Block
+from benchmarks.pytorch.outputs import probabilities, total_loss
 from benchmarks.timing import Pass, finish
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
@@ -110,7 +111,7 @@ class Rival:
     @torch.inference_mode()
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
         logits = yield from self.logits(self.tokenizer(examples, self.spec.knowledge, Tally()), batch_size)
-        return self.model.probabilities(logits).cpu().numpy()
+        return probabilities(self.model.spec.tasks, logits).cpu().numpy()
 
     def logits(self, table: Tokenized, batch_size: int) -> Generator[float, None, torch.Tensor]:
         if self.model.training:
@@ -161,7 +162,7 @@ class Rival:
         for logits, (known, weight) in zip((whole, *sides), terms, strict=False):
             if weight:
                 shares = known[rows] / np.maximum(known[rows if batch is None else batch].sum(0), 1)
-                total += weight * self.model.loss(
-                    logits, values, self._send(shares.astype(np.float32)), summed
+                total += weight * total_loss(
+                    self.model.spec.tasks, logits, values, self._send(shares.astype(np.float32)), summed
                 )
         return total
