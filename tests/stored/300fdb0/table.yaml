@@ -1,0 +1,6 @@
+base: no-base.yaml
+sections:
+- title: Own
+  rows:
+  - name: Quick
+    run: quick
