@@ -29,8 +29,8 @@ class KnowledgeConfig(Section):
     """The LLM's name on that server. Without one, missing knowledge stays missing."""
     cache: Annotated[str | None, Role.PATH, Role.PER_WORKER, Role.NOT_INHERITED] = None
     """The SQLite file of answers. By default rct_jax/knowledge.sqlite in the user's cache folder."""
-    api_key_env: Annotated[str, Role.NOT_INHERITED] = "OPENAI_API_KEY"
-    """The name of the environment variable that holds the server's key."""
+    api_key_env: Annotated[str | None, Role.PER_WORKER, Role.NOT_INHERITED] = None
+    """The environment variable that holds the server's key. By default OPENAI_API_KEY, for OpenAI alone."""
     api_version: str | None = None
     """Azure's api-version, for an address that ends in /openai/deployments/NAME."""
     language: Literal["en", "zh"] | None = None
@@ -61,7 +61,7 @@ class KnowledgeConfig(Section):
     # Checked on the whole section: a field's own error would quote the value, which may be a secret.
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
+        if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
             raise ValueError("api_key_env must be a variable's name in capitals, never the key itself")
         if self.model is not None and not self.model.strip():
             raise ValueError("model is empty")

@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,6 +25,8 @@ _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 900.0
 # The older name comes first: servers that lack it say so, while many ignore the newer one in silence.
 _LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+_FRAMING = ("Host", "Content-Length", "X-Stainless-Raw-Response")  # the client reads the last back
+_PLAIN_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "rct-jax"}
 
 
 class Pacer:
@@ -53,10 +56,14 @@ class Client:
     def __init__(self, config: KnowledgeConfig, stop: threading.Event) -> None:
         assert config.base_url is not None
         self._config, self._stop = config, stop
-        self._key = _read_key(config)
+        self._key_variable = config.api_key_env or ("OPENAI_API_KEY" if is_openai(config.base_url) else None)
+        self._key = _read_key(self._key_variable)
         self._pacer = Pacer(config.requests_per_minute)
         self._limit_name: str | None = None
         local = urlsplit(config.base_url).hostname in ("localhost", "127.0.0.1", "::1")
+        headers = {"api-key": self._key} if config.api_version and self._key else {}
+        headers["Authorization"] = f"Bearer {self._key or 'none'}"
+        hooks = [] if is_openai(config.base_url) else [partial(_send_only, headers)]
         # The client's own retries are off: they would repeat a spent quota, and pass the rate limit by.
         self._api = openai.OpenAI(
             base_url=config.base_url.rstrip("/").removesuffix("/chat/completions"),
@@ -64,9 +71,11 @@ class Client:
             max_retries=0,
             timeout=openai.Timeout(config.timeout, connect=min(config.timeout, 10.0)),
             default_query={"api-version": config.api_version} if config.api_version else None,
-            default_headers={"api-key": self._key} if config.api_version and self._key else None,
+            default_headers=headers,
             # Text goes only where the user says: to no redirect's target, and through no proxy if local.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not local),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not local, event_hooks={"request": hooks}
+            ),
         )
         self._create: Any = self._api.chat.completions.with_raw_response.create
 
@@ -148,7 +157,9 @@ class Client:
             return Reply("failed", detail=said)
         if fault in ("length", "request"):
             return Reply("rejected", detail=said)
-        key = f"Check the API key in {config.api_key_env}" + ("" if self._key else ", which is not set")
+        key = f"Check the API key in {self._key_variable}" + ("" if self._key else ", which is not set")
+        if self._key_variable is None:
+            key = "OPENAI_API_KEY goes to OpenAI alone. Name this server's variable with --api-key-env"
         causes = {
             # The wording of a 401 is left out, since it often quotes a part of the key.
             "key": f"denied access ({'HTTP 401' if status == 401 else said}). {key}.",
@@ -165,8 +176,21 @@ class Client:
         return text.replace(self._key, "[key]") if len(self._key) >= shortest else text
 
 
-def _read_key(config: KnowledgeConfig) -> str:
-    key = os.environ.get(config.api_key_env, "").strip()
+def is_openai(url: str) -> bool:
+    """Its API has regional addresses too, such as eu.api.openai.com."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com")
+
+
+def _send_only(headers: dict[str, str], request: Any) -> None:
+    """OpenAI's client adds an account's headers from the environment, which no other server may see."""
+    framing = {name: request.headers[name] for name in _FRAMING if name in request.headers}
+    request.headers.clear()
+    request.headers.update(framing | _PLAIN_HEADERS | headers)
+
+
+def _read_key(variable: str | None) -> str:
+    key = os.environ.get(variable, "").strip() if variable else ""
     if not (key.isascii() and key.isprintable()):
-        raise UserError(f"The key in {config.api_key_env} holds a line break or a character outside ASCII.")
+        raise UserError(f"The key in {variable} holds a line break or a character outside ASCII.")
     return key

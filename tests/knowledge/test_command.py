@@ -150,7 +150,8 @@ def test_a_corpus_split_and_a_file_of_prompts(server, command, tmp_path):
 def test_the_key_reaches_only_the_server(
     server, command, flags, posts, tmp_path, monkeypatch, caplog, response
 ):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OWN_KEY", KEY)
+    flags = [*flags, "--api-key-env", "OWN_KEY"]
     caplog.set_level(logging.DEBUG)
     server.respond = lambda _: response
     result = command("knowledge", "--input", posts, "--output", tmp_path / "out.jsonl", *flags)

@@ -124,7 +124,7 @@ def test_a_silent_server_times_out(server, settings, caplog):
 @pytest.mark.parametrize(
     ("response", "cause"),
     [
-        (failure(401, "Incorrect API key"), "HTTP 401.*OPENAI_API_KEY, which is not set"),
+        (failure(401, "Incorrect API key"), "HTTP 401.*OpenAI alone.*--api-key-env"),
         (failure(404, "The model `tiny` does not exist", "model_not_found"), "not know the model 'tiny'"),
         (Response({"error": "model 'tiny' not found"}, 404), "not know the model 'tiny'"),
         (failure(400, "Invalid model name"), "not know the model 'tiny'"),
