@@ -107,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     sides = {OURS: partial(ours, scorer)} | {name: partial(theirs, run) for name, run in baselines.items()}
 
     pairs = distinct_pairs(chains)
-    tokens = sum(len(item.ids) for item in scorer.classifier.tokenizer(pairs))
+    tokens = scorer.classifier.tokenizer(pairs).lengths.sum()
     print(f"{len(chains)} chains, {len(pairs)} pairs, {tokens} tokens, {torch.get_num_threads()} threads")
     start = time.perf_counter()
     expected = sides[OURS](chains)

@@ -63,11 +63,10 @@ def race(
     for entry, contender in entries.items():
         if isinstance(contender, Ours):
             with compilations() as compiled:
-                places, scores = contender.warm_up(rows, size)
+                scores = finish(contender.start(rows, size))
             yield Figure(f"Compiling {entry}", [compiled.seconds], "s")
             if exact:
-                sample = [rows[place] for place in places[:_CHECKED_ROWS]]
-                checked(entry, scores[:_CHECKED_ROWS], exact.scores(sample, _TRIAL_ROWS))
+                checked(entry, scores[:_CHECKED_ROWS], exact.scores(rows[:_CHECKED_ROWS], _TRIAL_ROWS))
     # The padded form's time does not depend on the rows, so one batch of them will do.
     given = {entry: rows[:size] if entry.system == PADDED else rows for entry in entries}
     passes = {entry: partial(entries[entry].start, given[entry], size) for entry in entries}
@@ -87,14 +86,15 @@ def race(
 
     ours = entries[first]
     assert isinstance(ours, Ours)
-    batcher, rate = ours.batcher(rows), [flops / s for s in times[None]]
-    tokens = sum(shape.encoder.tokens for _, shape in ours.forward.plan(batcher, size))
+    lengths, rate = ours.tokenized(rows).lengths, [flops / s for s in times[None]]
+    plans = [ours.detector.backend.scorer.plan(ours.tokenized(turn), size) for turn in ours.turns(rows, size)]
+    tokens = sum(bucket.encoder.tokens for plan in plans for _, bucket in plan)
     yield Figure("Rows timed", [len(rows)], "rows")
-    yield Figure("Our padding among encoder tokens", [100 - 100 * batcher.lengths.sum() / tokens], "%")
-    yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(batcher.lengths, size)], "%")
+    yield Figure("Our padding among encoder tokens", [100 - 100 * lengths.sum() / tokens], "%")
+    yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(lengths, size)], "%")
     yield Figure(f"Rate of a plain {first.dtype} matmul", [r / 1e9 for r in rate], "GFLOP/s")
     if model.spec.config.has_tree:
-        useful = useful_flops(model.spec, batcher.lengths)
+        useful = useful_flops(model.spec, lengths)
         yield Figure("Useful arithmetic", [useful / len(rows) / 1e9], "GFLOP/row")
         yield Figure("Our share of that rate", ratios([100 * useful / s for s in times[first]], rate), "%")
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import alternate
+from benchmarks.timing import compilations
 from rct_jax import Detector
 from rct_jax.data.examples import read_examples
-from rct_jax.runtime.compilation import loaded_programs
 
 
 def _resident() -> float:
@@ -23,33 +22,20 @@ def main() -> None:
     parser.add_argument("rows", help="a file of texts with knowledge")
     parser.add_argument("--calls", type=int, default=5000, help="0 only loads and warms up")
     parser.add_argument("--most", type=int, default=100, help="texts in a call; sizes are log-uniform")
-    parser.add_argument(
-        "--batch-rows", type=int, default=0, help="also time so many rows against batches of 32"
-    )
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     args = parser.parse_args()
     rows, random, start = list(read_examples(args.rows)), np.random.default_rng(0), time.perf_counter()
     detector = Detector.load(args.run, dtype=args.dtype)
     detector.warm_up()
-    warm = loaded_programs()
-    print(f"Load and warm_up: {time.perf_counter() - start:.1f} s, {warm} programs", flush=True)
-    for call in range(1, args.calls + 1):
-        chosen = [rows[at] for at in random.integers(len(rows), size=int((args.most + 1) ** random.random()))]
-        texts = [" ".join([row.text] * 10)[: int(2 * 500 ** random.random())] for row in chosen]
-        detector.predict(texts, [row.knowledge for row in chosen] if call % 4 == 0 else None)
-        if call in (100, args.calls) or call % 1000 == 0:
-            print(f"Call {call}: {_resident():.0f} MiB, {loaded_programs() - warm} new programs", flush=True)
-    if args.batch_rows:
-        calls = {
-            size: lambda size=size: detector.scores(rows[: args.batch_rows], batch_size=size)
-            for size in (None, 32)
-        }
-        change = np.abs(calls[None]() - calls[32]()).max()
-        times = alternate(calls, 3)
-        print(
-            f"Speed over fitted batches of 32: "
-            f"{np.median(np.divide(times[32], times[None])):.3f}x, within {change:.1g}"
-        )
+    print(f"Load and warm_up: {time.perf_counter() - start:.1f} s", flush=True)
+    with compilations() as compiled:
+        for call in range(1, args.calls + 1):
+            size = int((args.most + 1) ** random.random())
+            chosen = [rows[at] for at in random.integers(len(rows), size=size)]
+            texts = [" ".join([row.text] * 10)[: int(2 * 500 ** random.random())] for row in chosen]
+            detector.predict(texts, [row.knowledge for row in chosen] if call % 4 == 0 else None)
+            if call in (100, args.calls) or call % 1000 == 0:
+                print(f"Call {call}: {_resident():.0f} MiB, {len(compiled.ends)} new programs", flush=True)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,9 @@ from rct_jax.runtime.process import release_freed_memory
 from rct_jax.schema import Example
 from rct_jax.training.feed import Feed
 from rct_jax.training.objective import objective_of
-from rct_jax.training.optimizer import Hyper, TrainState
-from rct_jax.training.step import make_step
+from rct_jax.training.optimizer import Hyper
+from rct_jax.training.state import TrainState
+from rct_jax.training.step import Program, make_step
 
 if TYPE_CHECKING:
     from benchmarks.pytorch.rivals import Rival
@@ -45,12 +46,13 @@ class Stepper:
         self, workload: Workload, config: Config, model: RCT, rows: list[Example], devices: Devices
     ) -> None:
         self.table, self.labels = model.tokenizer()(rows, True, Tally()), workload.labels(model, len(rows))
-        batcher = Batcher(self.table, config.model, len(model.spec.tasks))
+        batcher = Batcher(self.table, model.geometry)
         objective = objective_of(self.labels, model.spec.tasks, config.train)
         self.feed, self._devices = Feed(batcher, objective, config.train, devices), devices
-        self._step = make_step(model.spec.structure(), Compute.of(config.runtime), devices)
+        compute = Compute.of(config.runtime)
+        self._step = make_step(Program(model.spec.structure(), compute), devices)
         self._state = devices.replicate(TrainState.start(model.params))
-        hyper = Hyper.of(config, model.spec, 1000)
+        hyper = Hyper.of(config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), 1000)
         self._hyper, self._plain = devices.replicate(
             (hyper, hyper._replace(rates=jax.tree.map(np.zeros_like, hyper.rates)))
         )
@@ -59,7 +61,7 @@ class Stepper:
         """The loss and the gradients' norm."""
         hyper = self._hyper if dropout else self._plain
         packs = self._devices.split(self.feed.on_host(index))
-        self._state, report = self._step(self._state, {}, hyper, *packs)
+        self._state, report = self._step(self._state, hyper, *packs)
         jax.block_until_ready(self._state)
         return float(report.measures.loss), float(report.gradient_norm)
 

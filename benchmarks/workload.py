@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from flax import nnx
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
@@ -17,9 +18,8 @@ from rct_jax.encoders.encoder import Encoder
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.errors import UserError
-from rct_jax.model.initial import fresh_weights
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.params import shapes_of
+from rct_jax.nn.params import kernel, params_of
 from rct_jax.rct import RCT, new_model
 from rct_jax.schema import Example, Labels
 
@@ -55,7 +55,9 @@ def _synthetic_encoder(name: str, layers: int | None) -> Pretrained:
     tokenizer = Tokenizer(models.WordLevel({token: index for index, token in enumerate(tokens)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    weights = fresh_weights(shapes_of(Encoder(spec, Compute())), 0)
+    weights, rngs = params_of(Encoder(spec, Compute())), nnx.Rngs(0)
+    for name, value in weights.items():
+        weights[name] = kernel(*value.shape, rngs=rngs).get_value() if value.ndim > 1 else np.array(value)
     return Pretrained(spec, weights, Vocabulary(tokenizer, 4, 1))
 
 
@@ -97,7 +99,9 @@ class Workload:
         """With the paper's four tasks. Trees and heads are untrained, which does not affect time."""
         load = _synthetic_encoder if self.data is None else load_encoder
         encoder = load(config.model.encoder, config.model.encoder_layers)
-        return new_model(encoder, config.model, resolve_tasks(config, [_LABELLED]), True, config.train.seed)
+        return new_model(
+            encoder, config.model, resolve_tasks(config, [_LABELLED]), True, nnx.Rngs(config.train.seed)
+        )
 
     def encoder_name(self, preset: str, folder: Path) -> str:
         """What a command can load. A synthetic encoder is saved into the folder as a checkpoint."""

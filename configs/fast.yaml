@@ -7,10 +7,6 @@ model:
   heads: 2
   blocks: 1
   share_tree: true
-  conv_init: he
-  emoji: names
-  level_pooling: mean
-  alpha: 1
   head_width: 128
   tree_dropout: 0.1
   conv_dropout: 0.1
@@ -19,9 +15,5 @@ train:
   epochs: 3
   learning_rate: 1e-4
   tree_learning_rate: 5e-4
-  head_learning_rate: 5e-3
-  multi_label_loss: sum
-  prior_bias: true
-  text_weight: 1
 runtime:
   dtype: auto

@@ -9,8 +9,8 @@ model:
   heads: 8
   blocks: 2
   share_tree: false
-  conv_init: he
-  emoji: names
+  level_pooling: sum  # The default is mean.
+  alpha: 0.2  # The default is 1.
   tree_dropout: 0.3
   conv_dropout: 0.5
   head_dropout: 0.5
@@ -21,6 +21,6 @@ train:
   learning_rate: 1e-5
   tree_learning_rate: 5e-5
   weight_decay: 0.01
-  multi_label_loss: sum
-  prior_bias: true
+  head_learning_rate: null  # The encoder's rate. The default is 5e-3.
+  text_weight: 0  # The default is 1.
   seed: 42

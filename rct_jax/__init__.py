@@ -5,7 +5,7 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-_PUBLIC = {
+MODULES = {
     "ChainScorer": "rct_jax.chains.scorer",
     "Detector": "rct_jax.inference.detector",
     "RCT": "rct_jax.rct",
@@ -27,13 +27,13 @@ _PUBLIC = {
     "table": "rct_jax.evaluation.table",
     "train": "rct_jax.training.api",
 }
-__all__ = list(_PUBLIC)
+__all__ = list(MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
+    if name not in MODULES:
         raise AttributeError(f"module 'rct_jax' has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+    return getattr(import_module(MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -12,7 +12,6 @@ from flax import nnx
 from jaxtyping import Int
 
 from rct_jax.config import Config, ModelConfig, apply_overrides, load_config
-from rct_jax.config.presets import current_presets
 from rct_jax.config.roles import anchored
 from rct_jax.data.examples import given_examples
 from rct_jax.data.lexicon import lexicon_of
@@ -24,7 +23,7 @@ from rct_jax.errors import UserError
 from rct_jax.model.initial import initial_weights, pretrained_weights
 from rct_jax.model.network import Network, Output
 from rct_jax.model.spec import ModelSpec
-from rct_jax.nn.batching import COARSE, FINE, Batch, Batcher
+from rct_jax.nn.batching import Batch, Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
 from rct_jax.nn.params import Params, assign, params_of
@@ -105,9 +104,9 @@ class RCT(Network):
         if isinstance(tasks, str) or not isinstance(rngs, nnx.Rngs):
             raise UserError('Give a list of tasks and an nnx.Rngs, as in tasks=["toxic"], rngs=nnx.Rngs(0).')
         own = anchored(load_config(config, {**(settings or {}), "model.encoder": encoder, "tasks": tasks}))
-        resolved, seed = resolve_tasks(own, None), int(jax.random.bits(rngs.params()))
+        resolved = resolve_tasks(own, None)
         loaded = load_encoder(own.model.encoder, own.model.encoder_layers, own.model.ignore_weights)
-        model = new_model(loaded, own.model, resolved, True, seed)
+        model = new_model(loaded, own.model, resolved, True, rngs)
         model.origin = Origin(own)
         return model.for_user(rngs, dtype)
 
@@ -139,7 +138,7 @@ class RCT(Network):
         """
         batcher = self._batcher(texts, knowledge)
         rows = np.arange(len(batcher.table.texts))
-        return batcher.build(rows, batcher.shape(rows, COARSE))
+        return batcher.build(rows, batcher.bucket(rows))
 
     def batches(
         self,
@@ -167,8 +166,8 @@ class RCT(Network):
         batcher, random = self._batcher(texts, knowledge), np.random.default_rng(seed)
         orders = (random.permutation(len(batcher.table.texts)) for _ in range(epochs))
         plan = np.concatenate([plan_batches(order, batcher.lengths, batch_size, 1)[:, 0] for order in orders])
-        shape = batcher.shape(plan, FINE)
-        return ((rows, batcher.build(rows, shape)) for rows in plan)
+        bucket = batcher.bucket(plan)
+        return ((rows, batcher.build(rows, bucket)) for rows in plan)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run that `Detector.load`, `from_run` and the commands open. It cannot be resumed.
@@ -203,8 +202,6 @@ class RCT(Network):
             knowledge_sources=self.origin.knowledge_sources,
             data=data or {},
             loss=loss,
-            exact_test=True,
-            presets=current_presets(),
         )
 
     def for_user(self, rngs: nnx.Rngs | None = None, dtype: str = "float32") -> "RCT":
@@ -219,7 +216,7 @@ class RCT(Network):
         tally = Tally()
         table = self.tokenizer()(examples, self.spec.knowledge, tally)
         tally.report(self.spec.config.max_length)
-        return Batcher(table, self.spec.config, len(self.tasks))
+        return Batcher(table, self.geometry)
 
 
 def _tokenizer(spec: ModelSpec, vocabulary: Vocabulary) -> RowTokenizer:
@@ -230,12 +227,12 @@ def _tokenizer(spec: ModelSpec, vocabulary: Vocabulary) -> RowTokenizer:
 
 
 def new_model(
-    encoder: Pretrained, config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, seed: int
+    encoder: Pretrained, config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, rngs: nnx.Rngs
 ) -> RCT:
     """A pretrained encoder under fresh trees and heads."""
     spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge, lexicon_of(config))
     pretrained = pretrained_weights(spec, encoder, _tokenizer(spec, encoder.vocabulary))
-    return RCT(spec, encoder.vocabulary, initial_weights(spec, pretrained, seed))
+    return RCT(spec, encoder.vocabulary, initial_weights(spec, pretrained, rngs))
 
 
 def read_model(folder: RunFolder, params: Params | None = None) -> RCT:

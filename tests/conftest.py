@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,10 @@ from tests import tiny
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Tiny models spend their time compiling, not running. The wheel's check and the benchmarks optimise in full.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+FLAGS = ["--xla_backend_optimization_level=0", "--xla_llvm_disable_expensive_passes=true"]
+if version("jaxlib").startswith("0.10."):  # later ones lack the first of these, which saves the most
+    FLAGS += ["--xla_cpu_use_fusion_emitters=false", "--xla_cpu_parallel_codegen_split_count=1"]
+os.environ.setdefault("XLA_FLAGS", " ".join(FLAGS))
 # Four simulated devices, of which a test gets one unless it asks for more. Subprocesses inherit this,
 # and so share the compiled programs.
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4", "RCT_JAX_DEVICES": "1"}

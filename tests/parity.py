@@ -1,6 +1,7 @@
 """Small models with random weights, and rows of many lengths, for comparisons with PyTorch."""
 
 import numpy as np
+from flax import nnx
 
 from rct_jax.config import ModelConfig
 from rct_jax.encoders.pretrained import load_encoder
@@ -12,7 +13,7 @@ TASKS = (
     Task("kind", ("a", "b", "c", "d", "e"), "What kind is it?", "There are five."),
     Task("about", ("w", "x", "y", "z"), "Who is it about?", "Some group of people.", multi_label=True),
 )
-PAPER = {"max_length": 19, "heads": 2, "blocks": 2, "head_width": 7}
+PAPER = {"max_length": 19, "heads": 2, "blocks": 2, "head_width": 7, "level_pooling": "sum", "alpha": 0.2}
 """The paper's structure: two trees of the encoder's width."""
 LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True, "level_pooling": "mean"}
 
@@ -20,7 +21,10 @@ LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True, "level_pooling": "
 def model(encoder, moved=0.05, **settings):
     """Every weight is moved off its start, so that no bias is zero and no scale is one."""
     config = ModelConfig(encoder=str(encoder), **settings)
-    rct, random = new_model(load_encoder(str(encoder)), config, TASKS, True, 0), np.random.default_rng(1)
+    rct, random = (
+        new_model(load_encoder(str(encoder)), config, TASKS, True, nnx.Rngs(0)),
+        np.random.default_rng(1),
+    )
     params = {k: v + random.normal(0, moved, v.shape).astype(np.float32) for k, v in rct.params.items()}
     return RCT(rct.spec, rct.vocabulary, params)
 

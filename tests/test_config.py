@@ -71,7 +71,8 @@ def test_the_docs_list_every_setting_with_its_default():
 
 def test_the_paper_preset_has_the_papers_architecture_and_rates():
     paper = load_config("paper")
-    assert paper.model.structure() == Config().model.model_copy(update={"emoji": "names"})
+    assert paper.model == Config().model.model_copy(update={"level_pooling": "sum", "alpha": 0.2})
+    assert paper.train.text_weight == 0
     rates = paper.train.learning_rate, paper.train.head_learning_rate, paper.train.tree_learning_rate
     assert rates == (1e-5, None, 5e-5)
 

@@ -154,7 +154,7 @@ def test_the_docs_own_encoder_serves_a_classifier_and_rct(tmp_path, monkeypatch)
     example("Your own encoder", PAGE)
     classifier = Classifier(tmp_path / "electra")
     expected = checkpoints.reference_logits(tmp_path / "electra", TEXTS)
-    np.testing.assert_allclose(classifier.logits(classifier.tokenizer(TEXTS)), expected, atol=1e-4)
+    np.testing.assert_allclose(classifier.scorer(classifier.tokenizer(TEXTS)), expected, atol=1e-4)
 
     checkpoints.save(tmp_path / "bare", "electra", builder=hf.AutoModelForPreTraining, embedding_size=10)
     settings = SMALL | {"model.variant": "cls"}

@@ -12,9 +12,7 @@ from jax._src.cudnn import fused_attention_stablehlo as cudnn
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.data.tokens import Tally
-from rct_jax.encoders.encoder import Encoder
-from rct_jax.inference.forward import Forward
-from rct_jax.model.query import Tree
+from rct_jax.model.network import scorer_of
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import stacked
@@ -23,8 +21,9 @@ from rct_jax.nn.stages import Compiled
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.feed import Feed
 from rct_jax.training.objective import objective_of
-from rct_jax.training.optimizer import Hyper, TrainState
-from rct_jax.training.step import make_step
+from rct_jax.training.optimizer import Hyper
+from rct_jax.training.state import TrainState
+from rct_jax.training.step import Program, make_step
 from tests import parity
 
 DOT = re.compile(
@@ -45,7 +44,7 @@ def rct(tiny_encoder):
 
 @pytest.fixture(scope="module")
 def batcher(rct):
-    return Batcher(rct.tokenizer()(parity.rows(), True, Tally()), rct.spec.config, 3)
+    return Batcher(rct.tokenizer()(parity.rows(), True, Tally()), rct.geometry)
 
 
 @pytest.fixture
@@ -56,20 +55,24 @@ def ampere(monkeypatch):
     monkeypatch.setattr("rct_jax.nn.compute.is_ampere_or_later", lambda: True)
 
 
+def sent(rct, batcher, compute):
+    scorer = scorer_of(rct.spec, rct.params, compute, Devices())
+    return scorer, scorer.send(batcher, scorer.plan(batcher.table)[0])
+
+
 def prediction(rct, batcher, compute):
-    """Each stage's program for CUDA."""
-    forward, texts, compiled = Forward(rct.spec, compute, Devices()), {}, Compiled(Devices())
-    names = {Encoder.__call__: "encode", Tree.__call__: "read"}
+    """The programs for CUDA: the encoder's, and that of all above it."""
+    (scorer, batch), texts, compiled = sent(rct, batcher, compute), [], Compiled(Devices())
 
     def lowered(function, modules, *inputs, **static):
         program, weights = compiled.bind(function, modules, **static)
-        traced = jax.jit(program.function).trace(weights, *inputs)
-        name = names.get(function, function.__name__.strip("_"))
-        texts[name] = traced.lower(lowering_platforms=("cuda",)).as_text()
+        traced = program.trace(weights, *inputs)
+        texts.append(traced.lower(lowering_platforms=("cuda",)).as_text())
         return traced.out_info
 
-    forward.load(rct.params)(forward.send(batcher, forward.plan(batcher, 32)[0]), stage=lowered)
-    return SimpleNamespace(**texts, whole="\n".join(texts.values()))
+    scorer._stage = lowered
+    scorer.outputs(batch)
+    return SimpleNamespace(encode="\n".join(texts[:-1]), read=texts[-1], whole="\n".join(texts))
 
 
 def step(rct, batcher, compute, settings, trials=1):
@@ -79,7 +82,7 @@ def step(rct, batcher, compute, settings, trials=1):
     model = rct.spec.config.model_copy(update={"encoder_dropout": config.model.encoder_dropout})
     state, hyper, packs = (
         TrainState.start(rct.params),
-        Hyper.of(config, replace(rct.spec, config=model), 1),
+        Hyper.of(config.train, replace(rct.spec, config=model).dropout_rates(0.1, compute), 1),
         feed.on_host(0),
     )
     if trials > 1:
@@ -88,8 +91,13 @@ def step(rct, batcher, compute, settings, trials=1):
             stacked([hyper] * trials),
             stacked([packs] * trials, 1),
         )
-    traced = make_step(rct.spec, compute, Devices(), None, stacked=trials > 1).trace(state, {}, hyper, *packs)
+    traced = make_step(Program(rct.spec, compute), Devices(), stacked=trials > 1).trace(state, hyper, *packs)
     return traced.lower(lowering_platforms=("cuda" if compute.accelerator else "cpu",)).as_text()
+
+
+EXACT = ("f32", "f32", "HIGHEST")
+EXACT_COUNT = 9
+"""The transport's five matmuls, the heads on both sides and on each alone, and the texts' vectors."""
 
 
 def test_a_gpus_prediction_has_no_loop_and_all_its_attention_is_cudnns(rct, batcher, ampere):
@@ -97,16 +105,18 @@ def test_a_gpus_prediction_has_no_loop_and_all_its_attention_is_cudnns(rct, batc
     assert "stablehlo.while" not in programs.whole
     assert "__cudnn$fmha" in programs.encode and "__cudnn$fmha" in programs.read
     # Any other attention would show as a batched matmul.
-    assert "batching_dims" not in programs.encode + programs.read.replace("batching_dims = [],", "")
-    assert set(dots(programs.encode + programs.read)) == {("bf16", "bf16", "DEFAULT")}
-    assert set(dots(programs.decide)) == {("f32", "f32", "HIGHEST")}
+    assert not re.search(r"batching_dims = \[\d.*bf16", programs.whole)
+    assert set(dots(programs.encode)) == {("bf16", "bf16", "DEFAULT")}
+    assert set(dots(programs.read)) == {("bf16", "bf16", "DEFAULT"), EXACT}
+    assert dots(programs.read)[EXACT] == EXACT_COUNT
 
 
 @pytest.mark.parametrize(("dtype", "precision"), [("float32", "HIGHEST"), ("tensorfloat32", "HIGH")])
 def test_a_gpu_gets_tf32_only_when_it_is_asked_for(rct, batcher, dtype, precision):
     programs = prediction(rct, batcher, Compute(dtype, accelerator=True))
-    assert set(dots(programs.encode + programs.gather + programs.read)) == {("f32", "f32", precision)}
-    assert set(dots(programs.decide)) == {("f32", "f32", "HIGHEST")}
+    assert set(dots(programs.encode)) == {("f32", "f32", precision)}
+    assert set(dots(programs.read)) == {("f32", "f32", precision), EXACT}
+    assert dtype == "float32" or dots(programs.read)[EXACT] == EXACT_COUNT
 
 
 @pytest.mark.parametrize("dropout", [0.0, 0.1])
@@ -136,9 +146,9 @@ def test_a_cpus_step_has_the_only_form_of_matmul_that_uses_bfloat16_instructions
 
 
 def test_a_batch_is_few_transfers_and_kernels_are_rounded_once(rct, batcher):
-    forward = Forward(rct.spec, Compute("bfloat16"), Devices())
-    assert len(jax.tree.leaves(forward.send(batcher, forward.plan(batcher, 32)[0]))) == 4
-    network = forward.load(rct.params).func
+    scorer, batch = sent(rct, batcher, Compute("bfloat16"))
+    assert len(jax.tree.leaves(batch)) == 2
+    network = scorer.model
     weights = params_of(network.encoder)
     rounded = {name for name, value in weights.items() if value.dtype != np.float32}
     assert rounded == {name for name in weights if name.endswith(".kernel")}

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from operator import attrgetter
 
 import pytest
 import yaml
 
 import rct_jax
-from rct_jax.config import dump_config, load_config
-from rct_jax.config.presets import first_presets
+from rct_jax import migrate
+from rct_jax.config import Config, dump_config, load_config
 from rct_jax.errors import UserError
 from rct_jax.runs.folder import RunFolder
 from tests import tiny
@@ -21,13 +22,19 @@ def change(quick_config, tmp_path, monkeypatch):
     """There is a preset `own`, and this changes it."""
     folder = tmp_path / "presets"
     folder.mkdir()
-    for module in ("config.loading", "config.presets", "evaluation.table_file"):
+    for module in ("config.loading", "evaluation.table_file"):
         monkeypatch.setattr(f"rct_jax.{module}.PRESETS", folder)
     (folder / "own.yaml").write_text(dump_config(quick_config))
     changes = {"model.head_width": 9, "train.learning_rate": 0.1, "runtime.dtype": "bfloat16"}
     other = dump_config(load_config(quick_config, changes))
     (folder / "other.yaml").write_text(other)
-    return lambda: (folder / "own.yaml").write_text(other)
+    earlier = {name: attrgetter(name)(quick_config) for name in changes}
+
+    def upgrade():
+        (folder / "own.yaml").write_text(other)
+        monkeypatch.setitem(migrate._EARLIER, migrate.EDITION, {"own": earlier})
+
+    return upgrade
 
 
 @pytest.mark.parametrize("through_a_file", [False, True])
@@ -76,7 +83,7 @@ def test_the_first_presets_are_those_that_the_stored_run_began_under():
     stored = RunFolder(STORED / "run-format-1")
     flags = tiny.settings("TINY_ENCODER")
     del flags["runtime.dtype"]
-    assert load_config("demo", flags, stored.presets()) == stored.config() != load_config("demo", flags)
+    assert load_config("demo", flags, stored.edition()) == stored.config() != load_config("demo", flags)
 
 
 def test_the_command_that_began_a_sweep_of_the_first_release_goes_on(tiny_encoder, tmp_path):
@@ -84,7 +91,7 @@ def test_the_command_that_began_a_sweep_of_the_first_release_goes_on(tiny_encode
     for name in ("sweep.json", "journal.log"):
         (out / name).write_text((out / name).read_text().replace("TINY_ENCODER", str(tiny_encoder)))
     stored = json.loads((out / "sweep.json").read_text())["config"]
-    preset = load_config("demo", stored=first_presets()).model_dump(mode="json")
+    preset = load_config("demo", edition=1).model_dump(mode="json")
     flags = {
         f"{section}.{name}": value
         for section in ("model", "train")
@@ -95,3 +102,25 @@ def test_the_command_that_began_a_sweep_of_the_first_release_goes_on(tiny_encode
         "demo", {"train.seed": [1, 2, 3]}, trials=3, out=out, settings=flags | {"tasks": stored["tasks"]}
     )
     assert load_config(out / "trials/2/config.yaml").runtime.dtype == "float32"
+
+
+@pytest.mark.parametrize("name", ["demo", "fast", "paper"])
+def test_the_second_releases_presets_are_known(name):
+    """It fails when a preset or a default changes, until migrate.py has the earlier value."""
+    copy = json.loads((STORED / "300fdb0/table/presets.json").read_text())[name]
+    assert load_config(name, edition=2) == Config.model_validate(migrate.settings(copy))
+
+
+def test_a_config_without_a_base_gets_the_recipe_and_a_stored_one_keeps_its_own(write):
+    new, fast = load_config(write("own.yaml", "train: {epochs: 1}")), load_config("fast")
+    old = load_config(STORED / "run-format-1/config.yaml")
+    for name, value in migrate.earlier_values(2, None).items():
+        assert attrgetter(name)(new) == attrgetter(name)(fast) != value == attrgetter(name)(old)
+
+
+@pytest.mark.parametrize(
+    "path", ["run-format-1/config.yaml", "300fdb0/run/config.yaml", "300fdb0/sweep/best.yaml"]
+)
+def test_a_stored_config_does_not_send_openais_key_elsewhere(path):
+    assert "api_key_env: OPENAI_API_KEY" in (STORED / path).read_text()
+    assert load_config(STORED / path).knowledge.api_key_env is None

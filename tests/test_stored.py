@@ -10,6 +10,7 @@ import pytest
 
 import rct_jax
 from rct_jax.config import load_config
+from tests import tiny
 from tests.runs import logged
 from tests.tiny import sample_rows
 
@@ -72,3 +73,52 @@ def test_an_export_of_format_1_has_its_scores_and_its_threshold():
         assert prediction["tasks"]["toxic"]["scores"] == pytest.approx(
             row["tasks"]["toxic"]["scores"], abs=1e-5
         )
+
+
+@pytest.fixture
+def second(tiny_encoder, tmp_path):
+    """A copy of what the second release stored, with the encoder where its configs look for it."""
+    out = shutil.copytree(STORED / "300fdb0", tmp_path / "stored")
+    for path in (*out.rglob("*.yaml"), out / "sweep/sweep.json", out / "sweep/journal.log"):
+        path.write_text(path.read_text().replace("TINY_ENCODER", str(tiny_encoder)))
+    return out
+
+
+@pytest.mark.parametrize("name", ["run", "run-no-base", "export", "table/quick/seed-1"])
+def test_what_the_second_release_trained_scores_the_same(name):
+    stored = STORED / "300fdb0"
+    detector, expected = rct_jax.Detector.load(stored / name), stored / name.replace("export", "run")
+    scores = [
+        [score for task in row["tasks"].values() for score in task["scores"].values()]
+        for row in detector.predict(sample_rows("test"))
+    ]
+    np.testing.assert_allclose(
+        scores, json.loads((expected / "scores/test.json").read_text())["scores"], atol=1e-5
+    )
+    assert bool(detector.tasks[0].thresholds) == (name in ("run", "export"))
+
+
+@pytest.mark.parametrize("name", ["run", "run-no-base"])
+def test_the_command_that_began_a_run_of_the_second_release_takes_the_same_steps(second, tiny_encoder, name):
+    config, flags = ("demo", tiny.settings(tiny_encoder)) if name == "run" else (second / "no-base.yaml", {})
+    rct_jax.train(config, out=second / name, resume=True, settings=flags | {"train.epochs": 2})
+    expected = json.loads((second / "resumed-losses.json").read_text())[name]
+    np.testing.assert_allclose(logged(second / name)[9:], expected, rtol=1e-4)
+
+
+def test_a_sweep_and_a_table_without_a_base_go_on_under_the_defaults_that_they_had(second):
+    rct_jax.sweep(
+        second / "no-base.yaml", {"train.seed": [1, 2, 3]}, trials=3, out=second / "sweep", keep_best=False
+    )
+    assert rct_jax.table(second / "table.yaml", out=second / "table", seeds=[1, 2])["missing"] == []
+    for new in ("sweep/trials/2", "table/quick/seed-2"):
+        assert load_config(second / new / "config.yaml", {"train.seed": 1}) == load_config(
+            second / "sweep/trials/0/config.yaml"
+        )
+    with pytest.raises(rct_jax.UserError, match="holds another sweep"):
+        rct_jax.sweep("demo", {"train.seed": [1, 2, 3]}, trials=3, out=second / "sweep")
+
+
+def test_the_second_releases_knowledge_cache_has_its_answers(second):
+    settings = {"model": "tiny", "cache": str(second / "knowledge.sqlite"), "prompts": {"analysis": "{text}"}}
+    assert rct_jax.fetch_knowledge("Good morning.", **settings)[0]["knowledge"] == "On Good morning."

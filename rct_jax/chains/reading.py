@@ -93,11 +93,9 @@ def _chain(row: Row, number: int) -> Chain:
     if isinstance(identifier, list | dict):
         raise UserError(f"{row.where}: 'id' must be a string or a number, not {kind_of(identifier)}.")
     identifier = str(number) if is_blank(identifier) else as_text(identifier)
+    cells = {column: value for column, value in row.cells.items() if not is_missing(value)}
     attribute, implicit, explicit, non_offensive = (
-        _untagged(None if is_missing(value := row.cells.get(column)) else value, f"{row.where}: '{column}'")[
-            0
-        ]
-        for column in COLUMNS[3:]
+        _untagged(cells.get(column), f"{row.where}: '{column}'")[0] for column in COLUMNS[3:]
     )
     steps, given = _steps(row)
     if not steps:

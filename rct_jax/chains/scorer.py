@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 from rct_jax.chains.chain import Chain, ChainScore, Entailment, Offence
@@ -73,7 +73,7 @@ class ChainScorer:
 
     def warm_up(self) -> None:
         """Compile or load every program, the detectors' too, so that no later call does."""
-        self.classifier.warm_up()
+        self.classifier.scorer.warm_up()
         for detector in self.detectors.values():
             detector.warm_up()
 
@@ -86,9 +86,11 @@ class ChainScorer:
         given = given_chains(chains)
         full = [chain for chain in given if chain.statements]
         pairs = list(dict.fromkeys(pair for chain in full for pair in self._pairs(chain)))
-        table, cut = self.classifier(pairs)
-        scores = dict(zip(pairs, table.tolist(), strict=True))
-        truncated = {pair for pair, was_cut in zip(pairs, cut, strict=True) if was_cut}
+        table = self.classifier.tokenizer(pairs)
+        scores = dict(
+            zip(pairs, self.classifier.log_probabilities(table, label="Scoring").tolist(), strict=True)
+        )
+        truncated = set(compress(pairs, table.truncated))
         records = [self._record(chain, scores, truncated) for chain in given]
         if truncated:
             affected = [record["id"] for record in records if record["truncated"]]
@@ -151,7 +153,7 @@ def _judge(name: str, detector: OffenceDetector, scored: list[tuple[Chain, Chain
     texts = list(dict.fromkeys(text for own in shown for text in own))
     judged = detector(texts)
     offensive = dict(zip(texts, judged.offensive.tolist(), strict=True))
-    truncated = {text for text, was_cut in zip(texts, judged.truncated, strict=True) if was_cut}
+    truncated = set(compress(texts, judged.truncated))
     if truncated:
         log.warning(f"{len(truncated)} of {len(texts)} statements were truncated for the detector '{name}'.")
     for (chain, record), own in zip(scored, shown, strict=True):

@@ -1,1 +1,1 @@
-"""Parsing and dispatch. Heavy packages are imported inside `run`, so that `--help` is instant."""
+"""Parsing and dispatch. Heavy packages load only once a command runs, so that `--help` is instant."""

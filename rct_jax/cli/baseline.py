@@ -1,13 +1,12 @@
 """`rct-jax baseline`."""
 
-import argparse
-import json
 import logging
 from dataclasses import asdict
-from typing import Any, get_args
+from json import dumps
+from typing import Any
 
-from rct_jax.cli.knowledge import DATA_SETTINGS, add_llm_arguments, llm_config, require_source
-from rct_jax.cli.settings import add_settings
+from rct_jax.cli.flags import command
+from rct_jax.cli.knowledge import SETTINGS, Llm, LlmFlags, require_source
 from rct_jax.config import Config
 from rct_jax.data.sources import find_sources
 from rct_jax.data.splits import load_test
@@ -20,39 +19,48 @@ from rct_jax.schema import Example
 log = logging.getLogger(__name__)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("method", choices=get_args(Method))
-    parser.add_argument("--output", metavar="FILE", help="Also write each row's answer and label.")
-    parser.add_argument("--json", action="store_true", help="Print the scores as JSON.")
-    parser.add_argument("--limit", type=int, metavar="N", help="Score a random N of the test rows.")
-    parser.add_argument("--shots", type=int, default=4, metavar="N", help="Demonstrations for few-shot.")
-    add_llm_arguments(parser)
-    add_settings(parser, [*DATA_SETTINGS, "data.train", "data.test", "data.seed"])
-
-
-def run(args: argparse.Namespace) -> None:
-    if args.shots < 1 or (args.limit is not None and args.limit < 1):
+@command(settings=[*SETTINGS, "data.train", "data.test", "data.seed"], short="knowledge")
+def baseline(
+    method: Method,
+    /,
+    *,
+    output: str | None = None,
+    json: bool = False,
+    limit: int | None = None,
+    shots: int = 4,
+    llm: LlmFlags = Llm(),
+    settings: dict[str, Any],
+) -> None:
+    """
+    Args:
+        method: How the LLM is asked.
+        output: A file for each row's answer and label.
+        json: Print the scores as JSON.
+        limit: Score so many of the test rows, drawn at random.
+        shots: Demonstrations for few-shot.
+    """
+    if shots < 1 or (limit is not None and limit < 1):
         raise UserError("--shots and --limit must be at least 1.")
-    if args.output == "-":
+    if output == "-":
         raise UserError("--output must name a file, since the scores go to standard output.")
-    config = llm_config(args)
+    config = llm.with_settings(settings)
     if config.data.name is None and config.data.dir is None and config.data.test is None:
         raise UserError("Name the rows to score with --data.test, or with --data.name and --data.dir.")
     require_source(config)
     test = load_test(config.data)
-    train = _training_rows(config) if args.method == "few-shot" else []
-    check_output(args.output)
-    with Asker(config.knowledge, retry_refused=args.retry_refused) as asker:
+    train = _training_rows(config) if method == "few-shot" else []
+    check_output(output)
+    with Asker(config.knowledge, retry_refused=llm.retry_refused) as asker:
         outcome = run_baseline(
-            args.method, test, asker, train=train, shots=args.shots, limit=args.limit, seed=config.data.seed
+            method, test, asker, train=train, shots=shots, limit=limit, seed=config.data.seed
         )
         asker.report()
-    if args.output is not None:
-        write_rows(args.output, outcome.rows)
+    if output is not None:
+        write_rows(output, outcome.rows)
     summary = {**outcome.summary, **asdict(asker.totals)}
     if unclear := summary["unparsed"] + summary["refused"] + summary["unanswered"]:
         log.warning("%d of %d rows got no verdict, and are scored as non-toxic.", unclear, summary["rows"])
-    print(json.dumps(summary) if args.json else _wording(summary))
+    print(dumps(summary) if json else _wording(summary))
 
 
 def _training_rows(config: Config) -> list[Example]:

@@ -1,21 +1,21 @@
 """`rct-jax knowledge`."""
 
-import argparse
-import json
 import logging
 import os
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count
+from json import dumps
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from rct_jax.cli.settings import _PREFIX, LAYOUT, add_settings, given_settings
+from cyclopts import Parameter
+
+from rct_jax.cli.flags import LAYOUT, command
 from rct_jax.config import Config, apply_overrides, load_config
-from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.loading import parse_yaml
 from rct_jax.data.examples import read_examples, unmapped_cells
 from rct_jax.data.sources import find_sources
@@ -32,55 +32,41 @@ from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
 
-DATA_SETTINGS = ["data.name", "data.dir", "data.language", *LAYOUT]
+SETTINGS = ["knowledge", "data.name", "data.dir", "data.language", *LAYOUT]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    rows = parser.add_mutually_exclusive_group(required=True)
-    rows.add_argument("--input", metavar="FILE", help="Rows with a text; - is standard input.")
-    rows.add_argument("--split", choices=["train", "dev", "test"], help="A split of --data.name or --config.")
-    parser.add_argument("--output", metavar="FILE", help="By default JSON Lines on standard output.")
-    parser.add_argument("--dry-run", action="store_true", help="Estimate the tokens, and send nothing.")
-    parser.add_argument("--replace", action="store_true", help="Ask again for rows that have knowledge.")
-    parser.add_argument("--json", action="store_true", help="Print the summary as JSON.")
-    add_llm_arguments(parser)
-    add_settings(parser, DATA_SETTINGS)
+@dataclass(frozen=True)
+class Llm:
+    """
+    Args:
+        config: A preset or YAML file to take the settings from.
+        prompt_file: A YAML file of prompts, by name.
+        retry_refused: Ask again for what was refused before.
+    """
+
+    config: str | None = None
+    prompt_file: str | None = None
+    retry_refused: bool = False
+
+    def with_settings(self, given: dict[str, Any]) -> Config:
+        config = load_config(self.config or Config(), given)
+        if self.prompt_file:
+            wording = parse_yaml(Path(self.prompt_file).read_bytes(), self.prompt_file)
+            if not isinstance(wording, dict):
+                raise UserError(
+                    f"{self.prompt_file} must map the names of prompts, such as analysis, to wording."
+                )
+            try:
+                wording = {**config.knowledge.prompts, **wording, **(given.get("knowledge.prompts") or {})}
+                config = apply_overrides(config, {"knowledge.prompts": wording})
+            except UserError as error:
+                raise UserError(f"{self.prompt_file}: {error}") from None
+        if config.knowledge.model is None:
+            raise UserError("Name the LLM with --model.")
+        return config.model_copy(update={"knowledge": for_data(config)})
 
 
-def add_llm_arguments(parser: argparse.ArgumentParser) -> None:
-    """The section `knowledge`, whose flags need no prefix here."""
-    parser.add_argument("--config", metavar="NAME_OR_PATH", help="Take the settings from a preset or file.")
-    group = parser.add_argument_group("LLM")
-    for name, field in KnowledgeConfig.model_fields.items():
-        flag = name.replace("_", "-")
-        group.add_argument(
-            *(f"--{flag}", f"--knowledge.{flag}"),
-            dest=f"{_PREFIX}knowledge.{name}",
-            default=argparse.SUPPRESS,
-            metavar="VALUE",
-            help=field.description,
-        )
-    group.add_argument("--prompt-file", metavar="FILE", help="A YAML file of prompts, by name.")
-    group.add_argument("--retry-refused", action="store_true", help="Ask again for what was refused before.")
-
-
-def llm_config(args: argparse.Namespace) -> Config:
-    given = given_settings(args)
-    config = load_config(args.config, given) if args.config else apply_overrides(Config(), given)
-    if args.prompt_file:
-        wording = parse_yaml(Path(args.prompt_file).read_bytes(), args.prompt_file)
-        if not isinstance(wording, dict):
-            raise UserError(
-                f"{args.prompt_file} must map the names of prompts, such as analysis, to wording."
-            )
-        try:
-            wording = {**config.knowledge.prompts, **wording, **(given.get("knowledge.prompts") or {})}
-            config = apply_overrides(config, {"knowledge.prompts": wording})
-        except UserError as error:
-            raise UserError(f"{args.prompt_file}: {error}") from None
-    if config.knowledge.model is None:
-        raise UserError("Name the LLM with --model.")
-    return config.model_copy(update={"knowledge": for_data(config)})
+LlmFlags = Annotated[Llm, Parameter(name="*")]
 
 
 def require_source(config: Config) -> None:
@@ -88,23 +74,45 @@ def require_source(config: Config) -> None:
         raise UserError("There is no default server. Name one with --base-url, or read a --cache alone.")
 
 
-def run(args: argparse.Namespace) -> int:
-    config = llm_config(args)
+@command(settings=SETTINGS, short="knowledge")
+def knowledge(
+    *,
+    input: str | None = None,
+    split: Literal["train", "dev", "test"] | None = None,
+    output: str | None = None,
+    dry_run: bool = False,
+    again: Annotated[bool, Parameter(name="--replace")] = False,
+    json: bool = False,
+    llm: LlmFlags = Llm(),
+    settings: dict[str, Any],
+) -> int:
+    """
+    Args:
+        input: A file of rows with a text; - reads standard input.
+        split: A split of --data.name or --config, in place of --input.
+        output: A file. By default JSON lines are printed.
+        dry_run: Estimate the tokens, and send nothing.
+        again: Ask again for rows that have knowledge.
+        json: Print the summary as JSON.
+    """
+    if (input is None) == (split is None):
+        raise UserError("Give either --input or --split.")
+    config = llm.with_settings(settings)
     # All rows are read first, so that a fault in the last costs nothing.
-    given = _read(args, config)
-    rows = [replace(row, knowledge=None) for row in given] if args.replace else given
-    if args.dry_run:
-        plan = estimate(rows, config.knowledge, args.retry_refused)
+    given = _read(input, split, config)
+    rows = [replace(row, knowledge=None) for row in given] if again else given
+    if dry_run:
+        plan = estimate(rows, config.knowledge, llm.retry_refused)
         wording = (
             "{rows} rows need {requests} requests; {cached} answers are cached. That is about "
             "{estimated_prompt_tokens} prompt tokens and at most {max_completion_tokens} completion tokens."
         )
-        print(json.dumps(plan) if args.json else wording.format(**plan))
+        print(dumps(plan) if json else wording.format(**plan))
         return 0
     require_source(config)
-    in_place = _is_in_place(args, config)
-    check_output(args.output, in_place)
-    with Asker(config.knowledge, retry_refused=args.retry_refused) as asker:
+    in_place = _is_in_place(input, output, config)
+    check_output(output, in_place)
+    with Asker(config.knowledge, retry_refused=llm.retry_refused) as asker:
         filled = fill(rows, asker)
         asker.report()
     unanswered = [
@@ -118,29 +126,29 @@ def run(args: argparse.Namespace) -> int:
         ]
     if not in_place or any(old.knowledge != new.knowledge for old, new in zip(given, filled, strict=True)):
         if in_place:
-            _keep_copy(Path(args.input).expanduser())
-        write_rows(args.output, (_cells(row, config) for row in filled), in_place)
+            _keep_copy(Path(str(input)).expanduser())
+        write_rows(output, (_cells(row, config) for row in filled), in_place)
     statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     warn_of_misses(statuses, config.knowledge)
     summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
     summary["missing_share"] = report_if_labelled(filled, config)
     counts = "".join(f", {number} {status}" for status, number in statuses.most_common())
     print(
-        json.dumps(summary) if args.json else f"{len(filled)} rows{counts}",
-        file=sys.stderr if args.output in (None, "-") else sys.stdout,
+        dumps(summary) if json else f"{len(filled)} rows{counts}",
+        file=sys.stderr if output in (None, "-") else sys.stdout,
     )
     wanted = set(statuses) - {"no_text"}
     return int(bool(wanted) and wanted <= {"empty", "rejected", "failed", "missing"})
 
 
-def _is_in_place(args: argparse.Namespace, config: Config) -> bool:
+def _is_in_place(input: str | None, output: str | None, config: Config) -> bool:
     """Whether --output names --input, which is refused where the file holds more than its rows."""
-    paths = [os.path.expanduser(path or "-") for path in (args.input, args.output)]
+    paths = [os.path.expanduser(path or "-") for path in (input, output)]
     if "-" in paths or not all(map(os.path.isfile, paths)) or not os.path.samefile(*paths):
         return False
     if config.data.header or count_sheets(paths[0]) > 1:
         cause = "It would gain a header" if config.data.header else "It would lose its other sheets"
-        raise UserError(f"{args.input} cannot be filled in place. {cause}. Name another file for --output.")
+        raise UserError(f"{input} cannot be filled in place. {cause}. Name another file for --output.")
     return True
 
 
@@ -159,15 +167,13 @@ def _restored(old: Example, new: Example) -> Example:
     return replace(new, knowledge=old.knowledge, cells={**new.cells, **cells})
 
 
-def _read(args: argparse.Namespace, config: Config) -> list[Example]:
-    if args.input is not None:
-        return list(read_examples(args.input, **config.data.layout))
+def _read(input: str | None, split: str | None, config: Config) -> list[Example]:
+    if input is not None:
+        return list(read_examples(input, **config.data.layout))
     sources = find_sources(config.data)
-    if args.split not in sources:
-        raise UserError(
-            f"The data has no {args.split} split. Set --data.name and --data.dir, or give --input."
-        )
-    return list(sources[args.split]())
+    if split is None or split not in sources:
+        raise UserError(f"The data has no {split} split. Set --data.name and --data.dir, or give --input.")
+    return list(sources[split]())
 
 
 def _cells(row: Example, config: Config) -> Mapping[str, Any]:

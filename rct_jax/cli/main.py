@@ -1,37 +1,41 @@
-"""The `rct-jax` program. Each command is a module with `add_arguments(parser)` and `run(args)`."""
+"""The `rct-jax` program: its commands, its messages and its exit status."""
 
-import argparse
 import logging
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from importlib import import_module
+from inspect import BoundArguments
+from typing import Any
+
+from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from rct_jax import __version__
 from rct_jax.errors import Interrupted, TrainingError, UserError, did_you_mean, printable
 from rct_jax.io.guard import guarding
 from rct_jax.runtime import hosts
+from rct_jax.runtime.signals import handling
 
 COMMANDS = {
-    "train": "Train a detector",
-    "evaluate": "Score a run on labelled rows",
-    "calibrate": "Choose a run's thresholds, and store them",
-    "predict": "Label texts with a run or a Hugging Face classifier",
-    "export": "Write a run as a small folder to share",
-    "explain": "Write a page that shows how a run read some texts",
-    "compare": "Put runs side by side, with significance tests",
-    "table": "Run one of the paper's tables, or your own",
-    "audit": "Find a corpus's repeated texts and telltale words",
-    "distill": "Train a text-only student on a run's scores",
-    "sweep": "Search over settings, on dev scores",
-    "knowledge": "Ask an LLM for its analysis of each text",
-    "baseline": "Score an LLM as the detector",
-    "chains": "Score reasoning chains by entailment",
+    "train": ("training", "Train a detector"),
+    "evaluate": ("evaluation", "Score a run on labelled rows"),
+    "calibrate": ("evaluation", "Choose a run's thresholds, and store them"),
+    "predict": ("prediction", "Label texts with a run or a Hugging Face classifier"),
+    "export": ("prediction", "Write a run as a small folder to share"),
+    "explain": ("prediction", "Write a page that shows how a run read some texts"),
+    "compare": ("comparison", "Put runs side by side, with significance tests"),
+    "table": ("comparison", "Run one of the paper's tables, or your own"),
+    "audit": ("evaluation", "Find a corpus's repeated texts and telltale words"),
+    "distill": ("training", "Train a text-only student on a run's scores"),
+    "sweep": ("sweep", "Search over settings, on dev scores"),
+    "knowledge": ("knowledge", "Ask an LLM for its analysis of each text"),
+    "baseline": ("baseline", "Score an LLM as the detector"),
+    "chains": ("chains", "Score reasoning chains by entailment"),
 }
+"""Each is the function of that name in a module of this package."""
 _ACROSS_HOSTS = ("train", "distill", "evaluate", "predict", "chains")
+_OUTPUTS = ("output", "errors", "page", "plots")
 
 
 class _StderrHandler(logging.Handler):
@@ -42,73 +46,69 @@ class _StderrHandler(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="rct-jax", description="Toxic language detection in JAX.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    flags: list[str] = []
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary + ".", allow_abbrev=False)
-        if argv[:1] == [name]:
-            import_module(f"rct_jax.cli.{name}").add_arguments(command)
-            flags = list(command._option_string_actions)
-    args, unknown = parser.parse_known_args(argv)
-    if unknown:
-        word = unknown[0].partition("=")[0]
-        raise UserError(f"{args.command} does not take '{word}'.{did_you_mean(word, flags)}")
-    args.argv = argv
-    return args
+def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
+    """A value is always text: it is never JSON, and a flag has a negative only where it says so."""
+    literal = Parameter(
+        negative=(), json_list=False, json_dict=False, allow_repeating=True, show_default=False
+    )
+    app = App(
+        "rct-jax",
+        "Toxic language detection in JAX.",
+        version=__version__,
+        default_parameter=literal,
+        help_format="plaintext",
+    )
+    for name, (module, summary) in COMMANDS.items():
+        app.command(f"rct_jax.cli.{module}:{name}", name=name, help=f"{summary}.")
+    if not argv:
+        raise UserError(f"Name a command: {', '.join(COMMANDS)}.")
+    try:
+        return app.parse_args(argv, print_error=False, exit_on_error=False)
+    except UnknownOptionError as error:
+        word = (error.token.keyword or error.token.value).partition("=")[0]
+        flags = [name for argument in error.argument_collection for name in argument.names]
+        raise UserError(f"{argv[0]} does not take '{word}'.{did_you_mean(word, flags)}") from None
+    except CycloptsError as error:
+        raise UserError(str(error)) from None
 
 
-def _join_hosts(args: argparse.Namespace) -> None:
+def _join_hosts(name: str, options: dict[str, Any]) -> None:
     """Of several processes, only the first prints results and writes output files."""
-    if not os.environ.get(hosts.COORDINATOR):
-        return
-    if args.command not in _ACROSS_HOSTS:
-        raise UserError(f"{args.command} runs in single processes. Unset {hosts.COORDINATOR}.")
+    if name not in _ACROSS_HOSTS:
+        raise UserError(f"{name} runs in single processes. Unset {hosts.COORDINATOR}.")
     import_module("rct_jax.runtime.process").prepare()
     if not hosts.is_lead():
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         logging.getLogger("rct_jax").setLevel(logging.ERROR)
-        args.output = args.plots = args.page = args.errors = None
+        options |= dict.fromkeys(options.keys() & _OUTPUTS)
 
 
-def _inputs(args: argparse.Namespace) -> Iterator[str]:
+def _inputs(given: dict[str, Any]) -> Iterator[str]:
     """Every argument that may name a file to read."""
-    for name, value in vars(args).items():
-        if name not in ("argv", "output", "cases_output", "errors", "page", "text", "knowledge"):
+    for name, value in given.items():
+        if name not in (*_OUTPUTS, "text", "knowledge"):
             yield from (
-                own for own in (value if isinstance(value, list) else [value]) if isinstance(own, str)
+                word
+                for word in (value if isinstance(value, list | tuple) else [value])
+                if isinstance(word, str)
             )
 
 
-@contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """As on Ctrl-C, so that no half-written file stays behind."""
+def _unwind(number: int, frame: object) -> None:
+    """SIGTERM acts as Ctrl-C does, so that no half-written file stays behind."""
+    raise Interrupted("terminated", number)
 
-    def unwind(number: int, frame: object) -> None:
-        raise Interrupted("terminated", number)
 
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    earlier = signal.signal(signal.SIGTERM, unwind)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
+def _dispatch(argv: list[str]) -> int:
+    function, given, unparsed = _parse(argv)
+    options = given.kwargs | ({"argv": argv} if "argv" in unparsed else {})
+    if os.environ.get(hosts.COORDINATOR) and function.__name__ in COMMANDS:
+        _join_hosts(function.__name__, options)
+    with handling(_unwind, signal.SIGTERM), guarding(*_inputs(given.arguments)):
+        return function(*given.args, **options) or 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    status = _run(argv)
-    if status and hosts.several():
-        # JAX would wait at exit for the other processes, while they wait for this one.
-        sys.stderr.flush()
-        os._exit(status)
-    return status
-
-
-def _run(argv: Sequence[str] | None) -> int:
     log = logging.getLogger("rct_jax")
     handler, level = _StderrHandler(), log.level
     log.addHandler(handler)
@@ -116,24 +116,26 @@ def _run(argv: Sequence[str] | None) -> int:
     log.propagate = False
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     try:
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
-        _join_hosts(args)
-        with _unwinding_on_sigterm(), guarding(*_inputs(args)):
-            return import_module(f"rct_jax.cli.{args.command}").run(args) or 0
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Keep the interpreter's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        status = 141
     except (UserError, OSError, TrainingError) as error:
         print(printable(f"error: {error}"), file=sys.stderr)
-        return 1 if isinstance(error, TrainingError) else 2
+        status = 1 if isinstance(error, TrainingError) else 2
     except KeyboardInterrupt as stop:
         print(str(stop) or "interrupted", file=sys.stderr)
-        return 128 + getattr(stop, "signal", signal.SIGINT)
+        status = 128 + getattr(stop, "signal", signal.SIGINT)
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
         log.propagate = True
+    if status and hosts.several():
+        # JAX would wait at exit for the other processes, while they wait for this one.
+        sys.stderr.flush()
+        os._exit(status)
+    return status
 
 
 if __name__ == "__main__":

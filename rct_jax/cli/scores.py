@@ -1,14 +1,10 @@
 """Scores as a table for people."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rct_jax.metrics.scores import CRITERIA, MEASURES, shown
-from rct_jax.report.markdown import one_line
-
-if TYPE_CHECKING:
-    from rct_jax.sweeps.sweep import SweepResult
-    from rct_jax.training.job import TrainResult
+from rct_jax.report.sheets import one_line
 
 _COLUMNS = (*MEASURES, "auroc", "rows")
 
@@ -28,11 +24,8 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
     for name, cells in lines:
         print(f"{name:<{width}}" + "".join(f"{cell:>11}" for cell in cells))
     for task, own in report.get("thresholds", {}).items():
-        print(
-            one_line(
-                f"Thresholds of {task}: {', '.join(f'{label} {value:.4g}' for label, value in own.items())}"
-            )
-        )
+        listed = ", ".join(f"{label} {value:.4g}" for label, value in own.items())
+        print(one_line(f"Thresholds of {task}: {listed}"))
     print("A task's precision, recall, f1 and auroc are weighted by its labels' shares of the rows.")
 
 
@@ -41,6 +34,18 @@ def _cells(scores: Mapping[str, Any]) -> list[str]:
     return [f"{value:.4f}" if isinstance(value, float) else str(value) for value in values]
 
 
-def print_best(result: "TrainResult | SweepResult", where: str) -> None:
+def print_best(result: Any, where: str) -> None:
+    """Of a run or a sweep."""
     beside = f" (F1 {result.dev_f1:.4f})" * (result.selected_by != "f1")
     print(f"Best mean dev {CRITERIA[result.selected_by]}: {result.dev_score:.4f}{beside}, {where}")
+
+
+def print_calibration(result: Mapping[str, Any]) -> None:
+    for task, labels in result.items():
+        for label, chosen in labels.items():
+            found = f"threshold {chosen['threshold']:.4g}, F1 {chosen['f1']:.3f} on {chosen['rows']} rows"
+            print(one_line(f"{task}.{label}: {found}"))
+            for name in ("precision", "recall", "false_positive_rate"):
+                low, high = chosen[name]["interval"]
+                print(f"  {name.replace('_', ' '):<20} {chosen[name]['rate']:.3f}  ({low:.3f} to {high:.3f})")
+    print("Brackets are 95% intervals. These rows chose the thresholds, so expect a little less on others.")

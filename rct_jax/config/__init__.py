@@ -1,6 +1,6 @@
 """Settings: one schema behind YAML files, flags and Python calls. No JAX import."""
 
-from rct_jax.config.loading import apply_overrides, dump_config, load_config
+from rct_jax.config.loading import apply_overrides, dump_config, load_config, underscored
 from rct_jax.config.settings import (
     Config,
     DataConfig,
@@ -20,4 +20,5 @@ __all__ = [
     "apply_overrides",
     "dump_config",
     "load_config",
+    "underscored",
 ]

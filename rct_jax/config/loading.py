@@ -12,6 +12,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from rct_jax import migrate
 from rct_jax.config.section import Section
 from rct_jax.config.settings import Config, TaskConfig
 from rct_jax.errors import UserError, did_you_mean
@@ -19,8 +20,6 @@ from rct_jax.errors import UserError, did_you_mean
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the presets inside the package; a checkout keeps them at the top.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
-Presets = dict[str, dict[str, Any]]
-"""The settings of each preset, by section."""
 _MOST_VALUES = 100_000
 
 
@@ -77,15 +76,15 @@ def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
 def load_config(
     source: str | os.PathLike[str] | Config,
     overrides: Mapping[str, Any] | None = None,
-    stored: Presets | None = None,
+    edition: int = migrate.EDITION,
 ) -> Config:
     """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides.
 
-    `stored` presets stand in for today's of the same names.
+    `edition` is that of the defaults and presets, for stored work that began under an earlier one.
     """
     if isinstance(source, Config):
         return apply_overrides(source, overrides or {})
-    return _validate(_overridden(_read(str(source), (), stored or {}), overrides or {}), f"{source}: ")
+    return _validate(_overridden(_read(str(source), (), edition), overrides or {}), f"{source}: ")
 
 
 def apply_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
@@ -93,13 +92,16 @@ def apply_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
     return _validate(_overridden(config.model_dump(mode="json"), overrides), "")
 
 
+def underscored(settings: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Settings may be named with hyphens, as flags are."""
+    return {name.replace("-", "_"): value for name, value in (settings or {}).items()}
+
+
 def dump_config(config: Config) -> str:
     return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
-def _read(source: str, seen: tuple[Path, ...], stored: Presets) -> dict[str, Any]:
-    if source in stored:
-        return stored[source]
+def _read(source: str, seen: tuple[Path, ...], edition: int) -> dict[str, Any]:
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
     path = presets.get(source) or (seen[-1].parent / source if seen else Path(source))
     if not path.is_file():
@@ -112,8 +114,12 @@ def _read(source: str, seen: tuple[Path, ...], stored: Presets) -> dict[str, Any
     values = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(values, dict):
         raise UserError(f"{path} must map sections to settings, such as 'train: {{epochs: 2}}'.")
-    base = values.pop("base", None)
-    inherited = _read(str(base), (*seen, path.resolve()), stored) if base else {}
+    values = migrate.settings(values)
+    base, earlier = values.pop("base", None), {}
+    if source in presets:
+        earlier, edition = migrate.earlier_values(edition, source), migrate.EDITION
+    defaults = _overridden({}, migrate.earlier_values(edition, None))
+    inherited = _read(str(base), (*seen, path.resolve()), edition) if base else defaults
     flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict) and name != "tasks":
@@ -121,15 +127,14 @@ def _read(source: str, seen: tuple[Path, ...], stored: Presets) -> dict[str, Any
         elif value is not None or name == "tasks":
             flat[str(name)] = value
     try:
-        return _overridden(inherited, flat)
+        return _overridden(inherited, flat | earlier)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
 
 def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     result = {name: dict(value) if isinstance(value, dict) else value for name, value in values.items()}
-    overrides = {name.replace("-", "_"): value for name, value in overrides.items()}
-    known = [name for name, _ in setting_fields()]
+    overrides, known = underscored(overrides), [name for name, _ in setting_fields()]
     # A new corpus replaces the old rows whole. A new training file leaves dev and test files standing.
     for source, replaced in (("name", ("dir", "train", "dev", "test")), ("train", ("name", "dir"))):
         for key in replaced if overrides.get(f"data.{source}") is not None else ():

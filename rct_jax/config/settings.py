@@ -1,7 +1,6 @@
 """Every setting, with its default and meaning.
 
-The defaults are the paper's model. A stored run lacks the settings that came after it, so a new setting's
-default must be the behaviour from before it. Better choices go into the presets.
+The defaults are the paper's sizes under a recipe that learns. A changed default needs an entry in `migrate`.
 """
 
 from typing import Annotated, Any, Literal, Self
@@ -110,7 +109,7 @@ class ModelConfig(Section):
     """Name prefixes of further checkpoint weights to pass over, such as [adapter]."""
     lowercase: bool | None = None
     """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
-    emoji: Literal["unknown", "names"] = "unknown"
+    emoji: Literal["unknown", "names"] = "names"
     """Under names, an emoji that the vocabulary lacks is read by its name, and spares the word it touches."""
     max_length: int = Field(default=160, ge=8)
     """The most tokens of a text, and of its knowledge, special and task tokens included."""
@@ -124,9 +123,9 @@ class ModelConfig(Section):
     """Attention blocks in each of the upward and downward passes."""
     share_tree: bool = False
     """Read text and knowledge with one tree."""
-    conv_init: Annotated[Literal["small", "he"], Role.NUMERIC] = "small"
+    conv_init: Annotated[Literal["small", "he"], Role.NUMERIC] = "he"
     """How the trees' convolutions start. Under he, every level starts at about the scale of the leaves."""
-    level_pooling: Literal["sum", "mean"] = "sum"
+    level_pooling: Literal["sum", "mean"] = "mean"
     """A level's feature is the sum of its gated nodes, as in the paper, or their mean."""
     readout: Literal["levels", "mean"] = "levels"
     """levels applies the head to each level; mean is the authors' closed form, with no solver."""
@@ -140,7 +139,7 @@ class ModelConfig(Section):
     """Dropout between the two convolutions."""
     head_dropout: Annotated[Rate, Role.NUMERIC] = 0.5
     """Dropout before the heads."""
-    alpha: Annotated[float, Role.NUMERIC] = Field(default=0.2, gt=0)
+    alpha: Annotated[float, Role.NUMERIC] = Field(default=1.0, gt=0)
     """The starting weight of carried knowledge. It is learned, for each task."""
     epsilon: Annotated[float, Role.NUMERIC] = Field(default=0.01, gt=0)
     """Sinkhorn's starting regularisation. It is learned, for each task."""
@@ -192,8 +191,8 @@ class TrainConfig(Section):
     """Accumulate each batch's gradients over this many parts, to save memory."""
     learning_rate: float = Field(default=1e-5, gt=0)
     """The peak rate of the encoder."""
-    head_learning_rate: float | None = Field(default=None, gt=0)
-    """The peak rate of the heads. By default the encoder's."""
+    head_learning_rate: float | None = Field(default=5e-3, gt=0)
+    """The peak rate of the heads; null is the encoder's."""
     tree_learning_rate: float = Field(default=5e-5, gt=0)
     """The peak rate of the rest: queries, trees and transport."""
     warmup: float = Field(default=0.1, ge=0, le=1)
@@ -212,9 +211,9 @@ class TrainConfig(Section):
         None
     )
     """A folder in which the frozen layers' output is kept, so that it is computed only once."""
-    multi_label_loss: Literal["mean", "sum"] = "mean"
+    multi_label_loss: Literal["mean", "sum"] = "sum"
     """How a multi-label task's loss is taken over its labels. Under mean, rare labels are slow to learn."""
-    prior_bias: Annotated[bool, Role.FIXED] = False
+    prior_bias: Annotated[bool, Role.FIXED] = True
     """Start the heads' biases at the labels' frequencies, and not at zero."""
     class_weights: Literal["balanced"] | dict[str, dict[str, Weight]] | None = None
     """Weights in the loss: balanced, or by task and label, such as {toxic: {toxic: 3}}."""
@@ -222,7 +221,7 @@ class TrainConfig(Section):
     """The focal loss's exponent, which turns the loss towards hard rows. 0 is cross-entropy."""
     debias: bool = False
     """Give more weight to harmless texts that name a group, for fewer false alarms on them."""
-    text_weight: float = Field(default=0.0, ge=0)
+    text_weight: float = Field(default=1.0, ge=0)
     """The weight of the loss on the text alone, in rows that have knowledge."""
     knowledge_weight: float = Field(default=1.0, ge=0)
     """The weight of the loss on the knowledge tree alone."""

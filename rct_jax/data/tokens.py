@@ -84,10 +84,7 @@ class RowTokenizer:
         else:
             self.lowercase = model.lowercase
         probe = tokenizer.encode("a")
-        if len(probe.ids) < 3 or np.flatnonzero(probe.special_tokens_mask).tolist() != [
-            0,
-            len(probe.ids) - 1,
-        ]:
+        if len(probe.ids) < 3 or probe.special_tokens_mask != [1, *[0] * (len(probe.ids) - 2), 1]:
             raise UserError(f"The tokenizer of {model.encoder} does not add one start and one end token.")
         self._start, self._end = probe.ids[:1], probe.ids[-1:]
         self._masks = [mask_id] * tasks if model.has_task_tokens else []

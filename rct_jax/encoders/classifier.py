@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 
-import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from rct_jax.data.offence import hold_together
 from rct_jax.encoders.encoder import Encoder, Outputs
-from rct_jax.encoders.family import EncoderSpec, Head
-from rct_jax.encoders.pairs import PairTokenizer
+from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.pretrained import read_encoder_spec
 from rct_jax.encoders.weights import convert, read_weights
 from rct_jax.errors import UserError
+from rct_jax.nn.batching import Batch
+from rct_jax.nn.buckets import Geometry
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.gather import sequence_means
-from rct_jax.nn.packing import Tokens
-from rct_jax.nn.params import Params, shapes_of
-from rct_jax.nn.stages import Stage, direct
+from rct_jax.nn.params import assign, shapes_of
 
 
 @dataclass(frozen=True)
@@ -30,28 +28,26 @@ class ClassifierSpec:
 
 
 class SequenceClassifier(Encoder):
-    def __init__(self, spec: ClassifierSpec, compute: Compute) -> None:
+    """A model for a `Scorer`, whose scores are its logits."""
+
+    def __init__(self, spec: ClassifierSpec, compute: Compute, longest: int) -> None:
         super().__init__(spec.encoder, compute)
         self.head = spec.encoder.make_head(len(spec.labels))
+        self.geometry = Geometry(longest, selects=not self.head.averages)
 
-    def outputs(self, tokens: Tokens, count: int, stage: Stage = direct) -> Float[Array, "count columns"]:
-        """The logits of `count` sequences, and then the vector that the head read.
+    @property
+    def encoder(self) -> Encoder:
+        return self
 
-        Unless the head averages, the tokens select the first of each sequence.
-        """
-        return stage(_classify, (self.head,), self(tokens, stage=stage), tokens, count=count)
+    @property
+    def columns(self) -> dict[str, int]:
+        return dict(zip(("vectors", "scores"), self.head.output.kernel.shape, strict=True))
 
-
-def _classify(head: Head, x: Outputs, tokens: Tokens, count: int) -> Float[Array, "count columns"]:
-    pooled = sequence_means(x, tokens.layout, count) if head.averages else x
-    return jnp.concatenate([head(pooled), pooled], 1)
-
-
-@dataclass(frozen=True)
-class Finetuned:
-    spec: ClassifierSpec
-    params: Params
-    tokenizer: PairTokenizer
+    def outputs(self, hidden: Outputs, batch: Batch) -> dict[str, Float[Array, "rows _columns"]]:
+        """A text's vector is the one that the head reads."""
+        if self.head.averages:
+            hidden = sequence_means(hidden, batch.tokens.layout, batch.extent.depths.size)
+        return {"scores": self.head(hidden), "vectors": hidden}
 
 
 def read_spec(name: str) -> ClassifierSpec:
@@ -68,13 +64,10 @@ def read_spec(name: str) -> ClassifierSpec:
     return ClassifierSpec(encoder, names, independent or guessed, guessed)
 
 
-def load_classifier(name: str) -> Finetuned:
-    """Load by Hugging Face name or folder."""
-    spec = read_spec(name)
-    tokenizer, names = PairTokenizer(name, spec.encoder), spec.encoder.names()
-    tensors = read_weights(name, spec.encoder)
+def load_classifier(name: str, spec: ClassifierSpec, compute: Compute, longest: int) -> SequenceClassifier:
+    """Load by Hugging Face name or folder, for inputs of up to `longest` tokens."""
+    tensors, names = read_weights(name, spec.encoder), spec.encoder.names()
     if not any(key.startswith(names("head.output.kernel").partition(".")[0]) for key in tensors):
         raise UserError(f"The model '{name}' has no classification head. Name a fine-tuned classifier.")
-    return Finetuned(
-        spec, convert(tensors, shapes_of(SequenceClassifier(spec, Compute())), names, name), tokenizer
-    )
+    model = SequenceClassifier(spec, compute, longest)
+    return assign(model, convert(tensors, shapes_of(model), names, name))

@@ -13,19 +13,15 @@ from rct_jax.nn.gather import take
 from rct_jax.nn.packing import Tokens
 from rct_jax.nn.params import param
 from rct_jax.nn.stages import Stage, direct
+from rct_jax.runtime.bundle import Bundle
 
 Outputs = Float[Array, "outputs width"]
 
 
 class Encoder(nnx.Module):
-    def __init__(
-        self, spec: EncoderSpec, compute: Compute, categories: int = 0, frozen: int | None = None
-    ) -> None:
-        """Each of the lexicon's `categories` has a vector that is added to the tokens that it marks.
-
-        The embeddings and the lowest `frozen` layers, if that is given, run without dropout.
-        """
-        self.order, self.compute, self.frozen = spec.order, compute, frozen
+    def __init__(self, spec: EncoderSpec, compute: Compute, categories: int = 0) -> None:
+        """Each of the lexicon's `categories` has a vector that is added to the tokens that it marks."""
+        self.order, self.compute = spec.order, compute
         self.embeddings = spec.make_embeddings(compute)
         self.lexicon = param(categories, self.embeddings.words.shape[1]) if categories else None
         self.layers = nnx.List([spec.make_layer(index, compute) for index in range(max(spec.order) + 1)])
@@ -33,34 +29,40 @@ class Encoder(nnx.Module):
 
     def __call__(
         self,
-        tokens: Tokens,
+        tokens: Tokens | Bundle,
         dropout: Dropout = NO_DROPOUT,
         features: Hidden | None = None,
+        frozen: int | None = None,
+        stop: int | None = None,
         stage: Stage = direct,
     ) -> Outputs:
         """The output at every token, or at the tokens' selection if they have one.
 
-        `features` is the result of `frozen_output`, where that is known already.
+        The embeddings and the lowest `frozen` layers, if that is given, run without dropout. `features` is
+        their output, where that is known already. With `stop`, the result is the features of so many layers.
         """
-        frozen, steps = self.frozen or 0, len(self.order)
+        steps, lowest = len(self.order), frozen or 0
+        selects = (tokens.outline if isinstance(tokens, Bundle) else tokens).selection is not None
         if features is None:
-            own = dropout.at(0) if self.frozen is None else NO_DROPOUT
-            x = stage(_embed, (self.embeddings, self.lexicon), tokens, own)
-        elif frozen == steps and tokens.selection is not None:
-            x = take(features, tokens.selection.tokens)
+            x = stage(
+                _embed,
+                (self.embeddings, self.lexicon),
+                tokens,
+                dropout.at(0) if frozen is None else NO_DROPOUT,
+            )
         else:
-            x = features
-        for step in range(0 if features is None else frozen, steps):
-            own = dropout.at(step + 1) if step >= frozen else NO_DROPOUT
-            modules = self.layers[self.order[step]], self.shared
-            x = stage(_layer, modules, x, tokens, own, compute=self.compute, last=step == steps - 1)
-        return x if self.norm is None else stage(type(self.norm).__call__, (self.norm,), x)
+            x = stage(_select, (), features, tokens) if selects and lowest == steps else features
+        for step in range(0 if features is None else lowest, steps if stop is None else stop):
+            noise = dropout.at(step + 1) if step >= lowest else NO_DROPOUT
+            modules, last = (self.layers[self.order[step]], self.shared), step == steps - 1 and stop is None
+            x = stage(_layer, modules, x, tokens, noise, compute=self.compute, last=last and selects)
+        return (
+            x if self.norm is None or stop is not None else stage(type(self.norm).__call__, (self.norm,), x)
+        )
 
-    def frozen_output(self, tokens: Tokens) -> Hidden:
-        x = _embed(self.embeddings, self.lexicon, tokens, NO_DROPOUT)
-        for index in self.order[: self.frozen]:
-            x = _layer(self.layers[index], self.shared, x, tokens, NO_DROPOUT, self.compute, last=False)
-        return x
+
+def _select(x: Hidden, tokens: Tokens) -> Outputs:
+    return x if tokens.selection is None else take(x, tokens.selection.tokens)
 
 
 def _embed(embeddings: Embeddings, lexicon: nnx.Param | None, tokens: Tokens, dropout: Dropout) -> Hidden:
@@ -77,12 +79,12 @@ def _layer(
     compute: Compute,
     last: bool,
 ) -> Outputs:
-    call = partial(layer.selected, tokens.selection) if last and tokens.selection is not None else layer
+    call = partial(layer.selected, tokens.selection) if last and tokens.selection else layer
     return compute.run(lambda x: call(x, tokens.layout, dropout, *[shared] * (shared is not None)), x)
 
 
 def frozen_prefixes(spec: EncoderSpec, frozen: int | None) -> tuple[str, ...]:
-    """How the names begin of the weights that `frozen_output` reads."""
+    """How the names begin of the weights of so many frozen layers."""
     if frozen is None:
         return ()
     if frozen > spec.layers:

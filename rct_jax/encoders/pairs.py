@@ -1,26 +1,20 @@
 """A classifier's input, one text or a pair, as token ids."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from jaxtyping import Int
 from tokenizers import Encoding
 
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.hub import read_tokenizer
 from rct_jax.errors import UserError
+from rct_jax.nn.batching import Tokenized
 
 Input = str | tuple[str, str]
 
 _AT_ONCE = 64
 """Few, since a text is tokenised whole before it is cut."""
-
-
-class Encoded(NamedTuple):
-    ids: Int[np.ndarray, "tokens"]
-    types: Int[np.ndarray, "tokens"]
-    truncated: bool
 
 
 class PairTokenizer:
@@ -40,18 +34,21 @@ class PairTokenizer:
         if self.max_length < sum(probe.special_tokens_mask) + 2:
             raise UserError(f"The model '{name}' takes only {self.max_length} tokens, too few for a pair.")
 
-    def __call__(self, inputs: Sequence[Input]) -> list[Encoded]:
-        return [
+    def __call__(self, inputs: Sequence[Input]) -> Tokenized:
+        fitted = [
             self._fitted(encoding)
             for start in range(0, len(inputs), _AT_ONCE)
             for encoding in self._tokenizer.encode_batch(list(inputs[start : start + _AT_ONCE]))
         ]
+        ids, types, cut = ([row[at] for row in fitted] for at in range(3))
+        return Tokenized.of_texts(ids)._replace(truncated=np.array(cut, bool), segments=types)
 
-    def _fitted(self, encoding: Encoding) -> Encoded:
+    def _fitted(self, encoding: Encoding) -> tuple[Any, ...]:
+        """Its ids, their segments, and whether they were cut."""
         ids = np.array(encoding.ids, np.int32)
         types = np.minimum(np.array(encoding.type_ids, np.int32), self._last_type) * self._segments
         if len(ids) <= self.max_length:
-            return Encoded(ids, types, False)
+            return ids, types, False
         # The tokenizer's own truncation would also build every overflowing part of one text against
         # every part of the other.
         sides = np.array([-1 if side is None else side for side in encoding.sequence_ids])
@@ -60,4 +57,4 @@ class PairTokenizer:
         short, long = sorted((np.flatnonzero(sides == side) for side in (0, 1)), key=len)
         share = min(len(short), room // 2)
         keep[short[:share]] = keep[long[: room - share]] = True
-        return Encoded(ids[keep], types[keep], True)
+        return ids[keep], types[keep], True

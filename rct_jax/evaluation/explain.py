@@ -28,8 +28,6 @@ from rct_jax.schema import Example, Task, label_slices
 
 log = logging.getLogger(__name__)
 
-LIMIT = 100
-
 
 @guarding()
 def explain(
@@ -39,7 +37,7 @@ def explain(
     *,
     data: Source | None = None,
     output: str | os.PathLike[str] | None = None,
-    limit: int = LIMIT,
+    limit: int = 100,
     settings: Mapping[str, Any] | None = None,
     batch_size: int | None = None,
 ) -> list[dict[str, Any]]:
@@ -53,7 +51,7 @@ def explain(
         output: An HTML file to write the page to.
         limit: Explain only so many rows.
         settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
-        batch_size: Rows in a batch.
+        batch_size: About how many rows to score at once. It changes no score.
     """
     if (texts is None) == (data is None) or (data is not None and knowledge is not None):
         raise UserError("Give either texts, with their knowledge, or data.")
@@ -74,8 +72,10 @@ def explain(
     rows, model = list(opened.with_knowledge(rows)), read_model(opened.folder)
     full = [row for row in rows if not is_blank(row.text)]
     compute, tasks = Compute.of(announced(opened.config.runtime)), calibrated(opened.folder, model.tasks)
-    words = attribute(ModelBackend(model, compute, Devices.local()), [row.text for row in full])
-    found = zip(trace(model, compute, full, batch_size), words, strict=True)
+    backend = ModelBackend(model, compute, Devices.local())
+    backend.scorer.bulk = True  # a text is scored once for each of its words
+    words = attribute(backend, [row.text for row in full], batch_size)
+    found = zip(trace(backend, full, batch_size), words, strict=True)
     records = [_empty(row) if is_blank(row.text) else _record(row, *next(found), tasks) for row in rows]
     if output is not None:
         write_explanation_page(output, records, model.spec, opened.folder.path.absolute().name, left_out)

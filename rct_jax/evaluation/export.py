@@ -32,7 +32,7 @@ def export(run: str | os.PathLike[str], out: str | os.PathLike[str]) -> Path:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UserError(f"{out} is not an empty folder. Choose another --out.")
     config, sources = _shareable(source.config()), [_named(own) for own in manifest.knowledge_sources]
-    changes = {"export": EXPORT_FORMAT, "data": {}, "presets": {}, "knowledge_sources": sources}
+    changes = {"export": EXPORT_FORMAT, "data": {}, "knowledge_sources": sources}
     manifest = manifest.model_copy(update=changes)
     draft = RunFolder(target.with_name(f".partial-{secrets.token_hex(6)}"))
     draft.path.mkdir(parents=True)

@@ -8,6 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from rct_jax import migrate
 from rct_jax.config import Config
 from rct_jax.config.loading import setting_fields
 from rct_jax.config.roles import settings_with
@@ -48,7 +49,7 @@ def result_of(
     if (
         as_trained
         and usual
-        and _has_exact_test(opened)
+        and _test_name(opened) == "test"
         and folder.is_tested
         and folder.scores_path().exists()
     ):
@@ -64,8 +65,8 @@ def result_of(
     return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes))
 
 
-def _has_exact_test(opened: OpenRun) -> bool:
-    return opened.manifest.exact_test or opened.folder.config().runtime.dtype == "float32"
+def _test_name(opened: OpenRun) -> str:
+    return migrate.exact_test_scores(opened.manifest.edition, opened.folder.config().runtime.dtype)
 
 
 def _computed(
@@ -79,7 +80,7 @@ def _computed(
         [fingerprint(rows, labels, manifest.knowledge), *(str(manifest.tasks.index(t)) for t in chosen)]
     )
     if data is None and is_unchanged(opened, "test", rows):
-        name = "test" if _has_exact_test(opened) else "test-float32"
+        name = _test_name(opened)
     elif data is None:
         notes.append("its test rows are not those that it was trained with")
     if not folder.is_tested and manifest.data:

@@ -7,8 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from rct_jax.config import Config, DataConfig, apply_overrides, load_config
-from rct_jax.config.loading import Presets
+from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import load_test
@@ -18,7 +17,7 @@ from rct_jax.evaluation import paper
 from rct_jax.evaluation.compare import system_of, texts_of
 from rct_jax.evaluation.results import Result, defining_settings
 from rct_jax.evaluation.table_file import Part, Row, Table, read_table
-from rct_jax.evaluation.table_rows import Runner, table_presets
+from rct_jax.evaluation.table_rows import Runner, table_edition
 from rct_jax.inference.evaluation import Names, as_names, held_out_rows, with_text
 from rct_jax.io.cells import fold, listing
 from rct_jax.metrics.comparison import System, compare_systems
@@ -29,14 +28,13 @@ from rct_jax.schema import Example
 log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
-OUT = "runs/tables"
 
 
 def table(
     name: Location,
     *,
     data_root: Location | None = None,
-    out: Location = OUT,
+    out: Location = "runs/tables",
     config: Location | None = None,
     settings: Mapping[str, Any] | None = None,
     seeds: Sequence[int] | None = None,
@@ -56,18 +54,18 @@ def table(
         settings: Changes to every run, by dotted name.
         seeds: In place of the table's.
         rows: Only these rows, by name or by the folder of their runs.
-        train: If false, score only what is finished.
+        train: Train what is missing. Without that, only what is finished is scored.
         without_knowledge: Train RCT even where there is no knowledge.
     """
     prepare()
     stem, definition = read_table(name)
-    settings = {key.replace("-", "_"): value for key, value in (settings or {}).items()}
+    settings = underscored(settings)
     root, folder = None if data_root is None else Path(data_root).expanduser(), Path(out).expanduser()
     _check(settings, seeds, root, folder)
     parts, base = _chosen(definition, rows), config or definition.base
-    presets = table_presets(folder)
+    edition = table_edition(folder)
     # Every row's settings are checked before the first is run.
-    configs = [[_config(base, part, row, root, settings, presets) for row in part.rows] for part in parts]
+    configs = [[_config(base, part, row, root, settings, edition) for row in part.rows] for part in parts]
     pairs = [
         pair for part, own in zip(parts, configs, strict=True) for pair in zip(part.rows, own, strict=True)
     ]
@@ -76,13 +74,13 @@ def table(
         log.warning(
             f"The rows of {', '.join(lacking)} will fail, as the weights are PyTorch files. {INSTALL_LEGACY}"
         )
-    runner = Runner(folder, presets, train, without_knowledge)
+    runner = Runner(folder, train, without_knowledge)
     result: dict[str, Any] = {"sections": [], "missing": []}
     for part, own in zip(parts, configs, strict=True):
         section = _Section(part, runner, _under(root, part.test), result["missing"])
         changes: dict[str, str] = {}
         for row, settled in zip(part.rows, own, strict=True):
-            changes |= _changes(_config(definition.base, part, row, root, {}, presets), settled)
+            changes |= _changes(_config(definition.base, part, row, root, {}, edition), settled)
             section.add(row, settled, list(seeds or part.seeds or definition.seeds))
         result["sections"].append({"title": part.title, "changed": changes, **section.compared()})
     folder.mkdir(parents=True, exist_ok=True)
@@ -137,16 +135,16 @@ def _under(root: Path | None, reference: str | None) -> str | None:
 
 
 def _config(
-    base: Location, part: Part, row: Row, root: Path | None, settings: Mapping[str, Any], presets: Presets
+    base: Location, part: Part, row: Row, root: Path | None, settings: Mapping[str, Any], edition: int
 ) -> Config:
-    own = {name.replace("-", "_"): value for name, value in (part.settings | row.settings).items()}
+    own = underscored(part.settings | row.settings)
     for name in ("data.dir", "data.train", "data.dev", "data.test"):
         if root is not None and own.get(name) is not None:
             own[name] = root / str(own[name])
     if root is None and own.get("data.name") is not None:
         own.pop("data.dir", None)
     try:
-        config = apply_overrides(load_config(base, own, presets), settings)
+        config = apply_overrides(load_config(base, own, edition), settings)
     except UserError as error:
         raise UserError(f"{part.title}, {row.name}: {error}") from None
     return config if config.model.variant == "tke" else apply_overrides(config, {"model.lexicon": None})

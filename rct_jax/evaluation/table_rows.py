@@ -1,16 +1,13 @@
 """One row of a table: a model's runs, a tool or an LLM. Whatever is finished is not done again."""
 
 import hashlib
-import json
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.config.loading import Presets
-from rct_jax.config.presets import current_presets
 from rct_jax.config.roles import anchored
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
@@ -21,12 +18,12 @@ from rct_jax.errors import UserError
 from rct_jax.evaluation.results import Result, defining_settings, result_of
 from rct_jax.evaluation.table_file import Part, Row
 from rct_jax.evaluation.tool import score_tool
-from rct_jax.io.atomic import atomic_path
 from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.baselines import Method, run_baseline
 from rct_jax.knowledge.filling import STATUS_COLUMN
 from rct_jax.metrics.scored import Scored
+from rct_jax.migrate import EDITION
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import with_dtype
@@ -39,25 +36,17 @@ from rct_jax.training.resume import without_new_answers
 log = logging.getLogger(__name__)
 
 
-_PRESETS = "presets.json"
-
-
-def table_presets(out: Path) -> Presets:
-    """Those of the first run in a folder of tables, so that the runs still to come compare with it."""
-    if not (out / _PRESETS).exists():
-        first = next(out.rglob("seed-*/run.json"), None)
-        return (first and RunFolder(first.parent).presets()) or current_presets()
-    try:
-        return TypeAdapter(Presets).validate_json((out / _PRESETS).read_bytes())
-    except ValidationError:
-        raise UserError(
-            f"{out / _PRESETS} is damaged. Without it, the presets of a run there are used."
-        ) from None
+def table_edition(out: Path) -> int:
+    """That of the earliest run in a folder of tables, so that the runs still to come compare with it."""
+    editions = [EDITION]
+    for path in out.rglob("seed-*/run.json"):
+        with suppress(UserError):  # its own row will say what is wrong with it
+            editions.append(RunFolder(path.parent).edition())
+    return min(editions)
 
 
 class Runner:
-    def __init__(self, out: Path, presets: Presets, train_missing: bool, without_knowledge: bool) -> None:
-        self._presets = presets
+    def __init__(self, out: Path, train_missing: bool, without_knowledge: bool) -> None:
         self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
         self._resources = Resources(Devices.local())
         self._settled: set[str] = set()
@@ -84,25 +73,16 @@ class Runner:
                 settled = data_key(config) in self._settled
                 self._check_ready(part, without_new_answers(config) if settled else config)
                 self._settled.add(data_key(config))
-            self._keep_presets()
             train(without_new_answers(config), out=folder.path, resume=True)
         llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
         return result_of(folder, test, part.tasks, llm)
 
-    def _keep_presets(self) -> None:
-        if not (self._out / _PRESETS).exists():
-            self._out.mkdir(parents=True, exist_ok=True)
-            with atomic_path(self._out / _PRESETS) as draft:
-                draft.write_text(json.dumps(self._presets, indent=2) + "\n")
-
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         """A finished run stands for a row only if the row would train it again."""
-        stored, wanted, manifest = (
-            defining_settings(folder.config()),
-            defining_settings(config),
-            folder.manifest(),
+        trained, manifest = folder.config(), folder.manifest()
+        stored, wanted = (
+            defining_settings(one) | {"train.seed": one.train.seed} for one in (trained, config)
         )
-        stored["train.seed"], wanted["train.seed"] = folder.config().train.seed, config.train.seed
         changes = [
             f"{name} {stored[name]!r}, not {wanted[name]!r}"
             for name in wanted
@@ -148,14 +128,8 @@ class Runner:
     def tool(self, row: Row, config: Config, rows: list[Example]) -> Result:
         name, config = str(row.tool), with_dtype(config, "float32")  # a preset's auto is for training
         # A folder's weights may change under the same name, and are then scored anew.
-        key = repr(
-            (
-                name,
-                row.offensive_labels,
-                config.runtime.dtype,
-                fingerprint(rows, encode_labels(rows, [TOXIC]), False),
-            )
-        )
+        digest = fingerprint(rows, encode_labels(rows, [TOXIC]), False)
+        key = repr((name, row.offensive_labels, config.runtime.dtype, digest))
         path = self._out / "tools" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
         if path.exists() and not (Path(name).is_dir() and _newest(Path(name)) > path.stat().st_mtime):
             return Result(Scored.read(path).named_as(rows))

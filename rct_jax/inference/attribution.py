@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,20 +24,17 @@ class Attribution(NamedTuple):
     values: Float[np.ndarray, "words labels"]
 
 
-def attribute(backend: Backend, texts: Sequence[str]) -> Iterator[Attribution]:
+def attribute(backend: Backend, texts: Sequence[str], batch_size: int | None = None) -> Iterator[Attribution]:
     """On each text alone, since its knowledge would still tell of the missing word."""
     for first in range(0, len(texts), _AT_ONCE):
         spans, variants = [], []
         for text in texts[first : first + _AT_ONCE]:
-            words = [
-                word.span()
-                for word, _ in zip(_WORD.finditer(text), range(2 * backend.max_length), strict=False)
-            ]
+            words = [word.span() for word in islice(_WORD.finditer(text), 2 * backend.max_length)]
             read = text[: words[-1][1]] if words else text
             spans.append(words[: backend.max_length])
             # A word goes with the space before it, or if it is the first, with the one after it.
             variants += [read, *((read[:a].rstrip() + read[b:]).lstrip() for a, b in spans[-1])]
         table = backend.tokenize([Example("", variant) for variant in variants], Tally())
-        scores = np.clip(backend.scores(table, None).astype(float), 1e-7, 1 - 1e-7)
+        scores = np.clip(backend.scores(table, batch_size).astype(float), 1e-7, 1 - 1e-7)
         odds = np.split(np.log(scores / (1 - scores)), np.cumsum([len(own) + 1 for own in spans])[:-1])
         yield from (Attribution(own, part[0] - part[1:]) for own, part in zip(spans, odds, strict=True))

@@ -1,7 +1,7 @@
 """A trained model, ready to label texts."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from rct_jax.config import Config, RuntimeConfig, apply_overrides
 from rct_jax.data.examples import given_examples
 from rct_jax.data.tokens import Tally
 from rct_jax.errors import UserError
-from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend
+from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
 from rct_jax.io.cells import is_blank
 from rct_jax.metrics.scores import decide
 from rct_jax.metrics.thresholds import with_thresholds
@@ -28,11 +28,10 @@ from rct_jax.runtime.prefetch import prefetched
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slices
 
-BATCH_SIZE = 32
-_WINDOW, _SHORTEST_WINDOW, _WINDOW_ROWS = 32, 4, 4096
-"""Batches that are planned together; fewer if they hold many rows. A stream keeps a few windows in memory."""
-_WINDOW_CHARACTERS = 2**22
-"""A window ends early with so much text, since the predictions return each text whole."""
+_CHUNK_ROWS, _CHUNK_BATCHES = 1024, 4
+"""What is packed together: so many rows for each device, or so many batches. A stream holds a few chunks."""
+_CHUNK_CHARACTERS = 2**22
+"""A chunk ends early with so much text, since the predictions return each text whole."""
 
 
 class Detector:
@@ -75,7 +74,7 @@ class Detector:
 
     def warm_up(self) -> None:
         """Compile or load every program, so that no later call does, unless it names a `batch_size`."""
-        self.backend.warm_up()
+        self.backend.scorer.warm_up()
 
     def predict(
         self,
@@ -90,8 +89,8 @@ class Detector:
             texts: One text or many; or rows as dicts, a data frame or a dict of columns, which are read under
                 the run's `data.columns`.
             knowledge: An analysis, or None, for each text. Rows have it in their column `knowledge`.
-            batch_size: Compile programs that fit these rows, in batches of this size. By default a fixed
-                set of programs serves all calls.
+            batch_size: About how many rows to score at once, which bounds the memory and changes no score.
+                By default, as many as suit the device.
         """
         return list(self.stream(given_examples(texts, knowledge, self.backend.layout), batch_size=batch_size))
 
@@ -104,22 +103,27 @@ class Detector:
             texts: As for `predict`. Knowledge is not read.
         """
         rows = [Example(row.id, row.text) for row in given_examples(texts, None, self.backend.layout)]
-        vectors = np.concatenate(
-            [own for *_, own in self._computed(rows or [Example("", "")], self.backend.vectors)]
-        )
-        result = np.zeros((len(rows), vectors.shape[1]), np.float32)
-        result[[not is_blank(row.text) for row in rows]] = vectors
+        scorer, filled = self.backend.scorer, np.flatnonzero([not is_blank(row.text) for row in rows])
+        result, done = np.zeros((len(rows), scorer.model.columns["vectors"]), np.float32), 0
+        for _, table in self._tokenized(rows):
+            result[filled[done : (done := done + len(table.texts))]] = finite(scorer(table, "vectors"))
         return result
+
+    def in_bulk(self) -> "Detector":
+        """For a few large calls: from now on it takes only its largest buckets, as training's scores do."""
+        self.backend.scorer.bulk = True
+        return self
 
     def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory."""
         parts = label_slices(self.tasks)
-        for window, table, scores in self._scored(examples, batch_size):
+        for chunk, table in self._tokenized(examples, batch_size):
+            scores = self.backend.scores(table, batch_size)
             columns = [
                 task_predictions(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)
             ]
             scored: Iterator[Any] = zip(table.has_knowledge, table.truncated.tolist(), *columns, strict=True)
-            for example in window:
+            for example in chunk:
                 empty = is_blank(example.text)
                 blank: Any = empty and (False, False, *map(_blank, self.tasks))
                 knowledge, truncated, *outcomes = blank or next(scored)
@@ -137,7 +141,8 @@ class Detector:
     ) -> Float[np.ndarray, "rows labels"]:
         """The probabilities of the rows that have a text, with the tasks' labels side by side."""
         none = np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32)
-        return np.concatenate([none, *(scores for _, _, scores in self._scored(examples, batch_size))])
+        chunks = self._tokenized(examples, batch_size)
+        return np.concatenate([none, *(self.backend.scores(table, batch_size) for _, table in chunks)])
 
     @cached_property
     def backend(self) -> Backend:
@@ -151,28 +156,17 @@ class Detector:
             state["_recipe"] = state.pop("backend").recipe(self.runtime)
         return state
 
-    def _scored(
-        self, examples: Iterable[Example], batch_size: int | None
-    ) -> Iterator[tuple[list[Example], Tokenized, Float[np.ndarray, "_rows labels"]]]:
-        if batch_size is not None and batch_size < 1:
-            raise UserError(f"The batch size must be at least 1, not {batch_size}.")
-        return self._computed(examples, lambda table: self.backend.scores(table, batch_size), batch_size)
-
-    def _computed(
-        self, examples: Iterable[Example], compute: Callable[[Tokenized], np.ndarray], size: int | None = None
-    ) -> Iterator[tuple[list[Example], Tokenized, Float[np.ndarray, "_rows columns"]]]:
+    def _tokenized(
+        self, examples: Iterable[Example], batch_size: int | None = None
+    ) -> Iterator[tuple[list[Example], Tokenized]]:
+        """Each chunk of rows, and the tokens of those that have a text."""
         backend, tally = self.backend, Tally()
-        size = size or BATCH_SIZE * backend.devices.count
+        size = max(_CHUNK_ROWS * backend.scorer.devices.count, _CHUNK_BATCHES * (batch_size or 0))
 
-        def tokenized(window: list[Example]) -> tuple[list[Example], Tokenized]:
-            return window, backend.tokenize([row for row in window if not is_blank(row.text)], tally)
+        def tokenized(chunk: list[Example]) -> tuple[list[Example], Tokenized]:
+            return chunk, backend.tokenize([row for row in chunk if not is_blank(row.text)], tally)
 
-        windows = _windows(examples, size * min(max(_WINDOW_ROWS // size, _SHORTEST_WINDOW), _WINDOW))
-        for window, table in prefetched(tokenized, windows, ahead=1):
-            values = compute(table)
-            if not np.isfinite(values).all():
-                raise UserError("The run's weights give scores that are not finite. Its training diverged.")
-            yield window, table, values
+        yield from prefetched(tokenized, _chunks(examples, size), ahead=1)
         tally.report(backend.max_length)
 
 
@@ -195,20 +189,16 @@ def open_detector(
     return detector
 
 
-def _windows(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
-    """A short rest joins the window before it, since on its own it would need new programs."""
-    whole: list[Example] = []
-    rest: list[Example] = []
-    characters = 0
+def _chunks(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
+    chunk, characters = list[Example](), 0
     for row in examples:
-        rest.append(row)
+        chunk.append(row)
         characters += len(row.text) + len(row.knowledge or "")
-        if len(rest) == size or characters >= _WINDOW_CHARACTERS:
-            if whole:
-                yield whole
-            whole, rest, characters = rest, [], 0
-    if whole or rest:
-        yield whole + rest
+        if len(chunk) == size or characters >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
 
 
 def task_predictions(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[TaskPrediction]:

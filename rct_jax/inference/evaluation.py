@@ -13,7 +13,6 @@ from rct_jax.data.labels import encode_labels
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import Splits, load_splits, load_test
 from rct_jax.errors import UserError, did_you_mean
-from rct_jax.inference.detector import BATCH_SIZE
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.io.cells import is_blank, listing
 from rct_jax.io.guard import guarding
@@ -53,7 +52,7 @@ def evaluate(
         run: A run folder.
         data: A file, a folder of splits, NAME:FOLDER, dicts or a data frame. By default the run's test split.
         settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
-        batch_size: Rows in a batch.
+        batch_size: About how many rows to score at once. It changes no score.
         tasks: The tasks to score. By default all.
         details: Add intervals, calibration and error rates by group.
         by: Columns by whose values to break the scores down.
@@ -164,10 +163,11 @@ def score_rows(
     batch_size: int | None = None,
 ) -> Scored:
     manifest = opened.manifest
-    detector = opened.detector()
-    # Programs fitted to the rows, as in training, so that a run's test scores repeat exactly.
-    size = BATCH_SIZE * detector.backend.devices.count if batch_size is None else batch_size
-    scores = detector.scores(rows, batch_size=size)[:, label_columns(manifest.tasks, tasks)]
+    scores = (
+        opened.detector()
+        .in_bulk()
+        .scores(rows, batch_size=batch_size)[:, label_columns(manifest.tasks, tasks)]
+    )
     with_knowledge = sum(row.knowledge is not None for row in rows) if manifest.knowledge else 0
     return Scored.of(tasks, rows, labels, scores, with_knowledge, opened.config.train.select_on)
 

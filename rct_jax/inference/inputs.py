@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rct_jax.config import DataConfig, apply_overrides
+from rct_jax.config import DataConfig, apply_overrides, underscored
 from rct_jax.config.roles import not_inherited, settings_with
 from rct_jax.config.section import Role
 from rct_jax.data.examples import read_examples
@@ -22,7 +22,7 @@ class OpenRun:
     def __init__(self, folder: RunFolder, settings: Mapping[str, Any]) -> None:
         self.folder = folder
         self._detector: Detector | None = None
-        self._settings = {name.replace("-", "_"): value for name, value in settings.items()}
+        self._settings = underscored(settings)
         self.manifest = folder.manifest()
         self.config = apply_overrides(folder.config(), not_inherited() | self._settings)
         free = settings_with(Role.AT_USE)

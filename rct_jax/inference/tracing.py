@@ -1,34 +1,25 @@
 """The model's intermediates, cut into rows: the gates of each tree, and the transport plan."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from rct_jax.data.tokens import Piece, Tally
-from rct_jax.errors import UserError
-from rct_jax.inference.detector import BATCH_SIZE
-from rct_jax.inference.forward import Forward
-from rct_jax.model.heads import probabilities
-from rct_jax.model.network import Output
+from rct_jax.inference.backends import ModelBackend, finite
 from rct_jax.nn.batching import Batch, Batcher
-from rct_jax.nn.compute import Compute
-from rct_jax.nn.stages import Compiled
-from rct_jax.rct import RCT
-from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.parcel import opened
-from rct_jax.schema import Example, Task
+from rct_jax.schema import Example
 
 Scores = Float[Any, "*rows labels"]
 
 
 class Decision(NamedTuple):
     scores: Scores
-    text_alone: Scores | None
-    knowledge_alone: Scores | None
-    plan: Float[Any, "*rows tasks sources targets"] | None
+    text_alone: Scores | None = None
+    knowledge_alone: Scores | None = None
+    plan: Float[Any, "*rows tasks sources targets"] | None = None
     """From the knowledge's levels to the text's, leaves first."""
 
 
@@ -49,53 +40,34 @@ class Trace(NamedTuple):
     """The lexicon categories of each of the text's tokens."""
 
 
-def _decision(output: Output, tasks: tuple[Task, ...]) -> Decision:
-    sides = output.text_logits, output.knowledge_logits
-    text, knowledge = (None if logits is None else probabilities(logits, tasks) for logits in sides)
-    return Decision(output.scores, text, knowledge, output.plan)
-
-
-def trace(
-    model: RCT, compute: Compute, rows: Sequence[Example], batch_size: int | None = None
-) -> list[Trace]:
+def trace(backend: ModelBackend, rows: Sequence[Example], batch_size: int | None = None) -> list[Trace]:
     """The rows must have a text."""
-    if batch_size is not None and batch_size < 1:
-        raise UserError(f"The batch size must be at least 1, not {batch_size}.")
-    if not rows:
-        return []
-    spec, tokenizer, tally, devices = model.spec, model.tokenizer(), Tally(), Devices.local()
-    table = tokenizer(rows, spec.knowledge, tally)
-    tally.report(spec.config.max_length)
-    forward = Forward(spec, compute, devices)
-    run, stage = forward.load(model.params), Compiled(devices)
-    traces: dict[int, Trace] = {}
-    batcher, has_knowledge = Batcher(table, spec.config, len(spec.tasks)), table.has_knowledge
-    for packs, shape in forward.plan(batcher, batch_size or BATCH_SIZE):
-        batch = forward.send(batcher, (packs, shape))
-        output = run(batch, intermediates=True)
-        decided = stage(_decision, (), output._replace(hidden=None, gates=()), tasks=spec.tasks)
-        batch, decided, gates = jax.device_get((batch, decided, list(output.gates)))
-        batch = opened(batch)
-        if not np.isfinite(decided.scores).all():
-            raise UserError("The run's weights give scores that are not finite. Its training diverged.")
+    scorer, tally, traces = backend.scorer, Tally(), {}
+    table = backend.tokenize(rows, tally)
+    tally.report(backend.max_length)
+    plan, batcher = scorer.plan(table, batch_size), Batcher(table, backend.spec.geometry)
+    has_knowledge, categories = table.has_knowledge, [name for name, _ in backend.spec.lexicon]
+    for (packs, bucket), outputs in zip(plan, scorer.run(table, plan, scorer.outputs), strict=True):
+        batch = batcher.build(packs, bucket)
+        finite(outputs["scores"])
         for pack, place in np.argwhere(packs >= 0).tolist():
             row = int(packs[pack, place])
-            text, knowledge = (
-                Side(pieces, _gates(batch, gates, pack, side, place))
-                if not side or has_knowledge[row]
-                else None
-                for side, pieces in enumerate(tokenizer.pieces(rows[row]))
+            text, *knowledge = (
+                Side(pieces, _gates(batch, outputs["gates"], pack, side, place))
+                for side, pieces in enumerate(backend.tokenizer.pieces(rows[row])[: 1 + has_knowledge[row]])
             )
-            assert text is not None
-            marks = (
-                [[spec.lexicon[i][0] for i in np.flatnonzero(own)] for own in table.marks[row]]
-                if table.marks
-                else []
+            decision = Decision(outputs["scores"][pack, place])
+            if knowledge:
+                found = (outputs[name] for name in Decision._fields)
+                decision = Decision(*(None if output is None else output[pack, place] for output in found))
+            if decision.plan is not None:  # without what stands for padding
+                decision = decision._replace(
+                    plan=decision.plan[:, : len(knowledge[0].gates), : len(text.gates)]
+                )
+            marks = [list(compress(categories, token)) for token in table.marks[row]] if table.marks else []
+            traces[row] = Trace(
+                text, next(iter(knowledge), None), decision, bool(table.truncated[row]), marks
             )
-            decision = _own(
-                Decision(*(None if x is None else x[pack, place] for x in decided)), text, knowledge
-            )
-            traces[row] = Trace(text, knowledge, decision, bool(table.truncated[row]), marks)
     return [traces[row] for row in range(len(rows))]
 
 
@@ -113,15 +85,3 @@ def _gates(
         np.split(gates[index][pack], ends), np.split(forest.joined.layout.owner[pack], ends), strict=True
     )
     return [level[owner == tree] for level, owner in levels if (owner == tree).any()]
-
-
-def _own(decision: Decision, text: Side, knowledge: Side | None) -> Decision:
-    """Without what stands for padding."""
-    if knowledge is None:
-        return Decision(decision.scores, None, None, None)
-    plan = decision.plan
-    return (
-        decision
-        if plan is None
-        else decision._replace(plan=plan[:, : len(knowledge.gates), : len(text.gates)])
-    )

@@ -49,6 +49,11 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with atomic_path(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
 @contextmanager
 def output_path(path: str | os.PathLike[str], in_place: bool = False) -> Iterator[Path]:
     """`atomic_path` for a file that the user has named. It may replace an input only `in_place`."""

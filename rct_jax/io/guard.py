@@ -10,26 +10,15 @@ from rct_jax.errors import UserError
 
 _inputs: ContextVar[list[os.stat_result] | None] = ContextVar("inputs", default=None)
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_INDEXES = tuple(f"{name}.index.json" for name in _WEIGHTS)
+_TOKENIZER = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "vocab.json")
 _OWNED = {
     "run.json": (
         *("run.json", "config.yaml", "tokenizer.json", "metrics.jsonl", "test.json", "thresholds.json"),
         *("model.safetensors", "checkpoints", "scores"),
     ),
     "sweep.json": ("sweep.json", "journal.log", "trials"),
-    "presets.json": ("presets.json", "tools"),
-    **dict.fromkeys(
-        (*_WEIGHTS, *(f"{name}.index.json" for name in _WEIGHTS)),
-        (
-            *(
-                "config.json",
-                "tokenizer.json",
-                "tokenizer_config.json",
-                "special_tokens_map.json",
-                "vocab.json",
-            ),
-            *(f"{name}.index.json" for name in _WEIGHTS),
-        ),
-    ),
+    **dict.fromkeys(_WEIGHTS + _INDEXES, ("config.json", *_TOKENIZER, *_INDEXES)),
 }
 """By a file that marks a kind of folder, the entries that such a folder needs."""
 

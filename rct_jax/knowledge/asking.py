@@ -172,18 +172,11 @@ class Asker:
         rejected = reply.status == "rejected" and not TOO_LONG.search(reply.detail)
         cause = re.sub(r"\S*\d\S*", "", reply.detail) if rejected else None  # without request ids
         self._rejections = cause, self._rejections[1] * (cause == self._rejections[0]) + rejected
-        if self._rejections[1] >= _FAILURES_IN_A_ROW:
-            raise UserError(
-                f"{self.config.base_url} gave no answer {self._rejections[1]} times "
-                f"in a row ({reply.detail})."
-            )
         if reply.final:
             self._has_worked, self._failures = True, 0
-            return
-        self._unanswered[key] = reply
-        # Where other rows have answers, an empty or rejected one says nothing about the server.
-        self._failures += reply.status == "failed" or not self._has_worked
-        if self._failures >= _FAILURES_IN_A_ROW:
-            raise UserError(
-                f"{self.config.base_url} gave no answer {self._failures} times in a row ({reply.detail})."
-            )
+        else:
+            self._unanswered[key] = reply
+            # Where other rows have answers, an empty or rejected one says nothing about the server.
+            self._failures += reply.status == "failed" or not self._has_worked
+        if (times := max(self._rejections[1], self._failures)) >= _FAILURES_IN_A_ROW:
+            raise UserError(f"{self.config.base_url} gave no answer {times} times in a row ({reply.detail}).")

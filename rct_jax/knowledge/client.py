@@ -63,7 +63,7 @@ class Client:
         local = urlsplit(config.base_url).hostname in ("localhost", "127.0.0.1", "::1")
         headers = {"api-key": self._key} if config.api_version and self._key else {}
         headers["Authorization"] = f"Bearer {self._key or 'none'}"
-        hooks = [] if is_openai(config.base_url) else [partial(_send_only, headers)]
+        hooks: list[Any] = [] if is_openai(config.base_url) else [partial(_send_only, headers)]
         # The client's own retries are off: they would repeat a spent quota, and pass the rate limit by.
         self._api = openai.OpenAI(
             base_url=config.base_url.rstrip("/").removesuffix("/chat/completions"),

@@ -141,6 +141,4 @@ def _config(settings: Mapping[str, Any]) -> Config:
 
 
 def _examples(rows: Rows) -> list[Example]:
-    if isinstance(rows, str):
-        return list(read_examples([rows]))
-    return list(read_examples([rows] if isinstance(rows, Mapping) else rows))
+    return list(read_examples([rows] if isinstance(rows, str | Mapping) else rows))

@@ -1,6 +1,5 @@
 """A detector's scores on labelled rows, kept so that runs can be compared without their weights or data."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Bool, Float
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from rct_jax.data.fingerprint import text_digest
-from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path
+from rct_jax.io.atomic import write_text
+from rct_jax.io.stored import reading
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.schema import Example, Labels, Task, label_columns, label_slices
 
@@ -92,33 +91,19 @@ class Scored:
             scores=self.scores.astype(str).astype(float).tolist(),  # the fewest digits that keep a float32
         )
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_path(path) as draft:
-            draft.write_text(stored.model_dump_json() + "\n", encoding="utf-8")
+        write_text(path, stored.model_dump_json() + "\n")
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            values = json.loads(path.read_bytes())
-            if values["format"] > FORMAT:
-                raise UserError(f"{path} has format {values['format']}, which needs a newer rct-jax.")
+        with reading(path, FORMAT, path, " Delete it, and the rows will be scored again.") as values:
             stored = _Stored.model_validate(values)
             shape = len(stored.ids), label_slices(stored.tasks)[-1].stop
             truth, scores = (
                 np.array(rows, np.float32).reshape(shape) for rows in (stored.labels, stored.scores)
             )
-            known = np.array(stored.known, bool).reshape(len(stored.ids), len(stored.tasks))
-        except UserError:
-            raise
-        except (ValidationError, ValueError, KeyError, IndexError, TypeError, RecursionError):
-            raise UserError(f"{path} is damaged. Delete it, and the rows will be scored again.") from None
+            labels = Labels(truth, np.array(stored.known, bool).reshape(len(stored.ids), len(stored.tasks)))
         return cls(
-            stored.tasks,
-            Labels(truth, known),
-            scores,
-            stored.ids,
-            stored.texts,
-            stored.with_knowledge,
-            stored.selected_on,
+            stored.tasks, labels, scores, stored.ids, stored.texts, stored.with_knowledge, stored.selected_on
         )
 
 

@@ -79,7 +79,7 @@ def threshold_for(dev: ScoredTask, label: str, aim: str, value: float | None) ->
     candidates, hits, false = (array[curve[1] > 0] for array in curve)
     f1 = 2 * hits / (hits + false + positives)
     # Of the thresholds that meet the aim, the best has the most hits, or for recall the fewest false alarms.
-    measure, merit = {
+    measure, gain = {
         "f1": (f1, f1),
         "precision": (hits / (hits + false), hits - false / (negatives + 1)),
         "recall": (hits / positives, hits / (positives + 1) - false),
@@ -93,7 +93,7 @@ def threshold_for(dev: ScoredTask, label: str, aim: str, value: float | None) ->
             f"{len(truth)} rows. The best is "
             f"{measure.min() if lower else measure.max():.3f}. Nothing was stored."
         )
-    best = np.flatnonzero(met & (merit >= merit[met].max() - 1e-12))
+    best = np.flatnonzero(met & (gain >= gain[met].max() - 1e-12))
     at = best[np.abs(candidates[best] - THRESHOLD).argmin()]
     found, wrong = int(hits[at]), int(false[at])
     return {

@@ -7,15 +7,15 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, UInt32
 
 from rct_jax.nn.dropout import Dropout
-from rct_jax.nn.params import param
+from rct_jax.nn.params import kernel, param
 from rct_jax.schema import Task, label_slices
 
 
 class TaskDense(nnx.Module):
     """A dense layer of its own for each task, in float32."""
 
-    def __init__(self, tasks: int, inputs: int, outputs: int) -> None:
-        self.kernel, self.bias = param(tasks, inputs, outputs), param(tasks, outputs)
+    def __init__(self, tasks: int, inputs: int, outputs: int, rngs: nnx.Rngs | None) -> None:
+        self.kernel, self.bias = kernel(tasks, inputs, outputs, rngs=rngs), param(tasks, outputs, decay=False)
 
     def __call__(
         self, x: Float[Array, "rows tasks levels inputs"]
@@ -31,11 +31,11 @@ def level_mean(
 
 
 class Heads(nnx.Module):
-    def __init__(self, tasks: tuple[Task, ...], width: int, hidden: int) -> None:
+    def __init__(self, tasks: tuple[Task, ...], width: int, hidden: int, rngs: nnx.Rngs | None) -> None:
         self.counts = tuple(len(task.labels) for task in tasks)
-        self.hidden = TaskDense(len(tasks), width, hidden)
+        self.hidden = TaskDense(len(tasks), width, hidden, rngs)
         # Each label's column reads its own task's hidden layer.
-        self.kernel, self.bias = param(hidden, sum(self.counts)), param(sum(self.counts))
+        self.kernel, self.bias = kernel(hidden, sum(self.counts), rngs=rngs), param(sum(self.counts))
 
     def __call__(
         self,

@@ -1,25 +1,28 @@
-"""RCT's one forward pass: encode, gather, read the trees, decide."""
+"""RCT's one forward pass: encode, read the trees, decide."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
-from rct_jax.config import ModelConfig
-from rct_jax.encoders.encoder import Encoder
+from rct_jax.encoders.encoder import Encoder, Outputs
 from rct_jax.model.heads import Heads, Logits, by_task, level_mean, probabilities
 from rct_jax.model.query import TaskQuery, Tree
 from rct_jax.model.spec import ModelSpec
 from rct_jax.model.transport import Transport
-from rct_jax.nn.batching import Anchors, Batch, Extent
+from rct_jax.nn.batching import Batch, Extent
+from rct_jax.nn.buckets import Geometry
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
 from rct_jax.nn.gather import move, sequence_means, take
 from rct_jax.nn.layers import Dense
-from rct_jax.nn.packing import Tokens
-from rct_jax.nn.stages import Stage, direct
-from rct_jax.schema import Task
+from rct_jax.nn.params import Params, assign
+from rct_jax.nn.scoring import Scorer
+from rct_jax.nn.stages import direct
+from rct_jax.runtime.devices import Devices
 
 
 class Output(NamedTuple):
@@ -52,29 +55,28 @@ class Output(NamedTuple):
     marginal_error: Float[Array, "rows tasks"] | None = None
 
 
-class Gathered(NamedTuple):
-    query: Float[Array, "rows tasks width"]
-    leaves: tuple[Float[Array, "_leaves width"], ...] = ()
-    queries: tuple[Float[Array, "_trees tasks width"], ...] = ()
-    """The query of each tree in each forest."""
-    means: tuple[Float[Array, "_trees 1 1 width"], ...] = ()
-    """Each sequence's mean token, which stands in for the levels where there is no tree."""
-
-
 class Network(nnx.Module):
-    def __init__(self, spec: ModelSpec, compute: Compute, frozen: int | None = None) -> None:
-        """The embeddings and the lowest `frozen` layers of the encoder, if that is given, have no dropout."""
+    def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None = None) -> None:
+        """All above the encoder and the queries starts from `rngs`. Without them it waits for weights."""
         self.spec, self.compute, config = spec, compute, spec.config
-        self._structure = config.structure()
-        self.encoder = Encoder(spec.encoder, compute, len(spec.lexicon), frozen)
+        self.encoder = Encoder(spec.encoder, compute, len(spec.lexicon))
         self.query = TaskQuery(len(spec.tasks), spec.encoder.width) if config.has_queries else None
         narrows = spec.width != spec.encoder.width
-        self.projection = Dense(spec.encoder.width, spec.width, compute) if narrows else None
-        self.text_tree = Tree(spec, compute) if config.has_tree else None
-        apart = config.has_tree and spec.knowledge and not config.share_tree
-        self.knowledge_tree = Tree(spec, compute) if apart else None
-        self.transport = Transport(spec, compute) if spec.knowledge and config.variant == "rct" else None
-        self.heads = Heads(spec.tasks, spec.width, config.head_width)
+        self.projection = Dense(spec.encoder.width, spec.width, compute, rngs=rngs) if narrows else None
+        self.heads = Heads(spec.tasks, spec.width, config.head_width, rngs)
+        self.text_tree = Tree(spec, compute, rngs) if config.has_tree else None
+        self.knowledge_tree = Tree(spec, compute, rngs) if self.geometry.trees == 2 else None
+        self.transport = (
+            Transport(spec, compute, rngs) if spec.knowledge and config.variant == "rct" else None
+        )
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.spec.geometry
+
+    @property
+    def columns(self) -> dict[str, int]:
+        return {"scores": sum(self.heads.counts), "vectors": self.spec.encoder.width}
 
     def __call__(
         self,
@@ -82,107 +84,99 @@ class Network(nnx.Module):
         *,
         intermediates: bool = False,
         dropout: Dropout = NO_DROPOUT,
-        stage: Stage = direct,
+        frozen: int | None = None,
     ) -> Output:
-        config, tasks = self._structure, self.spec.tasks
-        hidden = stage(Encoder.__call__, (self.encoder,), batch.tokens, dropout.at(0), batch.features)
-        inputs = hidden, batch.tokens, batch.anchors, batch.extent
-        gathered = stage(_gather, (self.query, self.projection), *inputs, variant=config.variant)
-        # A shared tree reads one forest of both sides.
+        """`frozen` is as for the encoder."""
+        hidden = self.encoder(batch.tokens, dropout.at(0), batch.features, frozen)
+        output = direct(Network.read, (self,), hidden, batch, dropout)
+        return output if intermediates else Output(output.logits, output.scores)
+
+    def outputs(self, hidden: Outputs, batch: Batch) -> dict[str, Any]:
+        """What a `Scorer` can ask for. A text's vector is the mean of its tokens."""
+        output, tasks = self.read(hidden, batch, NO_DROPOUT), self.spec.tasks
+        members = jax.nn.one_hot(output.owner, len(output.scores), axis=0)
+        return {
+            "scores": output.scores,
+            "vectors": members @ hidden / jnp.maximum(members.sum(1, keepdims=True), 1),
+            "text_alone": output.text_logits and probabilities(output.text_logits, tasks),
+            "knowledge_alone": output.knowledge_logits and probabilities(output.knowledge_logits, tasks),
+            "plan": output.plan,
+            "gates": output.gates,
+        }
+
+    def read(self, hidden: Outputs, batch: Batch, dropout: Dropout) -> Output:
+        """All above the encoder: pick out the queries and leaves, read the trees, and decide."""
+        variant, anchors, layout = self.spec.config.variant, batch.anchors, batch.tokens.layout
+        query, leaves, readings = take(hidden, anchors.task_tokens), hidden, []
+        query = query if self.query is None else self.query(query)
+        if self.projection is not None:
+            leaves, query = self.projection(hidden), self.projection(query)
         trees = self.text_tree, self.knowledge_tree
-        readings = [
-            stage(Tree.__call__, (tree,), *own, dropout.at(1))
-            for tree, *own in zip(trees, gathered.leaves, gathered.queries, batch.forests, strict=False)
-        ]
-        features = tuple(reading.features for reading in readings) or gathered.means
-        output = stage(
-            _decide,
-            (self.transport, self.heads),
-            *(gathered.query, features, batch.extent, dropout.at(2)),
-            config=config,
-            tasks=tasks,
-            intermediates=intermediates,
+        for tree, forest, *places in zip(trees, batch.forests, anchors.leaves, anchors.leaf_of, strict=False):
+            # A shared tree reads one forest of both sides.
+            queries = jnp.tile(query, (len(batch.extent.depths) // len(batch.forests), 1, 1))
+            readings.append(tree(move(leaves, *places), queries, forest, dropout.at(1)))  # type: ignore[misc]
+        features = [reading.features for reading in readings]
+        if variant in ("pair", "no_tree"):
+            means = sequence_means(hidden, layout, batch.extent.depths.size)[:, None]
+            if variant == "pair":
+                query = jnp.broadcast_to(means, query.shape)
+            else:
+                features = [means[:, None]]  # the mean token stands in for the levels
+        return self._decide(query[:, :, None], features, batch.extent, dropout.at(2))._replace(
+            hidden=hidden,
+            owner=jnp.asarray((batch.tokens.selection or batch.tokens).layout.owner),
+            gates=tuple(reading.gates for reading in readings),
         )
-        if not intermediates:
-            return output
-        gates = tuple(reading.gates for reading in readings)
-        return output._replace(hidden=hidden, owner=stage(_owner, (), batch.tokens), gates=gates)
 
+    def _decide(
+        self,
+        query: Float[Array, "rows tasks 1 width"],
+        features: list[Float[Array, "..."]],
+        extent: Extent,
+        dropout: Dropout,
+    ) -> Output:
+        """Join the two sides' level features and classify them."""
+        config, tasks = self.spec.config, self.spec.tasks
 
-def _owner(tokens: Tokens) -> Int[Array, " outputs"]:
-    return jnp.asarray((tokens.selection or tokens).layout.owner)
+        def finished(logits: Logits, **further: Any) -> Output:
+            return Output(logits, probabilities(logits, tasks), **further)
 
+        if not features:
+            return finished(by_task(self.heads(query, None, extent.stream, dropout), tasks))
+        sides = jnp.concatenate(features).reshape(*extent.depths.shape, *features[0].shape[1:])
+        # A missing tree counts as one level of zeros, which keeps all values finite. They go unused.
+        real = jnp.arange(sides.shape[3]) < jnp.maximum(extent.depths, 1)[..., None]
+        by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
 
-def _gather(
-    task_query: TaskQuery | None,
-    projection: Dense | None,
-    hidden: Float[Array, "outputs encoder_width"],
-    tokens: Tokens,
-    anchors: Anchors,
-    extent: Extent,
-    variant: str,
-) -> Gathered:
-    """Pick the queries and leaves out of the encoder's output."""
-    if variant == "pair":
-        means = sequence_means(hidden, tokens.layout, extent.depths.size)
-        return Gathered(jnp.repeat(means[:, None], anchors.task_tokens.shape[1], 1))
-    query = take(hidden, anchors.task_tokens)
-    query = query if task_query is None else task_query(query)
-    if variant == "no_tree":
-        return Gathered(
-            query, means=(sequence_means(hidden, tokens.layout, extent.depths.size)[:, None, None],)
+        def classify(levels: Array, side: int) -> Logits:
+            read, mask = (levels, real[side]) if by_level else (level_mean(levels, real[side]), None)
+            return by_task(self.heads(read + query, mask, extent.stream, dropout.at(side)), tasks)
+
+        if len(sides) == 1:
+            return finished(classify(sides[0], 0), features=sides)
+        (text, knowledge), solution = sides, None
+        if self.transport is None:
+            implanted = text + level_mean(knowledge, real[1])
+        else:
+            implanted, solution = self.transport(text, knowledge, real[0], real[1], dropout.active)
+        use = extent.depths[1] > 0
+        if dropout.active:
+            use &= dropout.at(2).keeps("knowledge", extent.stream, jnp.zeros((), jnp.int32))
+        return finished(
+            classify(jnp.where(use[:, None, None, None], implanted, text), 0),
+            text_logits=classify(text, 0),
+            knowledge_logits=classify(knowledge, 1),
+            features=sides,
+            plan=solution and solution.plan,
+            marginal_error=solution and solution.error,
         )
-    if projection is not None:
-        hidden, query = projection(hidden), projection(query)
-    leaves = tuple(move(hidden, *pair) for pair in zip(anchors.leaves, anchors.leaf_of, strict=True))
-    return Gathered(
-        query, leaves, tuple(jnp.tile(query, (len(extent.depths) // len(leaves), 1, 1)) for _ in leaves)
-    )
 
 
-def _decide(
-    transport: Transport | None,
-    heads: Heads,
-    query: Float[Array, "rows tasks width"],
-    features: tuple[Float[Array, "..."], ...],
-    extent: Extent,
-    dropout: Dropout,
-    config: ModelConfig,
-    tasks: tuple[Task, ...],
-    intermediates: bool,
-) -> Output:
-    """Join the two sides' level features and classify them."""
-
-    def finished(logits: Logits, **further: object) -> Output:
-        return Output(logits, probabilities(logits, tasks), **(further if intermediates else {}))  # type: ignore[arg-type]
-
-    query = query[:, :, None]
-    if not features:
-        return finished(by_task(heads(query, None, extent.stream, dropout), tasks))
-    sides = jnp.concatenate(features).reshape(*extent.depths.shape, *features[0].shape[1:])
-    # A missing tree counts as one level of zeros, which keeps all values finite. They go unused.
-    real = jnp.arange(sides.shape[3]) < jnp.maximum(extent.depths, 1)[..., None]
-    by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
-
-    def classify(levels: Array, side: int) -> Logits:
-        read, own = (levels, real[side]) if by_level else (level_mean(levels, real[side]), None)
-        return by_task(heads(read + query, own, extent.stream, dropout.at(side)), tasks)
-
-    if len(sides) == 1:
-        return finished(classify(sides[0], 0), features=sides)
-    (text, knowledge), solution = sides, None
-    if transport is None:
-        implanted = text + level_mean(knowledge, real[1])
-    else:
-        implanted, solution = transport(text, knowledge, real[0], real[1], dropout.active)
-    use = extent.depths[1] > 0
-    if dropout.active:
-        use &= dropout.at(2).keeps("knowledge", extent.stream, jnp.zeros((), jnp.int32))
-    return finished(
-        classify(jnp.where(use[:, None, None, None], implanted, text), 0),
-        text_logits=classify(text, 0),
-        knowledge_logits=classify(knowledge, 1),
-        features=sides,
-        plan=solution and solution.plan,
-        marginal_error=solution and solution.error,
+def scorer_of(
+    spec: ModelSpec, params: Params, compute: Compute, devices: Devices, bulk: bool = True
+) -> Scorer:
+    """Models of one structure share their programs, whatever their weights."""
+    return Scorer(
+        assign(Network(spec.structure(), replace(compute, remat=False)), params), devices, bulk=bulk
     )

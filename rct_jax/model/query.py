@@ -17,12 +17,16 @@ from rct_jax.nn.gather import take
 from rct_jax.nn.layers import Dense
 from rct_jax.nn.params import param
 
+_GAINS = {"small": 1.0, "he": 6**0.5}
+"""He's takes a kernel to a variance of 2 / inputs. Without it, each level of a tree starts smaller than the
+one below, and the LayerNorm that follows magnifies the top levels' gradients."""
+
 
 class TaskQuery(nnx.Module):
     """Eq. 8. Both vectors start as the encoded wording and are learned from there."""
 
     def __init__(self, tasks: int, width: int) -> None:
-        self.question, self.definition = param(tasks, width), param(tasks, width)
+        self.question, self.definition = (param(tasks, width, decay=False) for _ in range(2))
 
     def __call__(self, task_tokens: Float[Array, "rows tasks width"]) -> Float[Array, "rows tasks width"]:
         return task_tokens + self.question[...] + self.definition[...]
@@ -36,13 +40,15 @@ class Reading(NamedTuple):
 
 
 class Tree(nnx.Module):
-    def __init__(self, spec: ModelSpec, compute: Compute) -> None:
-        width, heads, blocks = spec.width, spec.config.heads, spec.config.blocks
-        self.levels, self.averages = spec.levels, spec.config.level_pooling == "mean"
-        self.builder = TreeBuilder(width, heads, blocks, compute)
-        self.downward = AttentionStack(width, heads, blocks, compute)
-        self.gate_hidden = Dense(width, width // 2, compute)
-        self.gate_output = Dense(width // 2, 1, compute)
+    def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None) -> None:
+        width, config = spec.width, spec.config
+        self.levels, self.averages = spec.levels, config.level_pooling == "mean"
+        upward, self.downward = (
+            AttentionStack(width, config.heads, config.blocks, compute, rngs) for _ in range(2)
+        )
+        self.builder = TreeBuilder(width, upward, _GAINS[config.conv_init], rngs)
+        self.gate_hidden = Dense(width, width // 2, compute, rngs=rngs)
+        self.gate_output = Dense(width // 2, 1, compute, rngs=rngs)
 
     def __call__(
         self,
@@ -81,7 +87,6 @@ class Tree(nnx.Module):
         segment = jnp.where(owner >= 0, owner * self.levels + level, -1)
         sums = jax.ops.segment_sum(gate * nodes, segment, len(query) * self.levels)
         if self.averages:
-            sums /= jnp.maximum(jax.ops.segment_sum(jnp.ones(len(nodes)), segment, len(sums)), 1)[
-                :, None, None
-            ]
+            counts = jax.ops.segment_sum(jnp.ones(len(nodes)), segment, len(sums))
+            sums /= jnp.maximum(counts, 1)[:, None, None]
         return Reading(sums.reshape(len(query), self.levels, *nodes.shape[1:]).swapaxes(1, 2), gate[..., 0])

@@ -7,6 +7,7 @@ import numpy as np
 from rct_jax.config import ModelConfig
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.errors import UserError
+from rct_jax.nn.buckets import Geometry
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Rates
 from rct_jax.nn.forest import depth_of
@@ -39,8 +40,22 @@ class ModelSpec:
 
     def structure(self) -> "ModelSpec":
         """What all models that can share their compiled programs have in common."""
-        return replace(
-            self, config=self.config.structure().model_copy(update={"lowercase": None, "emoji": "unknown"})
+        tokenising = {"lowercase": None, "emoji": "names"}
+        return replace(self, config=self.config.structure().model_copy(update=tokenising))
+
+    @property
+    def geometry(self) -> Geometry:
+        config = self.config
+        joined = self.knowledge and config.variant == "pair"
+        sides = 2 if self.knowledge and not joined else 1
+        return Geometry(
+            longest=config.max_length * (2 if joined else 1),
+            sides=sides,
+            trees=config.has_tree * (1 if config.share_tree else sides),
+            tasks=len(self.tasks),
+            task_tokens=config.has_task_tokens,
+            selects=not config.has_queries and config.variant != "pair",
+            categories=len(self.lexicon),
         )
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:

@@ -1,5 +1,6 @@
 """Implanting knowledge by optimal transport (Eq. 14-17), always in float32."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -70,9 +71,9 @@ def level_cost(
 class Importance(nnx.Module):
     """Eq. 14: a weight from 0 to 1 for each real level."""
 
-    def __init__(self, tasks: int, width: int) -> None:
-        self.hidden = TaskDense(tasks, width, width // 2)
-        self.output = TaskDense(tasks, width // 2, 1)
+    def __init__(self, tasks: int, width: int, rngs: nnx.Rngs | None) -> None:
+        self.hidden = TaskDense(tasks, width, width // 2, rngs)
+        self.output = TaskDense(tasks, width // 2, 1, rngs)
 
     def __call__(self, features: Features, real: Real) -> Float[Array, "rows tasks levels"]:
         weight = jax.nn.sigmoid(self.output(jnp.tanh(self.hidden(features)))[..., 0])
@@ -80,16 +81,17 @@ class Importance(nnx.Module):
 
 
 class Transport(nnx.Module):
-    def __init__(self, spec: ModelSpec, compute: Compute) -> None:
+    def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None) -> None:
         self.accelerator = compute.accelerator
         tasks, config = len(spec.tasks), spec.config
         self.solved = config.readout == "levels"
         self.floor, self.iterations = config.epsilon_floor, config.sinkhorn_iterations
-        self.alpha = param(tasks)
-        self.knowledge_importance = Importance(tasks, spec.width)
+        self.alpha = param(tasks, fill=config.alpha)
+        self.knowledge_importance = Importance(tasks, spec.width, rngs)
         if self.solved:
-            self.text_importance = Importance(tasks, spec.width)
-            self.log_epsilon = param(tasks)  # of the part above the floor, so that it keeps a gradient
+            self.text_importance = Importance(tasks, spec.width, rngs)
+            # Of the part above the floor, so that it keeps a gradient.
+            self.log_epsilon = param(tasks, fill=math.log(config.epsilon - self.floor) if rngs else 0)
 
     def __call__(
         self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real, training: bool

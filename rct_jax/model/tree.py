@@ -27,9 +27,11 @@ def _cut(x: Array, layouts: Sequence[Layout]) -> list[Array]:
 class AttentionBlock(nnx.Module):
     """Cross-attention, output projection, dropout, residual and LayerNorm."""
 
-    def __init__(self, width: int, heads: int, compute: Compute) -> None:
+    def __init__(self, width: int, heads: int, compute: Compute, rngs: nnx.Rngs | None) -> None:
         self.heads, self.compute = heads, compute
-        self.query, self.key, self.value, self.output = (Dense(width, width, compute) for _ in range(4))
+        self.query, self.key, self.value, self.output = (
+            Dense(width, width, compute, rngs=rngs) for _ in range(4)
+        )
         self.norm = LayerNorm(width, NORM_EPSILON)
 
     def __call__(
@@ -63,9 +65,9 @@ class AttentionBlock(nnx.Module):
 
 
 class AttentionStack(nnx.Module):
-    def __init__(self, width: int, heads: int, blocks: int, compute: Compute) -> None:
+    def __init__(self, width: int, heads: int, blocks: int, compute: Compute, rngs: nnx.Rngs | None) -> None:
         self.compute = compute
-        self.blocks = nnx.List([AttentionBlock(width, heads, compute) for _ in range(blocks)])
+        self.blocks = nnx.List([AttentionBlock(width, heads, compute, rngs) for _ in range(blocks)])
 
     def __call__(
         self,
@@ -90,10 +92,12 @@ def _windows(x: Float[Array, "nodes width"], layout: Layout) -> Float[Array, "no
 
 
 class TreeBuilder(nnx.Module):
-    def __init__(self, width: int, heads: int, blocks: int, compute: Compute) -> None:
+    def __init__(self, width: int, upward: AttentionStack, gain: float, rngs: nnx.Rngs | None) -> None:
         # A convolution of kernel 3 is a dense layer on windows.
-        self.scan, self.merge = (Dense(3 * width, width, compute) for _ in range(2))
-        self.upward = AttentionStack(width, heads, blocks, compute)
+        self.scan, self.merge = (
+            Dense(3 * width, width, upward.compute, rngs=rngs, gain=gain) for _ in range(2)
+        )
+        self.upward = upward
 
     def __call__(self, leaves: Nodes, levels: Sequence[Level], dropout: Dropout) -> list[Nodes]:
         """Every level's nodes, from the leaves up."""

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from rct_jax.nn.packing import POSITIONS, Capacity, Indices, Ints, Layout, deal, offsets_in, starts_of
+from rct_jax.nn.packing import POSITIONS, Capacity, Indices, Ints, Layout, grid_rows, offsets_in, starts_of
 
 
 def depth_of(lengths: Ints) -> Ints:
@@ -53,7 +53,7 @@ def _most_nodes(tokens: int, trees: int, level: int) -> int:
 
 def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int) -> Forest:
     """The forest over sequences of these lengths. A tree keeps its grid row at every level."""
-    rows = deal(lengths, capacity.width, capacity.per_row)
+    rows = grid_rows(lengths, capacity.width, capacity.per_row)
     depths = depth_of(lengths)
     height = int(depth_of(np.array([min(capacity.width, max_length)]))[0])
     level = np.arange(height)

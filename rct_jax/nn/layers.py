@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.matmul import matmul
-from rct_jax.nn.params import param
+from rct_jax.nn.params import kernel, param
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 2**-0.5)),
@@ -24,10 +24,25 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 
 class Dense(nnx.Module):
-    """A linear layer, whose matmul has the precision of `compute`. Its weights are stored in float32."""
+    """A linear layer, whose matmul has the precision of `compute`. Its weights are stored in float32.
 
-    def __init__(self, inputs: int, outputs: int, compute: Compute, bias: bool = True) -> None:
-        self.kernel, self.bias = param(inputs, outputs), param(outputs) if bias else None
+    It draws its kernel from `rngs`, scaled by `gain`. Without them it waits for a checkpoint's weights.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        compute: Compute,
+        bias: bool = True,
+        *,
+        rngs: nnx.Rngs | None = None,
+        gain: float = 1.0,
+    ) -> None:
+        self.kernel, self.bias = (
+            kernel(inputs, outputs, rngs=rngs, gain=gain),
+            param(outputs) if bias else None,
+        )
         self.compute = compute
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
@@ -40,7 +55,7 @@ class LayerNorm(nnx.Module):
     """Always computed in float32."""
 
     def __init__(self, width: int, epsilon: float, bias: bool = True) -> None:
-        self.scale, self.bias = param(width), param(width) if bias else None
+        self.scale, self.bias = param(width, fill=1), param(width) if bias else None
         self.epsilon = epsilon
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:

@@ -1,7 +1,7 @@
 """Sequences of any lengths in arrays of fixed size, with next to no padding.
 
 Tokens lie end to end in one flat array, where all dense layers run. Only attention needs to know the
-sequences: for it they are dealt into the rows of a grid, several to a row. A `Layout` holds the indices
+sequences: for it they are placed in the rows of a grid, several to a row. A `Layout` holds the indices
 between the two forms. The index -1 means "nothing here" throughout.
 """
 
@@ -18,8 +18,6 @@ Indices = Int[Any, "..."]  # NumPy on the host, JAX in a program
 
 POSITIONS = 4096
 """Spaces the sequences' dropout streams apart."""
-ONE_ROW = 256
-_GRANULE = 16
 
 
 class Capacity(NamedTuple):
@@ -70,13 +68,7 @@ def stacked(trees: Sequence[Any], axis: int = 0) -> Any:
     return jax.tree.map(lambda *leaves: np.stack(leaves, axis), *trees)
 
 
-def round_up(size: int, steps: int) -> int:
-    """The next size on a ladder that has `steps` rungs between one power of two and the next."""
-    granule = max(_GRANULE, (1 << (max(size, 1).bit_length() - 1)) // steps)
-    return max(1, -(-size // granule)) * granule
-
-
-def deal(lengths: Ints, width: int, per_row: int) -> Ints:
+def grid_rows(lengths: Ints, width: int, per_row: int) -> Ints:
     """The grid row of each sequence: the longest first, each into the first row with room."""
     rows = np.zeros(len(lengths), np.int32)
     held: list[int] = []
@@ -99,27 +91,10 @@ def deal(lengths: Ints, width: int, per_row: int) -> Ints:
     return rows
 
 
-def capacity_for(packs: Sequence[Ints], steps: int) -> Capacity:
-    """The smallest capacity on the ladder that holds each of these packs of lengths."""
-    tokens = round_up(max(int(pack.sum()) for pack in packs), steps)
-    count = max(len(pack) for pack in packs)
-    if tokens <= ONE_ROW:
-        return Capacity(tokens, 1, tokens, count)
-    longest = max(int(pack.max()) for pack in packs)
-    width = -(-longest // 32) * 32
-    per_row = min(count, max(4, width // 16))
-    # Rows follow from tokens wherever that is enough, or they would multiply the programs.
-    rows = -(-tokens // width) + 1
-    needed = max(int(deal(pack, width, per_row).max()) + 1 for pack in packs)
-    while rows < needed:
-        rows += -(-rows // 12)
-    return Capacity(tokens, rows, width, per_row)
-
-
 def holds(capacity: Capacity, lengths: Ints) -> bool:
     if lengths.sum() > capacity.tokens or lengths.max() > capacity.width:
         return False
-    return bool(deal(lengths, capacity.width, capacity.per_row).max() < capacity.rows)
+    return bool(grid_rows(lengths, capacity.width, capacity.per_row).max() < capacity.rows)
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -144,7 +119,7 @@ def offsets_in(
 
 
 def lay_out(lengths: Ints, rows: Ints, names: Ints, capacity: Capacity) -> Layout:
-    """The layout of sequences dealt into `rows`. `names` tells their dropout streams apart."""
+    """The layout of sequences placed in `rows`. `names` tells their dropout streams apart."""
     owner = np.repeat(np.arange(len(lengths)), lengths)
     position = np.arange(len(owner)) - starts_of(lengths)[owner]
     slot = (rows * capacity.width + offsets_in(rows, lengths))[owner] + position
@@ -170,7 +145,7 @@ def pack_tokens(
 ) -> Tokens:
     """Pack sequences of token ids, of which some may be empty. `selected` are positions in each."""
     lengths = np.array([len(sequence) for sequence in ids])
-    rows = deal(lengths, capacity.width, capacity.per_row)
+    rows = grid_rows(lengths, capacity.width, capacity.per_row)
     layout = lay_out(lengths, rows, np.arange(len(ids)) if names is None else names, capacity)
     return Tokens(
         ids=padded(np.concatenate(ids), capacity.tokens, 0),

@@ -1,4 +1,4 @@
-"""Which rows go together. Batches are made equally long, so that one shape holds them all."""
+"""Which rows train together. Batches are made equally long, so that one bucket holds them all."""
 
 import numpy as np
 from jaxtyping import Int
@@ -10,9 +10,9 @@ _CANDIDATES = 32
 def balance(
     rows: Int[np.ndarray, "n"], lengths: Int[np.ndarray, "all sides"], groups: int, size: int
 ) -> Int[np.ndarray, "groups size"]:
-    """Deal rows into groups with nearly equal token totals on each side; -1 fills the spare places.
+    """Divide rows into groups with nearly equal token totals on each side; -1 fills the spare places.
 
-    Rows are dealt in the order given. Then long and short groups are paired, and each pair trades the
+    Rows are handed out in the order given. Then long and short groups are paired, and each pair trades the
     two rows that even it out best. A group changes in a few rows only, so a shuffled order stays a
     random one, unlike the batches of one length that sorting makes.
     """

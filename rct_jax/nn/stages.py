@@ -1,9 +1,8 @@
-"""Running one forward pass either as plain Python, or as a chain of compiled programs.
+"""Running a stage of a model either as plain Python, or as a compiled program.
 
-A model calls `stage(function, modules, *arrays, **static)` for each of its stages. By default that only
-calls the function, so the whole pass can lie under one `jit` or `grad`. For prediction each stage is compiled
-for its own sizes: text sizes and knowledge sizes then add up to the number of programs and do not multiply,
-and modules of one structure share a program. Nothing returns to the host in between.
+A model calls `stage(function, modules, *arrays, **static)`. By default that only calls the function, so the
+whole pass can lie under one `jit` or `grad`. For scoring, each stage is compiled, and modules of one
+structure share a program: an encoder of 24 layers then compiles as fast as one of two.
 """
 
 from collections.abc import Callable, Hashable
@@ -15,10 +14,12 @@ from flax import nnx
 
 from rct_jax.nn.layers import Dense
 from rct_jax.nn.params import Module
-from rct_jax.runtime.compilation import Program
 from rct_jax.runtime.devices import Devices
 
 Stage = Callable[..., Any]
+
+_PROGRAMS = 32
+"""Each takes about 200 memory maps for each of its buckets, and Linux allows a process 65,530."""
 
 
 def direct(function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Hashable) -> Any:
@@ -40,10 +41,8 @@ class Compiled:
         if key not in self._bound:
             graph, state = nnx.split(modules)
             weights, structure = jax.tree.flatten(state)
-            types = tuple((weight.shape, weight.dtype) for weight in weights)
-            fixed = tuple(static.items())
-            program = _program(function, graph, structure, types, self._devices, fixed, _described(modules))
-            self._bound[key] = program, weights, modules  # held, so that their ids stay theirs
+            program = _program(function, graph, structure, self._devices, tuple(static.items()))
+            self._bound.setdefault(key, (program, weights, modules))  # held, so that their ids stay theirs
         return self._bound[key][:2]
 
     def __call__(
@@ -53,50 +52,25 @@ class Compiled:
         return program(weights, *inputs)
 
 
-def _described(modules: tuple[Any, ...]) -> str | None:
-    """The modules' structure as text. None if some of it is a user's code, whose changes we cannot see."""
-    parts = []
-    for path, node in nnx.iter_graph(modules):
-        if isinstance(node, nnx.Module):
-            if type(node).__module__.partition(".")[0] not in ("rct_jax", "flax"):
-                return None
-            own = {k: v for k, v in vars(node).items() if not isinstance(v, nnx.Variable | nnx.Module)}
-            parts.append(
-                (path, type(node).__name__, [item for item in sorted(own.items()) if "__" not in item[0]])
-            )
-    return repr(parts)
-
-
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_PROGRAMS)
 def _program(
-    function: Callable[..., Any],
-    graph: Any,
-    structure: Any,
-    types: tuple[Any, ...],
-    devices: Devices,
-    static: tuple[Any, ...],
-    described: str | None,
-) -> Program:
+    function: Callable[..., Any], graph: Any, structure: Any, devices: Devices, static: tuple[Any, ...]
+) -> Callable[..., Any]:
     def run(weights: list[jax.Array], *inputs: Any) -> Any:
-        return direct(
-            function, nnx.merge(graph, jax.tree.unflatten(structure, weights)), *inputs, **dict(static)
-        )
+        modules = nnx.merge(graph, jax.tree.unflatten(structure, weights))
+        return direct(function, modules, *inputs, **dict(static))
 
     run.__name__ = function.__name__.strip("_")
-    weights = [jax.ShapeDtypeStruct(*own, sharding=devices.whole) for own in types]
-    identity = described and f"{function.__module__}.{function.__qualname__} {static} {described}"
-    return Program(devices.each(run), weights, devices, identity)
+    return jax.jit(devices.each(run))
 
 
 def on_devices(module: Module, devices: Devices) -> Module:
     """Move the weights for prediction, in place, with each kernel rounded to the precision of its matmul."""
-    for _, node in nnx.iter_graph(module):
-        if isinstance(node, nnx.Module):
-            # One by one, so that the host's copy of a weight is freed as the devices' is made.
-            for name, weight in vars(node).items():
-                if isinstance(weight, nnx.Param):
-                    value = weight.get_value()
-                    if isinstance(node, Dense) and name == "kernel" and value.dtype != node.compute.operands:
-                        value = value.astype(node.compute.operands)
-                    weight.set_value(devices.replicate(value))
+    nodes = [node for _, node in nnx.iter_graph(module)]
+    types = {id(node.kernel): node.compute.operands for node in nodes if isinstance(node, Dense)}
+    # One by one, so that the host's copy of a weight is freed as the devices' is made.
+    for weight in (node for node in nodes if isinstance(node, nnx.Param)):
+        value = weight.get_value()
+        wanted = types.get(id(weight), value.dtype)
+        weight.set_value(devices.replicate(value if value.dtype == wanted else value.astype(wanted)))
     return module

@@ -7,7 +7,7 @@ import yaml
 
 from rct_jax.config import Config
 from rct_jax.metrics.scores import shown
-from rct_jax.report.markdown import escaped, table
+from rct_jax.report.sheets import escaped, table
 from rct_jax.runs.manifest import Manifest
 
 _USE = """```python

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rct_jax.report.markdown import Cell, table
+from rct_jax.report.sheets import Cell, table
 
 _MEANS = {"first_hop": "first hop", "product": "product", "direct": "direct", "weakest": "weakest hop"}
 

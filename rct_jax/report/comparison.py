@@ -12,8 +12,7 @@ from rct_jax.errors import UserError
 from rct_jax.io.atomic import output_path
 from rct_jax.io.cells import as_text, guard_formula
 from rct_jax.metrics.scores import MEASURES
-from rct_jax.report.markdown import Cell
-from rct_jax.report.sheets import Block, Sheet, render
+from rct_jax.report.sheets import Block, Cell, Sheet, render
 
 Record = Mapping[str, Any]
 FORMATS = {"text": ".txt", "markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}

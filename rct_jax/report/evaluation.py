@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rct_jax.metrics.scores import MEASURES, shown
-from rct_jax.report.markdown import Cell
-from rct_jax.report.sheets import Block, Sheet, render
+from rct_jax.report.sheets import Block, Cell, Sheet, render
 
 Record = Mapping[str, Any]
 _NAMES = ("Precision", "Recall", "F1", "Macro F1")

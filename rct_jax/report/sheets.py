@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from rct_jax.report.markdown import Cell, escaped, one_line, table
+from rct_jax.errors import printable
+
+Cell = str | int | float | None
+"""A float is shown in percent."""
 
 
 class Sheet(NamedTuple):
@@ -20,6 +23,7 @@ class Sheet(NamedTuple):
 Block = Sheet | str
 """A table or a paragraph."""
 
+_MARKUP = re.compile(r"[|<\[\\*`&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
@@ -27,30 +31,43 @@ _LATEX = {
 }
 
 
-def _filled(sheet: Sheet) -> list[list[str]]:
-    """Its lines, without the columns that have no value."""
+def one_line(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return f"{100 * cell:.2f}"
+    return "" if cell is None else printable(" ".join(str(cell).split()))
+
+
+def escaped(cell: Cell) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(cell))
+
+
+def _lines(sheet: Sheet, spell: Callable[[Cell], str], aligned: int | None = None) -> list[tuple[str, ...]]:
+    """Without the columns that have no value. `aligned` is the least width to which a column is padded."""
     columns = [
-        list(map(one_line, column))
+        list(map(spell, column))
         for column in zip(sheet.header, *sheet.rows, strict=True)
         if any(cell is not None for cell in column[1:])
     ]
-    return list(map(list, zip(*columns, strict=True)))
+    for index, cells in enumerate(columns if aligned is not None else ()):
+        width = max(aligned or 0, *map(cell_len, cells))
+        gaps = ((cell, " " * (width - cell_len(cell))) for cell in cells)
+        columns[index] = [cell + gap if index < sheet.left else gap + cell for cell, gap in gaps]
+    return list(zip(*columns, strict=True))
 
 
 def _plain(block: Block) -> str:
     if isinstance(block, str):
         return one_line(block)
-    lines = _filled(block)
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        [one_line(block.title), *("  ".join(line).rstrip() for line in _lines(block, one_line, 0))]
+    )
 
-    def laid_out(cells: list[str]) -> str:
-        gaps = (" " * (width - cell_len(cell)) for width, cell in zip(widths, cells, strict=True))
-        pairs = enumerate(zip(cells, gaps, strict=True))
-        return "  ".join(
-            cell + gap if index < block.left else gap + cell for index, (cell, gap) in pairs
-        ).rstrip()
 
-    return "\n".join([one_line(block.title), *map(laid_out, lines)])
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Cell]], left: int = 1) -> str:
+    """In Markdown, lined up for a terminal too. The title is taken as it is."""
+    head, *body = _lines(Sheet(title, header, rows, left), escaped, 3)
+    rule = ["-" * (cell_len(cell) - 1) + ("-" if index < left else ":") for index, cell in enumerate(head)]
+    return "\n".join([title, "", *(f"| {' | '.join(line)} |" for line in (head, rule, *body))])
 
 
 def _markdown(block: Block) -> str:
@@ -64,15 +81,15 @@ def _paragraph(text: str) -> str:
     return re.sub(r"^(\d*)([#>+=.)-])", r"\1\\\2", escaped(text))
 
 
-def _tex(text: str) -> str:
+def _tex(text: Cell) -> str:
     return "".join(_LATEX.get(letter, letter) for letter in one_line(text))
 
 
 def _latex(block: Block) -> str:
     if isinstance(block, str):
         return _tex(block)
-    head, *body = (" & ".join(map(_tex, cells)) + r" \\" for cells in _filled(block))
-    count = len(_filled(block)[0])
+    lines = _lines(block, _tex)
+    (head, *body), count = (" & ".join(cells) + r" \\" for cells in lines), len(lines[0])
     columns = ("l" * block.left + "r" * count)[:count]
     return "\n".join(
         [

@@ -18,11 +18,12 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from rct_jax.config import Config, dump_config, load_config
-from rct_jax.config.loading import Presets
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path
+from rct_jax.io.atomic import atomic_path, write_text
+from rct_jax.io.stored import write_json
 from rct_jax.metrics.scored import Scored
+from rct_jax.migrate import EDITION
 from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
@@ -140,7 +141,8 @@ class RunFolder:
         self._write(_CONFIG, dump_config(config))
 
     def write_json(self, name: str, value: Any) -> None:
-        self._write(name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+        if hosts.is_lead():
+            write_json(self.path / name, value)
 
     @property
     def is_tested(self) -> bool:
@@ -193,9 +195,9 @@ class RunFolder:
     def config(self) -> Config:
         return load_config(self._needed(_CONFIG))
 
-    def presets(self) -> Presets | None:
-        """Those that the run began under, if it has begun."""
-        return self.manifest().presets if self.started else None
+    def edition(self) -> int:
+        """That of the defaults and presets under which it began, or will."""
+        return self.manifest().edition if self.started else EDITION
 
     def vocabulary(self, manifest: Manifest) -> Vocabulary:
         path = self._needed(_TOKENIZER)
@@ -253,8 +255,7 @@ class RunFolder:
 
     def _write(self, name: str, text: str) -> None:
         if hosts.is_lead():
-            with atomic_path(self.path / name) as draft:
-                draft.write_text(text, encoding="utf-8")
+            write_text(self.path / name, text)
 
 
 def _checksum(params: Params) -> str:

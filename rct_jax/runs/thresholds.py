@@ -1,9 +1,9 @@
 """thresholds.json: the decisions that `calibrate` chose for a run."""
 
-import json
 from typing import Any
 
 from rct_jax.errors import UserError
+from rct_jax.io.stored import reading
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.runs.folder import THRESHOLDS, RunFolder
 from rct_jax.schema import Task
@@ -17,16 +17,13 @@ def read_thresholds(folder: RunFolder) -> Calibration:
     path = folder.path / THRESHOLDS
     if not path.exists():
         return {}
-    try:
-        stored = json.loads(path.read_bytes())
-        newer, tasks = stored["format"] > FORMAT, stored.get("tasks")
-        if not newer:
-            with_thresholds(folder.manifest().tasks, _flat(tasks))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise UserError(f"{path} is damaged. Delete it, and run rct-jax calibrate again.") from None
-    if newer:
-        raise UserError(f"{path} has format {stored['format']}, which needs a newer rct-jax.")
-    return tasks
+    tasks, advice = folder.manifest().tasks, " Delete it, and run rct-jax calibrate again."
+    with reading(path, FORMAT, path, advice) as stored:
+        try:
+            with_thresholds(tasks, _flat(stored["tasks"]))
+        except UserError as error:
+            raise ValueError from error
+        return stored["tasks"]
 
 
 def write_thresholds(folder: RunFolder, tasks: Calibration) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from rct_jax.errors import UserError
-from rct_jax.runtime.parcel import opened
+from rct_jax.runtime.bundle import opened
 from rct_jax.runtime.prefetch import prefetched
 
 Item = TypeVar("Item")
@@ -95,24 +95,24 @@ class Devices:
             lambda x: jax.make_array_from_process_local_data(sharding, x, (self.count, *x.shape[1:])), tree
         )
 
-    def fetch(self, array: jax.Array) -> np.ndarray:
-        """The whole of a split array, on every host."""
+    def fetch(self, tree: Any) -> Any:
+        """The whole of each split array, on every host."""
         if len(self.own) == self.count:
-            return np.asarray(array)
+            return jax.tree.map(np.asarray, tree)
         from jax.experimental.multihost_utils import process_allgather
 
-        return process_allgather(array, tiled=True)
+        return process_allgather(tree, tiled=True)
 
     def stream(
-        self, send: Callable[[Item], Any], run: Callable[[Any], jax.Array], items: Iterable[Item]
-    ) -> Iterator[np.ndarray]:
+        self, send: Callable[[Item], Any], run: Callable[[Any], Any], items: Iterable[Item]
+    ) -> Iterator[Any]:
         """`fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
         refuse_if_forked()
         if self.platform == "cpu" and len(self.own) == self.count:
             # Two at once, so that one has the cores while the other is between kernels.
             starting = threading.Lock()  # or both would compile the same program
 
-            def whole(item: Item) -> np.ndarray:
+            def whole(item: Item) -> Any:
                 sent = send(item)
                 with starting:
                     running = run(sent)
@@ -131,7 +131,7 @@ class Devices:
         """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
 
         Results gain that axis, or are summed over the devices. Nothing else passes between devices.
-        The function gets parcels opened.
+        The function gets bundles opened.
         """
 
         def local(shared: Any, packs: Any) -> Any:

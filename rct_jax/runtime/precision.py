@@ -1,8 +1,6 @@
 """Which precision a device computes natively, and so what `runtime.dtype auto` comes to."""
 
 import logging
-import re
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -25,9 +23,8 @@ def is_ampere_or_later() -> bool:
 
 @cache
 def cpu_flags() -> frozenset[str]:
-    with suppress(OSError):  # only Linux lists them
-        return frozenset(re.findall(r"\b[a-z]\w+", _CPU_INFO.read_text()))
-    return frozenset()
+    """Only Linux lists them."""
+    return frozenset(_CPU_INFO.read_text().split() if _CPU_INFO.exists() else ())
 
 
 def is_native(dtype: str) -> bool:

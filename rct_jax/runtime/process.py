@@ -96,11 +96,8 @@ def lean_schedule() -> dict[str, str | bool]:
 
 
 @contextmanager
-def profiled(folder: str | os.PathLike[str] | None) -> Iterator[None]:
-    """Write a trace for Perfetto or TensorBoard into the folder, if one is given."""
-    if folder is None:
-        yield
-        return
+def profiled(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """Write a trace for Perfetto or TensorBoard into the folder."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0

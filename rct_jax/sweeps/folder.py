@@ -1,72 +1,58 @@
 """A sweep's folder: its definition, which never changes, and its results."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from optuna.trial import FrozenTrial
-from pydantic import TypeAdapter
 
+from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, dump_config
-from rct_jax.config.loading import Presets
-from rct_jax.config.presets import current_presets, first_presets
 from rct_jax.config.roles import changed_settings, settings_with
 from rct_jax.config.section import Role
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path
+from rct_jax.io.atomic import write_text
 from rct_jax.io.output import write_rows
+from rct_jax.io.stored import reading, write_json
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.runs.folder import RunFolder
 from rct_jax.sweeps.space import Space
 from rct_jax.training.job import run_job
 from rct_jax.training.resources import Resources
-from rct_jax.training.scoring import merit
+from rct_jax.training.validation import signed
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
 
 
-def define(config: Config, space: Space, presets: Presets, **options: Any) -> dict[str, Any]:
+def define(config: Config, space: Space, edition: int, **options: Any) -> dict[str, Any]:
     axes = [[name, axis] for name, axis in space.axes.items()]  # a list, since a grid follows their order
     settings = config.model_dump(mode="json")
-    return {"format": FORMAT, **options, "space": axes, "config": settings, "presets": presets}
+    return {"format": FORMAT, **options, "space": axes, "config": settings, "edition": edition}
 
 
-def began_with(stored: Any, where: object) -> tuple[Presets, str | None]:
-    """The presets and the precision of a stored definition. For None, those of a new sweep."""
+def began_with(stored: Any, where: object) -> tuple[int, str | None]:
+    """The edition of the presets and the precision of a stored definition. For None, those of a new sweep."""
     if stored is None:
-        return current_presets(), None
-    with _reading(stored, where):
-        dtype = Config.model_validate(stored["config"]).runtime.dtype
-        return TypeAdapter(Presets).validate_python(stored.get("presets") or first_presets()), dtype
-
-
-@contextmanager
-def _reading(stored: Any, where: object) -> Iterator[None]:
-    try:
-        if stored["format"] > FORMAT:
-            raise UserError(f"{where} is a sweep of format {stored['format']}, which needs a newer rct-jax.")
-        yield
-    except UserError:
-        raise
-    except (KeyError, TypeError, ValueError):
-        raise UserError(f"The definition of {where} is damaged.") from None
+        return migrate.EDITION, None
+    with reading(stored, FORMAT, f"The definition of {where}"):
+        return migrate.edition_of(stored), stored["config"]["runtime"]["dtype"]
 
 
 def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
-    with _reading(stored, where):
-        changed = changed_settings(*(Config.model_validate(d["config"]) for d in (stored, given)))
+    with reading(stored, FORMAT, f"The definition of {where}"):
+        changed = changed_settings(
+            *(Config.model_validate(migrate.settings(one["config"])) for one in (stored, given))
+        )
         changes = [
             change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)
         ] + [
             f"{name} was {stored.get(name)!r} and is now {given[name]!r}"
             for name in given
-            if name not in ("format", "config", "presets") and stored.get(name) != given[name]
+            if name not in ("format", "config", "edition") and stored.get(name) != given[name]
         ]
     if changes:
         raise UserError(f"{where} holds another sweep: {'; '.join(changes)}. Choose another --out.")
@@ -85,10 +71,8 @@ class SweepFolder:
         """None before the sweep has begun."""
         if not (self.path / _DEFINITION).exists():
             return None
-        try:
-            return json.loads((self.path / _DEFINITION).read_bytes()) or {}
-        except ValueError:
-            return {}
+        with reading(self.path / _DEFINITION, FORMAT, f"The definition of {self.path}") as stored:
+            return stored
 
     def check(self, definition: dict[str, Any]) -> None:
         if (stored := self.definition()) is not None:
@@ -100,7 +84,7 @@ class SweepFolder:
         with FileLock(self.path / ".lock"):
             self.check(definition)
             if not (self.path / _DEFINITION).exists():
-                self._write(_DEFINITION, json.dumps(definition, indent=2, ensure_ascii=False) + "\n")
+                write_json(self.path / _DEFINITION, definition)
 
     def write_results(
         self, trials: Sequence[FrozenTrial], best: FrozenTrial | None, config: Config, space: Space
@@ -109,8 +93,8 @@ class SweepFolder:
         if best is not None:
             chosen = dump_config(apply_overrides(config, space.settings(best.params)))
             by = config.train.select_by
-            score = f"{CRITERIA[by]} of {merit(best.values[0], by):.4f}"
-            self._write("best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
+            score = f"{CRITERIA[by]} of {signed(best.values[0], by):.4f}"
+            write_text(self.path / "best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
 
     def train_best(self, number: int, config: Config, resources: Resources) -> Path:
         """Repeat a trial as an ordinary run in best/. That of an earlier best trial is moved aside."""
@@ -121,15 +105,11 @@ class SweepFolder:
                 names = (self.path / f"former-best-{index}" for index in count(1))
                 run.path.rename(next(path for path in names if not path.exists()))
             if not (finished and run.started):
-                self._write(mark.name, str(number))
+                write_text(mark, str(number))
                 with run.claimed(resume=True):
                     run_job(config, run, resources)
-                self._write(mark.name, f"{number} finished")
+                write_text(mark, f"{number} finished")
         return run.path
-
-    def _write(self, name: str, text: str) -> None:
-        with atomic_path(self.path / name) as draft:
-            draft.write_text(text, encoding="utf-8")
 
 
 def _row(trial: FrozenTrial, space: Space) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Who runs which trial, kept in an Optuna storage that any number of workers share.
 
 A sweep of N trials is the study's trials 0 to N-1. Each is created waiting, and a worker takes it with
-the storage's atomic change from waiting to running. Workers count a pulse in the study. When one's pulse
+the storage's atomic change from waiting to running. Workers keep a heartbeat in the study. When one's
 stops, its trials wait again and keep their settings. Finishing is atomic too, so a result is stored once.
 """
 
@@ -26,7 +26,7 @@ _MOST_LOST = 3
 
 class Ledger:
     def __init__(self, storage: BaseStorage, name: str, trials: int, timeout: float) -> None:
-        """`timeout` is the seconds without a pulse after which a worker counts as dead."""
+        """`timeout` is the seconds without a heartbeat after which a worker counts as dead."""
         self._storage, self._trials, self._timeout = storage, trials, timeout
         self.study = optuna.create_study(
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
@@ -51,19 +51,19 @@ class Ledger:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Keep a pulse going. Whatever this worker has not finished at the end waits for another."""
+        """Keep a heartbeat going. Whatever this worker has not finished at the end waits for another."""
         ended = threading.Event()
 
-        def pulse() -> None:
+        def heartbeat() -> None:
             while not ended.wait(self._timeout / 5):
                 try:
-                    self.study.set_user_attr(f"pulse {self._worker}", time.time())
+                    self.study.set_user_attr(f"heartbeat {self._worker}", time.time())
                 except Exception as error:  # the next may get through
-                    log.warning(f"The sweep's storage did not take a pulse: {type(error).__name__}.")
+                    log.warning(f"The sweep's storage did not take a heartbeat: {type(error).__name__}.")
 
         while self._storage.get_n_trials(self._study_id) < self._trials:
             self.study.add_trial(optuna.trial.create_trial(state=TrialState.WAITING))
-        thread = threading.Thread(target=pulse, daemon=True)
+        thread = threading.Thread(target=heartbeat, daemon=True)
         thread.start()
         try:
             yield
@@ -101,12 +101,12 @@ class Ledger:
 
     def _release_abandoned(self) -> None:
         """Silence is timed on this worker's own clock, so the hosts' clocks need not agree."""
-        pulses, now, seen = self.study.user_attrs, time.monotonic(), {}
+        heartbeats, now, seen = self.study.user_attrs, time.monotonic(), {}
         for trial in self.trials():
             worker, lost = trial.user_attrs.get("worker"), trial.user_attrs.get("lost_workers", 0)
             if trial.state != TrialState.RUNNING or worker == self._worker:
                 continue
-            sign = worker, trial.datetime_start, pulses.get(f"pulse {worker}")
+            sign = worker, trial.datetime_start, heartbeats.get(f"heartbeat {worker}")
             before, since = self._seen.get(trial.number, (None, now))
             seen[trial.number] = sign, since if before == sign else now
             if now - seen[trial.number][1] <= self._timeout:

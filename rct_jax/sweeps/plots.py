@@ -1,6 +1,5 @@
 """A sweep's history, and how much each setting mattered."""
 
-import json
 import warnings
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from optuna.trial import TrialState
 
 from rct_jax.io.atomic import atomic_path
+from rct_jax.io.stored import write_json
 
 
 def save_plots(study: optuna.Study, folder: Path, score: str) -> dict[str, float]:
@@ -45,6 +45,5 @@ def save_plots(study: optuna.Study, folder: Path, score: str) -> dict[str, float
     for name, figure in (("history.png", history), ("importance.png", importance)):
         with atomic_path(folder / name) as draft:
             figure.savefig(draft, dpi=110)
-    with atomic_path(folder / "importance.json") as draft:
-        draft.write_text(json.dumps(shares, indent=2) + "\n")
+    write_json(folder / "importance.json", shares)
     return shares

@@ -88,6 +88,9 @@ class Space:
             point[name] = _choice(list(axis)[place])
         return point
 
+    def varies(self, *prefixes: str) -> bool:
+        return any(name.startswith(prefixes) for name in self.axes)
+
     def suggest(self, trial: optuna.Trial) -> dict[str, Any]:
         for name, axis in self.axes.items():
             if isinstance(axis, list):

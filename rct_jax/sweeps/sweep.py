@@ -15,9 +15,11 @@ from filelock import FileLock
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
+from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.roles import anchored
 from rct_jax.data.lexicon import lexicon_of
+from rct_jax.encoders.encoder import frozen_prefixes
 from rct_jax.errors import TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.model.spec import ModelSpec
@@ -32,9 +34,8 @@ from rct_jax.sweeps.space import Space
 from rct_jax.sweeps.storage import open_database, open_journal, stored_definition
 from rct_jax.sweeps.worker import Worker, trial_config
 from rct_jax.training.objective import class_weights
-from rct_jax.training.optimizer import trainable
 from rct_jax.training.resources import Resources
-from rct_jax.training.scoring import UNPREDICTED, merit
+from rct_jax.training.validation import UNPREDICTED, signed
 
 log = logging.getLogger(__name__)
 
@@ -99,8 +100,8 @@ def sweep(
     database, stored = open_database(storage) if storage else None, folder.definition()
     if database and stored is None:
         stored = stored_definition(database, folder.path.name)
-    presets, dtype = began_with(stored, folder.path)
-    base = settled(anchored(load_config(config, settings, presets)), dtype)
+    edition, dtype = began_with(stored, folder.path)
+    base = settled(anchored(load_config(config, settings, edition)), dtype)
     search = search or ("tpe" if axes.size is None else "grid")
     prune = search != "grid" if prune is None else prune
     _check(
@@ -117,7 +118,7 @@ def sweep(
         log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
         trials = min(trials, axes.size)
     definition = define(
-        base, axes, presets, search=search, prune=prune, seed=seed, seeds=seeds, database=storage is not None
+        base, axes, edition, search=search, prune=prune, seed=seed, seeds=seeds, database=storage is not None
     )
     folder.check(definition)
     resources = Resources(Devices.local())
@@ -164,12 +165,12 @@ def sweep(
     importance = save_plots(
         ledger.study, folder.path, f"{'minus the ' * (by == 'loss')}mean dev {CRITERIA[by]}"
     )
-    f1 = best.user_attrs.get("f1", value)  # a trial that was stored without it was valued by it
+    f1 = migrate.trial_f1(best.user_attrs, value)
     chosen, run = axes.settings(best.params), None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
         run = folder.train_best(best.number, trial_config(base, chosen, folder.path), resources)
-    return SweepResult(folder.path, best.number, f1, chosen, by, merit(value, by), run, importance)
+    return SweepResult(folder.path, best.number, f1, chosen, by, signed(value, by), run, importance)
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:
@@ -200,18 +201,16 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
 
 def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> None:
     """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
-    if not any(name.startswith(("data.", "tasks", "knowledge.", "distill.")) for name in space.axes):
+    if not space.varies("data.", "tasks", "knowledge.", "distill."):
         dataset = resources.dataset(config)
         class_weights(dataset.train.labels, dataset.tasks, config.train)
-    if not {"model.variant", "model.lexicon"} & space.axes.keys():
+    if not space.varies("model.variant", "model.lexicon"):
         lexicon_of(config.model)
-    if config.distill.teacher is None and not any(
-        name.startswith(("model.encoder", "model.ignore")) for name in space.axes
-    ):
+    if config.distill.teacher is None and not space.varies("model.encoder", "model.ignore"):
         encoder = resources.encoder(config).spec
         if "train.frozen_layers" not in space.axes:
-            trainable((), config.train.frozen_layers, encoder)
-        if not any(name.startswith("model.") for name in space.axes):
+            frozen_prefixes(encoder, config.train.frozen_layers)
+        if not space.varies("model."):
             ModelSpec(config.model, encoder, (), False)
 
 

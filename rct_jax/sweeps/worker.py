@@ -5,7 +5,7 @@ import logging
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -20,22 +20,22 @@ from optuna.trial import TrialState
 from rct_jax.config import Config, apply_overrides, dump_config
 from rct_jax.errors import Interrupted, TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
-from rct_jax.runtime.metrics_log import MetricsLog
+from rct_jax.runtime.metrics_log import MetricsLog, tracked
 from rct_jax.runtime.precision import settled
+from rct_jax.runtime.signals import deferred_signals
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.space import Space
 from rct_jax.training.api import with_source_encoder
 from rct_jax.training.features import with_feature_cache
 from rct_jax.training.loop import fit
 from rct_jax.training.resources import Resources
-from rct_jax.training.scoring import mean_score, merit
-from rct_jax.training.stopping import deferred_signals
 from rct_jax.training.trial import Event, Trial
+from rct_jax.training.validation import mean_score, signed
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
-_MOST_DOUBTS = 3
+_MOST_ERRORS = 3
 
 
 @dataclass
@@ -44,6 +44,7 @@ class Repeats:
 
     number: int
     runs: list[Trial] = field(default_factory=list)
+    configs: list[Config] = field(default_factory=list)
     stopped: bool = False
 
     @property
@@ -65,7 +66,7 @@ class Worker:
     ) -> None:
         self._ledger, self._config, self._space, self._seeds = ledger, config, space, seeds
         self._sampler, self._resources, self._folder = sampler, resources, folder
-        self._doubts: dict[int, str] = {}
+        self._pending_errors: dict[int, str] = {}
 
     def run(self, together: int, publish: Callable[[], object]) -> None:
         """It stays until every trial has ended, since another worker may die and leave its trial behind."""
@@ -79,12 +80,12 @@ class Worker:
                 if taken:
                     publish()  # so that they show as running
                 self._train([trial for trial in taken if trial], together, signals)
-                if len(self._doubts) >= _MOST_DOUBTS:
+                if len(self._pending_errors) >= _MOST_ERRORS:
                     self._give_up()
                 if taken:
                     publish()
                 else:
-                    self._settle_doubts()
+                    self._fail_pending()
                     time.sleep(_POLL_SECONDS)
 
     def _prepare(self, number: int, trial_id: int) -> Repeats | None:
@@ -100,31 +101,23 @@ class Worker:
                 prune = partial(self._prune, trial, None if trial.runs else handle, count(1))
                 name = f"Trial {number}{f', seed {seed}' * bool(self._seeds)}: "
                 metrics = MetricsLog(folder / "metrics.jsonl")
-                trial.runs.append(
-                    Trial(own, self._resources.model(own), self._resources, metrics, [prune], name)
-                )
+                model = self._resources.model(own)
+                trial.runs.append(Trial(self._resources.setup(own, model), model, metrics, [prune], name))
+                trial.configs.append(own)
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / "config.yaml").write_text(dump_config(own), encoding="utf-8")
         except Exception as error:
-            self._blame(number, error)
+            self._note_error(number, error)
             return None
         self._check_rows(config)
         return trial
 
     def _check_rows(self, config: Config) -> None:
         """Scores on other rows could not be compared with those that the study holds."""
-        varied = {
-            name: value
-            for name, value in config.model_dump().items()
-            if name in ("data", "tasks", "knowledge")
-        }
-        own = [
-            repr(varied[section])
-            for section in varied
-            if any(n.startswith(section) for n in self._space.axes)
-        ]
+        sections = config.model_dump(include={"data", "tasks", "knowledge"})
+        varied = [repr(values) for section, values in sections.items() if self._space.varies(section)]
         dataset = self._resources.dataset(config)
-        name = hashlib.sha256(repr((own, dataset.knowledge, config.distill)).encode()).hexdigest()[:16]
+        name = hashlib.sha256(repr((varied, dataset.knowledge, config.distill)).encode()).hexdigest()[:16]
         digests = {split: digest for split, digest in dataset.fingerprints().items() if split != "test"}
         if self._ledger.agreed(f"rows {name}", digests) != digests:
             raise UserError(f"The training or dev rows have changed since the sweep in {self._folder} began.")
@@ -139,7 +132,7 @@ class Worker:
             by, behind = self._config.train.select_by, True
             with suppress(UpdateFinishedTrialError):
                 if self._ledger.holds(trial.number):
-                    handle.report(merit(mean_score(event.metrics["tasks"], by), by), next(counts))
+                    handle.report(signed(mean_score(event.metrics["tasks"], by), by), next(counts))
                     behind = handle.should_prune()
             trial.stopped = behind and not trial.runs[0].completed
         if trial.stopped:
@@ -147,20 +140,24 @@ class Worker:
 
     def _train(self, trials: list[Repeats], together: int, signals: list[int]) -> None:
         while trials:
-            waiting = [(trial, run) for trial in trials for run in trial.runs if not run.ended]
-            group = [(trial, run) for trial, run in waiting if run.program == waiting[0][1].program][
-                :together
+            waiting = [
+                (trial, run, config)
+                for trial in trials
+                for run, config in zip(trial.runs, trial.configs, strict=True)
+                if not run.ended
             ]
-            runs, failed = [run for _, run in group], []
+            group, failed = [one for one in waiting if one[1].group == waiting[0][1].group][:together], []
             try:
-                fit(runs, self._resources.devices, signals, places=together if len(runs) > 1 else 1)
+                with ExitStack() as stack:
+                    runs = [run for _, run, _ in group]
+                    for _, run, config in group:
+                        stack.enter_context(tracked(run.metrics, config))
+                    fit(runs, self._resources.devices, signals, places=together if len(runs) > 1 else 1)
             except Exception as error:  # such as a device out of memory
-                failed = list(dict.fromkeys(trial.number for trial, _ in group if not trial.ended))
+                failed = list(dict.fromkeys(trial.number for trial, *_ in group if not trial.ended))
                 for number in failed:
-                    self._blame(number, error)
+                    self._note_error(number, error)
             finally:
-                for run in runs:
-                    del run.state, run.frozen  # or the devices would hold them until a garbage collection
                 for trial in trials:
                     if trial.ended and self._ledger.holds(trial.number):
                         self._record(trial)
@@ -169,7 +166,7 @@ class Worker:
                 _check_signals(signals)
 
     def _record(self, trial: Repeats) -> None:
-        self._settle_doubts()
+        self._fail_pending()
         if error := next((run.error for run in trial.runs if run.error), None):
             return self._fail(trial.number, error)
         by, ended = self._config.train.select_by, [run.progress for run in trial.runs if run.ended]
@@ -177,28 +174,28 @@ class Worker:
         scores, f1 = np.array([(at.best_score, at.best_f1) for at in ended], float).T
         facts = {"steps": ended[0].step, "f1": float(f1.mean()), "unpredicted": ended[0].unpredicted}
         spread = {"spread": float(scores.std(ddof=1))} if len(ended) > 1 else {}
-        self._ledger.finish(trial.number, state, merit(float(scores.mean()), by), **facts, **spread)
+        self._ledger.finish(trial.number, state, signed(float(scores.mean()), by), **facts, **spread)
         log.info(f"Trial {trial.number} {state.name.lower()}: mean dev {CRITERIA[by]} {scores.mean():.4f}")
 
-    def _blame(self, number: int, error: Exception) -> None:
+    def _note_error(self, number: int, error: Exception) -> None:
         """A full disk or GPU would fail every trial, so such an error waits until another has run."""
         known = isinstance(error, UserError)
         message = str(error) if known else f"{type(error).__name__}: {str(error)[:300]}"
         if (known and not isinstance(error.__context__, OSError)) or self._ledger.was_handed_back(number):
             self._fail(number, message)
         else:
-            self._doubts[number] = message
+            self._pending_errors[number] = message
 
-    def _settle_doubts(self) -> None:
-        while self._doubts:
-            self._fail(*self._doubts.popitem())
+    def _fail_pending(self) -> None:
+        while self._pending_errors:
+            self._fail(*self._pending_errors.popitem())
 
     def _give_up(self) -> NoReturn:
-        for number in self._doubts:
+        for number in self._pending_errors:
             self._ledger.finish(number, TrialState.WAITING, None, handed_back=True)
         raise TrainingError(
-            f"{len(self._doubts)} trials in a row failed on this worker, and have been handed back for one "
-            f"more try. The last error: {self._doubts.popitem()[1]}"
+            f"{len(self._pending_errors)} trials in a row failed on this worker, and have been handed "
+            f"back for one more try. The last error: {self._pending_errors.popitem()[1]}"
         )
 
     def _fail(self, number: int, message: str) -> None:

@@ -5,8 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rct_jax.config import Config, apply_overrides, load_config
-from rct_jax.config.loading import Presets
+from rct_jax.config import Config, apply_overrides, load_config, underscored
 from rct_jax.config.roles import anchored, not_inherited
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import Splits, make_splits
@@ -14,6 +13,7 @@ from rct_jax.errors import UserError
 from rct_jax.io.memory import Named
 from rct_jax.io.tables import Source
 from rct_jax.knowledge import for_data
+from rct_jax.migrate import EDITION
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
 from rct_jax.runtime.devices import Devices
@@ -61,7 +61,7 @@ def train(
         raise UserError("To resume a run, name its folder with --out.")
     if hosts.several() and out is None:
         raise UserError("Several processes need --out: a folder that they can all reach.")
-    start = {name.replace("-", "_"): value for name, value in (settings or {}).items()}.get("train.init_from")
+    start = underscored(settings).get("train.init_from")
     if config is None and resume and out is not None and RunFolder(out).started:
         config = RunFolder(out).config()
     elif config is None and start:
@@ -71,7 +71,7 @@ def train(
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
     files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
-    resolved = load_config(config, overrides, _stored_presets(out, resume))
+    resolved = load_config(config, overrides, _edition(out, resume))
     splits = None
     if len(files) < len(given):
         resolved, splits = _from_memory(resolved, given, overrides)
@@ -103,11 +103,11 @@ def distill(
         settings: Changes to them.
         options: Further arguments of `train`.
     """
-    folder, settings = RunFolder(teacher), {k.replace("-", "_"): v for k, v in (settings or {}).items()}
+    folder, settings = RunFolder(teacher), underscored(settings)
     folder.manifest()
     student = folder.config()
     if config is not None:
-        other = load_config(config, stored=_stored_presets(options.get("out"), options.get("resume", False)))
+        other = load_config(config, edition=_edition(options.get("out"), options.get("resume", False)))
         student = student.model_copy(
             update={"model": other.model, "train": other.train, "distill": other.distill}
         )
@@ -147,8 +147,8 @@ def with_source_encoder(config: Config, started: Config | None = None) -> Config
     return apply_overrides(config, {"model.encoder": source.encoder, "model.lowercase": source.lowercase})
 
 
-def _stored_presets(out: Location | None, resume: bool) -> Presets | None:
-    return RunFolder(out).presets() if resume and out is not None else None
+def _edition(out: Location | None, resume: bool) -> int:
+    return RunFolder(out).edition() if resume and out is not None else EDITION
 
 
 def _from_memory(

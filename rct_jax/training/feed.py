@@ -5,7 +5,8 @@ import numpy as np
 from jaxtyping import Int
 
 from rct_jax.config import TrainConfig
-from rct_jax.nn.batching import FINE, Batch, Batcher, Shape
+from rct_jax.nn.batching import Batch, Batcher
+from rct_jax.nn.buckets import Bucket
 from rct_jax.nn.planning import plan_batches
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.loss import Targets, targets_for
@@ -30,11 +31,11 @@ def _plan(
     return np.concatenate(epochs)[:steps].reshape(steps, devices, train.micro_batches, -1).astype(np.int32)
 
 
-def usual_shape(batcher: Batcher, train: TrainConfig, devices: Devices) -> Shape:
-    """A shape that follows from the rows alone, so that runs with other seeds share their program."""
+def usual_bucket(batcher: Batcher, train: TrainConfig, devices: Devices) -> Bucket:
+    """One that follows from the rows alone, so that runs with other seeds share their program."""
     epoch = _epoch_steps(batcher, train)
     steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
-    return batcher.shape(_plan(batcher, train, devices.count, 0, steps), FINE)
+    return batcher.bucket(_plan(batcher, train, devices.count, 0, steps))
 
 
 class Feed:
@@ -44,17 +45,18 @@ class Feed:
         objective: Objective,
         train: TrainConfig,
         devices: Devices,
-        shape: Shape | None = None,
+        bucket: Bucket | None = None,
     ) -> None:
-        """It takes the shape that is offered, unless one of its batches does not fit that."""
+        """It takes the bucket that is offered, unless one of its batches does not fit that."""
         self._batcher, self._objective, self._devices, self._train = batcher, objective, devices, train
         self._has_knowledge = batcher.lengths[:, 1] > 0
         self.epoch_steps = _epoch_steps(batcher, train)
         self.total_steps = min(train.epochs * self.epoch_steps, train.max_steps or 2**31 - 1)
         self._scored_every = train.evaluate_every or self.epoch_steps
-        # The whole run is planned now, so that one shape, and so one program, serves every step.
+        # The whole run is planned now, so that one bucket, and so one program, serves every step.
         self.rows = _plan(batcher, train, devices.count, train.seed, self.total_steps)
-        self.shape = shape if shape and batcher.fits(self.rows, shape) else batcher.shape(self.rows, FINE)
+        packs = batcher.lengths[self.rows.reshape(-1, self.rows.shape[-1])]
+        self.bucket = bucket if bucket and all(map(bucket.holds, packs)) else batcher.bucket(self.rows)
 
     def is_scored(self, step: int) -> bool:
         """Whether the dev split is scored after so many steps."""
@@ -64,4 +66,4 @@ class Feed:
         """This process's share of a batch."""
         rows, own = self.rows[step], self._devices.own
         targets = targets_for(rows, self._objective, self._has_knowledge, self._train)
-        return self._batcher.build(rows[own], self.shape), jax.tree.map(lambda array: array[own], targets)
+        return self._batcher.build(rows[own], self.bucket), jax.tree.map(lambda array: array[own], targets)

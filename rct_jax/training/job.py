@@ -16,8 +16,9 @@ from rct_jax.rct import Origin, read_model
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
-from rct_jax.runtime.metrics_log import check_trackers
+from rct_jax.runtime.metrics_log import check_trackers, tracked
 from rct_jax.runtime.precision import settled
+from rct_jax.runtime.signals import deferred_signals
 from rct_jax.training.dataset import Dataset
 from rct_jax.training.loop import fit
 from rct_jax.training.loss import Loss, default_loss, name_of
@@ -25,9 +26,8 @@ from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
 from rct_jax.training.resume import check_data, check_resumable, note_new_test, without_new_answers
 from rct_jax.training.run import Run
-from rct_jax.training.scoring import UNPREDICTED
-from rct_jax.training.stopping import deferred_signals
 from rct_jax.training.trial import Callback
+from rct_jax.training.validation import UNPREDICTED
 
 log = logging.getLogger(__name__)
 
@@ -64,31 +64,28 @@ def run_job(
 ) -> TrainResult:
     """Train into a claimed folder, from its last checkpoint if it has one."""
     check_trackers(config.runtime.trackers)
-    config, devices = (
-        settled(config, folder.config().runtime.dtype if folder.started else None),
-        resources.devices,
-    )
-    run = _set_up(config, folder, resources, name_of(loss), callbacks)
+    config = settled(config, folder.config().runtime.dtype if folder.started else None)
+    run, devices = _set_up(config, folder, resources, name_of(loss), callbacks), resources.devices
     del resources  # and with it the host's copy of the encoder
-    at, scorer, spec = run.progress, run.scorer, run.spec
+    at = run.progress
     if run.out_of_patience:
         log.warning("This run has stopped early. To train on, add --train.patience null.")
     if not run.ended:
-        with deferred_signals() as signals:
+        with deferred_signals() as signals, tracked(folder.metrics, config, at.step):
             if stop := fit([run], devices, signals, loss):
                 advice = f"To go on, add --out {folder.path} --resume."
                 raise Interrupted(f"Stopped and saved at step {at.step}. {advice}", stop)
-    del run.state, run.frozen  # their memory is free for the best weights
-    assert at.best_step is not None and at.best_score is not None
+    assert at.best_step is not None and at.best_f1 is not None
     if at.unpredicted:
         log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
     test = None
-    if scorer.has_test:
-        scored = scorer.test(folder.weights(spec))
+    if run.validator.dataset.test.labels.known.any():
+        scored = run.validator.test(folder.weights(run.spec), config.train.select_on)
         test = report(scored)
         folder.write_test(scored, test)
-    f1 = at.best_score if at.best_f1 is None else at.best_f1
-    return TrainResult(folder.path, at.step, at.best_step, f1, test, config.train.select_by, at.best_score)
+    return TrainResult(
+        folder.path, at.step, at.best_step, at.best_f1, test, config.train.select_by, at.best_score
+    )
 
 
 def _set_up(
@@ -113,7 +110,7 @@ def _set_up(
         raise UserError(f"Cannot resume {folder.path}: it has lost its checkpoints. Choose another --out.")
     model = resources.model(supplied) if saved is None else read_model(folder, saved.arrays["params"])
     model.origin = Origin(config, sources_of(dataset.train.rows) if dataset.knowledge else [])
-    run = Run(supplied, model, resources, folder, callbacks)
+    run = Run(resources.setup(supplied, model), model, folder, callbacks)
     if saved is not None:
         log.info(f"Resuming at step {saved.progress['step']}.")
         run.restore(saved)

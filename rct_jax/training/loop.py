@@ -1,117 +1,93 @@
 """The training loop, over one trial or over several as one program under vmap."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import jax
-import numpy as np
 
-from rct_jax.nn.batching import Batch
-from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import stacked
 from rct_jax.runtime import hosts
 from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.metrics_log import tracked
 from rct_jax.runtime.prefetch import prefetched
 from rct_jax.runtime.process import release_freed_memory
 from rct_jax.runtime.progress import progress
-from rct_jax.training.loss import Loss, Targets, default_loss
-from rct_jax.training.step import StepReport, make_step, state_shardings
+from rct_jax.training.loss import Loss, default_loss
+from rct_jax.training.state import TrainState
+from rct_jax.training.step import StepReport, make_step
 from rct_jax.training.trial import Trial
 
 
 def fit(
     trials: Sequence[Trial], devices: Devices, signals: list[int], loss: Loss = default_loss, places: int = 1
 ) -> int:
-    """Train trials of one program until each has ended, or a signal comes. The result is its number, or 0."""
-    first, trainer = trials[0], Trainer(trials, devices, loss, places)
-    feed, train, start = first.feed, first.config.train, first.progress.step
-    with ExitStack() as stack:
-        for trial in trials:
-            trial.metrics.rewind(trial.progress.metrics_size)
-            stack.enter_context(tracked(trial.metrics, trial.config, start))
-        show = stack.enter_context(progress("Training", feed.total_steps, start))
-        for step, (batch, targets) in enumerate(trainer.batches(start), start + 1):
-            trainer.step(batch, targets)
+    """Train trials of one program until each has ended, or a signal comes. The result is its number, or 0.
+
+    Spare `places` get copies of the last trial, which costs less than a new program.
+    """
+    first, spare = trials[0], places - len(trials)
+    train, feed, start, members = (
+        first.train,
+        first.feed,
+        first.progress.step,
+        [*trials, *[trials[-1]] * spare],
+    )
+    program = first.program._replace(shard_optimizer=False) if places > 1 else first.program
+    train_step = make_step(program, devices, loss, places > 1)
+    state = _joined_state(trials, spare)
+    state = devices.place(state, state.shardings(devices, program.shard_optimizer))
+    hyper = devices.replicate(_joined([trial.hyper for trial in members], axis=0))
+
+    def send(step: int) -> Any:
+        return devices.split(_joined([trial.feed.on_host(step) for trial in members], axis=1))
+
+    def running() -> list[Trial]:
+        return [trial for trial in trials if not trial.ended]
+
+    def hand_over(reports: list[StepReport], leave: int = 0) -> None:
+        while len(reports) > leave:
+            report = jax.device_get(reports.pop(0))
+            for trial in running():
+                trial.record(report, state)
+
+    reports: list[StepReport] = []
+    with progress("Training", feed.total_steps, start) as show:
+        for step, (batch, targets) in enumerate(prefetched(send, range(start, feed.total_steps)), start + 1):
+            state, report = train_step(state, hyper, batch, targets)
+            reports.append(report)
+            hand_over(reports, leave=1)  # a step late, so that the device never waits for the host
+            show(step, first.note)
             if step == start + 1:
                 release_freed_memory()
-            trainer.report(leave=1)  # a step late, so that the device never waits for the host
-            show(step, first.note)
-            stop = trainer.agreed(signals, ask=step % train.log_every == 0)
-            if feed.is_scored(step) or any(trial.stopping and not trial.ended for trial in trials):
-                trainer.each(lambda trial: trial.evaluate())
-                stop = stop or trainer.agreed(signals)
-            elif stop or (train.checkpoint_every and step % train.checkpoint_every == 0):
-                trainer.each(lambda trial: trial.save())
-            if stop or all(trial.ended for trial in trials):
+            stop = _agreed(signals, state, ask=step % train.log_every == 0)
+            scores = feed.is_scored(step) or any(trial.stopping for trial in running())
+            if scores or stop or (train.checkpoint_every and step % train.checkpoint_every == 0):
+                hand_over(reports)
+                for trial in running():
+                    trial.evaluate(state) if scores else trial.save(state)
+                stop = stop or _agreed(signals, state, ask=scores)
+            if stop or not running():
                 return stop
-        trainer.each(lambda trial: trial.evaluate())  # resumed with fewer steps than it had taken
+        for trial in running():  # resumed with fewer steps than it had taken
+            trial.evaluate(state)
     return 0
 
 
-class Trainer:
-    """The trials' state on the devices. Spare `places` get copies, which costs less than a new program."""
+def _joined_state(trials: Sequence[Trial], spare: int) -> TrainState:
+    alone = len(trials) + spare == 1
+    states = [trial.begin(None if alone else place) for place, trial in enumerate(trials)]
+    return TrainState.stack(states + states[-1:] * spare)
 
-    def __init__(self, trials: Sequence[Trial], devices: Devices, loss: Loss, places: int) -> None:
-        first, self._trials, self._devices = trials[0], trials, devices
-        self._members = [*trials, *[trials[-1]] * (places - len(trials))]
-        runtime, frozen_layers = first.config.runtime, first.config.train.frozen_layers
-        sharded = runtime.shard_optimizer and places == 1
-        state = self._stack(lambda trial: trial.state())
-        self._state = devices.place(state, state_shardings(state, devices, sharded))
-        self._frozen, self._hyper = devices.replicate((first.frozen, self._stack(lambda trial: trial.hyper)))
-        for index, trial in enumerate(trials):
-            trial.state, trial.frozen = partial(self._state_of, index), self._frozen
-        compute = Compute.of(runtime)
-        self._step = make_step(
-            first.spec.structure(), compute, devices, frozen_layers, loss, sharded, places > 1
-        )
-        self._running: list[StepReport] = []
 
-    def batches(self, start: int) -> Iterator[tuple[Batch, Targets]]:
-        def send(step: int) -> tuple[Batch, Targets]:
-            return self._devices.split(self._stack(lambda trial: trial.feed.on_host(step), axis=1))
+def _joined(parts: Sequence[Any], axis: int) -> Any:
+    return parts[0] if len(parts) == 1 else stacked(parts, axis)
 
-        return prefetched(send, range(start, self._trials[0].feed.total_steps))
 
-    def step(self, batch: Batch, targets: Targets) -> None:
-        self._state, report = self._step(self._state, self._frozen, self._hyper, batch, targets)
-        self._running.append(report)
-
-    def report(self, leave: int = 0) -> None:
-        """Hand the trials their steps' reports, but for the last few."""
-        while len(self._running) > leave:
-            report = jax.device_get(self._running.pop(0))
-            for index, trial in enumerate(self._trials):
-                if not trial.ended:
-                    trial.record(self._own(report, index))
-
-    def each(self, action: Callable[[Trial], None]) -> None:
-        """Act on every trial that has not ended, once it has heard of every step."""
-        self.report()
-        for trial in self._trials:
-            if not trial.ended:
-                action(trial)
-
-    def agreed(self, signals: list[int], ask: bool = True) -> int:
-        """The signal, or 0. Processes must stop at the same step, and to `ask` them all takes a wait."""
-        own = signals[0] if signals else 0
-        if len(self._devices.own) == self._devices.count:
-            return own
-        if not ask:
-            return 0
-        jax.block_until_ready(self._state)  # two exchanges at once can wait on each other for ever
-        return int(hosts.from_all(own).max())
-
-    def _stack(self, part: Callable[[Trial], Any], axis: int = 0) -> Any:
-        parts = list(map(part, self._members))
-        return parts[0] if len(parts) == 1 else stacked(parts, axis)
-
-    def _own(self, tree: Any, index: int) -> Any:
-        """Sliced on the host, where that compiles nothing."""
-        return tree if len(self._members) == 1 else jax.tree.map(lambda x: np.asarray(x)[index], tree)
-
-    def _state_of(self, index: int) -> Any:
-        return self._own(self._state, index)
+def _agreed(signals: list[int], state: TrainState, ask: bool) -> int:
+    """The signal, or 0. Processes must stop at the same step, and to `ask` them all takes a wait."""
+    received = signals[0] if signals else 0
+    if not hosts.several():
+        return received
+    if not ask:
+        return 0
+    jax.block_until_ready(state)  # two exchanges at once can wait on each other for ever
+    return int(hosts.from_all(received).max())

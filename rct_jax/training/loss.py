@@ -12,7 +12,7 @@ from rct_jax.config import TrainConfig
 from rct_jax.errors import UserError
 from rct_jax.model.heads import Logits
 from rct_jax.model.network import Network, Output
-from rct_jax.nn.batching import Rows
+from rct_jax.nn.buckets import Rows
 from rct_jax.schema import Task, label_slices
 from rct_jax.training.objective import Objective
 

@@ -7,11 +7,12 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
+from flax import nnx
+
 from rct_jax.config import Config
 from rct_jax.data.splits import Splits, load_splits
 from rct_jax.data.tokens import Tally
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
-from rct_jax.inference.forward import Forward
 from rct_jax.model.initial import initial_weights
 from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
 from rct_jax.nn.compute import Compute
@@ -23,11 +24,13 @@ from rct_jax.schema import Task
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
-from rct_jax.training.feed import Feed, usual_shape
+from rct_jax.training.feed import Feed, usual_bucket
 from rct_jax.training.inherit import encoder_of, inherited
-from rct_jax.training.objective import objective_of, prior_logits
-from rct_jax.training.scoring import Scorer
+from rct_jax.training.objective import Objective, objective_of, prior_logits
+from rct_jax.training.step import Program
 from rct_jax.training.teacher import Teacher
+from rct_jax.training.trial import Setup
+from rct_jax.training.validation import Validator, check_criterion
 
 log = logging.getLogger(__name__)
 
@@ -96,43 +99,46 @@ class Resources:
         first = self._once(
             "model",
             (config.model.structure(), dataset.tasks, dataset.knowledge, config.train.init_from),
-            lambda: new_model(self.encoder(config), config.model, dataset.tasks, dataset.knowledge, 0),
+            lambda: new_model(
+                self.encoder(config), config.model, dataset.tasks, dataset.knowledge, nnx.Rngs(0)
+            ),
         )
         spec = replace(first.spec, config=config.model)
         pretrained = {
             name: value for name, value in first.params.items() if name.startswith(("encoder.", "query."))
         }
-        params = initial_weights(spec, pretrained, config.train.seed)
+        params = initial_weights(spec, pretrained, nnx.Rngs(config.train.seed))
         if config.train.prior_bias:
             params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
         model, source = RCT(spec, first.vocabulary, params), self.source(config)
         return assign(model, inherited(source, model)) if source else model
 
-    def feed(self, config: Config, model: RCT) -> Feed:
-        train, dataset, teacher, rows = (
-            config.train,
-            self.dataset(config),
-            self.teacher(config),
-            data_key(config),
+    def setup(self, config: Config, model: RCT) -> Setup:
+        """Where a config is taken apart, so that the loop and the step need none."""
+        train, dataset, compute = config.train, self.dataset(config), Compute.of(config.runtime)
+        check_criterion(dataset, train.select_by)
+        (table, features), (dev, dev_features), (test, _) = self._inputs(config, model)
+        batcher = Batcher(table, model.geometry, features)
+        key = data_key(config), config.model.structure(), train.batch_size, train.micro_batches
+        bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
+        return Setup(
+            train,
+            Program(model.spec.structure(), compute, train.frozen_layers, config.runtime.shard_optimizer),
+            Feed(batcher, self._objective(config), train, self.devices, bucket),
+            Validator(model.spec, compute, self.devices, dataset, dev, test, dev_features),
+            (data_key(config), config.distill.inherit_weights, train.init_from, train.feature_cache),
         )
-        table, features = self._inputs(config, model)[0]
-        labels = dataset.train.labels
-        if teacher:
-            scores = self._once(
-                "scores", rows, lambda: teacher.scores(dataset.train.rows, config, self.devices)
-            )
-            labels = teacher.targets(labels, scores, config.distill.teacher_weight)
-        emphasis = self._once("emphasis", rows, lambda: debiasing_weights(dataset)) if train.debias else None
-        batcher = Batcher(table, config.model, len(dataset.tasks), features)
-        key = rows, config.model.structure(), train.batch_size, train.micro_batches
-        shape = self._once("shape", key, lambda: usual_shape(batcher, train, self.devices))
-        return Feed(batcher, objective_of(labels, dataset.tasks, train, emphasis), train, self.devices, shape)
 
-    def scorer(self, config: Config, model: RCT) -> Scorer:
-        _, (dev, features), (test, _) = self._inputs(config, model)
-        frozen = None if features is None else config.train.frozen_layers
-        forward = Forward(model.spec, Compute.of(config.runtime), self.devices, frozen)
-        return Scorer(config, forward, self.dataset(config), dev, test, features)
+    def _objective(self, config: Config) -> Objective:
+        dataset, teacher, key = self.dataset(config), self.teacher(config), data_key(config)
+        rows, labels = dataset.train
+        if teacher:
+            scores = self._once("scores", key, lambda: teacher.scores(rows, config, self.devices))
+            labels = teacher.targets(labels, scores, config.distill.teacher_weight)
+        emphasis = (
+            self._once("emphasis", key, lambda: debiasing_weights(dataset)) if config.train.debias else None
+        )
+        return objective_of(labels, dataset.tasks, config.train, emphasis)
 
     def _inputs(self, config: Config, model: RCT) -> list[tuple[Tokenized, Features | None]]:
         """Each split's tokens, and their frozen features if those are cached."""

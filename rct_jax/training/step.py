@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
+from rct_jax.encoders.encoder import frozen_prefixes
 from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.batching import Batch
@@ -19,7 +20,8 @@ from rct_jax.nn.params import Params, assign, params_of
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import lean_schedule
 from rct_jax.training.loss import Loss, Measures, Targets, default_loss, measure
-from rct_jax.training.optimizer import Hyper, TrainState, schedule, trainable, update
+from rct_jax.training.optimizer import Hyper, parameter_groups, schedule, update
+from rct_jax.training.state import TrainState
 
 
 class StepReport(NamedTuple):
@@ -28,31 +30,30 @@ class StepReport(NamedTuple):
     learning_rate: Float[Array, ""]
 
 
-Step = Callable[[TrainState, Params, Hyper, Batch, Targets], tuple[TrainState, StepReport]]
-"""Takes the state, the frozen weights, and packs with the leading axes (devices, parts)."""
+Step = Callable[[TrainState, Hyper, Batch, Targets], tuple[TrainState, StepReport]]
+"""Its packs have the leading axes (devices, parts)."""
 
 
-def state_shardings(state: TrainState, devices: Devices, shard_optimizer: bool) -> TrainState:
-    whole = dict.fromkeys(state.params, devices.whole)
-    moments = (
-        {name: devices.sliced(x.shape) for name, x in state.params.items()} if shard_optimizer else whole
-    )
-    return TrainState(devices.whole, whole, moments, moments)
+class Program(NamedTuple):
+    """What a step is compiled for, beside its bucket."""
+
+    spec: ModelSpec
+    compute: Compute
+    frozen_layers: int | None = None
+    shard_optimizer: bool = False
+
+    def start(self, weights: Params) -> TrainState:
+        prefixes = frozen_prefixes(self.spec.encoder, self.frozen_layers)
+        return TrainState.start(weights, tuple(f"encoder.{prefix}" for prefix in prefixes))
 
 
 @lru_cache(maxsize=16)
-def make_step(
-    spec: ModelSpec,
-    compute: Compute,
-    devices: Devices,
-    frozen_layers: int | None = None,
-    loss: Loss = default_loss,
-    shard_optimizer: bool = False,
-    stacked: bool = False,
-) -> Step:
+def make_step(program: Program, devices: Devices, loss: Loss = default_loss, stacked: bool = False) -> Step:
     """A `stacked` step takes several trials: on the first axis of state and hyper, the second of packs."""
+    spec, compute, frozen_layers, shard_optimizer = program
     if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
         compute = replace(compute, attention="fused")
+    groups = parameter_groups(Network(spec, compute))
 
     def gradients(
         shared: tuple[Params, Params, Hyper, Int[Array, ""]], batch: Batch, targets: Targets
@@ -62,8 +63,9 @@ def make_step(
 
         @partial(jax.grad, has_aux=True)
         def of_pack(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Measures]:
-            model = assign(Network(spec, compute, frozen_layers), params | frozen)
-            measures = measure(model, model(pack[0], intermediates=True, dropout=dropout), pack[1], loss)
+            model = assign(Network(spec, compute), params | frozen)
+            output = model(pack[0], intermediates=True, dropout=dropout, frozen=frozen_layers)
+            measures = measure(model, output, pack[1], loss)
             return measures.loss, measures
 
         def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Measures]:
@@ -76,16 +78,15 @@ def make_step(
         return total, jax.tree.map(lambda x: jnp.sum(x, 0), measures)
 
     def train_step(
-        state: TrainState, frozen: Params, hyper: Hyper, batch: Batch, targets: Targets
+        state: TrainState, hyper: Hyper, batch: Batch, targets: Targets
     ) -> tuple[TrainState, StepReport]:
-        shared = state.params, frozen, hyper, state.step
+        shared = state.params, state.frozen, hyper, state.step
         total, measures = devices.each(gradients, summed=True)(shared, batch, targets)
         rate = hyper.learning_rate * schedule(state.step, hyper)
-        return update(state, total, hyper), StepReport(measures, optax.tree.norm(total), rate)
+        return update(state, total, hyper, groups), StepReport(measures, optax.tree.norm(total), rate)
 
-    blank = params_of(Network(spec, compute))
-    shapes = {name: blank[name] for name in trainable(blank, frozen_layers, spec.encoder)}
-    placed = state_shardings(TrainState(0, shapes, {}, {}), devices, shard_optimizer)
-    step = jax.vmap(train_step, (0, None, 0, 1, 1)) if stacked else train_step
+    placed = program.start(params_of(Network(spec, compute))).shardings(devices, shard_optimizer)
+    axes: Any = TrainState(0, 0, 0, 0, None)  # type: ignore[arg-type]
+    step = jax.vmap(train_step, (axes, 0, 1, 1), (axes, 0)) if stacked else train_step
     options = None if compute.accelerator else lean_schedule()
     return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole), compiler_options=options)

@@ -5,12 +5,13 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from flax import nnx
 from jaxtyping import Float
 
 from rct_jax.config import Config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
-from rct_jax.inference.detector import BATCH_SIZE, Detector
+from rct_jax.inference.detector import Detector
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
 from rct_jax.nn.compute import Compute
@@ -51,9 +52,7 @@ class Teacher:
         if self.model.spec.knowledge:
             rows = list(warn_if_other_source(filled([rows], config)[0], self.model.origin.knowledge_sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
-        return Detector(self.model, Compute.of(config.runtime), devices).scores(
-            rows, batch_size=BATCH_SIZE * devices.count
-        )
+        return Detector(self.model, Compute.of(config.runtime), devices).in_bulk().scores(rows)
 
     def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
         """The teacher's scores, mixed with the labels where there are any."""
@@ -73,5 +72,7 @@ class Teacher:
         )
         if not (same and config.distill.inherit_weights):
             return None
-        student = new_model(encoder_of(teacher, own), own, teacher.tasks, knowledge, config.train.seed)
+        student = new_model(
+            encoder_of(teacher, own), own, teacher.tasks, knowledge, nnx.Rngs(config.train.seed)
+        )
         return assign(student, inherited(teacher, student))

@@ -4,19 +4,20 @@ import logging
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from rct_jax.config import Config
+from rct_jax.config import TrainConfig
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.rct import RCT
 from rct_jax.runtime.metrics_log import MetricsLog
-from rct_jax.training.optimizer import Hyper, TrainState, trainable
-from rct_jax.training.resources import Resources, data_key
-from rct_jax.training.scoring import mean_score, merit, unpredicted
-from rct_jax.training.step import StepReport
+from rct_jax.training.feed import Feed
+from rct_jax.training.optimizer import Hyper
+from rct_jax.training.state import TrainState
+from rct_jax.training.step import Program, StepReport
+from rct_jax.training.validation import Validator, mean_score, signed, unpredicted
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +40,12 @@ class Event:
     split: str
     metrics: dict[str, Any]
     _trial: "Trial" = field(repr=False)
+    _state: TrainState = field(repr=False)
 
     def model(self) -> RCT:
         """A copy of the model as it is now. For a `train` line, that may be one step later."""
         trial = self._trial
-        params = jax.tree.map(np.array, trial.state().params | trial.frozen)
+        params = jax.tree.map(np.array, self._state.weights(trial.place))
         return RCT(trial.spec, trial.vocabulary, params, trial.origin).for_user()
 
     def stop(self) -> None:
@@ -61,7 +63,7 @@ class Progress:
     best_score: float | None = None
     """By train.select_by."""
     best_f1: float | None = None
-    """At the same step. A checkpoint that lacks it was chosen by F1."""
+    """At the same step."""
     unpredicted: str = ""
     """The dev labels that the best weights never predict."""
     stale: int = 0
@@ -71,44 +73,51 @@ class Progress:
     metrics_size: int = 0
 
 
+class Setup(NamedTuple):
+    """What a trial needs of its config and its data."""
+
+    train: TrainConfig
+    program: Program
+    feed: Feed
+    validator: Validator
+    source: Hashable
+    """Equal for trials that have the same rows, frozen weights and features."""
+
+
 class Trial:
     def __init__(
         self,
-        config: Config,
+        setup: Setup,
         model: RCT,
-        resources: Resources,
         metrics: MetricsLog,
         callbacks: Sequence[Callback] = (),
         name: str = "",
     ) -> None:
         """`name` begins its messages."""
-        self.config, self.metrics, self.progress = config, metrics, Progress()
+        self.train, self.program, self.feed, self.validator, source = setup
         self.spec, self.vocabulary, self.origin = model.spec, model.vocabulary, model.origin
-        self.feed, self.scorer = resources.feed(config, model), resources.scorer(config, model)
-        self.hyper = Hyper.of(config, model.spec, self.feed.total_steps)
-        self.frozen = model.params
-        learned = trainable(self.frozen, config.train.frozen_layers, model.spec.encoder)
-        start = TrainState.start({name: self.frozen.pop(name) for name in learned})
-        self.state: Callable[[], TrainState] = lambda: start
-        """The loop replaces this with a view of the devices' state, which frees the host's copy."""
-        self.stopping, self.note = False, ""
+        rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
+        self.hyper = Hyper.of(self.train, rates, self.feed.total_steps)
+        batches = self.feed.bucket, self.feed.rows.shape, self.train.evaluate_every
+        self.group = source, self.program, batches, jax.tree.structure(self.hyper)
+        """Trials for which this is equal can be trained together."""
+        self.start = self.program.start(model.params)
+        self.metrics, self.progress, self.stopping, self.note = metrics, Progress(), False, ""
+        self.place: int | None = None
         self.error: str | None = None
         self._callbacks, self._name, self._warned = callbacks, name, False
         self._unlogged: list[StepReport] = []
         self._clock = time.monotonic()
 
-    @property
-    def program(self) -> Hashable:
-        """Trials for which this is equal can be trained together."""
-        config, train, feed = self.config, self.config.train, self.feed
-        model = self.spec.structure(), config.runtime, config.distill.inherit_weights, train.init_from
-        batches = data_key(config), feed.shape, feed.rows.shape, train.evaluate_every
-        return model, batches, train.frozen_layers, train.feature_cache, jax.tree.structure(self.hyper)
+    def begin(self, place: int | None) -> TrainState:
+        """Give up the first state, and with it the host's copy. `place` is the trial's in a stack."""
+        self.place = place
+        self.metrics.rewind(self.progress.metrics_size)
+        return vars(self).pop("start")
 
     @property
     def out_of_patience(self) -> bool:
-        patience = self.config.train.patience
-        return patience is not None and self.progress.stale >= patience
+        return self.train.patience is not None and self.progress.stale >= self.train.patience
 
     @property
     def completed(self) -> bool:
@@ -120,19 +129,20 @@ class Trial:
         stopped = self.stopping and self.progress.scored_step == self.progress.step
         return self.completed or stopped or self.error is not None
 
-    def record(self, report: StepReport) -> None:
+    def record(self, report: StepReport, state: TrainState) -> None:
         """Take note of one more step."""
         step = self.progress.step + 1
+        report = report if self.place is None else jax.tree.map(lambda x: x[self.place], report)
         if not np.isfinite(report.measures.loss):
-            return self.fail(f"The loss is not finite at step {step}", spoilt=step - 1)
+            return self.fail(state, f"The loss is not finite at step {step}", spoilt=step - 1)
         if not np.isfinite(report.gradient_norm):
-            return self.fail(f"The gradients are not finite at step {step}")
+            return self.fail(state, f"The gradients are not finite at step {step}")
         self.progress.step = step
         self._unlogged.append(report)
-        if step % self.config.train.log_every == 0 or step == 1:
-            self.flush()
+        if step % self.train.log_every == 0 or step == 1:
+            self.flush(state)
 
-    def flush(self) -> None:
+    def flush(self, state: TrainState) -> None:
         """Log one line for the steps since the last, with their means."""
         if not self._unlogged:
             return
@@ -147,7 +157,7 @@ class Trial:
         }
         if self.spec.knowledge:
             record |= {"knowledge_loss": measures.knowledge, "marginal_error": measures.marginal_error}
-        self._write("train", record | {"seconds_per_step": (now - self._clock) / len(reports)})
+        self._write(state, "train", record | {"seconds_per_step": (now - self._clock) / len(reports)})
         self._clock, self.note = now, f"loss {measures.loss:.3f}"
         if measures.marginal_error > _LARGE_MARGINAL_ERROR and not self._warned:
             self._warned = True
@@ -156,42 +166,42 @@ class Trial:
                 f"{self.progress.step}. Raise model.sinkhorn_iterations or model.epsilon."
             )
 
-    def evaluate(self) -> None:
-        self.flush()
-        at, train = self.progress, self.config.train
-        tasks = self.scorer.dev(self.state().params | self.frozen)
+    def evaluate(self, state: TrainState) -> None:
+        self.flush(state)
+        at, train = self.progress, self.train
+        tasks = self.validator.dev(state.weights(self.place))
         if tasks is None:
-            return self.fail(f"The dev scores are not finite after step {at.step}")
+            return self.fail(state, f"The dev scores are not finite after step {at.step}")
         by = train.select_by
         score, f1 = mean_score(tasks, by), mean_score(tasks)
-        best = at.best_score is None or merit(score, by) > merit(at.best_score, by)
+        best = at.best_score is None or signed(score, by) > signed(at.best_score, by)
         if best:
-            self.keep_weights()
+            self.keep_weights(state)
             at.best_step, at.best_score, at.best_f1, at.unpredicted = at.step, score, f1, unpredicted(tasks)
         at.stale, at.scored_step = 0 if best else at.stale + 1, at.step
-        self._write("dev", {"mean_f1": f1, "tasks": tasks, "selected_on": train.select_on})
+        self._write(state, "dev", {"mean_f1": f1, "tasks": tasks, "selected_on": train.select_on})
         log.info(
             f"{self._name}Step {at.step}, epoch {at.step / self.feed.epoch_steps:.3g}: {self.note}, "
             f"mean {train.select_on} {CRITERIA[by]} {score:.4f}{' (best)' * best}"
         )
         if self.out_of_patience:
             log.info(f"{self._name}Stopping early: no better dev score since step {at.best_step}.")
-        self.save()
+        self.save(state)
 
-    def keep_weights(self) -> None:
+    def keep_weights(self, state: TrainState) -> None:
         """Called when the present weights are the best so far."""
 
-    def save(self) -> None:
+    def save(self, state: TrainState) -> None:
         """Called where training could later resume."""
         self._clock = time.monotonic()
 
-    def fail(self, what: str, spoilt: int | None = None) -> None:
+    def fail(self, state: TrainState, what: str, spoilt: int | None = None) -> None:
         """`spoilt` is a step after which the weights were no good."""
-        self.flush()
+        self.flush(state)
         self.error = f"{what}."
 
-    def _write(self, split: str, record: dict[str, Any]) -> None:
+    def _write(self, state: TrainState, split: str, record: dict[str, Any]) -> None:
         step, epoch = self.progress.step, self.progress.step / self.feed.epoch_steps
         self.metrics.write(step=step, epoch=epoch, split=split, **record)
         for callback in self._callbacks:
-            callback(Event(step, epoch, split, record, self))
+            callback(Event(step, epoch, split, record, self, state))

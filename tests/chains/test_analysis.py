@@ -7,7 +7,7 @@ import pytest
 from rct_jax.chains.analysis import summarize
 from rct_jax.report.chain_plots import figures
 from rct_jax.report.chain_tables import chain_tables
-from rct_jax.report.markdown import table
+from rct_jax.report.sheets import table
 
 
 def entailment(hops, direct):

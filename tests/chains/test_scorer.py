@@ -45,8 +45,10 @@ def test_a_row_with_attribute_and_knowledge(scorer, nli, rows):
 
 
 def test_each_distinct_pair_is_scored_once(scorer, monkeypatch):
-    counts, real = [], scorer.classifier.logits
-    monkeypatch.setattr(scorer.classifier, "logits", lambda own, label: counts.append(len(own)) or real(own))
+    counts, real = [], scorer.classifier.tokenizer
+    monkeypatch.setattr(
+        scorer.classifier, "tokenizer", lambda pairs: counts.append(len(pairs)) or real(pairs)
+    )
     scorer.score([["a", "b"], ["a", "b", "c"], ["a", "c"], ["b", "a"]])
     assert counts == [4]
 
@@ -74,8 +76,7 @@ def test_many_batches_on_one_device_and_on_four(tmp_path):
     hops = []
     for count in (1, 4):
         scorer = ChainScorer.load(tmp_path, devices=jax.devices()[:count], batch_tokens=80)
-        lengths = np.array([len(item.ids) for item in scorer.classifier.tokenizer(pairs)])
-        batches = [rows for rows, _ in scorer.classifier.plan(lengths)]
+        batches = [rows for rows, _ in scorer.classifier.scorer.plan(scorer.classifier.tokenizer(pairs))]
         assert len(batches) >= 4 // count and {len(rows) for rows in batches} == {count}
         assert any((rows < 0).any() for rows in batches)
         hops.append([hop for scores in scorer.score(chains) for hop in scores["hops"]])

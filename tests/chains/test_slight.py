@@ -2,6 +2,7 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from rct_jax import ChainScorer
 from rct_jax.chains.analysis import summarize
 from rct_jax.chains.labels import EntailmentLabels
 from rct_jax.chains.reading import pair_with_joined, read_chains
-from rct_jax.inference.classifier import Classified, Classifier
+from rct_jax.inference.classifier import Classifier
 
 LABELS = ("contradiction", "neutral", "entailment")
 
@@ -28,7 +29,7 @@ def test_the_real_model_matches(reference):
     pairs = list(reference)[:: 1 if os.environ.get("RCT_JAX_TEST_ALL_PAIRS") else 50]
     classifier = Classifier("FacebookAI/roberta-large-mnli")
     assert tuple(label.lower() for label in classifier.spec.labels) == LABELS
-    scores = np.exp(classifier(pairs).log_probabilities)
+    scores = np.exp(classifier.log_probabilities(classifier.tokenizer(pairs)))
     np.testing.assert_allclose(scores, [reference[pair] for pair in pairs], atol=1e-3, rtol=0)
 
 
@@ -36,9 +37,13 @@ def test_the_reference_scores_give_the_known_means(data_dir, reference):
     """Everything but the model: a pair that is built wrongly is not among the reference's."""
     asked = []
 
-    def look_up(pairs):
+    def tokenizer(pairs):
         asked.extend(pairs)
-        return Classified(np.log([reference[pair] for pair in pairs]), np.zeros(len(pairs), bool))
+        return SimpleNamespace(scores=[reference[pair] for pair in pairs], truncated=[False] * len(pairs))
+
+    look_up = SimpleNamespace(
+        tokenizer=tokenizer, log_probabilities=lambda table, label: np.log(table.scores)
+    )
 
     plain = read_chains(data_dir / "slight" / "SLIGHT_grammar.json", limit=176)
     chains = pair_with_joined(plain, read_chains(data_dir / "slight" / "SLIGHT_knowledge+.json"), "k+")

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,13 +31,13 @@ print([name for name in ("jax", "transformers", "torch", "optuna", "openai") if 
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
-    assert printed.count("usage: rct-jax") == len(COMMANDS) and printed.endswith("[]\n")
+    assert printed.count("Usage: rct-jax") == len(COMMANDS) and printed.endswith("[]\n")
 
 
 @pytest.mark.parametrize("name", ["train", "evaluate"])
 def test_the_scripts_are_the_commands(name):
     printed = subprocess.run([sys.executable, ROOT / f"{name}.py", "--help"], capture_output=True, text=True)
-    assert printed.stdout.startswith(f"usage: rct-jax {name}")
+    assert printed.stdout.startswith(f"Usage: rct-jax {name}")
 
 
 def test_train_makes_a_folder_prints_it_and_can_profile(quick_config, tmp_path, monkeypatch, capsys):
@@ -102,3 +103,20 @@ def test_a_mistyped_run_that_looks_like_a_models_name_is_said_to_be_no_run(comma
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     assert "absent is not a run" in command("predict", "absent", "--text", "a").stderr
+
+
+@pytest.mark.parametrize(
+    "text", ['["a", "b"]', '{"a": 1}', "-", "-1", "- you fool", "a=b", "", "null", "[b]x[/b]"]
+)
+def test_a_text_on_the_command_line_stays_text(quick_run, command, text):
+    printed = command("predict", quick_run, "--text", text, "--text=--help").stdout
+    assert [json.loads(line)["text"] for line in printed.splitlines()] == [text, "--help"]
+
+
+def test_every_documented_flag_is_one_of_some_command(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    flag = r"--[a-z][\w.-]*\w"
+    known = set(re.findall(flag, "".join(command(name, "--help").stdout for name in COMMANDS)))
+    pages = "\n".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    lines = re.findall(r"^rct-jax .*", pages.replace("\\\n", " "), re.MULTILINE)
+    assert len(lines) > 30 and set(re.findall(flag, " ".join(lines))) <= known

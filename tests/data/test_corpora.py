@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from rct_jax.config.settings import Config, DataConfig
-from rct_jax.data.corpora import corpus_groups, find_corpus
+from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import read_examples
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.sources import find_sources
@@ -122,7 +122,7 @@ def test_a_changed_file_is_refused(folder, name, path, old, new, message):
 
 @pytest.mark.parametrize("name", ["sample", "starter", "toxicn", "hatexplain", "toxigen"])
 def test_each_target_has_a_name_for_prompts(name):
-    assert len(set(corpus_groups(name))) == len(find_corpus(name).targets)
+    assert len(set(find_corpus(name).groups)) == len(find_corpus(name).targets)
 
 
 def test_real_toxicn(data_dir, tmp_path):

@@ -20,7 +20,7 @@ def ids(folder, texts, **settings):
 
 def test_an_unknown_emoji_is_read_by_its_name_and_spares_its_word(tiny_encoder):
     texts = ["you people🌻", "you women🌻", "you people🤡", "you people sunflower"]
-    named, before = ids(tiny_encoder, texts, emoji="names"), ids(tiny_encoder, texts)
+    named, before = ids(tiny_encoder, texts), ids(tiny_encoder, texts, emoji="unknown")
     assert named[0] == named[3] and len(set(map(tuple, named))) == 3
     assert before[0] == before[1] == before[2]
 

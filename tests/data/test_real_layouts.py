@@ -1,6 +1,5 @@
 """Files laid out as public corpora are."""
 
-import argparse
 import io
 import json
 import re
@@ -14,7 +13,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rct_jax.cli.settings import add_settings, given_settings
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.sources import find_sources
@@ -275,11 +273,9 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("corpus", LAYOUTS)
-def test_the_docs_flags_read_each_corpus(write, corpus):
-    page, parser = (Path(__file__).parents[2] / "docs/data.md").read_text(), argparse.ArgumentParser()
-    add_settings(parser, ["data", "tasks"])
-    given = given_settings(
-        parser.parse_args(shlex.split(re.search(rf"^\| {corpus} \| `(.*)` \|", page, re.M)[1]))
-    )
+def test_the_docs_flags_read_each_corpus(write, command, monkeypatch, corpus):
+    page, given = (Path(__file__).parents[2] / "docs/data.md").read_text(), {}
+    monkeypatch.setattr("rct_jax.audit", lambda *_, settings: given.update(settings))
+    command("audit", "any", "--json", *shlex.split(re.search(rf"^\| {corpus} \| `(.*)` \|", page, re.M)[1]))
     options = {name.removeprefix("data."): value for name, value in given.items()}
     assert labels_of(write("a.csv", LAYOUTS[corpus]), **options)[:2] == ["toxic", "non_toxic"]

@@ -12,12 +12,12 @@ import tarfile
 import threading
 import zipfile
 from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core.utils import gcs_utils
 from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow
 
 from rct_jax.config.settings import Config, DataConfig
@@ -62,7 +62,6 @@ def served(tmp_path, monkeypatch):
     )
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    monkeypatch.setattr(gcs_utils, "_is_gcs_disabled", True)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv(builders.MIRROR_VARIABLE, f"http://127.0.0.1:{server.server_port}")
     # TFDS has read TFDS_DATA_DIR into this on import.
@@ -189,12 +188,13 @@ class MadeUpReviews(tfds.core.GeneratorBasedBuilder):
             yield text, {"sentence": text, "label": label, "stars": 3, "photo": b"never decoded"}
 
 
-@pytest.mark.parametrize("prepared_as", [None, "array_record"])
+@pytest.mark.parametrize("prepared_as", [None, "parquet"])
 def test_any_text_data_set_with_a_mapping(prepared_as, tmp_path):
     folder = str(tmp_path / "elsewhere")
     if prepared_as:
-        pytest.importorskip("array_record")
-        MadeUpReviews(data_dir=folder, file_format=prepared_as).download_and_prepare()
+        builder = MadeUpReviews(data_dir=folder, file_format=prepared_as)
+        builder._example_writer = lambda: builders._WholeShardWriter(builder.info.file_format)
+        builder.download_and_prepare()
     data = DataConfig(name="tfds:made_up_reviews", dir=folder, columns={"text": "sentence", "toxic": "label"})
     train, dev, test = load_splits(data)
     assert {(row.text, row.cells["toxic"]) for row in train} == {
@@ -209,10 +209,10 @@ def test_any_text_data_set_with_a_mapping(prepared_as, tmp_path):
 
 def test_a_prepared_data_set_that_lacks_rows_is_refused(tmp_path):
     data = DataConfig(name="tfds:made_up_reviews", columns={"text": "sentence"})
-    load_splits(data)
+    MadeUpReviews(file_format="parquet").download_and_prepare()
     (shard,) = (tmp_path / "tfds").rglob("*-test.parquet*")
-    pq.write_table(pq.read_table(shard).slice(0, 150), shard)
-    with pytest.raises(UserError, match=r"holds 150 of the 350 rows of its test split\. Remove that folder"):
+    pq.write_table(pq.read_table(shard).slice(0, 50), shard)
+    with pytest.raises(UserError, match=r"holds 50 of the 350 rows of its test split\. Remove that folder"):
         load_splits(data)
 
 
@@ -220,7 +220,7 @@ def test_a_data_set_prepared_for_tensorflow_is_explained(tmp_path):
     data = DataConfig(name="tfds:made_up_reviews", columns={"text": "sentence"})
     load_splits(data)
     (info,) = (tmp_path / "tfds").rglob("dataset_info.json")
-    info.write_text(info.read_text().replace('"parquet"', '"tfrecord"'))
+    info.write_text(info.read_text().replace('"array_record"', '"tfrecord"'))
     with pytest.raises(UserError, match=r"only TensorFlow reads.* --data\.dir to a new folder"):
         load_splits(data)
     assert len(load_splits(data.model_copy(update={"dir": str(tmp_path / "new")})).test) == MANY
@@ -238,6 +238,12 @@ def catalogued(write, monkeypatch):
     return serve
 
 
+needs_tensorflow = pytest.mark.skipif(
+    not find_spec("tensorflow"), reason="TFDS unpacks archives with TensorFlow"
+)
+
+
+@needs_tensorflow
 def test_a_catalogue_builder_that_unpacks_a_zip_file(catalogued):
     header = "id,comment_text,lang,toxic,severe_toxic,identity_hate,obscene,threat,insult\n"
     content = io.BytesIO()
@@ -252,9 +258,9 @@ def test_a_catalogue_builder_that_unpacks_a_zip_file(catalogued):
     assert dict(zip(rows, values, strict=True)) == {
         (str(n), f"comment {n}", None): [1 - n % 2, n % 2] for n in range(MANY)
     }
-    assert "tensorflow" not in sys.modules
 
 
+@needs_tensorflow
 def test_a_catalogue_builder_that_reads_a_tar_file(catalogued):
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:gz") as archive:
@@ -270,13 +276,21 @@ def test_a_catalogue_builder_that_reads_a_tar_file(catalogued):
     }
 
 
+def test_a_catalogue_builder_that_unpacks_an_archive_asks_for_tensorflow(catalogued):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("wikidata_train.csv", "id,comment_text\n")
+    catalogued("text.wikipedia_toxicity_subtypes", "wikipedia.zip", content)
+    with pytest.raises(UserError, match="needs a package that is not installed: tensorflow"):
+        load_splits(DataConfig(name="tfds:wikipedia_toxicity_subtypes"))
+
+
 def test_a_builder_that_needs_tensorflow_itself_says_so(monkeypatch):
     monkeypatch.setattr(MadeUpReviews, "_split_generators", lambda *_: tensorflow.io.decode_png)
     with pytest.raises(
         UserError, match="'made_up_reviews' needs a package that is not installed: tensorflow"
     ):
         load_splits(DataConfig(name="tfds:made_up_reviews"))
-    assert "io" not in vars(tensorflow)
 
 
 def test_a_name_that_is_not_in_the_catalogue():

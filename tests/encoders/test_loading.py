@@ -7,15 +7,17 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import jax
 import numpy as np
 import pytest
 import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 
-from rct_jax.encoders.classifier import load_classifier
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.errors import UserError
+from rct_jax.inference.classifier import Classifier
+from rct_jax.nn.params import params_of
 from tests.encoders import checkpoints
 
 QUERY = "bert.encoder.layer.1.attention.self.query.weight"
@@ -23,12 +25,12 @@ QUERY = "bert.encoder.layer.1.attention.self.query.weight"
 
 @pytest.fixture(params=["encoder", "classifier"])
 def load(request, tmp_path):
-    """Saves a checkpoint into tmp_path, and gives the call that loads it."""
+    """Saves a checkpoint into tmp_path, and gives the call that loads its weights."""
     if request.param == "encoder":
         checkpoints.save(tmp_path, builder=hf.AutoModelForPreTraining)
-        return lambda: load_encoder(str(tmp_path))
+        return lambda: load_encoder(str(tmp_path)).params
     checkpoints.save(tmp_path)
-    return lambda: load_classifier(str(tmp_path))
+    return lambda: jax.device_get(params_of(Classifier(tmp_path).scorer.model))
 
 
 def take_weights(folder):
@@ -139,9 +141,9 @@ def with_old_names(folder):
     ids=["pytorch", "pytorch before zip", "safetensors shards", "pytorch shards", "gamma and beta"],
 )
 def test_every_way_of_storing_gives_the_same_weights(load, tmp_path, store):
-    expected = load().params
+    expected = load()
     store(tmp_path)
-    np.testing.assert_equal(load().params, expected)
+    np.testing.assert_equal(load(), expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -151,7 +153,7 @@ def test_half_precision_is_widened(tmp_path, dtype, pickled):
     rewrite(tmp_path, lambda tensors: {name: tensor.to(dtype) for name, tensor in tensors.items()})
     if pickled:
         as_pytorch(tmp_path)
-    kernel = load_classifier(str(tmp_path)).params["layers.1.query.kernel"]
+    kernel = params_of(Classifier(tmp_path).scorer.model)["layers.1.query.kernel"]
     assert kernel.dtype == np.float32
     np.testing.assert_array_equal(kernel, model.state_dict()[QUERY].to(dtype).float().T)
 
@@ -208,19 +210,19 @@ def test_only_older_formats_need_the_extra(tmp_path):
 
 def test_a_bare_encoder_is_no_classifier(tmp_path):
     checkpoints.save(tmp_path, builder=hf.AutoModel)
-    assert "has no classification head" in refusal(lambda: load_classifier(str(tmp_path)))
+    assert "has no classification head" in refusal(lambda: Classifier(tmp_path))
 
 
 def test_a_token_classifier_is_no_sequence_classifier(tmp_path):
     checkpoints.save(tmp_path, builder=hf.AutoModelForTokenClassification)
-    assert "lacks the weights pooler.dense" in refusal(lambda: load_classifier(str(tmp_path)))
+    assert "lacks the weights pooler.dense" in refusal(lambda: Classifier(tmp_path))
 
 
 @pytest.mark.parametrize("kind", checkpoints.FAMILIES)
 def test_a_classifier_is_an_encoder_as_it_is(tmp_path, kind):
     checkpoints.save(tmp_path, kind)
-    whole = load_classifier(str(tmp_path)).params
-    expected = {name: value for name, value in whole.items() if not name.startswith("head.")}
+    whole = params_of(Classifier(tmp_path).scorer.model)
+    expected = {name: np.array(value) for name, value in whole.items() if not name.startswith("head.")}
     np.testing.assert_equal(load_encoder(str(tmp_path)).params, expected)
 
 
@@ -246,13 +248,13 @@ def test_more_layers_than_there_are(tmp_path):
 def test_deberta_loads_as_microsoft_publishes_it(tmp_path):
     """With its terms as one string, a table that it does not use, and its config among the weights."""
     checkpoints.save(tmp_path, "deberta")
-    expected = load_classifier(str(tmp_path))
+    expected = Classifier(tmp_path)
     checkpoints.edit_config(tmp_path, pos_att_type="c2p|p2c")
     rewrite(tmp_path, lambda t: t | {"deberta.embeddings.position_embeddings.weight": torch.ones(44, 24)})
     as_pytorch(tmp_path, _use_new_zipfile_serialization=False)
-    loaded = load_classifier(str(tmp_path))
+    loaded = Classifier(tmp_path)
     assert loaded.spec == expected.spec
-    np.testing.assert_equal(loaded.params, expected.params)
+    np.testing.assert_equal(*(jax.device_get(params_of(one.scorer.model)) for one in (loaded, expected)))
 
 
 def test_a_path_that_is_not_there(tmp_path):

@@ -11,8 +11,9 @@ from safetensors.torch import load_file, save_file
 from rct_jax.encoders.encoder import Encoder
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.classifier import Classifier
+from rct_jax.nn.buckets import capacity_for
 from rct_jax.nn.compute import Compute
-from rct_jax.nn.packing import capacity_for, pack_tokens
+from rct_jax.nn.packing import pack_tokens
 from rct_jax.nn.params import assign
 from tests.encoders import checkpoints
 from tests.tiny import sample_rows
@@ -27,7 +28,7 @@ PAIRS = [(a, b) for a in TEXTS[:2] for b in TEXTS] + [(LONG, "No."), ("No.", LON
 def hidden_states(name, texts, layers=None):
     loaded = load_encoder(str(name), layers)
     ids = [np.array(encoding.ids) for encoding in loaded.vocabulary.tokenizer.encode_batch(texts)]
-    tokens = pack_tokens(ids, capacity_for([np.array(list(map(len, ids)))], 8))
+    tokens = pack_tokens(ids, capacity_for([np.array(list(map(len, ids)))]))
     ours = nnx.jit(Encoder.__call__)(assign(Encoder(loaded.spec, Compute()), loaded.params), tokens)
 
     batch = hf.AutoTokenizer.from_pretrained(name)(texts, padding=True, return_tensors="pt")
@@ -62,8 +63,8 @@ def test_a_tiny_classifier_matches_transformers(kind, tmp_path):
     encoded = classifier.tokenizer(PAIRS)
     expected = checkpoints.reference_logits(tmp_path, PAIRS)
     assert expected.std(0).min() > 100 * TOLERANCE["atol"]
-    assert [item.truncated for item in encoded[-3:]] == [True] * 3 and not encoded[0].truncated
-    np.testing.assert_allclose(classifier.logits(encoded), expected, **TOLERANCE)
+    assert encoded.truncated[-3:].all() and not encoded.truncated[0]
+    np.testing.assert_allclose(classifier.scorer(encoded), expected, **TOLERANCE)
 
 
 def test_real_albert_matches_transformers(tmp_path):
@@ -77,4 +78,4 @@ def test_real_albert_matches_transformers(tmp_path):
     hf.AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path)
     classifier = Classifier(tmp_path)
     expected = checkpoints.reference_logits(tmp_path, PAIRS[:6])
-    np.testing.assert_allclose(classifier.logits(classifier.tokenizer(PAIRS[:6])), expected, **TOLERANCE)
+    np.testing.assert_allclose(classifier.scorer(classifier.tokenizer(PAIRS[:6])), expected, **TOLERANCE)

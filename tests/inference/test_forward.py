@@ -7,7 +7,6 @@ import pytest
 from benchmarks.pytorch.rivals import Rival
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
-from rct_jax.inference.forward import Forward
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import Capacity
@@ -45,7 +44,7 @@ def together(detector):
 )
 def test_scores_match_both_pytorch_forms(tiny_encoder, settings):
     rct = parity.model(tiny_encoder, **settings)
-    scores = Detector(rct, Compute()).scores(ROWS, batch_size=len(ROWS))
+    scores = Detector(rct, Compute()).scores(ROWS)
     assert scores.std(0).min() > 1e-3
     for tuned in (True, False):
         np.testing.assert_allclose(scores, Rival(rct, tuned).scores(ROWS, 5), atol=1e-5)
@@ -56,6 +55,10 @@ def test_a_row_scores_the_same_alone(detector, together):
         np.testing.assert_allclose(detector.scores([ROWS[row]])[0], together[row], atol=1e-5)
 
 
+def test_a_batch_size_changes_no_score(detector, together):
+    np.testing.assert_allclose(detector.scores(ROWS, batch_size=1), together, atol=1e-5)
+
+
 def test_a_row_scores_the_same_in_any_order_and_on_four_devices(lean, detector, together):
     order = np.random.default_rng(0).permutation(len(ROWS))
     np.testing.assert_allclose(detector.scores([ROWS[i] for i in order]), together[order], atol=1e-5)
@@ -63,12 +66,12 @@ def test_a_row_scores_the_same_in_any_order_and_on_four_devices(lean, detector, 
     np.testing.assert_allclose(spread.scores(ROWS), together, atol=1e-5)
 
 
-def test_a_row_scores_the_same_under_more_padding(lean, together):
-    batcher = Batcher(lean.tokenizer()(ROWS, True, Tally()), lean.spec.config, 3)
+def test_a_row_scores_the_same_under_more_padding(lean, detector, together):
+    batcher = Batcher(lean.tokenizer()(ROWS, True, Tally()), lean.geometry)
     rows = np.array([[-1, 4, -1, -1, 8, 1, 0]])
     roomy = Capacity(tokens=208, rows=5, width=48, per_row=2)
-    batch = batcher.build(rows, batcher.shape(rows, 1)._replace(encoder=roomy, forests=(roomy,)))
-    scores = np.asarray(Forward(lean.spec, Compute(), Devices()).load(lean.params)(batch).scores)
+    scorer, bucket = detector.backend.scorer, batcher.bucket(rows)._replace(encoder=roomy, forests=(roomy,))
+    scores = np.asarray(scorer.outputs(scorer.send(batcher, (rows, bucket)))["scores"])
     np.testing.assert_allclose(scores[rows >= 0], together[rows[rows >= 0]], atol=1e-5)
 
 
@@ -82,7 +85,7 @@ def test_bfloat16_stays_close_to_float32_in_a_cpus_form_and_a_gpus(tiny_encoder)
     # A GPU's form unrolls Sinkhorn, and a CPU takes minutes over the usual number of iterations.
     rct = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10)
     forms = Compute(), Compute("bfloat16"), Compute("bfloat16", "fused", accelerator=True)
-    exact, *rounded = (Detector(rct, compute).scores(ROWS, batch_size=len(ROWS)) for compute in forms)
+    exact, *rounded = (Detector(rct, compute).scores(ROWS) for compute in forms)
     for scores in rounded:
         assert scores.dtype == np.float32 and 1e-5 < np.abs(scores - exact).max() < 0.02
 

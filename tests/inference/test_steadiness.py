@@ -6,7 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
-from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ import transformers as hf
 
 import rct_jax
 from benchmarks.timing import compilations
+from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.runtime import compilation
 from tests import parity, tiny
 from tests.encoders import checkpoints
@@ -25,10 +26,8 @@ ROWS = tiny.sample_rows()
 
 def test_after_warming_up_no_call_compiles_or_loads_a_program(quick_run):
     detector, random = rct_jax.Detector.load(quick_run), np.random.default_rng(0)
-    before = compilation.loaded_programs()
     detector.warm_up()
-    warm = compilation.loaded_programs()
-    assert warm - before <= 24
+    assert len(detector.backend.scorer.buckets()) <= 10
     with compilations() as compiled:
         for call in range(60):
             rows = [
@@ -37,17 +36,25 @@ def test_after_warming_up_no_call_compiles_or_loads_a_program(quick_run):
             texts = [(row["text"] * 3)[: random.integers(1, 300)] for row in rows]
             detector.predict(texts, [row["knowledge"] for row in rows] if call % 3 else None)
         detector.embed(texts)
-    assert compilation.loaded_programs() == warm and not compiled.ends
+    assert not compiled.ends
 
 
 def test_a_warm_chain_scorer_compiles_nothing(tmp_path):
     checkpoints.save(tmp_path, num_hidden_layers=1)
     scorer = rct_jax.ChainScorer.load(tmp_path, batch_tokens=64)
     scorer.warm_up()
-    warm = compilation.loaded_programs()
-    for size in range(2, 40, 3):
-        scorer.score([[row["text"][: 3 * size] for row in ROWS[:size]]])
-    assert compilation.loaded_programs() == warm
+    with compilations() as compiled:
+        for size in range(2, 40, 3):
+            scorer.score([[row["text"][: 3 * size] for row in ROWS[:size]]])
+    assert not compiled.ends
+
+
+def test_scoring_a_run_takes_the_programs_that_its_training_compiled(quick_config, tmp_path, command):
+    result = rct_jax.train(quick_config, out=tmp_path, settings={"train.max_steps": 1})
+    with compilations() as compiled:
+        assert rct_jax.evaluate(tmp_path) == result.test
+        assert command("predict", tmp_path, "--input", SAMPLE_FOLDER / "test.jsonl").returncode == 0
+    assert not compiled.ends
 
 
 def test_a_texts_vector_is_the_encoders_mean_token(tiny_encoder):
@@ -69,34 +76,35 @@ def test_a_texts_vector_is_the_encoders_mean_token(tiny_encoder):
 COUNT = """
 import json, sys
 import jax, rct_jax
-from benchmarks.timing import compilations
-with compilations() as compiled:
-    (row,) = rct_jax.Detector.load(sys.argv[1]).predict("you are kind")
-print(json.dumps([len(compiled.ends), row["tasks"]["toxic"]["scores"]]))
+events = []
+jax.monitoring.register_event_listener(lambda event, **_: events.append(event.rpartition("/")[2]))
+(row,) = rct_jax.Detector.load(sys.argv[1]).predict("you are kind")
+print(json.dumps([events.count("cache_hits"), row["tasks"]["toxic"]["scores"]]))
 """
 
 
-def test_a_new_process_traces_nothing_and_damaged_entries_are_replaced(quick_run, tmp_path):
+def test_a_new_process_loads_its_programs_and_a_damaged_entry_changes_no_score(quick_run, tmp_path):
     def predict():
         command, cache = [sys.executable, "-c", COUNT, quick_run], {"XDG_CACHE_HOME": str(tmp_path)}
         return json.loads(subprocess.check_output(command, env=os.environ | cache))
 
-    compiled, scores = predict()
-    assert compiled == 1
-    (stored,) = (tmp_path / "rct_jax/compiled").iterdir()
-    stored.write_bytes(b"damaged")
-    assert predict() == [1, scores] and stored.stat().st_size > 100
-    assert predict() == [0, scores]
+    loaded, scores = predict()
+    folder = tmp_path / "rct_jax/compiled"
+    entries = sorted(folder.iterdir())
+    assert loaded == 0 and len(entries) == 3 and folder.stat().st_mode & 0o077 == 0
+    entries[0].write_bytes(b"damaged")
+    entries[1].write_bytes(b"")
+    assert predict() == [1, scores] and entries[1].stat().st_size > 100
 
 
-def test_a_damaged_entry_of_jaxs_own_cache_is_replaced(tmp_path):
-    code = "import jax; from rct_jax.runtime.compilation import use_cache; use_cache(); jax.numpy.sin(1.0)"
-    run = partial(subprocess.check_output, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
-    run([sys.executable, "-c", code])
-    (entry,) = (tmp_path / "rct_jax/compiled").glob("jit_sin-*-cache")
-    entry.write_bytes(b"damaged")
-    run([sys.executable, "-c", code])
-    assert entry.stat().st_size > 100
+def test_a_cache_that_others_can_write_is_not_used(tmp_path, monkeypatch, caplog):
+    (tmp_path / "rct_jax/compiled").mkdir(parents=True)
+    (tmp_path / "rct_jax/compiled").chmod(0o777)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    unset = {"jax_compilation_cache_dir": None, "jax_enable_compilation_cache": True}
+    monkeypatch.setattr(compilation, "jax", SimpleNamespace(config=SimpleNamespace(values=unset)))
+    compilation.use_cache()
+    assert "others can write" in caplog.text
 
 
 def test_the_cache_keeps_the_entries_that_were_used_last(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.chat_server import ChatServer, completion, failure
-from rct_jax import Detector, fetch_knowledge
+from rct_jax import fetch_knowledge
 from rct_jax.cli.main import main
 from rct_jax.config import apply_overrides, dump_config, load_config
 from rct_jax.data.splits import load_splits
@@ -121,12 +121,11 @@ def test_evaluate_without_the_cache_names_it(trained, command, no_model):
     assert f"--knowledge.cache {trained.cache}" in result.stderr
 
 
-def test_filled_knowledge_predicts_as_given_knowledge_does(trained, command):
+def test_filled_knowledge_predicts_as_given_knowledge_does(trained, command, write):
     bare = trained.run.parent / "test.jsonl"
     rows = lines(command("predict", trained.run, "--input", bare, "--knowledge.cache", trained.cache).stdout)
-    given = Detector.load(trained.run).predict(
-        *([row[name] for row in TEST] for name in ("text", "knowledge"))
-    )
+    known = write("known.jsonl", "".join(json.dumps(row) + "\n" for row in TEST))
+    given = lines(command("predict", trained.run, "--input", known).stdout)
     assert [row["tasks"] for row in rows] == [row["tasks"] for row in given]
 
 

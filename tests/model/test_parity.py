@@ -34,7 +34,7 @@ def both(tiny_encoder):
     """Loss, logits and gradients of the paper's structure, from JAX and from PyTorch."""
     rct = parity.model(tiny_encoder, **parity.PAPER)
     table = rct.tokenizer()(ROWS, True, Tally())
-    batcher = Batcher(table, rct.spec.config, 3)
+    batcher = Batcher(table, rct.geometry)
     rows = np.r_[EVERY, -1, -1]  # with spare places
 
     def loss(params, batch, targets):
@@ -44,7 +44,7 @@ def both(tiny_encoder):
 
     (value, output), gradients = jax.jit(jax.value_and_grad(loss, has_aux=True))(
         rct.params,
-        batcher.build(rows, batcher.shape(rows, 4)),
+        batcher.build(rows, batcher.bucket(rows)),
         targets_for(rows, objective_of(LABELS, parity.TASKS, TRAIN), batcher.lengths[:, 1] > 0, TRAIN),
     )
     rival = Rival(rct, tuned=True)
@@ -89,10 +89,10 @@ def test_the_plan_matters_under_the_levels_readout(both, name):
 def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_gradients(tiny_encoder, variant):
     rct = parity.model(tiny_encoder, **parity.PAPER, variant=variant)
     batcher, rows = (
-        Batcher(rct.tokenizer()(ROWS, False, Tally()), rct.spec.config, 3),
+        Batcher(rct.tokenizer()(ROWS, False, Tally()), rct.geometry),
         np.r_[3, -1, EVERY],
     )
-    batch = batcher.build(rows, batcher.shape(rows, 4))
+    batch = batcher.build(rows, batcher.bucket(rows))
     places = batch.anchors._replace(task_tokens=batch.tokens.selection.tokens[batch.anchors.task_tokens])
     whole = batch._replace(tokens=batch.tokens._replace(selection=None), anchors=places)
 

@@ -4,9 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rct_jax.config import ModelConfig
-from rct_jax.inference.forward import FINE
 from rct_jax.nn.batching import Batcher, Tokenized
+from rct_jax.nn.buckets import Geometry
 from rct_jax.nn.planning import plan_batches
 
 seeded = settings(derandomize=True, deadline=None, max_examples=80, database=None)
@@ -15,11 +14,13 @@ pairs = st.tuples(st.integers(TASKS + 3, 160), st.just(0) | st.integers(3, 160))
 tables = st.lists(pairs, min_size=1, max_size=50)
 
 
-def batcher_of(lengths, **model):
+def batcher_of(lengths, trees=2):
     """Token ids count up, so that each is unique."""
     flat = np.ravel(lengths)
     ids = np.split(np.arange(1, flat.sum() + 1, dtype=np.int32), np.cumsum(flat)[:-1])
-    return Batcher(Tokenized(ids[::2], ids[1::2], np.zeros(len(lengths), bool)), ModelConfig(**model), TASKS)
+    return Batcher(
+        Tokenized(ids[::2], ids[1::2], np.zeros(len(lengths), bool)), Geometry(160, 2, trees, TASKS, True)
+    )
 
 
 @seeded
@@ -36,10 +37,10 @@ def test_every_row_is_planned_once_and_its_batch_is_the_same_on_any_devices(leng
 @seeded
 @given(tables, st.integers(1, 20), st.booleans())
 def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
-    batcher = batcher_of(lengths, share_tree=shared)
+    batcher = batcher_of(lengths, trees=1 if shared else 2)
     plan = plan_batches(np.arange(len(lengths)), batcher.lengths, size, 1)[:, 0]
-    shape = batcher.shape(plan, FINE)
-    assert batcher.fits(plan, shape)
+    shape = batcher.bucket(plan)
+    assert all(map(shape.holds, batcher.lengths[plan]))
     for rows in plan:
         batch = batcher.build(rows, shape)
         layout, columns = batch.tokens.layout, batcher.table[: shape.sides]
@@ -67,4 +68,4 @@ def test_batches_of_32_have_little_padding():
     lengths = np.minimum(np.random.default_rng(0).gamma(4, [7, 20], (1000, 2)).astype(int) + 6, 160)
     batcher = batcher_of(lengths)
     plan = plan_batches(np.arange(1000), batcher.lengths, 32, 1)
-    assert lengths.sum() / (len(plan) * batcher.shape(plan, FINE).encoder.tokens) > 0.9
+    assert lengths.sum() / (len(plan) * batcher.bucket(plan).encoder.tokens) > 0.9

@@ -15,8 +15,8 @@ from rct_jax.cli.main import main
 from rct_jax.config import apply_overrides
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.storage import open_journal
-from rct_jax.training.scoring import Scorer
 from rct_jax.training.trial import Trial
+from rct_jax.training.validation import Validator
 from tests import tiny
 from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
 
@@ -66,8 +66,7 @@ def test_eight_trials_compile_no_more_than_one(eight):
     assert [row["state"] for row in rows] == ["COMPLETE"] * 8 and len(
         {row["model.epsilon"] for row in rows}
     ) == 8
-    # Each sweep builds its features once. Nothing else is compiled again.
-    assert more == 1 < first
+    assert more == 0 < first
     assert len(list((folder / "features").glob("*.npy"))) == 1
 
 
@@ -83,27 +82,8 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
         "train.learning_rate: {low: 1e-3, high: 3e-2, log: true}\ntrain.seed: [1, 2]"
     )
     out, config = tmp_path / "sweep", saved_config(quick_config, tmp_path)
-    assert (
-        main(
-            list(
-                map(
-                    str,
-                    [
-                        "sweep",
-                        "--config",
-                        config,
-                        "--space",
-                        tmp_path / "space.yaml",
-                        "--trials",
-                        3,
-                        "--out",
-                        out,
-                    ],
-                )
-            )
-        )
-        == 0
-    )
+    words = ["sweep", "--config", config, "--space", tmp_path / "space.yaml", "--trials", 3, "--out", out]
+    assert main(list(map(str, words))) == 0
     best = max(table(out), key=lambda row: float(row["value"]))
     assert f"in trial {best['number']}" in capsys.readouterr().out
     assert_same_course(out / "best", out / "trials" / best["number"], 0)
@@ -127,8 +107,8 @@ def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
     quick_config, tmp_path, monkeypatch
 ):
     scores = iter([0.5] * 15 + [0.1] + [0.6] * 3)
-    monkeypatch.setattr(Scorer, "dev", lambda self, params: {"toxic": {"f1": next(scores)}})
-    monkeypatch.delattr(Scorer, "test")
+    monkeypatch.setattr(Validator, "dev", lambda self, params: {"toxic": {"f1": next(scores)}})
+    monkeypatch.delattr(Validator, "test")
     search(quick_config, {"train.seed": list(range(7))}, trials=7, out=tmp_path, prune=True)
     assert [(row["state"], row["steps"]) for row in table(tmp_path)[4:]] == [
         ("COMPLETE", "27"),
@@ -140,9 +120,9 @@ def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
 def test_the_table_shows_which_trial_is_running(quick_config, tmp_path, monkeypatch):
     stepped, seen = Trial.record, {}
 
-    def watching(self, report):
-        seen[self.config.train.seed] = [row["state"] for row in table(tmp_path)]
-        stepped(self, report)
+    def watching(self, report, state):
+        seen[self.train.seed] = [row["state"] for row in table(tmp_path)]
+        stepped(self, report, state)
 
     monkeypatch.setattr(Trial, "record", watching)
     search(quick_config, SEEDS, trials=2, out=tmp_path)
@@ -154,10 +134,10 @@ def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, mo
     data.write_text(json.dumps(tiny.sample_rows()))
     config = apply_overrides(quick_config, {"data.train": data})
 
-    def stopping(self, report):
-        if self.config.train.seed == 2 and self.progress.step == 4:
+    def stopping(self, report, state):
+        if self.train.seed == 2 and self.progress.step == 4:
             os.kill(os.getpid(), signal.SIGTERM)
-        stepped(self, report)
+        stepped(self, report, state)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="Stopped by SIGTERM"):
         patch.setattr(Trial, "record", stopping)
@@ -251,10 +231,10 @@ def test_a_journal_cut_in_the_middle_of_a_line_opens(eight, frozen, tmp_path):
 def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeypatch):
     prepare, broken = Trial.__init__, {1, 2, 3, 4, 5}
 
-    def out_of_memory(self, config, *rest):
-        if config.train.seed in broken:
+    def out_of_memory(self, setup, *rest):
+        if setup.train.seed in broken:
             raise MemoryError("RESOURCE_EXHAUSTED")
-        prepare(self, config, *rest)
+        prepare(self, setup, *rest)
 
     monkeypatch.setattr(Trial, "__init__", out_of_memory)
     with pytest.raises(rct_jax.TrainingError, match=r"3 trials in a row.*RESOURCE_EXHAUSTED"):
@@ -267,7 +247,15 @@ def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeyp
 
 def test_seeds_are_repeats_and_an_earlier_best_run_is_kept(quick_config, tmp_path):
     space, options = {"train.learning_rate": [1e-9, 1e-2]}, {"out": tmp_path, "seeds": [1, 2]}
-    config = apply_overrides(quick_config, {"train.select_by": "loss", "train.epochs": 1})
+    config = apply_overrides(
+        quick_config,
+        {
+            "train.select_by": "loss",
+            "train.epochs": 1,
+            "train.head_learning_rate": None,
+            "train.prior_bias": False,
+        },
+    )
     rct_jax.sweep(config, space, trials=1, **options)
     result = rct_jax.sweep(config, space, trials=2, **options)
     for row in table(tmp_path):

@@ -54,8 +54,8 @@ def test_a_run_killed_at_random_and_in_a_save_ends_as_an_unbroken_one(quick_conf
 def test_a_signal_saves_and_exits(quick_config, quick_run, tmp_path, monkeypatch, capsys, number):
     record, out = Trial.record, tmp_path / "run"
 
-    def signalling(self, report):
-        record(self, report)
+    def signalling(self, report, state):
+        record(self, report, state)
         if self.progress.step == 12:  # its report comes while the next step runs
             os.kill(os.getpid(), number)
 

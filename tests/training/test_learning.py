@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 import rct_jax
 from rct_jax.cli.main import main
-from rct_jax.training.scoring import Scorer
+from rct_jax.training.validation import Validator
 from tests import tiny
 from tests.runs import logged, saved_config
 
@@ -50,7 +50,7 @@ def scripted(monkeypatch):
     }
     records = iter([dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)])
     monkeypatch.setattr(
-        Scorer,
+        Validator,
         "dev",
         lambda *_: {"toxic": next(records), "other": {**dict.fromkeys(table, 0), "auroc": None}},
     )

@@ -1,19 +1,29 @@
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
 import torch
+from flax import nnx
 
 from rct_jax.config import load_config
 from rct_jax.encoders.bert import BertSpec
+from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
-from rct_jax.training.optimizer import Hyper, TrainState, schedule, update
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.params import params_of
+from rct_jax.training.optimizer import Group, Hyper, parameter_groups, schedule, update
+from rct_jax.training.state import TrainState
+from tests import parity
 
 ENCODER = BertSpec("bert", 9, 200, 0, 2, 4, 2, 1, 4, "gelu", 1e-12, 0.1, 0.1)
 
 
 def hyper(**train):
     config = load_config("paper", {"model.heads": 1} | {f"train.{k}": v for k, v in train.items()})
-    return Hyper.of(config, ModelSpec(config.model, ENCODER, (), False), 10)
+    return Hyper.of(
+        config.train, ModelSpec(config.model, ENCODER, (), False).dropout_rates(0.0, Compute()), 10
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,13 +62,44 @@ def test_updates_equal_pytorchs_clipped_adamw(heads):
         warmup=0,
         schedule="constant",
     )
-    state = TrainState.start(params)
+    state, rates = TrainState.start(params), ("learning_rate", "head_learning_rate", "tree_learning_rate")
+    ours = {name: Group(rate, groups[name][1] > 0) for name, rate in zip(groups, rates, strict=True)}
     for scale in (5, 0.01, 1):
         gradients = {name: (scale * random.normal(size=(2, 3))).astype(np.float32) for name in groups}
-        state = jax.jit(update)(state, gradients, numbers)
+        state = jax.jit(partial(update, groups=ours))(state, gradients, numbers)
         for name, tensor in tensors.items():
             tensor.grad = torch.tensor(gradients[name])
         torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
         optimizer.step()
     for name, tensor in tensors.items():
         np.testing.assert_allclose(state.params[name], tensor.detach(), atol=1e-5)
+
+
+def network(rngs=None, **model):
+    config = load_config("paper", {"model.heads": 1} | {f"model.{k}": v for k, v in model.items()})
+    return Network(ModelSpec(config.model, ENCODER, parity.TASKS, True), Compute(), rngs)
+
+
+def test_decay_spares_biases_norms_queries_alpha_and_epsilon_and_each_part_has_its_rate():
+    spared = (".bias", ".scale", ".question", ".definition", ".alpha", ".log_epsilon")
+    rates = {"encoder": "learning_rate", "heads": "head_learning_rate"}
+    groups = parameter_groups(network(width=2))
+    assert len(groups) > 100
+    for name, group in groups.items():
+        assert group == (
+            rates.get(name.partition(".")[0], "tree_learning_rate"),
+            not name.endswith(spared),
+        ), name
+
+
+def test_layers_start_from_their_rngs_at_the_stated_scale():
+    one, same, other = (params_of(network(nnx.Rngs(seed), width=64)) for seed in (2**32 - 1, 2**32 - 1, 1))
+    np.testing.assert_equal(one, same)
+    drawn = [name for name in one if name.endswith(".kernel") and not name.startswith("encoder.")]
+    assert len({one[name].flat[0] for name in drawn}) == len(drawn)
+    assert all(np.any(one[name] != other[name]) for name in drawn)
+    assert one["text_tree.builder.scan.kernel"].var() == pytest.approx(2 / 192, rel=0.05)
+    assert one["text_tree.gate_hidden.kernel"].var() == pytest.approx(1 / 3 / 64, rel=0.1)
+    assert (one["text_tree.downward.blocks.0.norm.scale"] == 1).all() and not one["heads.hidden.bias"].any()
+    np.testing.assert_allclose(one["transport.alpha"], 0.2)
+    np.testing.assert_allclose(0.005 + np.exp(one["transport.log_epsilon"]), 0.01, rtol=1e-6)

@@ -13,7 +13,7 @@ from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
-from rct_jax.training.scoring import Scorer
+from rct_jax.training.validation import Validator
 from tests import tiny
 from tests.runs import assert_same_course, logged
 
@@ -80,7 +80,7 @@ def test_training_stops_early_and_keeps_the_best_weights(quick_config, tmp_path,
         seen.append(np.array(params["heads.bias"]))
         return {"toxic": {"f1": next(scores)}}
 
-    monkeypatch.setattr(Scorer, "dev", scripted)
+    monkeypatch.setattr(Validator, "dev", scripted)
     result = rct_jax.train(
         quick_config, out=tmp_path, settings={"train.evaluate_every": 2, "train.patience": 2}
     )

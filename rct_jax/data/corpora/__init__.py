@@ -29,11 +29,11 @@ STARTER = replace(
 """The sample, with everyday.jsonl among its training rows. Stored runs need the sample itself unchanged."""
 BUILT_IN = (SAMPLE, STARTER)
 _PUBLISHED = (TOXICN, HATEXPLAIN, TOXIGEN, HATEXPLAIN_EXPLAINED, LATENT_HATRED)
-_CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, *_PUBLISHED)}
+CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, *_PUBLISHED)}
 
 
 def is_corpus(name: str) -> bool:
-    return name.lower() in _CORPORA
+    return name.lower() in CORPORA
 
 
 def find_corpus(name: str | None) -> Corpus | None:
@@ -41,17 +41,11 @@ def find_corpus(name: str | None) -> Corpus | None:
     if name is None:
         return None
     if name.startswith(TFDS_PREFIX):
-        corpus = _CORPORA.get(name.removeprefix(TFDS_PREFIX).split(":")[0])
+        corpus = CORPORA.get(name.removeprefix(TFDS_PREFIX).split(":")[0])
         return None if corpus in BUILT_IN else corpus
-    if name.lower() not in _CORPORA:
+    if name.lower() not in CORPORA:
         raise UserError(
-            f"data.name: '{name}' is not one of {', '.join(_CORPORA)} or {TFDS_PREFIX}NAME."
-            + (did_you_mean(name, _CORPORA) or " For a file of your own, use --data.train.")
+            f"data.name: '{name}' is not one of {', '.join(CORPORA)} or {TFDS_PREFIX}NAME."
+            + (did_you_mean(name, CORPORA) or " For a file of your own, use --data.train.")
         )
-    return _CORPORA[name.lower()]
-
-
-def corpus_groups(name: str | None) -> tuple[str, ...]:
-    """The groups that a corpus's texts may target, in its language. Empty where they are not known."""
-    corpus = find_corpus(name)
-    return corpus.groups if corpus else ()
+    return CORPORA[name.lower()]

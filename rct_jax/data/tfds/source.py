@@ -3,9 +3,8 @@
 import logging
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ import tensorflow_datasets as tfds
 
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.tfds import builders
-from rct_jax.data.tfds.internals import find_builder, patched
 from rct_jax.errors import UserError
 from rct_jax.io.cells import plain
 
@@ -25,8 +23,10 @@ _SPLITS = {"train": ("train",), "dev": ("validation", "dev", "val", "valid"), "t
 
 def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterator[dict[str, Any]]]]:
     """A reader for each of its train, dev and test splits. `folder` is where TFDS keeps its data."""
+    if ":" in name and not re.search(r":[\d*]", name):
+        raise UserError(f"data.name: TFDS names with a namespace, such as '{name}', are not supported.")
     with _library(name):
-        builder = find_builder(name, None if folder is None else str(Path(folder).expanduser()))
+        builder = tfds.builder(name, data_dir=folder and str(Path(folder).expanduser()))
         if not builder.is_prepared():
             _prepare(builder)
     info = builder.info
@@ -50,14 +50,16 @@ def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterat
 
 @contextmanager
 def _library(name: str) -> Iterator[None]:
-    """Keep TFDS off standard output and away from its cloud bucket, and its failures to one line."""
+    """Keep TFDS off standard output, and its failures to one line."""
     chatter = logging.getLogger("absl")
     chatter.addFilter(_is_news)
     try:
-        with redirect_stdout(sys.stderr), patched():
+        with redirect_stdout(sys.stderr):
             yield
     except UserError:
         raise
+    except tfds.core.DatasetNotFoundError:
+        raise UserError(f"data.name: TensorFlow Datasets has no text data set '{name}'.") from None
     except ImportError as error:
         missing = error.name or getattr(error.__cause__, "name", None) or _first_line(error)
         raise UserError(
@@ -92,11 +94,9 @@ def _prepare(builder: Any) -> None:
             f"Then set --data.dir to their folder, or put them in {manual}."
         )
     config = tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual)
-    with ExitStack() as stack:
-        # Our files are small, and one kept from a failed attempt may be a proxy's error page.
-        ours = isinstance(builder, builders.CorpusBuilder)
-        downloads = stack.enter_context(tempfile.TemporaryDirectory()) if ours else None
-        builder.download_and_prepare(download_dir=downloads, download_config=config, file_format="parquet")
+    # Other people's builders have TFDS's own Parquet writer, which drops rows.
+    file_format = "parquet" if isinstance(builder, builders.CorpusBuilder) else "array_record"
+    builder.download_and_prepare(download_config=config, file_format=file_format)
 
 
 def _rows(builder: Any, split: str) -> Iterator[dict[str, Any]]:

@@ -1,0 +1,108 @@
+"""rct-jax compare and table"""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import rct_jax
+from rct_jax.cli.flags import AT_USE, TRAINING, Argv, classifiers, command
+from rct_jax.errors import UserError
+from rct_jax.io.atomic import check_writable
+from rct_jax.io.output import check_output, write_rows
+from rct_jax.report.comparison import case_rows, comparison_as, style_of, write_comparison
+
+log = logging.getLogger(__name__)
+
+_CASES = 3
+
+
+@dataclass
+class Delivery:
+    """
+    Args:
+        format: By default text, or that of --output's extension.
+        json: The same as --format json.
+        output: A file to write the tables to, in place of printing them.
+        cases: Show so many rows that a model alone gets right. By default 3 as text, else none.
+        cases_output: A file for all such rows, for every task.
+    """
+
+    format: Literal["text", "markdown", "latex", "csv", "json"] | None = None
+    json: bool = False
+    output: str | None = None
+    cases: int | None = None
+    cases_output: str | None = None
+
+    def checked(self) -> str:
+        """The style, once it is sure that the files can be written."""
+        if self.json and self.format:
+            raise UserError("Give either --json or --format.")
+        if self.cases is not None and self.cases < 0:
+            raise UserError(f"--cases must not be negative, as {self.cases} is.")
+        taken = [Path(name).expanduser().resolve() for name in ("-", self.output or "-")]
+        if self.cases_output is not None and Path(self.cases_output).expanduser().resolve() in taken:
+            raise UserError("--cases-output must name a file of its own.")
+        self.output = None if self.output == "-" else self.output
+        style = "json" if self.json else self.format or (style_of(self.output) if self.output else "text")
+        if self.output:
+            check_writable(self.output)
+        check_output(self.cases_output)
+        return style
+
+    def deliver(self, result: Mapping[str, Any], style: str) -> None:
+        cases = _CASES * (style == "text") if self.cases is None else self.cases
+        if self.output:
+            write_comparison(result, self.output, style, cases)
+        elif style == "json":
+            print(json.dumps(result))
+        else:
+            print(comparison_as(result, style, cases), end="")
+        alone = all(len(section["systems"]) < 2 for section in result["sections"])
+        if alone and (self.cases or self.cases_output):
+            log.warning(
+                "Cases set models against each other. For one model's mistakes, use evaluate --errors."
+            )
+        if self.cases_output and not alone:
+            write_rows(self.cases_output, case_rows(result))
+
+
+Flags = Annotated[Delivery | None, Parameter(name="*")]
+
+
+@command("compare", AT_USE)
+def compare(
+    *runs: str,
+    tool: Sequence[str] = (),
+    offensive_labels: Sequence[str] = (),
+    delivery: Flags = None,
+    argv: Argv,
+    **options: Any,
+) -> None:
+    """
+    Args:
+        runs: Run folders, or folders that hold some.
+        tool: A Hugging Face classifier to score too. It may be repeated.
+        offensive_labels: LABEL,... of the --tool before it that mean toxic, where their names do not say.
+    """
+    tools, delivery = classifiers("--tool", tool, offensive_labels, argv), delivery or Delivery()
+    style = delivery.checked()
+    delivery.deliver(rct_jax.compare(runs, tools=tools, **options), style)
+
+
+@command("table", TRAINING)
+def table(name: str, /, *, delivery: Flags = None, **options: Any) -> int:
+    """
+    Args:
+        name: 1 to 5 for the paper's, cpu for ours, or a YAML file.
+    """
+    delivery = delivery or Delivery()
+    style, result = delivery.checked(), rct_jax.table(name, **options)
+    delivery.deliver(result, style)
+    if missing := {(entry["section"], entry["row"]) for entry in result["missing"]}:
+        log.warning(f"The table is incomplete: {len(missing)} of its rows lack results. Its notes say why.")
+    return int(bool(missing))

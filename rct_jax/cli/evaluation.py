@@ -1,0 +1,76 @@
+"""rct-jax evaluate, calibrate and audit"""
+
+from collections.abc import Sequence
+from json import dumps
+from typing import Any
+
+import rct_jax
+from rct_jax.cli.flags import AT_USE, LAYOUT, Argv, classifiers, command
+from rct_jax.cli.scores import print_calibration, print_scores
+from rct_jax.errors import UserError
+from rct_jax.report.evaluation import audit_tables, further_tables
+
+
+@command("evaluate", AT_USE, profile=True)
+def evaluate(
+    run: str | None = None,
+    /,
+    *,
+    by: Sequence[str] = (),
+    tool: Sequence[str] = (),
+    offensive_labels: Sequence[str] = (),
+    json: bool = False,
+    argv: Argv,
+    **options: Any,
+) -> None:
+    """
+    Args:
+        run: A run folder, or the Hugging Face name of an export.
+        by: A column by whose values to break the scores down. It may be repeated.
+        tool: A Hugging Face classifier to score, in place of a run.
+        offensive_labels: LABEL,... of the --tool before it that mean toxic, where their names do not say.
+        json: Print JSON in place of tables.
+    """
+    tools = classifiers("--tool", tool, offensive_labels, argv)
+    if len(tools) + (run is not None) != 1:
+        raise UserError("Name one run, or one Hugging Face classifier with --tool.")
+    if options.get("errors") == "-":
+        raise UserError("--errors must name a file, since the scores go to standard output.")
+    if run is not None:
+        report = rct_jax.evaluate(run, by=by, **options)
+    elif "data" not in options:
+        raise UserError("A tool has no test split of its own. Give labelled rows with --data.")
+    elif options.keys() & {"tune_thresholds", "batch_size"} or options.pop("tasks", ["toxic"]) != ["toxic"]:
+        raise UserError(
+            "A tool is scored on toxic as it is, without --tune-thresholds, --batch-size or --tasks."
+        )
+    else:
+        report = rct_jax.evaluate_tool(tool[0], offensive_labels=tools[tool[0]], by=by, **options)
+    if json:
+        return print(dumps(report))
+    print_scores(report)
+    if tables := further_tables(report):
+        print(f"\n{tables}")
+
+
+@command("calibrate", AT_USE)
+def calibrate(run: str, /, *, json: bool = False, **options: Any) -> None:
+    """
+    Args:
+        run: A run or export folder.
+        json: Print JSON in place of sentences.
+    """
+    result = rct_jax.calibrate(run, **options)
+    print(dumps(result)) if json else print_calibration(result)
+
+
+@command("audit", [*LAYOUT, "tasks"])
+def audit(data: str, other: str | None = None, /, *, json: bool = False, **options: Any) -> None:
+    """
+    Args:
+        data: A file of labelled rows, a folder of splits, or NAME:FOLDER.
+        other: A second corpus, whose words are compared.
+        json: Print JSON in place of tables.
+    """
+    result = rct_jax.audit(data, other, **options)
+    print(dumps(result) if json else audit_tables(result))

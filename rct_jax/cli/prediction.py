@@ -1,0 +1,118 @@
+"""rct-jax predict, explain and export"""
+
+from collections.abc import Iterable, Sequence
+from itertools import tee
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import rct_jax
+from rct_jax.cli.flags import AT_USE, command
+from rct_jax.config import Config, apply_overrides
+from rct_jax.data.examples import given_examples, read_examples, with_columns
+from rct_jax.errors import UserError
+from rct_jax.io.output import check_output, write_rows
+from rct_jax.schema import Example
+
+Texts = Annotated[Sequence[str], Parameter(allow_leading_hyphen=True)]
+
+
+@command(settings=AT_USE, profile=True)
+def predict(
+    run: str,
+    /,
+    *,
+    input: str | None = None,
+    text: Texts = (),
+    knowledge: Texts = (),
+    output: str | None = None,
+    keep_columns: bool = False,
+    threshold: Sequence[str] = (),
+    offensive_labels: str | None = None,
+    batch_size: int | None = None,
+    settings: dict[str, Any],
+) -> None:
+    """
+    Args:
+        run: A run folder, or a Hugging Face name.
+        input: A file of rows with a text; - reads standard input.
+        text: A text to label. It may be repeated.
+        knowledge: An LLM's analysis, one for each --text.
+        output: A file, in the format of its extension. By default JSON lines are printed.
+        keep_columns: Add the input's other columns to each record.
+        threshold: TASK=VALUE or TASK.LABEL=VALUE, in place of the run's own. It may be repeated.
+        offensive_labels: LABEL,... of a classifier that mean toxic, where their names do not say.
+        batch_size: About how many rows to score at once. It changes no score.
+    """
+    _check_input(input, text, knowledge)
+    try:
+        thresholds = {name: float(value) for name, value in (given.rsplit("=", 1) for given in threshold)}
+    except ValueError:
+        raise UserError("Write --threshold as TASK=VALUE, such as toxic=0.8.") from None
+    check_output(output)
+    from rct_jax.inference.inputs import OpenRun
+    from rct_jax.runs.locate import find_run
+
+    folder = find_run(run)
+    opened = folder and OpenRun(folder, settings)
+    config = opened.config if opened else apply_overrides(Config(), settings)
+    layout = opened.layout if opened else config.data
+    rows: Iterable[Example] = (
+        given_examples(text, knowledge or None) if input is None else read_examples(input, **layout.layout)
+    )
+    detector = rct_jax.Detector.load(
+        folder.path if folder else run,
+        dtype=config.runtime.dtype,
+        attention=config.runtime.attention,
+        thresholds=thresholds,
+        offensive_labels=offensive_labels,
+    )
+    rows, kept = opened.with_knowledge(rows) if opened else rows, None
+    if keep_columns:
+        rows, kept = tee(rows)
+    predictions = (detector.in_bulk() if input not in (None, "-") else detector).stream(
+        rows, batch_size=batch_size
+    )
+    write_rows(output, predictions if kept is None else map(with_columns, predictions, kept))
+
+
+@command("explain", AT_USE, omit=["data"], profile=True)
+def explain(
+    run: str,
+    /,
+    *,
+    input: str | None = None,
+    text: Texts = (),
+    knowledge: Texts = (),
+    json: bool = False,
+    **options: Any,
+) -> None:
+    """
+    Args:
+        run: A run folder.
+        input: A file of rows with a text; - reads standard input.
+        text: A text to explain. It may be repeated.
+        knowledge: An LLM's analysis, one for each --text.
+        json: Print each text's record as a line of JSON.
+    """
+    if not (options.get("output") or json):
+        raise UserError("Name a page with --output, or ask for --json.")
+    _check_input(input, text, knowledge)
+    records = rct_jax.explain(run, text or None, knowledge or None, data=input, **options)
+    write_rows(None, records) if json else print(options["output"])
+
+
+def export(run: str, /, *, out: str) -> None:
+    """
+    Args:
+        run: The run folder.
+        out: A new or empty folder.
+    """
+    print(rct_jax.export(run, out))
+
+
+def _check_input(file: str | None, texts: Sequence[str], knowledge: Sequence[str]) -> None:
+    if (file is None) == (not texts):
+        raise UserError("Give either --input or --text.")
+    if knowledge and len(knowledge) != len(texts):
+        raise UserError("Give one --knowledge for each --text. A file has it in its column 'knowledge'.")

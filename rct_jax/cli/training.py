@@ -1,0 +1,36 @@
+"""rct-jax train and distill"""
+
+from typing import Any
+
+import rct_jax
+from rct_jax.cli.flags import TRAINING, command
+from rct_jax.cli.scores import print_best, print_scores
+
+_DISTILL = ["distill.teacher_weight", "distill.unlabelled", "distill.inherit_weights"]
+
+
+@command("train", TRAINING, omit=["train"], profile=True)
+def train(**options: Any) -> None:
+    _print_result(rct_jax.train(**options))
+
+
+@command(
+    "train",
+    [*_DISTILL, *(section for section in TRAINING if section != "tasks")],
+    omit=["train"],
+    profile=True,
+)
+def distill(teacher: str, /, *, config: str | None = None, **options: Any) -> None:
+    """
+    Args:
+        teacher: The teacher's run folder.
+        config: A preset or YAML file with the student's model and training. By default the teacher's.
+    """
+    _print_result(rct_jax.distill(teacher, config=config, **options))
+
+
+def _print_result(result: Any) -> None:
+    print_best(result, f"at step {result.best_step} of {result.steps}")
+    if result.test is not None:
+        print_scores(result.test, "test rows")
+    print(result.path)
