@@ -52,7 +52,7 @@ def chains(
         page: An HTML file that shows each chain's hops.
         plots: A folder for the tables as PNG files.
         json: Print the means as JSON, not as tables.
-        batch_tokens: Tokens for each device at once: 2048 on a CPU, else 16384.
+        batch_tokens: Tokens for each device at once: 1024 on a CPU, else 16384.
     """
     config, detectors = (
         apply_overrides(Config(), settings),

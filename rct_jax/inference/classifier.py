@@ -18,6 +18,9 @@ from rct_jax.runtime.process import prepare
 
 log = logging.getLogger(__name__)
 
+_CPU_TOKENS = 1024
+"""Classifiers are wider than the presets' encoder, and on a CPU run a little faster in smaller packs."""
+
 
 class Classifier:
     def __init__(
@@ -34,7 +37,9 @@ class Classifier:
         self.spec, compute = read_spec(self.name), Compute.of(runtime or RuntimeConfig())
         self.tokenizer = PairTokenizer(self.name, self.spec.encoder)
         model = load_classifier(self.name, self.spec, compute, self.tokenizer.max_length)
-        self.scorer = Scorer(model, devices, batch_tokens)
+        self.scorer = Scorer(
+            model, devices, batch_tokens or (_CPU_TOKENS if devices.platform == "cpu" else None)
+        )
         if self.spec.guessed:
             log.warning(
                 f"'{self.name}' has no problem_type, and its labels can hold together, so each gets a "
