@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import is_dataclass
 from importlib import import_module
 from inspect import BoundArguments
 from typing import Any
@@ -35,7 +36,7 @@ COMMANDS = {
 }
 """Each is the function of that name in a module of this package."""
 _ACROSS_HOSTS = ("train", "distill", "evaluate", "predict", "chains")
-_OUTPUTS = ("output", "errors", "page", "plots")
+_OUTPUTS = ("output", "cases_output", "errors", "page", "plots")
 
 
 class _StderrHandler(logging.Handler):
@@ -86,7 +87,9 @@ def _join_hosts(name: str, options: dict[str, Any]) -> None:
 def _inputs(given: dict[str, Any]) -> Iterator[str]:
     """Every argument that may name a file to read."""
     for name, value in given.items():
-        if name not in (*_OUTPUTS, "text", "knowledge"):
+        if is_dataclass(value):  # flags that several commands share
+            yield from _inputs(vars(value))
+        elif name not in (*_OUTPUTS, "text", "knowledge"):
             yield from (
                 word
                 for word in (value if isinstance(value, list | tuple) else [value])
