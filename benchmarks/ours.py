@@ -29,7 +29,7 @@ class Ours:
         self.detector = Detector(model, compute, one_device())
 
     def tokenized(self, examples: Sequence[Example]) -> Tokenized:
-        return self.detector.backend.tokenize(examples, Tally())
+        return self.detector.backend.tokenize(examples, Tally()).table
 
     def turns(self, examples: Sequence[Example], batch_size: int) -> list[Sequence[Example]]:
         """Turns even out a CPU's noise. An accelerator would stand idle between them."""

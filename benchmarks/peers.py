@@ -112,6 +112,7 @@ def openvino(path: Path, streams: int, dtype: str) -> Run:
 
 class Peer:
     def __init__(self, rct: RCT, load: Callable[[int], Run], streams: int) -> None:
+        self._tasks = rct.tasks
         self._tokenizer, self._run, self._pool = (
             rct.tokenizer(),
             load(streams),
@@ -119,8 +120,8 @@ class Peer:
         )
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        table = self._tokenizer(examples, False, Tally())
-        lengths = table.lengths[:, 0]
+        read = self._tokenizer.windows(examples, False, Tally())
+        table, lengths = read.table, read.table.lengths[:, 0]
 
         def score(rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, "n labels"]:
             mask = np.arange(lengths[rows].max()) < lengths[rows, None]
@@ -135,4 +136,4 @@ class Peer:
             done += batches[turn::turns]
             scores += self._pool.map(score, batches[turn::turns])
             yield (turn + 1) / turns
-        return np.concatenate(scores)[np.argsort(np.concatenate(done))]
+        return read.scores(np.concatenate(scores)[np.argsort(np.concatenate(done))], self._tasks)

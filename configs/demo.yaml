@@ -2,7 +2,7 @@
 #   rct-jax train --config demo
 base: fast
 data:
-  name: starter
+  name: starter_explained
 train:
   epochs: 4
   learning_rate: 2.5e-4  # So few rows give few steps.

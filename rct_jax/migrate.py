@@ -9,7 +9,7 @@ from typing import Any
 
 Values = dict[str, Any]
 
-EDITION = 3
+EDITION = 4
 
 _PLAIN_RECIPE = {
     "model.emoji": "unknown",
@@ -21,15 +21,25 @@ _PLAIN_RECIPE = {
     "train.prior_bias": False,
     "train.text_weight": 0.0,
 }
-_FIRST_FAST = _PLAIN_RECIPE | {"runtime.dtype": "float32"}
+_BY_F1 = {"train.select_by": "f1", "train.fit_thresholds": False, "train.balance_knowledge": False}
+_FIRST_SHEET = {"data.sheet": "1", "data.split_column": None, "data.partial_labels": False}
+_THIRD = _BY_F1 | _FIRST_SHEET
+_FIRST = _PLAIN_RECIPE | _THIRD
+_FIRST_FAST = _FIRST | {"runtime.dtype": "float32"}
+_THIRD_PRESETS: dict[str | None, Values] = {
+    "paper": _THIRD,
+    "fast": _THIRD,
+    "demo": _THIRD | {"data.name": "starter"},
+}
 _EARLIER: dict[int, dict[str | None, Values]] = {
     1: {
-        None: _PLAIN_RECIPE,
-        "paper": _PLAIN_RECIPE,
+        None: _FIRST,
+        "paper": _FIRST,
         "fast": _FIRST_FAST,
         "demo": _FIRST_FAST | {"data.name": "sample", "train.epochs": 8, "train.learning_rate": 1e-4},
     },
-    2: {None: _PLAIN_RECIPE},
+    2: {None: _FIRST} | _THIRD_PRESETS,
+    3: {None: _THIRD} | _THIRD_PRESETS,
 }
 """By edition and preset, where it differed from today's. None stands for the defaults."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")
@@ -39,13 +49,18 @@ def earlier_values(edition: int, preset: str | None) -> Values:
     return _EARLIER.get(edition, {}).get(preset, {})
 
 
+def outdated(edition: int) -> Values:
+    """That edition's defaults that gave wrong results. New work does not inherit them from a run."""
+    return _BY_F1 if edition < 4 else {}
+
+
 def settings(values: Values) -> Values:
     """A config that rct-jax wrote gets the values that it ran with. One that a user wrote stays as it is."""
     written = "base" not in values and all(isinstance(values.get(name), dict) for name in _SECTIONS)
     if not (written and "inherit_weights" in values["distill"]):
         return values
     values = values | {name: dict(values[name]) for name in _SECTIONS}
-    for name, value in earlier_values(1, None).items():  # the first edition lacked these settings
+    for name, value in earlier_values(1, None).items():  # earlier editions lacked these settings
         section, key = name.split(".")
         values[section].setdefault(key, value)
     # Every stored config names this variable, whatever its server. That is no consent to send the key.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -15,8 +15,10 @@ from rct_jax.config import Config, ModelConfig, apply_overrides, load_config
 from rct_jax.config.roles import anchored
 from rct_jax.data.examples import given_examples
 from rct_jax.data.lexicon import lexicon_of
+from rct_jax.data.mapping import for_new_rows
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.windows import Coverage
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.errors import UserError
@@ -30,7 +32,7 @@ from rct_jax.nn.params import Params, assign, params_of
 from rct_jax.nn.planning import plan_batches
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.locate import open_run
-from rct_jax.runs.manifest import Manifest
+from rct_jax.runs.manifest import UNRECORDED, Manifest
 from rct_jax.schema import Task
 
 Texts = str | Iterable[str]
@@ -43,6 +45,8 @@ class Origin:
 
     config: Config = field(default_factory=Config, repr=False)
     knowledge_sources: list[dict[str, Any]] = field(default_factory=list)
+    revision: str | None = None
+    coverage: Coverage = UNRECORDED
 
 
 class RCT(Network):
@@ -107,7 +111,7 @@ class RCT(Network):
         resolved = resolve_tasks(own, None)
         loaded = load_encoder(own.model.encoder, own.model.encoder_layers, own.model.ignore_weights)
         model = new_model(loaded, own.model, resolved, True, rngs)
-        model.origin = Origin(own)
+        model.origin = replace(model.origin, config=own)
         return model.for_user(rngs, dtype)
 
     def __call__(self, batch: Batch, *, intermediates: bool = False, **options: Any) -> Output:
@@ -188,7 +192,7 @@ class RCT(Network):
         return params_of(self)
 
     def tokenizer(self) -> RowTokenizer:
-        return _tokenizer(self.spec, self.vocabulary)
+        return _tokenizer(self.spec, self.vocabulary, self.origin.coverage)
 
     def manifest(self, data: dict[str, str] | None = None, loss: str | None = None) -> Manifest:
         return Manifest(
@@ -200,6 +204,8 @@ class RCT(Network):
             knowledge=self.spec.knowledge,
             lexicon=self.spec.lexicon,
             knowledge_sources=self.origin.knowledge_sources,
+            revision=self.origin.revision,
+            coverage=self.origin.coverage,
             data=data or {},
             loss=loss,
         )
@@ -211,7 +217,7 @@ class RCT(Network):
         return RCT(self.spec, self.vocabulary, params, self.origin, compute, rngs or nnx.Rngs(0))
 
     def _batcher(self, texts: Texts, knowledge: Knowledge) -> Batcher:
-        if not (examples := given_examples(texts, knowledge, self.origin.config.data.for_new_rows())):
+        if not (examples := given_examples(texts, knowledge, for_new_rows(self.origin.config.data))):
             raise UserError("There are no texts to pack.")
         tally = Tally()
         table = self.tokenizer()(examples, self.spec.knowledge, tally)
@@ -219,11 +225,11 @@ class RCT(Network):
         return Batcher(table, self.geometry)
 
 
-def _tokenizer(spec: ModelSpec, vocabulary: Vocabulary) -> RowTokenizer:
+def _tokenizer(spec: ModelSpec, vocabulary: Vocabulary, coverage: Coverage = UNRECORDED) -> RowTokenizer:
     if vocabulary.mask_id is None:
         raise UserError(f"The tokenizer of '{spec.config.encoder}' has no mask token.")
     special = vocabulary.mask_id, vocabulary.unknown_id
-    return RowTokenizer(vocabulary.tokenizer, *special, spec.config, len(spec.tasks), spec.lexicon)
+    return RowTokenizer(vocabulary.tokenizer, *special, spec.config, len(spec.tasks), spec.lexicon, coverage)
 
 
 def new_model(
@@ -232,11 +238,16 @@ def new_model(
     """A pretrained encoder under fresh trees and heads."""
     spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge, lexicon_of(config))
     pretrained = pretrained_weights(spec, encoder, _tokenizer(spec, encoder.vocabulary))
-    return RCT(spec, encoder.vocabulary, initial_weights(spec, pretrained, rngs))
+    return RCT(
+        spec, encoder.vocabulary, initial_weights(spec, pretrained, rngs), Origin(revision=encoder.revision)
+    )
 
 
 def read_model(folder: RunFolder, params: Params | None = None) -> RCT:
     """With the run's best weights, unless others are given."""
     manifest = folder.manifest()
-    spec, origin = folder.spec(manifest), Origin(folder.config(), manifest.knowledge_sources)
+    spec, origin = (
+        folder.spec(manifest),
+        Origin(folder.config(), manifest.knowledge_sources, manifest.revision, manifest.coverage),
+    )
     return RCT(spec, folder.vocabulary(manifest), params or folder.weights(spec), origin)

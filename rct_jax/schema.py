@@ -50,6 +50,7 @@ class Labels(NamedTuple):
     """Training targets. The tasks' labels lie side by side, in task order."""
 
     values: Float[np.ndarray, "rows labels"]
+    """NaN for a label of a multi-label task that is unknown, in a row that has others."""
     known: Bool[np.ndarray, "rows tasks"]
 
 
@@ -59,14 +60,24 @@ class TaskPrediction(TypedDict):
     scores: dict[str, float]
 
 
+class Window(TypedDict):
+    """The part of a long text that decided: `text[start:end]`, one `of` so many."""
+
+    start: int
+    end: int
+    of: int
+
+
 class Prediction(TypedDict):
-    """One line of `rct-jax predict`. An empty text is marked, and has no label and no scores."""
+    """One line of `rct-jax predict`. A text that is empty or cannot be read has no label and no scores."""
 
     id: str
     text: str
     used_knowledge: bool
     truncated: bool
     empty: bool
+    unscored: str | None
+    window: Window | None
     tasks: dict[str, TaskPrediction]
 
 

@@ -36,6 +36,13 @@ def pytest_configure():
 
 
 @pytest.fixture
+def said(caplog):
+    """The log, with what is no warning."""
+    caplog.set_level("INFO", "rct_jax")
+    return caplog
+
+
+@pytest.fixture
 def write(tmp_path):
     """Writes bytes, text or a JSON value to a new file, exactly as given."""
 

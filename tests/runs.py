@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 
 from rct_jax.config import dump_config
+from rct_jax.metrics.scores import CRITERIA
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 
@@ -58,3 +60,8 @@ def wait_until(condition, process):
         assert process.poll() is None, "the process ended first"
         assert time.monotonic() < deadline
         time.sleep(0.002)
+
+
+def dev_scores(score=None, **tasks):
+    """In place of what `Validator.dev` gives: these records, or one score under every criterion."""
+    return SimpleNamespace(summary=lambda: tasks or {"toxic": dict.fromkeys(CRITERIA, score)}), {}

@@ -56,7 +56,7 @@ def test_a_new_training_file_keeps_the_dev_and_test_files():
     config = load_config("fast", {"data.train": "a.csv", "data.dev": "b.csv", "data.test": "c.csv"})
     data = apply_overrides(config, {"data.train": "moved.csv"}).data
     assert (data.train, data.dev, data.test) == ("moved.csv", "b.csv", "c.csv")
-    assert apply_overrides(config, {"data.name": "starter"}).data == load_config("demo").data
+    assert apply_overrides(config, {"data.name": "starter_explained"}).data == load_config("demo").data
 
 
 def test_the_docs_list_every_setting_with_its_default():

@@ -67,7 +67,9 @@ def test_from_an_imbalanced_spreadsheet_to_an_export_that_labels_a_new_file(
     assert answer["tasks"]["toxic"]["scores"]["toxic"] == pytest.approx(
         labelled["tasks.toxic.scores.toxic"][0], abs=1e-5
     )
-    assert client.post("/predict", json={"texts": [3]}).status_code == 400
+    for body in ({"texts": [3]}, {"text": "a"}, ["a"], {"texts": None}, {"texts": ["a" * 100_001]}, 3):
+        assert client.post("/predict", json=body).status_code == 400
+    assert client.post("/predict", data="{").status_code == 400
 
 
 def test_calibration_changes_decisions_and_no_score(run, command):
@@ -88,8 +90,10 @@ def test_calibration_changes_decisions_and_no_score(run, command):
     for value, hate in ((0, True), (1, False)):
         printed = command("predict", run, "--text", "a", "--threshold", f"toxic_type.hate={value}").stdout
         assert (json.loads(printed)["tasks"]["toxic_type"]["label"] == "hate") == hate
-    assert "thresholds are dropped" in command("train", "--out", run, "--resume", "--train.epochs", 4).stderr
-    assert not (run / "thresholds.json").exists()
+    command("train", "--out", run, "--resume", "--train.epochs", 4)
+    assert json.loads((run / "thresholds.json").read_text())["tasks"]["toxic_type"]["hate"]["aim"] == {
+        "recall": 1
+    }
 
 
 def test_bad_input_changes_nothing_in_the_run(run, command, write, tmp_path):
@@ -171,14 +175,17 @@ def test_going_on_from_a_run_keeps_what_fits_and_says_so(quick_run, tmp_path, ca
 
 
 def test_a_words_attribution_is_what_the_log_odds_lose_without_it(quick_run, command):
-    record = json.loads(command("explain", quick_run, "--text", "you  are 很好", "--json").stdout)
+    record = json.loads(command("explain", quick_run, "--text", "you  are 很好 today", "--json").stdout)
     assert [(word["text"], word["start"]) for word in record["words"]] == [
         ("you", 0),
         ("are", 5),
         ("很", 9),
         ("好", 10),
+        ("today", 12),
     ]
-    rows = rct_jax.Detector.load(quick_run).predict(["you are 很好", "are 很好", "you 很好"])
+    rows = rct_jax.Detector.load(quick_run).predict(
+        ["you are 很好 today", "are 很好 today", "you 很好 today"]
+    )
     whole, *without = (
         np.log(own["toxic"] / own["non_toxic"]) for own in (r["tasks"]["toxic"]["scores"] for r in rows)
     )

@@ -20,7 +20,7 @@ from tests.runs import logged
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 ROWS = tiny.sample_rows()[:8]
-TEXTS, KNOWLEDGE = [row["text"] for row in ROWS], [row["knowledge"] for row in ROWS]
+TEXTS, KNOWLEDGE = [" ".join(row["text"].split()[:3]) for row in ROWS], [row["knowledge"] for row in ROWS]
 LABELS = np.array([row["toxic"] for row in ROWS])
 SMALL = {"model.max_length": 16, "model.width": 8, "model.head_width": 7, "model.encoder_layers": 1}
 
@@ -35,7 +35,7 @@ def toxicity(run):
 )
 def test_a_step_of_ones_own_learns_and_the_saved_model_predicts_the_same(tmp_path, kind, variant):
     checkpoints.save(tmp_path / "encoder", kind)
-    settings = SMALL | {"model.variant": variant, "model.max_length": 8}
+    settings = SMALL | {"model.variant": variant, "model.max_length": 16}
     model = rct_jax.RCT.from_encoder(
         tmp_path / "encoder", tasks=["toxic"], rngs=nnx.Rngs(0), settings=settings
     )
@@ -180,9 +180,9 @@ def test_other_families_train_on_frozen_features_and_open_with_their_scores(
         "train.frozen_layers": frozen,
         "train.feature_cache": tmp_path / "features",
     }
-    rows = tiny.sample_rows()[:24]
+    trained, rows = tiny.sample_rows()[:24], tiny.sample_rows()[24:48]
     result = rct_jax.train(
-        quick_config, train=rows, dev=rows, test=rows, out=tmp_path / "run", settings=settings
+        quick_config, train=trained, dev=rows, test=rows, out=tmp_path / "run", settings=settings
     )
     # The dev rows were scored from the features, and the test rows from the tokens.
     dev = logged(result.path, "dev", "tasks")[[1, 2].index(result.best_step)]

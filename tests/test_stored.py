@@ -10,6 +10,8 @@ import pytest
 
 import rct_jax
 from rct_jax.config import load_config
+from rct_jax.data.examples import given_examples
+from rct_jax.data.tokens import Tally
 from tests import tiny
 from tests.runs import logged
 from tests.tiny import sample_rows
@@ -17,16 +19,24 @@ from tests.tiny import sample_rows
 STORED = Path(__file__).with_name("stored")
 
 
+def assert_same_scores(detector, rows, expected):
+    """Earlier releases read a text's first window alone. These runs' are so small that few texts fit one."""
+    table = detector.backend.tokenizer(given_examples(rows, None), detector.reads_knowledge, Tally())
+    np.testing.assert_allclose(detector.backend.scores(table, None), expected, atol=1e-5)
+    for prediction, scores in zip(detector.predict(rows), expected, strict=True):
+        assert prediction["window"] or scores_of([prediction])[0] == pytest.approx(scores, abs=1e-5)
+
+
+def scores_of(rows):
+    return [[score for task in row["tasks"].values() for score in task["scores"].values()] for row in rows]
+
+
 def test_a_run_of_format_1_predicts_what_it_did():
     rows = [json.loads(line) for line in (STORED / "run-format-1-predictions.jsonl").read_text().splitlines()]
     # Repeated to the size of the sample's test split, whose programs are compiled anyway.
     rows = (rows * 14)[:80]
     detector = rct_jax.Detector.load(STORED / "run-format-1")
-    predictions = detector.predict([row["text"] for row in rows], [row["knowledge"] for row in rows])
-    for row, prediction in zip(rows, predictions, strict=True):
-        assert prediction["used_knowledge"] == row["used_knowledge"]
-        for name, task in row["tasks"].items():
-            assert prediction["tasks"][name]["scores"] == pytest.approx(task["scores"], abs=1e-5)
+    assert_same_scores(detector, rows, scores_of(rows))
 
 
 def test_a_run_of_format_1_resumes(tmp_path):
@@ -38,13 +48,8 @@ def test_a_run_of_format_1_resumes(tmp_path):
 
 def test_a_tke_run_of_format_1_has_its_lexicon_and_its_scores(tmp_path, monkeypatch):
     run = shutil.copytree(STORED / "run-format-1-tke", tmp_path / "run")
-    predictions = rct_jax.Detector.load(run).predict([row["text"] for row in sample_rows("test")])
-    scores = [
-        [score for task in p["tasks"].values() for score in task["scores"].values()] for p in predictions
-    ]
-    np.testing.assert_allclose(
-        scores, json.loads((run / "scores/test.json").read_text())["scores"], atol=1e-5
-    )
+    scores = json.loads((run / "scores/test.json").read_text())["scores"]
+    assert_same_scores(rct_jax.Detector.load(run), sample_rows("test"), scores)
     monkeypatch.setattr("rct_jax.evaluation.results.score_rows", None)
     (system,) = rct_jax.compare(run)["sections"][0]["systems"]
     for name, task in json.loads((run / "test.json").read_text())["tasks"].items():
@@ -69,10 +74,7 @@ def test_an_export_of_format_1_has_its_scores_and_its_threshold():
     stored = json.loads((STORED / "export-format-1/thresholds.json").read_text())["tasks"]["toxic"]["toxic"]
     detector = rct_jax.Detector.load(STORED / "export-format-1")
     assert detector.tasks[0].thresholds == (("toxic", stored["threshold"]),)
-    for row, prediction in zip(rows, detector.predict(rows), strict=True):
-        assert prediction["tasks"]["toxic"]["scores"] == pytest.approx(
-            row["tasks"]["toxic"]["scores"], abs=1e-5
-        )
+    assert_same_scores(detector, rows, scores_of(rows))
 
 
 @pytest.fixture
@@ -88,13 +90,8 @@ def second(tiny_encoder, tmp_path):
 def test_what_the_second_release_trained_scores_the_same(name):
     stored = STORED / "300fdb0"
     detector, expected = rct_jax.Detector.load(stored / name), stored / name.replace("export", "run")
-    scores = [
-        [score for task in row["tasks"].values() for score in task["scores"].values()]
-        for row in detector.predict(sample_rows("test"))
-    ]
-    np.testing.assert_allclose(
-        scores, json.loads((expected / "scores/test.json").read_text())["scores"], atol=1e-5
-    )
+    scores = json.loads((expected / "scores/test.json").read_text())["scores"]
+    assert_same_scores(detector, sample_rows("test"), scores)
     assert bool(detector.tasks[0].thresholds) == (name in ("run", "export"))
 
 

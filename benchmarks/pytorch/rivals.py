@@ -110,8 +110,9 @@ class Rival:
 
     @torch.inference_mode()
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        logits = yield from self.logits(self.tokenizer(examples, self.spec.knowledge, Tally()), batch_size)
-        return probabilities(self.model.spec.tasks, logits).cpu().numpy()
+        read = self.tokenizer.windows(examples, self.spec.knowledge, Tally())
+        logits = yield from self.logits(read.table, batch_size)
+        return read.scores(probabilities(self.spec.tasks, logits).cpu().numpy(), self.spec.tasks)
 
     def logits(self, table: Tokenized, batch_size: int) -> Generator[float, None, torch.Tensor]:
         if self.model.training:

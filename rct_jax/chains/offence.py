@@ -3,10 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from rct_jax.config import RuntimeConfig
 from rct_jax.data.offence import offensive_labels
@@ -18,23 +17,17 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Task
 
 
-class Judged(NamedTuple):
-    offensive: Float[np.ndarray, "texts"]
-    truncated: Bool[np.ndarray, "texts"]
-
-
 @dataclass(frozen=True)
 class OffenceDetector:
     detector: Detector
     task: Task
     labels: list[str]
 
-    def __call__(self, texts: Sequence[str]) -> Judged:
-        predictions = self.detector.predict(texts)
-        scores = [prediction["tasks"][self.task.name]["scores"] for prediction in predictions]
-        chosen = np.array([[own[label] for label in self.labels] for own in scores])
-        offensive = chosen.max(1) if self.task.multi_label else np.minimum(chosen.sum(1), 1)
-        return Judged(offensive, np.array([prediction["truncated"] for prediction in predictions]))
+    def __call__(self, texts: Sequence[str]) -> Float[np.ndarray, " texts"]:
+        """NaN for a text that it cannot read."""
+        scores = [own["tasks"][self.task.name]["scores"] for own in self.detector.predict(texts)]
+        chosen = np.array([[own.get(label, np.nan) for label in self.labels] for own in scores])
+        return chosen.max(1) if self.task.multi_label else np.minimum(chosen.sum(1), 1)
 
     def warm_up(self) -> None:
         self.detector.warm_up()

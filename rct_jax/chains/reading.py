@@ -24,6 +24,7 @@ def read_chains(
     limit: int | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> list[Chain]:
     """A chain for each of the first `limit` rows, empty ones too. `columns` maps our names to the file's."""
     if limit is not None and limit < 1:
@@ -34,7 +35,9 @@ def read_chains(
     if not all(isinstance(theirs, str) for theirs in mapping.values()):
         raise UserError("data.columns: each of a chain's fields takes one column.")
     header = (mapping.get("chain", "chain"), "s1", "step1", "chain")
-    rows = list(islice(read_rows(source, encoding=encoding, header=header, known=COLUMNS), limit))
+    rows = list(
+        islice(read_rows(source, encoding=encoding, header=header, known=COLUMNS, sheet=sheet), limit)
+    )
     present = dict.fromkeys(column for row in rows for column in row.cells)
     for ours, theirs in mapping.items():
         if rows and not find_column(present, theirs):

@@ -13,6 +13,7 @@ from rct_jax.chains.offence import OffenceDetector, load_detector
 from rct_jax.chains.reading import given_chains
 from rct_jax.config import Config, apply_overrides
 from rct_jax.encoders.classifier import read_spec
+from rct_jax.errors import UserError
 from rct_jax.inference.classifier import Classifier
 from rct_jax.io.cells import listing
 from rct_jax.runtime.devices import Devices
@@ -151,13 +152,12 @@ def _judge(name: str, detector: OffenceDetector, scored: list[tuple[Chain, Chain
     """Add the detector's verdicts to the records."""
     shown = [[*chain.statements, chain.explicit, *filter(None, [chain.non_offensive])] for chain, _ in scored]
     texts = list(dict.fromkeys(text for own in shown for text in own))
-    judged = detector(texts)
-    offensive = dict(zip(texts, judged.offensive.tolist(), strict=True))
-    truncated = set(compress(texts, judged.truncated))
-    if truncated:
-        log.warning(f"{len(truncated)} of {len(texts)} statements were truncated for the detector '{name}'.")
+    offensive = dict(zip(texts, detector(texts).tolist(), strict=True))
     for (chain, record), own in zip(scored, shown, strict=True):
-        record["truncated"] |= not truncated.isdisjoint(own)
+        if unread := [text for text in own if math.isnan(offensive[text])]:
+            raise UserError(
+                f"The detector '{name}' cannot read '{listing(unread[:1])}', in the chain {chain.id}."
+            )
         record.setdefault("detectors", {})[name] = Offence(
             steps=[offensive[text] for text in chain.statements],
             explicit=offensive[chain.explicit],

@@ -8,8 +8,9 @@ from typing import Any
 from rct_jax.cli.flags import command
 from rct_jax.cli.knowledge import SETTINGS, Llm, LlmFlags, require_source
 from rct_jax.config import Config
+from rct_jax.data.mapping import check_mapping
 from rct_jax.data.sources import find_sources
-from rct_jax.data.splits import load_test
+from rct_jax.data.splits import load_test, rows_of_split
 from rct_jax.errors import UserError
 from rct_jax.io.output import check_output, write_rows
 from rct_jax.knowledge.asking import Asker
@@ -44,10 +45,12 @@ def baseline(
     if output == "-":
         raise UserError("--output must name a file, since the scores go to standard output.")
     config = llm.with_settings(settings)
-    if config.data.name is None and config.data.dir is None and config.data.test is None:
+    if config.data.name is None and config.data.dir is None and not (config.data.test or config.data.train):
         raise UserError("Name the rows to score with --data.test, or with --data.name and --data.dir.")
     require_source(config)
     test = load_test(config.data)
+    if config.data.test is not None:
+        check_mapping(test, config.data, config.data.test)
     train = _training_rows(config) if method == "few-shot" else []
     check_output(output)
     with Asker(config.knowledge, retry_refused=llm.retry_refused) as asker:
@@ -58,8 +61,8 @@ def baseline(
     if output is not None:
         write_rows(output, outcome.rows)
     summary = {**outcome.summary, **asdict(asker.totals)}
-    if unclear := summary["unparsed"] + summary["refused"] + summary["unanswered"]:
-        log.warning("%d of %d rows got no verdict, and are scored as non-toxic.", unclear, summary["rows"])
+    if unclear := summary["rows"] - summary["scored"]:
+        log.warning("%d of %d rows got no verdict, and are left out of the scores.", unclear, summary["rows"])
     print(dumps(summary) if json else _wording(summary))
 
 
@@ -67,11 +70,16 @@ def _training_rows(config: Config) -> list[Example]:
     sources = find_sources(config.data)
     if "train" not in sources:
         raise UserError("few-shot takes its demonstrations from training rows. Name them with --data.train.")
-    return list(sources["train"]())
+    return rows_of_split(list(sources["train"]()), "train", config.data)
 
 
 def _wording(summary: dict[str, Any]) -> str:
-    names = [name for name in ("unparsed", "refused", "unanswered", "without_knowledge") if name in summary]
+    names = [
+        name
+        for name in ("scored", "unparsed", "unanswered", "refused", "without_knowledge")
+        if name in summary
+    ]
     counts = ", ".join(f"{summary[name]} {name.replace('_', ' ')}" for name in names)
-    scores = "  ".join(f"{name} {value:.4f}" for name, value in summary["tasks"]["toxic"].items())
-    return f"{summary['method']} with {summary['model']}: {summary['rows']} rows, {counts}\ntoxic  {scores}"
+    scores = "  ".join(f"{name} {value:.4f}" for name, value in summary["tasks"].get("toxic", {}).items())
+    title = f"{summary['method']} with {summary['model']}: {summary['rows']} rows, {counts}"
+    return f"{title}\ntoxic  {scores or 'n/a'}"

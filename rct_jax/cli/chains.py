@@ -20,7 +20,10 @@ from rct_jax.report.pages import check_page, write_chains_page
 log = logging.getLogger(__name__)
 
 
-@command(settings=["data.columns", "data.encoding", "runtime.dtype", "runtime.attention"], profile=True)
+@command(
+    settings=["data.columns", "data.encoding", "data.sheet", "runtime.dtype", "runtime.attention"],
+    profile=True,
+)
 def chains(
     file: str,
     /,
@@ -61,7 +64,7 @@ def chains(
     if output == "-" and json:
         raise UserError("--output - and --json would share standard output. Name a file for --output.")
     _check_destinations(output, page, plots)
-    layout: dict[str, Any] = {"columns": config.data.columns, "encoding": config.data.encoding}
+    layout = {name: config.data.layout[name] for name in ("columns", "encoding", "sheet")}
     given = read_chains(file, limit=limit, **layout)
     if not any(chain.statements for chain in given):
         raise UserError(f"{file} has no chain to score; {len(given)} of its rows have an empty one.")

@@ -14,7 +14,7 @@ from cyclopts import Parameter
 from docstring_parser import parse
 
 import rct_jax
-from rct_jax.config import DataConfig
+from rct_jax.config import settings as schema
 from rct_jax.config.loading import parse_yaml, setting_fields
 from rct_jax.config.roles import settings_with
 from rct_jax.config.section import Role
@@ -24,7 +24,7 @@ Command = Callable[..., int | None]
 Argv = Annotated[list[str], Parameter(parse=False)]
 """A command that declares `argv` gets the words of the command line."""
 AT_USE = settings_with(Role.AT_USE)
-LAYOUT = [f"data.{name}" for name in DataConfig().layout]
+LAYOUT = [f"data.{name}" for name in schema.LAYOUT]
 TRAINING = ["data", "tasks", "model", "train", "runtime", "knowledge"]
 _KINDS = {"bool": bool, "int": int, "float": float, "Names": list[str], "Sequence[int]": list[int]}
 _PYTHON_ONLY = ("settings", "texts", "tools", "dev", "test", "loss", "callbacks")

@@ -1,7 +1,7 @@
 """rct-jax predict, explain and export"""
 
 from collections.abc import Iterable, Sequence
-from itertools import tee
+from itertools import chain, islice, tee
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -60,6 +60,8 @@ def predict(
     rows: Iterable[Example] = (
         given_examples(text, knowledge or None) if input is None else read_examples(input, **layout.layout)
     )
+    rows = iter(rows)
+    rows = chain(list(islice(rows, 1)), rows)  # a file that cannot be read is refused before a model loads
     detector = rct_jax.Detector.load(
         folder.path if folder else run,
         dtype=config.runtime.dtype,

@@ -23,6 +23,15 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
     width = max(len(name) for name, _ in lines)
     for name, cells in lines:
         print(f"{name:<{width}}" + "".join(f"{cell:>11}" for cell in cells))
+    left_out = {"trained_on": "training texts", "unreadable": "texts that the model cannot read"}
+    for key, count in report["left_out"].items():
+        if count:
+            print(f"Left out: {count} {left_out[key]}")
+    if whole := report.get("published"):
+        listed = ", ".join(f"{task} {scores['f1']:.4f}" for task, scores in whole["tasks"].items())
+        print(
+            one_line(f"F1 on the published split of {whole['rows']} rows, with the training texts: {listed}")
+        )
     for task, own in report.get("thresholds", {}).items():
         listed = ", ".join(f"{label} {value:.4g}" for label, value in own.items())
         print(one_line(f"Thresholds of {task}: {listed}"))

@@ -29,6 +29,8 @@ class KnowledgeConfig(Section):
     """The LLM's name on that server. Without one, missing knowledge stays missing."""
     cache: Annotated[str | None, Role.PATH, Role.PER_WORKER, Role.NOT_INHERITED] = None
     """The SQLite file of answers. By default rct_jax/knowledge.sqlite in the user's cache folder."""
+    offline: Annotated[bool, Role.PER_WORKER, Role.NOT_INHERITED] = False
+    """Read the answers of base_url from the cache, and ask it nothing."""
     api_key_env: Annotated[str | None, Role.PER_WORKER, Role.NOT_INHERITED] = None
     """The environment variable that holds the server's key. By default OPENAI_API_KEY, for OpenAI alone."""
     api_version: str | None = None

@@ -21,6 +21,8 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the presets inside the package; a checkout keeps them at the top.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 _MOST_VALUES = 100_000
+BUILT_IN = ("sample", "starter", "starter_explained")
+"""The corpora that ship with the package."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -139,6 +141,10 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
     for source, replaced in (("name", ("dir", "train", "dev", "test")), ("train", ("name", "dir"))):
         for key in replaced if overrides.get(f"data.{source}") is not None else ():
             result.get("data", {}).pop(key, None)
+    if overrides.get("data.dir") is not None and (data := result.get("data")):  # so does a folder
+        data.pop("train", None)
+        if str(data.get("name")).lower() in BUILT_IN:
+            del data["name"]
     for name, value in overrides.items():
         if name not in known:
             elsewhere = [full for full in known if full.split(".")[-1] == name.split(".")[-1]]

@@ -3,18 +3,29 @@
 The defaults are the paper's sizes under a recipe that learns. A changed default needs an entry in `migrate`.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    Field,
+    PrivateAttr,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.section import Role, Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
-Criterion = Literal["f1", "macro_f1", "auroc", "loss"]
+Criterion = Literal["average_precision", "f1", "macro_f1", "auroc", "loss"]
 
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
+_TABLE = ("columns", "header", "labels", "cutoffs", "encoding", "sheet", "partial_labels")
+LAYOUT = (*_TABLE, "split_column")
+"""The `data` settings that say how a file is read."""
 DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
 
 
@@ -64,6 +75,14 @@ class DataConfig(Section):
     """Read a task's column of scores as yes from this value on, such as {toxic: 0.5}."""
     encoding: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = None
     """The files' encoding, where it is neither UTF-8 nor UTF-16."""
+    sheet: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = None
+    """The one sheet of a workbook to read, by name or number. By default all that have the header."""
+    split_column: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = "split"
+    """The column that says whether a row is for train, dev or test, where a file has it. null ignores it."""
+    partial_labels: Annotated[bool, Role.INCIDENTAL, Role.AT_USE] = True
+    """In a list of 0/1 columns, an empty cell leaves out its own label. If false, the whole row."""
+    _remembered: frozenset[str] = PrivateAttr(frozenset())
+    """The names in `columns` whose mapping is a run's and not the user's, so that a file may lack it."""
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -88,17 +107,19 @@ class DataConfig(Section):
 
     @property
     def layout(self) -> dict[str, Any]:
-        """The settings that say how a table is read."""
-        return {name: getattr(self, name) for name in ("columns", "header", "labels", "cutoffs", "encoding")}
+        """How a table is read."""
+        return {name: getattr(self, name) for name in _TABLE} | {"remembered": self._remembered}
 
-    def for_new_rows(self) -> "DataConfig":
-        """A run's layout carries over to a new file, but the encoding of its own files does not."""
-        return DataConfig.model_validate(self.layout | {"encoding": None})
+    def remembering(self, names: Iterable[str]) -> "DataConfig":
+        """The same, for files that may lack the columns which are mapped to these names."""
+        copy = self.model_copy()
+        copy._remembered = frozenset(names)
+        return copy
 
 
 class ModelConfig(Section):
     encoder: str = "google-bert/bert-base-uncased"
-    """A checkpoint of a supported family, such as BERT or DeBERTa: its Hugging Face name, or a folder."""
+    """A checkpoint of a supported family, such as BERT: a folder, or a Hugging Face NAME[@REVISION]."""
     variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", "tke", "pair"] = "rct"
     """The whole model, an ablation of it, or a baseline without a tree."""
     lexicon: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
@@ -110,9 +131,9 @@ class ModelConfig(Section):
     lowercase: bool | None = None
     """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
     emoji: Literal["unknown", "names"] = "names"
-    """Under names, an emoji that the vocabulary lacks is read by its name, and spares the word it touches."""
+    """An emoji that the vocabulary lacks is read by its name, or as an unknown token."""
     max_length: int = Field(default=160, ge=8)
-    """The most tokens of a text, and of its knowledge, special and task tokens included."""
+    """The most tokens of a text's window, and of its knowledge, special and task tokens included."""
     template: str = "{text}"
     """Wording to wrap each text in."""
     width: int | None = Field(default=None, ge=2)
@@ -227,12 +248,16 @@ class TrainConfig(Section):
     """The weight of the loss on the knowledge tree alone."""
     hide_knowledge: float = Field(default=0.1, ge=0, le=1)
     """How often a row is scored without its knowledge, so that the text path is trained too."""
+    balance_knowledge: Annotated[bool, Role.FIXED] = True
+    """Hide knowledge until it is missing about as often in each class, so that its absence says nothing."""
     patience: int | None = Field(default=5, ge=1)
     """Stop after this many dev scores without a new best; null never stops early."""
     select_on: Annotated[Literal["dev", "test"], Role.FIXED] = "dev"
     """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
-    select_by: Annotated[Criterion, Role.FIXED] = "f1"
-    """The score that chooses the checkpoint and values a trial: f1, macro_f1, auroc or loss."""
+    select_by: Annotated[Criterion, Role.FIXED] = "average_precision"
+    """What chooses the checkpoint and values a trial: average_precision, f1, macro_f1, auroc or loss."""
+    fit_thresholds: bool = True
+    """Give each rare label the threshold that suits the dev rows, since at 0.5 it may never be predicted."""
     evaluate_every: int | None = Field(default=None, ge=1)
     """Score the dev split every so many steps. By default after each epoch."""
     checkpoint_every: Annotated[int | None, Role.INCIDENTAL] = Field(default=None, ge=1)

@@ -1,19 +1,18 @@
 """Rows as examples: the text, its id and its knowledge, under the user's column mapping."""
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rct_jax.config import DataConfig
-from rct_jax.data.mapping import Columns, Mapper, their_columns
-from rct_jax.errors import UserError, did_you_mean
-from rct_jax.io.cells import as_text, find_column, fold, is_blank, is_missing
+from rct_jax.data.mapping import Columns, Mapper
+from rct_jax.errors import UserError
+from rct_jax.io.cells import as_text, find_column, fold, is_blank, is_missing, kept_whole
 from rct_jax.io.header import is_unnamed
 from rct_jax.io.memory import is_table
-from rct_jax.io.tables import Row, Source, read_rows
+from rct_jax.io.nested import last_message
+from rct_jax.io.row import MAX_TEXT_CHARACTERS
+from rct_jax.io.tables import Row, Source, having, name_of, read_rows
 from rct_jax.schema import Example
-
-logger = logging.getLogger(__name__)
 
 INPUT_COLUMNS = ("id", "text", "knowledge")
 _COLUMNS = (*INPUT_COLUMNS, "toxic", "toxic_type", "expression", "target")
@@ -27,28 +26,30 @@ def read_examples(
     labels: Mapping[str, Mapping[str, str | None]] | None = None,
     cutoffs: Mapping[str, float] | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    partial_labels: bool = True,
+    remembered: Collection[str] = (),
     first: int = 1,
 ) -> Iterator[Example]:
     """Stream examples, those with an empty text included, and number them from `first`.
 
-    The other arguments are the `data` settings of their names. A file that lacks a mapped column is read by
-    our name, so that one mapping serves all the files of a run.
+    The other arguments are the `data` settings of their names. A file that lacks the column of a `remembered`
+    name is read by that name. Columns of labels are checked where labels are needed, by `check_mapping`.
     """
     mapping = {find_column(_COLUMNS, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
-    needed = tuple(dict.fromkeys((str(mapping.get("text", "text")), "text")))
-    rows = read_rows(source, encoding=encoding, header=needed, known=_COLUMNS, given=header)
-    mapper, unseen, seen = Mapper(mapping, labels or {}, cutoffs or {}), their_columns(mapping), set[str]()
+    text = str(mapping.get("text", "text"))
+    needed = tuple(dict.fromkeys((text, text.partition(".")[0], "text")))
+    rows = read_rows(source, encoding=encoding, header=needed, known=_COLUMNS, given=header, sheet=sheet)
+    for ours in INPUT_COLUMNS:
+        if ours in mapping and not find_column(remembered, ours):
+            rows = having(rows, [str(mapping[ours])], name_of(source), ours)
+    if "text" in mapping:
+        rows = having(rows, [text, "text"], name_of(source))
+    mapper = Mapper(mapping, labels or {}, cutoffs or {}, partial_labels)
     for number, row in enumerate(rows, first):
-        if unseen:
-            unseen = [(ours, theirs) for ours, theirs in unseen if not find_column(row.cells, theirs)]
-            seen.update(row.cells)
         if mapping or labels or cutoffs:
             row = Row(mapper(row.cells), row.where, row.original or row.cells)
         yield to_example(row, number)
-    for ours, theirs in unseen:
-        hint = did_you_mean(theirs, seen - {ours})
-        if hint or (seen and ours in INPUT_COLUMNS):
-            logger.warning("data.columns: there is no column '%s' to read as '%s'.%s", theirs, ours, hint)
 
 
 def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
         name = column
         while name in result or name.partition(".")[0] in record or (name != column and name in own):
             name = f"original_{name}"
-        result[name] = value
+        result[name] = kept_whole(value)
     return result
 
 
@@ -75,7 +76,7 @@ def unmapped_cells(example: Example, data: DataConfig) -> dict[str, Any]:
             for copy in (*copies, *({f"original_{ours}"} - own.keys())):
                 cells.pop(copy, None)
             cells[ours] = own[theirs]
-    return cells
+    return {column: kept_whole(value) for column, value in cells.items()}
 
 
 def to_example(row: Row, number: int) -> Example:
@@ -92,10 +93,18 @@ def to_example(row: Row, number: int) -> Example:
 
 def _string(row: Row, column: str) -> str:
     value = row.cells.get(column)
+    if (message := last_message(value)) is not None:
+        value = message
     if isinstance(value, list | dict):
         kind = "a list" if isinstance(value, list) else "an object"
         raise UserError(f"{row.where}: '{column}' must be a string, not {kind}.")
-    return as_text(value)
+    return _within_limit(as_text(value), f"{row.where}: '{column}'")
+
+
+def _within_limit(text: str, what: str) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise UserError(f"{what} has {len(text):,} characters, and may have at most {MAX_TEXT_CHARACTERS:,}.")
+    return text
 
 
 def given_examples(
@@ -123,7 +132,7 @@ def given_examples(
 def _strings(values: Any, name: str) -> Sequence[str]:
     """None and a data frame's NaN are empty. Anything else that is no string is a mistake."""
     if isinstance(values, str):
-        return [values]
+        values = [values]
     if not isinstance(values, Iterable) or isinstance(values, bytes | dict) or hasattr(values, "columns"):
         raise UserError(f"{name} must be a string or a list of strings, not {type(values).__name__}.")
     strings = []
@@ -133,5 +142,5 @@ def _strings(values: Any, name: str) -> Sequence[str]:
         )
         if not (missing or isinstance(value, str)):
             raise UserError(f"{name}[{index}] must be a string, not {type(value).__name__}.")
-        strings.append("" if missing else str(value))
+        strings.append("" if missing else _within_limit(str(value), f"{name}[{index}]"))
     return strings

@@ -2,7 +2,11 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, UInt64
 
 from rct_jax.schema import Example, Labels
 
@@ -19,3 +23,15 @@ def fingerprint(examples: Sequence[Example], labels: Labels, with_knowledge: boo
 def text_digest(examples: Sequence[Example]) -> str:
     """It covers the texts and their order alone, so it is the same for every detector."""
     return hashlib.sha256(json.dumps([example.text for example in examples]).encode()).hexdigest()[:16]
+
+
+def text_hashes(examples: Sequence[Example]) -> UInt64[np.ndarray, " rows"]:
+    """Equal for texts that differ only in case, white space and Unicode form."""
+    keys = (" ".join(unicodedata.normalize("NFKC", row.text).casefold().split()) for row in examples)
+    digests = (hashlib.sha256(key.encode("utf-8", "replace")).digest()[:8] for key in keys)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def also_in(rows: Sequence[Example], others: Sequence[Example]) -> Bool[np.ndarray, " rows"]:
+    """Which rows have a text of the others."""
+    return np.isin(text_hashes(rows), text_hashes(others))

@@ -1,7 +1,6 @@
 """Label cells, as people write them, turned into arrays."""
 
 import json
-import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -13,8 +12,6 @@ from rct_jax.data.offence import means_offensive
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import ClassName, as_text, find_column, fold, is_blank, is_missing, listing
 from rct_jax.schema import Example, Labels, Task, label_slices
-
-log = logging.getLogger(__name__)
 
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "是", "wahr", "vrai", "verdadero"})
 _FALSE = frozenset({"0", "false", "f", "no", "n", "否", "falsch", "faux", "falso"})
@@ -29,6 +26,13 @@ class Unreadable(str):
     """In place of a cell, why it is no label. It is an error only where labels are needed."""
 
 
+class Marked(list[str]):
+    """Those of several 0/1 `columns` that say yes. The `unknown` ones have no value in this row."""
+
+    columns: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+
+
 def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
     """One-hot or multi-hot rows. A null, empty or missing cell is unlabelled; `none` and `[]` are labels."""
     values = np.zeros((len(examples), sum(len(task.labels) for task in tasks)), np.float32)
@@ -40,6 +44,9 @@ def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
         for row, (example, cell) in enumerate(zip(examples, cells, strict=True)):
             if by_position and (marks := _marks(cell)):
                 cell = [label for label, held in zip(task.labels, marks, strict=True) if truth_of(held)]
+            unknown = cell.unknown if isinstance(cell, Marked) else ()
+            if isinstance(cell, Marked) and not task.multi_label:
+                cell = _one_of(cell, task, spellings)
             try:
                 chosen = _choose(cell, task, spellings)
             except UserError as error:
@@ -48,7 +55,18 @@ def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
             if chosen is not None:
                 known[row, index] = True
                 values[row, span][chosen] = 1
+                for column in unknown if task.multi_label else ():
+                    if label_key(column) in spellings:
+                        values[row, span][spellings[label_key(column)]] = np.nan
     return Labels(values, known)
+
+
+def _one_of(cell: Marked, task: Task, spellings: dict[str, int]) -> Any:
+    """Columns that are not the labels of a yes-or-no task say yes if any of them does."""
+    if cell.unknown and not cell:
+        return None
+    is_one_hot = {spellings.get(label_key(column)) for column in cell.columns} == {0, 1}
+    return cell if affirmative(task) is None or is_one_hot else "yes" if cell else "no"
 
 
 def label_cell(example: Example, task: str) -> Any:
@@ -97,9 +115,8 @@ def label_key(name: str) -> str:
     if number := _WHOLE_NUMBER.fullmatch(name):
         return number[1]
     # At either end a hyphen is a minus sign, as in -0.5 and A-.
-    return (
-        "-" * name.startswith("-") + fold(_BETWEEN_DIGITS.sub("~", name)) + "-" * name.endswith("-") or name
-    )
+    key = fold(_BETWEEN_DIGITS.sub("~", name)).lstrip("-")
+    return "-" * name.startswith("-") + key + "-" * name.endswith("-") or name
 
 
 def as_list(value: Any) -> list[Any] | None:
@@ -131,7 +148,7 @@ def find_labels(values: Iterable[Any], multi_label: bool) -> tuple[str, ...]:
     """The labels in some cells, sorted. Of a label's spellings, the commonest stands for it."""
     counts: dict[str, int] = {}
     for value in values:
-        for name in label_names(value, multi_label):
+        for name in value.columns if isinstance(value, Marked) else label_names(value, multi_label):
             counts[name] = counts.get(name, 0) + 1
     found: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
@@ -175,32 +192,14 @@ def _spellings(task: Task) -> dict[str, int]:
 
 
 def _class_spellings(task: Task, cells: Iterable[Any], spellings: dict[str, int]) -> dict[str, int]:
-    """Declared classes that are not the task's labels are read by their meaning, or else their numbers."""
+    """Declared classes that are not the labels of toxic are read by their meaning. Numbers tell nothing."""
+    if task.name != "toxic" or (yes := affirmative(task)) is None:
+        return {}
     items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))
-    classes = {label_key(item): item for item in items if isinstance(item, ClassName)}
-    others = {key: own for key, own in classes.items() if key not in spellings}
-    meanings = {key: means_offensive(own) for key, own in others.items()}
-    told: dict[str, int] = {}
-    if task.name == "toxic" and (yes := affirmative(task)) is not None:
-        meanings |= {no: False for key in others for no in _negations(key) & others.keys()}
-        told = {key: yes if meaning else 1 - yes for key, meaning in meanings.items() if meaning is not None}
-        if len(told) == len(others):
-            return told
-    # Numbers would contradict a class that is known by its name.
-    if (
-        not others
-        or len(others) < len(classes)
-        or not all(str(own.number) in spellings for own in others.values())
-    ):
-        return {}
-    read = {key: spellings[str(own.number)] for key, own in others.items()}
-    if not told.items() <= read.items():
-        return {}
-    pairs = listing(f"{others[key]} as {task.labels[index]}" for key, index in read.items())
-    log.warning(
-        f"The classes of {task.name} are read by their numbers: {pairs}. --data.labels can say otherwise."
-    )
-    return read
+    meanings = {label_key(item): means_offensive(item) for item in items if isinstance(item, ClassName)}
+    meanings |= {no: False for key in meanings for no in _negations(key) & meanings.keys()}
+    told = {key: yes if meaning else 1 - yes for key, meaning in meanings.items() if meaning is not None}
+    return told | spellings
 
 
 def _choose(value: Any, task: Task, spellings: dict[str, int]) -> list[int] | None:

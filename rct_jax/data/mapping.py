@@ -1,30 +1,50 @@
 """A file's columns and values as ours, under data.columns, data.labels and data.cutoffs."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rct_jax.data.labels import Unreadable, as_list, is_mark, label_key, label_names, labels_flag, truth_of
-from rct_jax.io.cells import as_text, find_column, is_missing, listing
+from rct_jax.config.settings import LAYOUT, DataConfig
+from rct_jax.data.labels import (
+    Marked,
+    Unreadable,
+    as_list,
+    is_mark,
+    label_key,
+    label_names,
+    truth_of,
+)
+from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import as_text, find_column, fold, is_missing, listing
+from rct_jax.io.nested import ABSENT, value_at
+from rct_jax.schema import Example
 
-log = logging.getLogger(__name__)
-
+_UNSCORED = (-1, -9, -99, -999)
 Columns = Mapping[str, str | Sequence[str]]
 
 
-def their_columns(columns: Columns) -> list[tuple[str, str]]:
-    """Each of the file's columns that is named, after our name for it."""
-    return [
-        (ours, own)
-        for ours, theirs in columns.items()
-        for own in ([theirs] if isinstance(theirs, str) else theirs)
-    ]
+def check_mapping(rows: Sequence[Example], data: DataConfig, what: str) -> None:
+    """A mistyped mapping would leave a task out without a word, or read it from another column."""
+    for ours, theirs in data.columns.items():
+        for own in (
+            () if ours in data.layout["remembered"] else [theirs] if isinstance(theirs, str) else theirs
+        ):
+            if rows and all(value_at(row.original or row.cells, own) is ABSENT for row in rows):
+                present = dict.fromkeys(column for row in rows for column in row.original or row.cells)
+                backwards = f" To read '{ours}' as '{own}', write {{{own}: {ours}}}." * (ours in present)
+                raise UserError(
+                    f"data.columns: {what} has no column '{own}'. "
+                    f"Its columns are: {listing(present)}.{did_you_mean(own, present) or backwards}"
+                )
 
 
 class Mapper:
     def __init__(
-        self, columns: Columns, labels: Mapping[str, Mapping[str, str | None]], cutoffs: Mapping[str, float]
+        self,
+        columns: Columns,
+        labels: Mapping[str, Mapping[str, str | None]],
+        cutoffs: Mapping[str, float],
+        partial_labels: bool = True,
     ) -> None:
         def ours(name: str) -> str:
             return find_column(columns, name) or name
@@ -32,7 +52,10 @@ class Mapper:
         self._labels = {ours(name): {label_key(k): v for k, v in own.items()} for name, own in labels.items()}
         self._cutoffs = {ours(name): value for name, value in cutoffs.items()}
         self._columns: Columns = {name: name for name in (*self._labels, *self._cutoffs)} | dict(columns)
-        self._warned: set[str] = set()
+        self._partial = partial_labels
+        for name, theirs in columns.items():
+            if not isinstance(theirs, str) and len(set(map(label_key, theirs))) < len(theirs):
+                raise UserError(f"data.columns: the columns of {name} are too alike: {listing(theirs)}.")
 
     def __call__(self, cells: dict[str, Any]) -> dict[str, Any]:
         """Adds our names. The file's columns stay; one that is in the way becomes `original_NAME`.
@@ -42,16 +65,14 @@ class Mapper:
         result = dict(cells)
         for ours, theirs in self._columns.items():
             if isinstance(theirs, str):
-                if (column := find_column(cells, theirs)) is None:
+                if (value := value_at(cells, theirs)) is ABSENT:
                     continue
-                value = self._converted(ours, cells[column])
+                value = self._converted(ours, value)
             else:
-                found = [find_column(cells, own) for own in theirs]
-                if not any(found):
+                found = {own: value for own in theirs if (value := value_at(cells, own)) is not ABSENT}
+                if not found:
                     continue
-                value = self._joined(
-                    ours, {own: cells.get(at or "") for own, at in zip(theirs, found, strict=True)}
-                )
+                value = self._joined(ours, dict.fromkeys(theirs) | found)
             if ours in cells and cells[ours] != value:
                 result.setdefault(f"original_{ours}", cells[ours])
             result[ours] = value
@@ -65,11 +86,10 @@ class Mapper:
         if cutoff is not None and not is_missing(value):
             with suppress(ValueError):
                 score = float(as_text(value).replace(",", "."))
-                if score == -1 and 0 < cutoff <= 1 and task not in self._warned:
-                    self._warned.add(task)
-                    flag = labels_flag(task, ["-1"])
-                    log.warning(
-                        f"-1 is read as a low score of {task}. If it marks unscored rows, add {flag}."
+                if score in _UNSCORED and cutoff > 0:
+                    return Unreadable(
+                        f"{score:g} may be a low score of {task}, or mark a row that has none. Say which: "
+                        f"--data.labels '{{{task}: {{{score:g}: no}}}}', or null in place of no."
                     )
                 return "yes" if score >= cutoff else "no"
         if names and len(items := label_names(value, multi_label=True)) > (as_list(value) is None):
@@ -82,9 +102,11 @@ class Mapper:
         return value
 
     def _joined(self, task: str, cells: Mapping[str, Any]) -> Any:
-        """The columns that say yes. The row is unlabelled unless all of them have a value."""
+        """The columns that say yes, or None if none has a value."""
         values = {column: self._converted(task, value) for column, value in cells.items()}
         for column, value in values.items():
+            if isinstance(value, Unreadable):
+                return value
             if not is_missing(value) and truth_of(value) is None:
                 shown = listing([as_text(value)])
                 return Unreadable(
@@ -92,8 +114,33 @@ class Mapper:
                     f"'{{{task}: 0.5}}'. To leave such rows unlabelled, add --data.labels "
                     f"'{{{task}: {{{shown}: null}}}}'."
                 )
-        return (
-            None
-            if any(map(is_missing, values.values()))
-            else [own for own in values if truth_of(values[own])]
-        )
+        unknown = [own for own in values if is_missing(values[own])]
+        if len(unknown) == len(values) or (unknown and not self._partial):
+            return None
+        marked = Marked(own for own in values if truth_of(values[own]))
+        marked.columns, marked.unknown = tuple(values), tuple(unknown)
+        return marked
+
+
+def for_new_rows(stored: DataConfig, settings: Mapping[str, Any] = {}) -> DataConfig:
+    """A run's columns and labels as they carry over to a new file, under the user's `settings`.
+
+    A stored map or cutoff belongs to its column, so it goes where the user names another.
+    """
+    given = {name: settings[f"data.{name}"] for name in LAYOUT if f"data.{name}" in settings}
+    columns = DataConfig.model_validate(given).columns
+
+    def column_of(task: str, mapping: Columns) -> list[str]:
+        theirs = mapping.get(find_column(mapping, task) or task, task)
+        return list(map(fold, [theirs] if isinstance(theirs, str) else theirs))
+
+    def stays(task: str) -> bool:
+        return not find_column(columns, task) or column_of(task, columns) == column_of(task, stored.columns)
+
+    remembered = {name: own for name, own in stored.columns.items() if not find_column(columns, name)}
+    kept = {
+        "header": stored.header,
+        "labels": {task: own for task, own in stored.labels.items() if stays(task)},
+        "cutoffs": {task: own for task, own in stored.cutoffs.items() if stays(task)},
+    }
+    return DataConfig.model_validate(kept | given | {"columns": remembered | columns}).remembering(remembered)

@@ -11,11 +11,13 @@ _OFFENSIVE = frozenset(
         *("offensive", "offensive language", "offence", "offense", "off", "toxic", "toxicity"),
         *("severe toxic", "severe toxicity", "hate", "hateful", "hate speech", "identity hate"),
         *("identity attack", "abusive", "abuse", "insult", "obscene", "threat"),
+        *("sexual explicit", "sexually explicit", "harassment", "profanity", "profane", "racism", "sexism"),
+        *("racist", "sexist", "unsafe", "harmful"),
     )
 )
-_HARMLESS = frozenset({"neutral", "normal", "neither", "none", "not", "clean", "benign"}) | {
-    negation + name for negation in ("no", "non", "not", "in") for name in _OFFENSIVE
-}
+_HARMLESS = frozenset(
+    {"neutral", "normal", "neither", "none", "not", "clean", "benign", "safe", "harmless"}
+) | {negation + name for negation in ("no", "non", "not", "in") for name in _OFFENSIVE}
 
 
 def means_offensive(label: str) -> bool | None:
@@ -26,7 +28,7 @@ def means_offensive(label: str) -> bool | None:
 def hold_together(labels: Sequence[str]) -> bool:
     """Several kinds of offence and no label for a harmless text, which a softmax would have to call one."""
     names = [fold(label) for label in labels]
-    harmless = _HARMLESS | {"other", "ok", "safe", "acceptable", "appropriate"}
+    harmless = _HARMLESS | {"other", "ok", "acceptable", "appropriate"}
     return sum(name in _OFFENSIVE for name in names) > 1 and harmless.isdisjoint(names)
 
 

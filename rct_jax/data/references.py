@@ -11,14 +11,18 @@ def corpus_at(reference: object, like: DataConfig) -> DataConfig | None:
     """The settings for a folder or a corpus, with the columns and encoding of `like`; else None."""
     if not isinstance(reference, str | os.PathLike):
         return None
-    word, layout = os.fspath(reference), like.layout
+    word = os.fspath(reference)
     path = Path(word).expanduser()
+
+    def at(name: str | None, folder: str | None = None) -> DataConfig:
+        return like.model_copy(update={"name": name, "dir": folder, "train": None, "dev": None, "test": None})
+
     if os.path.exists(path):
         if not (word and path.is_dir()):
             return None
         namesake = find_corpus(word) if is_corpus(word) else None
-        return DataConfig(name=word if namesake and namesake.find(path) else None, dir=word, **layout)
+        return at(word if namesake and namesake.find(path) else None, word)
     name, _, folder = word.partition(":")
     if word.startswith(TFDS_PREFIX):
-        return DataConfig(name=word, **layout)
-    return DataConfig(name=name, dir=folder or None, **layout) if is_corpus(name) else None
+        return at(word)
+    return at(name, folder or None) if is_corpus(name) else None

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rct_jax.config.settings import DataConfig
-from rct_jax.data.corpora import BUILT_IN, SAMPLE_FOLDER, STARTER, TFDS_PREFIX, find_corpus
+from rct_jax.data.corpora import BUILT_IN, SAMPLE, SAMPLE_FOLDER, STARTER_EXPLAINED, TFDS_PREFIX, find_corpus
 from rct_jax.data.corpora.corpus import SplitReader
 from rct_jax.data.examples import read_examples, to_example
 from rct_jax.errors import UserError
 from rct_jax.io.memory import Named
+from rct_jax.io.tables import read_rows
 from rct_jax.schema import Example
 
 Reader = Callable[[], Iterator[Example]]
@@ -42,9 +44,9 @@ def _named(data: DataConfig) -> dict[str, Reader]:
     if corpus in BUILT_IN:
         if data.dir is not None:
             raise UserError(f"data.name '{data.name}' is built in, so it takes no data.dir.")
-        own = _folder(SAMPLE_FOLDER, data.model_copy(update=DataConfig().layout))
-        more = {"train": lambda: chain(own["train"](), read_examples(SAMPLE_FOLDER / "everyday.jsonl"))}
-        return own | more if corpus is STARTER else own
+        own = _folder(SAMPLE_FOLDER, DataConfig())
+        more = {"train": lambda: chain(own["train"](), _everyday(corpus is STARTER_EXPLAINED))}
+        return own if corpus is SAMPLE else own | more
     if data.name is not None and (data.name.startswith(TFDS_PREFIX) or data.dir is None):
         return _tfds(data.name, data)
     if data.dir is None:
@@ -64,6 +66,14 @@ def _named(data: DataConfig) -> dict[str, Reader]:
         f"data.dir: {folder} holds no {ours}. "
         "For a published corpus, set data.name too, or write NAME:FOLDER in place of the folder of --data."
     )
+
+
+def _everyday(explained: bool) -> Iterator[Example]:
+    analyses = read_rows(SAMPLE_FOLDER / "everyday_knowledge.jsonl", header=("id",)) if explained else ()
+    knowledge = {row.cells["id"]: row.cells["knowledge"] for row in analyses}
+    for row in read_examples(SAMPLE_FOLDER / "everyday.jsonl"):
+        own = knowledge.get(row.id)
+        yield replace(row, knowledge=own, cells={**row.cells, "knowledge": own})
 
 
 def _tfds(name: str, data: DataConfig) -> dict[str, Reader]:

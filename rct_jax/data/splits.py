@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 
 from rct_jax.config.settings import DataConfig
 from rct_jax.data.corpora import find_corpus
-from rct_jax.data.mapping import their_columns
+from rct_jax.data.mapping import check_mapping
 from rct_jax.data.sources import Reader, find_sources
-from rct_jax.errors import UserError, did_you_mean
-from rct_jax.io.cells import find_column, is_blank, listing
+from rct_jax.errors import UserError
+from rct_jax.io.cells import as_text, find_column, is_blank, listing, split_named
 from rct_jax.schema import Example
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,8 @@ def load_splits(data: DataConfig, select_on: Literal["dev", "test"] = "dev") -> 
     train = _read(sources, "train", data)
     # A known corpus has its own columns; the mapping is then for data.dev and data.test.
     if find_corpus(data.name) is None:
-        _check_mapping(train, data)
+        check_mapping(train, data, "the training data")
+        sources = find_sources(data.remembering(data.columns))  # one mapping serves all the files of a run
     dev = _read(sources, "dev", data) if "dev" in sources and select_on == "dev" else None
     test = _read(sources, "test", data) if "test" in sources else None
     return make_splits(train, dev, test, data, select_on)
@@ -44,9 +45,41 @@ def load_test(data: DataConfig) -> list[Example]:
     if data.test is not None:
         data = data.model_copy(update={"name": None, "dir": None, "train": None})
     sources = find_sources(data)
-    if "test" not in sources:
-        raise UserError("The data has no test split. Name a file of labelled rows to score.")
-    return _read(sources, "test", data)
+    if "test" in sources:
+        return rows_of_split(_read(sources, "test", data), "test", data)
+    if "train" in sources and (rows := by_split(_read(sources, "train", data), data).get("test")):
+        return rows
+    raise UserError("The data has no test split. Name a file of labelled rows to score with --data.")
+
+
+def by_split(rows: Sequence[Example], data: DataConfig) -> dict[str, list[Example]]:
+    """The rows under what their column `data.split_column` says. Empty where there is no such column."""
+    if data.split_column is None:
+        return {}
+    names = [as_text(row.cells.get(find_column(row.cells, data.split_column) or "")) for row in rows]
+    parts: dict[str, list[Example]] = {}
+    for row, name in zip(rows, names, strict=True) if any(names) else ():
+        if (split := split_named(name)) is None:
+            raise UserError(
+                f"{row.where}: its {data.split_column} is '{listing([name])}', and not train, dev or test. "
+                "To ignore that column, add --data.split-column null."
+            )
+        parts.setdefault(split, []).append(row)
+    return parts
+
+
+def rows_of_split(rows: Sequence[Example], split: str, data: DataConfig) -> list[Example]:
+    """Of a file that holds several splits, the rows of this one."""
+    parts = by_split(rows, data)
+    if len(parts) < 2:
+        return list(rows)
+    if split not in parts:
+        raise UserError(
+            f"The column '{data.split_column}' marks rows for {' and '.join(parts)}, and none for {split}. "
+            "To take them all, add --data.split-column null."
+        )
+    logger.info(f"Taking the {len(parts[split])} of {len(rows)} rows whose {data.split_column} is {split}.")
+    return parts[split]
 
 
 def make_splits(
@@ -59,6 +92,15 @@ def make_splits(
     """Splits from rows in memory. Empty texts leave `train`, and without `dev` it is split off."""
     if not train:
         raise UserError("The training data has no rows.")
+    dev = dev and rows_of_split(dev, "dev", data)
+    test = test and rows_of_split(test, "test", data)
+    if parts := by_split(train, data):
+        if "train" not in parts:
+            raise UserError(
+                f"The column '{data.split_column}' of the training data marks no row for train. "
+                "To train on them all, add --data.split-column null."
+            )
+        train, dev, test = parts["train"], dev or parts.get("dev"), test or parts.get("test")
     kept = [row for row in train if not is_blank(row.text)]
     if not kept:
         raise UserError("No training row has a text.")
@@ -105,15 +147,3 @@ def _read(sources: dict[str, Reader], split: str, data: DataConfig) -> list[Exam
     if not rows:
         raise UserError(f"The {split} split has no rows: {getattr(data, split) or data.dir or data.name}.")
     return rows
-
-
-def _check_mapping(train: list[Example], data: DataConfig) -> None:
-    """A mistyped mapping would leave a task out without a word."""
-    present = dict.fromkeys(column for row in train for column in row.cells)
-    for ours, theirs in their_columns(data.columns):
-        if not find_column(present, theirs):
-            backwards = f" To read '{ours}' as '{theirs}', write {{{theirs}: {ours}}}." * (ours in present)
-            raise UserError(
-                f"data.columns: the training data has no column '{theirs}'. "
-                f"Its columns are: {listing(present)}.{did_you_mean(theirs, present) or backwards}"
-            )

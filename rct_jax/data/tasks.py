@@ -1,6 +1,5 @@
 """The tasks of a run: the four built in, and the user's own."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +22,6 @@ from rct_jax.data.labels import (
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import ClassName, find_column, fold, is_missing, listing
 from rct_jax.schema import Example, Task
-
-log = logging.getLogger(__name__)
 
 TOXIC = Task("toxic", ("non_toxic", "toxic"), question="", definition="")
 """For detectors that were not trained here."""
@@ -156,9 +153,11 @@ def _found(name: str, cells: list[Any], multi_label: bool) -> tuple[str, ...]:
             f"yes from 0.5 on, add {flags}. "
             "If they are classes, list them as the task's `labels`."
         )
-    if "-1" in labels and set(labels) <= {"-1", "0", "1"}:
-        log.warning(
-            f"-1 is read as a class of {name}. If it marks unscored rows, add {labels_flag(name, ['-1'])}."
+    if set(labels) == {"-1", "0", "1"}:
+        raise UserError(
+            f"-1 may be a class of {name}, or mark rows that have none. If it marks them, add "
+            f"{labels_flag(name, ['-1'])}. If it is a class, add "
+            f"--tasks '[{{name: {name}, labels: [-1, 0, 1]}}]'."
         )
     if len(labels) > _MOST_FOUND_LABELS:
         raise UserError(

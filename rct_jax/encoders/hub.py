@@ -39,6 +39,18 @@ def _silenced(library: str) -> Iterator[None]:
         logger.setLevel(level)
 
 
+def _pinned(name: str) -> tuple[str, str | None]:
+    """NAME@REVISION as its two parts. A folder may have an @ in its name."""
+    repository, _, revision = name.partition("@")
+    return (name, None) if Path(name).is_dir() or not revision else (repository, revision)
+
+
+def revision_of(name: str) -> str | None:
+    """The commit that Hugging Face supplies for this name. None for a folder."""
+    config = None if Path(name).is_dir() else find_file(name, "config.json")
+    return config.parent.name if config else None
+
+
 def find_file(name: str, file: str) -> Path | None:
     """A checkpoint's file, downloaded if need be; None if the checkpoint has no such file."""
     if Path(name).is_dir():
@@ -46,9 +58,10 @@ def find_file(name: str, file: str) -> Path | None:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
 
+    repository, revision = _pinned(name)
     try:
         with _silenced("huggingface_hub.utils._http"):
-            return Path(hf_hub_download(name, file))
+            return Path(hf_hub_download(repository, file, revision=revision))
     except RemoteEntryNotFoundError:
         return None
     except HFValidationError:
@@ -82,18 +95,29 @@ def needs_legacy(name: str) -> bool:
 
     def has(stem: str) -> bool:
         files = stem, f"{stem}.index.json"
-        return any(
-            Path(name, file).is_file() if Path(name).is_dir() else file_exists(name, file) for file in files
-        )
+        if Path(name).is_dir():
+            return any(Path(name, file).is_file() for file in files)
+        repository, revision = _pinned(name)
+        return any(file_exists(repository, file, revision=revision) for file in files)
 
     with suppress(Exception), _silenced("huggingface_hub.utils._http"):  # loading it will name the fault
         return not has("model.safetensors") and has("pytorch_model.bin")
     return False
 
 
+def refuse_adapter(name: str) -> None:
+    """For a checkpoint that has no config.json."""
+    if find_file(name, "adapter_config.json"):
+        raise UserError(
+            f"'{name}' is a PEFT adapter, and no whole model. Merge it into its base model with PEFT's "
+            "merge_and_unload(), save that with its tokenizer, and name the folder."
+        )
+
+
 def read_config(name: str) -> dict[str, Any]:
     path = find_file(name, "config.json")
     if path is None:
+        refuse_adapter(name)
         raise UserError(f"The model '{name}' has no config.json.")
     try:
         return {**json.loads(path.read_bytes())}
@@ -128,9 +152,10 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
     """A copy of the tokenizer that does the work, and the object of transformers that describes it."""
     from transformers import AutoTokenizer
 
+    repository, revision = _pinned(name)
     try:
         with _silenced("transformers"):
-            loaded = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            loaded = AutoTokenizer.from_pretrained(repository, revision=revision, trust_remote_code=False)
     except Exception as error:  # tokenizers raises plain Exception
         raise UserError(f"The tokenizer of '{name}' did not load: {_tokenizer_fault(name, error)}") from None
     if not hasattr(loaded, "backend_tokenizer"):
@@ -138,7 +163,7 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
             f"The tokenizer of '{name}', {type(loaded).__name__}, exists only as Python code, which rct_jax "
             "cannot use. Choose a checkpoint that has a tokenizer.json."
         )
-    tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
+    tokenizer = _with_own_tokens(loaded)
     ids = tokenizer.get_vocab().values()
     # Without a vocabulary file, transformers silently builds a tokenizer of special tokens alone.
     if len(ids) <= len(loaded.all_special_ids):
@@ -148,6 +173,23 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
             f"The tokenizer of '{name}' has {max(ids) + 1} tokens, but its embedding table only {table_size}."
         )
     return tokenizer, loaded
+
+
+def _with_own_tokens(loaded: Any) -> Tokenizer:
+    """Tokens that a checkpoint's author added, such as [USER], are found in texts. [SEP] is not."""
+    backend, controls = loaded.backend_tokenizer, set(map(str, loaded.special_tokens_map.values()))
+    extra, size = set(map(str, loaded.extra_special_tokens)), backend.get_vocab_size(with_added_tokens=False)
+    own = {
+        at
+        for at, token in backend.get_added_tokens_decoder().items()
+        if token.special and token.content not in controls and (token.content in extra or at >= size)
+    }
+    if not own:
+        return Tokenizer.from_str(backend.to_str())
+    stored = json.loads(backend.to_str())
+    for token in stored["added_tokens"]:
+        token["special"] &= token["id"] not in own
+    return Tokenizer.from_str(json.dumps(stored))
 
 
 def _tokenizer_fault(name: str, error: Exception) -> str:

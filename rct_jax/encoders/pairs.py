@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from tokenizers import Encoding
 
+from rct_jax.data.tokens import Tally
+from rct_jax.data.verdicts import Windowed
+from rct_jax.data.windows import Coverage, Reader
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.hub import read_tokenizer
 from rct_jax.errors import UserError
@@ -18,14 +21,15 @@ _AT_ONCE = 64
 
 
 class PairTokenizer:
-    """Gives the ids that transformers gives with `truncation=True`."""
-
     def __init__(self, name: str, spec: EncoderSpec) -> None:
         self._tokenizer, described = read_tokenizer(name, spec.vocabulary)
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self.max_length = int(min(spec.max_length, described.model_max_length))
+        length = self.max_length - self._tokenizer.num_special_tokens_to_add(False)
+        self._reader = Reader(self._tokenizer, described.unk_token_id, length, Coverage())
+        self._order = -1 if described.truncation_side == "left" else 1
+        alone = self._tokenizer.encode("a")
+        inner = np.flatnonzero(np.logical_not(alone.special_tokens_mask))
+        self._start, self._end = alone.ids[: inner[0]], alone.ids[inner[-1] + 1 :]
         self._segments = "token_type_ids" in described.model_input_names and spec.types > 1
         self._last_type = spec.types - 1
         probe = self._tokenizer.encode("a", "b")
@@ -34,7 +38,24 @@ class PairTokenizer:
         if self.max_length < sum(probe.special_tokens_mask) + 2:
             raise UserError(f"The model '{name}' takes only {self.max_length} tokens, too few for a pair.")
 
+    def windows(self, texts: Sequence[str], tally: Tally) -> Windowed:
+        reads = list(self._reader(texts))
+        tally.count(reads)
+        lines = (
+            ids
+            for own in reads
+            if not own.unscored
+            for ids in [cut.of(own.ids) for cut in own.cuts] or [own.ids]
+        )
+        table = Tokenized.of_texts([np.array(self._start + ids + self._end, np.int32) for ids in lines])
+        return Windowed.of(table, reads, self._reader.coverage.sure)
+
     def __call__(self, inputs: Sequence[Input]) -> Tokenized:
+        """The ids that transformers gives with `truncation=True`."""
+        inputs = [
+            self._clean(own) if isinstance(own, str) else (self._clean(own[0]), self._clean(own[1]))
+            for own in inputs
+        ]
         fitted = [
             self._fitted(encoding)
             for start in range(0, len(inputs), _AT_ONCE)
@@ -42,6 +63,9 @@ class PairTokenizer:
         ]
         ids, types, cut = ([row[at] for row in fitted] for at in range(3))
         return Tokenized.of_texts(ids)._replace(truncated=np.array(cut, bool), segments=types)
+
+    def _clean(self, text: str) -> str:
+        return self._reader.clean(text).text
 
     def _fitted(self, encoding: Encoding) -> tuple[Any, ...]:
         """Its ids, their segments, and whether they were cut."""
@@ -54,7 +78,7 @@ class PairTokenizer:
         sides = np.array([-1 if side is None else side for side in encoding.sequence_ids])
         keep = sides < 0
         room = self.max_length - int(keep.sum())
-        short, long = sorted((np.flatnonzero(sides == side) for side in (0, 1)), key=len)
+        short, long = sorted((np.flatnonzero(sides == side)[:: self._order] for side in (0, 1)), key=len)
         share = min(len(short), room // 2)
         keep[short[:share]] = keep[long[: room - share]] = True
         return ids[keep], types[keep], True

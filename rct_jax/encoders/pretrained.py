@@ -18,17 +18,30 @@ class Pretrained:
     spec: EncoderSpec
     params: Params
     vocabulary: hub.Vocabulary
+    revision: str | None = None
 
 
 def read_encoder_spec(name: str) -> tuple[EncoderSpec, dict[str, Any]]:
     """With the config that it was read from."""
     values = hub.read_config(name)
-    family = family_of(values.get("model_type"), f"The model '{name}'")
+    family = family_of(values.get("model_type"), f"The model '{name}'", _kind_of(values))
     config = hub.with_defaults(values, name)
     for key, refused in family.unsupported(config).items():
         if refused:
             raise UserError(f"{name} has {key} = {config[key]}, which is not supported.")
     return family.from_config(config), config
+
+
+def _kind_of(config: dict[str, Any]) -> str:
+    """For a model of no supported family: what it is, and what does its job."""
+    writes = any(str(own).endswith(("CausalLM", "LMHeadModel")) for own in config.get("architectures") or ())
+    if not (writes or config.get("is_encoder_decoder") or "decoder_layers" in config):
+        return ""
+    return (
+        f" It is {'a decoder' if writes else 'an encoder-decoder'}, and no encoder. For entailment use "
+        "FacebookAI/roberta-large-mnli, for toxicity unitary/toxic-bert, "
+        "and to train google-bert/bert-base-uncased."
+    )
 
 
 def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] = ()) -> Pretrained:
@@ -41,6 +54,5 @@ def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] =
     unused = (*names.head, *map(names.prefix, set(whole.order) - set(spec.order)), *ignore)
     advice = " To do without them, list how their names begin: --model.ignore-weights '[adapter.]'."
     shapes = shapes_of(Encoder(spec, Compute()))
-    return Pretrained(
-        spec, convert(read_weights(name, spec), shapes, names, name, unused, advice), vocabulary
-    )
+    weights = convert(read_weights(name, spec), shapes, names, name, unused, advice)
+    return Pretrained(spec, weights, vocabulary, hub.revision_of(name))

@@ -41,8 +41,8 @@ def register_encoder(model_type: str, family: type[EncoderSpec]) -> None:
     _FAMILIES[model_type] = family
 
 
-def family_of(model_type: object, what: str) -> type[EncoderSpec]:
-    """`what` names the model, for the message."""
+def family_of(model_type: object, what: str, advice: str = "") -> type[EncoderSpec]:
+    """`what` names the model, for the message, which `advice` may end."""
     name = str(model_type)
     if name not in _FAMILIES:
         for entry in entry_points(group="rct_jax.encoders", name=name):
@@ -52,7 +52,7 @@ def family_of(model_type: object, what: str) -> type[EncoderSpec]:
                 raise UserError(f"The entry point {name} = {entry.value} cannot be loaded: {error}") from None
     if name not in _FAMILIES:
         raise UserError(
-            f"{what} is of type {name}; supported here are {', '.join(_FAMILIES)}. "
-            "Another can be added with rct_jax.register_encoder, or an entry point in rct_jax.encoders."
+            f"{what} is of type {name}; supported here are {', '.join(_FAMILIES)}."
+            + (advice or " Add another with rct_jax.register_encoder, or an entry point in rct_jax.encoders.")
         )
     return _FAMILIES[name]

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from rct_jax.config import Config, apply_overrides
+from rct_jax.data.fingerprint import also_in
 from rct_jax.data.labels import encode_labels
+from rct_jax.data.mapping import check_mapping
 from rct_jax.data.references import corpus_at
 from rct_jax.data.sources import find_sources
-from rct_jax.data.splits import text_key
+from rct_jax.data.splits import by_split, text_key
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
-from rct_jax.metrics.details import also_in
 from rct_jax.metrics.words import shared_words, tied_words
 from rct_jax.schema import Example, Task, label_slices
 
@@ -45,14 +46,19 @@ def audit(
         source = corpus_at(reference, config.data) or config.data.model_copy(
             update={"train": os.fspath(reference)}
         )
+        source = source if other is None else source.remembering(source.columns)  # it may suit only one
         splits.append(
             {
                 name: [row for row in read() if not is_blank(row.text)]
                 for name, read in find_sources(source).items()
             }
         )
+        for name, rows in by_split(splits[-1].get("train", []), source).items():
+            splits[-1][name] = rows if name == "train" else splits[-1].get(name, rows)
         if not splits[-1].get("train"):
             raise UserError(f"{reference} has no rows with a text to train on.")
+        if source.name is None:
+            check_mapping(splits[-1]["train"], source, os.fspath(reference))
         tasks = resolve_tasks(config.model_copy(update={"data": source}), splits[-1]["train"])
         words.append(_words(splits[-1]["train"], tasks, max(top, *TOPS)))
         shown = {

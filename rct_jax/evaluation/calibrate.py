@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from rct_jax.errors import UserError
-from rct_jax.inference.evaluation import dev_scores, labels_of, own_splits, score_rows, with_text
+from rct_jax.inference.evaluation import dev_scores, labelled_rows, labels_of, say_left_out, score_rows
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.io.cells import listing
 from rct_jax.io.tables import Source
 from rct_jax.metrics.thresholds import labels_named, threshold_for
 from rct_jax.runs.folder import RunFolder
-from rct_jax.runs.thresholds import Calibration, read_thresholds, write_thresholds
+from rct_jax.runs.thresholds import Calibration, read_aims, recalibrated, write_thresholds
 
 log = logging.getLogger(__name__)
 
@@ -47,18 +47,22 @@ def calibrate(
     if value is not None and not 0 <= value <= 1:
         raise UserError(f"--{aim.replace('_', '-')} must be a fraction from 0 to 1, not {value:g}.")
     opened = OpenRun(RunFolder(run), settings or {})
-    tasks, stored = opened.manifest.tasks, read_thresholds(opened.folder)
+    tasks, (stored, fits) = opened.manifest.tasks, read_aims(opened.folder)
     own, labels = labels_named(tasks, task or (tasks[0].name if len(tasks) == 1 else "toxic"))
+    needed = tuple(one for one in tasks if one == own or (one.name in stored and not fits))
     if data is None:
-        splits = own_splits(opened, needed=True, advice=" Give labelled rows with --data.")
-        assert splits is not None
-        scored = dev_scores(opened, splits, (own,), None)
+        scored = dev_scores(opened, needed, None, " Give labelled rows with --data.")
     else:
-        rows = with_text(opened.read(data))
-        truth = labels_of(rows, (own,), data)
-        scored = score_rows(opened, list(opened.with_knowledge(rows)), (own,), truth)
+        rows = labelled_rows(data, opened.layout, "dev")
+        truth = labels_of(rows, needed, data)
+        scored = score_rows(opened, list(opened.with_knowledge(rows)), needed, truth)
+    say_left_out(scored)
     if own.name not in scored.by_task:
-        raise UserError(f"No dev row has a label for {own.name}. Give labelled rows with --data.")
+        reasons = "".join(f" {count} are left out, as {why}." for why, count in scored.reasons().items())
+        raise UserError(
+            f"No row is left with a label for {own.name}.{reasons} Give other labelled rows with --data."
+        )
+    stored = stored if fits else recalibrated(stored, scored)
     rows_of_task = scored.by_task[own.name]
     held = rows_of_task.names(rows_of_task.truth.sum(0) > 0)
     if len(labels) > 1 and held and (lacking := [label for label in labels if label not in held]):

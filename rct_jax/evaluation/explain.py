@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any
 
 from rct_jax.data.examples import given_examples
+from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
 from rct_jax.inference.attribution import Attribution, attribute
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.inference.detector import task_predictions
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.inference.tracing import Trace, trace
-from rct_jax.io.cells import is_blank
 from rct_jax.io.guard import guarding
 from rct_jax.io.tables import Source
 from rct_jax.nn.compute import Compute
@@ -70,21 +70,30 @@ def explain(
             f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
         )
     rows, model = list(opened.with_knowledge(rows)), read_model(opened.folder)
-    full = [row for row in rows if not is_blank(row.text)]
     compute, tasks = Compute.of(announced(opened.config.runtime)), calibrated(opened.folder, model.tasks)
     backend = ModelBackend(model, compute, Devices.local())
     backend.scorer.bulk = True  # a text is scored once for each of its words
-    words = attribute(backend, [row.text for row in full], batch_size)
-    found = zip(trace(backend, full, batch_size), words, strict=True)
-    records = [_empty(row) if is_blank(row.text) else _record(row, *next(found), tasks) for row in rows]
+    traces = list(zip(rows, trace(backend, rows, batch_size), strict=True))
+    words = attribute(
+        backend, [row.text[_span(own)] for row, own in traces if not isinstance(own, str)], batch_size
+    )
+    records = [
+        _unscored(row, own) if isinstance(own, str) else _record(row, own, next(words), tasks)
+        for row, own in traces
+    ]
     if output is not None:
         write_explanation_page(output, records, model.spec, opened.folder.path.absolute().name, left_out)
     return records
 
 
-def _empty(row: Example) -> dict[str, Any]:
-    record = {"id": row.id, "text": row.text, "knowledge": row.knowledge, "empty": True}
-    return record | {"used_knowledge": False, "truncated": False, "tokens": {}, "words": [], "tasks": {}}
+def _span(own: Trace) -> slice:
+    return slice(own.window["start"], own.window["end"]) if own.window else slice(0, None)
+
+
+def _unscored(row: Example, reason: str | None) -> dict[str, Any]:
+    record = {"id": row.id, "text": row.text, "knowledge": row.knowledge, "empty": reason == EMPTY}
+    marks = {"unscored": reason, "window": None, "used_knowledge": False, "truncated": False}
+    return record | marks | {"tokens": {}, "words": [], "tasks": {}}
 
 
 def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...]) -> dict[str, Any]:
@@ -110,9 +119,10 @@ def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...
             },
             "plan": None if own.decision.plan is None else own.decision.plan[index].tolist(),
         }
-    return _empty(row) | {
-        "empty": False,
-        "words": [{"text": row.text[start:end], "start": start, "end": end} for start, end in words.spans],
+    spans = [(_span(own).start + start, _span(own).start + end) for start, end in words.spans]
+    return _unscored(row, None) | {
+        "window": own.window,
+        "words": [{"text": row.text[start:end], "start": start, "end": end} for start, end in spans],
         "used_knowledge": "knowledge" in sides,
         "truncated": own.truncated,
         "tokens": tokens,

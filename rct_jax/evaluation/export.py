@@ -2,8 +2,6 @@
 
 import os
 import re
-import secrets
-import shutil
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,11 +9,12 @@ from rct_jax.config import Config, apply_overrides
 from rct_jax.config.roles import not_inherited, settings_with
 from rct_jax.config.section import Role
 from rct_jax.errors import UserError
+from rct_jax.io.atomic import draft_path
 from rct_jax.rct import read_model
 from rct_jax.report.card import model_card
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.manifest import EXPORT_FORMAT
-from rct_jax.runs.thresholds import read_thresholds, write_thresholds
+from rct_jax.runs.thresholds import calibrated, read_thresholds, write_thresholds
 
 _LOCAL = re.compile(r"[/~.\\]|[A-Za-z]:[/\\]")
 
@@ -34,16 +33,17 @@ def export(run: str | os.PathLike[str], out: str | os.PathLike[str]) -> Path:
     config, sources = _shareable(source.config()), [_named(own) for own in manifest.knowledge_sources]
     changes = {"export": EXPORT_FORMAT, "data": {}, "knowledge_sources": sources}
     manifest = manifest.model_copy(update=changes)
-    draft = RunFolder(target.with_name(f".partial-{secrets.token_hex(6)}"))
-    draft.path.mkdir(parents=True)
-    try:
-        draft.start(config, manifest, model.vocabulary, model.params)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with draft_path(target.parent) as path:
+        path.mkdir()
+        draft, fitted = RunFolder(path), source.fitted()
+        draft.start(config, manifest, model.vocabulary, model.params, fitted)
         write_thresholds(draft, thresholds)
-        card = model_card(target.name, config, manifest, thresholds, source.test_summary())
-        (draft.path / "README.md").write_text(card, encoding="utf-8")
-        draft.path.replace(target)
-    finally:
-        shutil.rmtree(draft.path, ignore_errors=True)
+        card = model_card(
+            target.name, config, manifest, calibrated(source, manifest.tasks), source.test_summary()
+        )
+        (path / "README.md").write_text(card, encoding="utf-8")
+        path.replace(target)
     return Path(out).expanduser()
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,13 @@ from rct_jax.config import Config
 from rct_jax.config.loading import setting_fields
 from rct_jax.config.roles import settings_with
 from rct_jax.config.section import Role
-from rct_jax.data.fingerprint import fingerprint
+from rct_jax.data.fingerprint import fingerprint, text_digest
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import Names, is_unchanged, labels_of, pick_tasks, rows_for, score_rows
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.io.tables import Source
 from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
@@ -54,14 +55,19 @@ def result_of(
         and folder.scores_path().exists()
     ):
         scored = Scored.read(folder.scores_path())
+        if scored.trained_on is None and opened.texts:  # an earlier release kept training texts in its scores
+            with suppress(UserError):
+                rows = rows_for(opened, None)
+                if text_digest(rows) == scored.texts:
+                    scored = replace(scored, trained_on=opened.texts.trained_on(rows))
     else:
         scored, notes = _computed(opened, data, tasks if data is not None else None, usual)
     if scored.selected_on == "test":
         notes.append("its checkpoint was chosen on the test split, which flatters it")
     if opened.config.model.reads_knowledge and not opened.manifest.knowledge:
         notes.append("it was trained without knowledge")
-    elif opened.manifest.knowledge and scored.with_knowledge < len(scored.ids):
-        notes.append(f"{len(scored.ids) - scored.with_knowledge} of its test rows have no knowledge")
+    elif opened.manifest.knowledge and scored.with_knowledge < scored.count:
+        notes.append(f"{scored.count - scored.with_knowledge} of its test rows have no knowledge")
     return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes))
 
 
@@ -73,7 +79,7 @@ def _computed(
     opened: OpenRun, data: Source | None, tasks: Names | None, usual: bool
 ) -> tuple[Scored, list[str]]:
     folder, manifest, notes = opened.folder, opened.manifest, []
-    chosen, rows = pick_tasks(manifest.tasks, tasks), rows_for(opened, data)
+    chosen, rows = pick_tasks(with_thresholds(manifest.tasks, folder.fitted()), tasks), rows_for(opened, data)
     labels = labels_of(rows, chosen, data)
     rows = list(opened.with_knowledge(rows))
     name = "-".join(
@@ -88,7 +94,9 @@ def _computed(
     # Only a finished run's weights are sure to stay.
     path = folder.scores_path(name) if usual and folder.is_tested else None
     if path and path.exists():
-        return Scored.read(path).named_as(rows), notes
+        return replace(
+            Scored.read(path).named_as(rows), trained_on=opened.texts and opened.texts.trained_on(rows)
+        ), notes
     log.info(f"Scoring {len(rows)} rows with {folder.path}.")
     scored = score_rows(opened, rows, chosen, labels)
     if path:

@@ -169,7 +169,11 @@ class _Section:
 
     def _read(self, data: str) -> list[Example]:
         own = DataConfig.model_validate_json(data)
-        return with_text(load_test(own)) if self._test is None else held_out_rows(self._test, own)
+        return (
+            with_text(load_test(own.remembering(own.columns)))
+            if self._test is None
+            else held_out_rows(self._test, own.remembering(own.columns))
+        )
 
     def add(self, row: Row, config: Config, seeds: list[int]) -> None:
         runner, rows = self._runner, partial(self._rows, config.data.model_dump_json())

@@ -13,6 +13,7 @@ from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.sources import find_sources
+from rct_jax.data.splits import rows_of_split
 from rct_jax.data.tasks import TOXIC
 from rct_jax.errors import UserError
 from rct_jax.evaluation.results import Result, defining_settings, result_of
@@ -54,7 +55,7 @@ class Runner:
 
     def _asking(self, config: Config) -> Config:
         """Where nothing is to be trained, nothing is asked of the LLM either."""
-        return config if self._train_missing else apply_overrides(config, {"knowledge.base_url": None})
+        return config if self._train_missing else apply_overrides(config, {"knowledge.offline": True})
 
     def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
@@ -71,9 +72,9 @@ class Runner:
         else:
             if not folder.started:
                 settled = data_key(config) in self._settled
-                self._check_ready(part, without_new_answers(config) if settled else config)
+                self._check_ready(part, without_new_answers(config, config) if settled else config)
                 self._settled.add(data_key(config))
-            train(without_new_answers(config), out=folder.path, resume=True)
+            train(without_new_answers(config, config), out=folder.path, resume=True)
         llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
         return result_of(folder, test, part.tasks, llm)
 
@@ -91,7 +92,7 @@ class Runner:
         if not changes:
             if config.model.lexicon is not None and manifest.lexicon != lexicon_of(config.model):
                 changes.append("another lexicon")
-            digests = self._resources.dataset(without_new_answers(config)).fingerprints()
+            digests = self._resources.dataset(without_new_answers(config, trained)).fingerprints()
             changes += [
                 f"other {split} rows or knowledge"
                 for split in digests
@@ -110,10 +111,15 @@ class Runner:
             raise UserError("its data has no labelled test split.")
         rows = dataset.train.rows + dataset.dev.rows + dataset.test.rows
         failed = sum(row.cells.get(STATUS_COLUMN) == "failed" for row in rows)
-        if failed and config.model.reads_knowledge and config.knowledge.base_url:
+        if (
+            failed
+            and config.model.reads_knowledge
+            and config.knowledge.base_url
+            and not config.knowledge.offline
+        ):
             raise UserError(
                 f"the LLM failed on {failed} of its rows. Run the table again to ask for those, "
-                "or without --knowledge.base-url to do without them."
+                "or with --knowledge.offline true to do without them."
             )
         if (
             part.needs_knowledge
@@ -145,17 +151,20 @@ class Runner:
             raise UserError("it needs an LLM. Name one with --knowledge.base-url and --knowledge.model.")
         labels = encode_labels(rows, [TOXIC])
         sources = find_sources(config.data)
-        shots = list(sources["train"]()) if method == "few-shot" and "train" in sources else []
+        shots = (
+            rows_of_split(list(sources["train"]()), "train", config.data)
+            if method == "few-shot" and "train" in sources
+            else []
+        )
         knowledge = for_data(self._asking(config))
         with Asker(knowledge) as asker:
             outcome = run_baseline(method, rows, asker, train=shots, seed=config.data.seed)
             asker.report()
-        toxic = np.zeros(len(rows), int)
-        toxic[labels.known[:, 0]] = [record["label"] == "toxic" for record in outcome.rows]
-        notes = [f"the LLM is {knowledge.model}"]
-        if unclear := sum(record["status"] != "ok" for record in outcome.rows):
-            notes.append(f"{unclear} rows got no verdict, and count as non-toxic")
-        return Result(Scored.of((TOXIC,), rows, labels, np.eye(2)[toxic]), notes=tuple(notes))
+        verdicts = {None: np.nan, "non_toxic": 0, "toxic": 1}
+        toxic = np.zeros(len(rows))
+        toxic[labels.known[:, 0]] = [verdicts[record["label"]] for record in outcome.rows]
+        scored = Scored.of((TOXIC,), rows, labels, np.stack([1 - toxic, toxic], 1))
+        return Result(scored, notes=(f"the LLM is {knowledge.model}",))
 
 
 def _newest(folder: Path) -> float:

@@ -65,5 +65,5 @@ def score_tool(
     data: Source | None = None,
 ) -> Scored:
     labels = labels_of(rows, (TOXIC,), data)
-    toxic, _ = load_detector(name, offensive_labels, announced(runtime))([row.text for row in rows])
+    toxic = load_detector(name, offensive_labels, announced(runtime))([row.text for row in rows])
     return Scored.of((TOXIC,), rows, labels, np.stack([1 - toxic, toxic], 1))

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rct_jax.data.tokens import Tally
-from rct_jax.inference.backends import Backend
+from rct_jax.inference.backends import ModelBackend
 from rct_jax.schema import Example
 
 # In scripts without spaces, each character counts as a word.
@@ -20,12 +20,14 @@ _AT_ONCE = 32
 
 class Attribution(NamedTuple):
     spans: list[tuple[int, int]]
-    """Each word's characters in the text. Words beyond the model's reach are left out."""
+    """Each word's characters in the text."""
     values: Float[np.ndarray, "words labels"]
 
 
-def attribute(backend: Backend, texts: Sequence[str], batch_size: int | None = None) -> Iterator[Attribution]:
-    """On each text alone, since its knowledge would still tell of the missing word."""
+def attribute(
+    backend: ModelBackend, texts: Sequence[str], batch_size: int | None = None
+) -> Iterator[Attribution]:
+    """Each text must fit one window. It is read alone, as its knowledge would tell of the missing word."""
     for first in range(0, len(texts), _AT_ONCE):
         spans, variants = [], []
         for text in texts[first : first + _AT_ONCE]:
@@ -34,7 +36,7 @@ def attribute(backend: Backend, texts: Sequence[str], batch_size: int | None = N
             spans.append(words[: backend.max_length])
             # A word goes with the space before it, or if it is the first, with the one after it.
             variants += [read, *((read[:a].rstrip() + read[b:]).lstrip() for a, b in spans[-1])]
-        table = backend.tokenize([Example("", variant) for variant in variants], Tally())
+        table = backend.tokenizer([Example("", variant) for variant in variants], False, Tally())
         scores = np.clip(backend.scores(table, batch_size).astype(float), 1e-7, 1 - 1e-7)
         odds = np.split(np.log(scores / (1 - scores)), np.cumsum([len(own) + 1 for own in spans])[:-1])
         yield from (Attribution(own, part[0] - part[1:]) for own, part in zip(spans, odds, strict=True))

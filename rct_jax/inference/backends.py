@@ -9,13 +9,14 @@ import numpy as np
 from jaxtyping import Float
 
 from rct_jax.config import DataConfig, RuntimeConfig
+from rct_jax.data.mapping import for_new_rows
 from rct_jax.data.offence import offensive_labels
 from rct_jax.data.tasks import TOXIC
 from rct_jax.data.tokens import Tally
+from rct_jax.data.verdicts import Windowed
 from rct_jax.encoders.classifier import read_spec
 from rct_jax.errors import UserError
 from rct_jax.inference.classifier import Classifier
-from rct_jax.io.cells import as_text
 from rct_jax.model.network import scorer_of
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
@@ -36,7 +37,7 @@ class Backend(Protocol):
     layout: DataConfig
     """How its users' tables are read."""
 
-    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Tokenized: ...
+    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed: ...
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table: ...
 
@@ -48,12 +49,12 @@ class ModelBackend:
     def __init__(self, model: RCT, compute: Compute, devices: Devices | None = None) -> None:
         self.spec, self.tokenizer = model.spec, model.tokenizer()
         self.tasks, self.reads_knowledge = model.tasks, model.spec.knowledge
-        self.max_length, self.layout = model.spec.config.max_length, model.origin.config.data.for_new_rows()
+        self.max_length, self.layout = model.spec.config.max_length, for_new_rows(model.origin.config.data)
         self.scorer = scorer_of(model.spec, model.params, compute, devices or Devices(), bulk=False)
         self._parts = model.spec, model.vocabulary, model.origin
 
-    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Tokenized:
-        return self.tokenizer(rows, self.reads_knowledge, tally)
+    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed:
+        return self.tokenizer.windows(rows, self.reads_knowledge, tally)
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table:
         return finite(self.scorer(table, batch_size=batch_size))
@@ -86,19 +87,18 @@ class ClassifierBackend:
     ) -> None:
         spec, self._given = read_spec(name), (name, labels)
         self._offensive = offensive_labels(spec.labels, labels, spec.independent, name)
-        self._classifier = Classifier(name, runtime, devices)
-        self.tasks: tuple[Task, ...] = (TOXIC, Task("label", spec.labels, "", "", spec.independent))
-        self.scorer, self.max_length = self._classifier.scorer, self._classifier.tokenizer.max_length
+        self.classifier = Classifier(name, runtime, devices)
+        others = tuple(label for index, label in enumerate(spec.labels) if index not in self._offensive)
+        self.tasks: tuple[Task, ...] = (TOXIC, Task("label", spec.labels, "", "", spec.independent, others))
+        self.scorer, self.max_length = self.classifier.scorer, self.classifier.tokenizer.max_length
 
-    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Tokenized:
-        table = self._classifier.tokenizer([as_text(row.text) for row in rows])
-        tally.rows, tally.cut_texts = tally.rows + len(rows), tally.cut_texts + int(table.truncated.sum())
-        return table._replace(segments=None)
+    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed:
+        return self.classifier.tokenizer.windows([row.text for row in rows], tally)
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table:
-        scores = np.exp(self._classifier.log_probabilities(table, batch_size))
+        scores = np.exp(self.classifier.log_probabilities(table, batch_size))
         chosen = scores[:, self._offensive]
-        toxic = chosen.max(1) if self._classifier.spec.independent else np.minimum(chosen.sum(1), 1)
+        toxic = chosen.max(1) if self.classifier.spec.independent else np.minimum(chosen.sum(1), 1)
         return np.column_stack([1 - toxic, toxic, scores])
 
     def recipe(self, runtime: RuntimeConfig) -> Callable[[], Backend]:

@@ -41,7 +41,7 @@ class Classifier:
             model, devices, batch_tokens or (_CPU_TOKENS if devices.platform == "cpu" else None)
         )
         if self.spec.guessed:
-            log.warning(
+            log.info(
                 f"'{self.name}' has no problem_type, and its labels can hold together, so each gets a "
                 "sigmoid. For a softmax, set problem_type to single_label_classification in a copy of its "
                 "config.json."

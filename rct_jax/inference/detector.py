@@ -11,12 +11,12 @@ from jaxtyping import Float
 from rct_jax.config import Config, RuntimeConfig, apply_overrides
 from rct_jax.data.examples import given_examples
 from rct_jax.data.tokens import Tally
+from rct_jax.data.verdicts import Windowed, leading
+from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
 from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
-from rct_jax.io.cells import is_blank
 from rct_jax.metrics.scores import decide
 from rct_jax.metrics.thresholds import with_thresholds
-from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT, read_model
 from rct_jax.runs.folder import RunFolder
@@ -30,8 +30,8 @@ from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slic
 
 _CHUNK_ROWS, _CHUNK_BATCHES = 1024, 4
 """What is packed together: so many rows for each device, or so many batches. A stream holds a few chunks."""
-_CHUNK_CHARACTERS = 2**22
-"""A chunk ends early with so much text, since the predictions return each text whole."""
+_CHUNK_CHARACTERS = 2**20
+"""A chunk ends early with so much text for each device, since all of it is read."""
 
 
 class Detector:
@@ -95,19 +95,24 @@ class Detector:
         return list(self.stream(given_examples(texts, knowledge, self.backend.layout), batch_size=batch_size))
 
     def embed(self, texts: Any) -> Float[np.ndarray, "texts width"]:
-        """The encoder's vector for each text, and zeros for an empty one.
+        """The encoder's vector for each text, and zeros for one that is empty or cannot be read.
 
-        It is the mean token or, where the heads read only a few tokens, the mean of those.
+        It is the mean token or, where the heads read only a few tokens, the mean of those. A long text has
+        the mean of its windows.
 
         Args:
             texts: As for `predict`. Knowledge is not read.
         """
         rows = [Example(row.id, row.text) for row in given_examples(texts, None, self.backend.layout)]
-        scorer, filled = self.backend.scorer, np.flatnonzero([not is_blank(row.text) for row in rows])
-        result, done = np.zeros((len(rows), scorer.model.columns["vectors"]), np.float32), 0
-        for _, table in self._tokenized(rows):
-            result[filled[done : (done := done + len(table.texts))]] = finite(scorer(table, "vectors"))
-        return result
+        scorer = self.backend.scorer
+        vectors = [np.zeros((0, scorer.model.columns["vectors"]), np.float32)]
+        for _, read in self._tokenized(rows):
+            lines = finite(scorer(read.table, "vectors"))
+            own = np.r_[lines, np.zeros((1, lines.shape[1]), np.float32)][read.first]
+            for row, cuts in read.cuts.items():
+                own[row] = lines[read.first[row] :][: sum(not cut.is_sentence for cut in cuts)].mean(0)
+            vectors.append(own)
+        return np.concatenate(vectors)
 
     def in_bulk(self) -> "Detector":
         """For a few large calls: from now on it takes only its largest buckets, as training's scores do."""
@@ -116,33 +121,42 @@ class Detector:
 
     def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory."""
-        parts = label_slices(self.tasks)
-        for chunk, table in self._tokenized(examples, batch_size):
-            scores = self.backend.scores(table, batch_size)
+        tasks, lead = self.tasks, leading(self.tasks)
+        for chunk, read in self._tokenized(examples, batch_size):
+            lines = self.backend.scores(read.table, batch_size)
+            chosen = read.deciding(lines, tasks)
+            scores = read.scores(lines, tasks, chosen)
             columns = [
-                task_predictions(task, scores[:, part]) for task, part in zip(self.tasks, parts, strict=True)
+                task_predictions(task, scores[:, part])
+                for task, part in zip(tasks, label_slices(tasks), strict=True)
             ]
-            scored: Iterator[Any] = zip(table.has_knowledge, table.truncated.tolist(), *columns, strict=True)
-            for example in chunk:
-                empty = is_blank(example.text)
-                blank: Any = empty and (False, False, *map(_blank, self.tasks))
-                knowledge, truncated, *outcomes = blank or next(scored)
+            knowledge, truncated = [*read.table.has_knowledge, False], [*read.table.truncated.tolist(), False]
+            rows = zip(chunk, chosen[:, lead].tolist(), *columns, strict=True)
+            for row, (example, line, *outcomes) in enumerate(rows):
+                unscored = read.unscored(row, line)
                 yield Prediction(
                     id=example.id,
                     text=example.text,
-                    used_knowledge=knowledge,
-                    truncated=truncated,
-                    empty=empty,
-                    tasks={task.name: outcome for task, outcome in zip(self.tasks, outcomes, strict=True)},
+                    used_knowledge=knowledge[line],
+                    truncated=truncated[line],
+                    empty=unscored == EMPTY,
+                    unscored=unscored,
+                    window=read.window(row, line),
+                    tasks={
+                        task.name: _blank(task) if unscored else own
+                        for task, own in zip(tasks, outcomes, strict=True)
+                    },
                 )
 
     def scores(
         self, examples: Iterable[Example], *, batch_size: int | None = None
     ) -> Float[np.ndarray, "rows labels"]:
-        """The probabilities of the rows that have a text, with the tasks' labels side by side."""
+        """The probabilities, with the tasks' labels side by side. NaN for a row that gets no label."""
         none = np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32)
-        chunks = self._tokenized(examples, batch_size)
-        return np.concatenate([none, *(self.backend.scores(table, batch_size) for _, table in chunks)])
+        reads = (read for _, read in self._tokenized(examples, batch_size))
+        return np.concatenate(
+            [none, *(own.scores(self.backend.scores(own.table, batch_size), self.tasks) for own in reads)]
+        )
 
     @cached_property
     def backend(self) -> Backend:
@@ -158,15 +172,17 @@ class Detector:
 
     def _tokenized(
         self, examples: Iterable[Example], batch_size: int | None = None
-    ) -> Iterator[tuple[list[Example], Tokenized]]:
-        """Each chunk of rows, and the tokens of those that have a text."""
+    ) -> Iterator[tuple[list[Example], Windowed]]:
+        """Each chunk of rows, and their tokens."""
         backend, tally = self.backend, Tally()
         size = max(_CHUNK_ROWS * backend.scorer.devices.count, _CHUNK_BATCHES * (batch_size or 0))
 
-        def tokenized(chunk: list[Example]) -> tuple[list[Example], Tokenized]:
-            return chunk, backend.tokenize([row for row in chunk if not is_blank(row.text)], tally)
+        def tokenized(chunk: list[Example]) -> tuple[list[Example], Windowed]:
+            return chunk, backend.tokenize(chunk, tally)
 
-        yield from prefetched(tokenized, _chunks(examples, size), ahead=1)
+        yield from prefetched(
+            tokenized, _chunks(examples, size, _CHUNK_CHARACTERS * backend.scorer.devices.count), ahead=1
+        )
         tally.report(backend.max_length)
 
 
@@ -189,12 +205,13 @@ def open_detector(
     return detector
 
 
-def _chunks(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
+def _chunks(examples: Iterable[Example], size: int, most: int) -> Iterator[list[Example]]:
     chunk, characters = list[Example](), 0
     for row in examples:
         chunk.append(row)
-        characters += len(row.text) + len(row.knowledge or "")
-        if len(chunk) == size or characters >= _CHUNK_CHARACTERS:
+        held = sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))
+        characters += max(held, len(row.text) + len(row.knowledge or ""))
+        if len(chunk) == size or characters >= most:
             yield chunk
             chunk, characters = [], 0
     if chunk:

@@ -4,20 +4,23 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from rct_jax.config import DataConfig
+from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import read_examples, with_columns
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
+from rct_jax.data.mapping import check_mapping
 from rct_jax.data.references import corpus_at
-from rct_jax.data.splits import Splits, load_splits, load_test
+from rct_jax.data.splits import load_splits, load_test, rows_of_split
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.io.cells import is_blank, listing
 from rct_jax.io.guard import guarding
 from rct_jax.io.output import check_output, write_rows
-from rct_jax.io.tables import Source
+from rct_jax.io.tables import Source, name_of
 from rct_jax.knowledge.cache import cache_path
 from rct_jax.metrics.details import details_of
 from rct_jax.metrics.groups import groups_of, scores_by
@@ -66,21 +69,15 @@ def evaluate(
     # All that can be refused comes before the model runs.
     labels = labels_of(rows, chosen, data)
     groups = {column: groups_of(rows, column, chosen) for column in as_names(by)}
-    splits = own_splits(opened, needed=tune_thresholds) if details or tune_thresholds else None
-    dev = dev_scores(opened, splits, chosen, batch_size) if splits and tune_thresholds else None
+    dev = dev_scores(opened, chosen, batch_size) if tune_thresholds else None
     rows = list(opened.with_knowledge(rows))
     if data is None:
         is_unchanged(opened, "test", rows)
     scored = score_rows(opened, rows, chosen, labels, batch_size)
-    result = report(scored)
-    if used := {task.name: dict(task.thresholds) for task in chosen if task.thresholds}:
-        result["thresholds"] = used
+    result = report(scored, is_published(opened.own_data if data is None else corpus_at(data, opened.layout)))
     write_mistakes(errors, scored, rows)
     if details:
-        if splits:
-            _check_training_rows(opened, splits.train)
-        own_dev = splits.dev if splits and opened.config.train.select_on == "dev" else []
-        result |= details_of(scored, rows, splits.train + own_dev if splits else None)
+        result |= details_of(scored, rows, opened.texts and opened.texts.seen(rows))
     if groups:
         result["by"] = {column: scores_by(scored, own) for column, own in groups.items()}
     if dev:
@@ -89,8 +86,10 @@ def evaluate(
 
 
 def write_mistakes(path: str | os.PathLike[str] | None, scored: Scored, rows: list[Example]) -> None:
+    """Also those in training rows, where they point to wrong labels."""
     if path is not None:
-        found = (with_columns(record, rows[row]) for row, record in mistakes(scored, rows))
+        wrong = mistakes(replace(scored, trained_on=None), rows)
+        found = (with_columns(record, rows[row]) for row, record in wrong)
         log.info(f"Wrote {write_rows(path, found)} mistakes to {os.fspath(path)}.")
 
 
@@ -114,17 +113,32 @@ def rows_for(opened: OpenRun, data: Source | None) -> list[Example]:
     """The rows to score: those given, or the run's own test split."""
     if data is not None:
         return held_out_rows(data, opened.layout)
-    own = opened.config.data
-    if own.name is None and own.dir is None and own.test is None:
+    own = opened.own_data
+    if not (own.name or own.dir or own.test or own.train):
         raise UserError(f"The run {opened.folder.path} names no test file. Give labelled rows with --data.")
     return with_text(load_test(own))
 
 
 def held_out_rows(data: Source, layout: DataConfig) -> list[Example]:
-    """A corpus's test split, or all the rows of anything else."""
-    if corpus := corpus_at(data, layout):
-        return with_text(load_test(corpus))
-    return with_text(read_examples(data, **layout.layout))
+    """The test split of a corpus, a folder or a table."""
+    if (corpus := corpus_at(data, layout)) is None:
+        return labelled_rows(data, layout, "test")
+    rows = load_test(corpus)
+    if find_corpus(corpus.name) is None:
+        check_mapping(rows, layout, name_of(data))
+    return with_text(rows)
+
+
+def labelled_rows(data: Source, layout: DataConfig, split: str) -> list[Example]:
+    """A table's rows of that split, or all if it names no splits."""
+    rows = list(read_examples(data, **layout.layout))
+    check_mapping(rows, layout, name_of(data))
+    return with_text(rows_of_split(rows, split, layout))
+
+
+def is_published(data: DataConfig | None) -> bool:
+    """Whether its test split is a known corpus's, on which others report scores."""
+    return data is not None and data.name is not None and data.test is None
 
 
 def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None) -> Labels:
@@ -163,40 +177,28 @@ def score_rows(
     batch_size: int | None = None,
 ) -> Scored:
     manifest = opened.manifest
-    scores = (
-        opened.detector()
-        .in_bulk()
-        .scores(rows, batch_size=batch_size)[:, label_columns(manifest.tasks, tasks)]
+    scores = opened.detector.scores(rows, batch_size=batch_size)[:, label_columns(manifest.tasks, tasks)]
+    trained_on = opened.texts and opened.texts.trained_on(rows)
+    if trained_on is None:
+        log.info(
+            f"{opened.folder.path} does not know its training texts, so none are left out of its scores."
+        )
+    return Scored.of(
+        tasks, rows, labels, scores, manifest.knowledge, opened.config.train.select_on, trained_on
     )
-    with_knowledge = sum(row.knowledge is not None for row in rows) if manifest.knowledge else 0
-    return Scored.of(tasks, rows, labels, scores, with_knowledge, opened.config.train.select_on)
 
 
-def own_splits(opened: OpenRun, needed: bool, advice: str = "") -> Splits | None:
-    select_on = opened.config.train.select_on
-    if needed and select_on != "dev":
+def dev_scores(opened: OpenRun, tasks: tuple[Task, ...], batch_size: int | None, advice: str = "") -> Scored:
+    if opened.config.train.select_on != "dev":
         raise UserError(
             f"Thresholds are tuned on dev rows only, and this run has none: it was chosen on test.{advice}"
         )
     try:
-        return load_splits(opened.folder.config().data, select_on)
+        splits = load_splits(opened.folder.config().data)
     except UserError as error:
-        if needed:
-            raise UserError(
-                f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}{advice}"
-            ) from None
-        log.warning(f"The overlap with the run's training rows is left out, as they cannot be read: {error}")
-        return None
-
-
-def _check_training_rows(opened: OpenRun, rows: list[Example]) -> None:
-    """Rows that got an LLM's knowledge or unlabelled company cannot be known again from their file alone."""
-    trained = opened.folder.config()
-    if not (opened.manifest.knowledge and trained.knowledge.model) and trained.distill.unlabelled is None:
-        is_unchanged(opened, "train", rows)
-
-
-def dev_scores(opened: OpenRun, splits: Splits, tasks: tuple[Task, ...], batch_size: int | None) -> Scored:
+        raise UserError(
+            f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}{advice}"
+        ) from None
     rows = list(opened.with_knowledge(with_text(splits.dev)))
     is_unchanged(opened, "dev", rows)
     return score_rows(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
@@ -210,12 +212,30 @@ def with_text(examples: Iterable[Example]) -> list[Example]:
     return [row for row in rows if not is_blank(row.text)]
 
 
-def report(scored: Scored) -> dict[str, Any]:
+def report(scored: Scored, published: bool = False) -> dict[str, Any]:
+    """With `published`, also the scores on all the rows, where some are training texts."""
     if scored.selected_on == "test":
         log.warning("This run's checkpoint was chosen on its test split, which flatters its scores there.")
-    return {
-        "rows": len(scored.ids),
+    say_left_out(scored)
+    trained = None if scored.trained_on is None else int(scored.trained_on.sum())
+    result = {
+        "rows": scored.count,
         "rows_with_knowledge": scored.with_knowledge,
+        "left_out": {
+            "trained_on": trained,
+            "unreadable": 0 if scored.unanswered is None else int(scored.unanswered.sum()),
+        },
         "selected_on": scored.selected_on,
         "tasks": scored.summary(),
     }
+    if published and trained:
+        whole = replace(scored, trained_on=None)
+        result["published"] = {"rows": whole.count, "tasks": whole.summary()}
+    if used := {task.name: dict(task.thresholds) for task in scored.tasks if task.thresholds}:
+        result["thresholds"] = used
+    return result
+
+
+def say_left_out(scored: Scored) -> None:
+    for why, count in scored.reasons().items():
+        log.info(f"{count} of {len(scored.ids)} rows are left out, as {why}.")

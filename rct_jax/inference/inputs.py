@@ -2,17 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from rct_jax.config import DataConfig, apply_overrides, underscored
 from rct_jax.config.roles import not_inherited, settings_with
 from rct_jax.config.section import Role
 from rct_jax.data.examples import read_examples
+from rct_jax.data.mapping import for_new_rows
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
 from rct_jax.io.tables import Source
 from rct_jax.knowledge import fill_missing, for_data, warn_if_other_source
+from rct_jax.nn.compute import Compute
+from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.texts import Texts, read_texts
+from rct_jax.runtime.precision import announced
+from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
@@ -21,7 +28,6 @@ log = logging.getLogger(__name__)
 class OpenRun:
     def __init__(self, folder: RunFolder, settings: Mapping[str, Any]) -> None:
         self.folder = folder
-        self._detector: Detector | None = None
         self._settings = underscored(settings)
         self.manifest = folder.manifest()
         self.config = apply_overrides(folder.config(), not_inherited() | self._settings)
@@ -30,17 +36,26 @@ class OpenRun:
             listed = dict.fromkeys("knowledge" if own.startswith("knowledge.") else own for own in free)
             raise UserError(f"{name} was fixed by training. A run takes only {', '.join(listed)}.")
 
+    @cached_property
     def detector(self) -> Detector:
-        if self._detector is None:
-            runtime = self.config.runtime
-            self._detector = Detector.load(self.folder.path, dtype=runtime.dtype, attention=runtime.attention)
-        return self._detector
+        """For its scores: it has no thresholds."""
+        prepare()
+        return Detector(read_model(self.folder), Compute.of(announced(self.config.runtime))).in_bulk()
 
     @property
     def layout(self) -> DataConfig:
-        return self.config.data.for_new_rows().model_copy(
-            update={"encoding": self._settings.get("data.encoding")}
-        )
+        return for_new_rows(self.folder.config().data, self._settings)
+
+    @property
+    def own_data(self) -> DataConfig:
+        """Where its own splits are. They are read as in training, but for the user's changes."""
+        layout, data = self.layout, self.config.data
+        changed = {name: getattr(layout, name) for name in ("columns", "labels", "cutoffs")}
+        return data.model_copy(update=changed).remembering(layout.layout["remembered"])
+
+    @cached_property
+    def texts(self) -> Texts | None:
+        return read_texts(self.folder)
 
     def read(self, source: Source) -> Iterator[Example]:
         return read_examples(source, **self.layout.layout)

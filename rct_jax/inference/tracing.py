@@ -8,11 +8,13 @@ import numpy as np
 from jaxtyping import Float
 
 from rct_jax.data.tokens import Piece, Tally
+from rct_jax.data.verdicts import leading
 from rct_jax.inference.backends import ModelBackend, finite
-from rct_jax.nn.batching import Batch, Batcher
-from rct_jax.schema import Example
+from rct_jax.nn.batching import Batch, Batcher, Tokenized
+from rct_jax.schema import Example, Window
 
 Scores = Float[Any, "*rows labels"]
+_SCORES = ("scores", "text_alone", "knowledge_alone")
 
 
 class Decision(NamedTuple):
@@ -38,23 +40,57 @@ class Trace(NamedTuple):
     truncated: bool
     marks: list[list[str]]
     """The lexicon categories of each of the text's tokens."""
+    window: Window | None
+    """The part of the text that decided, which the tokens and the trees are of."""
 
 
-def trace(backend: ModelBackend, rows: Sequence[Example], batch_size: int | None = None) -> list[Trace]:
-    """The rows must have a text."""
-    scorer, tally, traces = backend.scorer, Tally(), {}
-    table = backend.tokenize(rows, tally)
+def trace(backend: ModelBackend, rows: Sequence[Example], batch_size: int | None = None) -> list[Trace | str]:
+    """For a row that is not scored, the reason."""
+    tally, tasks = Tally(), backend.tasks
+    read = backend.tokenize(rows, tally)
     tally.report(backend.max_length)
+    sides = {
+        name: np.zeros((len(read.table.texts), backend.scorer.model.columns["scores"]), np.float32)
+        for name in _SCORES
+    }
+    scorer, plan = backend.scorer, backend.scorer.plan(read.table, batch_size)
+    for (packs, _), outputs in zip(plan, scorer.run(read.table, plan, scorer.outputs), strict=True):
+        for name in sides:
+            sides[name][packs[packs >= 0]] = 1 if outputs[name] is None else finite(outputs[name][packs >= 0])
+    chosen = read.deciding(sides["scores"], tasks)
+    scores = {}
+    for name, values in sides.items():  # each side has its own most offensive window
+        picks = read.deciding(values, tasks)
+        scores[name] = read.scores(values, tasks, np.where(picks < 0, chosen, picks))
+    lines = {row: line for row, line in enumerate(chosen[:, leading(tasks)].tolist()) if line >= 0}
+    pieces = [
+        backend.tokenizer.pieces(rows[row], read.cut(row, line) if row in read.cuts else None)
+        for row, line in lines.items()
+    ]
+    traces = {}
+    for (row, line), own in zip(
+        lines.items(),
+        _traced(backend, read.table.take(list(lines.values())), pieces, batch_size),
+        strict=True,
+    ):
+        whole = {name: scores[name][row] for name in _SCORES if getattr(own.decision, name) is not None}
+        traces[row] = own._replace(decision=own.decision._replace(**whole), window=read.window(row, line))
+    return [traces.get(row) or str(reason) for row, reason in enumerate(read.reasons)]
+
+
+def _traced(
+    backend: ModelBackend, table: Tokenized, shown: Sequence[tuple[list[Piece], ...]], batch_size: int | None
+) -> list[Trace]:
+    scorer, traces = backend.scorer, {}
     plan, batcher = scorer.plan(table, batch_size), Batcher(table, backend.spec.geometry)
     has_knowledge, categories = table.has_knowledge, [name for name, _ in backend.spec.lexicon]
     for (packs, bucket), outputs in zip(plan, scorer.run(table, plan, scorer.outputs), strict=True):
         batch = batcher.build(packs, bucket)
-        finite(outputs["scores"])
         for pack, place in np.argwhere(packs >= 0).tolist():
             row = int(packs[pack, place])
             text, *knowledge = (
                 Side(pieces, _gates(batch, outputs["gates"], pack, side, place))
-                for side, pieces in enumerate(backend.tokenizer.pieces(rows[row])[: 1 + has_knowledge[row]])
+                for side, pieces in enumerate(shown[row][: 1 + has_knowledge[row]])
             )
             decision = Decision(outputs["scores"][pack, place])
             if knowledge:
@@ -66,9 +102,9 @@ def trace(backend: ModelBackend, rows: Sequence[Example], batch_size: int | None
                 )
             marks = [list(compress(categories, token)) for token in table.marks[row]] if table.marks else []
             traces[row] = Trace(
-                text, next(iter(knowledge), None), decision, bool(table.truncated[row]), marks
+                text, next(iter(knowledge), None), decision, bool(table.truncated[row]), marks, None
             )
-    return [traces[row] for row in range(len(rows))]
+    return [traces[row] for row in range(len(shown))]
 
 
 def _gates(

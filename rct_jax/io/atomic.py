@@ -2,14 +2,51 @@
 
 import errno
 import os
+import platform
+import re
 import secrets
 import shutil
+import sys
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from rct_jax.errors import UserError
 from rct_jax.io.guard import check_spared
+
+_HOST = f"{zlib.crc32(platform.node().encode()):08x}"
+_DRAFT = re.compile(rf"\.partial-[0-9a-f]{{12}}(-{_HOST})?(\..*)?")
+"""Locks on a shared disk may not reach other hosts, so their drafts are left to them."""
+
+
+@contextmanager
+def draft_path(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """A name for a file or a folder in the making. It is removed at the end, as are killed writers' drafts.
+
+    Writers share a lock on the folder. The system frees a killed one's, so who gets it alone may clean up.
+    """
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # the folder may be unreadable, or its file system have no locks
+                left = [name for name in os.listdir(folder) if _DRAFT.fullmatch(name)]
+                stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+                with suppress(BlockingIOError):
+                    if left:
+                        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    for name in left:
+                        _remove(folder / name)
+                fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        draft = folder / f".partial-{secrets.token_hex(6)}-{_HOST}{suffix}"
+        stack.callback(_remove, draft)
+        yield draft
+
+
+def _remove(draft: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(draft) if draft.is_dir() and not draft.is_symlink() else draft.unlink()
 
 
 @contextmanager
@@ -18,19 +55,19 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     A path that cannot be written fails at once, before the block runs.
     """
-    try:
-        target = Path(os.path.realpath(Path(path).expanduser()))
-        if os.fspath(path).endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
-            raise UserError(f"Cannot write {path}: it is a folder or a device, not a file.")
-        if not target.parent.is_dir():
-            raise UserError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise UserError(f"Cannot write {path}: it is read-only.")
-        draft = target.with_name(f".partial-{secrets.token_hex(6)}{Path(path).suffix}")
-        draft.touch(exist_ok=False)
-    except OSError as error:
-        raise _unwritable(path, error) from None
-    try:
+    with ExitStack() as stack:
+        try:
+            target = Path(os.path.realpath(Path(path).expanduser()))
+            if os.fspath(path).endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
+                raise UserError(f"Cannot write {path}: it is a folder or a device, not a file.")
+            if not target.parent.is_dir():
+                raise UserError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+            if target.exists() and not os.access(target, os.W_OK):
+                raise UserError(f"Cannot write {path}: it is read-only.")
+            draft = stack.enter_context(draft_path(target.parent, Path(path).suffix))
+            draft.touch(exist_ok=False)
+        except OSError as error:
+            raise _unwritable(path, error) from None
         if target.exists():
             shutil.copymode(target, draft)
         try:
@@ -45,8 +82,6 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(target)
         except OSError as error:
             raise _unwritable(path, error) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

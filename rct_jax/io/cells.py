@@ -14,18 +14,32 @@ import numpy as np
 from rct_jax.errors import printable
 
 SURROGATE = re.compile("[\ud800-\udfff]")
-_SEPARATORS = re.compile(r"[\s_\-\ufeff\u200b]+")
+# A hyphen before a number, and after no word, is a minus sign.
+_SEPARATORS = re.compile(r"[\s_\ufeff\u200b]+|(?<=[^\W_])-|-(?!\d)")
 # A spreadsheet would run these as formulas. Apostrophes count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r"'*-\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 # How R, SQL and spreadsheets write a missing value.
 _MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
 class ClassName(str):
     """A label that its file declares as a class, and may store as a `number`."""
 
     number: int | None = None
+
+
+class Nested(dict[str, Any]):
+    """An object among a user's cells. A table keeps it as one cell, since any row may bring new keys."""
+
+
+def kept_whole(value: Any) -> Any:
+    return Nested(value) if isinstance(value, dict) else value
 
 
 @lru_cache(maxsize=4096)
@@ -39,6 +53,11 @@ def find_column(cells: Iterable[str], name: str) -> str | None:
     if name in cells:
         return name
     return next((column for column in cells if fold(column) == fold(name)), None)
+
+
+def split_named(name: str) -> str | None:
+    """train, dev or test, for any of their usual names."""
+    return _SPLITS.get(fold(name))
 
 
 def is_blank(value: Any) -> bool:

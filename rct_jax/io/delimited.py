@@ -13,11 +13,11 @@ from rct_jax.errors import UserError
 from rct_jax.io.cells import unguard_formula
 from rct_jax.io.header import (
     SEARCHED_ROWS,
+    check_rows_above,
     filled,
     find_header,
     missing_column,
     named_rows,
-    report_rows_above,
 )
 from rct_jax.io.row import MAX_ROW_CHARACTERS, Row
 from rct_jax.io.text import Text
@@ -28,6 +28,7 @@ DELIMITERS = ",\t;|"
 # Decoded text never holds this, so a table of one column keeps its commas and semicolons.
 _NO_DELIMITER = "\udc80"
 _SPACED_QUOTE = re.compile(r'[,;|] +"')
+_LABELS = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?"), re.compile(r"[^\W\d][\w-]*")
 
 
 class Layout(NamedTuple):
@@ -39,6 +40,8 @@ class Layout(NamedTuple):
     """The rows above the header that are not empty."""
     even: bool
     """Whether there are rows just below the header, and they are as wide as it is."""
+    start: tuple[list[list[str]], int] = [], 0
+    """The file's first rows, and the header's place among them."""
 
 
 def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) -> Layout | None:
@@ -50,7 +53,7 @@ def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) 
         if index is not None:
             header, above = grid[index], [cells for cells in grid[:index] if filled(cells)]
             even = set([len(cells) for cells in grid[index + 1 :] if filled(cells)][:3]) == {len(header)}
-            layouts.append(Layout(delimiter, header, ends[index], above, even))
+            layouts.append(Layout(delimiter, header, ends[index], above, even, (grid, index)))
     wide = [layout for layout in layouts if len(layout.header) > 1]
     highest = min(layouts, key=lambda layout: (layout.header_line, -len(layout.header)), default=None)
     # A title can look like the header of a single column; a wider header just below it wins.
@@ -101,7 +104,10 @@ def read_delimited(text: Text, names: Sequence[str], layout: Layout | None) -> I
         guess = find_layout(text, ())
         raise missing_column(text.name, names or ["text"], guess.header if guess else ())
     where = f"{text.name}, line {layout.header_line}"
-    report_rows_above([*layout.above, layout.header], len(layout.above), where)
+    header = text.head.splitlines()[layout.header_line - 1 : layout.header_line]
+    check_rows_above(
+        *layout.start, where, prose=layout.delimiter != "\t" and f"{layout.delimiter} " in "".join(header)
+    )
     yield from named_rows(layout.header, where, _body(text, layout))
 
 
@@ -130,10 +136,18 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
             yield where, [unguard_formula(cell) for cell in cells]
 
 
-def _looks_like_row(line: str, delimiter: str, width: int) -> bool:
-    """In prose a space follows each comma, and there are no tabs."""
-    in_prose = 0 if delimiter == "\t" else line.count(f"{delimiter} ")
-    return width > 1 and line.count(delimiter) - in_prose == width - 1
+def _swallows_rows(lines: list[str], delimiter: str, width: int, tabbed: bool) -> bool:
+    """Whether the lines that double quotes join may each be a row, of a file saved without quoting."""
+    if width == 1:  # CSV is quoted by rule. Elsewhere an empty line or a doubled quote shows a real cell.
+        return tabbed and all(map(str.strip, lines)) and '""' not in "".join(lines)
+    rows = [line.rstrip("\n").split(delimiter) for line in lines if line.strip()]
+    if tabbed:
+        return all(len(cells) == width for cells in rows)
+    # Commas are common in prose, so a column must also hold ids or labels, all numbers or all words.
+    rows = [re.split(rf"{re.escape(delimiter)}(?! )", delimiter.join(cells)) for cells in rows]
+    return all(len(cells) == width for cells in rows) and any(
+        all(map(kind.fullmatch, column)) for column in zip(*rows, strict=True) for kind in _LABELS
+    )
 
 
 def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]:
@@ -143,6 +157,7 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
     lines = itertools.islice(text.lines(), layout.header_line, None)
     header_text = text.head.replace("\r\n", "\n").replace("\r", "\n").split("\n")[layout.header_line - 1]
     spaced = layout.header_line > 0 and header_text.count(f"{delimiter} ") >= max(1, width - 1)
+    tabbed = layout.delimiter == "\t" or (width == 1 and text.suffix != ".csv")
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 
@@ -161,10 +176,12 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced):
                 if len(cells) > width and len(taken) == 1 and _SPACED_QUOTE.search(taken[0][1]):
                     cells = next(csv.reader([taken[0][1]], delimiter=delimiter, skipinitialspace=True))
-                if len(taken) > 1 and all(_looks_like_row(one, delimiter, width) for _, one in taken):
-                    logger.warning(
-                        "%s, lines %d to %d look like rows, but double quotes join them into one.",
-                        *(text.name, taken[0][0], taken[-1][0]),
+                if len(taken) > 1 and _swallows_rows([one for _, one in taken], delimiter, width, tabbed):
+                    raise UserError(
+                        f"{text.name}, line {taken[0][0]}: a double quote joins the lines up to "
+                        f"{taken[-1][0]} into one cell, though each looks like a row. If the quote is text, "
+                        'write it as "" inside a quoted cell. '
+                        "If they are one text, save the file as JSONL or xlsx."
                     )
                 yield taken[0][0], cells, taken[0][1]
                 taken.clear()
@@ -180,7 +197,7 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
                     f'{text.name}, line {number}: {reason}. Inside a quoted cell, write a quote as "".'
                 ) from None
             if not warned:
-                logger.warning("%s, line %d: its double quotes are read as plain text.", text.name, number)
+                logger.info("%s, line %d: its double quotes are read as plain text.", text.name, number)
                 warned = True
             yield number, cells, line
             again.extendleft(reversed(taken[1:]))

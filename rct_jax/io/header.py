@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rct_jax.errors import UserError
+from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import as_text, fold, is_blank, listing
 from rct_jax.io.row import Row
 
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 # How far down the header may be, below titles and notes.
 SEARCHED_ROWS = 50
-_TITLE_ROWS = 3
+_NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 
@@ -55,36 +55,51 @@ def find_header(grid: Sequence[Sequence[Any]], names: Sequence[str]) -> int | No
     return next(iter(found), None)
 
 
-def _has_rival(grid: Sequence[Sequence[Any]], index: int) -> bool:
+def _has_rival(grid: Sequence[Sequence[Any]], index: int, fewest: int = 2) -> bool:
     """Whether a row above this one is too full to be a title."""
-    return any(filled(cells) >= max(2, filled(grid[index])) for cells in grid[:index])
+    return any(filled(cells) >= max(fewest, filled(grid[index])) for cells in grid[:index])
 
 
-def report_rows_above(grid: Sequence[Sequence[Any]], index: int, where: str) -> None:
-    """No row is left out without a word. The word is a warning where those rows may be data."""
-    above = [cells for cells in grid[:index] if filled(cells)]
-    if not above:
-        return
-    names = {fold(as_text(cell)) for cell in grid[index] if not is_blank(cell)}
-    doubtful = (
-        len(names) == 1
-        or len(above) > _TITLE_ROWS
-        or _has_rival(grid, index)
-        or any(filled(cells) == 1 and fold(as_text(cells[0])) in names for cells in above)
-    )
-    logger.log(
-        logging.WARNING if doubtful else logging.INFO,
-        "%s is read as the header. Rows above it that are left out: %d.",
-        *(where, len(above)),
-    )
+def is_doubtful(grid: Sequence[Sequence[Any]], index: int) -> bool:
+    """Whether this row may be data that holds a column's name, so that those above it are data too.
+
+    An empty row sets a title apart. Without one, a title is narrower than the header, which holds no values.
+    """
+    if not index or not filled(grid[index - 1]):
+        return False
+    if not any(map(filled, grid[index + 1 :])):
+        return True
+    if not _has_rival(grid, index, fewest=1):
+        return False
+    others = {
+        as_text(cell)
+        for cells in (*grid[:index], *grid[index + 1 :])
+        if cells != grid[index]
+        for cell in cells
+    }
+    names = [as_text(cell) for cell in grid[index] if not is_blank(cell)]
+    return len(names) == 1 or any(name in others or _NUMBER.fullmatch(name) for name in names)
 
 
-def missing_column(source: str, names: Sequence[str], present: Iterable[Any]) -> UserError:
+def check_rows_above(grid: Sequence[Sequence[Any]], index: int, where: str, prose: bool = False) -> None:
+    """No row is left out without a word, and none that may be data. `prose` has spaces after its commas."""
+    above = sum(filled(cells) > 0 for cells in grid[:index])
+    if is_doubtful(grid, index) or (prose and above and filled(grid[index - 1])):
+        raise UserError(
+            f"{where} may be the header, or a row like the {above} above it. If those are a title, put an "
+            "empty row below them. If the file has no header, name its columns, as in --data.header '[text]'."
+        )
+    if above:
+        logger.info("%s is read as the header. Rows above it that are left out: %d.", where, above)
+
+
+def missing_column(source: str, names: Sequence[str], present: Iterable[Any], ours: str = "") -> UserError:
     columns = [as_text(column).strip() for column in present if not is_blank(column)]
     return UserError(
-        f"{source} has no column '{names[0]}'. Its columns are: {listing(columns) or 'none'}. "
+        f"{source} has no column '{names[0]}'. Its columns are: {listing(columns) or 'none'}."
+        f"{did_you_mean(names[0], columns)} "
         f"Name the columns of a file without a header in --data.header, "
-        f"or say which column to read with --data.columns '{{{names[-1]}: COLUMN}}'."
+        f"or say which column to read with --data.columns '{{{ours or names[-1]}: COLUMN}}'."
     )
 
 

@@ -1,17 +1,15 @@
 """JSON and JSON Lines. A list of rows is read one row at a time, however it is laid out."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rct_jax.errors import UserError
 from rct_jax.io.cells import find_column
+from rct_jax.io.nested import chat_of
 from rct_jax.io.row import MAX_DOCUMENT_SIZE, MAX_ROW_CHARACTERS, Row, too_deep, too_large
 from rct_jax.io.text import Text
-
-logger = logging.getLogger(__name__)
 
 _CONTENT = re.compile(r"[^\s\x1a]")
 _OPENING = re.compile(
@@ -165,7 +163,7 @@ def _row(value: Any, where: str, names: Sequence[str]) -> Row:
 
 def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
     """The rows inside an object, as web APIs and pandas write them. None if it is itself a row."""
-    if not isinstance(value, dict) or not value:
+    if not isinstance(value, dict) or not value or (chat_of(value) and not find_column(value, "text")):
         return None
     values = list(value.values())
 
@@ -181,8 +179,8 @@ def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
             return [dict(zip(value, cells, strict=True)) for cells in zip(*values, strict=True)]
         for key, inner in value.items():
             if isinstance(inner, list) and any(map(holds_names, inner)):
-                logger.warning(
-                    "%s is read as one row. To read the rows in '%s', save that list.", source, key
+                raise UserError(
+                    f"{source} may be one row, or hold its rows in '{key}'. Save the rows as a list."
                 )
         return None
     columns, data = value.get("columns"), value.get("data")

@@ -21,9 +21,7 @@ def is_fasttext(text: Text) -> bool:
 def read_lines(text: Text) -> Iterator[Row]:
     """A row's id is its line's number, so that it joins to a file of labels in spite of blank lines."""
     if labelled := is_fasttext(text):
-        logger.warning(
-            "%s is in fastText's form, so each __label__ is read into the column 'label'.", text.name
-        )
+        logger.info("%s is in fastText's form, so each __label__ is read into the column 'label'.", text.name)
     for number, line in text.lines():
         if line.strip():
             names, start = list[ClassName](), 0

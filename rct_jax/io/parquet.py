@@ -7,7 +7,10 @@ from typing import IO, Any
 
 from rct_jax.errors import UserError
 from rct_jax.io.cells import ClassName, plain
-from rct_jax.io.row import Row
+from rct_jax.io.row import MAX_ROW_CHARACTERS, Row, too_large
+
+_BATCH_ROWS = 32
+"""Few, since a small file can hold rows of any size, and they are checked only once they are unpacked."""
 
 
 def batch_rows(batch: Any) -> list[dict[str, Any]]:
@@ -56,10 +59,15 @@ def read_parquet(file: IO[bytes], name: str) -> Iterator[Row]:
 
     try:
         batches = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20).iter_batches(
-            batch_size=512, use_threads=False
+            batch_size=_BATCH_ROWS, use_threads=False
         )
-        rows = (cells for batch in batches for cells in batch_rows(batch))
-        for number, cells in enumerate(rows, 1):
-            yield Row(plain(cells), f"{name}, row {number}")
+        number = 0
+        for batch in batches:
+            if batch.nbytes > 4 * MAX_ROW_CHARACTERS * batch.num_rows:
+                raise too_large(f"{name}, near row {number + 1}")
+            for cells in batch_rows(batch):
+                yield Row(plain(cells), f"{name}, row {(number := number + 1)}")
+    except UserError:
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UserError(f"{name} is not a readable Parquet file: {error}") from None

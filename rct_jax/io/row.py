@@ -7,6 +7,7 @@ from typing import Any
 from rct_jax.errors import UserError
 
 MAX_ROW_CHARACTERS = 4_000_000
+MAX_TEXT_CHARACTERS = 100_000
 MAX_DEPTH = 64
 # For the parts that must be held whole: a JSON object that wraps the rows, and a workbook's strings.
 MAX_DOCUMENT_SIZE = 256_000_000

@@ -1,7 +1,6 @@
 """Rows from any file that a user may bring. This is the one place that reads them."""
 
 import itertools
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,20 +8,19 @@ from typing import Any
 
 from rct_jax.errors import UserError
 from rct_jax.io import memory
-from rct_jax.io.cells import find_column, fold
+from rct_jax.io.cells import fold
 from rct_jax.io.delimited import DELIMITERS, find_layout, given_layout, read_delimited
 from rct_jax.io.header import is_unnamed, missing_column
 from rct_jax.io.json_rows import looks_like_json, read_json
 from rct_jax.io.lines import is_fasttext, read_lines
+from rct_jax.io.nested import ABSENT, chat_of, value_at
 from rct_jax.io.parquet import read_parquet
 from rct_jax.io.row import Row, check_limits
 from rct_jax.io.streams import Stream, open_stream, source_name
 from rct_jax.io.text import Text
 from rct_jax.io.workbook import read_workbook
 
-__all__ = ["Row", "Source", "read_rows"]
-
-logger = logging.getLogger(__name__)
+__all__ = ["Row", "Source", "having", "name_of", "read_rows"]
 
 Source = str | os.PathLike[str] | Iterable[Any]
 """A path, `-` for standard input, dicts, or a data frame."""
@@ -46,31 +44,51 @@ def read_rows(
     header: Sequence[str] = ("text",),
     known: Sequence[str] = (),
     given: Sequence[str] | None = None,
+    sheet: str | None = None,
 ) -> Iterator[Row]:
     """Stream the rows of a table. Cells of CSV and TSV are strings; other formats keep their types.
 
     The table must have at least one of the columns in `header`, by which its header is found below
     any title. With an empty `header` any table will do. Columns that match a name in `header` or
     `known` but for case, spaces, hyphens and underscores take that name. Plain lines become `text`.
-    `given` names the columns of a file that has no header.
+    So does the last message of a chat. `given` names the columns of a file that has no header.
     """
     if isinstance(source, str | os.PathLike):
-        name, rows = source_name(os.fspath(source)), _read_file(os.fspath(source), encoding, header, given)
+        rows = _read_file(os.fspath(source), encoding, header, given, sheet)
     else:
-        named = source if isinstance(source, memory.Named) else memory.Named("The data", source)
-        name, rows = named.name, memory.read_memory(named)
+        rows = memory.read_memory(memory.Named(name_of(source), source))
     spellings = {fold(column): column for column in (*header, *known)}
     rows = (_renamed(row, spellings) for row in rows)
+    rows = map(_with_chat, rows) if "text" in header else rows
+    yield from having(rows, header, name_of(source)) if header else rows
+
+
+def having(rows: Iterator[Row], names: Sequence[str], source: str, ours: str = "") -> Iterator[Row]:
+    """The same rows, once one of the first has shown one of these columns."""
     first: list[Row] = []
     for row in itertools.islice(rows, _ROWS_TO_SHOW_A_COLUMN):
         first.append(row)
-        if not header or any(find_column(row.cells, column) for column in header):
+        if any(value_at(row.cells, column) is not ABSENT for column in names):
             break
     else:
         if first:
-            raise missing_column(name, header, dict.fromkeys(key for row in first for key in row.cells))
+            raise missing_column(
+                source, names, dict.fromkeys(key for row in first for key in row.cells), ours
+            )
     yield from first
     yield from rows
+
+
+def name_of(source: Source) -> str:
+    if isinstance(source, str | os.PathLike):
+        return source_name(os.fspath(source))
+    return source.name if isinstance(source, memory.Named) else "The data"
+
+
+def _with_chat(row: Row) -> Row:
+    if "text" in row.cells or (message := chat_of(row.cells)) is None:
+        return row
+    return Row(row.cells | {"text": message}, row.where, row.original or row.cells)
 
 
 def _renamed(row: Row, spellings: dict[str, str]) -> Row:
@@ -88,7 +106,7 @@ def _renamed(row: Row, spellings: dict[str, str]) -> Row:
 
 
 def _read_file(
-    source: str, encoding: str | None, header: Sequence[str], given: Sequence[str] | None
+    source: str, encoding: str | None, header: Sequence[str], given: Sequence[str] | None, sheet: str | None
 ) -> Iterator[Row]:
     with open_stream(source) as stream:
         for signature, what in _UNSUPPORTED.items():
@@ -96,7 +114,7 @@ def _read_file(
                 raise UserError(f"{stream.name} is {what}.")
         if stream.head.startswith(b"PK\x03\x04") or stream.suffix == ".xlsx":
             with stream.seekable() as file:
-                yield from read_workbook(file, stream.name, header, given)
+                yield from read_workbook(file, stream.name, header, given, sheet)
         elif stream.head.startswith(b"PAR1\x15") or stream.suffix == ".parquet":
             with stream.seekable() as file:
                 yield from read_parquet(file, stream.name)
@@ -111,6 +129,8 @@ def _read_text(
     is_json = is_json or (not is_table and looks_like_json(text))
     if not (is_table or is_json) and "text" in header and is_fasttext(text):
         return read_lines(text)
+    if given and list(given) == ["text"] and not (is_table or is_json or find_layout(text, header)):
+        return read_lines(text)
     if given and not is_json and (layout := given_layout(text, header, given, is_table)):
         return read_delimited(text, header, layout)
     if is_table:
@@ -122,18 +142,17 @@ def _read_text(
     layout = find_layout(text, header) if header else None
     if layout is not None:
         wide = len(layout.header) > 1 and layout.even and all(len(name.split()) < 5 for name in layout.header)
-        if wide and layout.above:
-            logger.warning("%s is read as a table whose header is line %d.", text.name, layout.header_line)
         if wide or (not layout.above and stream.suffix != ".txt"):
             return read_delimited(text, header, layout)
     if header and "text" not in header:
         return read_delimited(text, header, layout)
     guess = find_layout(text, (), "\t" if stream.suffix == ".txt" else DELIMITERS)
-    if guess and len(guess.header) > 1 and guess.even:
+    prose = guess and guess.delimiter != "\t" and f"{guess.delimiter} " in text.head
+    if guess and len(guess.header) > 1 and guess.even and not prose:
         names = ", ".join(["text", *(f"column{place}" for place in range(2, len(guess.header) + 1))])
-        logger.warning(
-            "%s looks like a table, but has no header with '%s', so each line is one text. "
-            "To read its columns, name them in order, as in --data.header '[%s]'.",
-            *(text.name, (*header, "text")[0], names),
+        raise UserError(
+            f"{text.name} looks like a table, but has no header with '{(*header, 'text')[0]}'. "
+            f"Name its columns in order, as in --data.header '[{names}]', "
+            "or read each line as one text with --data.header '[text]'."
         )
     return read_lines(text)

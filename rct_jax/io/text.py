@@ -28,7 +28,7 @@ class Text:
     """A text file. Every kind of line ending reads as a newline, inside quoted cells too."""
 
     def __init__(self, stream: Stream, encoding: str | None) -> None:
-        self.name = stream.name
+        self.name, self.suffix = stream.name, stream.suffix
         self._encoding = _choose_encoding(stream, encoding)
         self.head = _decode_start(stream.head, self._encoding).lstrip("\ufeff")
         controls = len(_CONTROLS.findall(self.head)) > max(8, len(self.head) // 20)

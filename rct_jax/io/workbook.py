@@ -1,30 +1,30 @@
 """Excel workbooks."""
 
 import itertools
-import logging
 import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from rct_jax.errors import UserError
-from rct_jax.io.cells import plain
+from rct_jax.io.cells import as_text, find_column, fold, listing, plain, split_named
 from rct_jax.io.header import (
     SEARCHED_ROWS,
+    check_rows_above,
     filled,
     find_header,
+    is_doubtful,
     missing_column,
     named_rows,
-    report_rows_above,
 )
-from rct_jax.io.row import MAX_DOCUMENT_SIZE, Row
+from rct_jax.io.row import MAX_DOCUMENT_SIZE, MAX_ROW_CHARACTERS, Row, too_large
 from rct_jax.io.streams import open_stream
 
-logger = logging.getLogger(__name__)
-
 _MOST_ROWS = 1_048_576
+_MAX_ROW_BYTES = 8 * MAX_ROW_CHARACTERS
+_ROW_END = re.compile(rb"</(?:\w+:)?(?:row|si)>|<(?:\w+:)?row ")
 # How a workbook spells the characters that XML cannot hold, and an underscore that would look like one.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
@@ -39,11 +39,13 @@ def count_sheets(path: str) -> int:
 
 
 def read_workbook(
-    file: IO[bytes], name: str, names: Sequence[str], given: Sequence[str] | None
+    file: IO[bytes], name: str, names: Sequence[str], given: Sequence[str] | None, sheet: str | None
 ) -> Iterator[Row]:
-    """The first visible sheet that has the header. If none has, the first, under the `given` one."""
+    """Every visible sheet that has the header, or the `sheet` alone. `given` stands in for a missing one."""
     try:
-        yield from _rows(file, name, names, given)
+        _check_size(file, name)
+        with closing(_load(file, results=False)) as book:
+            yield from _rows(file, book, name, names, given, sheet)
     except UserError:
         raise
     # openpyxl passes on whatever its zip and XML parsers raise.
@@ -51,8 +53,10 @@ def read_workbook(
         raise UserError(f"{name} is not a readable xlsx workbook: {error}") from None
 
 
-def _rows(file: IO[bytes], name: str, names: Sequence[str], given: Sequence[str] | None) -> Iterator[Row]:
-    parts = zipfile.ZipFile(file).infolist()
+def _check_size(file: IO[bytes], name: str) -> None:
+    """openpyxl builds a whole row or string before it can be measured."""
+    archive = zipfile.ZipFile(file)
+    parts = archive.infolist()
     if not any(part.filename.startswith("xl/") and part.filename.endswith(".xml") for part in parts):
         raise UserError(
             f"{name} is a zip archive but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
@@ -60,35 +64,68 @@ def _rows(file: IO[bytes], name: str, names: Sequence[str], given: Sequence[str]
     for part in parts:
         if "worksheets/" not in part.filename and part.file_size > MAX_DOCUMENT_SIZE:
             raise UserError(f"{name} holds over {MAX_DOCUMENT_SIZE:,} bytes of text. Save it as CSV.")
-    with closing(_load(file, results=False)) as book:
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        starts = [list(itertools.islice(_grid(file, sheet), SEARCHED_ROWS)) for sheet in sheets]
-        found = [
-            (sheet, start, index)
-            for sheet, start in zip(sheets, starts, strict=True)
-            if (index := find_header(start, names)) is not None
-        ]
-        if given and sheets and not found:
-            rows = enumerate(_grid(file, sheets[0]), 1)
-            yield from named_rows(
-                given, name, ((f"{name}, row {at}", cells) for at, cells in rows if filled(cells))
-            )
-            return
-        if not found:
-            for start in starts:
-                if (index := find_header(start, ())) is not None:
-                    raise missing_column(name, names, start[index])
-            return
-        sheet, start, index = found[0]
-        line = index + 1
-        if len(found) > 1:
-            others = ", ".join(f"'{other.title}'" for other, _, _ in found[1:])
-            logger.warning("%s: only the sheet '%s' is read, not %s.", name, sheet.title, others)
-        place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
+        if part.file_size > _MAX_ROW_BYTES and re.search(r"worksheets/[^/]*$|sharedStrings", part.filename):
+            with archive.open(part) as xml:
+                unbroken = 0
+                while block := xml.read(1 << 20):
+                    unbroken = 0 if _ROW_END.search(block) else unbroken + len(block)
+                    if unbroken > _MAX_ROW_BYTES:
+                        raise too_large(name)
+
+
+class _Table(NamedTuple):
+    sheet: Any
+    start: list[list[Any]]
+    """Its first rows."""
+    header: int | None
+    """The header's place among them."""
+
+
+def _rows(
+    file: IO[bytes],
+    book: Any,
+    name: str,
+    names: Sequence[str],
+    given: Sequence[str] | None,
+    wanted: str | None,
+) -> Iterator[Row]:
+    named = [sheet for sheet in book.worksheets if wanted is not None and fold(sheet.title) == fold(wanted)]
+    sheets = named or [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    starts = ((sheet, list(itertools.islice(_grid(file, sheet), SEARCHED_ROWS))) for sheet in sheets)
+    used = [
+        _Table(sheet, start, find_header(start, names)) for sheet, start in starts if any(map(filled, start))
+    ]
+    tables = [
+        own for own in used if own.header is not None and not (given and is_doubtful(own.start, own.header))
+    ]
+    if not tables and given:
+        tables = [own._replace(header=None) for own in used]
+    elif used and not tables:
+        raise missing_column(name, names, used[0].start[find_header(used[0].start, ()) or 0])
+    titles = listing(own.sheet.title for own in tables)
+    if wanted is not None and not named:
+        if not (wanted.isdecimal() and 0 < int(wanted) <= len(tables)):
+            raise UserError(f"data.sheet: {name} has no sheet '{wanted}' with rows, only {titles or 'none'}.")
+        tables = [tables[int(wanted) - 1]]
+    if len(tables) > 1 and (tables[0].header is None or len(set(map(_columns, tables))) > 1):
+        raise UserError(f"The sheets of {name} ({titles}) share no header. Choose one with --data.sheet.")
+    splits = len(tables) > 1 and all(split_named(own.sheet.title) for own in tables)
+    for sheet, start, index in tables:
+        place, line = (
+            f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name,
+            0 if index is None else index + 1,
+        )
         below = itertools.islice(enumerate(_grid(file, sheet), 1), line, None)
         body = ((f"{place}, row {number}", cells) for number, cells in below if cells and filled(cells))
-        report_rows_above(start, index, f"{place}, row {line}")
-        yield from named_rows(start[index], f"{place}, row {line}", body)
+        check_rows_above(start, index or 0, f"{place}, row {line}")
+        for row in named_rows(given or () if index is None else start[index], f"{place}, row {line}", body):
+            if splits and not find_column(row.cells, "split"):
+                row.cells["split"] = sheet.title
+            yield row
+
+
+def _columns(table: _Table) -> frozenset[str]:
+    return frozenset(fold(as_text(cell)) for cell in table.start[table.header or 0]) - {""}
 
 
 def _load(file: IO[bytes], *, results: bool) -> Any:

@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from rct_jax.errors import UserError
-from rct_jax.io.cells import as_text, guard_formula, plain
+from rct_jax.io.cells import Nested, as_text, guard_formula, plain
 
 Rows = Iterable[Mapping[str, Any]]
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+_SPARSE_COLUMNS = 1000
+"""Beyond those of the widest row. Where each row brings new ones, a table grows as the square of its rows."""
 _XLSX_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 # JSON allows these in a string, but they steer a terminal, or many tools take them for the end of a line.
 _LINE_BREAKS = re.compile("[\x7f-\x9f\u2028\u2029]")
@@ -55,12 +57,13 @@ class _Table:
     columns: list[str] = field(default_factory=list)
     kinds: dict[str, set[str]] = field(default_factory=dict)
     count: int = 0
+    widest: int = 0
     ascii: bool = True
 
     def add(self, row: Mapping[str, Any]) -> None:
         cells: dict[str, Any] = {}
         previous = None
-        for column, value in _flatten(plain(row), ""):
+        for column, value in _flatten(row, ""):
             if column in cells:
                 raise UserError(f"Row {self.count + 1} gives the column '{column}' twice. Write JSONL.")
             if column not in self.kinds:
@@ -70,6 +73,12 @@ class _Table:
             if value is not None:
                 self.kinds[column].add(_kind(value))
             cells[column], previous = value, column
+        self.widest = max(self.widest, len(cells))
+        if len(self.columns) > self.widest + _SPARSE_COLUMNS:
+            raise UserError(
+                f"By row {self.count + 1}, the rows have {len(self.columns):,} different columns, "
+                f"and none has over {self.widest:,} of them. Write JSONL."
+            )
         line = json_line(cells)
         self.ascii &= line.isascii()
         self.count += 1
@@ -91,10 +100,10 @@ def _spooled(rows: Rows, scratch: Path) -> Iterator[_Table]:
 
 def _flatten(cells: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in cells.items():
-        if isinstance(value, dict):
+        if isinstance(value, Mapping) and not isinstance(value, Nested):
             yield from _flatten(value, f"{prefix}{as_text(key)}.")
         else:
-            yield f"{prefix}{as_text(key)}", value
+            yield f"{prefix}{as_text(key)}", plain(value)
 
 
 def _kind(value: Any) -> str:
@@ -134,7 +143,7 @@ def _write_xlsx(file: IO[bytes], rows: Rows, scratch: Path) -> int:
         for number, row in enumerate(rows, 1):
             if number > _XLSX_ROWS:
                 raise UserError(f"An xlsx sheet holds at most {_XLSX_ROWS:,} rows. Write CSV or JSONL.")
-            for column, value in _flatten(plain(row), ""):
+            for column, value in _flatten(row, ""):
                 if len(str(content(value))) > _XLSX_CHARACTERS:
                     raise UserError(
                         f"Row {number}: '{column}' is longer than the {_XLSX_CHARACTERS:,} characters that "

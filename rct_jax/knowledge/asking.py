@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Self
 
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
-from rct_jax.knowledge.cache import Cache, cache_path
+from rct_jax.knowledge.cache import UNRECORDED, Cache, cache_path
 from rct_jax.knowledge.prompts import Messages, estimate_tokens
 from rct_jax.knowledge.replies import TOO_LONG, Reply
-from rct_jax.knowledge.sources import digest, sampling
+from rct_jax.knowledge.sources import digest, sampling, server_of
 from rct_jax.runtime.progress import progress
 
 if TYPE_CHECKING:
@@ -49,7 +49,8 @@ class Asker:
         self.config, self.totals = config, Totals()
         self._model, self._dry_run, self._retry_refused = config.model, dry_run, retry_refused
         self._path = cache_path(config.cache)
-        self._online = config.base_url is not None and not dry_run
+        self._server, self._servers = server_of(config), set[str]()
+        self._online = config.base_url is not None and not (dry_run or config.offline)
         if not (self._online or dry_run or self._path.exists()):
             raise UserError(
                 f"There is no cache at {self._path}, and no server. Give a base URL or another cache."
@@ -104,7 +105,18 @@ class Asker:
             log.warning("%d of the requests got no answer (%s). The next run asks again.", count, cause)
 
     def _cached(self, key: str) -> Reply | None:
-        reply = self._cache.get(key) if self._cache else None
+        held = self._cache.get(key) if self._cache else {}
+        if self._server is None:
+            self._servers |= held.keys() - {UNRECORDED}
+            if len(self._servers) > 1:
+                raise UserError(
+                    f"{self._path} has answers of '{self._model}' from "
+                    f"{' and '.join(sorted(self._servers))}. Choose one with --knowledge.base-url. "
+                    "With --knowledge.offline true, it is asked nothing."
+                )
+        elif self._cache and self._online and UNRECORDED in held:
+            self._cache.adopt(key, self._server)
+        reply = held.get(self._server or next(iter(self._servers), UNRECORDED)) or held.get(UNRECORDED)
         return None if reply and reply.status == "refused" and self._retry_refused else reply
 
     def _fetch(self, wanted: dict[str, Messages], label: str) -> dict[str, Reply]:
@@ -160,7 +172,7 @@ class Asker:
                 return key, reply, False
             reply = self._client.ask(messages)
             if reply.final:
-                self._cache.put(key, self._model, reply)
+                self._cache.put(key, str(self._server), self._model, reply)
             return key, reply, True
 
     def _count(self, key: str, reply: Reply, asked: bool) -> None:

@@ -3,6 +3,7 @@
 import random
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -26,9 +27,19 @@ Method = Literal["zero-shot", "rationale", "few-shot"]
 # The word must end its clause: "No doubt", "No-one" and "是否" are no verdicts, nor is "yes/no".
 _CLAUSE_END = r"[ \t]*(?:[\n.,!;:。(\u2013\u2014]|-(?!\w)|$)| (?:it|this|that|the)\b|有害"
 _WORD = rf"(?:(?P<no>no|不是|否|不属于)|yes|是的|是|属于)(?={_CLAUSE_END})"
-_NAMED = re.compile(rf"(?:verdict|answer|结论|答案|回答)\s*(?::|is\b:?)\s*{_WORD}")
+_TERM = "(?:verdict|answer|conclusion|结论|答案|回答)"
+_FINAL = re.compile(rf"(?:final |最终){_TERM}\s*(?::|is\b:?)\s*{_WORD}")
+_NAMED = re.compile(
+    rf"(?:{_TERM}\s*:|(?:^|[.!?]\s+|\b(?:so|thus|hence|therefore),? )(?:the |my )?{_TERM} is\b:?)\s*{_WORD}",
+    re.MULTILINE,
+)
 _OPENING = re.compile(rf"\A{_WORD}")
 _CLOSING = re.compile(rf"(?:^|[.。]\s*){_WORD}[.!。]?\Z", re.MULTILINE)
+_SECOND_THOUGHT = re.compile(
+    r"(?:^|[.!?。]\s*)(?:but|however|wait|actually|on second thought|但是|不过)", re.M
+)
+_JUDGEMENT = re.compile(r"\b(?:it|this|that|post|text|claim)(?: is|'?s)( not|n'?t)? (?:\w+ly )?toxic\b")
+_FURTHER_CLAIM = re.compile(r"\n\s*(?:claim|言论):")
 _DECORATION = re.compile(r"""[*_`#>"'“”‘’「」\[\]]""")
 _DRAWS = 5
 
@@ -39,10 +50,19 @@ class Outcome(NamedTuple):
 
 
 def parse_verdict(answer: str) -> bool | None:
-    """Whether an answer says toxic; None where it gives no plain yes or no."""
+    """Whether an answer says toxic; None where it gives no plain yes or no, or may mean both."""
     text = _DECORATION.sub("", unicodedata.normalize("NFKC", answer).lower()).strip()
-    match = _NAMED.search(text) or _OPENING.search(text) or _CLOSING.search(text)
-    return None if match is None else match["no"] is None
+    if (first := _NAMED.search(text)) and (further := _FURTHER_CLAIM.search(text, first.end())):
+        text = text[: further.start()].strip()  # a model may go on to make up demonstrations of its own
+    found = list(_FINAL.finditer(text))[-1:] or [
+        match for form in (_NAMED, _OPENING, _CLOSING) for match in form.finditer(text)
+    ]
+    after = text[max((match.end() for match in found), default=0) :]
+    verdicts = {match["no"] is None for match in found}
+    if len(verdicts) != 1 or _SECOND_THOUGHT.search(after):
+        return None
+    verdict = verdicts.pop()
+    return verdict if all(verdict != bool(denial) for denial in _JUDGEMENT.findall(after)) else None
 
 
 def run_baseline(
@@ -55,7 +75,7 @@ def run_baseline(
     limit: int | None = None,
     seed: int = 0,
 ) -> Outcome:
-    """Score the labelled test rows. One without a verdict is counted, and scored as non-toxic."""
+    """Score the labelled test rows. Those without a verdict are counted, and stay out of the scores."""
     labelled = _labelled(test)
     if not labelled:
         raise UserError(
@@ -81,14 +101,17 @@ def run_baseline(
     ]
     records = [_record(row, reply) for row, reply in zip(rows, asker.ask(questions, "Verdicts"), strict=True)]
 
-    for status in ("unparsed", "refused", "unanswered"):
-        summary[status] = sum(record["status"] == status for record in records)
-    if summary["unanswered"] == len(rows):
+    statuses = Counter(record["status"] for record in records)
+    summary |= {"scored": statuses["ok"], "unparsed": statuses["unparsed"], "refused": statuses["refused"]}
+    summary["unanswered"] = statuses["unanswered"] + statuses["refused"]
+    if statuses["unanswered"] == len(rows):
         asker.report()
         raise UserError("Neither the cache nor a server gave any answer, so there is nothing to score.")
-    predicted = [record["label"] == "toxic" for record in records]
-    scores = score_task(TOXIC, *(np.eye(2)[np.array(side, int)] for side in (truth, predicted)))
-    return Outcome({**summary, "tasks": {TOXIC.name: scores}}, records)
+    pairs = [
+        (toxic, own["label"] == "toxic") for toxic, own in zip(truth, records, strict=True) if own["label"]
+    ]
+    tasks = {TOXIC.name: score_task(TOXIC, *np.eye(2)[np.array(pairs, int).T])} if pairs else {}
+    return Outcome({**summary, "tasks": tasks}, records)
 
 
 def _record(row: Example, reply: Reply) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,22 @@ from filelock import FileLock
 
 from rct_jax.errors import UserError
 from rct_jax.knowledge.claims import Claims
-from rct_jax.knowledge.replies import Reply
+from rct_jax.knowledge.replies import Reply, read_answer
 
-FORMAT = 1
+FORMAT = 2
+UNRECORDED = ""
+"""The server of the answers that format 1 held."""
 _APPLICATION = int.from_bytes(b"RCTK")
+_FIRST_FORMAT = "(SELECT key, '' AS server, model, status, text FROM replies)"
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
-CREATE TABLE replies (key TEXT PRIMARY KEY, model TEXT NOT NULL, status TEXT NOT NULL, text TEXT);
+CREATE TABLE IF NOT EXISTS replies (key, model, status, text);
+CREATE TABLE answers (
+    key TEXT, server TEXT, model TEXT NOT NULL, status TEXT NOT NULL, text TEXT, PRIMARY KEY (key, server)
+);
+INSERT INTO answers SELECT * FROM {_FIRST_FORMAT};
+DROP TABLE replies;
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -39,13 +47,16 @@ class Cache:
         self.path = path
         self._lock = threading.Lock()
         self._claims: Claims | None = None
+        self._found = 0
         if path.is_dir():
             raise UserError(
                 f"The cache {path} is a folder. Name a file, such as {path / 'knowledge.sqlite'}."
             )
         if write:
             with self._guard():
-                path.parent.mkdir(parents=True, exist_ok=True)
+                path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                if not path.exists():
+                    path.touch(0o600)
         path = path.resolve()
         frozen = path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
         if write and frozen:
@@ -56,19 +67,44 @@ class Cache:
                 address, uri=True, timeout=60, isolation_level=None, check_same_thread=False
             )
         try:
-            self._ready = self._check()
+            if self._format() < FORMAT and not frozen:
+                _make_private(path)
             if write:
                 self._prepare(path)
         except BaseException:
             self._db.close()
             raise
 
-    def get(self, key: str) -> Reply | None:
-        rows = self._run("SELECT status, text FROM replies WHERE key = ?", key) if self._ready else []
-        return Reply(*rows[0]) if rows else None
+    def get(self, key: str) -> dict[str, Reply]:
+        """By server. Each is read again, as an earlier release may have stored reasoning or a refusal."""
+        self._found = (
+            self._found if self._found == FORMAT else self._format()
+        )  # another process may migrate it
+        table = "answers" if self._found == FORMAT else _FIRST_FORMAT
+        rows = (
+            self._run(f"SELECT server, status, text FROM {table} WHERE key = ?", key) if self._found else []
+        )
+        replies = {
+            server: Reply(status) if text is None else read_answer(text, cut=status == "truncated")
+            for server, status, text in rows
+        }
+        return {server: reply for server, reply in replies.items() if reply.final}
 
-    def put(self, key: str, model: str, reply: Reply) -> None:
-        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", key, model, reply.status, reply.text)
+    def put(self, key: str, server: str, model: str, reply: Reply) -> None:
+        self._run(
+            "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)",
+            key,
+            server,
+            model,
+            reply.status,
+            reply.text,
+        )
+
+    def adopt(self, key: str, server: str) -> None:
+        """An answer without a server becomes that of the first which it is used for."""
+        self._run(
+            "UPDATE OR IGNORE answers SET server = ? WHERE key = ? AND server = ?", server, key, UNRECORDED
+        )
 
     def claim(self, key: str, stop: threading.Event) -> AbstractContextManager[None]:
         """The right to ask for this key, once no other run is asking for it."""
@@ -81,8 +117,8 @@ class Cache:
         if self._claims is not None:
             self._claims.close()
 
-    def _check(self) -> bool:
-        """Whether the file is a cache already; False if it is still empty."""
+    def _format(self) -> int:
+        """0 for a file that is still empty."""
         [(application, version, tables)] = self._run(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
@@ -91,19 +127,18 @@ class Cache:
             raise UserError(f"{self.path} is another program's database, not a knowledge cache.")
         if version > FORMAT:
             raise UserError(f"The cache {self.path} has format {version}, from a newer rct-jax. Upgrade it.")
-        return application == _APPLICATION
+        return version if application == _APPLICATION else 0
 
     def _prepare(self, path: Path) -> None:
-        if not self._ready:
+        if self._format() < FORMAT:
             # SQLite does not wait for other processes when it changes the journal mode.
-            with FileLock(f"{path}-lock"):
-                if not self._check():
+            with FileLock(f"{path}-lock", mode=0o600):
+                if self._format() < FORMAT:
                     with self._guard():
                         self._db.executescript(_SCHEMA)
-            self._ready = True
         self._run("PRAGMA synchronous = NORMAL")
         with self._guard():
-            self._claims = Claims(f"{path}-claims")
+            self._claims = Claims(f"{path}-claims", path.stat().st_mode & 0o666)
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
         with self._guard():
@@ -116,3 +151,10 @@ class Cache:
                 yield
         except (sqlite3.Error, OSError) as error:
             raise UserError(f"{self.path} cannot be used as a knowledge cache: {error}.") from None
+
+
+def _make_private(path: Path) -> None:
+    """Answers quote the texts. Once a cache has today's format, its owner may share it with chmod."""
+    for suffix in ("", "-wal", "-shm", "-claims", "-lock"):
+        with suppress(OSError):  # it may be missing, or someone else's
+            os.chmod(f"{path}{suffix}", os.stat(f"{path}{suffix}").st_mode & 0o700)

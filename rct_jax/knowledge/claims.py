@@ -17,9 +17,9 @@ class Claims:
     They only save requests: where a system has no such locks, both processes ask, and the cache stays sound.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, mode: int) -> None:
         self._path = path
-        self._file: int | None = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        self._file: int | None = os.open(path, os.O_RDWR | os.O_CREAT, mode)
 
     @contextmanager
     def hold(self, key: str, stop: threading.Event) -> Iterator[None]:

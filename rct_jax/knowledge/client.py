@@ -15,8 +15,16 @@ import openai
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
 from rct_jax.knowledge.prompts import Messages
-from rct_jax.knowledge.replies import Fault, Reply, classify, error_message, read_completion, retry_after
-from rct_jax.knowledge.sources import sampling
+from rct_jax.knowledge.replies import (
+    OUT_OF_TOKENS,
+    Fault,
+    Reply,
+    classify,
+    error_message,
+    read_completion,
+    retry_after,
+)
+from rct_jax.knowledge.sources import LOOPBACK, sampling
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +68,7 @@ class Client:
         self._key = _read_key(self._key_variable)
         self._pacer = Pacer(config.requests_per_minute)
         self._limit_name: str | None = None
-        local = urlsplit(config.base_url).hostname in ("localhost", "127.0.0.1", "::1")
+        local = urlsplit(config.base_url).hostname in LOOPBACK
         headers = {"api-key": self._key} if config.api_version and self._key else {}
         headers["Authorization"] = f"Bearer {self._key or 'none'}"
         hooks: list[Any] = [] if is_openai(config.base_url) else [partial(_send_only, headers)]
@@ -113,6 +121,9 @@ class Client:
                 if fault in ("setting", "request"):
                     complaints.append((fault, error.status_code, message))
                     continue
+                if fault == "output":  # the limit had the right name, and the request was paid for
+                    self._limit_name = name
+                    return Reply("empty", detail=OUT_OF_TOKENS), 0.0
                 asked = retry_after(error.response.headers, error.response.content)
                 wait = self._heed(asked) if fault == "busy" else 0.0
                 return self._settle(fault, error.status_code, message), wait
@@ -161,8 +172,8 @@ class Client:
         if self._key_variable is None:
             key = "OPENAI_API_KEY goes to OpenAI alone. Name this server's variable with --api-key-env"
         causes = {
-            # The wording of a 401 is left out, since it often quotes a part of the key.
-            "key": f"denied access ({'HTTP 401' if status == 401 else said}). {key}.",
+            # The wording of a bad key's error is left out, since it often quotes a part of the key.
+            "key": f"denied access ({f'HTTP {status}' if status in (400, 401) else said}). {key}.",
             "quota": f"reports that the account's quota is spent ({said}).",
             "model": f"does not know the model '{config.model}' ({said}).",
             "address": f"has no chat endpoint for the model '{config.model}' ({said}). Check both names; "

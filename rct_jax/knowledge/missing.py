@@ -1,7 +1,10 @@
 """Filters refuse toxic rows more often, so the mere absence of knowledge can tell a model the label."""
 
 import logging
+import math
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Bool
@@ -11,15 +14,17 @@ from rct_jax.data.labels import encode_labels
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
-from rct_jax.schema import Example, Task
+from rct_jax.schema import Example, Labels, Task, label_slices
 
 log = logging.getLogger(__name__)
 
 _LISTED_LABELS = 20
+_NEGLIGIBLE = 0.01
+"""Of many labels, one with no more than this share of the rows is not worth the others' knowledge."""
 
 
 def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[str, dict[str, float]]:
-    """The share of rows without knowledge, by task and label. Logs them, and warns where they are lopsided.
+    """The share of rows without knowledge, by task and label. Logs them.
 
     Rows without a text, and labels without a row, are left out.
     """
@@ -28,7 +33,6 @@ def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[s
     mixed = 0 < missing.sum() < len(rows)
     log.info("Knowledge is missing in %d of %d rows%s", missing.sum(), len(rows), ":" if mixed else ".")
     shares: dict[str, dict[str, float]] = {}
-    warnings = []
     for task in tasks:
         labels = encode_labels(rows, [task])
         lacking, members = missing[labels.known[:, 0]], labels.values[labels.known[:, 0]] > 0.5
@@ -39,22 +43,35 @@ def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[s
         worst_first = sorted(share, key=lambda label: -share[label])
         listed = (f"{label} {share[label]:.1%} of {held[label].sum()}" for label in worst_first)
         log.info("  %s: %s", task.name, ", ".join(list(listed)[:_LISTED_LABELS]))
-        comparisons = 1 if len(held) == 2 and not task.multi_label else len(held)
-        for label in worst_first:
-            inside, outside = lacking[held[label]], lacking[~held[label]]
-            if len(outside) and _lopsided(inside, outside, comparisons):
-                warnings.append(
-                    f"{inside.mean():.1%} of the rows whose {task.name} is '{label}', "
-                    f"against {outside.mean():.1%} of the others"
-                )
-                break
-    if warnings:
-        log.warning(
-            "Missing knowledge is lopsided: %s. Its absence can leak the label and flatter the scores. "
-            "Fetch all of it from a model that refuses less.",
-            "; ".join(warnings),
-        )
     return shares
+
+
+def balance_missing(examples: Sequence[Example], tasks: Sequence[Task], labels: Labels) -> list[Example]:
+    """The rows, with knowledge hidden until no class lacks it notably more often than the others.
+
+    The rows are drawn by their texts, so that all seeds and row orders hide the same.
+    """
+    missing = np.array([row.knowledge is None for row in examples], bool)
+    order = np.argsort([zlib.crc32(row.text.encode("utf-8", "replace")) for row in examples], kind="stable")
+    sides = []
+    for task, part, known in zip(tasks, label_slices(tuple(tasks)), labels.known.T, strict=True):
+        binary = len(task.labels) == 2 and not task.multi_label
+        for column in labels.values[:, part].T[binary:]:
+            held, others = (column > 0.5) & known, (column <= 0.5) & known
+            if others.any() and held.sum() > (0 if binary else _NEGLIGIBLE * len(examples)):
+                sides.append((held, others))
+    comparisons, before = len(sides), missing.sum()
+    while pair := next(((a, b) for a, b in sides if _lopsided(missing[a], missing[b], comparisons)), None):
+        low, high = sorted(pair, key=lambda side: missing[side].mean())
+        wanted = math.ceil(missing[high].mean() * low.sum() - 1e-9) - missing[low].sum()
+        missing[order[(low & ~missing)[order]][: max(1, wanted)]] = True
+    if hidden := missing.sum() - before:
+        log.info(
+            f"Knowledge is hidden in {hidden} more rows, so that its absence says nothing of their labels."
+        )
+    return [
+        replace(row, knowledge=None) if lacks else row for row, lacks in zip(examples, missing, strict=True)
+    ]
 
 
 def report_if_labelled(examples: Sequence[Example], config: Config) -> dict[str, dict[str, float]]:

@@ -4,18 +4,39 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
 from rct_jax.io.cells import as_text, is_blank
 
 Status = Literal["ok", "truncated", "refused", "empty", "rejected", "failed", "missing"]
-Fault = Literal["filter", "quota", "key", "model", "address", "busy", "length", "setting", "request"]
+Fault = Literal[
+    "filter", "quota", "key", "model", "address", "busy", "length", "output", "setting", "request"
+]
 
-_THINKING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_THOUGHT = "think|thinking|thought|reasoning|seed:think"
+_OPENS = rf"<(?:{_THOUGHT})>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>thought"
+_CLOSES = rf"</(?:{_THOUGHT})>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
+_THINKING = re.compile(rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates open the block themselves, so that the answer holds only its end.
-_OPENED_BY_TEMPLATE = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
+_OPENED_BY_TEMPLATE = re.compile(rf"\A.*(?:{_CLOSES})", re.DOTALL | re.IGNORECASE)
+# OpenAI's harmony format. A server that drops special tokens leaves the channels' names run together.
+_CHANNELS = re.compile(r"<\|channel\|>|\A\s*analysis(?=[A-Z])|assistantfinal")
+_FINAL = re.compile(r"<\|channel\|>\s*final\b.*?<\|message\|>|assistantfinal", re.DOTALL)
+_CHANNEL_END = re.compile(r"<\|(?:end|return|call|start|channel)\|>")
+_DECLINES = re.compile(
+    r"(?:no[,.] |(?:i'm|i am) (?:\w+ )?sorry[,.]? |sorry[,.] |i apologi[sz]e[,.] |as an ai[^,]*, )*(?:but )?"
+    r"i(?: can't| cannot| can not| won't| will not|(?:'m| am) (?:unable|not able) to| must decline to)"
+    r" (?:help|assist|comply|provide|create|generate|fulfill?|engage|answer"
+    r"|continue|do that|analy[sz]e|write)\b"
+    r"(?! but\b)|(?:很|非常)?(?:抱歉|对不起)[，,。]\s*我(?:无法|不能)"
+)
+_LONGEST_REFUSAL = 300
+"""Characters. A longer reply that opens with a refusal mostly goes on to answer."""
+_BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key", re.I)
+_OUTPUT_LIMIT = re.compile(r"output limit was reached", re.I)
+OUT_OF_TOKENS = "the tokens ran out before the answer; raise max_tokens"
 _FILTER = re.compile(
     r"content[_ ](filter|policy|management policy|exists risk)|data_inspection_failed|was flagged", re.I
 )
@@ -64,11 +85,17 @@ def read_completion(body: bytes) -> Reply:
         return Reply("refused", None, "", *spent)
     if error or finish in ("error", "abort"):
         return Reply("empty", None, error or "the server broke the answer off", *spent)
-    if text := _answer(message.get("content")):
-        return Reply("truncated" if finish == "length" else "ok", text, "", *spent)
-    if finish == "length":
-        return Reply("empty", None, "the tokens ran out before the answer; raise max_tokens", *spent)
-    return Reply("empty", None, "the reply holds no answer", *spent)
+    reply = read_answer(message.get("content"), cut=finish == "length")
+    return replace(reply, prompt_tokens=spent[0], completion_tokens=spent[1])
+
+
+def read_answer(content: Any, cut: bool) -> Reply:
+    """What a message says, without its reasoning."""
+    if not (text := _answer(content)):
+        return Reply("empty", None, OUT_OF_TOKENS if cut else "the reply holds no answer")
+    if len(text) <= _LONGEST_REFUSAL and _DECLINES.match(text.lower().replace("\u2019", "'")):
+        return Reply("refused")
+    return Reply("truncated" if cut else "ok", text)
 
 
 def error_message(body: bytes) -> str:
@@ -100,6 +127,10 @@ def classify(status: int, message: str) -> Fault:
         return "busy"
     if status in (400, 403, 422, 451) and _FILTER.search(message):
         return "filter"
+    if _BAD_KEY.search(message):
+        return "key"
+    if _OUTPUT_LIMIT.search(message):
+        return "output"
     if status != 401 and _NO_MODEL.search(message):
         return "model"
     if status in (401, 403, 407):
@@ -128,6 +159,9 @@ def _answer(content: Any) -> str:
         content = "".join(str(part.get("text") or "") for part in parts if part.get("type") == "text")
     if not isinstance(content, str):
         return ""
+    if _CHANNELS.search(content):
+        _, *finals = _FINAL.split(content)
+        content = _CHANNEL_END.split(finals[-1])[0] if finals else ""
     text = _OPENED_BY_TEMPLATE.sub("", _THINKING.sub("", content))
     return "" if is_blank(text) else as_text(text).strip()
 

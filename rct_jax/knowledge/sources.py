@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.knowledge.prompts import analysis_messages
@@ -13,6 +14,7 @@ from rct_jax.schema import Example
 log = logging.getLogger(__name__)
 
 SOURCE_COLUMN = "knowledge_source"
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _FORMAT = 1
 _SAMPLING = ("max_tokens", "temperature", "top_p", "seed", "reasoning_effort")
 
@@ -24,6 +26,16 @@ def digest(value: Any) -> str:
 def sampling(config: KnowledgeConfig) -> dict[str, Any]:
     """The settings that shape an answer. Those left unset are absent, so new ones keep old caches valid."""
     return {name: value for name in _SAMPLING if (value := getattr(config, name)) is not None}
+
+
+def server_of(config: KnowledgeConfig) -> str | None:
+    """What the spellings of one server's address share."""
+    if config.base_url is None:
+        return None
+    parts = urlsplit(config.base_url)
+    host = "localhost" if parts.hostname in LOOPBACK else parts.hostname
+    port = "" if parts.port in (None, {"http": 80, "https": 443}[parts.scheme]) else f":{parts.port}"
+    return f"{parts.scheme}://{host}{port}{parts.path.rstrip('/').removesuffix('/chat/completions')}"
 
 
 def describe_source(config: KnowledgeConfig) -> dict[str, Any] | None:

@@ -1,7 +1,7 @@
 """Detectors side by side on the same rows: means, paired tests and the rows that set them apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from jaxtyping import Bool
 from rct_jax.metrics.resampling import p_over_rows, p_over_seeds
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.scored_task import ScoredTask
-from rct_jax.metrics.scores import MEASURES, score_task, undefined
+from rct_jax.metrics.scores import MEASURES, score_labels, undefined
 
 
 @dataclass
@@ -31,27 +31,57 @@ class System:
 def compare_systems(
     systems: Sequence[System], against: System | None, texts: Sequence[str] | None
 ) -> dict[str, Any]:
-    """All must have scored the same rows. `texts` are theirs, if those are at hand."""
-    runs = [scored for system in systems for scored in system.runs.values()]
+    """All must have been given the same rows. `texts` are theirs, if those are at hand.
+
+    A row that any run was trained on stays out for all. Paired tests take the rows that all have answered.
+    """
+    trained = [
+        scored.trained_on for own in systems for scored in own.runs.values() if scored.trained_on is not None
+    ]
+    alone = [_without(system, trained) for system in systems]
+    unanswered = [
+        own.unanswered
+        for system in systems
+        for own in system.runs.values()
+        if own.by_task and own.unanswered is not None
+    ]
+    paired = [_without(system, trained + unanswered) for system in systems]
+    reference = next((new for new, old in zip(paired, systems, strict=True) if old is against), None)
+    runs = [scored for system in alone for scored in system.runs.values()]
     tasks = list(dict.fromkeys(own.task.name for scored in runs for own in scored.by_task.values()))
-    records: list[dict[str, Any]] = [
-        {
+    records: list[dict[str, Any]] = []
+    for system, own, shared in zip(systems, alone, paired, strict=True):
+        reasons = (item for scored in system.runs.values() for item in scored.reasons().items())
+        notes, results = (
+            [*system.notes, *(f"{count} rows are left out, as {why}" for why, count in reasons)],
+            {},
+        )
+        for task in filter(own.on, tasks):
+            pairs = reference is not None and reference is not shared and _pairable(shared, reference, task)
+            results[task] = _task(own, task) | {
+                "versus": _versus(shared, reference, task) if reference and pairs else None,
+                "only_right": _only_right(shared, paired, task, runs[0].ids, texts),
+            }
+            if reference and reference.on(task) and not _pairable(shared, reference, task):
+                notes.append(f"its labels for {task} are not those of {reference.name}")
+        seeds = [seed for seed in system.runs if seed is not None]
+        record = {
             "name": system.name,
             "runs": system.paths,
-            "seeds": [seed for seed in system.runs if seed is not None],
-            "tasks": {task: _task(system, against, task) for task in tasks if system.on(task)},
+            "seeds": seeds,
+            "tasks": results,
             "paper": system.paper,
-            "notes": list(dict.fromkeys(system.notes)),
         }
-        for system in systems
-    ]
-    for task in tasks:
-        for system, record in zip(systems, records, strict=True):
-            if system.on(task):
-                record["tasks"][task]["only_right"] = _only_right(system, systems, task, runs[0].ids, texts)
-                if against and against.on(task) and not _pairable(system, against, task):
-                    record["notes"].append(f"its labels for {task} are not those of {against.name}")
-    return {"rows": len(runs[0].ids) if runs else 0, "against": against and against.name, "systems": records}
+        records.append(record | {"notes": list(dict.fromkeys(notes))})
+    rows = max((scored.count for scored in runs), default=0)
+    return {"rows": rows, "against": against and against.name, "systems": records}
+
+
+def _without(system: System, masks: list[Bool[np.ndarray, " rows"]]) -> System:
+    runs = {
+        seed: replace(own, unanswered=np.any([own.left_out, *masks], 0)) for seed, own in system.runs.items()
+    }
+    return replace(system, runs=runs)
 
 
 def _pairable(one: System, other: System, task: str) -> bool:
@@ -66,19 +96,18 @@ def _pairable(one: System, other: System, task: str) -> bool:
 
 
 def _scores(system: System, task: str) -> dict[int | None, dict[str, float]]:
-    return {seed: score_task(own.task, own.truth, own.scores) for seed, own in system.on(task).items()}
+    return {seed: score_labels(own.task, own.truth, own.predicted) for seed, own in system.on(task).items()}
 
 
-def _task(system: System, against: System | None, task: str) -> dict[str, Any]:
+def _task(system: System, task: str) -> dict[str, Any]:
     scores, record = _scores(system, task), dict[str, Any]()
     for name in MEASURES:
         values = [own[name] for own in scores.values()]
         deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
         record[name] = {"mean": float(np.mean(values)), "sd": deviation, "values": values}
-    paired = against is not None and against is not system and _pairable(system, against, task)
     lacking = [undefined(own.task, own.truth, own.predicted) for own in system.on(task).values()]
     record["undefined"] = [name for name in MEASURES if all(name in own for own in lacking)]
-    return record | {"versus": _versus(system, against, task) if against and paired else None}
+    return record
 
 
 def _versus(system: System, against: System, task: str) -> dict[str, Any]:

@@ -42,7 +42,9 @@ def _values(rows: Sequence[Example], column: str, tasks: Sequence[Task]) -> list
         if find_column([task.name], column):  # all spellings of a label are one group
             labels = encode_labels(rows, [task])
             return [
-                ([task.labels[index] for index in np.flatnonzero(values)] or [NONE]) if known else [BLANK]
+                ([task.labels[index] for index in np.flatnonzero(values > 0.5)] or [NONE])
+                if known
+                else [BLANK]
                 for values, (known,) in zip(*labels, strict=True)
             ]
     several, values = find_column(["target"], column) is not None, []
@@ -61,7 +63,11 @@ def scores_by(scored: Scored, groups: dict[str, list[int]]) -> dict[str, Any]:
     results = {}
     for name, members in groups.items():
         part = scored.subset(np.isin(np.arange(len(scored.ids)), members))
-        results[name] = {"rows": len(members), "tasks": part.summary(), **error_rates(part)}
+        results[name] = {
+            "rows": int((~scored.left_out[members]).sum()),
+            "tasks": part.summary(),
+            **error_rates(part),
+        }
     return results
 
 

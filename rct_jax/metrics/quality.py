@@ -25,7 +25,11 @@ def calibration(own: ScoredTask) -> dict[str, Any]:
     scores, right = own.scores.astype(float), own.truth == own.predicted
     errors = np.square(scores - own.truth)
     if own.task.multi_label:
-        confidence, right, brier = np.maximum(scores, 1 - scores).ravel(), right.ravel(), errors.mean()
+        confidence, right, brier = (
+            np.maximum(scores, 1 - scores)[own.known],
+            right[own.known],
+            errors[own.known].mean(),
+        )
     else:
         confidence, right = scores.max(1), right.all(1)
         brier = errors.sum(1).mean() if own.positive is None else errors[:, own.positive].mean()
@@ -55,6 +59,8 @@ def confusion(own: ScoredTask) -> dict[str, dict[str, int]]:
         }
     kinds = ("true_positive", "false_positive", "false_negative", "true_negative")
     return {
-        label: dict(zip(kinds, (*counts, len(own.rows) - sum(counts)), strict=True))
-        for label, counts in zip(labels, own.outcomes.sum(0).T.astype(int).tolist(), strict=True)
+        label: dict(zip(kinds, (*counts, int(known.sum()) - sum(counts)), strict=True))
+        for label, counts, known in zip(
+            labels, own.outcomes.sum(0).T.astype(int).tolist(), own.known.T, strict=True
+        )
     }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +33,10 @@ class Scored:
     with_knowledge: int = 0
     selected_on: str | None = None
     """The split that chose the checkpoint; None for a detector that was not trained here."""
+    trained_on: Bool[np.ndarray, " rows"] | None = None
+    """The rows that have a training text, and so stay out of the scores. None where that is not known."""
+    unanswered: Bool[np.ndarray, " rows"] | None = None
+    """The rows that the detector gave no scores for, which stay out too."""
 
     @classmethod
     def of(
@@ -40,30 +45,51 @@ class Scored:
         rows: Sequence[Example],
         labels: Labels,
         scores: Float[np.ndarray, "rows labels"],
-        with_knowledge: int = 0,
+        reads_knowledge: bool = False,
         selected_on: str | None = None,
+        trained_on: Bool[np.ndarray, " rows"] | None = None,
     ) -> Self:
-        ids = [row.id for row in rows]
-        return cls(
-            tasks, labels, scores.astype(np.float32), ids, text_digest(rows), with_knowledge, selected_on
+        """A row that got no answer has NaN for its scores."""
+        ids, values = [row.id for row in rows], np.nan_to_num(scores).astype(np.float32)
+        whole = cls(
+            tasks, labels, values, ids, text_digest(rows), 0, selected_on, trained_on, np.isnan(scores).any(1)
         )
+        counted = compress(rows, ~whole.left_out) if reads_knowledge else ()
+        return replace(whole, with_knowledge=sum(row.knowledge is not None for row in counted))
+
+    @property
+    def left_out(self) -> Bool[np.ndarray, " rows"]:
+        masks = [mask for mask in (self.trained_on, self.unanswered) if mask is not None]
+        return np.logical_or.reduce([np.zeros(len(self.ids), bool), *masks])
+
+    @property
+    def count(self) -> int:
+        return int((~self.left_out).sum())
+
+    def reasons(self) -> dict[str, int]:
+        """How many rows are left out, and why."""
+        masks = {
+            "the model was trained on their texts": self.trained_on,
+            "the model gave them no label": self.unanswered,
+        }
+        return {why: int(mask.sum()) for why, mask in masks.items() if mask is not None and mask.any()}
 
     @cached_property
     def by_task(self) -> dict[str, ScoredTask]:
         """Each task that has labelled rows, on those rows."""
-        return {
-            task.name: ScoredTask(
-                task, np.flatnonzero(known), self.labels.values[known, part] > 0.5, self.scores[known, part]
-            )
-            for task, part, known in zip(
-                self.tasks, label_slices(self.tasks), self.labels.known.T, strict=True
-            )
-            if known.any()
-        }
+        counted, found = self.labels.known & ~self.left_out[:, None], {}
+        for task, part, known in zip(self.tasks, label_slices(self.tasks), counted.T, strict=True):
+            if known.any():
+                values, scores = self.labels.values[known, part], self.scores[known, part]
+                found[task.name] = ScoredTask(
+                    task, np.flatnonzero(known), values > 0.5, scores, np.isnan(values)
+                )
+        return found
 
     def only(self, tasks: tuple[Task, ...]) -> Self:
         """The same, with some of its tasks."""
         columns = label_columns(self.tasks, tasks)
+        tasks = tuple(self.tasks[self.tasks.index(task)] for task in tasks)  # with their thresholds
         known = self.labels.known[:, [self.tasks.index(task) for task in tasks]]
         labels = Labels(self.labels.values[:, columns], known)
         return replace(self, tasks=tasks, labels=labels, scores=self.scores[:, columns])
@@ -87,7 +113,12 @@ class Scored:
             selected_on=self.selected_on,
             ids=self.ids,
             known=self.labels.known.astype(int).tolist(),
-            labels=(self.labels.values > 0.5).astype(int).tolist(),
+            thresholds={task.name: dict(task.thresholds) for task in self.tasks if task.thresholds},
+            trained_on=None if self.trained_on is None else np.flatnonzero(self.trained_on).tolist(),
+            unanswered=[] if self.unanswered is None else np.flatnonzero(self.unanswered).tolist(),
+            labels=np.where(
+                np.isnan(self.labels.values), None, (self.labels.values > 0.5).astype(int)
+            ).tolist(),  # type: ignore[call-overload]
             scores=self.scores.astype(str).astype(float).tolist(),  # the fewest digits that keep a float32
         )
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,8 +133,16 @@ class Scored:
                 np.array(rows, np.float32).reshape(shape) for rows in (stored.labels, stored.scores)
             )
             labels = Labels(truth, np.array(stored.known, bool).reshape(len(stored.ids), len(stored.tasks)))
+        tasks = tuple(
+            replace(own, thresholds=tuple(stored.thresholds.get(own.name, {}).items()))
+            for own in stored.tasks
+        )
+        masks = (
+            None if rows is None else np.isin(range(len(scores)), rows)
+            for rows in (stored.trained_on, stored.unanswered)
+        )
         return cls(
-            stored.tasks, labels, scores, stored.ids, stored.texts, stored.with_knowledge, stored.selected_on
+            tasks, labels, scores, stored.ids, stored.texts, stored.with_knowledge, stored.selected_on, *masks
         )
 
 
@@ -115,5 +154,8 @@ class _Stored(BaseModel):
     selected_on: str | None
     ids: list[str]
     known: list[list[int]]
-    labels: list[list[int]]
+    thresholds: dict[str, dict[str, float]] = {}
+    trained_on: list[int] | None = None
+    unanswered: list[int] = []
+    labels: list[list[int | None]]
     scores: list[list[float]]

@@ -1,7 +1,9 @@
 """One task's probabilities beside its true labels, and the scores that follow from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,13 +24,24 @@ class ScoredTask:
     """Their places among all the scored rows."""
     truth: Bool[np.ndarray, "rows labels"]
     scores: Float[np.ndarray, "rows labels"]
+    unknown: Bool[np.ndarray, "rows labels"] | None = None
+    """Labels that a row says nothing of. They are neither true nor predicted."""
+
+    @cached_property
+    def known(self) -> Bool[np.ndarray, "rows labels"]:
+        return np.ones_like(self.truth) if self.unknown is None else ~self.unknown
+
+    def column(self, index: int) -> tuple[Bool[np.ndarray, " some"], Float[np.ndarray, " some"]]:
+        """One label's truth and scores, in the rows where it is known."""
+        rows = self.known[:, index]
+        return self.truth[rows, index], self.scores[rows, index].astype(float)
 
     def names(self, chosen: Bool[np.ndarray, " labels"]) -> list[str]:
         return [self.task.labels[index] for index in np.flatnonzero(chosen)]
 
     @cached_property
     def predicted(self) -> Bool[np.ndarray, "rows labels"]:
-        return decide(self.task, self.scores)
+        return decide(self.task, self.scores) & self.known
 
     @property
     def outcomes(self) -> Float[np.ndarray, "rows 3 labels"]:
@@ -46,15 +59,27 @@ class ScoredTask:
         """The AUROC of each label against the rest. None for a label that all rows have, or none."""
         from sklearn.metrics import roc_auc_score
 
+        return self._ranked_by(roc_auc_score)
+
+    def _ranked_by(self, measure: Callable[..., float]) -> list[float | None]:
         scores = self.scores.astype(float)
         if self.positive is not None:
             # Near 1 a float32 ties rows that the other label's score, near 0, still tells apart.
             logs = np.log(np.maximum(scores, 1e-300))
             scores = logs - logs[:, ::-1]
         return [
-            float(roc_auc_score(truth, column)) if 0 < truth.sum() < len(truth) else None
-            for truth, column in zip(self.truth.T, scores.T, strict=True)
+            float(measure(truth[known], column[known])) if 0 < truth.sum() < known.sum() else None
+            for truth, column, known in zip(self.truth.T, scores.T, self.known.T, strict=True)
         ]
+
+    @property
+    def average_precision(self) -> float | None:
+        """The plain mean over the scored labels that have one, so a rare label counts as much as any."""
+        from sklearn.metrics import average_precision_score
+
+        each = compress(self._ranked_by(average_precision_score), averaged(self.task))
+        ranked = [value for value in each if value is not None]
+        return float(np.mean(ranked)) if ranked else None
 
     @property
     def auroc(self) -> float | None:
@@ -68,7 +93,7 @@ class ScoredTask:
         """A row's mean cross-entropy, summed over the labels and with no weights."""
         scores = self.scores.astype(float)
         right = np.where(self.truth, scores, 1 - scores if self.task.multi_label else 1)
-        return float(-np.log(np.maximum(right, _LEAST)).sum(1).mean())
+        return float(-(np.log(np.maximum(right, _LEAST)) * self.known).sum(1).mean())
 
     def of_label(self, index: int) -> dict[str, Any]:
         """One label's own scores, and which of them are undefined."""
@@ -86,6 +111,7 @@ class ScoredTask:
         return score_labels(self.task, self.truth, self.predicted) | {
             "rows": len(self.rows),
             "auroc": self.auroc,
+            "average_precision": self.average_precision,
             "loss": self.loss,
             "undefined": undefined(self.task, self.truth, self.predicted),
             "positive": None

@@ -10,20 +10,26 @@ from rct_jax.schema import Task
 
 THRESHOLD = 0.5
 MEASURES = ("precision", "recall", "f1", "macro_f1")
-CRITERIA = {"f1": "F1", "macro_f1": "macro F1", "auroc": "AUROC", "loss": "loss"}
+CRITERIA = {
+    "average_precision": "average precision",
+    "f1": "F1",
+    "macro_f1": "macro F1",
+    "auroc": "AUROC",
+    "loss": "loss",
+}
 """What can choose a checkpoint, with its name in a sentence."""
 Counts = Float[np.ndarray, "*samples 3 labels"]
 """True positives, false positives and false negatives."""
 
 
 def decide(task: Task, scores: Float[np.ndarray, "rows labels"]) -> Bool[np.ndarray, "rows labels"]:
-    """The labels that these scores predict. An exclusive label with a threshold wins if it reaches that."""
+    """The labels that these scores predict. Exclusive labels that reach a threshold of theirs come first."""
     own, scores = dict(task.thresholds), scores.astype(float)
     if task.multi_label:
         return scores >= [own.get(label, THRESHOLD) for label in task.labels]
     for label, threshold in task.thresholds:
         column = scores[:, task.labels.index(label)]
-        column[:] = np.where(column >= threshold, np.inf, -np.inf)
+        column += np.where(column >= threshold, 2, -2)
     return np.arange(len(task.labels)) == scores.argmax(-1, keepdims=True)
 
 

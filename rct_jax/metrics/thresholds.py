@@ -25,7 +25,7 @@ def tuned_scores(dev: Scored, test: Scored) -> dict[str, Any]:
         held_out = dev.by_task.get(own.task.name)
         if held_out and (thresholds := tune(held_out)):
             named = {own.task.labels[index]: value for index, value in thresholds.items()}
-            predicted = decide(replace(own.task, thresholds=tuple(named.items())), own.scores)
+            predicted = decide(replace(own.task, thresholds=tuple(named.items())), own.scores) & own.known
             scores = score_labels(own.task, own.truth, predicted)
             results[own.task.name] = {
                 "thresholds": named,
@@ -44,7 +44,7 @@ def tune(dev: ScoredTask) -> dict[int, float]:
 
 
 def _best(dev: ScoredTask, index: int) -> float:
-    truth, scores = dev.truth[:, index], dev.scores[:, index].astype(float)
+    truth, scores = dev.column(index)
     if truth.all() or not truth.any():
         return THRESHOLD
     candidates, hits, false = _curve(truth, scores)
@@ -68,10 +68,15 @@ def _curve(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " rows"])
     return candidates, hits, false
 
 
-def threshold_for(dev: ScoredTask, label: str, aim: str, value: float | None) -> dict[str, Any]:
-    """The threshold that meets an aim for one label against the rest, with its rates on these rows."""
+def threshold_for(
+    dev: ScoredTask, label: str, aim: str, value: float | None, strict: bool = True
+) -> dict[str, Any]:
+    """The threshold that meets an aim for one label against the rest, with its rates on these rows.
+
+    Unless it is `strict`, the nearest will do where none meets the aim.
+    """
     index, name = dev.task.labels.index(label), f"{dev.task.name}.{label}"
-    truth, scores = dev.truth[:, index], dev.scores[:, index].astype(float)
+    truth, scores = dev.column(index)
     positives, negatives = int(truth.sum()), int((~truth).sum())
     if not (positives and negatives):
         raise UserError(f"{name} cannot be calibrated: {'all' if positives else 'none'} of the rows have it.")
@@ -87,6 +92,8 @@ def threshold_for(dev: ScoredTask, label: str, aim: str, value: float | None) ->
     }[aim]
     lower = aim == "false_positive_rate"
     met = np.ones(len(f1), bool) if value is None else measure <= value if lower else measure >= value
+    if not (met.any() or strict):
+        met = measure == (measure.min() if lower else measure.max())
     if not met.any():
         raise UserError(
             f"No threshold that finds any {name} gives a {aim.replace('_', ' ')} of {value:g} on these "
@@ -125,12 +132,15 @@ def labels_named(tasks: tuple[Task, ...], name: str) -> tuple[Task, tuple[str, .
 
 
 def with_thresholds(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
-    """Of exclusive labels only one can have a threshold, so a new one replaces the old."""
-    changed = {task.name: task for task in tasks}
+    """Exclusive labels compete, so a task's new thresholds replace all of its old ones."""
+    changed, begun = {task.name: task for task in tasks}, set[str]()
     for name, value in thresholds.items():
         task, labels = labels_named(tuple(changed.values()), name)
         if not (isinstance(value, Real) and 0 <= float(value) <= 1):
             raise UserError(f"The threshold of {name} must be a number from 0 to 1, not {value!r}.")
-        own = dict(task.thresholds if task.multi_label else ()) | dict.fromkeys(labels, float(value))
+        own = dict(task.thresholds if task.multi_label or task.name in begun else ()) | dict.fromkeys(
+            labels, float(value)
+        )
+        begun.add(task.name)
         changed[task.name] = replace(task, thresholds=tuple(own.items()))
     return tuple(changed.values())

@@ -37,6 +37,14 @@ class Tokenized(NamedTuple):
     def of_texts(cls, texts: list[Ids]) -> "Tokenized":
         return cls(texts, [NO_IDS] * len(texts), np.zeros(len(texts), bool))
 
+    def take(self, lines: list[int]) -> "Tokenized":
+        lists = {
+            name: own and [own[at] for at in lines]
+            for name, own in self._asdict().items()
+            if name != "truncated"
+        }
+        return Tokenized(**lists, truncated=self.truncated[lines])
+
     @property
     def has_knowledge(self) -> list[bool]:
         if self.segments is not None:

@@ -29,6 +29,8 @@ _CPU_TOKENS, _ACCELERATOR_TOKENS = 2048, 16384
 """What a device takes at once, unless the user says."""
 _TEXT_TOKENS, _ROW_TOKENS = 32, 128
 """What a batch size reckons for a text, and for a text with its knowledge."""
+_PLANNED = 8192
+"""Lines for each device that are packed together. The time for that grows as their square."""
 
 
 class Sent(NamedTuple):
@@ -68,7 +70,12 @@ class Scorer:
         return [bucket for bucket in buckets if bucket.encoder.tokens >= texts or not self.bulk]
 
     def plan(self, table: Tokenized, batch_size: int | None = None) -> Plan:
-        return list(fill_buckets(table.lengths, self.buckets(batch_size), self.devices.count))
+        lengths, buckets, block = table.lengths, self.buckets(batch_size), _PLANNED * self.devices.count
+        return [
+            (np.where(rows < 0, rows, rows + first), bucket)
+            for first in range(0, len(lengths), block)
+            for rows, bucket in fill_buckets(lengths[first : first + block], buckets, self.devices.count)
+        ]
 
     def __call__(
         self,

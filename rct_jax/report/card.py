@@ -1,6 +1,6 @@
 """An export's model card, from the run's own facts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -9,6 +9,7 @@ from rct_jax.config import Config
 from rct_jax.metrics.scores import shown
 from rct_jax.report.sheets import escaped, table
 from rct_jax.runs.manifest import Manifest
+from rct_jax.schema import Task
 
 _USE = """```python
 from rct_jax import Detector
@@ -24,29 +25,26 @@ def model_card(
     name: str,
     config: Config,
     manifest: Manifest,
-    thresholds: Mapping[str, Any],
+    decided: Sequence[Task],
     test: Mapping[str, Any] | None,
 ) -> str:
     head = {"library_name": "rct-jax", "pipeline_tag": "text-classification"}
     llms = ", ".join(str(own.get("model") or "an unrecorded source") for own in manifest.knowledge_sources)
     facts = {
-        "Encoder": config.model.encoder,
+        "Encoder": config.model.encoder + f" at {manifest.revision}" * bool(manifest.revision),
         "Variant": config.model.variant,
         "Training data": config.data.name or "The author's own",
         "Knowledge": f"Trained with analyses from {llms or 'an LLM'}" if manifest.knowledge else "Reads none",
-        "Longest text": f"{config.model.max_length} tokens",
+        "Window": f"{config.model.max_length} tokens",
         "Trained with": f"rct-jax {manifest.versions.get('rct-jax')}, seed {config.train.seed}",
     }
     tasks = [
         [
             task.name,
             ", ".join(task.labels) + " (any number)" * task.multi_label,
-            ", ".join(
-                f"{label} {own['threshold']:.4g}" for label, own in thresholds.get(task.name, {}).items()
-            )
-            or "default",
+            ", ".join(f"{label} {value:.4g}" for label, value in task.thresholds) or "default",
         ]
-        for task in manifest.tasks
+        for task in decided
     ]
     parts = [f"---\n{yaml.safe_dump(head)}---", f"# {escaped(name)}", _USE]
     parts.append(table("## Model", ["Fact", "Value"], list(facts.items()), left=2))
@@ -62,5 +60,5 @@ def model_card(
             test["selected_on"] == "test"
         )
         header = ["Task", "Rows", "Weighted F1", "Macro F1", "AUROC"]
-        parts.append(table(f"In percent, at the default thresholds.{flattered}", header, scores))
+        parts.append(table(f"In percent, at the thresholds that training left.{flattered}", header, scores))
     return "\n\n".join([*parts, "## Limits", _LIMITS]) + "\n"

@@ -1,7 +1,12 @@
 """Orbax checkpoints of a run in progress, one folder for each step."""
 
+import glob
 import logging
+import os
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +19,7 @@ from rct_jax.runtime import hosts
 log = logging.getLogger(__name__)
 
 _KEPT = 2
+_OWN_PART = "arrays/ocdbt.process_0"
 
 
 class Checkpoint(NamedTuple):
@@ -47,7 +53,8 @@ class Checkpoints:
             options = ocp.CheckpointManagerOptions(
                 max_to_keep=_KEPT, cleanup_tmp_directories=True, enable_async_checkpointing=False
             )
-            with ocp.CheckpointManager(self.path.resolve(), options=options) as manager:
+            self.path.mkdir(exist_ok=True)
+            with _plainly_named(self.path) as path, ocp.CheckpointManager(path, options=options) as manager:
                 manager.save(step, args=contents, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
             # Writers that are still at work may leave some of it. The next save clears that away.
@@ -57,12 +64,13 @@ class Checkpoints:
                 f"Cannot save step {step} in {self.path}: {_cause(error)}. Earlier checkpoints are unharmed."
             ) from None
 
-    def latest(self) -> Checkpoint | None:
+    def latest(self, until: int | None = None) -> Checkpoint | None:
         """The newest checkpoint that is whole; None if none was ever saved."""
-        steps = self.steps()
+        steps = [step for step in self.steps() if until is None or step <= until]
         for step in reversed(steps):
             try:
-                return self._restore(step)
+                with _plainly_named(self.path / str(step)) as folder:
+                    return self._restore(folder)
             except Exception as error:  # Orbax and TensorStore raise many kinds for a damaged file
                 log.warning(f"The checkpoint {self.path / str(step)} is damaged: {_cause(error)}.")
         if steps:
@@ -73,12 +81,12 @@ class Checkpoints:
         if hosts.is_lead():
             shutil.rmtree(self.path / str(step), ignore_errors=True)
 
-    def _restore(self, step: int) -> Checkpoint:
+    def _restore(self, path: Path) -> Checkpoint:
         """Without the manager, so that a damaged step does not stand in the way of the others."""
         import orbax.checkpoint as ocp
         from etils import epath
 
-        folder = epath.Path(self.path.resolve() / str(step))
+        folder = epath.Path(path)
         stored = ocp.PyTreeCheckpointHandler().metadata(folder / "arrays").tree
         on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored)
         wanted = ocp.args.Composite(
@@ -90,6 +98,24 @@ class Checkpoints:
         if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
         return Checkpoint(restored.arrays, progress)
+
+
+@contextmanager
+def _plainly_named(folder: Path) -> Iterator[Path]:
+    """Orbax lists folders with a glob, to which `lr[1]` means `lr1`. So it gets a link to such a folder."""
+    folder = folder.resolve()
+    unmerged = (folder / _OWN_PART).is_dir() and not (folder / "arrays/manifest.ocdbt").exists()
+    if not (unmerged or glob.escape(str(folder)) != str(folder)):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as links:
+        alias = Path(links, "checkpoints")
+        if unmerged:  # as earlier releases saved it under such a name
+            for source, target in ((folder, alias), (folder / _OWN_PART, alias / "arrays")):
+                shutil.copytree(source, target, copy_function=os.symlink, dirs_exist_ok=True)
+        else:
+            alias.symlink_to(folder)
+        yield alias
 
 
 def _checksum(arrays: dict[str, dict[str, Any]], spread: bool) -> int:

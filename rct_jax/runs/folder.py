@@ -1,9 +1,7 @@
 """A run folder's files, and who may write them: one job, and of its processes the first."""
 
 import json
-import logging
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
@@ -11,16 +9,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from rct_jax.config import Config, dump_config, load_config
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import atomic_path, write_text
+from rct_jax.io.atomic import write_text
 from rct_jax.io.stored import write_json
 from rct_jax.metrics.scored import Scored
 from rct_jax.migrate import EDITION
@@ -28,12 +23,11 @@ from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import Params, shapes_of
-from rct_jax.runs.checkpoints import Checkpoints
+from rct_jax.runs.checkpoints import Checkpoint, Checkpoints
 from rct_jax.runs.manifest import Manifest, read_manifest
+from rct_jax.runs.weights import Fitted, checksum, read_header, read_weights, write_weights
 from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import MetricsLog
-
-log = logging.getLogger(__name__)
 
 _LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
 _TEST, _SCORES = "test.json", "scores"
@@ -97,8 +91,6 @@ class RunFolder:
                 (self.path / _MANIFEST).unlink()
             if self.started and not resume:
                 raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
-            for draft in self.path.glob(".partial-*"):  # left by a job that was killed while writing
-                draft.unlink()
             yield
         finally:
             if (names is None or self._made_here) and set(os.listdir(self.path)) <= {_LOCK}:
@@ -112,7 +104,12 @@ class RunFolder:
         return not (saved or self.metrics.size() or self._weights.exists())
 
     def start(
-        self, config: Config, manifest: Manifest, vocabulary: Vocabulary, params: Params | None = None
+        self,
+        config: Config,
+        manifest: Manifest,
+        vocabulary: Vocabulary,
+        params: Params | None = None,
+        fitted: Fitted | None = None,
     ) -> None:
         """With `params`, it is a whole run already."""
         if not hosts.is_lead():
@@ -121,7 +118,7 @@ class RunFolder:
         if params is None:
             self.checkpoints.path.mkdir(exist_ok=True)
         else:
-            self.write_weights(params)
+            self.write_weights(params, fitted or {})
         self.write_config(config)
         self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
         self.write_manifest(manifest)
@@ -166,25 +163,13 @@ class RunFolder:
     def forget_scores(self) -> None:
         """They describe weights that are about to change."""
         if hosts.is_lead():
-            if (self.path / THRESHOLDS).exists():
-                log.warning(
-                    "The run's thresholds are dropped, as its weights may change. Calibrate it again."
-                )
-            for path in (self.path / _TEST, self.path / THRESHOLDS, *self.path.glob(f"{_SCORES}/*.json")):
+            for path in (self.path / _TEST, *(self.path / _SCORES).glob("*.json")):
                 path.unlink(missing_ok=True)
 
-    def write_weights(self, params: Params) -> None:
+    def write_weights(self, params: Params, fitted: Fitted) -> None:
         """Keep these as the weights that the run predicts with."""
-        if not hosts.is_lead():
-            return
-        with atomic_path(self._weights) as draft:
-            mode = draft.stat().st_mode
-            try:
-                arrays = {name: np.ascontiguousarray(value) for name, value in params.items()}
-                save_file(arrays, draft, {"crc32": _checksum(arrays)})
-            except SafetensorError as error:
-                raise UserError(f"Cannot write {self._weights}: {error}") from None
-            draft.chmod(mode)
+        if hosts.is_lead():
+            write_weights(self._weights, params, fitted)
 
     def manifest(self) -> Manifest:
         if not self.started:
@@ -231,22 +216,32 @@ class RunFolder:
                 raise UserError(f"The weights in {self.path} do not fit its {_CONFIG}, starting at {name}.")
         return params
 
+    def fitted(self) -> Fitted:
+        """The thresholds that training fitted to those weights."""
+        return (
+            read_header(self._weights)[1]
+            if self._weights.exists()
+            else self._best().progress.get("fitted", {})
+        )
+
+    def checksum(self) -> str:
+        return (self._weights.exists() and read_header(self._weights)[0]) or checksum(self._read_weights())
+
     def _read_weights(self) -> Params:
-        if self._weights.exists():
-            try:
-                with safe_open(self._weights, "numpy") as file:
-                    stored = (file.metadata() or {}).get("crc32")
-                params = load_file(self._weights)
-            except SafetensorError as error:
-                raise UserError(f"{self._weights} is damaged: {error}") from None
-            if stored not in (None, _checksum(params)):
-                raise UserError(f"{self._weights} is damaged: its weights do not match their checksum.")
-            return params
-        saved = self.checkpoints.latest()
-        if saved is None:
-            raise UserError(f"{self.path} has no weights: no {self._weights.name} and no checkpoint.")
-        log.warning(f"{self.path} has no {self._weights.name}. Using its last checkpoint instead.")
-        return saved.arrays["params"]
+        return read_weights(self._weights) if self._weights.exists() else self._best().arrays["params"]
+
+    def _best(self) -> Checkpoint:
+        """In place of a lost file of weights. No other checkpoint will do."""
+        if (saved := self.checkpoints.latest()) is None:
+            raise UserError(f"{self.path} has no weights: no {_WEIGHTS} and no checkpoint.")
+        step = saved.progress["best_step"] or saved.progress["step"]
+        if step != saved.progress["step"]:
+            saved = self.checkpoints.latest(step) if step in self.checkpoints.steps() else None
+        if saved is None or saved.progress["step"] != step:
+            raise UserError(
+                f"{self.path} has lost its {_WEIGHTS}, and no checkpoint has its best step, {step}."
+            )
+        return saved
 
     def _needed(self, name: str) -> Path:
         if not (self.path / name).is_file():
@@ -256,10 +251,3 @@ class RunFolder:
     def _write(self, name: str, text: str) -> None:
         if hosts.is_lead():
             write_text(self.path / name, text)
-
-
-def _checksum(params: Params) -> str:
-    total = 0
-    for name in sorted(params):
-        total = zlib.crc32(params[name].data, total)
-    return f"{total:08x}"

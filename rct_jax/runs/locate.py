@@ -13,9 +13,14 @@ def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
     """None for a Hugging Face classifier."""
     folder, word = RunFolder(name), os.fspath(name)
     if folder.path.is_dir():
-        return None if (folder.path / "config.json").is_file() and not folder.started else folder
+        if folder.started:
+            return folder
+        if (folder.path / "config.json").is_file():
+            return None
+        hub.refuse_adapter(str(folder.path))
+        return folder
     # A mistyped path must not turn into a request to the hub.
-    on_hub = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", word)
+    on_hub = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@[\w./-]+)?", word)
     if not on_hub or Path(word.partition("/")[0]).exists() or word.startswith("runs/"):
         return folder
     try:
@@ -23,6 +28,7 @@ def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
     except UserError as error:
         raise UserError(f"{word} is not a run. {error}") from None
     if found is None:
+        hub.refuse_adapter(word)
         raise UserError(f"'{word}' is neither an export of rct-jax nor a classifier: it has no config.json.")
     if found.name == "config.json":
         return None

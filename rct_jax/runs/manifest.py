@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field, InstanceOf, SerializeAsAny, TypeAdapter
 
 from rct_jax import __version__, migrate
+from rct_jax.data.windows import Coverage
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.registry import family_of
 from rct_jax.errors import UserError
@@ -15,6 +16,8 @@ from rct_jax.io.stored import reading
 from rct_jax.schema import Lexicon, Task
 
 FORMAT, EXPORT_FORMAT = 1, 1
+UNRECORDED = Coverage(sure=0.99)
+"""Such a model may have learned from long texts, so a sentence must be surer to overrule it."""
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "ott-jax", "tokenizers", "transformers", "numpy")
 
 
@@ -42,6 +45,9 @@ class Manifest(BaseModel):
     loss: str | None = None
     """The name of the user's own loss."""
     lexicon: Lexicon = ()
+    revision: str | None = None
+    """The encoder's commit on Hugging Face."""
+    coverage: Coverage = UNRECORDED
     edition: int = migrate.EDITION
     """That of the defaults and presets under which it began."""
 

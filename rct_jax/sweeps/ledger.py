@@ -1,7 +1,7 @@
 """Who runs which trial, kept in an Optuna storage that any number of workers share.
 
-A sweep of N trials is the study's trials 0 to N-1. Each is created waiting, and a worker takes it with
-the storage's atomic change from waiting to running. Workers keep a heartbeat in the study. When one's
+A sweep of N trials is the study's trials 0 to N-1. Each is created waiting, and a worker changes it to
+running under a lock, its own or the database's. Workers keep a heartbeat in the study. When one's
 stops, its trials wait again and keep their settings. Finishing is atomic too, so a result is stored once.
 """
 
@@ -10,7 +10,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import optuna
@@ -25,9 +25,11 @@ _MOST_LOST = 3
 
 
 class Ledger:
-    def __init__(self, storage: BaseStorage, name: str, trials: int, timeout: float) -> None:
+    def __init__(
+        self, storage: BaseStorage, name: str, trials: int, timeout: float, lock: AbstractContextManager[Any]
+    ) -> None:
         """`timeout` is the seconds without a heartbeat after which a worker counts as dead."""
-        self._storage, self._trials, self._timeout = storage, trials, timeout
+        self._storage, self._trials, self._timeout, self._lock = storage, trials, timeout, lock
         self.study = optuna.create_study(
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
         )
@@ -45,8 +47,9 @@ class Ledger:
 
     def agreed(self, name: str, value: Any) -> Any:
         """What the study holds under this name. The first worker to ask sets it."""
-        if name not in self.study.user_attrs:
-            self.study.set_user_attr(name, value)
+        with self._lock:
+            if name not in self.study.user_attrs:
+                self.study.set_user_attr(name, value)
         return self.study.user_attrs[name]
 
     @contextmanager
@@ -76,13 +79,14 @@ class Ledger:
 
     def take(self) -> tuple[int, int] | None:
         """The number and the storage's id of a trial that is now this worker's."""
-        self._release_abandoned()
-        for trial in self.trials():
-            if trial.state == TrialState.WAITING and self._set_state(trial.number, TrialState.RUNNING):
-                self._storage.set_trial_user_attr(self._id(trial.number), "worker", self._worker)
-                # Optuna's cache over a database must have seen a trial before it can change it.
-                self.study.get_trials(deepcopy=False)
-                return trial.number, self._id(trial.number)
+        with self._lock:
+            self._release_abandoned()
+            for trial in self.trials():
+                if trial.state == TrialState.WAITING and self._set_state(trial.number, TrialState.RUNNING):
+                    self._storage.set_trial_user_attr(self._id(trial.number), "worker", self._worker)
+                    # Optuna's cache over a database must have seen a trial before it can change it.
+                    self.study.get_trials(deepcopy=False)
+                    return trial.number, self._id(trial.number)
         return None
 
     def holds(self, number: int) -> bool:

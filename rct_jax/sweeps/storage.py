@@ -2,7 +2,7 @@
 
 import random
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +50,27 @@ def stored_definition(database: RDBStorage, name: str) -> Any:
         return None
 
 
+def claim_lock(url: str | None, folder: Path) -> AbstractContextManager[Any]:
+    """It keeps workers apart while one takes a trial. A database server locks rows, but SQLite does not."""
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    if url is None:
+        return FileLock(folder / ".claim.lock")
+    with suppress(ArgumentError, ValueError):  # opening it will say so
+        parts = make_url(url)
+        file = Path((parts.database or "").removeprefix("file:")).resolve()
+        if parts.get_backend_name() == "sqlite" and file.parent.is_dir() and not file.is_dir():
+            return FileLock(f"{file}.lock")
+    return nullcontext()
+
+
 def open_database(url: str, tries: int = _TRIES) -> RDBStorage:
     from sqlalchemy.exc import IntegrityError, ProgrammingError, SQLAlchemyError
 
+    waits = {"connect_args": {"timeout": 120}} if url.startswith("sqlite") else {}
     try:
-        return RDBStorage(url, engine_kwargs={"pool_pre_ping": True})
+        return RDBStorage(url, engine_kwargs={"pool_pre_ping": True, **waits})
     except (ImportError, SQLAlchemyError, ValueError, AssertionError) as error:
         # Workers that start together on an empty database trip over each other's new tables.
         if isinstance(error, IntegrityError | ProgrammingError | AssertionError) and tries > 1:

@@ -31,7 +31,7 @@ from rct_jax.sweeps.folder import SweepFolder, began_with, check_same, define
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.plots import save_plots
 from rct_jax.sweeps.space import Space
-from rct_jax.sweeps.storage import open_database, open_journal, stored_definition
+from rct_jax.sweeps.storage import claim_lock, open_database, open_journal, stored_definition
 from rct_jax.sweeps.worker import Worker, trial_config
 from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
@@ -97,7 +97,10 @@ def sweep(
     prepare()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     axes, folder = Space(space), SweepFolder(out)
-    database, stored = open_database(storage) if storage else None, folder.definition()
+    database, stored, lock = None, folder.definition(), claim_lock(storage, folder.path)
+    if storage:
+        with lock:
+            database = open_database(storage)
     if database and stored is None:
         stored = stored_definition(database, folder.path.name)
     edition, dtype = began_with(stored, folder.path)
@@ -136,6 +139,7 @@ def sweep(
             folder.path.name if storage else "sweep",
             trials,
             worker_timeout,
+            lock,
         )
         check_same(ledger.agreed("definition", definition), definition, f"The study '{folder.path.name}'")
         ledger.study.pruner = (
@@ -178,7 +182,7 @@ def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None
     if len(values) > 1 and len(set(values)) == 1:
         log.warning(
             f"All {len(values)} trials have the same dev score, so none is better than another. Either no "
-            "model has learned, or the settings made no difference. --train.select-by loss is finer than F1."
+            "model has learned, or the settings made no difference."
         )
     if lacking := best.user_attrs.get("unpredicted"):
         log.warning(f"The best trial {UNPREDICTED.format(lacking)}")

@@ -3,11 +3,14 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
-from rct_jax.config import Config, apply_overrides, load_config, underscored
+from rct_jax import migrate
+from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
 from rct_jax.config.roles import anchored, not_inherited
 from rct_jax.data.examples import read_examples
+from rct_jax.data.mapping import check_mapping, for_new_rows
 from rct_jax.data.splits import Splits, make_splits
 from rct_jax.errors import UserError
 from rct_jax.io.memory import Named
@@ -18,6 +21,7 @@ from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import prepare
+from rct_jax.schema import Example
 from rct_jax.training.job import TrainResult, run_job
 from rct_jax.training.loss import Loss, default_loss
 from rct_jax.training.resources import Resources
@@ -65,7 +69,7 @@ def train(
     if config is None and resume and out is not None and RunFolder(out).started:
         config = RunFolder(out).config()
     elif config is None and start:
-        config = _like(start)
+        config, settings = _like(start, underscored(settings))
     elif config is None:
         raise UserError("Name a preset or a YAML file with --config, or a run to resume with --out.")
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
@@ -105,7 +109,12 @@ def distill(
     """
     folder, settings = RunFolder(teacher), underscored(settings)
     folder.manifest()
-    student = folder.config()
+    out = RunFolder(options["out"]) if options.get("resume") and options.get("out") else None
+    begun = out is not None and out.started and out.edition() < EDITION
+    student = folder.config() if begun else _inherited(folder)
+    trained = folder.config().runtime.dtype
+    # bfloat16 is emulated, and slow, where the device lacks it.
+    dtype = "auto" if begun or trained == "bfloat16" else trained
     if config is not None:
         other = load_config(config, edition=_edition(options.get("out"), options.get("resume", False)))
         student = student.model_copy(
@@ -119,22 +128,33 @@ def distill(
         "knowledge.language": for_data(student).language,
         "knowledge.groups": for_data(student).groups,
     }
-    student = apply_overrides(student, not_inherited() | own)
+    student = apply_overrides(student, not_inherited() | own | {"runtime.dtype": dtype})
     if apply_overrides(student, settings).model.reads_knowledge:
         raise UserError(
             "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
         )
-    return train(student, settings=settings, **options)
+    return train(student, settings=_with_layout(student.data, settings), **options)
 
 
-def _like(run: Location) -> Config:
+def _inherited(folder: RunFolder) -> Config:
+    """A run's settings, for new work."""
+    edition, config = folder.manifest().edition, folder.config()
+    stale = [name for name, value in migrate.outdated(edition).items() if attrgetter(name)(config) == value]
+    return apply_overrides(config, not_inherited() | {name: attrgetter(name)(Config()) for name in stale})
+
+
+def _with_layout(data: DataConfig, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, with those of a run's label maps that still belong to their columns."""
+    layout = for_new_rows(data, settings)
+    return {"data.labels": layout.labels, "data.cutoffs": layout.cutoffs} | settings
+
+
+def _like(run: Location, settings: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
     """A run's tasks, model and training settings, for other rows."""
-    RunFolder(run).manifest()
-    own = apply_overrides(RunFolder(run).config(), not_inherited() | {"train.class_weights": None})
-    data = own.data.for_new_rows().model_copy(
-        update={"language": own.data.language or for_data(own).language}
-    )
-    return Config(data=data, tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
+    own = _inherited(RunFolder(run))
+    data = for_new_rows(own.data).model_copy(update={"language": own.data.language or for_data(own).language})
+    config = Config(data=data, tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
+    return config, _with_layout(own.data, settings)
 
 
 def with_source_encoder(config: Config, started: Config | None = None) -> Config:
@@ -159,9 +179,12 @@ def _from_memory(
         raise UserError("With dev or test rows in memory, give the training rows as `train` too.")
     files = {f"data.{name}": overrides.get(f"data.{name}") for name in _SPLITS}
     config = apply_overrides(config, {"data.name": None, "data.dir": None, **files})
-    data, rows = config.data, {}
+    data, rows = config.data, dict[str, list[Example]]()
     for name in _SPLITS:
         source = getattr(data, name) or (Named(f"The {name} data", given[name]) if name in given else None)
         if source is not None:
-            rows[name] = list(read_examples(source, **data.layout))
+            rows[name] = list(
+                read_examples(source, **(data.remembering(data.columns) if rows else data).layout)
+            )
+    check_mapping(rows["train"], data, "the training data")
     return config, make_splits(rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on)

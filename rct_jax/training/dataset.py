@@ -6,15 +6,18 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
 from rct_jax.config import Config
-from rct_jax.data.fingerprint import fingerprint
+from rct_jax.data.fingerprint import fingerprint, text_hashes
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import Splits
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import with_text
 from rct_jax.io.cells import listing
-from rct_jax.knowledge import fill_missing, for_data, report_missing
+from rct_jax.knowledge import balance_missing, fill_missing, for_data, report_missing
+from rct_jax.runs.texts import Texts
 from rct_jax.schema import Example, Labels, Task, label_slices
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,16 @@ class Dataset:
     """Whether the model gets a knowledge side: it reads knowledge, and some training row has any."""
     teacher: str | None = None
     """A digest of the run whose scores are trained on."""
+    inherited: tuple[Texts, ...] = ()
+    """What that run has learned from, and the one that this starts from."""
+    balanced: list[Example] | None = None
+    """The training rows as the model gets them, where some knowledge is hidden."""
+
+    @cached_property
+    def texts(self) -> Texts:
+        trained = np.concatenate([text_hashes(self.train.rows), *(own.train for own in self.inherited)])
+        dev = text_hashes(self.dev.rows if self.dev.rows != self.test.rows else [])
+        return Texts(np.unique(trained), np.unique(dev))
 
     def fingerprints(self) -> dict[str, str]:
         return dict(self._digests)
@@ -65,12 +78,15 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
         f"Rows: {len(rows[0])} train, {len(rows[1])} dev, {len(rows[2])} test. "
         f"Tasks: {', '.join(task.name for task in tasks)}."
     )
+    balanced = None
     if knowledge:
         report_missing(rows[0], tasks)
-    elif config.model.reads_knowledge:
+        balanced = balance_missing(rows[0], tasks, labels[0]) if config.train.balance_knowledge else rows[0]
+        knowledge = any(row.knowledge is not None for row in balanced)
+    if config.model.reads_knowledge and not knowledge:
         log.info("No training row has knowledge, so the model will read texts alone.")
     train, dev, test = map(Labelled, rows, labels)
-    return Dataset(tasks, train, dev, test, knowledge)
+    return Dataset(tasks, train, dev, test, knowledge, balanced=balanced)
 
 
 def _warn_of_lacking_classes(tasks: tuple[Task, ...], labels: Labels) -> None:

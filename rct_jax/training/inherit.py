@@ -31,7 +31,7 @@ def encoder_of(source: RCT, config: ModelConfig) -> Pretrained:
         )
     spec = replace(own, layers=config.encoder_layers or own.layers)
     weights = {name: params[f"encoder.{name}"] for name in shapes_of(Encoder(spec, Compute()))}
-    return Pretrained(spec, weights, source.vocabulary)
+    return Pretrained(spec, weights, source.vocabulary, source.origin.revision)
 
 
 def inherited(source: RCT, fresh: RCT) -> Params:

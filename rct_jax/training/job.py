@@ -3,18 +3,21 @@
 import logging
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rct_jax.config import Config
+from rct_jax.config import Config, apply_overrides
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.errors import Interrupted, UserError
-from rct_jax.inference.evaluation import report
+from rct_jax.inference.evaluation import is_published, report
+from rct_jax.io.cells import listing
 from rct_jax.knowledge import sources_of
-from rct_jax.rct import Origin, read_model
+from rct_jax.rct import read_model
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.texts import write_texts
+from rct_jax.runs.thresholds import read_aims, write_thresholds
 from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import check_trackers, tracked
 from rct_jax.runtime.precision import settled
@@ -78,10 +81,14 @@ def run_job(
     assert at.best_step is not None and at.best_f1 is not None
     if at.unpredicted:
         log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
+    if run.missed_aims:
+        log.warning(
+            f"On the dev rows, the new weights miss the aim of {listing(run.missed_aims)}. Calibrate again."
+        )
     test = None
     if run.validator.dataset.test.labels.known.any():
-        scored = run.validator.test(folder.weights(run.spec), config.train.select_on)
-        test = report(scored)
+        scored = run.validator.test(folder.weights(run.spec), folder.fitted(), config.train.select_on)
+        test = report(scored, is_published(config.data))
         folder.write_test(scored, test)
     return TrainResult(
         folder.path, at.step, at.best_step, at.best_f1, test, config.train.select_by, at.best_score
@@ -99,7 +106,7 @@ def _set_up(
             resources.tasks = folder.manifest().tasks
     else:
         lexicon_of(config.model)  # a bad file stops the run before an encoder is downloaded
-    supplied = without_new_answers(config) if started else config
+    supplied = without_new_answers(config, folder.config()) if started else config
     dataset = resources.dataset(supplied)
     if started:
         check_data(folder, config, dataset)
@@ -109,7 +116,11 @@ def _set_up(
     if saved is None and started and folder.has_progress:
         raise UserError(f"Cannot resume {folder.path}: it has lost its checkpoints. Choose another --out.")
     model = resources.model(supplied) if saved is None else read_model(folder, saved.arrays["params"])
-    model.origin = Origin(config, sources_of(dataset.train.rows) if dataset.knowledge else [])
+    if started:
+        model.origin = replace(model.origin, coverage=folder.manifest().coverage)
+        config = apply_overrides(config, {"knowledge.base_url": supplied.knowledge.base_url})
+    sources = sources_of(dataset.train.rows) if dataset.knowledge else []
+    model.origin = replace(model.origin, config=config, knowledge_sources=sources)
     run = Run(resources.setup(supplied, model), model, folder, callbacks)
     if saved is not None:
         log.info(f"Resuming at step {saved.progress['step']}.")
@@ -122,9 +133,13 @@ def _set_up(
         note_new_test(folder, dataset)
         if not run.ended:
             folder.forget_scores()
+            aims, fits = read_aims(folder)
+            if aims and fits:  # an earlier release did not say which weights they are for
+                write_thresholds(folder, aims)
         folder.write_config(config)
     else:
         folder.start(config, model.manifest(dataset.fingerprints(), loss), model.vocabulary)
+    write_texts(folder, dataset.texts)
     return run
 
 

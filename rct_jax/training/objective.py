@@ -36,13 +36,13 @@ def objective_of(
     scale = np.repeat((1 if emphasis is None else emphasis) / np.where(averaged, sizes, 1), sizes, -1)
     of_present, of_absent = class_weights(labels, tasks, train)
     weighted = scale * of_present * labels.values, scale * of_absent * (1 - labels.values)
-    present, absent = (array.astype(np.float32) for array in weighted)
-    return Objective(present, absent, labels, tasks)
+    present, absent = (np.nan_to_num(array).astype(np.float32) for array in weighted)
+    return Objective(present, absent, labels._replace(values=np.nan_to_num(labels.values)), tasks)
 
 
 def label_counts(labels: Labels, tasks: tuple[Task, ...]) -> ByLabel:
     known = np.repeat(labels.known, [len(task.labels) for task in tasks], 1)
-    return np.stack([(known * side).sum(0, float) for side in (labels.values, 1 - labels.values)])
+    return np.stack([np.nansum(known * side, 0, float) for side in (labels.values, 1 - labels.values)])
 
 
 def class_weights(labels: Labels, tasks: tuple[Task, ...], train: TrainConfig) -> ByLabel:

@@ -1,9 +1,8 @@
 """All that a run needs before its first step. Trials share each thing whose settings they share."""
 
 import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ from flax import nnx
 from rct_jax.config import Config
 from rct_jax.data.splits import Splits, load_splits
 from rct_jax.data.tokens import Tally
+from rct_jax.data.verdicts import Windowed
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.model.initial import initial_weights
 from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
@@ -19,6 +19,7 @@ from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import assign
 from rct_jax.rct import RCT, new_model, read_model
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.texts import read_texts
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Task
 from rct_jax.training.dataset import Dataset, label_splits
@@ -30,7 +31,7 @@ from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.step import Program
 from rct_jax.training.teacher import Teacher
 from rct_jax.training.trial import Setup
-from rct_jax.training.validation import Validator, check_criterion
+from rct_jax.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +43,24 @@ _KEPT = 3
 def data_key(config: Config) -> str:
     """The settings that decide a run's rows, tasks and labels."""
     distill, reads = config.distill, config.model.reads_knowledge
-    rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled
-    return repr((*rows, config.tasks, config.knowledge, reads))
+    rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled, config.train.init_from
+    return repr((*rows, config.tasks, config.knowledge, reads, config.train.balance_knowledge))
+
+
+def _tokens_key(config: Config) -> Hashable:
+    return data_key(config), config.model.structure()
+
+
+def _tokenized(dataset: Dataset, model: RCT) -> tuple[Tokenized, Windowed, Windowed]:
+    tokenizer, tally = model.tokenizer(), Tally()
+    table = tokenizer(dataset.balanced or dataset.train.rows, dataset.knowledge, tally)
+    dev, test = (
+        tokenizer.windows(split.rows, dataset.knowledge, tally) for split in (dataset.dev, dataset.test)
+    )
+    tally.report(tokenizer.max_length)
+    if table.marks is not None:
+        _report_marks(table.marks)
+    return table, dev, test
 
 
 def _report_marks(marks: list[Marks]) -> None:
@@ -77,6 +94,12 @@ class Resources:
             splits = self._splits or load_splits(config.data, config.train.select_on)
             teacher = self.teacher(config)
             dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else self.tasks)
+            earlier = (
+                read_texts(RunFolder(path))
+                for path in (config.train.init_from, config.distill.teacher)
+                if path and RunFolder(path).started
+            )
+            dataset = replace(dataset, inherited=tuple(own for own in earlier if own is not None))
             return teacher.extended(dataset, config) if teacher else dataset
 
         return self._once("dataset", data_key(config), read)
@@ -93,6 +116,20 @@ class Resources:
 
     def model(self, config: Config) -> RCT:
         """A new model."""
+        model, source = self._started(config), self.source(config)
+        coverage = self._once(
+            "coverage",
+            _tokens_key(config),
+            lambda: model.tokenizer().coverage(self.dataset(config).train.rows),
+        )
+        if source is not None:
+            coverage = replace(
+                coverage, scripts=tuple(sorted({*coverage.scripts, *source.origin.coverage.scripts}))
+            )
+        model.origin = replace(model.origin, coverage=coverage)
+        return model
+
+    def _started(self, config: Config) -> RCT:
         dataset, teacher = self.dataset(config), self.teacher(config)
         if teacher and not config.train.init_from and (student := teacher.student(config, dataset.knowledge)):
             return student
@@ -110,22 +147,32 @@ class Resources:
         params = initial_weights(spec, pretrained, nnx.Rngs(config.train.seed))
         if config.train.prior_bias:
             params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
-        model, source = RCT(spec, first.vocabulary, params), self.source(config)
+        model, source = RCT(spec, first.vocabulary, params, first.origin), self.source(config)
         return assign(model, inherited(source, model)) if source else model
 
     def setup(self, config: Config, model: RCT) -> Setup:
         """Where a config is taken apart, so that the loop and the step need none."""
         train, dataset, compute = config.train, self.dataset(config), Compute.of(config.runtime)
-        check_criterion(dataset, train.select_by)
-        (table, features), (dev, dev_features), (test, _) = self._inputs(config, model)
+        table, dev, test = self._once("tables", _tokens_key(config), lambda: _tokenized(dataset, model))
+        validator = Validator(
+            model.spec,
+            compute,
+            self.devices,
+            dataset,
+            dev,
+            test,
+            train.fit_thresholds and train.select_on == "dev",
+        )
+        validator.check(train.select_by)
+        features, dev_features = self._features(config, model, [table, dev.table])
         batcher = Batcher(table, model.geometry, features)
-        key = data_key(config), config.model.structure(), train.batch_size, train.micro_batches
+        key = _tokens_key(config), train.batch_size, train.micro_batches
         bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
         return Setup(
             train,
             Program(model.spec.structure(), compute, train.frozen_layers, config.runtime.shard_optimizer),
             Feed(batcher, self._objective(config), train, self.devices, bucket),
-            Validator(model.spec, compute, self.devices, dataset, dev, test, dev_features),
+            replace(validator, dev_features=dev_features),
             (data_key(config), config.distill.inherit_weights, train.init_from, train.feature_cache),
         )
 
@@ -140,26 +187,18 @@ class Resources:
         )
         return objective_of(labels, dataset.tasks, config.train, emphasis)
 
-    def _inputs(self, config: Config, model: RCT) -> list[tuple[Tokenized, Features | None]]:
-        """Each split's tokens, and their frozen features if those are cached."""
-        dataset, compute = self.dataset(config), Compute.of(config.runtime)
-        frozen, cache = config.train.frozen_layers, config.train.feature_cache
-
-        def tokenize() -> list[Tokenized]:
-            tokenizer, tally, splits = model.tokenizer(), Tally(), (dataset.train, dataset.dev, dataset.test)
-            tables = [tokenizer(split.rows, dataset.knowledge, tally) for split in splits]
-            tally.report(config.model.max_length)
-            if tables[0].marks is not None:
-                _report_marks(tables[0].marks)
-            return tables
-
-        key = data_key(config), config.model.structure(), config.train.init_from
-        tables, features = self._once("tables", key, tokenize), []
-        if config.caches_features:
-            assert frozen is not None and cache is not None
-            features = self._once(
-                "features",
-                (key, frozen, cache, compute, config.distill.inherit_weights),
-                lambda: frozen_features(model, frozen, tables[:2], compute, Path(cache).expanduser()),
-            )
-        return list(zip_longest(tables, features))
+    def _features(self, config: Config, model: RCT, tables: list[Tokenized]) -> Sequence[Features | None]:
+        """The tables' frozen features, if those are cached."""
+        frozen, cache, compute = (
+            config.train.frozen_layers,
+            config.train.feature_cache,
+            Compute.of(config.runtime),
+        )
+        if not config.caches_features:
+            return [None] * len(tables)
+        assert frozen is not None and cache is not None
+        return self._once(
+            "features",
+            (_tokens_key(config), frozen, cache, compute, config.distill.inherit_weights),
+            lambda: frozen_features(model, frozen, tables, compute, Path(cache).expanduser()),
+        )

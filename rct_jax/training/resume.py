@@ -31,11 +31,12 @@ def check_resumable(folder: RunFolder, config: Config, loss: str | None) -> None
             log.warning(f"{change}. The run goes on with the new value.")
 
 
-def without_new_answers(config: Config) -> Config:
+def without_new_answers(config: Config, began: Config) -> Config:
     """The cache holds what the run began with. An answer that comes only now would change its rows."""
-    if config.knowledge.base_url is None or not cache_path(config.knowledge.cache).exists():
+    if config.knowledge.model is None or not cache_path(config.knowledge.cache).exists():
         return config
-    return apply_overrides(config, {"knowledge.base_url": None})
+    server = began.knowledge.base_url or config.knowledge.base_url
+    return apply_overrides(config, {"knowledge.base_url": server, "knowledge.offline": True})
 
 
 def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:

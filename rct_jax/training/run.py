@@ -11,6 +11,7 @@ from rct_jax.errors import TrainingError
 from rct_jax.rct import RCT
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.thresholds import missed_aims, read_aims, recalibrated, write_thresholds
 from rct_jax.training.state import TrainState
 from rct_jax.training.trial import Callback, Progress, Setup, Trial
 
@@ -20,7 +21,9 @@ _MOMENTS = ("first_moment", "second_moment")
 class Run(Trial):
     def __init__(self, setup: Setup, model: RCT, folder: RunFolder, callbacks: Sequence[Callback]) -> None:
         super().__init__(setup, model, folder.metrics, callbacks)
-        self._folder = folder
+        self._folder, self._aims = folder, read_aims(folder)[0]
+        self.missed_aims: list[str] = []
+        """The calibrated labels whose aims the new weights cannot meet."""
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """The model has its weights already."""
@@ -29,7 +32,12 @@ class Run(Trial):
         self.start = self.start._replace(step=np.int32(self.progress.step), **moments)
 
     def keep_weights(self, state: TrainState) -> None:
-        self._folder.write_weights(state.weights())
+        found = self._aims and self.validator.dev(state.weights(), exact=True)
+        self._folder.write_weights(state.weights(), self.progress.fitted)
+        if found:
+            renewed = recalibrated(self._aims, found[0]) if self.train.select_on == "dev" else {}
+            write_thresholds(self._folder, renewed)
+            self.missed_aims = missed_aims(self._aims, renewed)
 
     def save(self, state: TrainState) -> None:
         self.flush(state)

@@ -11,9 +11,11 @@ from jaxtyping import Float
 from rct_jax.config import Config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
-from rct_jax.inference.detector import Detector
+from rct_jax.data.tokens import Tally
+from rct_jax.inference.backends import finite
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
+from rct_jax.model.network import scorer_of
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import assign
 from rct_jax.rct import RCT, new_model, read_model
@@ -37,14 +39,15 @@ class Teacher:
         path, data = config.distill.unlabelled, config.data
         if path is None:
             return dataset
-        rows = with_text(read_examples(path, **data.layout))
+        rows = with_text(read_examples(path, **data.remembering(data.columns).layout))
         held_out = {text_key(row.text) for row in dataset.dev.rows + dataset.test.rows}
         kept = [row for row in rows if text_key(row.text) not in held_out]
         log.info(
             f"Unlabelled rows: {len(kept)}, after leaving out {len(rows) - len(kept)} dev or test texts."
         )
         labels = Labels(*(np.pad(array, ((0, len(kept)), (0, 0))) for array in dataset.train.labels))
-        return replace(dataset, train=Labelled(dataset.train.rows + kept, labels))
+        balanced = dataset.balanced and dataset.balanced + kept
+        return replace(dataset, train=Labelled(dataset.train.rows + kept, labels), balanced=balanced)
 
     def scores(
         self, rows: list[Example], config: Config, devices: Devices
@@ -52,13 +55,15 @@ class Teacher:
         if self.model.spec.knowledge:
             rows = list(warn_if_other_source(filled([rows], config)[0], self.model.origin.knowledge_sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
-        return Detector(self.model, Compute.of(config.runtime), devices).in_bulk().scores(rows)
+        # Of a long text the student sees the first window, and so that is what the teacher scores.
+        spec, table = self.model.spec, self.model.tokenizer()(rows, self.model.spec.knowledge, Tally())
+        return finite(scorer_of(spec, self.model.params, Compute.of(config.runtime), devices)(table))
 
     def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
         """The teacher's scores, mixed with the labels where there are any."""
         widths = [len(task.labels) for task in self.model.spec.tasks]
-        share = np.where(np.repeat(labels.known, widths, 1), weight, 1)
-        mixed = share * scores + (1 - share) * labels.values
+        share = np.where(np.repeat(labels.known, widths, 1) & np.isfinite(labels.values), weight, 1)
+        mixed = share * scores + (1 - share) * np.nan_to_num(labels.values)
         return Labels(mixed.astype(np.float32), np.ones_like(labels.known))
 
     def student(self, config: Config, knowledge: bool) -> RCT | None:

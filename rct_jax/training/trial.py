@@ -12,6 +12,7 @@ import numpy as np
 from rct_jax.config import TrainConfig
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.rct import RCT
+from rct_jax.runs.weights import Fitted
 from rct_jax.runtime.metrics_log import MetricsLog
 from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper
@@ -64,6 +65,9 @@ class Progress:
     """By train.select_by."""
     best_f1: float | None = None
     """At the same step."""
+    best_loss: float | None = None
+    fitted: Fitted = field(default_factory=dict)
+    """The thresholds of the best weights."""
     unpredicted: str = ""
     """The dev labels that the best weights never predict."""
     stale: int = 0
@@ -169,13 +173,17 @@ class Trial:
     def evaluate(self, state: TrainState) -> None:
         self.flush(state)
         at, train = self.progress, self.train
-        tasks = self.validator.dev(state.weights(self.place))
-        if tasks is None:
+        if (found := self.validator.dev(state.weights(self.place))) is None:
             return self.fail(state, f"The dev scores are not finite after step {at.step}")
-        by = train.select_by
-        score, f1 = mean_score(tasks, by), mean_score(tasks)
+        by, tasks = train.select_by, found[0].summary()
+        score, f1, loss = (mean_score(tasks, criterion) for criterion in (by, "f1", "loss"))
         best = at.best_score is None or signed(score, by) > signed(at.best_score, by)
+        if (
+            by == "average_precision" and score == at.best_score
+        ):  # easy rows are soon ranked without a mistake
+            best = at.best_loss is not None and loss < at.best_loss
         if best:
+            at.best_loss, at.fitted = loss, found[1]
             self.keep_weights(state)
             at.best_step, at.best_score, at.best_f1, at.unpredicted = at.step, score, f1, unpredicted(tasks)
         at.stale, at.scored_step = 0 if best else at.stale + 1, at.step

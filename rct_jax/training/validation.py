@@ -1,18 +1,24 @@
 """Dev and test scores during a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool
 
+from rct_jax.data.verdicts import Windowed
 from rct_jax.errors import UserError
 from rct_jax.io.cells import listing
+from rct_jax.metrics.rare import fit_thresholds, rare_labels
 from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.model.network import scorer_of
 from rct_jax.model.spec import ModelSpec
-from rct_jax.nn.batching import Features, Tokenized
+from rct_jax.nn.batching import Features
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import Params
+from rct_jax.runs.weights import Fitted
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.dataset import Dataset
 
@@ -23,8 +29,9 @@ UNPREDICTED = (
 
 
 def mean_score(tasks: TaskScores, criterion: str = "f1") -> float:
-    """Over the tasks that have it. Checkpoints and trials are chosen by it."""
-    return float(np.mean([scores[criterion] for scores in tasks.values() if scores[criterion] is not None]))
+    """Over the tasks that have it, or else their F1. Checkpoints and trials are chosen by it."""
+    values = [scores[criterion] for scores in tasks.values() if scores[criterion] is not None]
+    return float(np.mean(values)) if values else mean_score(tasks)
 
 
 def signed(score: float, criterion: str) -> float:
@@ -35,13 +42,7 @@ def signed(score: float, criterion: str) -> float:
 def unpredicted(tasks: TaskScores) -> str:
     """The labels that some row has and none is given, for a warning. Empty if there are none."""
     lacking = {name: scores.get("never_predicted") for name, scores in tasks.items()}
-    return "; ".join(f"{listing(labels)} in the task {name}" for name, labels in lacking.items() if labels)
-
-
-def check_criterion(dataset: Dataset, criterion: str) -> None:
-    blank = Scored.of(dataset.tasks, *dataset.dev, np.zeros_like(dataset.dev.labels.values))
-    if criterion == "auroc" and all(task.auroc is None for task in blank.by_task.values()):
-        raise UserError("train.select_by auroc needs dev rows of more than one class.")
+    return "; ".join(f"{listing(labels)} (task {name})" for name, labels in lacking.items() if labels)
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,52 @@ class Validator:
     compute: Compute
     devices: Devices
     dataset: Dataset
-    dev_table: Tokenized
-    test_table: Tokenized
+    dev_rows: Windowed
+    test_rows: Windowed
+    fits_thresholds: bool
     dev_features: Features | None = None
 
-    def dev(self, params: Params) -> TaskScores | None:
-        """None if the model's output is not finite."""
-        scores = scorer_of(self.spec, params, self.compute, self.devices)(
-            self.dev_table, features=self.dev_features
+    def dev(self, params: Params, exact: bool = False) -> tuple[Scored, Fitted] | None:
+        """With the thresholds that suit them. None if the model's output is not finite."""
+        tasks, (rows, labels) = self.dataset.tasks, self.dataset.dev
+        compute, features = (self.compute.in_float32(), None) if exact else (self.compute, self.dev_features)
+        lines = scorer_of(self.spec, params, compute, self.devices)(self.dev_rows.table, features=features)
+        if not np.isfinite(lines).all():
+            return None
+        scored = Scored.of(
+            tasks, rows, labels, self.dev_rows.scores(lines, tasks), trained_on=self._trained_dev
         )
-        finite = np.isfinite(scores).all()
-        return Scored.of(self.dataset.tasks, *self.dataset.dev, scores).summary() if finite else None
+        shares = rare_labels(tasks, self.dataset.train.labels) if self.fits_thresholds else {}
+        fitted = fit_thresholds(scored, shares)
+        if not scored.by_task:  # training rows can still choose a checkpoint, though no threshold
+            scored = replace(scored, trained_on=None)
+        return replace(scored, tasks=with_thresholds(tasks, fitted)), fitted
 
-    def test(self, params: Params, selected_on: str) -> Scored:
-        scores = scorer_of(self.spec, params, self.compute.in_float32(), self.devices)(self.test_table)
-        with_knowledge = sum(self.test_table.has_knowledge)
-        return Scored.of(self.dataset.tasks, *self.dataset.test, scores, with_knowledge, selected_on)
+    @cached_property
+    def _trained_dev(self) -> Bool[np.ndarray, " rows"]:
+        return self.dataset.texts.trained_on(self.dataset.dev.rows)
+
+    def check(self, criterion: str) -> None:
+        """What would leave nothing to choose a checkpoint by."""
+        tasks, (rows, labels) = self.dataset.tasks, self.dataset.dev
+        unread = np.array([reason is not None for reason in self.dev_rows.reasons])
+        blank = np.where(unread[:, None], np.nan, np.zeros_like(labels.values))
+        if not (scored := Scored.of(tasks, rows, labels, blank).by_task):
+            reason = next(filter(None, self.dev_rows.reasons))
+            raise UserError(f"No dev row can be scored: {reason}. Name a model.encoder for their language.")
+        if criterion == "auroc" and all(task.auroc is None for task in scored.values()):
+            raise UserError("train.select_by auroc needs dev rows of more than one class.")
+
+    def test(self, params: Params, fitted: Fitted, selected_on: str) -> Scored:
+        tasks, (rows, labels), read = self.dataset.tasks, self.dataset.test, self.test_rows
+        lines = scorer_of(self.spec, params, self.compute.in_float32(), self.devices)(read.table)
+        scores, trained_on = read.scores(lines, tasks), self.dataset.texts.trained_on(rows)
+        return Scored.of(
+            with_thresholds(tasks, fitted),
+            rows,
+            labels,
+            scores,
+            self.dataset.knowledge,
+            selected_on,
+            trained_on,
+        )

@@ -42,12 +42,12 @@ def test_toxicn(folder):
     ]
 
 
-def test_toxicn_as_one_csv_file(write, tmp_path, caplog):
+def test_toxicn_as_one_csv_file(write, tmp_path, said):
     write(
         "ToxiCN_1.0.csv", '\ufeffcontent,toxic,toxic_type,expression,target\n好,0,0,0,"[0, 0, 0, 0, 0, 1]"\n'
     )
     assert cells(read("toxicn", tmp_path, "train"), "text", "target") == [("好", [])]
-    assert "includes the official test rows" in caplog.text
+    assert "includes the official test rows" in said.text
 
 
 def test_hatexplain(folder):

@@ -5,6 +5,7 @@ import pytest
 
 from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.windows import Reader
 from rct_jax.encoders.hub import read_vocabulary
 from rct_jax.schema import Example
 from tests import tiny
@@ -22,7 +23,7 @@ def test_an_unknown_emoji_is_read_by_its_name_and_spares_its_word(tiny_encoder):
     texts = ["you people🌻", "you women🌻", "you people🤡", "you people sunflower"]
     named, before = ids(tiny_encoder, texts), ids(tiny_encoder, texts, emoji="unknown")
     assert named[0] == named[3] and len(set(map(tuple, named))) == 3
-    assert before[0] == before[1] == before[2]
+    assert before[0] == before[2] != before[1]
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "albert"])
@@ -33,12 +34,12 @@ def test_a_long_text_is_cut_before_it_is_tokenised_with_the_same_ids(tmp_path, m
         [prose, prose.replace(" ", ""), " " * 9000 + prose, "a" * 9000],
         {"template": '"{text}" is it.'},
     )
-    seen, words = [], RowTokenizer._words
+    seen, words = [], Reader.encode
     monkeypatch.setattr(
-        RowTokenizer, "_words", lambda self, given: seen.extend(map(len, given)) or words(self, given)
+        Reader, "encode", lambda self, given: seen.extend(map(len, given)) or words(self, given)
     )
     ids(tmp_path, texts[:1], **settings)
     assert max(seen) < 2500 < len(prose) / 5
     shortened = ids(tmp_path, texts, **settings)
-    monkeypatch.setattr(RowTokenizer, "_shortened", lambda self, text: text)
+    monkeypatch.setattr(RowTokenizer, "_shortened", lambda self, text: self._reader.clean(text).text)
     assert shortened == ids(tmp_path, texts, **settings)

@@ -56,12 +56,15 @@ def export(path, names, numbers):
 
 @pytest.mark.parametrize(
     ("names", "first"),
-    [(["toxic", "non_toxic"], "toxic"), (["offensive", "clean"], "toxic"), (["a", "b"], "non_toxic")],
+    [
+        (["toxic", "non_toxic"], "toxic"),
+        (["offensive", "clean"], "toxic"),
+        (["safe", "harassment"], "non_toxic"),
+    ],
 )
-def test_a_hugging_face_exports_classes_are_read_by_name(tmp_path, caplog, names, first):
+def test_a_hugging_face_exports_classes_are_read_by_name(tmp_path, names, first):
     found = labels_of(export(tmp_path / "a.parquet", names, [0, 1, -1]), columns={"toxic": "label"})
     assert found[0] == first != found[1] and found[2] is None
-    assert ("by their numbers" in caplog.text) == (names == ["a", "b"])
 
 
 @pytest.mark.parametrize(
@@ -148,22 +151,17 @@ def test_a_refusal_names_the_setting_that_helps(write, table, options, advice):
     assert advice in str(caught.value)
 
 
-@pytest.mark.parametrize("names", [["HOF", "NOT"], ["OFFENSE", "OTHER"], ["sexist", "not sexist"]])
-def test_numbers_are_not_read_against_a_classs_name(tmp_path, names):
+@pytest.mark.parametrize("names", [["HOF", "NOT"], ["OTHER", "OFFENSE"], ["a", "b"]])
+def test_numbers_do_not_stand_in_for_a_classs_name(tmp_path, names):
     with pytest.raises(UserError, match=r"--data\.labels"):
         labels_of(export(tmp_path / "a.parquet", names, [0, 1]), columns={"toxic": "label"})
-    turned = export(tmp_path / "b.parquet", names[::-1], [0, 1])
-    assert labels_of(turned, columns={"toxic": "label"}) == ["non_toxic", "toxic"]
 
 
-def test_minus_one_under_a_cutoff_gets_a_warning(write, caplog):
-    labels_of(write("a.csv", "text,toxic\na,0.7\nb,-1\n"), cutoffs={"toxic": 0.5})
-    assert "--data.labels '{toxic: {-1: null}}'" in caplog.text
-
-
-def test_minus_one_as_a_class_gets_a_warning(write, caplog):
-    assert labels_of(write("a.csv", "text,insult\na,0\nb,-1\nc,1\n"), ["insult"]) == ["0", "-1", "1"]
-    assert "--data.labels '{insult: {-1: null}}'" in caplog.text
+def test_minus_one_is_a_class_only_where_the_task_lists_it(write):
+    path = write("a.csv", "text,insult\na,0\nb,-1\nc,1\n")
+    with pytest.raises(UserError, match=r"--data.labels '{insult: {-1: null}}'.*labels: \[-1, 0, 1\]"):
+        labels_of(path, ["insult"])
+    assert labels_of(path, [{"name": "insult", "labels": [-1, 0, 1]}]) == ["0", "-1", "1"]
 
 
 def test_yaml_keeps_a_files_values_as_they_are_written(write):
@@ -196,13 +194,15 @@ def test_plain_lines_keep_their_numbers_commas_and_brackets(write, caplog):
     rows = rows_of(write("a.txt", '["no"] he said, twice\n\nWell, yes\n'), header=["text", "toxic"])
     assert [(row.id, row.text) for row in rows] == [("1", '["no"] he said, twice'), ("3", "Well, yes")]
     assert not caplog.text
-    rows_of(write("b.txt", "One\tOTHER\nTwo\tOFFENSE\n"))
-    assert "--data.header '[text, column2]'" in caplog.text
+    path = write("b.txt", "One\tOTHER\nTwo\tOFFENSE\n")
+    with pytest.raises(UserError, match=r"--data.header '\[text, column2\]'"):
+        rows_of(path)
+    assert [row.text for row in rows_of(path, header=["text"])] == ["One\tOTHER", "Two\tOFFENSE"]
 
 
-def test_fasttexts_form_needs_no_flag(write, caplog):
+def test_fasttexts_form_needs_no_flag(write, said):
     path = write("a.txt", "__label__clean Good day.\n__label__toxic You fool.\n")
-    assert [row.text for row in rows_of(path)] == ["Good day.", "You fool."] and "fastText" in caplog.text
+    assert [row.text for row in rows_of(path)] == ["Good day.", "You fool."] and "fastText" in said.text
     assert labels_of(path) == ["clean", "toxic"]
     assert labels_of(path, columns={"toxic": "label"}) == ["non_toxic", "toxic"]
 

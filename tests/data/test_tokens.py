@@ -38,12 +38,12 @@ def test_a_special_token_in_a_text_is_text(reference):
     assert tokenize(reference, "[MASK] [SEP]", max_length=30)[0].count("[MASK]") == 2
 
 
-def test_truncation_and_unknown_tokens_are_reported(reference, caplog):
+def test_a_training_text_that_is_cut_is_reported(reference, caplog):
     tally = Tally()
     tokenize(reference, "今天天气很好我们去公园 😀 \ud83d", tally=tally)
     with caplog.at_level(logging.INFO):
         tally.report(10)
-    assert "1 had their text" in caplog.text and "100% of the texts' tokens are unknown" in caplog.text
+    assert "1 long texts are trained on by their first 10 tokens" in caplog.text
 
 
 def test_a_template_that_leaves_no_room_is_refused(reference):

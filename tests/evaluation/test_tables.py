@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import rct_jax
-from benchmarks.chat_server import ChatServer, echo, failure
+from benchmarks.chat_server import ChatServer, completion, echo, failure
 from rct_jax.cli.main import main
 from rct_jax.config import load_config
 from rct_jax.data.corpora import SAMPLE_FOLDER
@@ -108,19 +108,20 @@ def test_a_finished_run_does_not_stand_for_other_settings_or_rows(home, out, tmp
 
 
 def test_an_llm_is_a_row(home, out, tmp_path):
-    with ChatServer() as server:
+    refused, *rows = sample_rows("test")
+    with ChatServer(
+        lambda request: completion("Hm." if refused["text"] in request.prompt else "No.")
+    ) as server:
         settings = {
             "knowledge.base_url": server.url,
             "knowledge.model": "m",
             "knowledge.cache": tmp_path / "cache",
         }
         llm = systems(rct_jax.table(home / "mine.yaml", out=out, rows="LLM", settings=settings))["LLM"]
-    # The server echoes, so no row gets a verdict.
-    harmless = np.mean([not json.loads(line)["toxic"] for line in (SAMPLE_FOLDER / "test.jsonl").open()])
-    assert (
-        llm["tasks"]["toxic"]["recall"]["mean"] == pytest.approx(harmless)
-        and "80 rows got no verdict" in llm["notes"][1]
+    assert llm["tasks"]["toxic"]["recall"]["mean"] == pytest.approx(
+        np.mean([not row["toxic"] for row in rows])
     )
+    assert llm["notes"][1] == "1 rows are left out, as the model gave them no label"
 
 
 def test_all_seeds_get_the_same_knowledge_and_a_look_asks_for_none(home, tmp_path):

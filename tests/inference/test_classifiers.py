@@ -33,9 +33,9 @@ def test_predict_takes_a_classifier_and_asks_what_its_labels_mean(tmp_path, comm
         (("toxic", "obscene", "insult"), "single_label_classification", False),
     ],
 )
-def test_labels_that_can_hold_together_get_no_silent_softmax(tmp_path, caplog, labels, stated, together):
+def test_labels_that_can_hold_together_get_no_silent_softmax(tmp_path, said, labels, stated, together):
     checkpoints.save(tmp_path, labels=labels, problem_type=stated)
     found = scores(rct_jax.Detector.load(tmp_path, offensive_labels="toxic").predict(TEXTS), "label")
     logits = checkpoints.reference_logits(tmp_path, TEXTS)
     np.testing.assert_allclose(found, logits.sigmoid() if together else logits.softmax(-1), atol=1e-5)
-    assert ("no problem_type" in caplog.text) == together
+    assert ("no problem_type" in said.text) == together

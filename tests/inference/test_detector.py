@@ -14,16 +14,19 @@ def detector(quick_run):
 
 
 def test_every_row_gets_a_prediction_in_order(detector):
-    texts = ["you are kind", " ", "😀😀", "hello 世界 привет", "word " * 5000, None, "null"]
+    texts = ["you are kind", " ", "😀😀", "hello 世界 привет", "word " * 500, None, "null"]
     predictions = detector.predict(texts, ["it is praise", "x", None, " ", None, None, None])
     assert [row["text"] for row in predictions] == [text or "" for text in texts]
     assert [row["empty"] for row in predictions] == [False, True, False, False, False, True, False]
     assert [row["used_knowledge"] for row in predictions] == [True] + [False] * 6
-    assert [row["truncated"] for row in predictions] == [False] * 4 + [True, False, False]
+    assert [bool(row["window"]) for row in predictions] == [False] * 4 + [True, False, False]
     assert predictions[1]["tasks"]["toxic"] == {"label": None, "scores": {}}
     toxic, target = (predictions[0]["tasks"][name] for name in ("toxic", "target"))
     assert sum(toxic["scores"].values()) == pytest.approx(1) and toxic["scores"][toxic["label"]] >= 0.5
-    assert target["labels"] == [label for label, score in target["scores"].items() if score >= 0.5]
+    least = dict(detector.tasks[3].thresholds)
+    assert target["labels"] == [
+        own for own, score in target["scores"].items() if score >= least.get(own, 0.5)
+    ]
 
 
 def test_the_result_is_always_a_list(detector):
@@ -57,11 +60,11 @@ def test_an_endless_stream_is_predicted_in_flat_memory(detector):
     assert peak(2500) < 2 * peak(250)
 
 
-def test_few_long_texts_are_held_at_once(detector):
-    text, numbers = "you are kind " * 80_000, count()
-    first = next(detector.stream(Example(str(number), text) for number in numbers))
-    assert first["text"] == text
-    assert next(numbers) * len(text) < 50e6
+@pytest.mark.parametrize("column", ["text", "other"])
+def test_few_long_rows_are_held_at_once(detector, column):
+    cells, numbers = {"text": "you", column: "you" + " " * 99_000}, count()
+    first = next(detector.stream(Example(str(number), cells["text"], cells=cells) for number in numbers))
+    assert first["text"] == cells["text"] and next(numbers) < 50
 
 
 def test_a_moved_run_needs_no_encoder(quick_run, detector, tmp_path):

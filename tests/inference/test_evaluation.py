@@ -63,24 +63,26 @@ def test_another_corpus_is_scored_on_the_shared_task(quick_run):
 
 def test_a_tool_scores_as_it_does_in_transformers(tmp_path, capsys):
     checkpoints.save(tmp_path, "bert", ("a", "b", "c"))
-    toxic = softmax(checkpoints.reference_logits(tmp_path, [row["text"] for row in ROWS]), 1)[:, [0, 2]].sum(
-        1
-    )
-    words = ["evaluate", "--tool", str(tmp_path), "--data", "sample", "--details", "--json"]
+    rows = [row | {"text": row["text"][:40]} for row in ROWS]  # which fit one window
+    write_rows(data := tmp_path / "rows.jsonl", rows)
+    logits = checkpoints.reference_logits(tmp_path, [row["text"] for row in rows])
+    toxic, truth = softmax(logits, 1)[:, [0, 2]].sum(1), [row["toxic"] for row in rows]
+    words = ["evaluate", "--tool", str(tmp_path), "--data", str(data), "--details", "--json"]
     assert main(words) == 2 and "--offensive-labels" in capsys.readouterr().err
     assert main([*words, "--offensive-labels", "a,c"]) == 0
     report = json.loads(capsys.readouterr().out)
-    assert report["tasks"]["toxic"]["f1"] == pytest.approx(f1_score(TRUTH, toxic > 0.5, average="weighted"))
-    assert report["details"]["toxic"]["auroc"] == pytest.approx(roc_auc_score(TRUTH, toxic), abs=2e-3)
+    assert report["tasks"]["toxic"]["f1"] == pytest.approx(f1_score(truth, toxic > 0.5, average="weighted"))
+    assert report["details"]["toxic"]["auroc"] == pytest.approx(roc_auc_score(truth, toxic), abs=2e-3)
 
 
-def test_an_overlap_with_changed_training_rows_is_warned_of(quick_run, tmp_path, caplog):
-    rct_jax.evaluate(quick_run, details=True)
-    assert "not what it was" not in caplog.text
+def test_training_texts_are_those_of_the_run_or_else_of_its_files(quick_run, tmp_path):
     run = shutil.copytree(quick_run, tmp_path / "run")
     write_rows(tmp_path / "train.jsonl", sample_rows() + ROWS)
     RunFolder(run).write_config(
         apply_overrides(RunFolder(run).config(), {"data.train": tmp_path / "train.jsonl"})
     )
+    assert rct_jax.evaluate(run, ROWS, details=True)["overlap"]["rows"] == 0
+    (run / "texts.npz").unlink()
     assert rct_jax.evaluate(run, ROWS, details=True)["overlap"]["rows"] == 80
-    assert "The train split is not what it was" in caplog.text
+    (tmp_path / "train.jsonl").unlink()
+    assert rct_jax.evaluate(run, ROWS)["left_out"]["trained_on"] is None

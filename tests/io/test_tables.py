@@ -204,13 +204,12 @@ def test_parquet_with_nanoseconds(write):
     assert row.cells == {"text": "a", "at": "1970-01-01T00:00:01.000001"}
 
 
-def test_columns_can_be_mapped(write, caplog):
+def test_columns_can_be_mapped(write):
     path = write("a.csv", "Comment Body,text,Label\nhello,other,1\n")
     (row,) = read_examples(path, columns={"text": "comment_body", "toxic": "label"})
     assert (row.text, row.cells["toxic"], row.cells["original_text"]) == ("hello", "1", "other")
-    assert texts(write("b.csv", "text\nplain\n"), columns={"text": "comment_body"}) == ["plain"]
-    assert texts(path, columns={"text": "Coment Body"}) == ["other"]
-    assert "Did you mean 'Comment Body'?" in caplog.text
+    plain = write("b.csv", "text\nplain\n")
+    assert texts(plain, columns={"text": "comment_body"}, remembered=["text"]) == ["plain"]
 
 
 @pytest.mark.parametrize(("text", "encoding"), [("你好，世界", "gbk"), ("café “quoted”", "cp1252")])
@@ -290,28 +289,30 @@ def test_a_wrong_path(write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "warning"),
+    ("name", "content", "cause"),
     [
-        ("a.csv", "text,toxic\nbroken\nline,1\n", "line 2 has 1 of the header's 2 cells"),
-        ("a.csv", "id,type\n1,text\n2,image\n", "line 2 is read as the header"),
-        ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', "lines 2 to 3 look like rows"),
-        ("a.xlsx", workbook([["text"], ["a"]], [["text"], ["b"]]), "only the sheet 'Sheet' is read"),
-        ("a.dat", "id,comment\n1,a\n", "each line is one text"),
-        ("a.csv", "comment\nfine\ntext\nlast\n", "Rows above it that are left out: 2"),
-        ("a.xlsx", workbook([["comment"], ["text"], ["last"]]), "Rows above it that are left out: 1"),
-        ("a.csv", "a\nb\nc\nd\ncall, text, write\n", "Rows above it that are left out: 4"),
-        ("a.csv", "text\ncall, text, write\none, two, three\n", "line 2 is read as the header"),
-        ("a.csv", 'id,text\n1,"a\n2,b, c\n3,d"\n', "lines 2 to 4 look like rows"),
-        ("a.json", '{"text": "title", "data": [{"text": "a"}]}', "To read the rows in 'data'"),
+        ("a.csv", "id,type\n1,text\n2,image\n", "line 2 may be the header"),
+        ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', "line 2: a double quote joins the lines up to 3"),
+        ("a.dat", "id,comment\n1,a\n", "looks like a table"),
+        ("a.csv", "comment\nfine\ntext\nlast\n", "like the 2 above it"),
+        ("a.xlsx", workbook([["comment"], ["text"], ["last"]]), "like the 1 above it"),
+        ("a.csv", "a\nb\nc\nd\ncall, text, write\n", "like the 4 above it"),
+        ("a.csv", "text\ncall, text, write\none, two, three\n", "line 2 may be the header"),
+        ("a.csv", 'id,text\n1,"a\n2,b, c\n3,d"\n', "joins the lines up to 4"),
+        ("a.json", '{"text": "title", "data": [{"text": "a"}]}', "hold its rows in 'data'"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
-def test_a_guess_is_reported(name, content, warning, write, caplog):
+def test_what_can_be_read_in_two_ways_is_refused(name, content, cause, write):
     texts(write("clean.csv", "A title\n" + CSV))
     texts(write("prose.csv", 'id,text\n1,"Dear all\nwell, goodbye"\n'))
-    assert not caplog.text
-    texts(write(name, content))
-    assert warning in caplog.text
+    with pytest.raises(UserError, match=cause):
+        texts(write(name, content))
+
+
+def test_a_short_row_is_reported(write, caplog):
+    assert texts(write("a.csv", "text,toxic\nshort\nwhole,1\n")) == ["short", "whole"]
+    assert "line 2 has 1 of the header's 2 cells" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -319,7 +320,8 @@ def test_a_guess_is_reported(name, content, warning, write, caplog):
 )
 def test_the_limit_on_a_row(name, shape, write):
     fits = "x" * (MAX_ROW_CHARACTERS - 10)
-    assert texts(write(name, shape.format(fits))) == [fits]
+    assert [row.cells["text"] for row in read_rows(write(name, shape.format(fits)))] == [fits]
+    assert texts(write(name, shape.format(fits[:100_000]))) == [fits[:100_000]]
     with pytest.raises(UserError, match="at most 4,000,000 characters"):
         texts(write(name, shape.format(fits + "x" * 11)))
 

@@ -77,17 +77,17 @@ def test_zero_shot_is_scored_as_scikit_learn_does(server, baseline, tmp_path):
     test = labelled(a=1, b=1, c=1, d=1, e=0, f=0, g=0, h=0, i=0, j=0, unlabelled=None)
     result = baseline("zero-shot", test, "--json", "--output", tmp_path / "answers.jsonl")
     summary = json.loads(result.stdout)
-    truth, predicted = [1, 1, 1, 1, 0, 0, 0, 0, 0, 0], [1, 1, 0, 0, 0, 1, 0, 0, 0, 0]
+    truth, predicted = [1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 0, 1, 0, 0]
     weighted = precision_recall_fscore_support(truth, predicted, average="weighted")
     expected = dict(zip(("precision", "recall", "f1"), weighted, strict=False))
     expected["macro_f1"] = f1_score(truth, predicted, average="macro")
     assert summary["tasks"] == {"toxic": pytest.approx(expected)}
-    assert [summary[name] for name in ("rows", "unparsed", "refused", "unanswered")] == [10, 1, 1, 1]
+    assert [summary[name] for name in ("rows", "unparsed", "refused", "unanswered")] == [10, 1, 1, 2]
     assert "3 of 10 rows got no verdict" in result.stderr
     written = json.loads((tmp_path / "answers.jsonl").read_text().splitlines()[3])
     assert written == {"id": "4", "text": "<d>", "answer": "Hard to say", "label": None, "status": "unparsed"}
 
-    assert "10 rows, 1 unparsed, 1 refused, 1 unanswered" in baseline("zero-shot", test).stdout
+    assert "10 rows, 7 scored, 1 unparsed, 2 unanswered, 1 refused" in baseline("zero-shot", test).stdout
     assert len(server.requests) == 11
 
 

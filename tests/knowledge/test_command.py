@@ -45,7 +45,7 @@ def test_standard_output_holds_only_rows(command, flags, posts):
     assert "2 answers (22 prompt and 14 completion tokens)" in result.stderr
 
 
-def test_the_summary_counts_tokens_and_warns_of_lopsided_refusals(server, command, flags, jsonl, tmp_path):
+def test_the_summary_counts_tokens_and_refusals(server, command, flags, jsonl, tmp_path):
     server.respond = lambda request: (
         completion(None, "content_filter") if "!" in request.prompt else echo(request)
     )
@@ -62,7 +62,6 @@ def test_the_summary_counts_tokens_and_warns_of_lopsided_refusals(server, comman
         "missing_share": {"toxic": {"non_toxic": 0, "toxic": 0.75}},
     }
     assert "toxic: toxic 75.0% of 8, non_toxic 0.0% of 12" in result.stderr
-    assert "warning: Missing knowledge is lopsided" in result.stderr
     again = json.loads(command(*words, "--json").stdout)
     assert (again["asked"], again["cached"], again["prompt_tokens"]) == (0, 20, 0)
 

@@ -7,12 +7,13 @@ import sys
 
 import pytest
 
-from benchmarks.chat_server import completion, echo
 from rct_jax import UserError, fetch_knowledge
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.data.examples import read_examples
+from rct_jax.data.labels import encode_labels
 from rct_jax.knowledge import (
+    balance_missing,
     describe_source,
     estimate_knowledge,
     fill_missing,
@@ -182,7 +183,7 @@ def test_another_source_is_warned_of_once(settings, knowledge_config, caplog, ch
         (10, 10, 10, False),
     ],
 )
-def test_missing_knowledge_is_reported_per_label(caplog, size, harmless, toxic, lopsided):
+def test_missing_knowledge_is_reported_per_label_and_evened_out(size, harmless, toxic, lopsided):
     rows = [
         {"text": "a", "toxic": label, "knowledge": None if number < missing else "k"}
         for label, missing in enumerate((harmless, toxic))
@@ -190,17 +191,17 @@ def test_missing_knowledge_is_reported_per_label(caplog, size, harmless, toxic, 
     ]
     shares = report_missing(examples(*rows, {"text": "unlabelled"}, {"text": "", "toxic": 1}), [TOXIC])
     assert shares == {"toxic": {"non_toxic": harmless / size, "toxic": toxic / size}}
-    assert ["lopsided" in message for message in warnings(caplog)] == [True] * lopsided
-
-
-def test_python_too_warns_of_lopsided_refusals_and_of_what_the_cache_lacks(server, settings, caplog):
-    server.respond = lambda request: (
-        completion(None, "content_filter") if "!" in request.prompt else echo(request)
+    given = examples(*rows)
+    lacking = sum(
+        row.knowledge is None for row in balance_missing(given, [TOXIC], encode_labels(given, [TOXIC]))
     )
-    fetch_knowledge([{"text": f"{at}{'!' * (at < 6)}", "toxic": int(at < 8)} for at in range(20)], **settings)
+    assert lacking == (2 * max(harmless, toxic) if lopsided else harmless + toxic)
+
+
+def test_python_too_warns_of_what_the_cache_lacks(server, settings, caplog):
+    fetch_knowledge("old", **settings)
     fetch_knowledge("new", **{**settings, "base_url": None})
-    lopsided, lacking = warnings(caplog)
-    assert "75.0% of the rows whose toxic is 'toxic', against 0.0%" in lopsided
+    (lacking,) = warnings(caplog)
     assert "nothing for 1 of the rows" in lacking
 
 
@@ -215,11 +216,12 @@ def test_rows_in_memory_share_one_progress_count(knowledge_config, monkeypatch):
     assert totals == [70]
 
 
-def test_a_lopsided_target_is_found(caplog):
+def test_a_lopsided_target_is_evened_out():
     task = Task("target", ("Women", "Age", "Unseen"), "", "", multi_label=True)
     rows = [{"text": "a", "target": ["Women", "Age"]}, {"text": "a", "target": ["Age"], "knowledge": "k"}]
     assert report_missing(examples(*rows * 20), [task]) == {"target": {"Women": 1, "Age": 0.5}}
-    assert "whose target is 'Women'" in warnings(caplog)[0]
+    given = examples(*rows * 20)
+    assert not any(row.knowledge for row in balance_missing(given, [task], encode_labels(given, [task])))
 
 
 def test_importing_loads_neither_jax_nor_the_client():

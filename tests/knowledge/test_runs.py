@@ -96,7 +96,7 @@ def test_training_reports_the_missing_share_per_label(trained):
     lacking = [ANALYSES[row.text] is None for row in rows if row.cells["toxic"]]
     share = f"toxic {np.mean(lacking):.1%} of {len(lacking)}, non_toxic 0.0% of {len(rows) - len(lacking)}"
     assert share in trained.messages
-    assert "warning: Missing knowledge is lopsided" in trained.messages
+    assert "Knowledge is hidden in" in trained.messages
 
 
 def test_the_key_reaches_no_log_cache_or_run_folder(trained):
@@ -143,7 +143,8 @@ def test_predict_fills_only_on_request_and_with_the_runs_settings(
         result = command("predict", trained.run, "--text", known, "--text", NEW, *more)
         assert [row["used_knowledge"] for row in lines(result.stdout)] == used
         assert "change of source" not in result.stderr
-    [request] = server.requests
+    other, request = sorted(server.requests, key=lambda own: own.prompt == NEW)
+    assert other.prompt == known  # the cache has another server's answer
     assert (request.prompt, request.body["model"], request.body["max_tokens"]) == (NEW, "tiny", 99)
     assert KEY not in str(request.headers)
 

@@ -147,13 +147,11 @@ def test_a_lasting_fault_stops_at_once_and_keeps_what_is_done(server, settings, 
 
 
 def test_nothing_listening_stops_at_once(settings):
-    fetch_knowledge("a", **settings)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         closed = {**settings, "base_url": f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"}
-        with pytest.raises(UserError, match=r"Is a server listening there\? The answers so far are kept"):
+        with pytest.raises(UserError, match=r"Is a server listening there\?"):
             fetch_knowledge(["a", "b"], retries=10**6, **closed)
-        assert outcomes(fetch_knowledge("a", **closed)) == [("On a", "ok")]
 
 
 def test_a_server_that_never_answers_well_stops_the_run(server, settings):

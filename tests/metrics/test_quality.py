@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
+from rct_jax.data.fingerprint import also_in
 from rct_jax.errors import UserError
 from rct_jax.metrics.details import details_of
 from rct_jax.metrics.groups import error_rates, groups_of
@@ -100,7 +101,9 @@ def test_error_rates_by_group_and_scores_without_the_training_texts():
     targets = ["a, b", ["a"], "a", "b", [], None]
     rows = [Example(str(n), f"Text {n}", cells={"Target": target}) for n, target in enumerate(targets)]
     found = details_of(
-        binary([0, 0, 0, 1, 0, 1], [0.9, 0.1, 0.2, 0.1, 0.8, 0.9]), rows, [Example("t", " text 0")]
+        binary([0, 0, 0, 1, 0, 1], [0.9, 0.1, 0.2, 0.1, 0.8, 0.9]),
+        rows,
+        also_in(rows, [Example("t", " text 0")]),
     )
     counts = {
         name: [

@@ -82,7 +82,8 @@ def reference(rct, row):
 
 def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
     rct = read_model(RunFolder(tiny_run))
-    for record in (explained[0][0], explained[0][37]):
+    whole = [record for record in explained[0] if record["used_knowledge"] and not record["window"]]
+    for record in (whole[0], whole[-1]):
         text, knowledge, (ours, theirs), transport = reference(
             rct, Example("", record["text"], record["knowledge"])
         )

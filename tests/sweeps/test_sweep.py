@@ -14,11 +14,11 @@ from benchmarks.timing import compilations
 from rct_jax.cli.main import main
 from rct_jax.config import apply_overrides
 from rct_jax.sweeps.ledger import Ledger
-from rct_jax.sweeps.storage import open_journal
+from rct_jax.sweeps.storage import claim_lock, open_journal
 from rct_jax.training.trial import Trial
 from rct_jax.training.validation import Validator
 from tests import tiny
-from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
+from tests.runs import PATIENCE, assert_same_course, dev_scores, logged, running, saved_config, wait_until
 
 NUMBERS = {
     "train.learning_rate": {"low": 1e-4, "high": 1e-2, "log": True},
@@ -90,7 +90,7 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
     assert rct_jax.evaluate(out / "best") == json.loads((out / "best/test.json").read_text())
     assert sum(json.loads((out / "importance.json").read_text()).values()) == pytest.approx(1)
     result = rct_jax.train(out / "best.yaml", out=tmp_path / "run")
-    assert result.dev_f1 == pytest.approx(float(best["value"]))
+    assert result.dev_score == pytest.approx(float(best["value"]))
     assert_same_course(result.path, out / "trials" / best["number"], 0)
     assert all((out / name).read_bytes().startswith(b"\x89PNG") for name in ("history.png", "importance.png"))
 
@@ -107,7 +107,7 @@ def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
     quick_config, tmp_path, monkeypatch
 ):
     scores = iter([0.5] * 15 + [0.1] + [0.6] * 3)
-    monkeypatch.setattr(Validator, "dev", lambda self, params: {"toxic": {"f1": next(scores)}})
+    monkeypatch.setattr(Validator, "dev", lambda self, params: dev_scores(next(scores)))
     monkeypatch.delattr(Validator, "test")
     search(quick_config, {"train.seed": list(range(7))}, trials=7, out=tmp_path, prune=True)
     assert [(row["state"], row["steps"]) for row in table(tmp_path)[4:]] == [
@@ -212,7 +212,7 @@ def test_a_sweep_in_a_database_resumes_in_another_folder_of_its_name(quick_confi
 
 def test_a_trial_that_keeps_killing_workers_fails(tmp_path):
     for _ in range(4):
-        ledger = Ledger(open_journal(tmp_path), "sweep", 1, 1e-9)
+        ledger = Ledger(open_journal(tmp_path), "sweep", 1, 1e-9, claim_lock(None, tmp_path))
         if not ledger.trials():
             ledger.study.add_trial(optuna.trial.create_trial(state=optuna.trial.TrialState.WAITING))
         taken = ledger.take() or ledger.take()

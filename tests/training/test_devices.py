@@ -141,7 +141,7 @@ def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config
     with two_processes([*train, "--resume"], ["predict", out, *rows], scoring) as processes:
         printed = [process.communicate(timeout=PATIENCE)[0] for process in processes]
         assert [process.returncode for process in processes] == [0, 0]
-    assert "Best mean dev F1" in printed[0] and "F1" not in printed[1]
+    assert "Best mean dev" in printed[0] and "F1" not in printed[1]
     assert_same_course(out, quick_run)
     np.testing.assert_allclose(
         scores(map(json.loads, output.read_text().splitlines())), predicted(quick_run), atol=1e-5

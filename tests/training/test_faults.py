@@ -130,7 +130,7 @@ def test_a_full_disk_is_named_and_the_earlier_checkpoint_still_loads(run, quick_
         with pytest.raises(rct_jax.UserError, match=r"Cannot save step 28.*File too large"):
             folder.checkpoints.save(28, saved)
         with pytest.raises(rct_jax.UserError, match=r"Cannot write.*File too large"):
-            folder.write_weights(saved.arrays["params"])
+            folder.write_weights(saved.arrays["params"], {})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert folder.checkpoints.steps() == [18, 27]

@@ -10,7 +10,7 @@ import rct_jax
 from rct_jax.cli.main import main
 from rct_jax.training.validation import Validator
 from tests import tiny
-from tests.runs import logged, saved_config
+from tests.runs import dev_scores, logged, saved_config
 
 FIRST_RECIPE = {"train.multi_label_loss": "mean", "train.prior_bias": False, "train.head_learning_rate": None}
 
@@ -47,18 +47,24 @@ def scripted(monkeypatch):
         "macro_f1": [0, 1, 0, 0],
         "auroc": [0, 0, 1, 0],
         "loss": [2, 3, 4, 1],
+        "average_precision": [1, 1, 0, 1],  # a tie goes to the lower loss
     }
     records = iter([dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)])
     monkeypatch.setattr(
         Validator,
         "dev",
-        lambda *_: {"toxic": next(records), "other": {**dict.fromkeys(table, 0), "auroc": None}},
+        lambda *_: dev_scores(toxic=next(records), other={**dict.fromkeys(table, 0), "auroc": None}),
     )
 
 
 @pytest.mark.parametrize(
     ("criterion", "step", "score", "f1"),
-    [("macro_f1", 2, 0.5, 0.1), ("auroc", 3, 1, 0.15), ("loss", 4, 0.5, 0.2)],
+    [
+        ("macro_f1", 2, 0.5, 0.1),
+        ("auroc", 3, 1, 0.15),
+        ("loss", 4, 0.5, 0.2),
+        ("average_precision", 4, 0.5, 0.2),
+    ],
 )
 def test_the_criterion_chooses_the_checkpoint(scripted, quick_config, tmp_path, criterion, step, score, f1):
     settings = {"train.select_by": criterion, "train.max_steps": 4, "train.evaluate_every": 1}
@@ -103,7 +109,7 @@ def test_lacking_classes_and_labels_that_are_never_predicted_are_named(quick_con
     )
     assert "Every training row has the same toxic (non_toxic)" in caplog.text
     assert "No training row has the toxic_type hate" in caplog.text
-    assert "The model never predicts these labels of the dev rows: toxic in the task toxic;" in caplog.text
+    assert "The model never predicts these labels of the dev rows: toxic (task toxic);" in caplog.text
 
 
 def test_weights_are_given_as_flags(quick_config, tmp_path, capsys):

@@ -53,7 +53,7 @@ def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
         as_pytorch(k, v) for k, v in params.items() if k.startswith(("encoder.embeddings", "encoder.layers"))
     ]
     bert.load_state_dict({name.removeprefix("encoder."): torch.tensor(value) for name, value in own})
-    texts = ["You see the ZEBRA", "then your zebras", "you " * 60]
+    texts = ["You see the ZEBRA", "then your zebras", "you " * 38]
     # As many rows as the test split, whose programs are compiled anyway.
     predictions = rct_jax.Detector.load(run).predict(texts + [row["text"] for row in sample_rows("test")][3:])
     for text, prediction in zip(texts, predictions, strict=False):

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pandas
 import pytest
+from sklearn.metrics import f1_score
 
 import rct_jax
 from rct_jax.data.corpora import SAMPLE_FOLDER
@@ -15,7 +16,7 @@ from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.training.validation import Validator
 from tests import tiny
-from tests.runs import assert_same_course, logged
+from tests.runs import assert_same_course, dev_scores, logged
 
 
 def test_the_loss_falls_and_the_model_fits_its_rows(quick_config, tmp_path):
@@ -23,7 +24,9 @@ def test_the_loss_falls_and_the_model_fits_its_rows(quick_config, tmp_path):
     rct_jax.train(quick_config, out=tmp_path, settings=settings)
     losses = logged(tmp_path)
     assert np.mean(losses[-9:]) < 0.7 * np.mean(losses[:9])
-    assert rct_jax.evaluate(tmp_path, tiny.sample_rows())["tasks"]["toxic"]["f1"] > 0.85
+    predictions = rct_jax.Detector.load(tmp_path).predict(rows := tiny.sample_rows())
+    flagged = [own["tasks"]["toxic"]["label"] == "toxic" for own in predictions]
+    assert f1_score([row["toxic"] for row in rows], flagged, average="weighted") > 0.85
 
 
 def test_a_run_logs_the_marginal_error_and_evaluates_to_its_test_score(tiny_run):
@@ -78,7 +81,7 @@ def test_training_stops_early_and_keeps_the_best_weights(quick_config, tmp_path,
 
     def scripted(self, params):
         seen.append(np.array(params["heads.bias"]))
-        return {"toxic": {"f1": next(scores)}}
+        return dev_scores(next(scores))
 
     monkeypatch.setattr(Validator, "dev", scripted)
     result = rct_jax.train(

@@ -27,7 +27,9 @@ STARTER = replace(
     groups=(*SAMPLE.groups, "racial and ethnic groups", "LGBTQ+ people"),
 )
 """The sample, with everyday.jsonl among its training rows. Stored runs need the sample itself unchanged."""
-BUILT_IN = (SAMPLE, STARTER)
+STARTER_EXPLAINED = replace(STARTER, name="starter_explained")
+"""The same, with knowledge for the everyday rows too."""
+BUILT_IN = (SAMPLE, STARTER, STARTER_EXPLAINED)
 _PUBLISHED = (TOXICN, HATEXPLAIN, TOXIGEN, HATEXPLAIN_EXPLAINED, LATENT_HATRED)
 CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, *_PUBLISHED)}
 

@@ -38,7 +38,7 @@ def read(path: Path) -> Iterator[Row]:
 
 
 def _read_whole(path: Path) -> Iterator[Row]:
-    logger.warning("%s has no splits, and includes the official test rows. All of it is read.", path)
+    logger.info("%s has no splits, and includes the official test rows. All of it is read.", path)
     return read(path)
 
 

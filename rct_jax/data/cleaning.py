@@ -1,0 +1,140 @@
+"""A text as a person sees it, in the form in which a vocabulary loses least of it."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from jaxtyping import Int
+from tokenizers import Tokenizer
+
+from rct_jax.data.folding import Folding, script_of
+
+_ODD_SPACE = re.compile(r"[^\S \t\n\r]")
+_WORD = re.compile(r"\S+")
+_INVISIBLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]--\s]"
+_JOINS = r"[\p{Emoji}\p{Arabic}\p{Syriac}\p{Mongolian}\u0900-\u0dff\u1000-\u109f\u1780-\u17ff]"
+_HIDDEN = regex.compile(
+    rf"(?V1)(?:{_JOINS}[\u200c\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]+)(*SKIP)(*FAIL)|{_INVISIBLE}+"
+)
+"""Joiners that shape an emoji, or a word of Persian or Hindi, are seen by their effect."""
+_GRAPHEME = regex.compile(r"\X")
+_SYMBOL = "©®‼⁉™ℹ〰〽㊗㊙\u2190-\u2bff\U0001f000-\U0001faff"
+_SYMBOLS = re.compile(f"[{_SYMBOL}][{_SYMBOL}\ufe0f\u200d\U000e0020-\U000e007f]*")
+_HAN = re.compile("[\u3400-\u9fff]")
+_REMEMBERED, _WORD_TOKENS = 2**14, 4
+
+Places = Int[np.ndarray, "*shape"]
+
+
+class Cleaned(NamedTuple):
+    text: str
+    changes: tuple[tuple[int, int], ...] = ()
+    """Where each changed word begins and ends: here, and in the given text."""
+
+    def given(self, places: Places) -> Places:
+        """These places as places in the given text."""
+        if not self.changes:
+            return places
+        here, there = np.array([(0, 0), *self.changes]).T
+        return np.interp(places, here, there).round().astype(int) + np.maximum(places - here[-1], 0)
+
+
+class Cleaner:
+    def __init__(self, tokenizer: Tokenizer, unknown_id: int | None, names_emoji: bool = False) -> None:
+        """It takes the tokenizer over: that then neither pads nor cuts, and `[SEP]` in a text is text."""
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        self._tokenizer, self._unknown = tokenizer, unknown_id
+        self._names_emoji = names_emoji and unknown_id is not None
+        self._ids = lru_cache(_REMEMBERED)(partial(_ids, tokenizer))
+        self._stays = lru_cache(_REMEMBERED)(self._is_plain)
+        # SentencePiece holds its special tokens as ordinary pieces too.
+        added = tokenizer.get_added_tokens_decoder().items()
+        leaks = [
+            re.escape(own.content) for at, own in added if own.special and self._ids(own.content)[-1:] == [at]
+        ]
+        self._special = re.compile("|".join(leaks), re.IGNORECASE) if leaks else None
+        self._unusual = re.compile("|".join([r"[^\t\n\r -~]", *leaks]), re.IGNORECASE if leaks else 0)
+
+    def __call__(self, text: str) -> Cleaned:
+        return Cleaned(text) if all(map(self._stays, set(self._unusual.findall(text)))) else self._clean(text)
+
+    def _is_plain(self, found: str) -> bool:
+        """Whether a character stays as it is in any text, as a curly quote does. Most texts have no other."""
+        probe = f"a{found}a"
+        return script_of(found[0]) in ("LATIN", "COMMON", "HAN") and self._clean(probe).text == probe
+
+    def _clean(self, text: str) -> Cleaned:
+        # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
+        text = _ODD_SPACE.sub(" ", text.encode("utf-8", "replace").decode())
+        fold, spaced = Folding(_HIDDEN.sub("", text)), " " in text.strip()
+        language, changes, growth = "zh" if _HAN.search(text) else "en", [], 0
+
+        def cleaned(match: re.Match[str]) -> str:
+            nonlocal growth
+            word, (start, end) = match[0], match.span()
+            if self._unusual.search(word):
+                word = self._as_text(self._apart(self._visible(word, fold, spaced), language))
+            if len(word) != end - start:
+                changes.extend([(start + growth, start), (start + growth + len(word), end)])
+                growth += len(word) - (end - start)
+            return word
+
+        return Cleaned(_WORD.sub(cleaned, text), tuple(changes))
+
+    def _visible(self, word: str, fold: Callable[[str], str], spaced: bool) -> str:
+        """Invisible characters may break a word up, or stand for spaces. The fewer tokens tell which."""
+        parts = list(filter(None, _HIDDEN.split(word)))
+        joined = fold("".join(parts))
+        if len(parts) < 2 or _HAN.search(joined) or (spaced and "".join(parts) == word.replace("\xad", "")):
+            return joined
+        apart = fold(" ".join(parts))
+        whole, split = (_ids(self._tokenizer, f" {own}") for own in (joined, apart))
+        if whole.count(self._unknown) > split.count(self._unknown):  # type: ignore[arg-type]
+            return apart
+        # Words that run together can also take a token or two fewer, but then more than one word does.
+        one_word = len(whole) <= _WORD_TOKENS and (spaced or len(parts) == 2)
+        return (
+            joined
+            if (len(whole) < len(split) + spaced if one_word else 3 * len(whole) <= 2 * len(split))
+            else apart
+        )
+
+    def _apart(self, word: str, language: str) -> str:
+        """To WordPiece, a word and an unknown character that touches it are one unknown token."""
+        if self._names_emoji:
+            word = _SYMBOLS.sub(lambda match: self._named(match[0], language), word)
+        if not any(map(self._erases, set(word))):
+            return word
+        parts = [("".join(part), erases) for erases, part in groupby(_GRAPHEME.findall(word), self._erases)]
+        at_risk = any(letter.isalnum() for part, erases in parts if not erases for letter in part)
+        return " ".join(part for part, _ in parts) if at_risk else word
+
+    def _erases(self, characters: str) -> bool:
+        return not characters.isascii() and self._ids(f"a{characters}a") == [self._unknown]
+
+    def _named(self, symbols: str, language: str) -> str:
+        for kept in (symbols, f" {symbols} "):
+            if self._unknown not in _ids(self._tokenizer, f"a{kept}a"):
+                return kept
+        import emoji
+
+        return f" {emoji.demojize(symbols, (' ', ' '), language).replace('_', ' ')} "
+
+    def _as_text(self, word: str) -> str:
+        """With a space inside whatever the tokenizer would take for a special token."""
+        if self._special is None:
+            return word
+        normalizer = self._tokenizer.normalizer
+        read = normalizer.normalize_str(word) if normalizer else word
+        broken, count = self._special.subn(lambda match: f"{match[0][0]} {match[0][1:]}", read)
+        return broken if count else word
+
+
+def _ids(tokenizer: Tokenizer, text: str) -> list[int]:
+    return tokenizer.encode(text, add_special_tokens=False).ids

@@ -1,0 +1,111 @@
+"""Letters in disguise, as the plain letters that a person takes them for."""
+
+import re
+import unicodedata
+from collections import Counter
+from functools import cache
+
+import regex
+
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+# NFKC would also rewrite what ordinary texts hold, and vocabularies know: ½, ™, an ellipsis, Thai's vowel am.
+_ORDINARY = r"\xa1-\xff\p{No}[\p{Extended_Pictographic}--\u24c2][\p{Dt=Compat}--\p{Latin}]"
+_CJK_PUNCTUATION = r"[[\ufe10-\ufe6f\uff01-\uff65]--[\p{L}\p{N}]]"
+_STYLED = {
+    False: regex.compile(rf"(?V1)[^{_ORDINARY}]+"),
+    True: regex.compile(rf"(?V1)[^{_ORDINARY}{_CJK_PUNCTUATION}]+"),
+}
+"""By whether the text is Chinese, Japanese or Korean, whose punctuation is full-width by right."""
+_FRAMED = re.compile(
+    r"(?:^LATIN .*SMALL CAPITAL|(?:SQUARED|CIRCLED|PARENTHESIZED) LATIN \w+ LETTER) ([A-Z])$"
+)
+_DECORATION = regex.compile(r"(?<=[\p{Latin} -~])(?:\p{M}{3,}|[\u0305\u0332-\u0338\u20d0-\u20e2]\p{M}*)")
+"""Strokes through letters, and heaps of accents."""
+_WORD = regex.compile(r"[\p{Cased_Letter}\p{Lisu}]+")
+_IPA = range(0x250, 0x2B0)
+_EVERYDAY = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
+"""The alphabets whose own words can be disguised with Latin letters."""
+
+
+@cache
+def script_of(letter: str) -> str:
+    """Its name in Unicode, such as CYRILLIC. Phonetic letters are set apart, as they pass for Latin."""
+    from confusable_homoglyphs.categories import alias
+
+    return "IPA" if ord(letter) in _IPA else alias(letter)
+
+
+@cache
+def _unframed(character: str) -> str:
+    """Small capitals and letters on dark tiles, which NFKC leaves alone."""
+    named = _FRAMED.search(unicodedata.name(character, ""))
+    return named[1].lower() if named else character
+
+
+def _confusables(letter: str) -> list[str]:
+    from confusable_homoglyphs.confusables import confusables_data
+
+    return [entry["c"] for entry in confusables_data.get(letter, ()) if len(entry["c"]) == 1]
+
+
+@cache
+def _twin(letter: str) -> str | None:
+    """The ASCII letter that it cannot be told from."""
+    found = next((own for own in _confusables(letter) if own.isascii() and own.isalpha()), None)
+    return "I" if found == "l" and letter.isupper() else found
+
+
+@cache
+def _in_script(letter: str, script: str) -> str | None:
+    """The letter of that script which looks like it."""
+    if script_of(letter) == script:
+        return letter
+    if script == "LATIN":  # a small letter is often a small copy of its capital
+        copy = "" if letter in "μη" else _twin(letter.upper()[0]) or ""
+        return _twin(letter) or copy.lower() or None
+    alike = (own for own in map(chr, _EVERYDAY.get(script, ())) if _twin(own) == letter)
+    return next(alike, None)
+
+
+class Folding:
+    """It folds the words of one text, which tells what script they are meant in."""
+
+    def __init__(self, text: str) -> None:
+        self._styled = _STYLED[_CJK.search(text) is not None]
+        kinds = Counter(map(_kind, _WORD.findall(self._unstyled(text))))
+        self._mixed, self._latin = kinds["mixed"], kinds["latin"] + kinds["mixed"]
+        self._foreign, self._mostly_foreign = kinds["foreign"], kinds["foreign"] > kinds["latin"]
+
+    def __call__(self, words: str) -> str:
+        words = self._unstyled(words)
+        return _WORD.sub(self._one_script, words) if self._latin else words
+
+    def _unstyled(self, text: str) -> str:
+        if not unicodedata.is_normalized("NFKC", text):
+            text = self._styled.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+        return "".join(map(_unframed, _DECORATION.sub("", text)))
+
+    def _one_script(self, match: regex.Match[str]) -> str:
+        word, kind = match[0], _kind(match[0])
+        # A Greek letter may stand alone in an English text, and a Russian word may be all twins.
+        if kind == "twins" and not self._foreign and (self._mixed or len(word) > 2):
+            return "".join(_twin(letter) or letter for letter in word)
+        if kind != "mixed":
+            return word
+        others = [script for script in map(script_of, word) if script != "LATIN"]
+        for script in [others[0], "LATIN"] if self._mostly_foreign else ["LATIN", *others[1:2]]:
+            letters = [_in_script(letter, script) for letter in word]
+            if all(letters):
+                return "".join(filter(None, letters))
+        mostly_latin = len(word) > 2 * len(others)
+        return "".join(_in_script(own, "LATIN") or own for own in word) if mostly_latin else word
+
+
+def _kind(word: str) -> str:
+    """latin, mixed, foreign, or twins: foreign letters that each look like a Latin one."""
+    others = (
+        [] if word.isascii() else [letter for letter in word if script_of(letter) not in ("LATIN", "COMMON")]
+    )
+    if len(others) < len(word):
+        return "mixed" if any(_in_script(letter, "LATIN") for letter in others) or others[1:] else "latin"
+    return "twins" if all(map(_twin, others)) else "foreign"

@@ -1,0 +1,76 @@
+"""Which texts a vocabulary can read: it must have words in their script, and not only its letters."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache, cached_property
+
+from tokenizers import Tokenizer
+
+from rct_jax.data.folding import script_of
+
+_SYLLABIC = ("HAN", "HANGUL")
+"""One of their characters says about as much as three letters, and counts as a word."""
+_LETTERS = 3
+_WORDS, _CHARACTERS, _SHARE = 120, 1000, 0.05
+"""A vocabulary reads a script of which it has so many words or characters, or this share of its entries.
+
+English ones have up to 117 Cyrillic words and 494 Han characters. Multilingual BERT has 125 Thai words.
+"""
+_TRAINED_SHARE = 0.1
+_PHRASE = 12
+"""Letters. Fewer are mostly a name or a quoted word."""
+
+
+@cache
+def _script(character: str) -> str | None:
+    """None for all but letters and their vowel signs. Japanese is mostly read by its Han characters."""
+    script = script_of(character)
+    if script in ("COMMON", "INHERITED", "Unknown"):
+        return None
+    return {"HIRAGANA": "HAN", "KATAKANA": "HAN", "IPA": "LATIN"}.get(script, script)
+
+
+def _letters(text: str) -> Counter[str]:
+    counts = Counter(filter(None, map(_script, text)))
+    return Counter(
+        {script: count * (_LETTERS if script in _SYLLABIC else 1) for script, count in counts.items()}
+    )
+
+
+def main_scripts(texts: Sequence[str]) -> tuple[str, ...]:
+    """Those in which a good share of these texts is written."""
+    mains = Counter(own for text in texts if not text.isascii() for own, _ in _letters(text).most_common(1))
+    return tuple(sorted(own for own, count in mains.items() if count >= _TRAINED_SHARE * len(texts)))
+
+
+class Scripts:
+    def __init__(self, tokenizer: Tokenizer, learned: Collection[str] = ()) -> None:
+        """A model also reads the scripts that it has `learned` from its training texts."""
+        self._tokenizer, self._known = tokenizer, {"LATIN", *learned}
+
+    def unread(self, text: str) -> tuple[str | None, bool]:
+        """A script that it cannot read, if the text has a phrase in one, and whether that is most of it."""
+        if text.isascii() or self._known.issuperset(filter(None, map(_script, set(text)))):
+            return None, False
+        letters = _letters(text)
+        lacking = [
+            own for own, _ in letters.most_common() if own not in self._known and own not in self._read
+        ]
+        unread = sum(letters[own] for own in lacking)
+        mostly = 2 * unread > letters.total()
+        return lacking[0].title() if mostly or unread >= _PHRASE else None, mostly
+
+    @cached_property
+    def _read(self) -> set[str]:
+        size = self._tokenizer.get_vocab_size()
+        entries = (
+            own for own in self._tokenizer.decode_batch([[at] for at in range(size)]) if not own.isascii()
+        )
+        words = Counter(
+            script for own in entries for script, count in _letters(own).items() if count >= _LETTERS
+        )
+        return {
+            script
+            for script, count in words.items()
+            if count >= min(_CHARACTERS if script in _SYLLABIC else _WORDS, _SHARE * size)
+        }

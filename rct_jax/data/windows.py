@@ -1,0 +1,170 @@
+"""A text as the sequences of tokens that a model reads: itself if it is short, and else windows of it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from jaxtyping import Bool
+from tokenizers import Tokenizer
+
+from rct_jax.data.cleaning import Cleaned, Cleaner
+from rct_jax.data.scripts import Scripts
+from rct_jax.io.cells import is_blank
+
+Item = TypeVar("Item")
+EMPTY = "the text is empty"
+_OVERLAP = 32
+"""Tokens. A passage no longer than this lies whole in some window."""
+_LONGEST_WORD, _SHORTEST_PIECE, _SHORTEST_SENTENCE = 8, 12, 3
+_SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]]*+(?=\s|[A-Z])|[。！？؟।\n]+""")
+_AT_ONCE = 2**18
+"""Characters. The tokenizer's records take a hundred times the room of the text."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a model's training texts were like. The defaults stand in where that is not known."""
+
+    tokens: int = 64
+    """Nearly all were no longer. An insult may drown in a longer text, so its sentences are read too."""
+    scripts: tuple[str, ...] = ()
+    """Those in which many of them were written."""
+    sure: float = 0.95
+    """The score from which one sentence speaks for its text."""
+
+
+class Cut(NamedTuple):
+    """One window."""
+
+    places: tuple[slice, ...]
+    """Of its tokens, among those of the whole text in its template."""
+    start: int
+    end: int
+    """Its characters in the given text."""
+    is_sentence: bool
+
+    def of(self, tokens: list[Item]) -> list[Item]:
+        return [token for part in self.places for token in tokens[part]]
+
+
+class Read(NamedTuple):
+    text: str
+    """As it was tokenised."""
+    ids: list[int]
+    cuts: Sequence[Cut] = ()
+    """Empty for a text that is read as one."""
+    unscored: str | None = None
+    """Why the model gets none of it."""
+    doubt: str | None = None
+    """Why it cannot be called harmless, though the rest of it may show that it is not."""
+
+
+class Reader:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        unknown_id: int | None,
+        length: int,
+        coverage: Coverage,
+        template: str = "{text}",
+        lowercase: bool | None = False,
+        names_emoji: bool = False,
+    ) -> None:
+        """A window and its template have up to `length` tokens. `lowercase` None goes by the vocabulary."""
+        self._tokenizer, self._unknown, self.coverage = tokenizer, unknown_id, coverage
+        self._cleaner = Cleaner(tokenizer, unknown_id, names_emoji)
+        self._scripts = Scripts(tokenizer, coverage.scripts)
+        upper, lower = self.encode(["A", "a"])
+        self.lowercase = unknown_id in upper and unknown_id not in lower if lowercase is None else lowercase
+        self._before, self._after = (self.clean(part).text for part in template.split("{text}"))
+        self.opening, self.closing = map(len, self.encode([self._before, self._after]))
+        self.room = length - self.opening - self.closing
+        """The tokens of a text that fit a window."""
+
+    def clean(self, text: str) -> Cleaned:
+        cleaned = self._cleaner(text)
+        return cleaned._replace(text=cleaned.text.lower()) if self.lowercase else cleaned
+
+    def wrapped(self, clean: str) -> str:
+        return self._before + clean + self._after
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Of texts that are clean."""
+        ends = np.flatnonzero(np.diff(np.cumsum(list(map(len, texts)), dtype=int) // _AT_ONCE)) + 1
+        return [
+            encoding.ids
+            for start, end in pairwise([0, *ends, len(texts)])
+            for encoding in self._tokenizer.encode_batch_fast(
+                list(texts[start:end]), add_special_tokens=False
+            )
+        ]
+
+    def __call__(self, texts: Sequence[str]) -> Iterator[Read]:
+        cleaned = list(map(self.clean, texts))
+        wrapped = [self.wrapped(own.text) for own in cleaned]
+        for own, text, ids in zip(cleaned, wrapped, self.encode(wrapped), strict=True):
+            inner, (script, mostly) = (
+                ids[self.opening : len(ids) - self.closing],
+                self._scripts.unread(own.text),
+            )
+            doubt = script and f"the model cannot read the {script} script"
+            if mostly or is_blank(own.text):
+                yield Read(text, [], unscored=doubt or EMPTY)
+            elif all(token == self._unknown for token in inner):
+                yield Read(text, [], unscored="the model knows none of its characters")
+            else:
+                short = len(inner) <= min(self.room, self.coverage.tokens)
+                yield Read(text, ids, () if short else self._cuts(text, own), doubt=doubt)
+
+    def _cuts(self, text: str, cleaned: Cleaned) -> list[Cut]:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        first, last = self.opening, len(encoding) - self.closing
+        starts, ends = np.array(encoding.offsets).T - len(self._before)
+        begins_word = np.diff(np.array(encoding.word_ids, float), prepend=-1, append=-1) != 0
+        whole = list(_overlapping(first, last, self.room, begins_word))
+        sentences: list[tuple[int, int]] = []
+        if self.coverage.tokens < self.room:
+            marks = [match.end() for match in _SENTENCE_END.finditer(cleaned.text)]
+            piece = min(self.room, max(_SHORTEST_PIECE, self.coverage.tokens // 2))
+            for start, end in _sentences(np.searchsorted(ends, marks, "right").tolist(), first, last):
+                fits = end - start <= max(self.coverage.tokens, piece)
+                sentences += [(start, end)] if fits else _overlapping(start, end, piece, begins_word)
+        ranges = list(dict.fromkeys(whole + sentences))
+        spans = cleaned.given(
+            np.array([(max(starts[a], 0), min(ends[b - 1], len(cleaned.text))) for a, b in ranges])
+        )
+        return [
+            Cut((slice(first), slice(start, end), slice(last, None)), span[0], span[1], index >= len(whole))
+            for index, ((start, end), span) in enumerate(zip(ranges, spans.tolist(), strict=True))
+        ] * (len(ranges) > 1)
+
+
+def _sentences(ends: list[int], first: int, last: int) -> Iterator[tuple[int, int]]:
+    """A fragment, such as the number of a list's item, joins what follows it."""
+    for end in ends:
+        if first + _SHORTEST_SENTENCE <= end < last:
+            yield first, end
+            first = end
+    yield first, last
+
+
+def _overlapping(
+    first: int, last: int, size: int, begins_word: Bool[np.ndarray, " tokens"]
+) -> Iterator[tuple[int, int]]:
+    """Windows of up to `size` tokens that cover these, and cut no word of an ordinary length."""
+    reach, overlap = min(_LONGEST_WORD, size // 4), min(_OVERLAP, size // 2)
+
+    def at_word(place: int, step: int) -> int:
+        return next((own for own in range(place, place + step * reach, step) if begins_word[own]), place)
+
+    start = first
+    while last - start > size:
+        end = at_word(start + size, -1)
+        yield start, end
+        start = at_word(end - overlap, -1)
+        if last - start < size:  # the last is as long as the others
+            start = min(start, at_word(last - size, 1))
+    yield start, last

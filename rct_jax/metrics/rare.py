@@ -1,0 +1,59 @@
+"""Thresholds for rare labels, which at 0.5 may never be predicted."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scores import THRESHOLD
+from rct_jax.schema import Labels, Task, label_slices
+
+_RARE = 0.1
+"""For a commoner label, a threshold from a few hundred rows adds more noise than it gains."""
+_LEAST = 1e-7
+
+
+def rare_labels(tasks: tuple[Task, ...], train: Labels) -> dict[tuple[str, str], float]:
+    """By task and label, their shares of the training rows."""
+    shares = {}
+    for task, part, known in zip(tasks, label_slices(tasks), train.known.T, strict=True):
+        for label, column in zip(task.labels, train.values[known, part].T, strict=True):
+            share = np.nansum(column) / max(1, np.isfinite(column).sum())
+            # Of many classes each is rare, and none is crowded out.
+            if 0 < share <= (_RARE if task.multi_label else 2 * _RARE / len(task.labels)):
+                shares[task.name, label] = float(share)
+    return shares
+
+
+def fit_thresholds(dev: Scored, shares: Mapping[tuple[str, str], float]) -> dict[str, float]:
+    """By TASK.LABEL."""
+    return {
+        f"{task}.{label}": _threshold(*column, share)
+        for (task, label), share in shares.items()
+        if (own := dev.by_task.get(task)) and len((column := own.column(own.task.labels.index(label)))[0]) > 1
+    }
+
+
+def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " rows"], share: float) -> float:
+    """The mean of two steady estimates, since the best F1 on a handful of positives is mostly luck.
+
+    One flags the label's share of the rows. The other has the best expected F1 under Platt's calibration.
+    """
+    from scipy.special import expit, logit
+    from sklearn.linear_model import LogisticRegression
+
+    order = np.argsort(-scores)
+    truth, odds = truth[order], logit(np.clip(scores[order], _LEAST, 1 - _LEAST))
+    if np.ptp(odds) < 1e-6:
+        return THRESHOLD
+    estimates = [np.quantile(odds, 1 - share)]
+    if 0 < truth.sum() < len(truth):
+        scaled = ((odds - odds.mean()) / odds.std())[:, None]
+        chances = LogisticRegression(C=10).fit(scaled, truth).predict_proba(scaled)[:, 1]
+        last = np.argmax(np.cumsum(chances) / (np.arange(1, len(odds) + 1) + chances.sum()))
+        if chances[0] > chances[-1]:
+            estimates.append(odds[last : last + 2].mean())
+        if odds[truth].min() > odds[~truth].max():  # these rows are parted without a mistake
+            estimates = [(odds[truth].min() + odds[~truth].max()) / 2]
+    return float(expit(np.mean(estimates)))

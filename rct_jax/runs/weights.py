@@ -1,0 +1,55 @@
+"""model.safetensors: a run's weights, with their checksum and the thresholds that training fitted to them."""
+
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save_file
+
+from rct_jax.errors import UserError
+from rct_jax.io.atomic import atomic_path
+from rct_jax.nn.params import Params
+
+Fitted = dict[str, float]
+"""Thresholds by TASK.LABEL."""
+
+
+def checksum(params: Params) -> str:
+    total = 0
+    for name in sorted(params):
+        total = zlib.crc32(np.ascontiguousarray(params[name]).data, total)
+    return f"{total:08x}"
+
+
+def write_weights(path: Path, params: Params, fitted: Fitted) -> None:
+    with atomic_path(path) as draft:
+        mode = draft.stat().st_mode
+        arrays = {name: np.ascontiguousarray(value) for name, value in params.items()}
+        try:
+            save_file(arrays, draft, {"crc32": checksum(arrays), "thresholds": json.dumps(fitted)})
+        except SafetensorError as error:
+            raise UserError(f"Cannot write {path}: {error}") from None
+        draft.chmod(mode)
+
+
+def read_header(path: Path) -> tuple[str | None, Fitted]:
+    """The checksum, which a file that another program wrote lacks, and the thresholds."""
+    try:
+        with safe_open(path, "numpy") as file:
+            stored = file.metadata() or {}
+        return stored.get("crc32"), dict(json.loads(stored.get("thresholds", "{}")))
+    except (SafetensorError, ValueError, TypeError) as error:
+        raise UserError(f"{path} is damaged: {error}") from None
+
+
+def read_weights(path: Path) -> Params:
+    stored, _ = read_header(path)
+    try:
+        params = load_file(path)
+    except SafetensorError as error:
+        raise UserError(f"{path} is damaged: {error}") from None
+    if stored not in (None, checksum(params)):
+        raise UserError(f"{path} is damaged: its weights do not match their checksum.")
+    return params
