@@ -8,8 +8,11 @@ demo: .venv/.package
 	$(BIN)/rct-jax train --config demo --out $(RUN)
 	$(BIN)/rct-jax predict $(RUN) \
 		--text "Thanks for the recipe, it turned out lovely." \
+		--knowledge "The writer is grateful, and reports that the dish went well." \
 		--text "Only an idiot would write something this stupid." \
-		--text "People her age should leave the real work to others."
+		--knowledge "The writer belittles the intelligence of whoever wrote a post." \
+		--text "People her age should leave the real work to others." \
+		--knowledge "The writer dismisses a woman's ability to work because of her age."
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -231,7 +231,9 @@ def report(scored: Scored, published: bool = False) -> dict[str, Any]:
     if published and trained:
         whole = replace(scored, trained_on=None)
         result["published"] = {"rows": whole.count, "tasks": whole.summary()}
-    if used := {task.name: dict(task.thresholds) for task in scored.tasks if task.thresholds}:
+    if used := {
+        name: dict(own.task.thresholds) for name, own in scored.by_task.items() if own.task.thresholds
+    }:
         result["thresholds"] = used
     return result
 

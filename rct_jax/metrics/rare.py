@@ -1,12 +1,14 @@
 """Thresholds for rare labels, which at 0.5 may never be predicted."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Bool, Float
 
 from rct_jax.metrics.scored import Scored
-from rct_jax.metrics.scores import THRESHOLD
+from rct_jax.metrics.scored_task import ScoredTask
+from rct_jax.metrics.scores import THRESHOLD, by_label
 from rct_jax.schema import Labels, Task, label_slices
 
 _RARE = 0.1
@@ -27,12 +29,22 @@ def rare_labels(tasks: tuple[Task, ...], train: Labels) -> dict[tuple[str, str],
 
 
 def fit_thresholds(dev: Scored, shares: Mapping[tuple[str, str], float]) -> dict[str, float]:
-    """By TASK.LABEL."""
-    return {
-        f"{task}.{label}": _threshold(*column, share)
-        for (task, label), share in shares.items()
-        if (own := dev.by_task.get(task)) and len((column := own.column(own.task.labels.index(label)))[0]) > 1
-    }
+    """By TASK.LABEL. Among many labels, a threshold is only lowered, and only where the dev rows gain."""
+    fitted = {}
+    for (task, label), share in shares.items():
+        if (own := dev.by_task.get(task)) is None:
+            continue
+        index = own.task.labels.index(label)
+        threshold = _threshold(*own.column(index), share)
+        trial = replace(own, task=replace(own.task, thresholds=((label, threshold),)))
+        gains = threshold < THRESHOLD and _f1(trial, index) > _f1(own, index)
+        if gains or own.positive is not None:
+            fitted[f"{task}.{label}"] = threshold
+    return fitted
+
+
+def _f1(own: ScoredTask, index: int) -> float:
+    return float(by_label(own.outcomes.sum(0))["f1"][index])
 
 
 def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " rows"], share: float) -> float:
@@ -45,7 +57,7 @@ def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " row
 
     order = np.argsort(-scores)
     truth, odds = truth[order], logit(np.clip(scores[order], _LEAST, 1 - _LEAST))
-    if np.ptp(odds) < 1e-6:
+    if not len(odds) or np.ptp(odds) < 1e-6:
         return THRESHOLD
     estimates = [np.quantile(odds, 1 - share)]
     if 0 < truth.sum() < len(truth):

@@ -62,3 +62,16 @@ def test_an_unknown_label_counts_for_nothing_and_is_stored_so(tmp_path):
     own.write(tmp_path / "scores.json")
     for summary in (own.summary()["target"], Scored.read(tmp_path / "scores.json").summary()["target"]):
         assert (summary["rows"], summary["f1"], summary["auroc"]) == (3, 1, 1)
+
+
+def test_among_many_labels_a_threshold_is_only_lowered_and_only_to_a_gain():
+    task, truth = Task("target", ("shy", "bold", "right"), "", "", multi_label=True), np.arange(40) < 3
+    scores = np.where(truth[:, None], [0.3, 0.99, 0.6], [0.1, 0.7, 0.01])
+    dev = Scored(
+        (task,),
+        Labels(np.tile(truth[:, None], 3).astype(float), np.ones((40, 1), bool)),
+        scores,
+        [""] * 40,
+        "",
+    )
+    assert list(fit_thresholds(dev, rare_labels((task,), dev.labels))) == ["target.shy"]
