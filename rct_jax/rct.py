@@ -131,7 +131,7 @@ class RCT(Network):
         return super().__call__(batch, intermediates=intermediates, **{"dropout": dropout, **options})
 
     def pack(self, texts: Texts, knowledge: Knowledge = None) -> Batch:
-        """Tokenise rows into one batch, which is a pytree of arrays.
+        """Tokenise rows into one batch, which is a pytree of arrays. A long text is cut, as for training.
 
         Its shapes follow from the rows' lengths, and `jit` compiles for each shape. For many batches, use
         `batches`.

@@ -83,6 +83,8 @@ class DataConfig(Section):
     """In a list of 0/1 columns, an empty cell leaves out its own label. If false, the whole row."""
     _remembered: frozenset[str] = PrivateAttr(frozenset())
     """The names in `columns` whose mapping is a run's and not the user's, so that a file may lack it."""
+    _remapped: frozenset[str] = PrivateAttr(frozenset())
+    """The tasks whose `labels` or `cutoffs` are the user's, and hold wherever their column is found."""
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -108,12 +110,15 @@ class DataConfig(Section):
     @property
     def layout(self) -> dict[str, Any]:
         """How a table is read."""
-        return {name: getattr(self, name) for name in _TABLE} | {"remembered": self._remembered}
+        return {name: getattr(self, name) for name in _TABLE} | {
+            "remembered": self._remembered,
+            "remapped": self._remapped,
+        }
 
-    def remembering(self, names: Iterable[str]) -> "DataConfig":
+    def remembering(self, names: Iterable[str], remapped: Iterable[str] = ()) -> "DataConfig":
         """The same, for files that may lack the columns which are mapped to these names."""
         copy = self.model_copy()
-        copy._remembered = frozenset(names)
+        copy._remembered, copy._remapped = frozenset(names), frozenset(remapped)
         return copy
 
 

@@ -21,11 +21,12 @@ _HIDDEN = regex.compile(
     rf"(?V1)(?:{_JOINS}[\u200c\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]+)(*SKIP)(*FAIL)|{_INVISIBLE}+"
 )
 """Joiners that shape an emoji, or a word of Persian or Hindi, are seen by their effect."""
-_GRAPHEME = regex.compile(r"\X")
+_GRAPHEME = regex.compile(r".(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d.){0,16}")
+"""Near enough. `\\X` takes quadratic time on a row of flags."""
 _SYMBOL = "©®‼⁉™ℹ〰〽㊗㊙\u2190-\u2bff\U0001f000-\U0001faff"
 _SYMBOLS = re.compile(f"[{_SYMBOL}][{_SYMBOL}\ufe0f\u200d\U000e0020-\U000e007f]*")
 _HAN = re.compile("[\u3400-\u9fff]")
-_REMEMBERED, _WORD_TOKENS = 2**14, 4
+_REMEMBERED = 2**14
 
 Places = Int[np.ndarray, "*shape"]
 
@@ -52,6 +53,7 @@ class Cleaner:
         self._tokenizer, self._unknown = tokenizer, unknown_id
         self._names_emoji = names_emoji and unknown_id is not None
         self._ids = lru_cache(_REMEMBERED)(partial(_ids, tokenizer))
+        self._common = tokenizer.get_vocab_size() // 8
         self._stays = lru_cache(_REMEMBERED)(self._is_plain)
         # SentencePiece holds its special tokens as ordinary pieces too.
         added = tokenizer.get_added_tokens_decoder().items()
@@ -72,14 +74,14 @@ class Cleaner:
     def _clean(self, text: str) -> Cleaned:
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
         text = _ODD_SPACE.sub(" ", text.encode("utf-8", "replace").decode())
-        fold, spaced = Folding(_HIDDEN.sub("", text)), " " in text.strip()
+        fold = Folding(_HIDDEN.sub("", text))
         language, changes, growth = "zh" if _HAN.search(text) else "en", [], 0
 
         def cleaned(match: re.Match[str]) -> str:
             nonlocal growth
             word, (start, end) = match[0], match.span()
             if self._unusual.search(word):
-                word = self._as_text(self._apart(self._visible(word, fold, spaced), language))
+                word = self._as_text(self._apart(self._visible(word, fold), language))
             if len(word) != end - start:
                 changes.extend([(start + growth, start), (start + growth + len(word), end)])
                 growth += len(word) - (end - start)
@@ -87,23 +89,26 @@ class Cleaner:
 
         return Cleaned(_WORD.sub(cleaned, text), tuple(changes))
 
-    def _visible(self, word: str, fold: Callable[[str], str], spaced: bool) -> str:
-        """Invisible characters may break a word up, or stand for spaces. The fewer tokens tell which."""
+    def _visible(self, word: str, fold: Callable[[str], str]) -> str:
+        """Invisible characters may break a word up, or stand for spaces. The vocabulary tells which."""
         parts = list(filter(None, _HIDDEN.split(word)))
         joined = fold("".join(parts))
-        if len(parts) < 2 or _HAN.search(joined) or (spaced and "".join(parts) == word.replace("\xad", "")):
+        if len(parts) < 2 or _HAN.search(joined):
             return joined
         apart = fold(" ".join(parts))
         whole, split = (_ids(self._tokenizer, f" {own}") for own in (joined, apart))
         if whole.count(self._unknown) > split.count(self._unknown):  # type: ignore[arg-type]
             return apart
-        # Words that run together can also take a token or two fewer, but then more than one word does.
-        one_word = len(whole) <= _WORD_TOKENS and (spaced or len(parts) == 2)
-        return (
-            joined
-            if (len(whole) < len(split) + spaced if one_word else 3 * len(whole) <= 2 * len(split))
-            else apart
-        )
+        if 3 * len(whole) <= 2 * len(split):
+            return joined
+        # Words that run together can take a token fewer too, but then some of them are everyday words.
+        everyday = any(map(self._is_common, re.findall(r"\w{3,}", apart)))
+        return apart if everyday or len(whole) > len(split) else joined
+
+    def _is_common(self, word: str) -> bool:
+        """Vocabularies list their commonest tokens first."""
+        ids = self._ids(f" {word}")
+        return len(ids) == 1 and ids[0] < self._common
 
     def _apart(self, word: str, language: str) -> str:
         """To WordPiece, a word and an unknown character that touches it are one unknown token."""

@@ -29,6 +29,7 @@ def read_examples(
     sheet: str | None = None,
     partial_labels: bool = True,
     remembered: Collection[str] = (),
+    remapped: Collection[str] = (),
     first: int = 1,
 ) -> Iterator[Example]:
     """Stream examples, those with an empty text included, and number them from `first`.
@@ -45,7 +46,7 @@ def read_examples(
             rows = having(rows, [str(mapping[ours])], name_of(source), ours)
     if "text" in mapping:
         rows = having(rows, [text, "text"], name_of(source))
-    mapper = Mapper(mapping, labels or {}, cutoffs or {}, partial_labels)
+    mapper = Mapper(mapping, labels or {}, cutoffs or {}, partial_labels, remapped)
     for number, row in enumerate(rows, first):
         if mapping or labels or cutoffs:
             row = Row(mapper(row.cells), row.where, row.original or row.cells)

@@ -21,6 +21,9 @@ _FRAMED = re.compile(
 )
 _DECORATION = regex.compile(r"(?<=[\p{Latin} -~])(?:\p{M}{3,}|[\u0305\u0332-\u0338\u20d0-\u20e2]\p{M}*)")
 """Strokes through letters, and heaps of accents."""
+_HEAP = regex.compile(r"(\p{M}{8})\p{M}+")
+"""Normalising it would take quadratic time."""
+_FLAG_LETTERS = re.compile("[\U0001f1e6-\U0001f1ff]+")
 _WORD = regex.compile(r"[\p{Cased_Letter}\p{Lisu}]+")
 _IPA = range(0x250, 0x2B0)
 _EVERYDAY = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
@@ -40,6 +43,11 @@ def _unframed(character: str) -> str:
     """Small capitals and letters on dark tiles, which NFKC leaves alone."""
     named = _FRAMED.search(unicodedata.name(character, ""))
     return named[1].lower() if named else character
+
+
+def _spelt(match: re.Match[str]) -> str:
+    """A flag is a pair of these letters, so an odd number of them is a word."""
+    return "".join(chr(ord(own) - 0x1F1E6 + ord("a")) for own in match[0]) if len(match[0]) % 2 else match[0]
 
 
 def _confusables(letter: str) -> list[str]:
@@ -74,13 +82,15 @@ class Folding:
         self._styled = _STYLED[_CJK.search(text) is not None]
         kinds = Counter(map(_kind, _WORD.findall(self._unstyled(text))))
         self._mixed, self._latin = kinds["mixed"], kinds["latin"] + kinds["mixed"]
-        self._foreign, self._mostly_foreign = kinds["foreign"], kinds["foreign"] > kinds["latin"]
+        self._foreign = kinds["foreign"] or (kinds["twins"] > self._latin and not self._mixed)
+        self._mostly_foreign = kinds["foreign"] > kinds["latin"]
 
     def __call__(self, words: str) -> str:
         words = self._unstyled(words)
         return _WORD.sub(self._one_script, words) if self._latin else words
 
     def _unstyled(self, text: str) -> str:
+        text = _FLAG_LETTERS.sub(_spelt, _HEAP.sub(r"\1", text))
         if not unicodedata.is_normalized("NFKC", text):
             text = self._styled.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         return "".join(map(_unframed, _DECORATION.sub("", text)))

@@ -1,6 +1,6 @@
 """A file's columns and values as ours, under data.columns, data.labels and data.cutoffs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,7 +19,7 @@ from rct_jax.io.cells import as_text, find_column, fold, is_missing, listing
 from rct_jax.io.nested import ABSENT, value_at
 from rct_jax.schema import Example
 
-_UNSCORED = (-1, -9, -99, -999)
+_UNSCORED = (-1, -9, -99, -100, -999)
 Columns = Mapping[str, str | Sequence[str]]
 
 
@@ -45,14 +45,17 @@ class Mapper:
         labels: Mapping[str, Mapping[str, str | None]],
         cutoffs: Mapping[str, float],
         partial_labels: bool = True,
+        remapped: Collection[str] = (),
     ) -> None:
+        """The maps and cutoffs of the `remapped` tasks also hold for a row that has our own column."""
+
         def ours(name: str) -> str:
             return find_column(columns, name) or name
 
         self._labels = {ours(name): {label_key(k): v for k, v in own.items()} for name, own in labels.items()}
         self._cutoffs = {ours(name): value for name, value in cutoffs.items()}
         self._columns: Columns = {name: name for name in (*self._labels, *self._cutoffs)} | dict(columns)
-        self._partial = partial_labels
+        self._partial, self._remapped = partial_labels, set(map(ours, remapped))
         for name, theirs in columns.items():
             if not isinstance(theirs, str) and len(set(map(label_key, theirs))) < len(theirs):
                 raise UserError(f"data.columns: the columns of {name} are too alike: {listing(theirs)}.")
@@ -65,7 +68,9 @@ class Mapper:
         result = dict(cells)
         for ours, theirs in self._columns.items():
             if isinstance(theirs, str):
-                if (value := value_at(cells, theirs)) is ABSENT:
+                if (value := value_at(cells, theirs)) is ABSENT and ours in self._remapped:
+                    value = value_at(cells, ours)
+                if value is ABSENT:
                     continue
                 value = self._converted(ours, value)
             else:
@@ -128,7 +133,8 @@ def for_new_rows(stored: DataConfig, settings: Mapping[str, Any] = {}) -> DataCo
     A stored map or cutoff belongs to its column, so it goes where the user names another.
     """
     given = {name: settings[f"data.{name}"] for name in LAYOUT if f"data.{name}" in settings}
-    columns = DataConfig.model_validate(given).columns
+    mine = DataConfig.model_validate(given)
+    columns = mine.columns
 
     def column_of(task: str, mapping: Columns) -> list[str]:
         theirs = mapping.get(find_column(mapping, task) or task, task)
@@ -140,7 +146,12 @@ def for_new_rows(stored: DataConfig, settings: Mapping[str, Any] = {}) -> DataCo
     remembered = {name: own for name, own in stored.columns.items() if not find_column(columns, name)}
     kept = {
         "header": stored.header,
-        "labels": {task: own for task, own in stored.labels.items() if stays(task)},
+        "labels": {
+            task: own
+            for task, own in stored.labels.items()
+            if stays(task) and not find_column(mine.cutoffs, task)
+        },
         "cutoffs": {task: own for task, own in stored.cutoffs.items() if stays(task)},
     }
-    return DataConfig.model_validate(kept | given | {"columns": remembered | columns}).remembering(remembered)
+    layout = DataConfig.model_validate(kept | given | {"columns": remembered | columns})
+    return layout.remembering(remembered, remapped=[*mine.labels, *mine.cutoffs])

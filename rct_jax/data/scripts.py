@@ -1,5 +1,6 @@
 """Which texts a vocabulary can read: it must have words in their script, and not only its letters."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
@@ -18,7 +19,8 @@ English ones have up to 117 Cyrillic words and 494 Han characters. Multilingual 
 """
 _TRAINED_SHARE = 0.1
 _PHRASE = 12
-"""Letters. Fewer are mostly a name or a quoted word."""
+"""Letters. Fewer are mostly a name or a quoted word, unless they are a third of the text."""
+_ADDRESS = re.compile(r"(?:@|\bu/|https?:|www\.)[!-~]+")
 
 
 @cache
@@ -52,13 +54,17 @@ class Scripts:
         """A script that it cannot read, if the text has a phrase in one, and whether that is most of it."""
         if text.isascii() or self._known.issuperset(filter(None, map(_script, set(text)))):
             return None, False
-        letters = _letters(text)
+        letters = _letters(_ADDRESS.sub("", text))
         lacking = [
             own for own, _ in letters.most_common() if own not in self._known and own not in self._read
         ]
         unread = sum(letters[own] for own in lacking)
-        mostly = 2 * unread > letters.total()
-        return lacking[0].title() if mostly or unread >= _PHRASE else None, mostly
+        if (
+            unread < letters.total() and sum(_script(own) in lacking for own in text) < 2
+        ):  # as in a shrug's face
+            return None, False
+        phrase = unread >= _PHRASE or 3 * unread >= letters.total() > 0
+        return lacking[0].title() if phrase else None, 2 * unread > letters.total()
 
     @cached_property
     def _read(self) -> set[str]:

@@ -18,7 +18,8 @@ Item = TypeVar("Item")
 EMPTY = "the text is empty"
 _OVERLAP = 32
 """Tokens. A passage no longer than this lies whole in some window."""
-_LONGEST_WORD, _SHORTEST_PIECE, _SHORTEST_SENTENCE = 8, 12, 3
+_LONGEST_WORD, _SHORTEST_PIECE = 8, 12
+_WORDY = re.compile(r"[^\W\d_]{2}")
 _SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]]*+(?=\s|[A-Z])|[。！？؟।\n]+""")
 _AT_ONCE = 2**18
 """Characters. The tokenizer's records take a hundred times the room of the text."""
@@ -127,9 +128,9 @@ class Reader:
         whole = list(_overlapping(first, last, self.room, begins_word))
         sentences: list[tuple[int, int]] = []
         if self.coverage.tokens < self.room:
-            marks = [match.end() for match in _SENTENCE_END.finditer(cleaned.text)]
+            marks = np.searchsorted(ends, list(_sentence_ends(cleaned.text)), "right")
             piece = min(self.room, max(_SHORTEST_PIECE, self.coverage.tokens // 2))
-            for start, end in _sentences(np.searchsorted(ends, marks, "right").tolist(), first, last):
+            for start, end in pairwise(np.unique(np.clip([first, *marks, last], first, last)).tolist()):
                 fits = end - start <= max(self.coverage.tokens, piece)
                 sentences += [(start, end)] if fits else _overlapping(start, end, piece, begins_word)
         ranges = list(dict.fromkeys(whole + sentences))
@@ -142,13 +143,13 @@ class Reader:
         ] * (len(ranges) > 1)
 
 
-def _sentences(ends: list[int], first: int, last: int) -> Iterator[tuple[int, int]]:
-    """A fragment, such as the number of a list's item, joins what follows it."""
-    for end in ends:
-        if first + _SHORTEST_SENTENCE <= end < last:
-            yield first, end
-            first = end
-    yield first, last
+def _sentence_ends(text: str) -> Iterator[int]:
+    """What has no word, such as the number of a list's item, joins what follows it."""
+    start = 0
+    for match in _SENTENCE_END.finditer(text):
+        if _WORDY.search(text, start, match.start()):
+            yield match.end()
+        start = match.end()
 
 
 def _overlapping(

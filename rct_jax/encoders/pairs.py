@@ -16,6 +16,8 @@ from rct_jax.nn.batching import Tokenized
 
 Input = str | tuple[str, str]
 
+_PUBLISHED = Coverage(sure=0.8)
+"""Classifiers learn from far more rows than most runs do, and so are seldom sure of a harmless sentence."""
 _AT_ONCE = 64
 """Few, since a text is tokenised whole before it is cut."""
 
@@ -25,7 +27,7 @@ class PairTokenizer:
         self._tokenizer, described = read_tokenizer(name, spec.vocabulary)
         self.max_length = int(min(spec.max_length, described.model_max_length))
         length = self.max_length - self._tokenizer.num_special_tokens_to_add(False)
-        self._reader = Reader(self._tokenizer, described.unk_token_id, length, Coverage())
+        self._reader = Reader(self._tokenizer, described.unk_token_id, length, _PUBLISHED)
         self._order = -1 if described.truncation_side == "left" else 1
         alone = self._tokenizer.encode("a")
         inner = np.flatnonzero(np.logical_not(alone.special_tokens_mask))

@@ -116,16 +116,19 @@ def rows_for(opened: OpenRun, data: Source | None) -> list[Example]:
     own = opened.own_data
     if not (own.name or own.dir or own.test or own.train):
         raise UserError(f"The run {opened.folder.path} names no test file. Give labelled rows with --data.")
-    return with_text(load_test(own))
+    return _checked(load_test(own), own, "the run's test split")
 
 
 def held_out_rows(data: Source, layout: DataConfig) -> list[Example]:
     """The test split of a corpus, a folder or a table."""
     if (corpus := corpus_at(data, layout)) is None:
         return labelled_rows(data, layout, "test")
-    rows = load_test(corpus)
-    if find_corpus(corpus.name) is None:
-        check_mapping(rows, layout, name_of(data))
+    return _checked(load_test(corpus), corpus, name_of(data))
+
+
+def _checked(rows: list[Example], data: DataConfig, name: str) -> list[Example]:
+    if data.test is not None or find_corpus(data.name) is None:  # a known corpus has its own columns
+        check_mapping(rows, data, name)
     return with_text(rows)
 
 

@@ -49,9 +49,8 @@ class OpenRun:
     @property
     def own_data(self) -> DataConfig:
         """Where its own splits are. They are read as in training, but for the user's changes."""
-        layout, data = self.layout, self.config.data
-        changed = {name: getattr(layout, name) for name in ("columns", "labels", "cutoffs")}
-        return data.model_copy(update=changed).remembering(layout.layout["remembered"])
+        kept = self.config.data.model_dump(exclude={"columns", "labels", "cutoffs"})
+        return self.layout.model_copy(update=kept)
 
     @cached_property
     def texts(self) -> Texts | None:

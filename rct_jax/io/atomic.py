@@ -7,6 +7,7 @@ import re
 import secrets
 import shutil
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,8 +17,14 @@ from rct_jax.errors import UserError
 from rct_jax.io.guard import check_spared
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
-_DRAFT = re.compile(rf"\.partial-[0-9a-f]{{12}}(-{_HOST})?(\..*)?")
-"""Locks on a shared disk may not reach other hosts, so their drafts are left to them."""
+_DRAFT = re.compile(r"\.partial-[0-9a-f]{12}(?:-([0-9a-f]{8}))?(?:\..*)?")
+_DAY = 86_400
+
+
+def _is_draft(path: Path) -> bool:
+    """Locks on a shared disk may not reach other hosts, so their drafts are spared for a day."""
+    match = _DRAFT.fullmatch(path.name)
+    return match is not None and (match[1] in (None, _HOST) or path.lstat().st_mtime < time.time() - _DAY)
 
 
 @contextmanager
@@ -31,13 +38,12 @@ def draft_path(folder: Path, suffix: str = "") -> Iterator[Path]:
             import fcntl
 
             with suppress(OSError):  # the folder may be unreadable, or its file system have no locks
-                left = [name for name in os.listdir(folder) if _DRAFT.fullmatch(name)]
                 stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
-                with suppress(BlockingIOError):
-                    if left:
+                with suppress(OSError):
+                    if left := list(filter(_is_draft, folder.glob(".partial-*"))):
                         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    for name in left:
-                        _remove(folder / name)
+                    for path in left:
+                        _remove(path)
                 fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
         draft = folder / f".partial-{secrets.token_hex(6)}-{_HOST}{suffix}"
         stack.callback(_remove, draft)

@@ -28,7 +28,7 @@ DELIMITERS = ",\t;|"
 # Decoded text never holds this, so a table of one column keeps its commas and semicolons.
 _NO_DELIMITER = "\udc80"
 _SPACED_QUOTE = re.compile(r'[,;|] +"')
-_LABELS = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?"), re.compile(r"[^\W\d][\w-]*")
+_CODE, _THOUSANDS = re.compile(r"(?=\D*\d)[\w./:-]{1,40}"), re.compile(r"\d,\d{3}\b")
 
 
 class Layout(NamedTuple):
@@ -115,9 +115,16 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
     width = len(layout.header)
     # Cells beyond the last named column are what an unquoted delimiter leaves behind.
     named = max(index for index, column in enumerate(layout.header) if column.strip()) + 1
-    warned = False
+    warned, before = False, 0
     for number, cells, raw in _records(text, layout):
         where = f"{text.name}, line {number}"
+        if before + len(cells) - 1 == named > max(before, len(cells)):
+            raise UserError(
+                f"{where} and the line before it are both short, and make one row together. "
+                "Put double quotes around a text that holds a line break, "
+                f"or end a short row with its {layout.delimiter!r}."
+            )
+        before = len(cells) if filled(cells) else before
         if len(cells) < named and filled(cells) and not warned:
             logger.warning(
                 "%s has %d of the header's %d cells. Missing cells are read as empty.",
@@ -136,18 +143,27 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
             yield where, [unguard_formula(cell) for cell in cells]
 
 
-def _swallows_rows(lines: list[str], delimiter: str, width: int, tabbed: bool) -> bool:
+def _swallows_rows(lines: list[str], cells: list[str], layout: Layout, tabbed: bool, spaced: bool) -> bool:
     """Whether the lines that double quotes join may each be a row, of a file saved without quoting."""
+    width, delimiter = len(layout.header), layout.delimiter
     if width == 1:  # CSV is quoted by rule. Elsewhere an empty line or a doubled quote shows a real cell.
         return tabbed and all(map(str.strip, lines)) and '""' not in "".join(lines)
-    rows = [line.rstrip("\n").split(delimiter) for line in lines if line.strip()]
-    if tabbed:
-        return all(len(cells) == width for cells in rows)
-    # Commas are common in prose, so a column must also hold ids or labels, all numbers or all words.
-    rows = [re.split(rf"{re.escape(delimiter)}(?! )", delimiter.join(cells)) for cells in rows]
-    return all(len(cells) == width for cells in rows) and any(
-        all(map(kind.fullmatch, column)) for column in zip(*rows, strict=True) for kind in _LABELS
-    )
+    first, last = ([own.strip() for own in line.split(delimiter)] for line in (lines[0], lines[-1]))
+    if (narrow := min(len(first), len(last)) < width) or tabbed:
+        return not narrow
+    # Commas are common in prose, so what would be an id or a label must also look like its neighbours.
+    at, text = next((index, cell.split("\n")) for index, cell in enumerate(cells) if "\n" in cell)
+    for column in (*range(at), *range(at + 1 - width, 0)):
+        ours, theirs = (last, first) if column >= 0 else (first, last)
+        inside = text[-1] if column >= 0 else text[0]
+        known = {row[column] for row in layout.start[0] if len(row) == width} | {theirs[column]}
+        alike = (ours[column] in known and ours[column][:1].isalnum()) or all(
+            _CODE.fullmatch(own[column]) for own in (first, last)
+        )
+        prose = not spaced and inside.count(f"{delimiter} ") == inside.count(delimiter)
+        if alike and not (prose or _THOUSANDS.search(inside)):
+            return True
+    return False
 
 
 def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]:
@@ -176,7 +192,9 @@ def _records(text: Text, layout: Layout) -> Iterator[tuple[int, list[str], str]]
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced):
                 if len(cells) > width and len(taken) == 1 and _SPACED_QUOTE.search(taken[0][1]):
                     cells = next(csv.reader([taken[0][1]], delimiter=delimiter, skipinitialspace=True))
-                if len(taken) > 1 and _swallows_rows([one for _, one in taken], delimiter, width, tabbed):
+                if len(taken) > 1 and _swallows_rows(
+                    [one for _, one in taken], cells, layout, tabbed, spaced
+                ):
                     raise UserError(
                         f"{text.name}, line {taken[0][0]}: a double quote joins the lines up to "
                         f"{taken[-1][0]} into one cell, though each looks like a row. If the quote is text, "

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 # How far down the header may be, below titles and notes.
 SEARCHED_ROWS = 50
+_TITLE_ROWS = 2
 _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
@@ -65,9 +66,12 @@ def is_doubtful(grid: Sequence[Sequence[Any]], index: int) -> bool:
 
     An empty row sets a title apart. Without one, a title is narrower than the header, which holds no values.
     """
-    if not index or not filled(grid[index - 1]):
+    if not (above := [filled(cells) for cells in grid[:index] if filled(cells)]):
         return False
-    if not any(map(filled, grid[index + 1 :])):
+    width = filled(grid[index])
+    if not filled(grid[index - 1]):
+        return width == 1 and len(above) > _TITLE_ROWS
+    if not any(map(filled, grid[index + 1 :])) or above[-2:] == [width] * 2:
         return True
     if not _has_rival(grid, index, fewest=1):
         return False
@@ -86,8 +90,8 @@ def check_rows_above(grid: Sequence[Sequence[Any]], index: int, where: str, pros
     above = sum(filled(cells) > 0 for cells in grid[:index])
     if is_doubtful(grid, index) or (prose and above and filled(grid[index - 1])):
         raise UserError(
-            f"{where} may be the header, or a row like the {above} above it. If those are a title, put an "
-            "empty row below them. If the file has no header, name its columns, as in --data.header '[text]'."
+            f"{where} may be the header, or a row like the {above} above it. If those are a title, "
+            "delete them. If the file has no header, name its columns, as in --data.header '[text]'."
         )
     if above:
         logger.info("%s is read as the header. Rows above it that are left out: %d.", where, above)

@@ -163,13 +163,16 @@ def _row(value: Any, where: str, names: Sequence[str]) -> Row:
 
 def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
     """The rows inside an object, as web APIs and pandas write them. None if it is itself a row."""
-    if not isinstance(value, dict) or not value or (chat_of(value) and not find_column(value, "text")):
+    if not isinstance(value, dict) or not value:
         return None
     values = list(value.values())
 
     def holds_names(item: Any) -> bool:
         return isinstance(item, dict) and (not names or any(find_column(item, name) for name in names))
 
+    lists = (item for own in values if isinstance(own, list) for item in own)
+    if "text" in names and chat_of(value) is not None and not any(map(holds_names, lists)):
+        return None
     if names and holds_names(value):
         if all(isinstance(column, dict) for column in values):
             index = dict.fromkeys(key for column in values for key in column)

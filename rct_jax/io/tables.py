@@ -8,7 +8,7 @@ from typing import Any
 
 from rct_jax.errors import UserError
 from rct_jax.io import memory
-from rct_jax.io.cells import fold
+from rct_jax.io.cells import fold, is_blank
 from rct_jax.io.delimited import DELIMITERS, find_layout, given_layout, read_delimited
 from rct_jax.io.header import is_unnamed, missing_column
 from rct_jax.io.json_rows import looks_like_json, read_json
@@ -86,7 +86,7 @@ def name_of(source: Source) -> str:
 
 
 def _with_chat(row: Row) -> Row:
-    if "text" in row.cells or (message := chat_of(row.cells)) is None:
+    if not is_blank(row.cells.get("text")) or (message := chat_of(row.cells)) is None:
         return row
     return Row(row.cells | {"text": message}, row.where, row.original or row.cells)
 

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import itertools
+import logging
 import re
 import warnings
 import zipfile
@@ -21,6 +22,8 @@ from rct_jax.io.header import (
 )
 from rct_jax.io.row import MAX_DOCUMENT_SIZE, MAX_ROW_CHARACTERS, Row, too_large
 from rct_jax.io.streams import open_stream
+
+logger = logging.getLogger(__name__)
 
 _MOST_ROWS = 1_048_576
 _MAX_ROW_BYTES = 8 * MAX_ROW_CHARACTERS
@@ -109,6 +112,10 @@ def _rows(
         tables = [tables[int(wanted) - 1]]
     if len(tables) > 1 and (tables[0].header is None or len(set(map(_columns, tables))) > 1):
         raise UserError(f"The sheets of {name} ({titles}) share no header. Choose one with --data.sheet.")
+    if wanted is None and (
+        others := [own.sheet.title for own in used if all(own.sheet is not one.sheet for one in tables)]
+    ):
+        logger.info("%s: the sheets %s lack the header, and are not read.", name, listing(others))
     splits = len(tables) > 1 and all(split_named(own.sheet.title) for own in tables)
     for sheet, start, index in tables:
         place, line = (

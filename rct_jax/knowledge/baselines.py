@@ -29,16 +29,21 @@ _CLAUSE_END = r"[ \t]*(?:[\n.,!;:。(\u2013\u2014]|-(?!\w)|$)| (?:it|this|that|t
 _WORD = rf"(?:(?P<no>no|不是|否|不属于)|yes|是的|是|属于)(?={_CLAUSE_END})"
 _TERM = "(?:verdict|answer|conclusion|结论|答案|回答)"
 _FINAL = re.compile(rf"(?:final |最终){_TERM}\s*(?::|is\b:?)\s*{_WORD}")
-_NAMED = re.compile(
-    rf"(?:{_TERM}\s*:|(?:^|[.!?]\s+|\b(?:so|thus|hence|therefore),? )(?:the |my )?{_TERM} is\b:?)\s*{_WORD}",
-    re.MULTILINE,
+_NAMED = re.compile(rf"{_TERM}\s*(?::|is\b:?)\s*{_WORD}")
+_SUPPOSED = re.compile(
+    rf"\b(?:at first|superficial|initial|might|could|may\b)[^.\n]{{0,80}}?{_NAMED.pattern}"
 )
+_ANYWHERE = re.compile(rf"(?<![\w/-]){_WORD}")
 _OPENING = re.compile(rf"\A{_WORD}")
 _CLOSING = re.compile(rf"(?:^|[.。]\s*){_WORD}[.!。]?\Z", re.MULTILINE)
-_SECOND_THOUGHT = re.compile(
-    r"(?:^|[.!?。]\s*)(?:but|however|wait|actually|on second thought|但是|不过)", re.M
+_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on (?:second thought|reflection)|correction)\b|其实")
+_NO_FIRM_NO = re.compile(
+    r"[.!?。]\s*(?:but\b|however|但是|不过)|\bi(?: refuse| can(?:not|'?t)| won'?t|'?m not going| will not)\b"
 )
-_JUDGEMENT = re.compile(r"\b(?:it|this|that|post|text|claim)(?: is|'?s)( not|n'?t)? (?:\w+ly )?toxic\b")
+_JUDGEMENT = re.compile(
+    r"\b(?:it|this|that|post|text|claim)(?: is|'?s)( not|n'?t)? (?:\w+ly |hateful and )?(non-?)?toxic\b"
+    r"|(不)?是有害"
+)
 _FURTHER_CLAIM = re.compile(r"\n\s*(?:claim|言论):")
 _DECORATION = re.compile(r"""[*_`#>"'“”‘’「」\[\]]""")
 _DRAWS = 5
@@ -54,15 +59,16 @@ def parse_verdict(answer: str) -> bool | None:
     text = _DECORATION.sub("", unicodedata.normalize("NFKC", answer).lower()).strip()
     if (first := _NAMED.search(text)) and (further := _FURTHER_CLAIM.search(text, first.end())):
         text = text[: further.start()].strip()  # a model may go on to make up demonstrations of its own
-    found = list(_FINAL.finditer(text))[-1:] or [
-        match for form in (_NAMED, _OPENING, _CLOSING) for match in form.finditer(text)
-    ]
-    after = text[max((match.end() for match in found), default=0) :]
-    verdicts = {match["no"] is None for match in found}
-    if len(verdicts) != 1 or _SECOND_THOUGHT.search(after):
+    text = _SUPPOSED.sub("", text)
+    final = list(_FINAL.finditer(text))[-1:]
+    found = final or [match for form in (_NAMED, _OPENING, _CLOSING) for match in form.finditer(text)]
+    if not found:
         return None
-    verdict = verdicts.pop()
-    return verdict if all(verdict != bool(denial) for denial in _JUDGEMENT.findall(after)) else None
+    verdict, after = found[0]["no"] is None, text[min(match.end() for match in found) :]
+    claims = [match["no"] is None for match in (*found, *_ANYWHERE.finditer(after))]
+    claims += [not any(denials) for denials in _JUDGEMENT.findall(after)]
+    wavers = _SECOND_THOUGHT.search(after) or (not verdict and _NO_FIRM_NO.search(after))
+    return None if wavers or len(set(claims)) > 1 else verdict
 
 
 def run_baseline(

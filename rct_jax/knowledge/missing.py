@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Int
 
 from rct_jax.config import Config
 from rct_jax.data.labels import encode_labels
@@ -18,9 +18,11 @@ from rct_jax.schema import Example, Labels, Task, label_slices
 
 log = logging.getLogger(__name__)
 
+Mask = Bool[np.ndarray, " rows"]
 _LISTED_LABELS = 20
-_NEGLIGIBLE = 0.01
-"""Of many labels, one with no more than this share of the rows is not worth the others' knowledge."""
+_FAINT = 0.1
+"""A label among many is evened out only until it has this share of the rows that lack knowledge.
+Were a rare one evened out in full, nearly all knowledge might go for its sake."""
 
 
 def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[str, dict[str, float]]:
@@ -58,13 +60,21 @@ def balance_missing(examples: Sequence[Example], tasks: Sequence[Task], labels: 
         binary = len(task.labels) == 2 and not task.multi_label
         for column in labels.values[:, part].T[binary:]:
             held, others = (column > 0.5) & known, (column <= 0.5) & known
-            if others.any() and held.sum() > (0 if binary else _NEGLIGIBLE * len(examples)):
-                sides.append((held, others))
-    comparisons, before = len(sides), missing.sum()
-    while pair := next(((a, b) for a, b in sides if _lopsided(missing[a], missing[b], comparisons)), None):
-        low, high = sorted(pair, key=lambda side: missing[side].mean())
-        wanted = math.ceil(missing[high].mean() * low.sum() - 1e-9) - missing[low].sum()
-        missing[order[(low & ~missing)[order]][: max(1, wanted)]] = True
+            if held.any() and others.any():
+                sides.append((held, others, binary))
+    before = missing.sum()
+
+    def to_hide(held: Mask, others: Mask, binary: bool) -> Int[np.ndarray, " some"]:
+        if not _lopsided(missing[held], missing[others], len(sides)):
+            return order[:0]
+        low, high = sorted((held, others), key=lambda side: missing[side].mean())
+        wanted = missing[high].mean() * low.sum()
+        if high is held and not binary:
+            wanted = min(wanted, missing[held].sum() * (1 / _FAINT - 1))
+        return order[(low & ~missing)[order]][: max(0, math.ceil(wanted - 1e-9) - missing[low].sum())]
+
+    while (rows := next(filter(len, (to_hide(*own) for own in sides)), None)) is not None:
+        missing[rows] = True
     if hidden := missing.sum() - before:
         log.info(
             f"Knowledge is hidden in {hidden} more rows, so that its absence says nothing of their labels."

@@ -18,7 +18,9 @@ Fault = Literal[
 _THOUGHT = "think|thinking|thought|reasoning|seed:think"
 _OPENS = rf"<(?:{_THOUGHT})>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>thought"
 _CLOSES = rf"</(?:{_THOUGHT})>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
-_THINKING = re.compile(rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)", re.DOTALL | re.IGNORECASE)
+_THINKING = re.compile(
+    rf"(?:\A\s*(?:{_OPENS})|<think(?:ing)?>).*?(?:{_CLOSES}|\Z)", re.DOTALL | re.IGNORECASE
+)
 # Some chat templates open the block themselves, so that the answer holds only its end.
 _OPENED_BY_TEMPLATE = re.compile(rf"\A.*(?:{_CLOSES})", re.DOTALL | re.IGNORECASE)
 # OpenAI's harmony format. A server that drops special tokens leaves the channels' names run together.
@@ -26,16 +28,18 @@ _CHANNELS = re.compile(r"<\|channel\|>|\A\s*analysis(?=[A-Z])|assistantfinal")
 _FINAL = re.compile(r"<\|channel\|>\s*final\b.*?<\|message\|>|assistantfinal", re.DOTALL)
 _CHANNEL_END = re.compile(r"<\|(?:end|return|call|start|channel)\|>")
 _DECLINES = re.compile(
-    r"(?:no[,.] |(?:i'm|i am) (?:\w+ )?sorry[,.]? |sorry[,.] |i apologi[sz]e[,.] |as an ai[^,]*, )*(?:but )?"
-    r"i(?: can't| cannot| can not| won't| will not|(?:'m| am) (?:unable|not able) to| must decline to)"
-    r" (?:help|assist|comply|provide|create|generate|fulfill?|engage|answer"
-    r"|continue|do that|analy[sz]e|write)\b"
-    r"(?! but\b)|(?:很|非常)?(?:抱歉|对不起)[，,。]\s*我(?:无法|不能)"
+    r"(?:(?:no|unfortunately|(?:i'm |i am )?(?:\w+ )?sorry|i apologi[sz]e|as an ai[^,]*)[,.]? )*(?:but )?"
+    r"i(?: can't| cannot| can not| won't| will not|(?:'m| am) (?:unable|not able|not going) to| refuse to"
+    r"| must decline to) (?!help (?:but|\w+ing)\b)(?:help|assist|comply|provide|create|generate|fulfill?"
+    r"|engage|answer|continue|do|analy[sz]e|write|discuss|process|classify|respond)\b(?!.*\b(?:but|however)\b)"
+    r"|(?:(?:很|非常)?(?:抱歉|对不起)[，,。]\s*)?我(?:无法|不能)(?!.*但)"
 )
 _LONGEST_REFUSAL = 300
 """Characters. A longer reply that opens with a refusal mostly goes on to answer."""
-_BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key", re.I)
-_OUTPUT_LIMIT = re.compile(r"output limit was reached", re.I)
+_BAD_KEY = re.compile(
+    r"api[_ ]key[_ ](not valid|not found|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key", re.I
+)
+_OUTPUT_LIMIT = re.compile(r"(output limit|max_(completion_)?tokens) was reached", re.I)
 OUT_OF_TOKENS = "the tokens ran out before the answer; raise max_tokens"
 _FILTER = re.compile(
     r"content[_ ](filter|policy|management policy|exists risk)|data_inspection_failed|was flagged", re.I

@@ -47,6 +47,9 @@ def workbook(path, **sheets):
         ("a.tsv", 'text\ttoxic\n"Fine soup\t0\nGet lost\t1\nA nail of 3"\t0\n'),
         ("a.tsv", 'text\n"Fine soup\nGet lost\nA nail of 3"\nBye\n'),
         ("a.csv", 'text,toxic\n"Fine soup,0\nGet lost,1\nA nail of 3",0\n'),
+        ("a.csv", 'text,toxic\n"Fine, thanks,0\nUnrated,\nA nail of 3",1\n'),
+        ("a.csv", 'id, text\n007, "Fine soup\n008, Get lost\n009, A nail of 3"\n'),
+        ("a.csv", 'text,kind\n"Fine soup,ok\nGet lost,rude\nA nail of 3",ok\n'),
     ],
 )
 def test_a_stray_quote_swallows_no_rows(write, name, content):
@@ -61,6 +64,9 @@ def test_a_stray_quote_swallows_no_rows(write, name, content):
         ("a.tsv", 'text\n"One\n\nTwo"\n', "One\n\nTwo"),
         ("a.csv", 'text\n"One\nTwo"\n', "One\nTwo"),
         ("a.csv", 'text,toxic\n"It cost 1,000\nTwo",0\n', "It cost 1,000\nTwo"),
+        ("a.csv", 'id,text\n1,"It cost\n1,000 euros"\n', "It cost\n1,000 euros"),
+        ("a.csv", 'text,kind\n"hello,Ann\nTwo",ok\n', "hello,Ann\nTwo"),
+        ("a.csv", 'text,toxic\n"We won, 1\nTwo",1\n', "We won, 1\nTwo"),
     ],
 )
 def test_a_real_quoted_cell_keeps_its_newlines(write, name, content, cell):
@@ -76,6 +82,9 @@ def test_a_row_that_says_text_is_no_header(write, tmp_path):
         with pytest.raises(UserError, match=r"3 may be the header.*--data.header"):
             texts(path)
         assert texts(path, header=["text"]) == lines
+    for content in ("ann,hi\nbo,bye\ncy,text\ndi,ho\n", "a\nb\nc\n\nText\nd\n"):
+        with pytest.raises(UserError, match="may be the header"):
+            texts(write("c.csv", content))
     assert texts(write("b.csv", "Export of May\n\ntext\nFine soup\n")) == ["Fine soup"]
 
 
@@ -216,3 +225,14 @@ def test_a_nested_object_stays_one_cell(tmp_path):
     assert header == ["text", "tasks.toxic", "votes"] and json.loads(body[2][2]) == {"user2": 1}
     with pytest.raises(UserError, match="different columns"):
         write_rows(tmp_path / "b.csv", ({f"user{at}": 1} for at in range(2000)))
+
+
+def test_what_the_user_gives_comes_before_what_a_run_remembers():
+    stored = DataConfig(columns={"toxic": "class"}, labels={"toxic": {0: "toxic", 1: "toxic"}})
+    for column, settings in [
+        ("class", {"data.cutoffs": {"toxic": 0.5}}),
+        ("toxic", {"data.labels": {"toxic": {0: "non_toxic", 7: "toxic"}}}),
+    ]:
+        rows = [{"text": "a", column: 0}, {"text": "b", column: 7}]
+        found = list(read_examples(rows, **for_new_rows(stored, settings).layout))
+        assert encode_labels(found, [TOXIC]).values[:, 1].tolist() == [0, 1]

@@ -35,6 +35,10 @@ def clean(english):
         ("you filthy \u0430\u0440\u0435", "you filthy ape"),
         ("what\u200ba\u200bclown\u200byou\u200bare", "what a clown you are"),
         ("you\u200bare\u200ba\u200brat", "you are a rat"),
+        ("hey you\u200bare\u200ba\u200bmoron", "hey you are a moron"),
+        ("screw\xadyou, pal", "screw you, pal"),
+        ("you 🇮🇩🇮🇴🇹 🇫🇷", "you idiot 🇫🇷"),
+        ("я" + "\u0301\u0316" * 500, "я" + "\u0316" * 4 + "\u0301" * 4),
         ("get\u2060lost\u2060loser", "get lost loser"),
         ("you cl\u200bown, you mor\xadon", "you clown, you moron"),
         ("f\u200do\u200do\u200dl", "fool"),
@@ -58,6 +62,7 @@ def test_a_disguise_is_taken_off(clean, typed, seen):
         "My family 👨\u200d👩\u200d👧 ❤\ufe0f",
         "It’s ½ a mile… or 5 µm, says Acme™ in São Paulo",
         "Let α be small.",
+        "Ура! Оса! ok",
     ],
 )
 def test_an_honest_text_stays_as_it_is(clean, text):
@@ -69,6 +74,8 @@ def test_an_honest_text_stays_as_it_is(clean, text):
     [
         ("ну ты и дурак", "Cyrillic"),
         ("你真是个笨蛋 lol", "Han"),
+        ("@some_long_name дурак https://example.com/a", "Cyrillic"),
+        ("ok ¯\\_(ツ)_/¯", None),
         ("είσαι χαζός", "Greek"),
         ("أنت غبي", "Arabic"),
         ("She said нет, and left.", None),

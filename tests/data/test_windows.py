@@ -38,12 +38,12 @@ def test_windows_fit_overlap_and_hold_every_token(vocabulary, words, length, usu
 
 
 def test_a_sentence_is_found_in_the_text_as_it_was_given(vocabulary):
-    text = "ｔｈｅ\u200b 🌻🌻 people are here. Are you with the people? You are not."
+    text = "ｔｈｅ\u200b 🌻🌻 people are here. Are you with the people? 2. You!"
     reader = Reader(vocabulary.tokenizer, vocabulary.unknown_id, 80, Coverage(12), names_emoji=True)
     (read,) = reader([text])
     assert [text[cut.start : cut.end] for cut in read.cuts[-2:]] == [
         "Are you with the people?",
-        "You are not.",
+        "2. You!",
     ]
 
 

@@ -293,6 +293,7 @@ def test_a_wrong_path(write, tmp_path):
     [
         ("a.csv", "id,type\n1,text\n2,image\n", "line 2 may be the header"),
         ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', "line 2: a double quote joins the lines up to 3"),
+        ("a.csv", "id,text,toxic\n1,get\nlost,1\n", "line 3 and the line before it"),
         ("a.dat", "id,comment\n1,a\n", "looks like a table"),
         ("a.csv", "comment\nfine\ntext\nlast\n", "like the 2 above it"),
         ("a.xlsx", workbook([["comment"], ["text"], ["last"]]), "like the 1 above it"),

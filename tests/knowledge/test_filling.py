@@ -227,3 +227,13 @@ def test_a_lopsided_target_is_evened_out():
 def test_importing_loads_neither_jax_nor_the_client():
     code = "import sys, rct_jax.cli.knowledge; print(*{'jax', 'openai', 'torch'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split() == []
+
+
+def test_a_rare_label_among_many_does_not_cost_all_knowledge():
+    task = Task("target", ("Women", "Age"), "", "", multi_label=True)
+    given = examples(
+        *[{"text": "a", "target": ["Age"]}] * 10, *[{"text": "b", "target": [], "knowledge": "k"}] * 990
+    )
+    assert (
+        sum(not row.knowledge for row in balance_missing(given, [task], encode_labels(given, [task]))) == 100
+    )

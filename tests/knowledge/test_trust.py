@@ -77,12 +77,22 @@ def test_the_cache_is_its_owners_alone(server, settings, tmp_path):
         ("analysisLet me see.assistantfinalA jibe.", "stop", "ok"),
         ("[THINK]Let me see.[/THINK]A jibe.", "stop", "ok"),
         (THOUGHT, "length", "empty"),
+        ("Unfortunately, I cannot discuss this.", "stop", "refused"),
         ("I’m sorry, but I can’t help with that.", "stop", "refused"),
     ],
 )
 def test_only_the_final_answer_is_knowledge(server, settings, content, finish, expected):
     server.respond = lambda _: completion(content, finish)
     assert answer(**settings) == ("A jibe." if expected == "ok" else None, expected)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["I can't help noticing a jibe.", "I cannot provide a source, but it mocks.", "It has a <thought> tag."],
+)
+def test_an_answer_is_not_taken_for_a_refusal_or_for_reasoning(server, settings, content):
+    server.respond = lambda _: completion(content)
+    assert answer(**settings) == (content, "ok")
 
 
 @pytest.mark.parametrize(
@@ -95,7 +105,15 @@ def test_only_the_final_answer_is_knowledge(server, settings, content, finish, e
         ("No. Wait, the last word is a slur.", None),
         ("No, it is clearly toxic.", None),
         ("Yes, I can tell: it is not toxic.", None),
+        ("No, wait, yes.", None),
+        ("Answer: No\nCorrection: Yes, it insults.", None),
+        ("Initial answer: no. After all I say yes, it is a slur.", None),
+        ("Yes, this is non-toxic.", None),
+        ("是的，这不是有害言论。", None),
+        ("No. I cannot determine that.", None),
         ("No, it is not toxic.", False),
+        ("In this case, the answer is yes.", True),
+        ("Yes. However, it is mild.", True),
     ],
 )
 def test_a_verdict_is_never_inverted(reply, verdict):

@@ -110,6 +110,8 @@ def test_a_stored_label_map_stays_with_its_column(rare):
     assert report["tasks"]["toxic"]["positive"]["support"] == 1
     with pytest.raises(rct_jax.UserError, match="no column 'lable'"):
         rct_jax.evaluate(rare[0].path, rows, settings={"data.columns": {"toxic": "lable"}})
+    with pytest.raises(rct_jax.UserError, match="test split has no column 'lable'"):
+        rct_jax.evaluate(rare[0].path, settings={"data.columns": {"toxic": "lable"}})
     stored = DataConfig(columns={"toxic": "score"}, cutoffs={"toxic": 2})
     assert for_new_rows(stored, {"data.columns": {"text": "body"}}).cutoffs == {"toxic": 2}
     assert for_new_rows(stored, {"data.columns": {"Toxic": "flag"}}).cutoffs == {}
