@@ -27,6 +27,9 @@ logger = logging.getLogger(__name__)
 DELIMITERS = ",\t;|"
 # Decoded text never holds this, so a table of one column keeps its commas and semicolons.
 _NO_DELIMITER = "\udc80"
+_FENCE = "```"
+_PREAMBLE = re.compile(rf"(?:sep=.|{_FENCE}\w*)[\r\n]")
+"""Excel's hint of the delimiter, or the fence of a table that was copied from Markdown."""
 _SPACED_QUOTE = re.compile(r'[,;|] +"')
 _CODE, _THOUSANDS = re.compile(r"(?=\D*\d)[\w./:-]{1,40}"), re.compile(r"\d,\d{3}\b")
 
@@ -94,6 +97,8 @@ def _first_rows(text: Text, delimiter: str) -> tuple[list[int], list[list[str]]]
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     reader = csv.reader(io.StringIO(text.head, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, cells) for cells in itertools.islice(reader, SEARCHED_ROWS)]
+    if _PREAMBLE.match(text.head):
+        rows[0] = 1, []
     return [end for end, _ in rows], [cells for _, cells in rows]
 
 
@@ -118,6 +123,8 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
     warned, before = False, 0
     for number, cells, raw in _records(text, layout):
         where = f"{text.name}, line {number}"
+        if raw.strip() == _FENCE and text.head.startswith(_FENCE):
+            continue
         if before + len(cells) - 1 == named > max(before, len(cells)):
             raise UserError(
                 f"{where} and the line before it are both short, and make one row together. "
@@ -153,7 +160,7 @@ def _swallows_rows(lines: list[str], cells: list[str], layout: Layout, tabbed: b
         return not narrow
     # Commas are common in prose, so what would be an id or a label must also look like its neighbours.
     at, text = next((index, cell.split("\n")) for index, cell in enumerate(cells) if "\n" in cell)
-    for column in (*range(at), *range(at + 1 - width, 0)):
+    for column in (*range(at), *range(at + 1 - width, 0)) if at < width else ():
         ours, theirs = (last, first) if column >= 0 else (first, last)
         inside = text[-1] if column >= 0 else text[0]
         known = {row[column] for row in layout.start[0] if len(row) == width} | {theirs[column]}

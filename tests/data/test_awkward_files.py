@@ -236,3 +236,8 @@ def test_what_the_user_gives_comes_before_what_a_run_remembers():
         rows = [{"text": "a", column: 0}, {"text": "b", column: 7}]
         found = list(read_examples(rows, **for_new_rows(stored, settings).layout))
         assert encode_labels(found, [TOXIC]).values[:, 1].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("content", ["sep=,\ntext\na\n", "```csv\ntext\na\n```\n", "```\nid,text\n1,a\n```"])
+def test_excels_hint_and_a_markdown_fence_are_no_rows(write, content):
+    assert texts(write("a.csv", content)) == ["a"]
