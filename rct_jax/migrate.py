@@ -51,7 +51,7 @@ def earlier_values(edition: int, preset: str | None) -> Values:
 
 def outdated(edition: int) -> Values:
     """That edition's defaults that gave wrong results. New work does not inherit them from a run."""
-    return _BY_F1 if edition < 4 else {}
+    return _THIRD if edition < 4 else {}
 
 
 def settings(values: Values) -> Values:

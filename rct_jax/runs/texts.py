@@ -31,8 +31,9 @@ class Texts(NamedTuple):
         return np.isin(text_hashes(rows), np.concatenate(self))
 
 
-def write_texts(folder: RunFolder, texts: Texts) -> None:
-    if hosts.is_lead():
+def write_texts(folder: RunFolder, texts: Texts, resumed: bool) -> None:
+    """A resumed run keeps those that it began with, as the runs that it started from may be gone."""
+    if hosts.is_lead() and not (resumed and (folder.path / _FILE).exists()):
         with atomic_path(folder.path / _FILE) as draft:
             np.savez(draft, train=texts.train, dev=texts.dev)
 

@@ -9,13 +9,15 @@ from typing import Any
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.data.lexicon import lexicon_of
+from rct_jax.data.windows import Coverage
 from rct_jax.errors import Interrupted, UserError
 from rct_jax.inference.evaluation import is_published, report
 from rct_jax.io.cells import listing
 from rct_jax.knowledge import sources_of
-from rct_jax.rct import read_model
+from rct_jax.rct import RCT, read_model
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.manifest import UNRECORDED
 from rct_jax.runs.texts import write_texts
 from rct_jax.runs.thresholds import read_aims, write_thresholds
 from rct_jax.runtime import hosts
@@ -117,7 +119,7 @@ def _set_up(
         raise UserError(f"Cannot resume {folder.path}: it has lost its checkpoints. Choose another --out.")
     model = resources.model(supplied) if saved is None else read_model(folder, saved.arrays["params"])
     if started:
-        model.origin = replace(model.origin, coverage=folder.manifest().coverage)
+        model.origin = replace(model.origin, coverage=_stored_coverage(folder, model, dataset))
         config = apply_overrides(config, {"knowledge.base_url": supplied.knowledge.base_url})
     sources = sources_of(dataset.train.rows) if dataset.knowledge else []
     model.origin = replace(model.origin, config=config, knowledge_sources=sources)
@@ -139,8 +141,19 @@ def _set_up(
         folder.write_config(config)
     else:
         folder.start(config, model.manifest(dataset.fingerprints(), loss), model.vocabulary)
-    write_texts(folder, dataset.texts)
+    write_texts(folder, dataset.texts, resumed=started)
     return run
+
+
+def _stored_coverage(folder: RunFolder, model: RCT, dataset: Dataset) -> Coverage:
+    """A run that recorded none learns now which scripts it was trained on. Its scores stay as they are."""
+    manifest = folder.manifest()
+    if manifest.coverage == UNRECORDED and (
+        scripts := model.tokenizer().coverage(dataset.train.rows).scripts
+    ):
+        manifest = manifest.model_copy(update={"coverage": replace(UNRECORDED, scripts=scripts)})
+        folder.write_manifest(manifest)
+    return manifest.coverage
 
 
 def _check_hosts_agree(config: Config, dataset: Dataset, saved: Checkpoint | None) -> None:

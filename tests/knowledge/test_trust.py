@@ -140,3 +140,10 @@ def test_a_400_for_a_bad_key_stops_the_run(server, settings, monkeypatch):
 def test_a_400_for_the_output_limit_is_an_empty_answer_and_sent_once(server, settings):
     server.respond = lambda _: failure(400, "Could not finish: max_tokens or model output limit was reached.")
     assert answer(**settings) == (None, "empty") and len(server.requests) == 1
+
+
+def test_a_cache_of_the_second_format_has_each_servers_answer(settings):
+    shutil.copyfile(Path(__file__).with_name("stored") / "cache-format-2.sqlite", settings["cache"])
+    for port in (8001, 8002):
+        server = {"base_url": f"http://127.0.0.1:{port}/v1", "offline": True}
+        assert answer(**settings | server) == (f"From {port}.", "ok")

@@ -201,3 +201,19 @@ def test_a_checkpoint_that_an_earlier_release_saved_under_such_a_name_is_restore
         checkpoints.save(1, saved)
     assert checkpoints.steps() == [1]
     np.testing.assert_equal(checkpoints.latest(), saved)
+
+
+def test_a_run_reads_the_script_that_it_was_trained_on(quick_config, tmp_path):
+    rows = [row | {"text": f"{row['text'][:12]} ну и ну, вот это да"} for row in sample_rows()]
+    rct_jax.train(quick_config, train=rows, out=tmp_path, settings={"train.max_steps": 1})
+
+    def unscored():
+        return [row["unscored"] for row in rct_jax.Detector.load(tmp_path).predict(["a ну да", "a 你好"])]
+
+    assert unscored() == [None, "the model cannot read the Han script"]
+    stored = json.loads((tmp_path / "run.json").read_text())
+    del stored["coverage"]  # as in a run of an earlier release
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    assert all(unscored())
+    rct_jax.train(train=rows, out=tmp_path, resume=True)
+    assert unscored()[0] is None
