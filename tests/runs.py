@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from rct_jax.config import dump_config
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
+from rct_jax.training.validation import Dev
 
 PATIENCE = 240
 """Seconds, after which a test counts as hung."""
@@ -64,4 +64,4 @@ def wait_until(condition, process):
 
 def dev_scores(score=None, **tasks):
     """In place of what `Validator.dev` gives: these records, or one score under every criterion."""
-    return SimpleNamespace(summary=lambda: tasks or {"toxic": dict.fromkeys(CRITERIA, score)}), {}
+    return Dev(tasks or {"toxic": dict.fromkeys(CRITERIA, score)}, {}, None)

@@ -20,7 +20,7 @@ from rct_jax.config.section import Role, Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
-Criterion = Literal["average_precision", "f1", "macro_f1", "auroc", "loss"]
+Criterion = Literal["auto", "average_precision", "f1", "macro_f1", "auroc", "loss"]
 
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
 _TABLE = ("columns", "header", "labels", "cutoffs", "encoding", "sheet", "partial_labels")
@@ -259,8 +259,8 @@ class TrainConfig(Section):
     """Stop after this many dev scores without a new best; null never stops early."""
     select_on: Annotated[Literal["dev", "test"], Role.FIXED] = "dev"
     """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
-    select_by: Annotated[Criterion, Role.FIXED] = "average_precision"
-    """What chooses the checkpoint and values a trial: average_precision, f1, macro_f1, auroc or loss."""
+    select_by: Annotated[Criterion, Role.FIXED] = "auto"
+    """What ranks checkpoints and trials: auto, f1, macro_f1, average_precision, auroc or loss."""
     fit_thresholds: bool = True
     """Give each rare label the threshold that suits the dev rows, since at 0.5 it may never be predicted."""
     evaluate_every: int | None = Field(default=None, ge=1)

@@ -16,7 +16,7 @@ from rct_jax.nn.batching import Tokenized
 
 Input = str | tuple[str, str]
 
-_PUBLISHED = Coverage(sure=0.8)
+_PUBLISHED = Coverage(sure=0.9)
 """Classifiers learn from far more rows than most runs do, and so are seldom sure of a harmless sentence."""
 _AT_ONCE = 64
 """Few, since a text is tokenised whole before it is cut."""

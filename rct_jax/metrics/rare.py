@@ -11,8 +11,8 @@ from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import THRESHOLD, by_label
 from rct_jax.schema import Labels, Task, label_slices
 
-_RARE = 0.1
-"""For a commoner label, a threshold from a few hundred rows adds more noise than it gains."""
+_RARE, _RARE_OF_MANY = 0.4, 0.1
+"""Of an even share of exclusive classes, and of all rows. A commoner label's threshold is mostly noise."""
 _LEAST = 1e-7
 
 
@@ -23,7 +23,7 @@ def rare_labels(tasks: tuple[Task, ...], train: Labels) -> dict[tuple[str, str],
         for label, column in zip(task.labels, train.values[known, part].T, strict=True):
             share = np.nansum(column) / max(1, np.isfinite(column).sum())
             # Of many classes each is rare, and none is crowded out.
-            if 0 < share <= (_RARE if task.multi_label else 2 * _RARE / len(task.labels)):
+            if 0 < share <= (_RARE_OF_MANY if task.multi_label else _RARE / len(task.labels)):
                 shares[task.name, label] = float(share)
     return shares
 

@@ -11,6 +11,7 @@ from rct_jax.schema import Task
 THRESHOLD = 0.5
 MEASURES = ("precision", "recall", "f1", "macro_f1")
 CRITERIA = {
+    "auto": "score",
     "average_precision": "average precision",
     "f1": "F1",
     "macro_f1": "macro F1",

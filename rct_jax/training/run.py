@@ -35,7 +35,7 @@ class Run(Trial):
         found = self._aims and self.validator.dev(state.weights(), exact=True)
         self._folder.write_weights(state.weights(), self.progress.fitted)
         if found:
-            renewed = recalibrated(self._aims, found[0]) if self.train.select_on == "dev" else {}
+            renewed = recalibrated(self._aims, found.scored) if self.train.select_on == "dev" else {}
             write_thresholds(self._folder, renewed)
             self.missed_aims = missed_aims(self._aims, renewed)
 

@@ -175,15 +175,13 @@ class Trial:
         at, train = self.progress, self.train
         if (found := self.validator.dev(state.weights(self.place))) is None:
             return self.fail(state, f"The dev scores are not finite after step {at.step}")
-        by, tasks = train.select_by, found[0].summary()
+        by, tasks = train.select_by, found.tasks
         score, f1, loss = (mean_score(tasks, criterion) for criterion in (by, "f1", "loss"))
         best = at.best_score is None or signed(score, by) > signed(at.best_score, by)
-        if (
-            by == "average_precision" and score == at.best_score
-        ):  # easy rows are soon ranked without a mistake
+        if by in ("auto", "average_precision") and score == at.best_score:  # as on easy rows
             best = at.best_loss is not None and loss < at.best_loss
         if best:
-            at.best_loss, at.fitted = loss, found[1]
+            at.best_loss, at.fitted = loss, found.fitted
             self.keep_weights(state)
             at.best_step, at.best_score, at.best_f1, at.unpredicted = at.step, score, f1, unpredicted(tasks)
         at.stale, at.scored_step = 0 if best else at.stale + 1, at.step

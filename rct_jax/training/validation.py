@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
@@ -45,6 +45,13 @@ def unpredicted(tasks: TaskScores) -> str:
     return "; ".join(f"{listing(labels)} (task {name})" for name, labels in lacking.items() if labels)
 
 
+class Dev(NamedTuple):
+    tasks: TaskScores
+    """With `auto`: the average precision of a task that has a rare label, and else its F1."""
+    fitted: Fitted
+    scored: Scored
+
+
 @dataclass(frozen=True)
 class Validator:
     """Dev rows are scored in the precision of training, and test rows in float32, as `evaluate` does."""
@@ -58,7 +65,7 @@ class Validator:
     fits_thresholds: bool
     dev_features: Features | None = None
 
-    def dev(self, params: Params, exact: bool = False) -> tuple[Scored, Fitted] | None:
+    def dev(self, params: Params, exact: bool = False) -> Dev | None:
         """With the thresholds that suit them. None if the model's output is not finite."""
         tasks, (rows, labels) = self.dataset.tasks, self.dataset.dev
         compute, features = (self.compute.in_float32(), None) if exact else (self.compute, self.dev_features)
@@ -68,11 +75,17 @@ class Validator:
         scored = Scored.of(
             tasks, rows, labels, self.dev_rows.scores(lines, tasks), trained_on=self._trained_dev
         )
-        shares = rare_labels(tasks, self.dataset.train.labels) if self.fits_thresholds else {}
-        fitted = fit_thresholds(scored, shares)
+        shares = rare_labels(tasks, self.dataset.train.labels)
+        fitted = fit_thresholds(scored, shares) if self.fits_thresholds else {}
         if not scored.by_task:  # training rows can still choose a checkpoint, though no threshold
             scored = replace(scored, trained_on=None)
-        return replace(scored, tasks=with_thresholds(tasks, fitted)), fitted
+        summary, rare = (
+            replace(scored, tasks=with_thresholds(tasks, fitted)).summary(),
+            {task for task, _ in shares},
+        )
+        for task, own in summary.items():
+            own["auto"] = own["average_precision" if task in rare else "f1"]
+        return Dev(summary, fitted, scored)
 
     @cached_property
     def _trained_dev(self) -> Bool[np.ndarray, " rows"]:

@@ -21,6 +21,7 @@ from rct_jax.schema import Labels, Task
 from rct_jax.training import resources
 from rct_jax.training.dataset import label_splits
 from rct_jax.training.objective import objective_of
+from tests.runs import logged
 from tests.tiny import sample_rows
 
 WORDS = ["the", "and", "you", "are", "not", "that", "this", "with", "for", "they", "have", "was"]
@@ -75,6 +76,14 @@ def test_a_rare_class_is_found_everywhere_by_default(rare, tmp_path):
     )
     (system,) = rct_jax.compare(result.path)["sections"][0]["systems"]
     assert system["tasks"]["toxic"]["f1"]["mean"] == pytest.approx(report["tasks"]["toxic"]["f1"])
+
+
+def test_only_a_task_with_a_rare_label_is_judged_by_average_precision(rare, quick_run):
+    assert all(
+        own["toxic"]["auto"] == own["toxic"]["average_precision"]
+        for own in logged(rare[0].path, "dev", "tasks")
+    )
+    assert all(own["toxic"]["auto"] == own["toxic"]["f1"] for own in logged(quick_run, "dev", "tasks"))
 
 
 def test_training_texts_stay_out_of_scores_and_thresholds(rare, copy, tmp_path):
