@@ -47,7 +47,7 @@ def unpredicted(tasks: TaskScores) -> str:
 
 class Dev(NamedTuple):
     tasks: TaskScores
-    """With `auto`: the average precision of a task that has a rare label, and else its F1."""
+    """With `auto`: its F1, or its average precision where a common class would hide a rare one in that."""
     fitted: Fitted
     scored: Scored
 
@@ -79,12 +79,10 @@ class Validator:
         fitted = fit_thresholds(scored, shares) if self.fits_thresholds else {}
         if not scored.by_task:  # training rows can still choose a checkpoint, though no threshold
             scored = replace(scored, trained_on=None)
-        summary, rare = (
-            replace(scored, tasks=with_thresholds(tasks, fitted)).summary(),
-            {task for task, _ in shares},
-        )
+        summary = replace(scored, tasks=with_thresholds(tasks, fitted)).summary()
+        lopsided = {task for task, _ in shares} - {task.name for task in tasks if task.multi_label}
         for task, own in summary.items():
-            own["auto"] = own["average_precision" if task in rare else "f1"]
+            own["auto"] = own["average_precision" if task in lopsided else "f1"]
         return Dev(summary, fitted, scored)
 
     @cached_property

@@ -78,12 +78,16 @@ def test_a_rare_class_is_found_everywhere_by_default(rare, tmp_path):
     assert system["tasks"]["toxic"]["f1"]["mean"] == pytest.approx(report["tasks"]["toxic"]["f1"])
 
 
-def test_only_a_task_with_a_rare_label_is_judged_by_average_precision(rare, quick_run):
+def test_only_a_task_with_a_rare_class_is_judged_by_average_precision(rare, quick_run):
     assert all(
         own["toxic"]["auto"] == own["toxic"]["average_precision"]
         for own in logged(rare[0].path, "dev", "tasks")
     )
-    assert all(own["toxic"]["auto"] == own["toxic"]["f1"] for own in logged(quick_run, "dev", "tasks"))
+    assert all(
+        own[task]["auto"] == own[task]["f1"]
+        for own in logged(quick_run, "dev", "tasks")
+        for task in ("toxic", "target")
+    )
 
 
 def test_training_texts_stay_out_of_scores_and_thresholds(rare, copy, tmp_path):
