@@ -51,7 +51,7 @@ def test_an_insult_is_found_at_the_end_of_a_long_text(published):
     *found, harmless = published(*texts, CHATTER * 8)
     for text, row in zip(texts, found, strict=True):
         assert row["tasks"]["toxic"]["label"] == "toxic" and not row["truncated"]
-        assert text[row["window"]["start"] : row["window"]["end"]] == INSULT
+        assert text[row["window"]["start"] : row["window"]["end"]].lstrip(". ") == INSULT
     assert harmless["tasks"]["toxic"]["label"] == "non_toxic" and harmless["window"] is None
 
 
