@@ -25,10 +25,11 @@ Columns = Mapping[str, str | Sequence[str]]
 
 def check_mapping(rows: Sequence[Example], data: DataConfig, what: str) -> None:
     """A mistyped mapping would leave a task out without a word, or read it from another column."""
+    remembered = data.layout["remembered"]
     for ours, theirs in data.columns.items():
-        for own in (
-            () if ours in data.layout["remembered"] else [theirs] if isinstance(theirs, str) else theirs
-        ):
+        if ours in remembered:
+            continue
+        for own in [theirs] if isinstance(theirs, str) else theirs:
             if rows and all(value_at(row.original or row.cells, own) is ABSENT for row in rows):
                 present = dict.fromkeys(column for row in rows for column in row.original or row.cells)
                 backwards = f" To read '{ours}' as '{own}', write {{{own}: {ours}}}." * (ours in present)

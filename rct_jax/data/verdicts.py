@@ -14,7 +14,7 @@ from rct_jax.schema import Task, Window, label_slices
 
 _DISCOUNT = 3
 """It divides the odds of the most offensive of several windows, as each is a chance of a false alarm."""
-_FLAGGED = 0.75
+_FLAGGED = _DISCOUNT / (1 + _DISCOUNT)
 """The score that is still a half after that."""
 _DESCRIBE_TOXIC = ("toxic_type", "expression", "target", "label")
 """Tasks that are read in the window which decides toxic. Any other picks its own."""

@@ -56,9 +56,9 @@ def find_header(grid: Sequence[Sequence[Any]], names: Sequence[str]) -> int | No
     return next(iter(found), None)
 
 
-def _has_rival(grid: Sequence[Sequence[Any]], index: int, fewest: int = 2) -> bool:
+def _has_rival(grid: Sequence[Sequence[Any]], index: int) -> bool:
     """Whether a row above this one is too full to be a title."""
-    return any(filled(cells) >= max(fewest, filled(grid[index])) for cells in grid[:index])
+    return any(filled(cells) >= max(2, filled(grid[index])) for cells in grid[:index])
 
 
 def is_doubtful(grid: Sequence[Sequence[Any]], index: int) -> bool:
@@ -73,7 +73,7 @@ def is_doubtful(grid: Sequence[Sequence[Any]], index: int) -> bool:
         return width == 1 and len(above) > _TITLE_ROWS
     if not any(map(filled, grid[index + 1 :])) or above[-2:] == [width] * 2:
         return True
-    if not _has_rival(grid, index, fewest=1):
+    if max(above) < width:
         return False
     others = {
         as_text(cell)

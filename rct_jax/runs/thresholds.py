@@ -40,9 +40,8 @@ def read_aims(folder: RunFolder) -> tuple[Calibration, bool]:
         for labels in stored["tasks"].values():
             for own in labels.values():
                 ((_, _),) = own.setdefault("aim", {"f1": None}).items()
-    return stored["tasks"], not stored["tasks"] or "weights" not in stored or stored[
-        "weights"
-    ] == folder.checksum()
+    stale = stored["tasks"] and "weights" in stored and stored["weights"] != folder.checksum()
+    return stored["tasks"], not stale
 
 
 def write_thresholds(folder: RunFolder, tasks: Calibration) -> None:
