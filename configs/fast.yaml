@@ -3,6 +3,7 @@
 # docs/results.md has its scores, and docs/performance.md its speed.
 model:
   encoder: sentence-transformers/all-MiniLM-L6-v2
+  knowledge_layers: half
   width: 128
   heads: 2
   blocks: 1
@@ -13,6 +14,7 @@ model:
   head_dropout: 0.1
 train:
   epochs: 3
+  frozen_layers: half
   learning_rate: 1e-4
   tree_learning_rate: 5e-4
 runtime:

@@ -9,7 +9,7 @@ from typing import Any
 
 Values = dict[str, Any]
 
-EDITION = 4
+EDITION = 5
 
 _PLAIN_RECIPE = {
     "model.emoji": "unknown",
@@ -23,13 +23,14 @@ _PLAIN_RECIPE = {
 }
 _BY_F1 = {"train.select_by": "f1", "train.fit_thresholds": False, "train.balance_knowledge": False}
 _FIRST_SHEET = {"data.sheet": "1", "data.split_column": None, "data.partial_labels": False}
+_ALL_LAYERS = {"model.knowledge_layers": None, "train.frozen_layers": None}
 _THIRD = _BY_F1 | _FIRST_SHEET
 _FIRST = _PLAIN_RECIPE | _THIRD
-_FIRST_FAST = _FIRST | {"runtime.dtype": "float32"}
+_FIRST_FAST = _FIRST | _ALL_LAYERS | {"runtime.dtype": "float32"}
 _THIRD_PRESETS: dict[str | None, Values] = {
     "paper": _THIRD,
-    "fast": _THIRD,
-    "demo": _THIRD | {"data.name": "starter"},
+    "fast": _THIRD | _ALL_LAYERS,
+    "demo": _THIRD | _ALL_LAYERS | {"data.name": "starter"},
 }
 _EARLIER: dict[int, dict[str | None, Values]] = {
     1: {
@@ -40,6 +41,7 @@ _EARLIER: dict[int, dict[str | None, Values]] = {
     },
     2: {None: _FIRST} | _THIRD_PRESETS,
     3: {None: _THIRD} | _THIRD_PRESETS,
+    4: {"fast": _ALL_LAYERS, "demo": _ALL_LAYERS},
 }
 """By edition and preset, where it differed from today's. None stands for the defaults."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")

@@ -42,6 +42,8 @@ def settings(encoder):
         "model.width": 12,
         "model.heads": 2,
         "model.head_width": 7,
+        "model.knowledge_layers": None,
+        "train.frozen_layers": None,
         "train.epochs": 2,
         "train.learning_rate": 5e-3,
         "train.tree_learning_rate": 5e-3,

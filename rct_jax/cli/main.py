@@ -1,5 +1,6 @@
 """The `rct-jax` program: its commands, its messages and its exit status."""
 
+import gc
 import logging
 import os
 import signal
@@ -117,6 +118,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Imports and tracing make millions of lasting objects, which the collector would search again and again.
+    gc.set_threshold(100_000, 50, 100)
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))

@@ -4,6 +4,7 @@ The defaults are the paper's sizes under a recipe that learns. A changed default
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,6 +12,7 @@ from pydantic import (
     PrivateAttr,
     ValidationError,
     ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -20,6 +22,7 @@ from rct_jax.config.section import Role, Section
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
+Layers = int | Literal["half"]
 Criterion = Literal["auto", "average_precision", "f1", "macro_f1", "auroc", "loss"]
 
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
@@ -27,6 +30,16 @@ _TABLE = ("columns", "header", "labels", "cutoffs", "encoding", "sheet", "partia
 LAYOUT = (*_TABLE, "split_column")
 """The `data` settings that say how a file is read."""
 DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
+
+
+def _layers(least: int) -> WrapValidator:
+    def check(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        with suppress(ValidationError):
+            if (layers := validate(value)) in (None, "half") or layers >= least:
+                return layers
+        raise ValueError(f"must be a whole number of at least {least}, half or null")
+
+    return WrapValidator(check)
 
 
 class TaskConfig(Section):
@@ -131,6 +144,8 @@ class ModelConfig(Section):
     """For the variant tke: a JSON file of word lists by category, or a folder with a file for each."""
     encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
+    knowledge_layers: Annotated[Layers | None, _layers(1)] = None
+    """Knowledge passes only this many of the lowest layers, or half of them. By default all."""
     ignore_weights: tuple[str, ...] = ()
     """Name prefixes of further checkpoint weights to pass over, such as [adapter]."""
     lowercase: bool | None = None
@@ -231,12 +246,12 @@ class TrainConfig(Section):
     """The largest global gradient norm."""
     init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
     """A run or export to start from. Its encoder is used, and each of its other weights that fits."""
-    frozen_layers: Annotated[int | None, Role.FIXED] = Field(default=None, ge=0)
-    """Freeze the embeddings and this many lower layers; 0 freezes the embeddings alone."""
+    frozen_layers: Annotated[Layers | None, _layers(0), Role.FIXED] = None
+    """Freeze the embeddings and this many lower layers, or half of them; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (
         None
     )
-    """A folder in which the frozen layers' output is kept, so that it is computed only once."""
+    """A folder in which the frozen layers' output is kept for later runs. By default it lasts for one run."""
     multi_label_loss: Literal["mean", "sum"] = "sum"
     """How a multi-label task's loss is taken over its labels. Under mean, rare labels are slow to learn."""
     prior_bias: Annotated[bool, Role.FIXED] = True
@@ -326,14 +341,9 @@ class Config(Section):
     knowledge: Annotated[KnowledgeConfig, Role.AT_USE, Role.INCIDENTAL] = KnowledgeConfig()
 
     @property
-    def caches_features(self) -> bool:
-        """Not under tke, which learns below the frozen layers, or pair, whose sides are read together."""
-        train = self.train
-        return (
-            train.frozen_layers is not None
-            and train.feature_cache is not None
-            and self.model.variant not in ("tke", "pair")
-        )
+    def has_features(self) -> bool:
+        """Whether some layers' output never changes. tke learns below the frozen layers."""
+        return self.train.frozen_layers is not None and self.model.variant != "tke"
 
     @model_validator(mode="before")
     @classmethod

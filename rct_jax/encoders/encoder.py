@@ -2,9 +2,11 @@
 
 from functools import partial
 
+import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
+from rct_jax.config.settings import Layers
 from rct_jax.encoders.family import Embeddings, EncoderSpec, Hidden, Layer
 from rct_jax.errors import UserError
 from rct_jax.nn.compute import Compute
@@ -19,9 +21,11 @@ Outputs = Float[Array, "outputs width"]
 
 
 class Encoder(nnx.Module):
-    def __init__(self, spec: EncoderSpec, compute: Compute, categories: int = 0) -> None:
+    def __init__(
+        self, spec: EncoderSpec, compute: Compute, categories: int = 0, knowledge_layers: int | None = None
+    ) -> None:
         """Each of the lexicon's `categories` has a vector that is added to the tokens that it marks."""
-        self.order, self.compute = spec.order, compute
+        self.order, self.compute, self.knowledge_layers = spec.order, compute, knowledge_layers
         self.embeddings = spec.make_embeddings(compute)
         self.lexicon = param(categories, self.embeddings.words.shape[1]) if categories else None
         self.layers = nnx.List([spec.make_layer(index, compute) for index in range(max(spec.order) + 1)])
@@ -30,6 +34,7 @@ class Encoder(nnx.Module):
     def __call__(
         self,
         tokens: Tokens | Bundle,
+        texts: Tokens | Bundle | None = None,
         dropout: Dropout = NO_DROPOUT,
         features: Hidden | None = None,
         frozen: int | None = None,
@@ -38,27 +43,46 @@ class Encoder(nnx.Module):
     ) -> Outputs:
         """The output at every token, or at the tokens' selection if they have one.
 
-        The embeddings and the lowest `frozen` layers, if that is given, run without dropout. `features` is
-        their output, where that is known already. With `stop`, the result is the features of so many layers.
+        `texts` are the first of the tokens, which alone go on above the `knowledge_layers`. The embeddings
+        and the lowest `frozen` layers, if that is given, run without dropout. `features` is their output,
+        where that is known already. With `stop`, the result is the features of so many layers.
         """
         steps, lowest = len(self.order), frozen or 0
         selects = (tokens.outline if isinstance(tokens, Bundle) else tokens).selection is not None
+
+        def through(x: Hidden, own: Tokens | Bundle, first: int, end: int) -> Outputs:
+            for step in range(first, end):
+                noise = dropout.at(step + 1) if step >= lowest else NO_DROPOUT
+                modules, last = (
+                    (self.layers[self.order[step]], self.shared),
+                    step == steps - 1 and stop is None,
+                )
+                x = stage(_layer, modules, x, own, noise, compute=self.compute, last=last and selects)
+            return x
+
         if features is None:
-            x = stage(
-                _embed,
-                (self.embeddings, self.lexicon),
-                tokens,
-                dropout.at(0) if frozen is None else NO_DROPOUT,
-            )
+            noise = dropout.at(0) if frozen is None else NO_DROPOUT
+            x = stage(_embed, (self.embeddings, self.lexicon), tokens, noise)
         else:
             x = stage(_select, (), features, tokens) if selects and lowest == steps else features
-        for step in range(0 if features is None else lowest, steps if stop is None else stop):
-            noise = dropout.at(step + 1) if step >= lowest else NO_DROPOUT
-            modules, last = (self.layers[self.order[step]], self.shared), step == steps - 1 and stop is None
-            x = stage(_layer, modules, x, tokens, noise, compute=self.compute, last=last and selects)
+        first, end = 0 if features is None else lowest, steps if stop is None else stop
+        parting = end if texts is None else min(max(self.knowledge_layers or end, first), end)
+        x = through(x, tokens, first, parting)
+        if texts is not None and parting < end:
+            x = stage(_rejoin, (), x, through(stage(_part, (), x, texts), texts, parting, end), texts)
         return (
             x if self.norm is None or stop is not None else stage(type(self.norm).__call__, (self.norm,), x)
         )
+
+
+def _part(x: Hidden, texts: Tokens) -> Float[Array, "texts width"]:
+    return x[: len(texts.ids)]
+
+
+def _rejoin(x: Hidden, upper: Float[Array, "texts width"], texts: Tokens) -> Hidden:
+    return jnp.concatenate(
+        [jnp.where(texts.layout.owner[:, None] >= 0, upper, _part(x, texts)), x[len(upper) :]]
+    )
 
 
 def _select(x: Hidden, tokens: Tokens) -> Outputs:
@@ -83,16 +107,27 @@ def _layer(
     return compute.run(lambda x: call(x, tokens.layout, dropout, *[shared] * (shared is not None)), x)
 
 
-def frozen_prefixes(spec: EncoderSpec, frozen: int | None) -> tuple[str, ...]:
-    """How the names begin of the weights of so many frozen layers."""
-    if frozen is None:
-        return ()
-    if frozen > spec.layers:
+def frozen_count(spec: EncoderSpec, frozen: Layers | None) -> int | None:
+    """What train.frozen_layers comes to. Layers that share their weights have no lower half."""
+    if frozen == "half":
+        return 0 if _shares_across(spec, spec.layers // 2) else spec.layers // 2
+    if frozen is not None and frozen > spec.layers:
         raise UserError(f"train.frozen_layers is {frozen}, but the encoder has {spec.layers} layers.")
-    below = set(spec.order[:frozen])
-    if below & set(spec.order[frozen:]):
+    if frozen is not None and _shares_across(spec, frozen):
         raise UserError(
             f"train.frozen_layers is {frozen}, but the encoder's layers share their weights. "
             f"Freeze 0 of them, or all {spec.layers}."
         )
+    return frozen
+
+
+def _shares_across(spec: EncoderSpec, layers: int) -> bool:
+    return not set(spec.order[:layers]).isdisjoint(spec.order[layers:])
+
+
+def frozen_prefixes(spec: EncoderSpec, frozen: int | None) -> tuple[str, ...]:
+    """How the names begin of the weights of so many frozen layers."""
+    if frozen is None:
+        return ()
+    below = set(spec.order[:frozen])
     return ("embeddings.", *["shared."] * bool(below), *(f"layers.{index}." for index in below))

@@ -30,7 +30,6 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import with_dtype
 from rct_jax.schema import Example
 from rct_jax.training.api import train
-from rct_jax.training.features import with_feature_cache
 from rct_jax.training.resources import Resources, data_key
 from rct_jax.training.resume import without_new_answers
 
@@ -59,7 +58,7 @@ class Runner:
 
     def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
-        config = with_feature_cache(apply_overrides(config, {"train.seed": seed}), self._out / "features")
+        config = apply_overrides(config, {"train.seed": seed})
         config = self._asking(anchored(config))
         if folder.started:
             config = with_dtype(config, folder.config().runtime.dtype)

@@ -59,7 +59,7 @@ class Network(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None = None) -> None:
         """All above the encoder and the queries starts from `rngs`. Without them it waits for weights."""
         self.spec, self.compute, config = spec, compute, spec.config
-        self.encoder = Encoder(spec.encoder, compute, len(spec.lexicon))
+        self.encoder = Encoder(spec.encoder, compute, len(spec.lexicon), spec.knowledge_layers)
         self.query = TaskQuery(len(spec.tasks), spec.encoder.width) if config.has_queries else None
         narrows = spec.width != spec.encoder.width
         self.projection = Dense(spec.encoder.width, spec.width, compute, rngs=rngs) if narrows else None
@@ -87,7 +87,8 @@ class Network(nnx.Module):
         frozen: int | None = None,
     ) -> Output:
         """`frozen` is as for the encoder."""
-        hidden = self.encoder(batch.tokens, dropout.at(0), batch.features, frozen)
+        with jax.named_scope("encoder"):
+            hidden = self.encoder(batch.tokens, batch.texts, dropout.at(0), batch.features, frozen)
         output = direct(Network.read, (self,), hidden, batch, dropout)
         return output if intermediates else Output(output.logits, output.scores)
 
@@ -159,7 +160,7 @@ class Network(nnx.Module):
         if self.transport is None:
             implanted = text + level_mean(knowledge, real[1])
         else:
-            implanted, solution = self.transport(text, knowledge, real[0], real[1], dropout.active)
+            implanted, solution = self.transport(text, knowledge, real[0], real[1])
         use = extent.depths[1] > 0
         if dropout.active:
             use &= dropout.at(2).keeps("knowledge", extent.stream, jnp.zeros((), jnp.int32))

@@ -9,13 +9,15 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from rct_jax.model.spec import ModelSpec
-from rct_jax.model.tree import AttentionStack, TreeBuilder
+from rct_jax.model.tree import AttentionStack, Index, TreeBuilder, over_levels
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
-from rct_jax.nn.forest import Forest
+from rct_jax.nn.forest import Forest, Level
 from rct_jax.nn.gather import take
 from rct_jax.nn.layers import Dense
 from rct_jax.nn.params import param
+
+Asked = Float[Array, "_nodes tasks width"]
 
 _GAINS = {"small": 1.0, "he": 6**0.5}
 """He's takes a kernel to a variance of 2 / inputs. Without it, each level of a tree starts smaller than the
@@ -50,6 +52,7 @@ class Tree(nnx.Module):
         self.gate_hidden = Dense(width, width // 2, compute, rngs=rngs)
         self.gate_output = Dense(width // 2, 1, compute, rngs=rngs)
 
+    @jax.named_scope("trees")
     def __call__(
         self,
         leaves: Float[Array, "leaves width"],
@@ -57,36 +60,39 @@ class Tree(nnx.Module):
         forest: Forest,
         dropout: Dropout = NO_DROPOUT,
     ) -> Reading:
-        levels = forest.levels()
-        nodes = self.builder(leaves, levels, dropout.at(0))
-        finished: list[Array] = []
-        for index in reversed(range(len(levels))):
-            level, x = levels[index], nodes[index][:, None]
-            result = x + take(query, level.layout.owner)  # Eq. 9, which stands for the roots alone
-            if finished:
-                upper = levels[index + 1]
-                # A node's own distance from the root is the k of the level below it.
-                weight = jnp.log1p(jnp.maximum(upper.above, 0) / 4)[:, None, None]
-                memory = finished[-1] + weight * take(query, upper.layout.owner)
-                read = self.downward(x, memory, [level.layout], [upper.layout], dropout.at(index + 1))
-                result = jnp.where(level.above[:, None, None] > 0, read, result)
-            finished.append(result)
-        return self._pool(jnp.concatenate(finished[::-1]), query, forest)
+        nodes, asked = (
+            self.builder(leaves, forest, dropout.at(0))[:, None],
+            take(query, forest.joined.layout.owner),
+        )
 
-    def _pool(
-        self,
-        nodes: Float[Array, "nodes tasks width"],
-        query: Float[Array, "trees tasks width"],
-        forest: Forest,
-    ) -> Reading:
+        def descend(
+            memory: Asked, index: Index, level: Level, upper: Level, x: Array, asked: Asked
+        ) -> tuple[Asked, Asked]:
+            read = self.downward(x, memory, level.layout, upper.layout, dropout.at(index + 1))
+            result = jnp.where(level.above[:, None, None] > 0, read, x + asked)  # Eq. 9 is for the roots
+            # A node's own distance from the root is the k of the level below it.
+            return result + jnp.log1p(jnp.maximum(level.above, 0) / 4)[:, None, None] * asked, result
+
+        *wide, narrow, top = zip(forest.split(nodes), forest.split(asked), strict=True)
+        roots, compute = top[0] + top[1], self.downward.compute
+        memory, looped = over_levels(descend, roots, forest, compute, *narrow, downward=True)
+        finished = [looped.reshape(-1, *roots.shape[1:]), roots]
+        for index in reversed(range(forest.wide)):
+            memory, result = descend(
+                memory, index, forest.level(index), forest.level(index + 1), *wide[index]
+            )
+            finished.insert(0, result)
+        return self._pool(jnp.concatenate(finished), asked, forest, len(query))
+
+    def _pool(self, nodes: Asked, asked: Asked, forest: Forest, trees: int) -> Reading:
         """Eq. 12 and 13. A root passes ungated."""
         owner, above = forest.joined.layout.owner, forest.joined.above
-        gate = self.gate_output(jnp.tanh(self.gate_hidden(nodes + take(query, owner))))
+        gate = self.gate_output(jnp.tanh(self.gate_hidden(nodes + asked)))
         gate = jnp.where(above[:, None, None] > 0, jax.nn.sigmoid(gate), 1)
         level = np.repeat(np.arange(len(forest.sizes)), [count for count, _ in forest.sizes])
         segment = jnp.where(owner >= 0, owner * self.levels + level, -1)
-        sums = jax.ops.segment_sum(gate * nodes, segment, len(query) * self.levels)
+        sums = jax.ops.segment_sum(gate * nodes, segment, trees * self.levels)
         if self.averages:
             counts = jax.ops.segment_sum(jnp.ones(len(nodes)), segment, len(sums))
             sums /= jnp.maximum(counts, 1)[:, None, None]
-        return Reading(sums.reshape(len(query), self.levels, *nodes.shape[1:]).swapaxes(1, 2), gate[..., 0])
+        return Reading(sums.reshape(trees, self.levels, *nodes.shape[1:]).swapaxes(1, 2), gate[..., 0])

@@ -35,6 +35,10 @@ class ModelSpec:
                 f"The variant pair reads two sides of model.max_length {self.config.max_length}, but the "
                 f"encoder reads at most {self.encoder.max_length} tokens."
             )
+        if isinstance(asked := self.config.knowledge_layers, int) and asked > self.encoder.layers:
+            raise UserError(
+                f"model.knowledge_layers is {asked}, but the encoder has {self.encoder.layers} layers."
+            )
         if self.config.has_tree and self.width % self.config.heads:
             raise UserError(f"model.heads ({self.config.heads}) must divide the trees' width ({self.width}).")
 
@@ -56,7 +60,16 @@ class ModelSpec:
             task_tokens=config.has_task_tokens,
             selects=not config.has_queries and config.variant != "pair",
             categories=len(self.lexicon),
+            texts_apart=self.knowledge_layers is not None,
+            tree_width=self.width * config.has_tree,
         )
+
+    @property
+    def knowledge_layers(self) -> int | None:
+        """None where knowledge passes all that the text does."""
+        layers, own = self.encoder.layers, self.config.knowledge_layers
+        own = max(1, layers // 2) if own == "half" else own
+        return own if own and own < layers and self.knowledge and self.config.variant != "pair" else None
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:
         config, own = self.config, (self.encoder.hidden_dropout, self.encoder.attention_dropout)

@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,53 +9,13 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float
 
 from rct_jax.model.heads import TaskDense
+from rct_jax.model.sinkhorn import Solution, solve
 from rct_jax.model.spec import ModelSpec
-from rct_jax.nn.attention import MASKED
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import param
 
 Features = Float[Array, "rows tasks levels width"]
 Real = Bool[Array, "rows levels"]
-
-
-class Solution(NamedTuple):
-    plan: Float[Array, "*batch sources targets"]
-    shares: Float[Array, "*batch sources targets"]
-    """The plan with each column scaled to sum 1."""
-    error: Float[Array, "*batch"]
-    """The L1 distance of the plan's two marginals from those asked for."""
-
-
-def solve(
-    cost: Float[Array, "sources targets"],
-    source: Float[Array, " sources"],
-    target: Float[Array, " targets"],
-    epsilon: Float[Array, ""],
-    iterations: int,
-    unroll: bool = False,
-) -> Solution:
-    """The entropic plan between two marginals, in which zeros are padding.
-
-    Every row takes the same number of iterations, whatever else is in the batch. OTT's own loop is not used:
-    it makes a GPU wait for the host, and at a fixed count its gradients are wrong.
-    """
-    from ott.geometry.geometry import Geometry
-    from ott.problems.linear.linear_problem import LinearProblem
-    from ott.solvers.linear.sinkhorn import Sinkhorn
-
-    scaled = cost / epsilon
-    # The gradient at a zero is NaN. It must end here, before it reaches the sum that scaled the others.
-    source, target = (jnp.where(marginal > 0, marginal, 0) for marginal in (source, target))
-    problem, solver = LinearProblem(Geometry(scaled, epsilon=1.0), source, target), Sinkhorn(lse_mode=True)
-    start = solver.init_state(problem, solver.initializer(problem, lse_mode=True))
-    state = jax.lax.fori_loop(
-        0, iterations, lambda index, state: solver.lse_step(problem, state, index), start, unroll=unroll
-    )
-    # The column's potential cancels, so a column with next to no mass is never divided by.
-    shares = jax.nn.softmax(jnp.where(source[:, None] > 0, state.fu[:, None] - scaled, MASKED), 0)
-    plan = problem.geom.transport_from_potentials(state.fu, state.gv)
-    error = jnp.abs(plan.sum(1) - source).sum() + jnp.abs(plan.sum(0) - target).sum()
-    return Solution(plan, shares, jax.lax.stop_gradient(error))
 
 
 def level_cost(
@@ -82,7 +41,7 @@ class Importance(nnx.Module):
 
 class Transport(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None) -> None:
-        self.accelerator = compute.accelerator
+        self.block = 10 if compute.accelerator else 1
         tasks, config = len(spec.tasks), spec.config
         self.solved = config.readout == "levels"
         self.floor, self.iterations = config.epsilon_floor, config.sinkhorn_iterations
@@ -93,17 +52,16 @@ class Transport(nnx.Module):
             # Of the part above the floor, so that it keeps a gradient.
             self.log_epsilon = param(tasks, fill=math.log(config.epsilon - self.floor) if rngs else 0)
 
+    @jax.named_scope("transport")
     def __call__(
-        self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real, training: bool
+        self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real
     ) -> tuple[Features, Solution | None]:
         """The text's levels with knowledge implanted. Each row needs a real level on both sides."""
         source = self.knowledge_importance(knowledge, knowledge_real)
         solution = None
         if self.solved:
             target = self.text_importance(text, text_real)
-            # A CUDA graph cannot hold a loop. Elsewhere unrolling would only add to the compile time.
-            unroll = self.accelerator and not training
-            by_task = jax.vmap(partial(solve, iterations=self.iterations, unroll=unroll))
+            by_task = jax.vmap(partial(solve, iterations=self.iterations, block=self.block))
             solution = jax.vmap(by_task, (0, 0, 0, None))(
                 level_cost(knowledge, text, text_real),
                 source / source.sum(-1, keepdims=True),

@@ -1,27 +1,26 @@
 """Building the reading-comprehension tree (Eq. 2-5). A level is a flat array of all trees' nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from rct_jax.nn.attention import attend
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Dropout
-from rct_jax.nn.forest import Level
+from rct_jax.nn.forest import Forest, Level
 from rct_jax.nn.gather import move
 from rct_jax.nn.layers import ACTIVATIONS, Dense, LayerNorm
 from rct_jax.nn.packing import Layout
 
 NORM_EPSILON = 1e-5
 Nodes = Float[Array, "_nodes width"]
-
-
-def _cut(x: Array, layouts: Sequence[Layout]) -> list[Array]:
-    return jnp.split(x, np.cumsum([len(layout.owner) for layout in layouts])[:-1])
+Index = int | Int[Array, ""]
 
 
 class AttentionBlock(nnx.Module):
@@ -38,11 +37,11 @@ class AttentionBlock(nnx.Module):
         self,
         x: Float[Array, "nodes #tasks width"],
         memory: Float[Array, "others tasks width"],
-        layouts: Sequence[Layout],
-        memory_layouts: Sequence[Layout],
+        layout: Layout,
+        memory_layout: Layout,
         dropout: Dropout,
     ) -> Float[Array, "nodes tasks width"]:
-        """Each level in `x` attends to its level in `memory`. Tasks are just further heads.
+        """Each sequence in `x` attends to its own in `memory`. Tasks are just further heads.
 
         An `x` that all tasks share has a task axis of one, and is projected once.
         """
@@ -50,18 +49,8 @@ class AttentionBlock(nnx.Module):
         shape = (len(x), tasks, width)
         projected = (jnp.broadcast_to(self.query(x), shape), self.key(memory), self.value(memory))
         q, k, v = (array.reshape(len(array), tasks * self.heads, -1) for array in projected)
-        parts = zip(
-            _cut(q, layouts),
-            _cut(k, memory_layouts),
-            _cut(v, memory_layouts),
-            layouts,
-            memory_layouts,
-            strict=True,
-        )
-        mixed = jnp.concatenate([attend(*part, self.compute) for part in parts])
-        # A level's number goes into the stream's top bits, as positions repeat from level to level.
-        stream = jnp.concatenate([layout.stream + np.uint32(i << 28) for i, layout in enumerate(layouts)])
-        return self.norm(x + dropout.drop(self.output(mixed.reshape(shape)), "tree", stream))
+        mixed = attend(q, k, v, layout, memory_layout, self.compute).reshape(shape)
+        return self.norm(x + dropout.drop(self.output(mixed), "tree", layout.stream))
 
 
 class AttentionStack(nnx.Module):
@@ -73,12 +62,12 @@ class AttentionStack(nnx.Module):
         self,
         x: Float[Array, "nodes 1 width"],
         memory: Float[Array, "others tasks width"],
-        layouts: Sequence[Layout],
-        memory_layouts: Sequence[Layout],
+        layout: Layout,
+        memory_layout: Layout,
         dropout: Dropout,
     ) -> Float[Array, "nodes tasks width"]:
         for index, block in enumerate(self.blocks):
-            call = partial(block, layouts=layouts, memory_layouts=memory_layouts, dropout=dropout.at(index))
+            call = partial(block, layout=layout, memory_layout=memory_layout, dropout=dropout.at(index))
             x = self.compute.run(call, x, memory)
         return x
 
@@ -99,14 +88,45 @@ class TreeBuilder(nnx.Module):
         )
         self.upward = upward
 
-    def __call__(self, leaves: Nodes, levels: Sequence[Level], dropout: Dropout) -> list[Nodes]:
-        """Every level's nodes, from the leaves up."""
-        layouts = [level.layout for level in levels]
-        nodes = [leaves]
-        for index, (below, level) in enumerate(zip(levels, levels[1:], strict=False)):  # noqa: RUF007
-            scanned = ACTIVATIONS["gelu"](self.scan(_windows(nodes[-1], below.layout)))
+    def __call__(self, leaves: Nodes, forest: Forest, dropout: Dropout) -> Nodes:
+        """All nodes, in the forest's order."""
+
+        def halve(nodes: Nodes, index: Index, below: Level, level: Level) -> Nodes:
+            scanned = ACTIVATIONS["gelu"](self.scan(_windows(nodes, below.layout)))
             scanned = dropout.at(1).at(index).drop(scanned, "conv", below.layout.stream)
-            nodes.append(self.merge(move(_windows(scanned, below.layout), level.child, below.parent)))
-        upper, lower = jnp.concatenate(nodes[1:])[:, None], jnp.concatenate(nodes[:-1])[:, None]
-        summarised = self.upward(upper, lower, layouts[1:], layouts[:-1], dropout.at(0))
-        return [leaves, *_cut(summarised[:, 0], layouts[1:])]
+            return self.merge(move(_windows(scanned, below.layout), level.child, below.parent))
+
+        levels = [leaves]
+        for index in range(forest.wide):
+            levels.append(halve(levels[-1], index, forest.level(index), forest.level(index + 1)))
+        _, narrow = over_levels(lambda *given: (halve(*given),) * 2, levels[-1], forest, self.upward.compute)
+        nodes = jnp.concatenate([*levels, narrow.reshape(-1, leaves.shape[1])])[:, None]
+        upper, lower = nodes[len(leaves) :], nodes[: len(forest.lower.owner)]
+        # Levels do not wait for each other here, so one attention serves them all.
+        summarised = self.upward(upper, lower, forest.upper, forest.lower, dropout.at(0))
+        return jnp.concatenate([leaves, summarised[:, 0]])
+
+
+def over_levels(
+    step: Callable[..., tuple[Array, Array]],
+    start: Array,
+    forest: Forest,
+    compute: Compute,
+    *inputs: Array,
+    downward: bool = False,
+) -> tuple[Array, Array]:
+    """Scan `step(carried, index, level, level above, *inputs)` over the narrow levels, all but the top one.
+
+    It is traced once, however tall the trees are. A GPU gets it unrolled, as a CUDA graph holds no loop.
+    """
+    narrow = forest.narrow()
+    pairs = jax.tree.map(lambda a: a[:-1], narrow), jax.tree.map(lambda a: a[1:], narrow)
+    given = np.arange(forest.wide, len(forest.sizes) - 1, dtype=np.int32), *pairs, *inputs
+
+    def body(carried: Array, own: tuple[Any, ...]) -> tuple[Array, Array]:
+        return step(carried, *own)
+
+    if compute.accelerator:
+        return jax.lax.scan(body, start, given, reverse=downward, unroll=True)
+    # Each array that the backward pass kept would take three kernels, to clear, write and read it.
+    return jax.lax.scan(jax.checkpoint(body, prevent_cse=False), start, given, reverse=downward)

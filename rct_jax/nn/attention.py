@@ -51,6 +51,8 @@ def attend(
         own, other = (take(layout.position, layout.cell) for layout in (queries, keys))
         same &= jnp.abs(own[:, None, :, None] - other[:, None, None, :]) <= window
     scale = scale or query.shape[-1] ** -0.5
+    if bias is None:  # XLA would store the scale at the scores' full size
+        query, scale = query * scale, 1.0
     query, key, value = (x.astype(compute.operands) for x in (query, key, value))
     # The fused kernels have no dropout on the weights.
     if compute.attention != "plain" and not dropout.drops("attention") and bias is None:
@@ -59,11 +61,10 @@ def attend(
 
     q, k, v = to_heads(query, queries), to_heads(key, keys), to_heads(value, keys)
     # XLA's CPU backend makes one tiled kernel of all this, if the mask is added and not selected. The barrier
-    # keeps it from storing the mask and the scale at the scores' full size, for all layers to share.
-    constants = jnp.where(same, 0, MASKED), jnp.float32(scale)
-    (mask, factor), _ = jax.lax.optimization_barrier((constants, jax.lax.stop_gradient(q)))
+    # keeps it from storing the mask at the scores' full size, for all layers to share.
+    mask, _ = jax.lax.optimization_barrier((jnp.where(same, 0, MASKED), jax.lax.stop_gradient(q)))
     scores = matmul(q, k, compute.accumulating(), transposed=True)
-    scores = (scores if bias is None else scores + bias(q, k)) * factor + mask
+    scores = (scores if bias is None else (scores + bias(q, k)) * scale) + mask
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
     total = weights.sum(-1, keepdims=True)
     if dropout.drops("attention"):

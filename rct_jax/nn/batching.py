@@ -1,5 +1,6 @@
 """Tokenised rows as the arrays that the model takes."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,11 @@ NO_IDS = np.zeros(0, np.int32)
 class Features(NamedTuple):
     """The output of the embeddings and the lowest `layers` layers, for a whole table."""
 
-    values: Float[np.ndarray, "tokens width"]
-    """Row by row, the text's tokens and then the knowledge's."""
+    read: Callable[[int, int], Float[np.ndarray, "_tokens width"]]
+    """From one token up to another. They lie row by row, the text's and then the knowledge's."""
+    compute: Callable[[], object]
+    """Does now what the first `read` would."""
+    width: int
     layers: int
 
 
@@ -36,6 +40,16 @@ class Tokenized(NamedTuple):
     @classmethod
     def of_texts(cls, texts: list[Ids]) -> "Tokenized":
         return cls(texts, [NO_IDS] * len(texts), np.zeros(len(texts), bool))
+
+    @classmethod
+    def joined(cls, tables: list["Tokenized"]) -> "Tokenized":
+        """The lines of tables that one tokenizer made."""
+        lists: dict[str, Any] = {
+            name: own and [line for table in tables for line in getattr(table, name) or ()]
+            for name, own in tables[0]._asdict().items()
+            if name != "truncated"
+        }
+        return cls(**lists, truncated=np.concatenate([table.truncated for table in tables]))
 
     def take(self, lines: list[int]) -> "Tokenized":
         lists = {
@@ -79,6 +93,8 @@ class Batch(NamedTuple):
     forests: tuple[Forest, ...]
     extent: Extent
     features: Float[Any, "*packs tokens width"] | None = None
+    texts: Tokens | None = None
+    """The texts alone, where they pass more layers than their knowledge."""
 
 
 class Batcher:
@@ -111,7 +127,7 @@ class Batcher:
         forests, leaves, leaf_of = [], [], []
         parts = np.split(np.arange(len(lengths)), len(bucket.forests)) if bucket.forests else []
         for part, capacity in zip(parts, bucket.forests, strict=True):
-            forests.append(grow(lengths[part], names[part], capacity, geometry.longest))
+            forests.append(grow(lengths[part], names[part], capacity, geometry.longest, geometry.tree_width))
             first, count = starts[part[0]], lengths[part].sum()
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], bucket.encoder.tokens))
@@ -125,12 +141,14 @@ class Batcher:
                 )
             tokens = tokens._replace(marks=marks)
         if self.features is not None:
-            # Padding reads some token or other, which nothing attends to.
-            places = self._places[rows].T.ravel()[np.maximum(tokens.layout.owner, 0)] + tokens.layout.position
-            features = np.asarray(self.features.values[np.minimum(places, len(self.features.values) - 1)])
+            features = np.zeros((bucket.encoder.tokens, self.features.width), np.float32)
+            for start, place, count in zip(starts, self._places[rows].T.ravel(), lengths, strict=False):
+                if count:
+                    features[start : start + count] = self.features.read(place, place + count)
         return Batch(
             tokens=tokens,
             features=features,
+            texts=bucket.texts and pack_tokens(ids[:size], bucket.texts, names=names[:size]),
             anchors=Anchors(
                 np.where(rows[:, None] >= 0, task_tokens, 0).astype(np.int32), tuple(leaves), tuple(leaf_of)
             ),

@@ -45,6 +45,9 @@ class Geometry(NamedTuple):
     """Whether the heads read only those tokens, so that the last layer is computed there alone."""
     categories: int = 0
     """Those of the lexicon, which mark the tokens."""
+    texts_apart: bool = False
+    """Whether texts pass the upper layers without their knowledge."""
+    tree_width: int = 0
 
 
 class Bucket(NamedTuple):
@@ -54,18 +57,22 @@ class Bucket(NamedTuple):
     encoder: Capacity
     forests: tuple[Capacity, ...]
     """One for each tree that runs."""
+    texts: Capacity | None = None
+    """For the layers that knowledge does not pass."""
 
     def holds(self, lengths: Lengths) -> bool:
         joint = lengths.T[: self.sides].ravel()
         trees = lengths.T if len(self.forests) == 2 else [joint] * len(self.forests)
-        rooms = zip((self.encoder, *self.forests), (joint, *trees), strict=True)
+        rooms = [*zip((self.encoder, *self.forests), (joint, *trees), strict=True)]
+        rooms += [(self.texts, lengths[:, 0])] if self.texts else []
         return not lengths[:, self.sides :].any() and all(holds(*room) for room in rooms)
 
     @property
     def cost(self) -> float:
         """Roughly its time, in tokens."""
         trees = sum(forest.tokens for forest in self.forests)
-        return _CALL + self.encoder.tokens * (1 + self.encoder.width / 1500) + trees / 4 + self.size
+        halves = self.encoder, self.texts or self.encoder
+        return _CALL + sum(own.tokens * (1 + own.width / 1500) for own in halves) / 2 + trees / 4 + self.size
 
 
 def _capacity(tokens: int, longest: int, sequences: int) -> Capacity:
@@ -95,9 +102,14 @@ def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: Geometry) ->
     packs = lengths.reshape(-1, *lengths.shape[-2:]).transpose(0, 2, 1)
     size, sides = packs.shape[2], 2 if packs[:, 1].any() else 1
     joint = capacity_for([pack[:sides].ravel() for pack in packs])
-    if min(geometry.trees, sides) < 2:
-        return Bucket(size, sides, joint, (joint,) * min(geometry.trees, 1))
-    return Bucket(size, sides, joint, tuple(capacity_for(list(packs[:, side])) for side in (0, 1)))
+    return _bucket(size, joint, [capacity_for(list(packs[:, side])) for side in range(sides)], geometry)
+
+
+def _bucket(size: int, joint: Capacity, sides: Sequence[Capacity], geometry: Geometry) -> Bucket:
+    if len(sides) == 1:
+        return Bucket(size, 1, joint, (joint,) * min(geometry.trees, 1))
+    forests = tuple(sides) if geometry.trees == 2 else (joint,) * geometry.trees
+    return Bucket(size, 2, joint, forests, sides[0] if geometry.texts_apart else None)
 
 
 @cache
@@ -105,29 +117,31 @@ def scoring_buckets(geometry: Geometry, texts: int, rows: int) -> tuple[Bucket, 
     """The largest holds so many tokens: of `texts` alone, or of `rows` with knowledge."""
     longest, sides, trees = geometry.longest, geometry.sides, geometry.trees
     whole = -(-longest * sides // 32) * 32  # holds any one row
-    top = _rounded(rows if sides == 2 else texts)
+    top, shares = _rounded(rows if sides == 2 else texts), (5 / 16, 9 / 16)
 
     def bucket(tokens: int, per_row: int, sides: int, width: int = longest, text: float = 5 / 16) -> Bucket:
-        """With two trees, the text's has room for the share `text` of the tokens."""
+        """Where the sides part, the texts have room for the share `text` of the tokens."""
         size = max(1, tokens // per_row)
         joint = _capacity(tokens, width, size * sides)
-        if min(trees, sides) < 2:
-            return Bucket(size, sides, joint, (joint,) * min(trees, 1))
-        rooms = (min(tokens, max(width, int(tokens * share))) for share in (text, 9 / 8 - text))
-        return Bucket(size, sides, joint, tuple(_capacity(room, width, size) for room in rooms))
+        if tokens < top and trees < 2:  # then the upper layers share the program of the lower ones
+            return _bucket(size, joint, [joint] * sides, geometry)
+        rooms = (min(tokens, max(width, int(tokens * share))) for share in (text, 9 / 8 - text)[:sides])
+        return _bucket(size, joint, [_capacity(room, width, size) for room in rooms], geometry)
 
     if trees:  # they compile slowly, so they get few buckets
         middle = sorted({160, max(whole, 384), *[2048] * (top > 2048)})
         buckets = [bucket(32, 32, 1), bucket(64, 32, 1), *(bucket(tokens, 32, sides) for tokens in middle)]
         buckets.append(bucket(_rounded(max(texts, longest)), 26, 1))
-        shares = (5 / 16, 9 / 16)[: trees * (sides - 1)]
-        return (*buckets, *(bucket(max(top, whole), 64, 2, text=share) for share in shares))
+        buckets += [bucket(max(top, whole), 64, 2, text=share) for share in shares if sides == 2]
+        return tuple(dict.fromkeys(buckets))
     sizes = (16, 32, 48, 64, 96, 128, 256, 512, 2048, 8192, 32768)
     buckets = [bucket(tokens, 16, sides, min(longest, 160)) for tokens in sizes if tokens < top]
     # Attention is as wide as the longest sequence that a pack may hold, so long ones have their own buckets.
     for width in sorted({min(longest, limit) for limit in (64, 160, 512, 2048, longest)}):
         tokens = max(top, whole if width == longest else width)
-        buckets.append(bucket(tokens, min(16 + width // 64, width), sides, width))
+        buckets += [bucket(tokens, min(16 + width // 64, width), sides, width, share) for share in shares]
+        if geometry.texts_apart:
+            buckets.append(bucket(tokens, min(16 + width // 64, width), 1, width))
     return tuple(dict.fromkeys(buckets))
 
 
@@ -165,7 +179,9 @@ def _fill(lengths: Lengths, bucket: Bucket) -> list[int]:
     """The first rows that fit, and then the largest that still do."""
     tokens = bucket.encoder.tokens
     apart = [forest.tokens for forest in bucket.forests] if len(bucket.forests) == 2 else [tokens, tokens]
-    room = np.array([tokens, apart[0], apart[1] * (bucket.sides == 2)])
+    room = np.array(
+        [tokens, min(apart[0], (bucket.texts or bucket.encoder).tokens), apart[1] * (bucket.sides == 2)]
+    )
     needs = np.column_stack([lengths.sum(1), lengths])
     fitting = np.flatnonzero((needs <= room).all(1) & (lengths.max(1, initial=0) <= bucket.encoder.width))
     first = int((np.cumsum(needs[fitting[: bucket.size]], 0) <= room).all(1).sum())

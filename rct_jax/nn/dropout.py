@@ -4,7 +4,7 @@ A mask therefore does not depend on how rows were packed or on the number of dev
 the operation before it, where JAX's own generator takes a large share of a step on a CPU.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-_GOLDEN = np.uint32(0x9E3779B9)
+_GOLDEN, _PRIME = np.uint32(0x9E3779B9), np.uint32(0x01000193)
 
 
 class Rates(NamedTuple):
@@ -41,7 +41,8 @@ class Dropout:
 
     key: UInt32[Any, ""] | None = None
     rates: Rates | None = None
-    site: int = field(default=0, metadata={"static": True})
+    site: UInt32[Any, ""] | None = None
+    """The place in the model. It is an array, so that a loop can pass over layers or levels."""
 
     @classmethod
     def for_step(cls, seed: UInt32[Array, ""], step: Int[Array, ""], rates: Rates) -> "Dropout":
@@ -54,16 +55,24 @@ class Dropout:
     def drops(self, kind: str) -> bool:
         return getattr(self.rates, kind, None) is not None
 
-    def at(self, place: int) -> "Dropout":
+    def at(self, place: int | Int[Array, ""]) -> "Dropout":
         """An independent source, for the use of dropout that has this number within a layer."""
-        return replace(self, site=(self.site * 0x01000193 + place + 1) % 2**32) if self.active else self
+        if not self.active:
+            return self
+        number = np.uint32(place + 1) if isinstance(place, int) else (place + 1).astype(jnp.uint32)
+        return replace(self, site=self._site_times(_PRIME, number))
+
+    def _site_times(self, factor: np.uint32, plus: UInt32[Any, ""]) -> UInt32[Any, ""]:
+        with np.errstate(over="ignore"):
+            return plus if self.site is None else self.site * factor + plus
 
     def keeps(
         self, kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
     ) -> Bool[Array, "..."]:
         """Which of the broadcast (stream, feature) pairs survive."""
         assert self.key is not None
-        key = self.key + np.uint32(self.site * int(_GOLDEN) % 2**32)
+        # XLA compiles equal kernels once, and a site's number in them would set each layer's apart.
+        key = self.key + jax.lax.optimization_barrier(self._site_times(_GOLDEN, np.uint32(0)))
         bits = _mix(_mix(stream * _GOLDEN ^ key) + feature.astype(jnp.uint32) * _GOLDEN)
         return (bits >> 8).astype(jnp.int32) >= (getattr(self.rates, kind) * 2**24).astype(jnp.int32)
 

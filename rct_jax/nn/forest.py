@@ -1,13 +1,19 @@
 """The shape of a pack's trees: how many nodes each level has (Eq. 3), and where they lie."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Array, Int
 
 from rct_jax.nn.packing import POSITIONS, Capacity, Indices, Ints, Layout, grid_rows, offsets_in, starts_of
+
+_WASTE = 1500 * 128**2
+"""The most padding nodes that the loop may add, times the square of their width. Past that, the arithmetic
+costs more than compiling a further level does."""
 
 
 def depth_of(lengths: Ints) -> Ints:
@@ -28,21 +34,45 @@ class Level(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Forest:
-    """All levels of all trees, from the leaves up, joined along the last axis to save transfers."""
+    """All levels of all trees, from the leaves up, joined along the last axis to save transfers.
+
+    The widest levels each have a size of their own. All others share one, so that a loop can pass over them.
+    """
 
     joined: Level
+    upper: Layout
+    """All nodes but the leaves, where each level of each tree is a sequence."""
+    lower: Layout
+    """All nodes but the top level's, likewise. Each sequence is named as the one above it is in `upper`."""
     sizes: tuple[tuple[int, int], ...] = field(metadata={"static": True})
     """The nodes and the grid width of each level."""
+    wide: int = field(metadata={"static": True})
+    """How many levels lie below those of the loop."""
 
-    def levels(self) -> list[Level]:
-        levels, node, column = [], 0, 0
-        for nodes, width in self.sizes:
-            flat, grid = slice(node, node + nodes), slice(column, column + width)
-            layout, *links = self.joined
-            layout = Layout(*(a[flat] if a.ndim == 1 else a[:, grid] for a in layout))
-            levels.append(Level(layout, *(a[flat] for a in links)))
-            node, column = node + nodes, column + width
-        return levels
+    def level(self, index: int) -> Level:
+        return self._span(index, index + 1)
+
+    def narrow(self) -> Level:
+        """The levels of the loop, on a first axis."""
+        count = len(self.sizes) - self.wide
+        return jax.tree.map(
+            lambda a: a.reshape(*a.shape[:-1], count, -1).swapaxes(0, -2), self._span(self.wide, None)
+        )
+
+    def split(self, nodes: Array) -> list[Array]:
+        """Into each wide level, those of the loop on a first axis, and the top one."""
+        ends = [self._start(index) for index in (*range(1, self.wide + 1), -1)]
+        *wide, narrow, top = jnp.split(nodes, ends)
+        return [*wide, narrow.reshape(-1, *top.shape), top]
+
+    def _start(self, index: int | None) -> int:
+        """The first node of a level."""
+        return sum(nodes for nodes, _ in self.sizes[:index])
+
+    def _span(self, first: int, end: int | None) -> Level:
+        flat = slice(self._start(first), self._start(end))
+        grid = slice(*(sum(width for _, width in self.sizes[:index]) for index in (first, end)))
+        return jax.tree.map(lambda a: a[flat] if a.ndim == 1 else a[:, grid], self.joined)
 
 
 def _most_nodes(tokens: int, trees: int, level: int) -> int:
@@ -51,16 +81,24 @@ def _most_nodes(tokens: int, trees: int, level: int) -> int:
     return min((tokens + trees * (span - 1)) // span, 2 * tokens // (span + 2) if level > 1 else tokens)
 
 
-def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int) -> Forest:
-    """The forest over sequences of these lengths. A tree keeps its grid row at every level."""
-    rows = grid_rows(lengths, capacity.width, capacity.per_row)
-    depths = depth_of(lengths)
+@cache
+def _sizes(capacity: Capacity, trees: int, max_length: int, width: int) -> tuple[Ints, Ints, int]:
+    """The most nodes of each level, in all and in a row of the grid, and how many stay out of the loop."""
     height = int(depth_of(np.array([min(capacity.width, max_length)]))[0])
-    level = np.arange(height)
     nodes, widths = (
-        np.array([_most_nodes(*room, index) for index in level.tolist()])
-        for room in ((capacity.tokens, len(lengths)), (capacity.width, capacity.per_row))
+        np.array([_most_nodes(*room, level) for level in range(height)])
+        for room in ((capacity.tokens, trees), (capacity.width, capacity.per_row))
     )
+    waste = ((nodes[level] - nodes[level:]).sum() * width**2 for level in range(height - 2))
+    return nodes, widths, next((level for level, own in enumerate(waste) if own <= _WASTE), height - 2)
+
+
+def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int, width: int) -> Forest:
+    """The forest over sequences of these lengths, for nodes of this width. A tree keeps its grid row."""
+    rows, depths = grid_rows(lengths, capacity.width, capacity.per_row), depth_of(lengths)
+    nodes, tight, wide = _sizes(capacity, len(lengths), max_length, width)
+    height, level = len(nodes), np.arange(len(nodes))
+    nodes, widths = nodes[np.minimum(level, wide)], tight[np.minimum(level, wide)]
     # All levels are laid out at once, since for a single row NumPy's calls cost more than their work.
     counts = np.where(depths > level[:, None], -(-lengths >> level[:, None]), 0)
     starts = np.cumsum(counts, 1) - counts
@@ -70,23 +108,37 @@ def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int) -> For
     above = depths[owner] - 1 - level
     child = starts[level - 1, owner] + 2 * position
     parent = starts[np.minimum(level + 1, height - 1), owner] + position // 2
-
-    place, cell = starts_of(nodes)[level] + node, (rows[owner], starts_of(widths)[level] + column)
+    place, stream = starts_of(nodes)[level] + node, names[owner] * POSITIONS + position
 
     def flat(values: Indices, fill: int = -1) -> Indices:
         result = np.full(nodes.sum(), fill, np.int32)
         result[place] = values
         return result
 
+    def across(first: int) -> Layout:
+        """All levels but one, from `first`. The widest has its own grid rows, and the rest share theirs."""
+        own, lowest = slice(nodes[:first].sum(), nodes[: first + height - 1].sum()), level - first
+        real, shared = (lowest >= 0) & (lowest < height - 1), tight[first + 1 : first + height - 1]
+        grid_width = max(tight[first], shared.sum())
+        offset = np.r_[0, starts_of(shared), 0][lowest]
+        slot = (rows[owner] + capacity.rows * (lowest > 0)) * grid_width + offset + column
+        grids = np.full((2, 2 * capacity.rows * grid_width), -1, np.int32)
+        sequence = owner * height + lowest
+        grids[:, slot[real]] = place[real] - own.start, sequence[real]
+        # A level's number goes into the stream's top bits, as positions repeat from level to level.
+        streams = flat(stream + (lowest << 28), 0)[own].view(np.uint32)
+        return Layout(
+            flat(sequence)[own],
+            layout.position[own],
+            flat(slot)[own],
+            streams,
+            *grids.reshape(2, -1, grid_width),
+        )
+
     grids = np.full((2, capacity.rows, widths.sum()), -1, np.int32)
-    grids[0][cell], grids[1][cell] = node, owner
-    layout = Layout(
-        flat(owner),
-        flat(position, 0),
-        flat(rows[owner] * widths[level] + column),
-        flat(names[owner] * POSITIONS + position, 0).view(np.uint32),
-        *grids,
-    )
+    grids[:, rows[owner], starts_of(widths)[level] + column] = node, owner
+    slots = flat(rows[owner] * widths[level] + column)
+    layout = Layout(flat(owner), flat(position, 0), slots, flat(stream, 0).view(np.uint32), *grids)
     links = np.where(level > 0, child, -1), np.where((position % 2 == 0) & (above > 0), parent, -1)
     sizes = tuple(zip(nodes.tolist(), widths.tolist(), strict=True))
-    return Forest(Level(layout, flat(above), *map(flat, links)), sizes)
+    return Forest(Level(layout, flat(above), *map(flat, links)), across(1), across(0), sizes, wide)

@@ -37,6 +37,7 @@ class Sent(NamedTuple):
     """A batch on the devices."""
 
     tokens: Bundle
+    texts: Bundle | None
     batch: Bundle
     features: Float[Array, "packs tokens width"] | None
 
@@ -101,7 +102,7 @@ class Scorer:
         plan, lengths = self.plan(table), np.r_[table.lengths, [[0, 0]]]
 
         def encode(sent: Sent) -> Array:
-            return self.model.encoder(sent.tokens, stop=layers, stage=self._stage)
+            return self.model.encoder(sent.tokens, sent.texts, stop=layers, stage=self._stage)
 
         for (packs, _), outputs in zip(plan, self.run(table, plan, encode, label=label), strict=True):
             for rows, output in zip(packs, outputs, strict=True):
@@ -127,18 +128,28 @@ class Scorer:
 
     def send(self, batcher: Batcher, planned: tuple[Rows, Bucket]) -> Sent:
         batch = batcher.build(planned[0][self.devices.own], planned[1])
-        bundles = Bundle.of(batch.tokens), Bundle.of(batch._replace(features=None))
-        return self.devices.split(Sent(*bundles, batch.features))
+        tokens, rest = Bundle.of(batch.tokens), Bundle.of(batch._replace(features=None, texts=None))
+        return self.devices.split(Sent(tokens, batch.texts and Bundle.of(batch.texts), rest, batch.features))
 
     def outputs(self, sent: Sent, frozen: int | None = None) -> dict[str, Any]:
         """The batch's features, if it has any, stand for so many `frozen` layers."""
-        hidden = self.model.encoder(sent.tokens, features=sent.features, frozen=frozen, stage=self._stage)
+        hidden = self.model.encoder(
+            sent.tokens, sent.texts, features=sent.features, frozen=frozen, stage=self._stage
+        )
         return self._stage(type(self.model).outputs, (self.model,), hidden, sent.batch)
 
-    def warm_up(self) -> None:
-        batcher = Batcher(Tokenized.of_texts([]), self.model.geometry)
-        empty = [(np.full((self.devices.count, bucket.size), -1), bucket) for bucket in self.buckets()[::-1]]
+    def warm_up(self, buckets: Sequence[Bucket] | None = None, features: Features | None = None) -> None:
+        """Compile the programs of these buckets, or of all."""
+        batcher, frozen = (
+            Batcher(Tokenized.of_texts([]), self.model.geometry, features),
+            features and features.layers,
+        )
+        empty = [
+            (np.full((self.devices.count, own.size), -1), own) for own in buckets or self.buckets()[::-1]
+        ]
         # One program is traced while another compiles. Several processes must keep to one order.
         threads = 2 if len(self.devices.own) == self.devices.count else 1
-        outputs = prefetched(lambda own: self.outputs(self.send(batcher, own)), empty, threads=threads)
+        outputs = prefetched(
+            lambda own: self.outputs(self.send(batcher, own), frozen), empty, threads=threads
+        )
         jax.block_until_ready(list(outputs))

@@ -54,7 +54,15 @@ class Checkpoints:
                 max_to_keep=_KEPT, cleanup_tmp_directories=True, enable_async_checkpointing=False
             )
             self.path.mkdir(exist_ok=True)
-            with _plainly_named(self.path) as path, ocp.CheckpointManager(path, options=options) as manager:
+            # Weights hardly shrink, and compressing them took most of a save.
+            handlers = {
+                "arrays": ocp.PyTreeCheckpointHandler(use_compression=False),
+                "progress": ocp.JsonCheckpointHandler(),
+            }
+            with (
+                _plainly_named(self.path) as path,
+                ocp.CheckpointManager(path, options=options, item_handlers=handlers) as manager,
+            ):
                 manager.save(step, args=contents, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
             # Writers that are still at work may leave some of it. The next save clears that away.

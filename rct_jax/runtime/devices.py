@@ -127,24 +127,29 @@ class Devices:
                 yield self.fetch(late.pop(0))
         yield from map(self.fetch, late)
 
-    def each(self, function: Callable[..., Any], summed: bool = False) -> Callable[..., Any]:
+    def each(self, function: Callable[..., Any], summed: Any = None) -> Callable[..., Any]:
         """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
 
-        Results gain that axis, or are summed over the devices. Nothing else passes between devices.
-        The function gets bundles opened.
+        Results gain that axis, or are summed over the devices into the shardings of `summed`. Nothing else
+        passes between devices. The function gets bundles opened.
         """
+
+        def add(sharding: NamedSharding, x: Any) -> Any:
+            if AXIS not in sharding.spec:
+                return jax.lax.psum(x, AXIS)
+            return jax.lax.psum_scatter(x, AXIS, scatter_dimension=sharding.spec.index(AXIS), tiled=True)
 
         def local(shared: Any, packs: Any) -> Any:
             result = function(shared, *opened(jax.tree.map(lambda x: x[0], packs)))
-            if not summed:
+            if summed is None:
                 return jax.tree.map(lambda x: x[None], result)
-            return jax.lax.psum(result, AXIS) if self.count > 1 else result  # or it would copy each gradient
+            return jax.tree.map(add, summed, result) if self.count > 1 else result  # or it would copy them
 
         mapped = jax.shard_map(
             local,
             mesh=self.mesh,
             in_specs=(WHOLE, SPLIT),
-            out_specs=WHOLE if summed else SPLIT,
+            out_specs=SPLIT if summed is None else jax.tree.map(lambda sharding: sharding.spec, summed),
             check_vma=False,
         )
 

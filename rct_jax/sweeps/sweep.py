@@ -19,7 +19,7 @@ from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.roles import anchored
 from rct_jax.data.lexicon import lexicon_of
-from rct_jax.encoders.encoder import frozen_prefixes
+from rct_jax.encoders.encoder import frozen_count
 from rct_jax.errors import TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.model.spec import ModelSpec
@@ -127,7 +127,7 @@ def sweep(
     resources = Resources(Devices.local())
     _load_what_is_fixed(resources, base, axes)
     if together is None:
-        frozen = base.train.frozen_layers is not None
+        frozen = isinstance(base.train.frozen_layers, int)
         together = min(trials, _TOGETHER) if frozen and resources.devices.platform != "cpu" else 1
     folder.join(definition)
 
@@ -213,7 +213,7 @@ def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> N
     if config.distill.teacher is None and not space.varies("model.encoder", "model.ignore"):
         encoder = resources.encoder(config).spec
         if "train.frozen_layers" not in space.axes:
-            frozen_prefixes(encoder, config.train.frozen_layers)
+            frozen_count(encoder, config.train.frozen_layers)
         if not space.varies("model."):
             ModelSpec(config.model, encoder, (), False)
 

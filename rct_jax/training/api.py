@@ -83,7 +83,7 @@ def train(
         raise UserError("train.feature_cache keeps the output of frozen layers. Set train.frozen_layers too.")
     if resolved.model.lexicon is not None and resolved.model.variant != "tke":
         log.warning("model.lexicon is not read, since model.variant is not tke.")
-    if resolved.train.feature_cache is not None and not resolved.caches_features:
+    if resolved.train.feature_cache is not None and not resolved.has_features:
         log.warning(f"train.feature_cache is not used by the variant {resolved.model.variant}.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
     with folder.claimed(resume):
@@ -164,7 +164,10 @@ def with_source_encoder(config: Config, started: Config | None = None) -> Config
     if started is None:
         RunFolder(config.train.init_from).manifest()
     source = (started or RunFolder(config.train.init_from).config()).model
-    return apply_overrides(config, {"model.encoder": source.encoder, "model.lowercase": source.lowercase})
+    depth = {"model.knowledge_layers": source.knowledge_layers} if source.reads_knowledge else {}
+    return apply_overrides(
+        config, {"model.encoder": source.encoder, "model.lowercase": source.lowercase, **depth}
+    )
 
 
 def _edition(out: Location | None, resume: bool) -> int:

@@ -1,12 +1,21 @@
-"""The output of frozen layers, computed once and then read from a memory-mapped file."""
+"""The output of frozen layers, computed once, and kept in memory or in a file."""
 
 import hashlib
+import io
 import logging
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from filelock import FileLock
+from jaxtyping import Float
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.encoders.encoder import frozen_prefixes
@@ -16,65 +25,116 @@ from rct_jax.nn.batching import Features, Tokenized
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import starts_of
 from rct_jax.nn.params import under
-from rct_jax.nn.scoring import Scorer
 from rct_jax.rct import RCT
+from rct_jax.runtime import hosts
 from rct_jax.runtime.devices import Devices
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
+MEMORY = 2**29
+"""The most bytes that are kept in memory."""
 
 
 def with_feature_cache(config: Config, folder: Path) -> Config:
     """`folder` becomes the cache of a run that names none and can use one."""
-    cached = apply_overrides(config, {"train.feature_cache": config.train.feature_cache or folder})
-    return cached if cached.caches_features else config
+    named = {"train.feature_cache": config.train.feature_cache or folder}
+    return apply_overrides(config, named) if config.has_features else config
+
+
+class _Store:
+    """Vectors in a file, which is read and not mapped, so that it adds nothing to the resident memory."""
+
+    def __init__(self, make: Callable[[], IO[bytes]], width: int) -> None:
+        self._source: Callable[[], IO[bytes]] | IO[bytes] = make
+        self._width, self._lock = width, threading.RLock()
+
+    def file(self) -> IO[bytes]:
+        with self._lock:
+            if callable(self._source):
+                self._source = self._source()
+                weakref.finalize(self, self._source.close)
+            return self._source
+
+    def read(self, offset: int, first: int, end: int) -> Float[np.ndarray, "_tokens width"]:
+        with self._lock:
+            self.file().seek(4 * self._width * int(offset + first))
+            values = self.file().read(4 * self._width * int(end - first))
+        return np.frombuffer(values, "<f4").reshape(-1, self._width)
 
 
 def frozen_features(
-    model: RCT, layers: int, tables: list[Tokenized], compute: Compute, folder: Path
-) -> list[Features]:
+    model: RCT, layers: int, tables: list[Tokenized], compute: Compute, folder: Path | None
+) -> list[Features] | None:
     """For each table, what the embeddings and the lowest `layers` layers make of its tokens.
 
-    The file is named by a digest of those weights, the precision and the token ids, so it cannot go stale.
+    In a `folder` they outlast the process. None if they would take over half of the disk's free space.
     """
-    encoder, weights = model.spec.encoder, under(model.params, "encoder.")
-    frozen = [weights[name] for name in sorted(weights) if name.startswith(frozen_prefixes(encoder, layers))]
-    texts = [ids for table in tables for ids in table.texts]
-    knowledge = [ids for table in tables for ids in table.knowledge]
-    whole = Tokenized.of_texts(texts)._replace(knowledge=knowledge)
-    digest = hashlib.sha256(repr((encoder, layers, compute.dtype, compute.attention)).encode())
-    for array in (*frozen, whole.lengths, *chain(*zip(texts, knowledge, strict=True))):
-        digest.update(np.ascontiguousarray(array).data)
-    path, shape = (
-        folder / f"{digest.hexdigest()[:32]}.v{FORMAT}.npy",
-        (int(whole.lengths.sum()), encoder.width),
-    )
-    folder.mkdir(parents=True, exist_ok=True)
+    whole, width = Tokenized.joined(tables), model.spec.encoder.width
+    size, write = 4 * width * int(whole.lengths.sum()), partial(_write, model, layers, whole, compute)
+    if folder is None:
+        make, fits = (
+            partial(_temporary, write, size),
+            size <= MEMORY or _has_room(Path(tempfile.gettempdir()), size),
+        )
+    else:
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / _name(model, layers, whole, compute)
+        make, fits = partial(_kept, write, size, path), _is_whole(path, size) or _has_room(folder, size)
+    if not hosts.from_all(fits).all():  # all processes must have one program
+        return None
+    store, starts = _Store(make, width), starts_of(np.array([table.lengths.sum() for table in tables]))
+    return [Features(partial(store.read, start), store.file, width, layers) for start in starts]
+
+
+def _temporary(write: Callable[[IO[bytes]], None], size: int) -> IO[bytes]:
+    """The file has no name, so nothing stays behind, however the process ends."""
+    file = io.BytesIO(bytes(size)) if size <= MEMORY else tempfile.TemporaryFile()  # noqa: SIM115
+    write(file)
+    return file
+
+
+def _kept(write: Callable[[IO[bytes]], None], size: int, path: Path) -> IO[bytes]:
     with FileLock(path.with_suffix(".lock")):
-        if not _is_whole(path, shape):
-            log.info(f"Computing frozen features into {path} ({4 * shape[0] * shape[1] / 2**20:.0f} MiB).")
-            with atomic_path(path) as draft:
-                _write(
-                    scorer_of(model.spec, model.params, compute, Devices.local()), whole, layers, draft, shape
-                )
-    ends = np.cumsum([table.lengths.sum() for table in tables], dtype=int)
-    return [Features(values, layers) for values in np.split(np.load(path, mmap_mode="r"), ends[:-1])]
+        if not _is_whole(path, size):
+            with atomic_path(path) as draft, draft.open("wb") as file:
+                write(file)
+        return path.open("rb")
 
 
-def _is_whole(path: Path, shape: tuple[int, int]) -> bool:
-    try:
-        return bool(np.load(path, mmap_mode="r").shape == shape)
-    except (OSError, ValueError, EOFError):
-        return False
+def _is_whole(path: Path, size: int) -> bool:
+    return path.exists() and path.stat().st_size == size
 
 
-def _write(scorer: Scorer, table: Tokenized, layers: int, path: Path, shape: tuple[int, int]) -> None:
+def _has_room(folder: Path, size: int) -> bool:
+    fits, amount = 2 * size <= shutil.disk_usage(folder).free, f"{size / 2**20:.0f} MiB"
+    if fits:
+        log.info(f"Computing frozen features into {folder} ({amount}).")
+    else:
+        log.warning(
+            f"{folder} has too little room for the frozen features ({amount}), so each step computes "
+            "its own. To save time, name a folder on a larger disk in train.feature_cache."
+        )
+    return fits
+
+
+def _name(model: RCT, layers: int, table: Tokenized, compute: Compute) -> str:
+    """A digest of the frozen weights, the precision and the token ids, so that a file cannot go stale."""
+    spec, weights = model.spec, under(model.params, "encoder.")
+    frozen = [
+        weights[name] for name in sorted(weights) if name.startswith(frozen_prefixes(spec.encoder, layers))
+    ]
+    depths = layers, min(layers, spec.knowledge_layers or layers)
+    digest = hashlib.sha256(repr((spec.encoder, depths, compute.dtype, compute.attention)).encode())
+    for array in chain(frozen, [table.lengths], table.texts, table.knowledge, table.segments or ()):
+        digest.update(np.ascontiguousarray(array).data)
+    return f"{digest.hexdigest()[:32]}.v{FORMAT}.f32"
+
+
+def _write(model: RCT, layers: int, table: Tokenized, compute: Compute, file: IO[bytes]) -> None:
+    scorer = scorer_of(model.spec, model.params, compute, Devices.local())
     places = starts_of(table.lengths.ravel()).reshape(-1, 2)
-    # Plain writes, since a full disk under a memory map would end the process with no message.
-    with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
-        header = file.tell()
-        for row, side, hidden in scorer.hidden(table, layers, "Frozen features"):
-            file.seek(header + 4 * shape[1] * int(places[row, side]))
-            file.write(hidden.astype("<f4").tobytes())
+    for row, side, hidden in scorer.hidden(table, layers, "Frozen features"):
+        file.seek(4 * hidden.shape[1] * int(places[row, side]))
+        file.write(hidden.astype("<f4").tobytes())
+    file.flush()

@@ -1,11 +1,13 @@
 """The training batches. Each follows from the seed and its step alone, so a run can resume at any step."""
 
+from itertools import chain
+
 import jax
 import numpy as np
 from jaxtyping import Int
 
 from rct_jax.config import TrainConfig
-from rct_jax.nn.batching import Batch, Batcher
+from rct_jax.nn.batching import Batch, Batcher, Tokenized
 from rct_jax.nn.buckets import Bucket
 from rct_jax.nn.planning import plan_batches
 from rct_jax.runtime.devices import Devices
@@ -13,17 +15,22 @@ from rct_jax.training.loss import Targets, targets_for
 from rct_jax.training.objective import Objective
 
 _SAMPLED_STEPS, _SAMPLED_EPOCHS = 1500, 60
+_WORD_STEP = 1024
 
 
-def _epoch_steps(batcher: Batcher, train: TrainConfig) -> int:
-    return -(-len(batcher.table.texts) // train.batch_size)
+def epoch_steps(rows: int, train: TrainConfig) -> int:
+    return -(-rows // train.batch_size)
+
+
+def total_steps(rows: int, train: TrainConfig) -> int:
+    return min(train.epochs * epoch_steps(rows, train), train.max_steps or 2**31 - 1)
 
 
 def _plan(
     batcher: Batcher, train: TrainConfig, devices: int, seed: int, steps: int
 ) -> Int[np.ndarray, "steps devices parts size"]:
     count, epochs = len(batcher.table.texts), []
-    for epoch in range(-(-steps // _epoch_steps(batcher, train))):
+    for epoch in range(-(-steps // epoch_steps(len(batcher.table.texts), train))):
         order = np.random.default_rng([seed, epoch]).permutation(count)
         epochs.append(
             plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * train.micro_batches)
@@ -33,9 +40,21 @@ def _plan(
 
 def usual_bucket(batcher: Batcher, train: TrainConfig, devices: Devices) -> Bucket:
     """One that follows from the rows alone, so that runs with other seeds share their program."""
-    epoch = _epoch_steps(batcher, train)
+    epoch = epoch_steps(len(batcher.table.texts), train)
     steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
     return batcher.bucket(_plan(batcher, train, devices.count, 0, steps))
+
+
+def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | None:
+    """The rows of the embedding table to update, or None where that is nearly all of them.
+
+    They are those of the table's tokens and of padding, and a few more, so that their number is a round one.
+    """
+    unused = np.ones(vocabulary, bool)
+    for ids in chain([0], table.texts, table.knowledge):
+        unused[ids] = False
+    count = -(-np.count_nonzero(~unused) // _WORD_STEP) * _WORD_STEP
+    return np.argsort(unused, kind="stable")[:count].astype(np.int32) if count <= 0.75 * vocabulary else None
 
 
 class Feed:
@@ -50,8 +69,8 @@ class Feed:
         """It takes the bucket that is offered, unless one of its batches does not fit that."""
         self._batcher, self._objective, self._devices, self._train = batcher, objective, devices, train
         self._has_knowledge = batcher.lengths[:, 1] > 0
-        self.epoch_steps = _epoch_steps(batcher, train)
-        self.total_steps = min(train.epochs * self.epoch_steps, train.max_steps or 2**31 - 1)
+        self.epoch_steps = epoch_steps(len(batcher.table.texts), train)
+        self.total_steps = total_steps(len(batcher.table.texts), train)
         self._scored_every = train.evaluate_every or self.epoch_steps
         # The whole run is planned now, so that one bucket, and so one program, serves every step.
         self.rows = _plan(batcher, train, devices.count, train.seed, self.total_steps)
@@ -62,8 +81,20 @@ class Feed:
         """Whether the dev split is scored after so many steps."""
         return step % self._scored_every == 0 or step == self.total_steps
 
+    def prepare(self) -> None:
+        """Compute the frozen features, if there are any to compute."""
+        if self._batcher.features is not None:
+            self._batcher.features.compute()
+
+    def blank(self) -> tuple[Batch, Targets]:
+        """One with the shapes of all, which needs no features."""
+        return self._batcher.build(np.full_like(self.rows[0], -1), self.bucket), self._targets(0)
+
+    def _targets(self, step: int) -> Targets:
+        return targets_for(self.rows[step], self._objective, self._has_knowledge, self._train)
+
     def on_host(self, step: int) -> tuple[Batch, Targets]:
         """This process's share of a batch."""
         rows, own = self.rows[step], self._devices.own
-        targets = targets_for(rows, self._objective, self._has_knowledge, self._train)
+        targets = self._targets(step)
         return self._batcher.build(rows[own], self.bucket), jax.tree.map(lambda array: array[own], targets)

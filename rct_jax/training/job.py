@@ -25,7 +25,7 @@ from rct_jax.runtime.metrics_log import check_trackers, tracked
 from rct_jax.runtime.precision import settled
 from rct_jax.runtime.signals import deferred_signals
 from rct_jax.training.dataset import Dataset
-from rct_jax.training.loop import fit
+from rct_jax.training.loop import compile_ahead, fit
 from rct_jax.training.loss import Loss, default_loss, name_of
 from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
@@ -76,6 +76,7 @@ def run_job(
     if run.out_of_patience:
         log.warning("This run has stopped early. To train on, add --train.patience null.")
     if not run.ended:
+        compile_ahead(run, devices, loss)
         with deferred_signals() as signals, tracked(folder.metrics, config, at.step):
             if stop := fit([run], devices, signals, loss):
                 advice = f"To go on, add --out {folder.path} --resume."
@@ -123,7 +124,7 @@ def _set_up(
         config = apply_overrides(config, {"knowledge.base_url": supplied.knowledge.base_url})
     sources = sources_of(dataset.train.rows) if dataset.knowledge else []
     model.origin = replace(model.origin, config=config, knowledge_sources=sources)
-    run = Run(resources.setup(supplied, model), model, folder, callbacks)
+    run = Run(resources.setup(supplied, model, loss is not None), model, folder, callbacks)
     if saved is not None:
         log.info(f"Resuming at step {saved.progress['step']}.")
         run.restore(saved)

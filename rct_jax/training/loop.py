@@ -1,6 +1,7 @@
 """The training loop, over one trial or over several as one program under vmap."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -15,6 +16,30 @@ from rct_jax.training.loss import Loss, default_loss
 from rct_jax.training.state import TrainState
 from rct_jax.training.step import StepReport, make_step
 from rct_jax.training.trial import Trial
+
+
+def compile_ahead(trial: Trial, devices: Devices, loss: Loss = default_loss) -> None:
+    """Compile the step in a thread, while this one computes the features and compiles the dev programs.
+
+    Tracing and much of compiling take one core, so the two together take little longer than one does.
+    """
+    if hosts.several():  # they must compile in one order
+        return trial.feed.prepare()
+
+    def like(tree: Any, shardings: Any) -> Any:
+        return jax.tree.map(
+            lambda x, own: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=own), tree, shardings
+        )
+
+    state = like(trial.start, trial.start.shardings(devices, trial.program.shard_optimizer))
+    inputs = state, devices.replicate(trial.hyper), *devices.split(trial.feed.blank())
+    with ThreadPoolExecutor(1) as pool:
+        compiled = pool.submit(
+            lambda: make_step(trial.program, devices, loss, False).lower(*inputs).compile()
+        )
+        trial.feed.prepare()
+        trial.validator.warm_up(trial.start.weights())
+        compiled.result()
 
 
 def fit(
@@ -33,6 +58,7 @@ def fit(
     )
     program = first.program._replace(shard_optimizer=False) if places > 1 else first.program
     train_step = make_step(program, devices, loss, places > 1)
+    feed.prepare()
     state = _joined_state(trials, spare)
     state = devices.place(state, state.shardings(devices, program.shard_optimizer))
     hyper = devices.replicate(_joined([trial.hyper for trial in members], axis=0))

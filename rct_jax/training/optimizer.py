@@ -12,7 +12,7 @@ from rct_jax.config import TrainConfig
 from rct_jax.model.network import Network
 from rct_jax.nn.dropout import Rates
 from rct_jax.nn.params import Params, Undecayed, variables_of
-from rct_jax.training.state import TrainState
+from rct_jax.training.state import WORDS, TrainState
 
 _SCHEDULES = ("linear", "cosine", "constant")
 
@@ -68,6 +68,7 @@ def schedule(step: Int[Array, ""], hyper: Hyper) -> Float[Array, ""]:
     return jnp.where(step < hyper.warmup_steps, (step + 1) / jnp.maximum(hyper.warmup_steps, 1), falling)
 
 
+@jax.named_scope("optimiser")
 def update(state: TrainState, gradients: Params, hyper: Hyper, groups: dict[str, Group]) -> TrainState:
     share, rates = schedule(state.step, hyper), {name: groups[name].rate for name in state.params}
     optimizer = optax.chain(
@@ -82,4 +83,10 @@ def update(state: TrainState, gradients: Params, hyper: Hyper, groups: dict[str,
     moments = optax.ScaleByAdamState(state.step, state.first_moment, state.second_moment)
     updates, (_, moments, *_) = optimizer.update(gradients, (clipping, moments, *rest), state.params)
     params = optax.apply_updates(state.params, updates)
-    return TrainState(moments.count, params, moments.mu, moments.nu, state.frozen)
+    if state.decay is not None and groups[WORDS].decays:
+        state = state._replace(
+            decay=state.decay - state.decay * share * hyper.learning_rate * hyper.weight_decay
+        )
+    return state._replace(
+        step=moments.count, params=params, first_moment=moments.mu, second_moment=moments.nu
+    )

@@ -12,6 +12,8 @@ from rct_jax.config import Config
 from rct_jax.data.splits import Splits, load_splits
 from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed
+from rct_jax.encoders.encoder import frozen_count
+from rct_jax.encoders.family import Embeddings
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.model.initial import initial_weights
 from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
@@ -25,7 +27,7 @@ from rct_jax.schema import Task
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
-from rct_jax.training.feed import Feed, usual_bucket
+from rct_jax.training.feed import Feed, epoch_steps, total_steps, usual_bucket, word_ids
 from rct_jax.training.inherit import encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.step import Program
@@ -37,7 +39,8 @@ log = logging.getLogger(__name__)
 
 Made = TypeVar("Made")
 _KEPT = 3
-"""Of each kind, so that a sweep over many encoders does not hold them all."""
+"""Of each kind, so that a sweep over many encoders does not hold them all. Features are large, and
+only the last are kept."""
 
 
 def data_key(config: Config) -> str:
@@ -81,7 +84,7 @@ class Resources:
     def _once(self, kind: str, key: Hashable, make: Callable[[], Made]) -> Made:
         made = self._made.setdefault(kind, {})
         made[key] = made.pop(key) if key in made else make()
-        if len(made) > _KEPT:
+        if len(made) > (1 if kind == "features" else _KEPT):
             del made[next(iter(made))]
         return made[key]
 
@@ -150,8 +153,11 @@ class Resources:
         model, source = RCT(spec, first.vocabulary, params, first.origin), self.source(config)
         return assign(model, inherited(source, model)) if source else model
 
-    def setup(self, config: Config, model: RCT) -> Setup:
-        """Where a config is taken apart, so that the loop and the step need none."""
+    def setup(self, config: Config, model: RCT, own_loss: bool = False) -> Setup:
+        """Where a config is taken apart, so that the loop and the step need none.
+
+        A loss of the user's own may read any weight, so all rows of the embedding table then learn.
+        """
         train, dataset, compute = config.train, self.dataset(config), Compute.of(config.runtime)
         table, dev, test = self._once("tables", _tokens_key(config), lambda: _tokenized(dataset, model))
         validator = Validator(
@@ -164,16 +170,24 @@ class Resources:
             train.fit_thresholds and train.select_on == "dev",
         )
         validator.check(train.select_by)
-        features, dev_features = self._features(config, model, [table, dev.table])
+        frozen = frozen_count(model.spec.encoder, train.frozen_layers)
+        features, dev_features = self._features(config, model, frozen, [table, dev.table])
         batcher = Batcher(table, model.geometry, features)
         key = _tokens_key(config), train.batch_size, train.micro_batches
         bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
+        ids = None
+        if frozen is None and not own_loss and type(model.encoder.embeddings).__call__ is Embeddings.__call__:
+            ids = self._once(
+                "words", _tokens_key(config), lambda: word_ids(table, model.spec.encoder.vocabulary)
+            )
+        rows = None if ids is None else len(ids)
         return Setup(
             train,
-            Program(model.spec.structure(), compute, train.frozen_layers, config.runtime.shard_optimizer),
+            Program(model.spec.structure(), compute, frozen, config.runtime.shard_optimizer, rows),
             Feed(batcher, self._objective(config), train, self.devices, bucket),
             replace(validator, dev_features=dev_features),
             (data_key(config), config.distill.inherit_weights, train.init_from, train.feature_cache),
+            ids,
         )
 
     def _objective(self, config: Config) -> Objective:
@@ -187,18 +201,23 @@ class Resources:
         )
         return objective_of(labels, dataset.tasks, config.train, emphasis)
 
-    def _features(self, config: Config, model: RCT, tables: list[Tokenized]) -> Sequence[Features | None]:
-        """The tables' frozen features, if those are cached."""
-        frozen, cache, compute = (
-            config.train.frozen_layers,
-            config.train.feature_cache,
-            Compute.of(config.runtime),
-        )
-        if not config.caches_features:
-            return [None] * len(tables)
-        assert frozen is not None and cache is not None
-        return self._once(
-            "features",
-            (_tokens_key(config), frozen, cache, compute, config.distill.inherit_weights),
-            lambda: frozen_features(model, frozen, tables, compute, Path(cache).expanduser()),
-        )
+    def _features(
+        self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized]
+    ) -> Sequence[Features | None]:
+        """The tables' frozen features, unless a run reads no row twice and nothing keeps them after it."""
+        train, compute, cache = config.train, Compute.of(config.runtime), config.train.feature_cache
+        rows = len(tables[0].texts)
+        found = None
+        if (
+            frozen is not None
+            and config.has_features
+            and (cache or total_steps(rows, train) > epoch_steps(rows, train))
+        ):
+            found = self._once(
+                "features",
+                (_tokens_key(config), frozen, cache, compute, config.distill.inherit_weights),
+                lambda: frozen_features(
+                    model, frozen, tables, compute, Path(cache).expanduser() if cache else None
+                ),
+            )
+        return found or [None] * len(tables)

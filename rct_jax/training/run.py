@@ -12,10 +12,8 @@ from rct_jax.rct import RCT
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.thresholds import missed_aims, read_aims, recalibrated, write_thresholds
-from rct_jax.training.state import TrainState
+from rct_jax.training.state import MOMENTS, WORDS, TrainState
 from rct_jax.training.trial import Callback, Progress, Setup, Trial
-
-_MOMENTS = ("first_moment", "second_moment")
 
 
 class Run(Trial):
@@ -28,12 +26,24 @@ class Run(Trial):
     def restore(self, checkpoint: Checkpoint) -> None:
         """The model has its weights already."""
         self.progress = Progress(**migrate.progress(checkpoint.progress))
-        moments = {name: checkpoint.arrays[name] for name in _MOMENTS}
-        self.start = self.start._replace(step=np.int32(self.progress.step), **moments)
+        arrays, state = checkpoint.arrays, self.start
+        moments, saved = {name: dict(arrays[name]) for name in MOMENTS}, arrays.get("words")
+        if saved is not None:
+            for own in moments.values():
+                own[WORDS], rows = np.zeros_like(saved["start"]), own[WORDS]
+                own[WORDS][saved["ids"]] = rows
+        whole = self.program.start(arrays["params"])._replace(step=np.int32(self.progress.step), **moments)
+        self.start = whole.narrowed(state.words and state.words.ids)
+        if saved is not None and state.words is not None and np.array_equal(saved["ids"], state.words.ids):
+            # The decay goes on from where it was, so that it rounds as in an unbroken run.
+            self.start = self.start._replace(
+                words=state.words._replace(start=saved["start"]), decay=saved["decay"]
+            )
 
     def keep_weights(self, state: TrainState) -> None:
-        found = self._aims and self.validator.dev(state.weights(), exact=True)
-        self._folder.write_weights(state.weights(), self.progress.fitted)
+        weights = state.weights()
+        found = self._aims and self.validator.dev(weights, exact=True)
+        self._folder.write_weights(weights, self.progress.fitted)
         if found:
             renewed = recalibrated(self._aims, found.scored) if self.train.select_on == "dev" else {}
             write_thresholds(self._folder, renewed)
@@ -45,7 +55,10 @@ class Run(Trial):
         if not all(np.isfinite(np.asarray(value)).all() for value in state.params.values()):
             self.fail(state, f"The weights are not finite after step {at.step}")
         at.metrics_size = self.metrics.size()
-        arrays = {"params": state.weights()} | {name: getattr(state, name) for name in _MOMENTS}
+        arrays = {"params": state.weights()} | {name: getattr(state, name) for name in MOMENTS}
+        if state.words is not None:
+            arrays["words"] = {"start": state.words.start, "ids": state.words.ids, "decay": state.decay}
+            arrays["params"][WORDS] = self.validator.devices.replicate(arrays["params"][WORDS])
         self._folder.checkpoints.save(at.step, Checkpoint(arrays, asdict(at)))
         super().save(state)
 

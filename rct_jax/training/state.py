@@ -5,11 +5,28 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from rct_jax.nn.packing import stacked
 from rct_jax.nn.params import Params
 from rct_jax.runtime.devices import Devices
+
+WORDS = "encoder.embeddings.words"
+MOMENTS = ("first_moment", "second_moment")
+
+
+class Words(NamedTuple):
+    """The embedding table of a run that updates only some of its rows.
+
+    A row that no training text has gets no gradient, so all that AdamW does to it is the weight decay.
+    """
+
+    start: Float[Any, "vocabulary width"]
+    """The table before any of that decay."""
+    ids: Int[Any, " rows"]
+    """The rows that the state's weights and moments hold."""
+    places: Int[Any, " vocabulary"]
+    """The inverse of `ids`."""
 
 
 class TrainState(NamedTuple):
@@ -19,7 +36,10 @@ class TrainState(NamedTuple):
     first_moment: Params
     second_moment: Params
     frozen: Params
-    """The weights that stay. Trials that train together share them."""
+    """The weights that stay. Trials that train together share them, and the `words`."""
+    words: Words | None = None
+    decay: Float[Any, "*trials"] | None = None
+    """What weight decay has made of 1, in the rows of `words` that are not updated."""
 
     @classmethod
     def start(cls, weights: Params, frozen: tuple[str, ...] = ()) -> "TrainState":
@@ -33,11 +53,27 @@ class TrainState(NamedTuple):
         """Several trials as one, with a first axis for them. A single one stays as it is."""
         if len(states) == 1:
             return states[0]
-        return stacked([state._replace(frozen={}) for state in states])._replace(frozen=states[0].frozen)
+        own = stacked([state._replace(frozen={}, words=None) for state in states])
+        return own._replace(frozen=states[0].frozen, words=states[0].words)
+
+    def narrowed(self, ids: Int[np.ndarray, " rows"] | None) -> "TrainState":
+        """With only these rows of the embedding table to update. It must have them all, on the host."""
+        if ids is None:
+            return self
+        places = np.zeros(len(self.params[WORDS]), np.int32)
+        places[ids] = np.arange(len(ids))
+        cut = {name: getattr(self, name) for name in ("params", *MOMENTS)}
+        cut = {name: own | {WORDS: own[WORDS][ids]} for name, own in cut.items()}
+        return self._replace(**cut, words=Words(self.params[WORDS], ids, places), decay=np.float32(1))
 
     def weights(self, place: int | None = None) -> Params:
         """Those of the trial at this place of a stack, which is sliced on the host to compile nothing."""
-        params = self.params if place is None else jax.tree.map(lambda x: np.asarray(x)[place], self.params)
+        own = self.params, self.decay
+        params, decay = own if place is None else jax.tree.map(lambda x: np.asarray(x)[place], own)
+        if self.words is not None:
+            table = np.asarray(self.words.start) * np.asarray(decay)
+            table[np.asarray(self.words.ids)] = params[WORDS]
+            params = params | {WORDS: table}
         return params | self.frozen
 
     def shardings(self, devices: Devices, shard_moments: bool) -> "TrainState":

@@ -1,12 +1,12 @@
 """The training step: one compiled program, whose state is updated in place."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, Int
 
@@ -16,6 +16,7 @@ from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.batching import Batch
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Dropout
+from rct_jax.nn.gather import take
 from rct_jax.nn.params import Params, assign, params_of
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import lean_schedule
@@ -30,10 +31,6 @@ class StepReport(NamedTuple):
     learning_rate: Float[Array, ""]
 
 
-Step = Callable[[TrainState, Hyper, Batch, Targets], tuple[TrainState, StepReport]]
-"""Its packs have the leading axes (devices, parts)."""
-
-
 class Program(NamedTuple):
     """What a step is compiled for, beside its bucket."""
 
@@ -41,6 +38,8 @@ class Program(NamedTuple):
     compute: Compute
     frozen_layers: int | None = None
     shard_optimizer: bool = False
+    word_rows: int | None = None
+    """How many rows of the embedding table it updates, if not all."""
 
     def start(self, weights: Params) -> TrainState:
         prefixes = frozen_prefixes(self.spec.encoder, self.frozen_layers)
@@ -48,12 +47,19 @@ class Program(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def make_step(program: Program, devices: Devices, loss: Loss = default_loss, stacked: bool = False) -> Step:
-    """A `stacked` step takes several trials: on the first axis of state and hyper, the second of packs."""
-    spec, compute, frozen_layers, shard_optimizer = program
+def make_step(
+    program: Program, devices: Devices, loss: Loss = default_loss, stacked: bool = False
+) -> jax.stages.Wrapped:
+    """The step, whose packs have the leading axes (devices, parts).
+
+    A `stacked` one takes several trials: on the first axis of state and hyper, and the second of the packs.
+    """
+    spec, compute, frozen_layers, shard_optimizer, word_rows = program
     if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
         compute = replace(compute, attention="fused")
     groups = parameter_groups(Network(spec, compute))
+    blank = program.start(params_of(Network(spec, compute)))
+    placed = blank.narrowed(np.arange(word_rows) if word_rows else None).shardings(devices, shard_optimizer)
 
     def gradients(
         shared: tuple[Params, Params, Hyper, Int[Array, ""]], batch: Batch, targets: Targets
@@ -81,12 +87,16 @@ def make_step(program: Program, devices: Devices, loss: Loss = default_loss, sta
         state: TrainState, hyper: Hyper, batch: Batch, targets: Targets
     ) -> tuple[TrainState, StepReport]:
         shared = state.params, state.frozen, hyper, state.step
-        total, measures = devices.each(gradients, summed=True)(shared, batch, targets)
+        if state.words is not None:
+            ids = take(state.words.places, batch.tokens.ids)
+            batch = batch._replace(tokens=batch.tokens._replace(ids=ids))
+        # Each device gets the sum of the gradients only for its own slice of the moments.
+        summed = placed.first_moment, devices.whole
+        total, measures = devices.each(gradients, summed)(shared, batch, targets)
         rate = hyper.learning_rate * schedule(state.step, hyper)
         return update(state, total, hyper, groups), StepReport(measures, optax.tree.norm(total), rate)
 
-    placed = program.start(params_of(Network(spec, compute))).shardings(devices, shard_optimizer)
-    axes: Any = TrainState(0, 0, 0, 0, None)  # type: ignore[arg-type]
+    axes: Any = TrainState(0, 0, 0, 0, None, None, 0)  # type: ignore[arg-type]
     step = jax.vmap(train_step, (axes, 0, 1, 1), (axes, 0)) if stacked else train_step
     options = None if compute.accelerator else lean_schedule()
     return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole), compiler_options=options)

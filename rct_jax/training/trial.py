@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import Int
 
 from rct_jax.config import TrainConfig
 from rct_jax.metrics.scores import CRITERIA
@@ -86,6 +87,8 @@ class Setup(NamedTuple):
     validator: Validator
     source: Hashable
     """Equal for trials that have the same rows, frozen weights and features."""
+    word_ids: Int[np.ndarray, " rows"] | None
+    """The rows of the embedding table to update, if not all."""
 
 
 class Trial:
@@ -98,14 +101,14 @@ class Trial:
         name: str = "",
     ) -> None:
         """`name` begins its messages."""
-        self.train, self.program, self.feed, self.validator, source = setup
+        self.train, self.program, self.feed, self.validator, source, ids = setup
         self.spec, self.vocabulary, self.origin = model.spec, model.vocabulary, model.origin
         rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
         self.hyper = Hyper.of(self.train, rates, self.feed.total_steps)
         batches = self.feed.bucket, self.feed.rows.shape, self.train.evaluate_every
         self.group = source, self.program, batches, jax.tree.structure(self.hyper)
         """Trials for which this is equal can be trained together."""
-        self.start = self.program.start(model.params)
+        self.start = self.program.start(model.params).narrowed(ids)
         self.metrics, self.progress, self.stopping, self.note = metrics, Progress(), False, ""
         self.place: int | None = None
         self.error: str | None = None

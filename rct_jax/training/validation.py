@@ -18,6 +18,7 @@ from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.batching import Features
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import Params
+from rct_jax.nn.scoring import Scorer
 from rct_jax.runs.weights import Fitted
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.dataset import Dataset
@@ -54,7 +55,9 @@ class Dev(NamedTuple):
 
 @dataclass(frozen=True)
 class Validator:
-    """Dev rows are scored in the precision of training, and test rows in float32, as `evaluate` does."""
+    """Test rows are scored in float32, as `evaluate` does. So are dev rows on a CPU, where the two then share
+    their programs. An accelerator, whose float32 is slow, scores them in the precision of training.
+    """
 
     spec: ModelSpec
     compute: Compute
@@ -65,11 +68,22 @@ class Validator:
     fits_thresholds: bool
     dev_features: Features | None = None
 
+    def _scorer(self, params: Params, exact: bool) -> Scorer:
+        compute = self.compute if self.compute.accelerator and not exact else self.compute.in_float32()
+        return scorer_of(self.spec, params, compute, self.devices)
+
+    def warm_up(self, params: Params) -> None:
+        """Compile the programs of the dev rows."""
+        scorer = self._scorer(params, exact=False)
+        scorer.warm_up(
+            [*dict.fromkeys(bucket for _, bucket in scorer.plan(self.dev_rows.table))], self.dev_features
+        )
+
     def dev(self, params: Params, exact: bool = False) -> Dev | None:
         """With the thresholds that suit them. None if the model's output is not finite."""
         tasks, (rows, labels) = self.dataset.tasks, self.dataset.dev
-        compute, features = (self.compute.in_float32(), None) if exact else (self.compute, self.dev_features)
-        lines = scorer_of(self.spec, params, compute, self.devices)(self.dev_rows.table, features=features)
+        features = None if exact else self.dev_features
+        lines = self._scorer(params, exact)(self.dev_rows.table, features=features)
         if not np.isfinite(lines).all():
             return None
         scored = Scored.of(
@@ -102,7 +116,7 @@ class Validator:
 
     def test(self, params: Params, fitted: Fitted, selected_on: str) -> Scored:
         tasks, (rows, labels), read = self.dataset.tasks, self.dataset.test, self.test_rows
-        lines = scorer_of(self.spec, params, self.compute.in_float32(), self.devices)(read.table)
+        lines = self._scorer(params, exact=True)(read.table)
         scores, trained_on = read.scores(lines, tasks), self.dataset.texts.trained_on(rows)
         return Scored.of(
             with_thresholds(tasks, fitted),

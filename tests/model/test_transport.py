@@ -7,7 +7,8 @@ from ott.geometry.geometry import Geometry
 from ott.problems.linear.linear_problem import LinearProblem
 from ott.solvers.linear.sinkhorn import Sinkhorn
 
-from rct_jax.model.transport import level_cost, solve
+from rct_jax.model.sinkhorn import solve
+from rct_jax.model.transport import level_cost
 
 RANDOM = np.random.default_rng(0)
 COST = RANDOM.random((5, 7))
@@ -32,8 +33,8 @@ def test_the_plan_matches_pot_and_padding_gets_no_mass():
 def test_the_plan_is_that_of_otts_own_loop_before_it_has_converged():
     problem = LinearProblem(Geometry(COST / 0.003, epsilon=1.0), SOURCE, TARGET)
     expected = jax.jit(Sinkhorn(min_iterations=0, max_iterations=10, threshold=-1.0))(problem).matrix
-    for unroll in (False, True):
-        solution = jax.jit(solve, static_argnums=(4, 5))(COST, SOURCE, TARGET, 0.003, 10, unroll)
+    for block in (1, 5):
+        solution = jax.jit(solve, static_argnums=(4, 5))(COST, SOURCE, TARGET, 0.003, 10, block)
         assert solution.error > 1e-3
         np.testing.assert_allclose(solution.plan, expected, atol=1e-5)
 

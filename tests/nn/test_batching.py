@@ -58,7 +58,7 @@ def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
             expected = [len(ids)]
             while expected[-1] > 1:
                 expected.append((expected[-1] + 1) // 2)
-            levels = forest.levels()
+            levels = [forest.level(index) for index in range(len(forest.sizes))]
             expected += [0] * (len(levels) - len(expected))
             assert [(level.layout.owner == tree).sum() for level in levels] == expected
             assert [(level.layout.cell_owner == tree).sum() for level in levels] == expected
