@@ -76,9 +76,9 @@ class Forest:
 
 
 def _most_nodes(tokens: int, trees: int, level: int) -> int:
-    """Halving rounds up, once per tree; and only a tree of over 2**(level-1) tokens gets this high."""
+    """Halving rounds up, once per tree; and no tree has more for its tokens than two nodes over span + 1."""
     span = 1 << level
-    return min((tokens + trees * (span - 1)) // span, 2 * tokens // (span + 2) if level > 1 else tokens)
+    return min((tokens + trees * (span - 1)) // span, 2 * tokens // (span + 1))
 
 
 @cache

@@ -1,11 +1,13 @@
 """Properties of packing, planning and the trees' layout, over seeded random lengths."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rct_jax.nn.batching import Batcher, Tokenized
 from rct_jax.nn.buckets import Geometry
+from rct_jax.nn.forest import _most_nodes
 from rct_jax.nn.planning import plan_batches
 
 seeded = settings(derandomize=True, deadline=None, max_examples=80, database=None)
@@ -69,3 +71,17 @@ def test_batches_of_32_have_little_padding():
     batcher = batcher_of(lengths)
     plan = plan_batches(np.arange(1000), batcher.lengths, 32, 1)
     assert lengths.sum() / (len(plan) * batcher.bucket(plan).encoder.tokens) > 0.9
+
+
+@pytest.mark.parametrize("tokens", [16, 32, 48, 160])
+def test_a_level_has_room_for_the_most_nodes_that_any_lengths_give(tokens):
+    """Lengths just over a power of two, such as 9, 9, 9 and 5, give the most."""
+    for level in range(9):
+        nodes, most = [0], np.zeros(tokens + 1, int)  # of one tree, and of the trees so far, by tokens
+        for count in range(1, tokens + 1):
+            for _ in range(level):
+                count = (count + 1) // 2 * (count > 1)
+            nodes.append(count)
+        for trees in range(1, 14):
+            most = np.array([(most[: total + 1] + nodes[total::-1]).max() for total in range(tokens + 1)])
+            assert most.max() <= _most_nodes(tokens, trees, level)
