@@ -24,6 +24,10 @@ class Part(NamedTuple):
 
 
 PARTS = {
+    "race": Part("From the command to the test scores, with {preset}", "whole_runs.race", ("fast",)),
+    "growth": Part(
+        "A run of {preset} on ten times the rows", "whole_runs.growth", ("fast",), by_default=False
+    ),
     "commands": Part("Whole commands on {preset}", "commands.whole_commands", ("fast",)),
     "memory": Part("Memory of training {preset}, batch {batch_size}", "commands.training_memory", ("paper",)),
     "sweep": Part(
@@ -38,6 +42,8 @@ PARTS = {
     ),
     "candidates": Part("Other sizes of {preset}", "prediction.candidates", ("fast",)),
     "train": Part("Training step of {preset}, batch {batch_size}", "training.training_step"),
+    "step": Part("A step of {preset} by part, batch {batch_size}", "anatomy.step_parts", ("fast",)),
+    "launches": Part("Launches of {preset} on an H100, batch {batch_size}", "anatomy.launches", ("fast",)),
     "devices": Part("{preset} by device count", "training.by_devices", ("fast",), by_default=False),
 }
 """Parts that start processes come first, before this one holds a GPU's memory."""
@@ -51,6 +57,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     source.add_argument("--data", metavar="FILE", help="rows with knowledge")
     source.add_argument("--synthetic", action="store_true", help="random rows and weights; needs no download")
     source.add_argument("--report", action="store_true", help="a first look at a device, on synthetic rows")
+    parser.add_argument("--train", metavar="FILE", help="rows for whole runs; by default half of the data")
     parser.add_argument("--only", nargs="+", choices=PARTS)
     parser.add_argument(
         "--preset", nargs="+", help="presets or YAML files; by default those that suit a part"
@@ -78,6 +85,8 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
             parser.error(f"--{name.replace('_', '-')} must be at least 1")
     if args.dtype and set(args.dtype) == {"int8"}:
         parser.error("--dtype int8 is for the rivals alone, so name another beside it")
+    if args.train and not args.data:
+        parser.error("--train needs --data, whose rows its runs are tested on")
     if args.report and (args.only or args.rows):
         parser.error("--report chooses its own parts and rows")
     return args
@@ -129,7 +138,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from rct_jax.runtime.process import prepare
 
     prepare()
-    workload, size = Workload(args.data), args.batch_size or 32
+    workload, size = Workload(args.data, args.train), args.batch_size or 32
     options = _dtypes(args.dtype), size, args.attention, args.rows, args.rounds, not args.no_torch_compile
     for name, part in PARTS.items():
         if name not in args.only if args.only else not part.by_default:

@@ -1,71 +1,20 @@
 """Whole commands, each in a process of its own: compilation, start-up, scaling and memory."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from benchmarks.contest import Contest
 from benchmarks.figures import Figure
+from benchmarks.processes import run_command
 from benchmarks.timing import check_parity
-from rct_jax.schema import Example
+from benchmarks.workload import write_rows
 
-_GIB = 2**30
 _FEW_ROWS, _SWEEP_ROWS = 1200, 800
-
-
-class Cost(NamedTuple):
-    seconds: float
-    peak_memory: float
-    """In GiB, on the host."""
-
-
-def _run(*arguments: Any, cache: Path | None = None, module: str = "rct_jax.cli.main") -> Cost:
-    environment = os.environ | {
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-        "JAX_ENABLE_COMPILATION_CACHE": "1",
-    }
-    environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {}
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", module, *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"The command '{arguments[0]}' failed.")
-    return Cost(
-        time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / _GIB
-    )
-
-
-def _write(path: Path, rows: list[Example]) -> Path:
-    """For all four tasks: with their own labels, or if they are synthetic with arbitrary ones."""
-    with path.open("w") as file:
-        for n, row in enumerate(rows):
-            labels = {
-                "toxic": n % 2,
-                "toxic_type": "hate",
-                "target": ["abcde"[n % 5]],
-            }
-            print(
-                json.dumps(
-                    {
-                        "expression": "implicit",
-                        **(row.cells or labels),
-                        "text": row.text,
-                        "knowledge": row.knowledge,
-                    }
-                ),
-                file=file,
-            )
-    return path
 
 
 def _training(
@@ -81,8 +30,8 @@ def _training(
         *("--config", preset, "--train.batch-size", contest.batch_size),
         *("--runtime.dtype", runtime.dtype, "--runtime.attention", runtime.attention),
         *("--model.encoder", workload.encoder_name(encoder_of or preset, folder)),
-        *("--data.train", _write(folder / "train.jsonl", given[:rows])),
-        *("--data.dev", _write(folder / "dev.jsonl", given[rows:])),
+        *("--data.train", write_rows(folder / "train.jsonl", given[:rows])),
+        *("--data.dev", write_rows(folder / "dev.jsonl", given[rows:])),
     ]
 
 
@@ -90,28 +39,27 @@ def whole_commands(contest: Contest) -> list[Figure]:
     workload = contest.workload
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run, cache, record = folder / "run", folder / "cache", folder / "compiled.json"
+        run, cache = folder / "run", folder / "cache"
         training = [
             "train",
             *_training(contest, folder, 160),
             "--out",
             run,
             "--data.test",
-            _write(folder / "test.jsonl", workload.rows(139)),
+            write_rows(folder / "test.jsonl", workload.rows(139)),
         ]
-        _run(record, *training, "--train.epochs", 2, cache=cache, module="benchmarks.watched")
-        compiled = json.loads(record.read_text())
+        run_command(*training, "--train.epochs", 1, cache=cache)
 
         text = ["predict", run, "--text", workload.rows(1)[0].text]
-        cold = _run(*text, cache=cache).seconds
-        warm = [_run(*text, cache=cache).seconds for _ in range(contest.rounds)]
+        cold = run_command(*text, cache=cache).seconds
+        warm = [run_command(*text, cache=cache).seconds for _ in range(contest.rounds)]
 
         texts = [replace(row, knowledge=None) for row in workload.rows(_FEW_ROWS)]
-        files = [_write(folder / f"{times}.jsonl", texts * times) for times in (1, 10)]
-        _, few, many = (_run("predict", run, "--input", files[index], cache=cache) for index in (0, 0, 1))
+        files = [write_rows(folder / f"{times}.jsonl", texts * times) for times in (1, 10)]
+        _, few, many = (
+            run_command("predict", run, "--input", files[index], cache=cache) for index in (0, 0, 1)
+        )
     return [
-        Figure("Compiling for a training run, cold", [compiled["seconds"]], "s", at_most=90),
-        Figure("Programs compiled after the first epoch", [compiled["late"]], "programs", at_most=0),
         Figure("predict --text, cold", [cold], "s"),
         Figure("predict --text, warm cache", warm, "s", at_most=8),
         Figure(f"predict on {_FEW_ROWS} texts", [few.seconds], "s"),
@@ -124,7 +72,7 @@ def whole_commands(contest: Contest) -> list[Figure]:
 def training_memory(contest: Contest) -> list[Figure]:
     """Three steps, each in one part, then a dev score and a checkpoint."""
     with tempfile.TemporaryDirectory() as name:
-        cost = _run(
+        cost = run_command(
             "train",
             *_training(contest, Path(name), 320),
             "--out",
@@ -147,11 +95,11 @@ def frozen_sweep(contest: Contest) -> list[Figure]:
 
         def separate(seed: int) -> float:
             own = ("--train.seed", seed, "--train.tree-learning-rate", 1e-4, "--out", folder / f"run{seed}")
-            return _run("train", *common, *own, cache=folder / "separate").seconds
+            return run_command("train", *common, *own, cache=folder / "separate").seconds
 
         first = separate(1)
         grid = ("--space", folder / "space.yaml", "--trials", 16, "--out", folder / "sweep")
-        swept = _run("sweep", *common, *grid, cache=folder / "swept").seconds
+        swept = run_command("sweep", *common, *grid, cache=folder / "swept").seconds
         later = separate(2)
         losses = [_first_loss(folder / run) for run in ("run2", "sweep/trials/1")]
         check_parity("The separate command's loss", *map(np.array, losses), contest.own_dtypes[-1])

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import jax
 
 from benchmarks.figures import Figure, ratios
 from benchmarks.timing import say, seconds
-from benchmarks.workload import Workload
+from benchmarks.workload import Workload, write_rows
 from rct_jax.config import RuntimeConfig
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT
@@ -56,6 +57,17 @@ class Contest:
 
     def compute(self, dtype: str) -> Compute:
         return Compute.of(self.runtime(dtype))
+
+    def training_settings(self, folder: Path, every: int = 1) -> dict[str, Any]:
+        """For a run on each so manyth training row. Its files are written into the folder."""
+        train, test = self.workload.splits()
+        return {
+            "model.encoder": self.workload.encoder_name(self.preset, folder),
+            "data.train": write_rows(folder / "train.jsonl", train[::every]),
+            "data.test": write_rows(folder / "test.jsonl", test[: self.rows]),
+            "train.batch_size": self.batch_size,
+            "runtime.attention": self.attention,
+        }
 
     @cached_property
     def torch_device(self) -> str | None:

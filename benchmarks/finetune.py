@@ -1,102 +1,111 @@
-"""`python -m benchmarks.finetune CORPUS FOLDER`: the scores of a plain PyTorch fine-tune, on a run's rows.
+"""`python -m benchmarks.finetune TRAIN TEST`: the short PyTorch script that whole commands are raced against.
 
-The mean token goes into one linear layer, and the last weights are scored. The preset gives the rows, tasks,
-encoder, precision, epochs, batch size, warm-up and the rates of encoder and heads.
+It trains all of an encoder, whose mean token goes into one linear layer, on nine tenths of the rows. Batches
+hold rows of about one length. It prints the weighted test F1 of its last weights, and uses nothing of ours.
 """
 
 import argparse
-import math
+import json
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
-from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+from jaxtyping import Bool, Float, Int
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel, AutoTokenizer
 
-from benchmarks.pytorch.outputs import Logits, probabilities, total_loss
-from rct_jax.config import Config, load_config
-from rct_jax.data.splits import load_splits
-from rct_jax.metrics.scores import score_task
-from rct_jax.runtime.precision import announced
-from rct_jax.schema import Example, Task, label_slices
-from rct_jax.training.dataset import Dataset, Labelled, label_splits
+_SORTED_BATCHES = 16
+"""So many are sorted together, which leaves little padding and some shuffling."""
 
 
-class Plain(nn.Module):
-    def __init__(self, config: Config, labels: int, pair: bool) -> None:
-        super().__init__()
-        self.tokenizer = AutoTokenizer.from_pretrained(config.model.encoder)
-        self.encoder = AutoModel.from_pretrained(config.model.encoder)
-        self.head = nn.Linear(self.encoder.config.hidden_size, labels)
-        self.pair, self.max_length = pair, config.model.max_length * (1 + pair)
-        self.bfloat16 = announced(config.runtime).dtype == "bfloat16"
-
-    def forward(self, rows: Sequence[Example]) -> Logits:
-        texts = [(row.text, row.knowledge) if self.pair and row.knowledge else row.text for row in rows]
-        tokens = self.tokenizer(
-            texts, padding=True, truncation=True, max_length=self.max_length, return_tensors="pt"
-        )
-        with torch.autocast("cpu", enabled=self.training and self.bfloat16):
-            states = self.encoder(**tokens).last_hidden_state
-        real = tokens["attention_mask"][..., None]
-        return self.head((states.float() * real).sum(1) / real.sum(1))
+def weighted_f1(true: Bool[np.ndarray, "rows labels"], given: Bool[np.ndarray, "rows labels"]) -> float:
+    f1 = 2 * (true & given).sum(0) / np.maximum(true.sum(0) + given.sum(0), 1)
+    return float(f1 @ true.sum(0) / max(true.sum(), 1))
 
 
-def fine_tune(config: Config, data: Dataset, seed: int, pair: bool) -> Plain:
-    torch.manual_seed(seed)
-    train, rows = config.train, data.train.rows
-    values, known = map(torch.from_numpy, data.train.labels)
-    model = Plain(config, values.shape[1], pair).train()
-    head = {"params": model.head.parameters(), "lr": train.head_learning_rate or train.learning_rate}
-    optimizer = torch.optim.AdamW([{"params": model.encoder.parameters()}, head], train.learning_rate)
-    steps = train.epochs * math.ceil(len(rows) / train.batch_size)
-    schedule = get_linear_schedule_with_warmup(optimizer, round(train.warmup * steps), steps)
-    for _ in range(train.epochs):
-        for batch in torch.randperm(len(rows)).split(train.batch_size):
-            logits = model([rows[index] for index in batch])
-            shares = known[batch] / known[batch].sum(0).clamp(1)
-            total_loss(data.tasks, logits, values[batch], shares, summed=True).backward()
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
-    return model.eval()
+def fine_tune(
+    rows: list[dict[str, Any]], trained: int, args: argparse.Namespace
+) -> tuple[np.ndarray, np.ndarray]:
+    """Train on the first rows. The result is the others' labels and predictions: `toxic`, and each target."""
+    cuda, random = torch.cuda.is_available(), np.random.default_rng(args.seed)
+    device = "cuda" if cuda else "cpu"
+    rounded = torch.cuda.is_bf16_supported() if cuda else torch.cpu._is_avx512_bf16_supported()
+    targets = sorted({name for row in rows[:trained] for name in row.get("target") or ()})
+    labels = np.array(
+        [[row["toxic"], *(t in (row.get("target") or ()) for t in targets)] for row in rows], "f4"
+    )
+    texts = [
+        (row["text"], row["knowledge"]) if args.pair and row.get("knowledge") else row["text"] for row in rows
+    ]
+    tokens = AutoTokenizer.from_pretrained(args.encoder)(
+        texts, truncation=True, max_length=args.max_length * (1 + args.pair)
+    )
+    lengths = np.array([len(ids) for ids in tokens["input_ids"]])
+    torch.manual_seed(args.seed)
+    encoder = AutoModel.from_pretrained(args.encoder).to(device)
+    head = torch.nn.Linear(encoder.config.hidden_size, labels.shape[1], device=device)
+
+    def cut(order: Int[np.ndarray, " n"], size: int) -> list[np.ndarray]:
+        return np.split(order, range(size, len(order), size))
+
+    def by_length(order: Int[np.ndarray, " n"]) -> list[np.ndarray]:
+        return cut(order[lengths[order].argsort()], args.batch_size)
+
+    def forward(batch: Int[np.ndarray, " size"]) -> Float[torch.Tensor, "size labels"]:
+        given = {
+            name: pad_sequence([torch.tensor(column[row]) for row in batch], batch_first=True).to(device)
+            for name, column in tokens.items()
+        }
+        with torch.autocast(device, torch.bfloat16, rounded):
+            states = encoder(**given)[0]
+        real = given["attention_mask"].unsqueeze(2)
+        return head((states.float() * real).sum(1) / real.sum(1))
+
+    plan = []
+    for _ in range(args.epochs):
+        groups = cut(random.permutation(trained), _SORTED_BATCHES * args.batch_size)
+        epoch = [batch for group in groups for batch in by_length(group)]
+        plan += [epoch[index] for index in random.permutation(len(epoch))]
+    rates = {encoder: args.learning_rate, head: 5e-3}
+    optimizer = torch.optim.AdamW([{"params": part.parameters()} for part in rates], fused=True)
+    encoder.train()
+    for step, batch in enumerate(plan):
+        share = np.interp(step, [0, len(plan) // 10, len(plan)], [0, 1, 0])
+        for group, rate in zip(optimizer.param_groups, rates.values(), strict=True):
+            group["lr"] = float(rate * share)
+        true = torch.from_numpy(labels[batch]).to(device)
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(forward(batch), true, reduction="sum")
+        (loss / len(batch)).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    encoder.eval()
+    batches = by_length(np.arange(trained, len(rows)))
+    with torch.inference_mode():
+        logits = torch.cat([forward(batch) for batch in batches]).cpu().numpy()
+    return labels[np.concatenate(batches)] > 0.5, logits > 0
 
 
-@torch.inference_mode()
-def f1_by_task(model: Plain, split: Labelled, tasks: tuple[Task, ...]) -> dict[str, float]:
-    logits = torch.cat([model(split.rows[start : start + 32]) for start in range(0, len(split.rows), 32)])
-    scores, results = probabilities(tasks, logits).numpy(), {}
-    for task, part, known in zip(tasks, label_slices(tasks), split.labels.known.T, strict=True):
-        results[task.name] = score_task(task, split.labels.values[known, part], scores[known, part])["f1"]
-    return results
-
-
-def main() -> None:
+def main(argv: Sequence[str] | None = None) -> dict[str, float]:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
-    parser.add_argument("folder")
-    parser.add_argument("--preset", default="fast", help="a preset or a YAML file")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[42, 256, 2023])
+    parser.add_argument(
+        "train", type=Path, help="JSON lines with text, toxic, and perhaps target and knowledge"
+    )
+    parser.add_argument("test", type=Path)
     parser.add_argument("--pair", action="store_true", help="read the knowledge as a second sentence")
-    args = parser.parse_args()
-    config = load_config(args.preset, {"data.name": args.corpus, "data.dir": args.folder})
-    data = label_splits(config, load_splits(config.data))
-    runs = []
-    for seed in args.seeds:
-        model = fine_tune(config, data, seed, args.pair)
-        runs.append(
-            {
-                f"{name} {task}": 100 * f1
-                for name, split in (("dev", data.dev), ("test", data.test))
-                for task, f1 in f1_by_task(model, split, data.tasks).items()
-            }
-        )
-        print(f"seed {seed}: " + ", ".join(f"{name} {f1:.2f}" for name, f1 in runs[-1].items()), flush=True)
-    if len(runs) > 1:
-        for name in runs[0]:
-            f1s = [run[name] for run in runs]
-            print(f"{name}: {np.mean(f1s):.1f} ± {np.std(f1s, ddof=1):.1f}")
+    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--learning-rate", type=float, default=1e-4)
+    for name, default in {"epochs": 3, "batch-size": 32, "max-length": 160, "seed": 1}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    args = parser.parse_args(argv)
+    train, test = (list(map(json.loads, path.read_bytes().splitlines())) for path in (args.train, args.test))
+    kept = np.random.default_rng(0).permutation(len(train))[: int(0.9 * len(train))]
+    true, given = fine_tune([train[row] for row in kept] + test, len(kept), args)
+    scores = {"toxic": weighted_f1(*(np.c_[own[:, 0], ~own[:, 0]] for own in (true, given)))}
+    return scores | ({"target": weighted_f1(true[:, 1:], given[:, 1:])} if true.shape[1] > 1 else {})
 
 
 if __name__ == "__main__":
-    main()
+    print(json.dumps(main()))

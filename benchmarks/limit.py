@@ -23,9 +23,10 @@ def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
     """
     encoder, w, tasks, blocks = spec.encoder, spec.width, len(spec.tasks), spec.config.blocks
     total = 0
-    for n in lengths[lengths > 0].tolist():
+    for row, side in np.argwhere(lengths).tolist():
+        n, layers = int(lengths[row, side]), (side and spec.knowledge_layers) or encoder.layers
         e = encoder.width
-        total += encoder.layers * (n * (4 * e * e + 2 * e * encoder.inner_width) + 2 * n * n * e)
+        total += layers * (n * (4 * e * e + 2 * e * encoder.inner_width) + 2 * n * n * e)
         total += n * e * w * (e != w)
         while n > 1:
             up = (n + 1) // 2

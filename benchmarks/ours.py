@@ -1,6 +1,7 @@
 """rct_jax as a contender: `Detector.scores`, called on a part of the rows in each turn."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
@@ -50,7 +51,11 @@ class Ours:
 
 
 class OneByOne(Ours):
-    """A call for each row, as a service makes them."""
+    """A call for each row, as a service makes them, with so many `streams` of calls at once."""
+
+    def __init__(self, model: RCT, compute: Compute, streams: int = 1) -> None:
+        super().__init__(model, compute)
+        self._map = map if streams == 1 else ThreadPoolExecutor(streams).map
 
     def scores(self, examples: Sequence[Example], batch_size: int) -> Float[np.ndarray, "rows labels"]:
-        return np.concatenate([self.detector.scores([row]) for row in examples])
+        return np.concatenate([*self._map(lambda row: self.detector.scores([row]), examples)])

@@ -78,10 +78,10 @@ def encoder(contest: Contest) -> Iterator[Figure]:
                 }
                 form, peer = fastest(makers, lambda peer: finish(peer.start(sample, contest.batch_size)))
                 entries[entry._replace(form=form)] = peer
-    if contest.batch_size == 1:
-        entries |= {
-            entry: OneByOne(model, contest.compute(entry.dtype)) for entry in entries if entry.system == OURS
-        }
+    for entry in [entry for entry in entries if entry.system == OURS and contest.batch_size == 1]:
+        compute = contest.compute(entry.dtype)
+        makers = {f"{count} at once": partial(OneByOne, model, compute, count) for count in (1, 2)}
+        _, entries[entry] = fastest(makers, lambda ours: finish(ours.start(sample, 1)))
     yield from race(contest, model, rows, entries)
 
 

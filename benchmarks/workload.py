@@ -1,5 +1,6 @@
 """What is measured: rows, and models on them. Both are real, or synthetic and then need no download."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -47,6 +48,15 @@ def synthetic_rows(count: int) -> list[Example]:
     ]
 
 
+def write_rows(path: Path, rows: list[Example]) -> Path:
+    """With their own labels, or if they are synthetic with arbitrary ones for all four tasks."""
+    with path.open("w") as file:
+        for n, row in enumerate(rows):
+            labels = row.cells or {**_LABELLED.cells, "toxic": n % 2, "target": ["abcde"[n % 5]]}
+            print(json.dumps({**labels, "text": row.text, "knowledge": row.knowledge}), file=file)
+    return path
+
+
 def _synthetic_encoder(name: str, layers: int | None) -> Pretrained:
     if name not in _SIZES:
         raise UserError(f"Synthetic weights are only for the encoders {' and '.join(_SIZES)}.")
@@ -81,6 +91,13 @@ def _saved(encoder: Pretrained, folder: Path) -> Path:
 class Workload:
     data: str | None
     """A file of rows with knowledge; None for synthetic rows and random encoders."""
+    train: str | None = None
+    """A file of rows for whole runs to train on."""
+
+    def splits(self) -> tuple[list[Example], list[Example]]:
+        """Training and test rows. Without a training file, every other row of the data is one."""
+        rows = self.all_rows()
+        return (list(read_examples(self.train)), rows) if self.train else (rows[::2], rows[1::2])
 
     @cache  # noqa: B019
     def all_rows(self) -> list[Example]:

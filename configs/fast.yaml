@@ -1,4 +1,4 @@
-# A small English encoder under a lean tree. It is not the paper's model. Name the data:
+# A small English encoder, half frozen, under a lean tree. It is not the paper's model. Name the data:
 #   rct-jax train --config fast --data.train rows.csv
 # docs/results.md has its scores, and docs/performance.md its speed.
 model:
@@ -15,7 +15,7 @@ model:
 train:
   epochs: 3
   frozen_layers: half
-  learning_rate: 1e-4
+  learning_rate: 2e-4
   tree_learning_rate: 5e-4
 runtime:
   dtype: auto

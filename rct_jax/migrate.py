@@ -24,12 +24,13 @@ _PLAIN_RECIPE = {
 _BY_F1 = {"train.select_by": "f1", "train.fit_thresholds": False, "train.balance_knowledge": False}
 _FIRST_SHEET = {"data.sheet": "1", "data.split_column": None, "data.partial_labels": False}
 _ALL_LAYERS = {"model.knowledge_layers": None, "train.frozen_layers": None}
+_FOURTH_FAST = _ALL_LAYERS | {"train.learning_rate": 1e-4}
 _THIRD = _BY_F1 | _FIRST_SHEET
 _FIRST = _PLAIN_RECIPE | _THIRD
-_FIRST_FAST = _FIRST | _ALL_LAYERS | {"runtime.dtype": "float32"}
+_FIRST_FAST = _FIRST | _FOURTH_FAST | {"runtime.dtype": "float32"}
 _THIRD_PRESETS: dict[str | None, Values] = {
     "paper": _THIRD,
-    "fast": _THIRD | _ALL_LAYERS,
+    "fast": _THIRD | _FOURTH_FAST,
     "demo": _THIRD | _ALL_LAYERS | {"data.name": "starter"},
 }
 _EARLIER: dict[int, dict[str | None, Values]] = {
@@ -37,11 +38,11 @@ _EARLIER: dict[int, dict[str | None, Values]] = {
         None: _FIRST,
         "paper": _FIRST,
         "fast": _FIRST_FAST,
-        "demo": _FIRST_FAST | {"data.name": "sample", "train.epochs": 8, "train.learning_rate": 1e-4},
+        "demo": _FIRST_FAST | {"data.name": "sample", "train.epochs": 8},
     },
     2: {None: _FIRST} | _THIRD_PRESETS,
     3: {None: _THIRD} | _THIRD_PRESETS,
-    4: {"fast": _ALL_LAYERS, "demo": _ALL_LAYERS},
+    4: {"fast": _FOURTH_FAST, "demo": _ALL_LAYERS},
 }
 """By edition and preset, where it differed from today's. None stands for the defaults."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")

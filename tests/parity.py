@@ -16,6 +16,7 @@ TASKS = (
 PAPER = {"max_length": 19, "heads": 2, "blocks": 2, "head_width": 7, "level_pooling": "sum", "alpha": 0.2}
 """The paper's structure: two trees of the encoder's width."""
 LEAN = PAPER | {"width": 12, "blocks": 1, "share_tree": True, "level_pooling": "mean"}
+FAST = LEAN | {"knowledge_layers": "half"}
 
 
 def model(encoder, moved=0.05, **settings):

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 from functools import partial
+from itertools import takewhile
 
+import jax
 import numpy as np
 import pytest
 import torch
@@ -12,30 +14,32 @@ from sklearn.metrics import f1_score
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import report
-from benchmarks.contest import OURS, TUNED, Entry, fastest, standings
+from benchmarks import account, finetune, report
+from benchmarks.contest import OURS, TUNED, Contest, Entry, fastest, standings
 from benchmarks.figures import Figure, plot, write
-from benchmarks.finetune import f1_by_task, fine_tune
 from benchmarks.limit import useful_flops
 from benchmarks.ours import Ours
 from benchmarks.peers import Peer, export, onnx_runtime, openvino
+from benchmarks.programs import count_launches
 from benchmarks.pytorch.onednn import use_onednn
 from benchmarks.pytorch.rivals import Rival
 from benchmarks.pytorch.trainer import Trainer
 from benchmarks.rationales import marked_posts
 from benchmarks.timing import check_parity, finish, interleave
-from rct_jax.config import TrainConfig, apply_overrides
-from rct_jax.data.splits import load_splits
+from benchmarks.whole_runs import race
+from benchmarks.workload import Workload
+from rct_jax.config import TrainConfig
+from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
-from rct_jax.training.dataset import label_splits
-from tests import parity
+from tests import parity, tiny
 from tests.runs import PATIENCE
 
 
-def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_encoder):
-    rct, row = parity.model(tiny_encoder, **parity.PAPER), parity.rows()[8:9]
+@pytest.mark.parametrize("layers", [None, 1])
+def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_encoder, layers):
+    rct, row = parity.model(tiny_encoder, **parity.PAPER, knowledge_layers=layers), parity.rows()[8:9]
     rival, table = Rival(rct, tuned=True), rct.tokenizer()(row, True, Tally())
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         query, _ = rival.model.read_text(rival.pad(table.texts, [0]))
@@ -212,15 +216,44 @@ for step in {steps}:
     assert "rct_jax, float32 (fused)" in names
 
 
-def test_the_plain_fine_tune_learns_every_task_and_is_scored_as_scikit_learn_does(tiny_config):
-    config = apply_overrides(tiny_config, {"train.epochs": 100, "train.head_learning_rate": 0.1})
-    splits = load_splits(config.data)
-    data = label_splits(config, splits._replace(train=splits.train[::32]))
-    model = fine_tune(config, data, 0, pair=True)
-    assert min(f1_by_task(model, data.train, data.tasks).values()) > 0.8
-    predicted = model(data.test.rows)[:, :2].argmax(-1)
-    expected = f1_score(data.test.labels.values[:, 1], predicted, average="weighted")
-    assert f1_by_task(model, data.test, data.tasks)["toxic"] == pytest.approx(expected)
+def test_the_plain_fine_tune_learns(tiny_encoder, write):
+    rows = [json.dumps(row) for row in tiny.sample_rows()[::20]]
+    files = write("train.jsonl", "\n".join(rows * 4)), write("test.jsonl", "\n".join(rows))
+    flags = ["--pair", "--encoder", tiny_encoder, "--max-length", 24, "--epochs", 100, "--learning-rate", 0.003]
+    scores = finetune.main(list(map(str, [*files, *flags])))
+    assert scores.keys() == {"toxic", "target"} and min(scores.values()) > 0.9
+
+
+def test_the_plain_fine_tune_is_scored_as_scikit_learn_does():
+    true, given = np.random.default_rng(0).random((2, 50, 4)) < [0.5, 0.2, 0.1, 0]
+    expected = f1_score(true, given, average="weighted", zero_division=0)
+    assert finetune.weighted_f1(true, given) == pytest.approx(expected)
+
+
+def test_a_race_has_both_sides_and_every_part_of_our_time(tiny_encoder, write):
+    model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "no_tree"}
+    preset = write("small.yaml", {"base": "fast", "model": model, "train": {"epochs": 2}})
+    contest = Contest(Workload(str(SAMPLE_FOLDER / "train.jsonl")), str(preset), rounds=1)
+    figures = {figure.name: figure.value for figure in takewhile(lambda own: own.unit != "x", race(contest))}
+    parts = {part: figures[f"Texts, rct_jax: {part}"] for part in account.PARTS}
+    assert all(parts.values()) and sum(parts.values()) < figures["Texts, rct_jax"]
+    assert figures["Texts, rct_jax: compiled after the first epoch"] == 0
+    assert figures["Texts, rct_jax: F1 of toxic"] > 0 and figures["Texts, PyTorch: F1 of toxic"] > 0
+
+
+def test_launches_count_for_each_trip_of_a_loop_and_one_without_known_trips_is_refused():
+    @jax.named_scope("transport")
+    def looped(x, trips):
+        return jax.lax.fori_loop(0, trips, lambda _, x: jax.numpy.sin(x @ x), x)
+
+    def counted(trips):
+        program = jax.jit(looped, static_argnums=(1,) * isinstance(trips, int))
+        return count_launches(program.lower(np.ones((64, 64), np.float32), trips).compile().as_text())
+
+    few, many = counted(10), counted(30)
+    assert (many - few) == {"transport": 20 * 3}  # the matmul, the sine and the counter
+    with pytest.raises(SystemExit, match="wait for the host"):
+        counted(np.int32(10))
 
 
 @pytest.mark.parametrize("subfolder", ["", "Data"])

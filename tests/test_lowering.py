@@ -39,7 +39,7 @@ def dots(text):
 
 @pytest.fixture(scope="module")
 def rct(tiny_encoder):
-    return parity.model(tiny_encoder, **parity.LEAN | {"sinkhorn_iterations": 10})
+    return parity.model(tiny_encoder, **parity.LEAN | {"sinkhorn_iterations": 20})
 
 
 @pytest.fixture(scope="module")
@@ -100,9 +100,9 @@ EXACT_COUNT = 9
 """The transport's five matmuls, the heads on both sides and on each alone, and the texts' vectors."""
 
 
-def test_a_gpus_prediction_has_no_loop_and_all_its_attention_is_cudnns(rct, batcher, ampere):
+def test_a_gpus_prediction_loops_only_in_sinkhorn_and_all_its_attention_is_cudnns(rct, batcher, ampere):
     programs = prediction(rct, batcher, Compute("bfloat16", "cudnn", accelerator=True))
-    assert "stablehlo.while" not in programs.whole
+    assert programs.whole.count("stablehlo.while") == programs.read.count("stablehlo.while") == 1
     assert "__cudnn$fmha" in programs.encode and "__cudnn$fmha" in programs.read
     # Any other attention would show as a batched matmul.
     assert not re.search(r"batching_dims = \[\d.*bf16", programs.whole)

@@ -124,3 +124,11 @@ def test_a_config_without_a_base_gets_the_recipe_and_a_stored_one_keeps_its_own(
 def test_a_stored_config_does_not_send_openais_key_elsewhere(path):
     assert "api_key_env: OPENAI_API_KEY" in (STORED / path).read_text()
     assert load_config(STORED / path).knowledge.api_key_env is None
+
+
+@pytest.mark.parametrize("name", ["demo", "fast"])
+def test_work_of_the_fourth_edition_goes_on_with_all_its_layers(name):
+    then, now = load_config(name, edition=4), load_config(name)
+    assert (then.train.frozen_layers, then.model.knowledge_layers) == (None, None)
+    assert then.train.learning_rate == {"fast": 1e-4, "demo": 2.5e-4}[name]
+    assert (now.train.frozen_layers, now.model.knowledge_layers) == ("half", "half")

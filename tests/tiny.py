@@ -11,7 +11,7 @@ def sample_rows(split="train"):
     return [json.loads(line) for line in (SAMPLE_FOLDER / f"{split}.jsonl").read_text().splitlines()]
 
 
-def save_encoder(folder):
+def save_encoder(folder, unused=0):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -19,7 +19,7 @@ def save_encoder(folder):
     words = [word for word, _ in Counter(re.findall(r"[a-z]{2,}", text)).most_common(600)]
     letters = "abcdefghijklmnopqrstuvwxyz0123456789"
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *".,'!?-", *words]
-    tokens += [f"##{letter}" for letter in letters]
+    tokens += [f"##{letter}" for letter in letters] + [f"[unused{n}]" for n in range(unused)]
     BertTokenizer({token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
     torch.manual_seed(0)
     config = BertConfig(

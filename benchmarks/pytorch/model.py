@@ -1,5 +1,6 @@
 """The whole PyTorch model, with transformers' own BERT as its encoder."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Model(nn.Module):
         weights = dict(as_pytorch(name, np.asarray(value)) for name, value in model.params.items())
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
-    def encode(self, batch: Padded) -> Float[Tensor, "rows tokens encoder_width"]:
+    def encode(self, batch: Padded, encoder: BertModel) -> Float[Tensor, "rows tokens encoder_width"]:
         places = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
         positions = places + self.spec.encoder.first_position
         mask = places < batch.lengths[:, None]
@@ -70,10 +71,23 @@ class Model(nn.Module):
             not mask.is_cpu
         ):  # transformers would wait for the device, to see whether a flat mask hides anything
             mask = mask[:, None, None]
-        return self.encoder(batch.ids, mask, position_ids=positions)[0]
+        return encoder(batch.ids, mask, position_ids=positions)[0]
+
+    def _lower_layers(self) -> BertModel:
+        """The encoder as far as knowledge passes it, with the same weights."""
+        if self.spec.knowledge_layers is None:
+            return self.encoder
+        lower, stack = copy(self.encoder), copy(self.encoder.encoder)
+        stack._modules = {"layer": stack.layer[: self.spec.knowledge_layers]}
+        lower._modules = lower._modules | {"encoder": stack}
+        return lower
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
-        hidden, variant, tasks = self.encode(text), self.spec.config.variant, len(self.spec.tasks)
+        hidden, variant, tasks = (
+            self.encode(text, self.encoder),
+            self.spec.config.variant,
+            len(self.spec.tasks),
+        )
         if variant == "cls":
             return hidden[:, :1].expand(-1, tasks, -1), None
         places = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
@@ -85,7 +99,7 @@ class Model(nn.Module):
 
     def read_knowledge(self, knowledge: Padded, query: Query) -> Side:
         name = "text_tree" if self.spec.config.share_tree else "knowledge_tree"
-        return self._side(name, self.encode(knowledge), knowledge.lengths, query)
+        return self._side(name, self.encode(knowledge, self._lower_layers()), knowledge.lengths, query)
 
     def _side(self, name: str, hidden: Tensor, lengths: Int[Tensor, " rows"], query: Query) -> Side:
         if not self.spec.config.has_tree:

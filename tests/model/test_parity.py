@@ -1,6 +1,7 @@
 """The model against its PyTorch twin, which pads its batches and shares no computation with it."""
 
 from functools import partial
+from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -10,7 +11,9 @@ from benchmarks.names import as_pytorch
 from benchmarks.pytorch.rivals import Rival
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
+from rct_jax.inference.detector import Detector
 from rct_jax.model.network import Network
+from rct_jax.nn import forest
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Dropout, Rates
@@ -29,13 +32,22 @@ def joined(logits):
     return jax.numpy.concatenate([logits[task.name] for task in parity.TASKS], 1)
 
 
-@pytest.fixture(scope="module")
-def both(tiny_encoder):
-    """Loss, logits and gradients of the paper's structure, from JAX and from PyTorch."""
-    rct = parity.model(tiny_encoder, **parity.PAPER)
+def with_wide_levels(batcher, rows, waste):
+    """A batch whose loop over levels may add so much padding."""
+    with patch.object(forest, "_WASTE", waste), patch.object(forest, "_sizes", forest._sizes.__wrapped__):
+        return batcher.build(rows, batcher.bucket(rows))
+
+
+@pytest.fixture(scope="module", params=["paper", "fast"])
+def both(tiny_encoder, request):
+    """Loss, logits and gradients from JAX and from PyTorch. Only `fast` has levels outside the loop."""
+    settings, waste = (parity.PAPER, np.inf) if request.param == "paper" else (parity.FAST, 20_000)
+    rct = parity.model(tiny_encoder, **settings)
     table = rct.tokenizer()(ROWS, True, Tally())
     batcher = Batcher(table, rct.geometry)
     rows = np.r_[EVERY, -1, -1]  # with spare places
+    batch = with_wide_levels(batcher, rows, waste)
+    assert batch.forests[0].wide == (0 if request.param == "paper" else 3)
 
     def loss(params, batch, targets):
         network = assign(Network(rct.spec, Compute()), params)
@@ -44,7 +56,7 @@ def both(tiny_encoder):
 
     (value, output), gradients = jax.jit(jax.value_and_grad(loss, has_aux=True))(
         rct.params,
-        batcher.build(rows, batcher.bucket(rows)),
+        batch,
         targets_for(rows, objective_of(LABELS, parity.TASKS, TRAIN), batcher.lengths[:, 1] > 0, TRAIN),
     )
     rival = Rival(rct, tuned=True)
@@ -105,3 +117,38 @@ def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_grad
 
     close = partial(np.testing.assert_allclose, atol=1e-6, rtol=1e-4)
     jax.tree.map(close, loss(rct.params, batch), loss(rct.params, whole))
+
+
+def test_dropout_is_the_same_inside_the_loop_over_levels_and_outside_it(tiny_encoder):
+    rct = parity.model(tiny_encoder, **parity.LEAN, variant="no_knowledge")
+    batcher = Batcher(rct.tokenizer()(ROWS, False, Tally()), rct.geometry)
+    dropout = Dropout(jax.numpy.uint32(1), Rates(*jax.numpy.full(6, 0.3)))
+    scores = jax.jit(
+        lambda batch: assign(Network(rct.spec, Compute()), rct.params)(batch, dropout=dropout).scores
+    )
+    batches = [with_wide_levels(batcher, EVERY, waste) for waste in (np.inf, 20_000)]
+    assert batches[0].forests[0].wide < batches[1].forests[0].wide
+    np.testing.assert_allclose(*map(scores, batches), atol=1e-5)
+
+
+def test_the_program_does_not_grow_with_the_trees_height(tiny_encoder):
+    sizes = {}
+    for length in (8, 48):
+        rct = parity.model(tiny_encoder, **parity.LEAN | {"max_length": length})
+        batcher, network = (
+            Batcher(rct.tokenizer()(ROWS, True, Tally()), rct.geometry),
+            Network(rct.spec, Compute()),
+        )
+        batch = batcher.build(EVERY, batcher.bucket(EVERY))
+        text = jax.jit(partial(Network.__call__, assign(network, rct.params))).lower(batch).as_text()
+        sizes[len(batch.forests[0].sizes)] = text.count("dot_general")
+    assert list(sizes) == [4, 7] and sizes[4] == sizes[7]
+
+
+@pytest.mark.parametrize("variant", ["rct", "no_tree"])
+def test_a_detector_reads_knowledge_with_the_lower_layers_alone(tiny_encoder, variant):
+    rct, rows = parity.model(tiny_encoder, **parity.FAST, variant=variant), ROWS[:4] * 30
+    whole = parity.model(tiny_encoder, **parity.LEAN, variant=variant)
+    expected = Rival(rct, tuned=True).scores(rows, 16)
+    np.testing.assert_allclose(Detector(rct, Compute()).in_bulk().scores(rows), expected, atol=1e-5)
+    assert np.abs(Rival(whole, tuned=True).scores(rows, 16) - expected).max() > 1e-3

@@ -17,9 +17,9 @@ SOURCE, TARGET = RANDOM.dirichlet(np.full(5, 5.0)), RANDOM.dirichlet(np.full(7, 
 EPSILON = 0.03
 
 
-def padded_solve(cost, source, target, epsilon, iterations):
+def padded_solve(cost, source, target, epsilon, iterations, block=1):
     cost = jnp.pad(cost, ((0, 4), (0, 2)), constant_values=0.37)
-    return solve(cost, jnp.pad(source, (0, 4)), jnp.pad(target, (0, 2)), epsilon, iterations)
+    return solve(cost, jnp.pad(source, (0, 4)), jnp.pad(target, (0, 2)), epsilon, iterations, block)
 
 
 def test_the_plan_matches_pot_and_padding_gets_no_mass():
@@ -47,11 +47,25 @@ def test_the_marginal_error_shows_too_few_iterations():
     assert solution.error == pytest.approx(error, rel=1e-3)
 
 
-def test_gradients_match_finite_differences():
+@pytest.mark.parametrize("least", [1e-6, 1e-30])
+def test_far_levels_and_lopsided_marginals_give_the_iterations_of_pot(least):
+    """At the floor of epsilon, much of the kernel is below what float32 holds."""
+    cost = np.array([[0, 0, 1], [1, 0, 0], [0.5, 0.5, 0], [1 / 3] * 3])
+    source, target = np.array([0.9, least, 0.1, least]), np.array([least, 0.2, 0.8])
+    source, target = source / source.sum(), target / target.sum()
+    with pytest.warns(UserWarning, match="converge"):
+        expected = ot.sinkhorn(source, target, cost, 0.005, "sinkhorn_log", numItermax=100, stopThr=0)
+    solution = jax.jit(padded_solve, static_argnums=4)(cost, source, target, 0.005, 100)
+    np.testing.assert_allclose(solution.plan[:4, :3], expected, atol=1e-5)
+    np.testing.assert_allclose(solution.shares[:4, :3], expected / expected.sum(0), atol=1e-4)
+
+
+@pytest.mark.parametrize("block", [1, 3])
+def test_gradients_match_finite_differences(block):
     weights = RANDOM.normal(size=(5, 7))
 
     def value(cost, source, target, epsilon):
-        shares = padded_solve(cost, source / source.sum(), target / target.sum(), epsilon, 30).shares
+        shares = padded_solve(cost, source / source.sum(), target / target.sum(), epsilon, 30, block).shares
         return (shares[:5, :7] * weights).sum()
 
     point = [COST, SOURCE, TARGET, np.float64(EPSILON)]

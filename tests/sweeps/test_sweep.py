@@ -67,7 +67,7 @@ def test_eight_trials_compile_no_more_than_one(eight):
         {row["model.epsilon"] for row in rows}
     ) == 8
     assert more == 0 < first
-    assert len(list((folder / "features").glob("*.npy"))) == 1
+    assert len(list((folder / "features").glob("*.f32"))) == 1
 
 
 def test_a_trial_under_vmap_equals_the_same_trial_alone(frozen, eight, tmp_path):

@@ -51,10 +51,18 @@ def lowered(monkeypatch):
                 seen["program"] = step.lower(state, *rest).compile()
             return seen["program"](state, *rest)
 
+        spy.lower = step.lower
         return spy
 
     monkeypatch.setattr(loop, "make_step", spying)
     return seen
+
+
+def received(program, collective):
+    """How many numbers each device gets from the collectives of this kind."""
+    results = " ".join(re.findall(rf"= (.*?) {collective}\(", program))
+    shapes = re.findall(r"f32\[(.*?)\]", results)
+    return sum(np.prod([int(n) for n in re.findall(r"\d+", shape)]) for shape in shapes)
 
 
 def test_four_devices_train_as_one_and_exchange_only_gradients(
@@ -70,10 +78,7 @@ def test_four_devices_train_as_one_and_exchange_only_gradients(
 
     program = lowered["program"].as_text()
     assert not re.search("all-gather|all-to-all|collective-permute|reduce-scatter", program)
-    results = " ".join(re.findall(r"= (.*?) all-reduce\(", program))
-    summed = sum(
-        np.prod([int(n) for n in re.findall(r"\d+", s)]) for s in re.findall(r"f32\[(.*?)\]", results)
-    )
+    summed = received(program, "all-reduce")
     measures = 3 + 4
     twins = lowered["sizes"]["query.definition"]  # its gradient is the question's, and may be sent once
     assert sum(lowered["sizes"].values()) + measures - summed in (0, twins)
@@ -88,6 +93,11 @@ def test_a_checkpoint_moves_from_one_device_to_four_with_sharded_moments(
     rct_jax.train(out=run, resume=True, settings={"runtime.shard_optimizer": True})
     assert_same_course(run, quick_run)
     assert sum(lowered["moments"].values()) < 0.27 * sum(lowered["sizes"].values())
+
+    program, weights = lowered["program"].as_text(), sum(lowered["sizes"].values())
+    assert 0.24 < received(program, "reduce-scatter") / weights <= 0.25
+    assert received(program, "all-reduce") < 0.02 * weights  # what does not divide, the norm and the losses
+    assert 0.98 < received(program, "all-gather") / weights <= 1
 
 
 @contextmanager

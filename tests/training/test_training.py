@@ -70,7 +70,7 @@ def test_frozen_layers_stay_and_their_cache_changes_nothing(quick_config, tiny_e
     assert_same_course(tmp_path / "cached", tmp_path / "plain")
     cached["train.max_steps"] = 1
     assert not run("again", **cached, **{"train.seed": 5})
-    (file,) = (tmp_path / "features").glob("*.npy")
+    (file,) = (tmp_path / "features").glob("*.f32")
     file.write_bytes(file.read_bytes()[:-100])
     assert run("mended", **cached)
     assert run("other rows", **cached, **{"data.seed": 1})

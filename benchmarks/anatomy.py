@@ -1,0 +1,141 @@
+"""The programs of `rct-jax train` by part: a step's time on a CPU, and the kernel launches on an H100."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import jax
+import numpy as np
+
+from benchmarks.contest import Contest
+from benchmarks.figures import Figure
+from benchmarks.ours import one_device
+from benchmarks.programs import PARTS, REST, computations, count_launches
+from benchmarks.timing import say, seconds
+from rct_jax.model.network import scorer_of
+from rct_jax.nn.batching import Batcher
+from rct_jax.nn.compute import Compute
+from rct_jax.nn.stages import Compiled
+from rct_jax.runtime.devices import Devices
+from rct_jax.runtime.metrics_log import MetricsLog
+from rct_jax.runtime.process import profiled
+from rct_jax.training.resources import Resources
+from rct_jax.training.step import make_step
+from rct_jax.training.trial import Trial
+
+_STEPS = 5
+_H100 = {
+    "cuda_compute_capability": "{major: 9 feature_extension: ACCELERATED_FEATURES}",
+    "threads_per_warp": 32,
+    "threads_per_block_limit": 1024,
+    "threads_per_core_limit": 2048,
+    "registers_per_block_limit": 2**16,
+    "registers_per_core_limit": 2**16,
+    "shared_memory_per_block": 48 * 1024,
+    "shared_memory_per_block_optin": 227 * 1024,
+    "shared_memory_per_core": 228 * 1024,
+    "block_dim_limit_x": 2**31 - 1,
+    "block_dim_limit_y": 2**16 - 1,
+    "block_dim_limit_z": 2**16 - 1,
+    "l2_cache_size": 50 * 2**20,
+    "device_memory_size": 79 * 2**30,
+    "memory_bandwidth": 3352 * 10**9,
+    "core_count": 132,
+    "fpus_per_core": 128,
+    "clock_rate_ghz": 1.98,
+}
+"""The SXM form, in the terms of XLA's description of a device."""
+
+
+def _trial(contest: Contest, folder: Path) -> Trial:
+    settings = contest.training_settings(folder) | {"runtime.dtype": contest.own_dtypes[-1]}
+    config, resources = contest.workload.config(contest.preset, **settings), Resources(one_device())
+    model = resources.model(config)
+    return Trial(resources.setup(config, model), model, MetricsLog(folder / "metrics.jsonl"))
+
+
+def step_parts(contest: Contest) -> Iterator[Figure]:
+    """The step's time, divided as the profiler divides that of its kernels."""
+    if jax.default_backend() != "cpu":
+        return say("A step is divided by part on a CPU alone. For a GPU, see the part 'launches'.")
+    with tempfile.TemporaryDirectory() as folder:
+        trial, devices = _trial(contest, Path(folder)), one_device()
+        state, hyper = devices.replicate((trial.start, trial.hyper))
+        packs = devices.split(trial.feed.on_host(0))
+        program = make_step(trial.program, devices).lower(state, hyper, *packs).compile()
+
+        def step() -> None:
+            nonlocal state
+            state, _ = jax.block_until_ready(program(state, hyper, *packs))
+
+        times = [1000 * seconds(step) for _ in range(1 + _STEPS * contest.rounds)][1:]
+        with profiled(folder):
+            for _ in range(_STEPS):
+                step()
+        shares = _kernel_times(next(Path(folder).rglob("*.xplane.pb")), program.as_text())
+    yield Figure(f"A step in {contest.own_dtypes[-1]}", times, "ms")
+    for part in (*PARTS, REST):
+        yield Figure(f"Share of {part}", [100 * shares[part] / shares.total()], "%")
+
+
+def _kernel_times(profile: Path, text: str) -> Counter[str]:
+    """A kernel may end on another thread than it began on."""
+    kernels = (own for body in computations(text).values() for own in body)
+    parts = {own.name: own.part for own in kernels if own.operation not in ("while", "call")}
+    times = Counter[str]()
+    for plane in jax.profiler.ProfileData.from_file(str(profile)).planes:
+        for event in (event for line in plane.lines for event in line.events):
+            if (name := event.name.removeprefix("end: ")) in parts:
+                times[parts[name]] += -event.start_ns if name == event.name else event.end_ns
+    return times
+
+
+def launches(contest: Contest) -> Iterator[Figure]:
+    """In bfloat16, with autotuning off. It only compiles, and needs JAX's CUDA plugin but no GPU."""
+    if not (find_spec("jax_plugins") and any(find_spec(f"jax_plugins.xla_cuda{n}") for n in (12, 13))):
+        return say(
+            f"Counting launches needs: pip install jax-cuda12-pjrt=={jax.__version__} nvidia-cuda-nvcc-cu12"
+        )
+    from jax.experimental.topologies import get_topology_desc
+
+    facts = " ".join(f"{name}: {value}" for name, value in _H100.items())
+    target = f'platform_name: "CUDA" dnn_version_info {{major: 9 minor: 10}} gpu_device_info {{{facts}}}'
+    h100 = Devices(get_topology_desc(platform="cuda", target_config=target, topology="1x1x1").devices)
+    compute = Compute("bfloat16", "cudnn", accelerator=True)
+
+    def counted(program: Any, *inputs: Any) -> tuple[Counter[str], Any]:
+        shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=h100.whole), inputs)
+        lowered = program.lower(*shapes)
+        return count_launches(lowered.compile({"xla_gpu_autotune_level": 0}).as_text()), lowered.out_info
+
+    cudnn = "jax._src.cudnn.fused_attention_stablehlo"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch(f"{cudnn}.check_cudnn_version", return_value=91000),
+        patch(f"{cudnn}.check_compute_capability", return_value=True),
+    ):
+        trial, prediction, stages = _trial(contest, Path(folder)), Counter[str](), Compiled(h100)
+
+        def stage(function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Any) -> Any:
+            own, output = counted(*stages.bind(function, modules, **static), *inputs)
+            prediction.update(own if function.__name__ == "outputs" else {"encoder": own.total()})
+            return output
+
+        scorer, table = (
+            scorer_of(trial.spec, trial.start.weights(), compute, one_device()),
+            trial.validator.test_rows.table,
+        )
+        scorer._stage, table = stage, table.take(list(range(len(table.texts)))[: contest.batch_size])
+        batcher, rows = Batcher(table, trial.spec.geometry), np.arange(len(table.texts))[None]
+        scorer.outputs(scorer.send(batcher, (rows, batcher.bucket(rows))))
+        step = make_step(trial.program._replace(compute=compute), h100)
+        training, _ = counted(step, trial.start, trial.hyper, *trial.feed.blank())
+    for name, counts in (("A prediction", prediction), ("A training step", training)):
+        yield Figure(name, [counts.total()], "launches")
+        yield from (
+            Figure(f"{name}: {part}", [counts[part]], "launches") for part in (*PARTS, REST) if counts[part]
+        )

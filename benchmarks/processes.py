@@ -1,0 +1,32 @@
+"""Running a command in a process of its own, with a clock around all of it."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_memory: float
+    """In GiB, on the host."""
+    output: str
+
+
+def run_command(*arguments: Any, cache: Path | None = None, module: str = "rct_jax.cli.main") -> Cost:
+    """`cache` is the folder of its compiled programs."""
+    environment = os.environ | {
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_ENABLE_COMPILATION_CACHE": "1",
+    }
+    environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {}
+    start, command = time.perf_counter(), [sys.executable, "-m", module, *map(str, arguments)]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"The command of {module} failed.")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * unit / 2**30, output)
