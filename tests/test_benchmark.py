@@ -219,7 +219,17 @@ for step in {steps}:
 def test_the_plain_fine_tune_learns(tiny_encoder, write):
     rows = [json.dumps(row) for row in tiny.sample_rows()[::20]]
     files = write("train.jsonl", "\n".join(rows * 4)), write("test.jsonl", "\n".join(rows))
-    flags = ["--pair", "--encoder", tiny_encoder, "--max-length", 24, "--epochs", 100, "--learning-rate", 0.003]
+    flags = [
+        "--pair",
+        "--encoder",
+        tiny_encoder,
+        "--max-length",
+        24,
+        "--epochs",
+        100,
+        "--learning-rate",
+        0.003,
+    ]
     scores = finetune.main(list(map(str, [*files, *flags])))
     assert scores.keys() == {"toxic", "target"} and min(scores.values()) > 0.9
 

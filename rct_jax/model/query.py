@@ -9,10 +9,10 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from rct_jax.model.spec import ModelSpec
-from rct_jax.model.tree import AttentionStack, Index, TreeBuilder, over_levels
+from rct_jax.model.tree import AttentionStack, TreeBuilder, over_levels
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
-from rct_jax.nn.forest import Forest, Level
+from rct_jax.nn.forest import Forest, Index
 from rct_jax.nn.gather import take
 from rct_jax.nn.layers import Dense
 from rct_jax.nn.params import param
@@ -65,9 +65,8 @@ class Tree(nnx.Module):
             take(query, forest.joined.layout.owner),
         )
 
-        def descend(
-            memory: Asked, index: Index, level: Level, upper: Level, x: Array, asked: Asked
-        ) -> tuple[Asked, Asked]:
+        def descend(memory: Asked, index: Index, x: Array, asked: Asked) -> tuple[Asked, Asked]:
+            level, upper = forest.level(index), forest.level(index + 1)
             read = self.downward(x, memory, level.layout, upper.layout, dropout.at(index + 1))
             result = jnp.where(level.above[:, None, None] > 0, read, x + asked)  # Eq. 9 is for the roots
             # A node's own distance from the root is the k of the level below it.
@@ -78,9 +77,7 @@ class Tree(nnx.Module):
         memory, looped = over_levels(descend, roots, forest, compute, *narrow, downward=True)
         finished = [looped.reshape(-1, *roots.shape[1:]), roots]
         for index in reversed(range(forest.wide)):
-            memory, result = descend(
-                memory, index, forest.level(index), forest.level(index + 1), *wide[index]
-            )
+            memory, result = descend(memory, index, *wide[index])
             finished.insert(0, result)
         return self._pool(jnp.concatenate(finished), asked, forest, len(query))
 

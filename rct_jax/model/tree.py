@@ -8,19 +8,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from rct_jax.nn.attention import attend
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Dropout
-from rct_jax.nn.forest import Forest, Level
+from rct_jax.nn.forest import Forest, Index
 from rct_jax.nn.gather import move
 from rct_jax.nn.layers import ACTIVATIONS, Dense, LayerNorm
 from rct_jax.nn.packing import Layout
 
 NORM_EPSILON = 1e-5
 Nodes = Float[Array, "_nodes width"]
-Index = int | Int[Array, ""]
 
 
 class AttentionBlock(nnx.Module):
@@ -91,14 +90,15 @@ class TreeBuilder(nnx.Module):
     def __call__(self, leaves: Nodes, forest: Forest, dropout: Dropout) -> Nodes:
         """All nodes, in the forest's order."""
 
-        def halve(nodes: Nodes, index: Index, below: Level, level: Level) -> Nodes:
+        def halve(nodes: Nodes, index: Index) -> Nodes:
+            below, level = forest.level(index), forest.level(index + 1)
             scanned = ACTIVATIONS["gelu"](self.scan(_windows(nodes, below.layout)))
             scanned = dropout.at(1).at(index).drop(scanned, "conv", below.layout.stream)
             return self.merge(move(_windows(scanned, below.layout), level.child, below.parent))
 
         levels = [leaves]
         for index in range(forest.wide):
-            levels.append(halve(levels[-1], index, forest.level(index), forest.level(index + 1)))
+            levels.append(halve(levels[-1], index))
         _, narrow = over_levels(lambda *given: (halve(*given),) * 2, levels[-1], forest, self.upward.compute)
         nodes = jnp.concatenate([*levels, narrow.reshape(-1, leaves.shape[1])])[:, None]
         upper, lower = nodes[len(leaves) :], nodes[: len(forest.lower.owner)]
@@ -115,13 +115,11 @@ def over_levels(
     *inputs: Array,
     downward: bool = False,
 ) -> tuple[Array, Array]:
-    """Scan `step(carried, index, level, level above, *inputs)` over the narrow levels, all but the top one.
+    """Scan `step(carried, index, *inputs)` over the narrow levels, all but the top one.
 
     It is traced once, however tall the trees are. A GPU gets it unrolled, as a CUDA graph holds no loop.
     """
-    narrow = forest.narrow()
-    pairs = jax.tree.map(lambda a: a[:-1], narrow), jax.tree.map(lambda a: a[1:], narrow)
-    given = np.arange(forest.wide, len(forest.sizes) - 1, dtype=np.int32), *pairs, *inputs
+    given = np.arange(forest.wide, len(forest.sizes) - 1, dtype=np.int32), *inputs
 
     def body(carried: Array, own: tuple[Any, ...]) -> tuple[Array, Array]:
         return step(carried, *own)

@@ -123,8 +123,9 @@ def scoring_buckets(geometry: Geometry, texts: int, rows: int) -> tuple[Bucket, 
         """Where the sides part, the texts have room for the share `text` of the tokens."""
         size = max(1, tokens // per_row)
         joint = _capacity(tokens, width, size * sides)
-        if tokens < top and trees < 2:  # then the upper layers share the program of the lower ones
-            return _bucket(size, joint, [joint] * sides, geometry)
+        if tokens < min(top, whole) and trees < 2:  # a long text can take a larger bucket
+            part = _capacity(_rounded(tokens * 2 // 5), min(width, tokens * 2 // 5), size)
+            return _bucket(size, joint, [part] * sides, geometry)
         rooms = (min(tokens, max(width, int(tokens * share))) for share in (text, 9 / 8 - text)[:sides])
         return _bucket(size, joint, [_capacity(room, width, size) for room in rooms], geometry)
 

@@ -11,6 +11,8 @@ from jaxtyping import Array, Int
 
 from rct_jax.nn.packing import POSITIONS, Capacity, Indices, Ints, Layout, grid_rows, offsets_in, starts_of
 
+Index = int | Int[Array, ""]
+
 _WASTE = 1500 * 128**2
 """The most padding nodes that the loop may add, times the square of their width. Past that, the arithmetic
 costs more than compiling a further level does."""
@@ -49,30 +51,26 @@ class Forest:
     wide: int = field(metadata={"static": True})
     """How many levels lie below those of the loop."""
 
-    def level(self, index: int) -> Level:
-        return self._span(index, index + 1)
+    def level(self, index: Index) -> Level:
+        """Within the loop, its number may be an array."""
+        first = min(index, self.wide) if isinstance(index, int) else self.wide
+        before = np.array(self.sizes[:first], int).reshape(-1, 2).sum(0).tolist()
 
-    def narrow(self) -> Level:
-        """The levels of the loop, on a first axis."""
-        count = len(self.sizes) - self.wide
-        return jax.tree.map(
-            lambda a: a.reshape(*a.shape[:-1], count, -1).swapaxes(0, -2), self._span(self.wide, None)
-        )
+        def own(joined: Indices) -> Indices:
+            axis = joined.ndim - 1  # of the nodes, or of the grid's columns
+            size = self.sizes[first][axis]
+            return jax.lax.dynamic_slice_in_dim(
+                joined, before[axis] + (index - first) * size, size, axis, allow_negative_indices=False
+            )
+
+        return jax.tree.map(own, self.joined)
 
     def split(self, nodes: Array) -> list[Array]:
         """Into each wide level, those of the loop on a first axis, and the top one."""
-        ends = [self._start(index) for index in (*range(1, self.wide + 1), -1)]
+        starts = starts_of(np.array(self.sizes)[:, 0])
+        ends = [*starts[1 : self.wide + 1], starts[-1]]
         *wide, narrow, top = jnp.split(nodes, ends)
         return [*wide, narrow.reshape(-1, *top.shape), top]
-
-    def _start(self, index: int | None) -> int:
-        """The first node of a level."""
-        return sum(nodes for nodes, _ in self.sizes[:index])
-
-    def _span(self, first: int, end: int | None) -> Level:
-        flat = slice(self._start(first), self._start(end))
-        grid = slice(*(sum(width for _, width in self.sizes[:index]) for index in (first, end)))
-        return jax.tree.map(lambda a: a[flat] if a.ndim == 1 else a[:, grid], self.joined)
 
 
 def _most_nodes(tokens: int, trees: int, level: int) -> int:

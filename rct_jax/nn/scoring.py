@@ -17,7 +17,7 @@ from rct_jax.errors import UserError
 from rct_jax.nn.batching import Batcher, Features, Tokenized
 from rct_jax.nn.buckets import Bucket, Rows, fill_buckets, scoring_buckets
 from rct_jax.nn.packing import starts_of
-from rct_jax.nn.stages import Compiled, on_devices
+from rct_jax.nn.stages import Compiled, Stage, on_devices
 from rct_jax.runtime.bundle import Bundle
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.prefetch import prefetched
@@ -29,6 +29,8 @@ _CPU_TOKENS, _ACCELERATOR_TOKENS = 2048, 16384
 """What a device takes at once, unless the user says."""
 _TEXT_TOKENS, _ROW_TOKENS = 32, 128
 """What a batch size reckons for a text, and for a text with its knowledge."""
+_SMALL = 512
+"""The most tokens of a bucket whose time goes to reading the weights, however well it is compiled."""
 _PLANNED = 8192
 """Lines for each device that are packed together. The time for that grows as their square."""
 
@@ -102,7 +104,7 @@ class Scorer:
         plan, lengths = self.plan(table), np.r_[table.lengths, [[0, 0]]]
 
         def encode(sent: Sent) -> Array:
-            return self.model.encoder(sent.tokens, sent.texts, stop=layers, stage=self._stage)
+            return self.model.encoder(sent.tokens, sent.texts, stop=layers, stage=self._stage_for(sent))
 
         for (packs, _), outputs in zip(plan, self.run(table, plan, encode, label=label), strict=True):
             for rows, output in zip(packs, outputs, strict=True):
@@ -134,9 +136,13 @@ class Scorer:
     def outputs(self, sent: Sent, frozen: int | None = None) -> dict[str, Any]:
         """The batch's features, if it has any, stand for so many `frozen` layers."""
         hidden = self.model.encoder(
-            sent.tokens, sent.texts, features=sent.features, frozen=frozen, stage=self._stage
+            sent.tokens, sent.texts, features=sent.features, frozen=frozen, stage=self._stage_for(sent)
         )
-        return self._stage(type(self.model).outputs, (self.model,), hidden, sent.batch)
+        return self._stage_for(sent)(type(self.model).outputs, (self.model,), hidden, sent.batch)
+
+    def _stage_for(self, sent: Sent) -> Stage:
+        (tokens,), _ = sent.tokens.outline.ids
+        return partial(self._stage, small=tokens <= _SMALL)
 
     def warm_up(self, buckets: Sequence[Bucket] | None = None, features: Features | None = None) -> None:
         """Compile the programs of these buckets, or of all."""

@@ -14,6 +14,7 @@ from flax import nnx
 
 from rct_jax.nn.layers import Dense
 from rct_jax.nn.params import Module
+from rct_jax.runtime.compilation import quick_compile
 from rct_jax.runtime.devices import Devices
 
 Stage = Callable[..., Any]
@@ -35,18 +36,20 @@ class Compiled:
         self._devices = devices
         self._bound: dict[Hashable, tuple[Any, ...]] = {}
 
-    def bind(self, function: Callable[..., Any], modules: tuple[Any, ...], **static: Hashable) -> Any:
-        """The stage's program, and its first argument."""
-        key = function, *map(id, modules), *static.items()
+    def bind(
+        self, function: Callable[..., Any], modules: tuple[Any, ...], small: bool = False, **static: Hashable
+    ) -> Any:
+        """The stage's program, and its first argument. For `small` inputs it is made to compile quickly."""
+        key = function, small, *map(id, modules), *static.items()
         if key not in self._bound:
             graph, state = nnx.split(modules)
             weights, structure = jax.tree.flatten(state)
-            program = _program(function, graph, structure, self._devices, tuple(static.items()))
+            program = _program(function, graph, structure, self._devices, small, tuple(static.items()))
             self._bound.setdefault(key, (program, weights, modules))  # held, so that their ids stay theirs
         return self._bound[key][:2]
 
     def __call__(
-        self, function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Hashable
+        self, function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Any
     ) -> Any:
         program, weights = self.bind(function, modules, **static)
         return program(weights, *inputs)
@@ -54,14 +57,21 @@ class Compiled:
 
 @lru_cache(maxsize=_PROGRAMS)
 def _program(
-    function: Callable[..., Any], graph: Any, structure: Any, devices: Devices, static: tuple[Any, ...]
+    function: Callable[..., Any],
+    graph: Any,
+    structure: Any,
+    devices: Devices,
+    small: bool,
+    static: tuple[Any, ...],
 ) -> Callable[..., Any]:
     def run(weights: list[jax.Array], *inputs: Any) -> Any:
         modules = nnx.merge(graph, jax.tree.unflatten(structure, weights))
         return direct(function, modules, *inputs, **dict(static))
 
     run.__name__ = function.__name__.strip("_")
-    return jax.jit(devices.each(run))
+    return jax.jit(
+        devices.each(run), compiler_options=quick_compile() if small and devices.platform == "cpu" else None
+    )
 
 
 def on_devices(module: Module, devices: Devices) -> Module:

@@ -1,9 +1,10 @@
-"""JAX's compilation cache, in a private folder of bounded size."""
+"""JAX's compilation cache, in a private folder of bounded size, and XLA's options for a CPU."""
 
 import logging
 import os
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import jax
@@ -54,3 +55,23 @@ def trim(folder: Path) -> None:
             room -= entries[path].st_size
             if room < 0 or not entries[path].st_size:  # a full disk leaves empty ones
                 path.unlink(missing_ok=True)
+
+
+@cache
+def _if_known(name: str, value: str | bool) -> dict[str, str | bool]:
+    """XLA's options come and go with its releases."""
+    try:
+        jax.jit(abs).lower(0).compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return {name: value}
+
+
+def lean_schedule() -> dict[str, str | bool]:
+    """Compiler options under which XLA orders a program to save memory."""
+    return _if_known("xla_cpu_scheduler_type", "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED")
+
+
+def quick_compile() -> dict[str, str | bool]:
+    """Those under which it compiles small kernels in half the time. Large ones then run more slowly."""
+    return _if_known("xla_cpu_use_fusion_emitters", False)

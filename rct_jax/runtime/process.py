@@ -84,17 +84,6 @@ def release_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-@cache
-def lean_schedule() -> dict[str, str | bool]:
-    """Compiler options under which XLA orders a CPU program to save memory; none if it does not know them."""
-    options: dict[str, str | bool] = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
-    try:
-        jax.jit(abs).lower(0).compile(options)
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return options
-
-
 @contextmanager
 def profiled(folder: str | os.PathLike[str]) -> Iterator[None]:
     """Write a trace for Perfetto or TensorBoard into the folder."""

@@ -51,7 +51,7 @@ def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | No
     They are those of the table's tokens and of padding, and a few more, so that their number is a round one.
     """
     unused = np.ones(vocabulary, bool)
-    for ids in chain([0], table.texts, table.knowledge):
+    for ids in chain([np.zeros(1, np.int32)], table.texts, table.knowledge):
         unused[ids] = False
     count = -(-np.count_nonzero(~unused) // _WORD_STEP) * _WORD_STEP
     return np.argsort(unused, kind="stable")[:count].astype(np.int32) if count <= 0.75 * vocabulary else None

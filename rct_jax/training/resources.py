@@ -207,7 +207,7 @@ class Resources:
         """The tables' frozen features, unless a run reads no row twice and nothing keeps them after it."""
         train, compute, cache = config.train, Compute.of(config.runtime), config.train.feature_cache
         rows = len(tables[0].texts)
-        found = None
+        found: Sequence[Features | None] | None = None
         if (
             frozen is not None
             and config.has_features

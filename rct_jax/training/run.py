@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -27,7 +27,8 @@ class Run(Trial):
         """The model has its weights already."""
         self.progress = Progress(**migrate.progress(checkpoint.progress))
         arrays, state = checkpoint.arrays, self.start
-        moments, saved = {name: dict(arrays[name]) for name in MOMENTS}, arrays.get("words")
+        moments: dict[str, Any] = {name: dict(arrays[name]) for name in MOMENTS}
+        saved = arrays.get("words")
         if saved is not None:
             for own in moments.values():
                 own[WORDS], rows = np.zeros_like(saved["start"]), own[WORDS]

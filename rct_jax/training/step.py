@@ -18,8 +18,8 @@ from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Dropout
 from rct_jax.nn.gather import take
 from rct_jax.nn.params import Params, assign, params_of
+from rct_jax.runtime.compilation import lean_schedule
 from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.process import lean_schedule
 from rct_jax.training.loss import Loss, Measures, Targets, default_loss, measure
 from rct_jax.training.optimizer import Hyper, parameter_groups, schedule, update
 from rct_jax.training.state import TrainState

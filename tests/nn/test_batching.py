@@ -60,10 +60,12 @@ def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
             expected = [len(ids)]
             while expected[-1] > 1:
                 expected.append((expected[-1] + 1) // 2)
-            levels = [forest.level(index) for index in range(len(forest.sizes))]
+            nodes, widths = np.cumsum(forest.sizes, 0).T[:, :-1]
+            levels = np.split(forest.joined.layout.owner, nodes)
             expected += [0] * (len(levels) - len(expected))
-            assert [(level.layout.owner == tree).sum() for level in levels] == expected
-            assert [(level.layout.cell_owner == tree).sum() for level in levels] == expected
+            assert [(level == tree).sum() for level in levels] == expected
+            grids = np.split(forest.joined.layout.cell_owner, widths, 1)
+            assert [(grid == tree).sum() for grid in grids] == expected
 
 
 def test_batches_of_32_have_little_padding():
