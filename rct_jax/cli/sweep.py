@@ -1,6 +1,7 @@
 """rct-jax sweep"""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from typing import Any
 
 import rct_jax
 from rct_jax.cli.flags import TRAINING, Argv, command
-from rct_jax.cli.scores import print_best
+from rct_jax.cli.scores import print_best, print_scores
 from rct_jax.runtime.signals import handling
 
 
@@ -21,11 +22,15 @@ def sweep(*, gpus: str = "", argv: Argv, **options: Any) -> int:
     if gpus:
         return _run_workers(argv, [gpu.strip() for gpu in gpus.split(",")])
     result = rct_jax.sweep(**options)
+    print("Trials: " + ", ".join(f"{count} {state}" for state, count in result.states.items()))
     print_best(result, f"in trial {result.best_trial}")
     for name, value in result.settings.items():
         print(f"  {name}: {value}")
+    if result.test is not None:
+        print_scores(result.test, "test rows")
     if result.run:
         print(f"Its run: {result.run}")
+    print(f"To train it again: rct-jax train --config {shlex.quote(str(result.path / 'best.yaml'))}")
     print(result.path)
     return 0
 

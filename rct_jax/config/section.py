@@ -11,7 +11,7 @@ class Role(Enum):
     FIXED = auto()
     """It defines the weights, the rows' order or the best score's meaning, so a resumed run keeps it."""
     NUMERIC = auto()
-    """A model's setting that shapes no compiled program: it is an input, or only sets the start."""
+    """A model's setting that does not shape the network: an input, a start, or a way to train it."""
     INCIDENTAL = auto()
     """Runs that differ in it are still one model. What it leads to, if anything, is known by its contents."""
     PER_WORKER = auto()

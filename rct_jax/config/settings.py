@@ -74,6 +74,10 @@ class DataConfig(Section):
     """The share of training rows that is split off where there is no dev file."""
     seed: int = Field(default=0, ge=0)
     """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
+    folds: int | None = Field(default=None, ge=2)
+    """Cut the training rows into so many folds, one of which is the dev split. `sweep --folds` sets it."""
+    fold: int = Field(default=1, ge=1)
+    """Which one, counted from 1."""
     language: Literal["en", "zh"] | None = None
     """The language of the built-in task wording. By default the corpus's, or else English."""
     columns: Annotated[dict[str, str | Names], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
@@ -118,6 +122,8 @@ class DataConfig(Section):
         for name in ("id", "text", "knowledge"):
             if not isinstance(self.columns.get(name, ""), str):
                 raise ValueError(f"columns: {name} takes one column. Only a task can have several")
+        if self.fold > (self.folds or 1):
+            raise ValueError(f"fold is {self.fold}, so folds must be at least that")
         return self
 
     @property
@@ -146,6 +152,8 @@ class ModelConfig(Section):
     """Keep only this many of the encoder's lowest layers. By default all."""
     knowledge_layers: Annotated[Layers | None, _layers(1)] = None
     """Knowledge passes only this many of the lowest layers, or half of them. By default all."""
+    adapter_rank: Annotated[int | None, Role.NUMERIC] = Field(default=None, ge=1)
+    """Train low-rank adapters (LoRA) of this rank, and leave the encoder's own weights alone."""
     ignore_weights: tuple[str, ...] = ()
     """Name prefixes of further checkpoint weights to pass over, such as [adapter]."""
     lowercase: bool | None = None
@@ -198,7 +206,7 @@ class ModelConfig(Section):
         return self
 
     def structure(self) -> "ModelConfig":
-        """With the defaults in place of the settings that shape no compiled program."""
+        """With the defaults in place of the settings that do not shape the network."""
         fields = type(self).model_fields.items()
         return self.model_copy(
             update={name: own.default for name, own in fields if Role.NUMERIC in own.metadata}

@@ -113,7 +113,7 @@ def make_splits(
         if not test:
             raise UserError("train.select_on is 'test', but the data has no test split. Set data.test.")
         return Splits(kept, list(test), list(test))
-    if dev is None:
+    if dev is None or data.folds:
         kept, dev = _split_off(kept, data)
     return Splits(kept, list(dev), list(test or ()))
 
@@ -136,6 +136,10 @@ def _split_off(rows: list[Example], data: DataConfig) -> tuple[list[Example], li
             held.add(key)
             room -= sizes[key]
     held = held or {min(order, key=sizes.__getitem__)}
+    if data.folds:
+        if data.folds > len(order):
+            raise UserError(f"{data.folds} folds need as many different training texts, not {len(order)}.")
+        held = set(order[data.fold - 1 :: data.folds])
     return (
         [row for row in rows if text_key(row.text) not in held],
         [row for row in rows if text_key(row.text) in held],

@@ -57,7 +57,8 @@ class Scorer:
 
         In `bulk`, only those are used: for a few large calls, padding the last pack beats compiling more.
         """
-        self.model, self.devices, self._stage = on_devices(model, devices), devices, Compiled(devices)
+        self.model, self.devices = on_devices(model, devices), devices
+        self._stage: Stage = Compiled(devices)
         self._tokens = tokens or (_CPU_TOKENS if devices.platform == "cpu" else _ACCELERATOR_TOKENS)
         self.bulk = bulk
 

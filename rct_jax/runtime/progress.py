@@ -1,44 +1,74 @@
-"""Progress bars. Of several processes, only the first shows one."""
+"""Progress bars. Of several processes, only the first shows them."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
+from typing import Any
 
 from rct_jax.runtime import hosts
 
 _PLAIN_INTERVAL = 20.0
+_bars: ContextVar[Any] = ContextVar("bars", default=None)
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
-    """Yield `update(done, note)`. A terminal gets a bar, a log file a line now and then."""
+def progress(
+    label: str, total: int | None, done: int = 0, deadline: float = math.inf
+) -> Iterator[Callable[[float, str], None]]:
+    """Yield `update(done, note)`. A terminal gets a bar, a log file a line now and then.
+
+    The work ends at its `total` or at the `deadline` of `time.monotonic`, whichever comes first.
+    """
     if not hosts.is_lead():
         yield lambda count, note: None
         return
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress, TextColumn
-
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn("{task.fields[note]}"))
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(label, total=total, completed=done, note="")
-            yield lambda count, note: bar.update(task, completed=count, note=note)
-        return
-
     # The pace is taken from the first update on, which leaves compilation out.
-    first: tuple[float, int] | None = None
-    printed = 0.0
+    first: tuple[float, float] | None = None
 
-    def update(count: int, note: str) -> None:
-        nonlocal first, printed
+    def update(count: float, note: str) -> None:
+        nonlocal first
         now = time.monotonic()
-        if first is None:
-            first, printed = (now, count), now
-        elif now - printed >= _PLAIN_INTERVAL and count > first[1]:
-            left = timedelta(seconds=round((now - first[0]) / (count - first[1]) * (total - count)))
-            print(f"{label} {count}/{total}, {left} left  {note}".rstrip(), file=sys.stderr, flush=True)
+        first, left = first or (now, count), deadline - now
+        if total is not None and count > first[1]:
+            left = min(left, (now - first[0]) / (count - first[1]) * (total - count))
+        status = f"{int(count)}" + f"/{total}" * (total is not None)
+        status += f", {timedelta(seconds=round(max(left, 0)))} left" if math.isfinite(left) else ""
+        show(count, f"{status}  {note}".rstrip())
+
+    with _bar(label, total, done) if sys.stderr.isatty() else _lines(label) as show:
+        yield update
+
+
+@contextmanager
+def _bar(label: str, total: int | None, done: int) -> Iterator[Callable[[float, str], None]]:
+    """One that begins within another is drawn under it."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    with ExitStack() as stack:
+        if (bars := _bars.get()) is None:
+            columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[status]}")
+            bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+            stack.callback(_bars.set, None)
+            _bars.set(stack.enter_context(bars))
+        task = bars.add_task(label, total=total, completed=done, status="")
+        stack.callback(bars.remove_task, task)
+        yield lambda count, status: bars.update(task, completed=count, status=status)
+
+
+@contextmanager
+def _lines(label: str) -> Iterator[Callable[[float, str], None]]:
+    printed: float | None = None
+
+    def show(count: float, status: str) -> None:
+        nonlocal printed
+        now = time.monotonic()
+        if now - (printed := printed or now) >= _PLAIN_INTERVAL:
+            print(label, status, file=sys.stderr, flush=True)
             printed = now
 
-    yield update
+    yield show

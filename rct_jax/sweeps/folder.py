@@ -89,10 +89,10 @@ class SweepFolder:
     def write_results(
         self, trials: Sequence[FrozenTrial], best: FrozenTrial | None, config: Config, space: Space
     ) -> None:
-        write_rows(self.path / "trials.csv", (_row(trial, space) for trial in trials))
+        by = config.train.select_by
+        write_rows(self.path / "trials.csv", (_row(trial, space, by) for trial in trials))
         if best is not None:
             chosen = dump_config(apply_overrides(config, space.settings(best.params)))
-            by = config.train.select_by
             score = f"{CRITERIA[by]} of {signed(best.values[0], by):.4f}"
             write_text(self.path / "best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
 
@@ -112,11 +112,11 @@ class SweepFolder:
         return run.path
 
 
-def _row(trial: FrozenTrial, space: Space) -> dict[str, Any]:
+def _row(trial: FrozenTrial, space: Space, by: str) -> dict[str, Any]:
     return {
         "number": trial.number,
         "state": trial.state.name,
-        "value": trial.value,
+        "value": trial.value and signed(trial.value, by),
         **{name: trial.params.get(name) for name in space.axes},
         **({"spread": trial.user_attrs["spread"]} if "spread" in trial.user_attrs else {}),
         "steps": trial.user_attrs.get("steps"),

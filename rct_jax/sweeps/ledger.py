@@ -26,10 +26,17 @@ _MOST_LOST = 3
 
 class Ledger:
     def __init__(
-        self, storage: BaseStorage, name: str, trials: int, timeout: float, lock: AbstractContextManager[Any]
+        self,
+        storage: BaseStorage,
+        name: str,
+        trials: int | None,
+        timeout: float,
+        lock: AbstractContextManager[Any],
     ) -> None:
-        """`timeout` is the seconds without a heartbeat after which a worker counts as dead."""
-        self._storage, self._trials, self._timeout, self._lock = storage, trials, timeout, lock
+        """Without a number of `trials`, there is always another. `timeout` is the seconds without a heartbeat
+        after which a worker counts as dead.
+        """
+        self._storage, self.wanted, self._timeout, self._lock = storage, trials, timeout, lock
         self.study = optuna.create_study(
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
         )
@@ -40,10 +47,14 @@ class Ledger:
     def trials(self) -> list[FrozenTrial]:
         """Workers that start together may create a few too many, which are left waiting."""
         every = self._storage.get_all_trials(self._study_id, deepcopy=False)
-        return [trial for trial in every if trial.number < self._trials or trial.state != TrialState.WAITING]
+        return [trial for trial in every if self._counts(trial) or trial.state != TrialState.WAITING]
 
-    def finished(self) -> bool:
-        return sum(t.state.is_finished() and t.number < self._trials for t in self.trials()) == self._trials
+    def done(self) -> int:
+        return sum(trial.state.is_finished() and self._counts(trial) for trial in self.trials())
+
+    def best(self) -> FrozenTrial | None:
+        complete = [trial for trial in self.trials() if trial.state == TrialState.COMPLETE]
+        return max(complete, key=lambda trial: trial.values[0], default=None)
 
     def agreed(self, name: str, value: Any) -> Any:
         """What the study holds under this name. The first worker to ask sets it."""
@@ -64,8 +75,8 @@ class Ledger:
                 except Exception as error:  # the next may get through
                     log.warning(f"The sweep's storage did not take a heartbeat: {type(error).__name__}.")
 
-        while self._storage.get_n_trials(self._study_id) < self._trials:
-            self.study.add_trial(optuna.trial.create_trial(state=TrialState.WAITING))
+        while self._storage.get_n_trials(self._study_id) < (self.wanted or 0):
+            self._add()
         thread = threading.Thread(target=heartbeat, daemon=True)
         thread.start()
         try:
@@ -81,6 +92,8 @@ class Ledger:
         """The number and the storage's id of a trial that is now this worker's."""
         with self._lock:
             self._release_abandoned()
+            if self.wanted is None and all(trial.state != TrialState.WAITING for trial in self.trials()):
+                self._add()
             for trial in self.trials():
                 if trial.state == TrialState.WAITING and self._set_state(trial.number, TrialState.RUNNING):
                     self._storage.set_trial_user_attr(self._id(trial.number), "worker", self._worker)
@@ -122,6 +135,12 @@ class Ledger:
             else:
                 self.finish(trial.number, TrialState.WAITING, None, lost_workers=lost + 1)
         self._seen = seen
+
+    def _counts(self, trial: FrozenTrial) -> bool:
+        return self.wanted is None or trial.number < self.wanted
+
+    def _add(self) -> None:
+        self.study.add_trial(optuna.trial.create_trial(state=TrialState.WAITING))
 
     def _id(self, number: int) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)

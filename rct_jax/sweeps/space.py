@@ -88,6 +88,11 @@ class Space:
             point[name] = _choice(list(axis)[place])
         return point
 
+    def largest(self, name: str, otherwise: float) -> float:
+        """Of a number's values, if the space has it."""
+        axis = self.axes.get(name, [otherwise])
+        return max(axis) if isinstance(axis, list) else axis["high"]
+
     def varies(self, *prefixes: str) -> bool:
         return any(name.startswith(prefixes) for name in self.axes)
 

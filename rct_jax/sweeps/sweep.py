@@ -1,8 +1,11 @@
 """`rct_jax.sweep`, which the command of that name calls too."""
 
 import logging
+import math
 import os
+import time
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,8 +24,8 @@ from rct_jax.config.roles import anchored
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.encoders.encoder import frozen_count
 from rct_jax.errors import TrainingError, UserError
-from rct_jax.metrics.scores import CRITERIA
 from rct_jax.model.spec import ModelSpec
+from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import check_trackers
 from rct_jax.runtime.precision import settled
@@ -31,8 +34,9 @@ from rct_jax.sweeps.folder import SweepFolder, began_with, check_same, define
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.plots import save_plots
 from rct_jax.sweeps.space import Space
+from rct_jax.sweeps.stopping import halving, seconds_of
 from rct_jax.sweeps.storage import claim_lock, open_database, open_journal, stored_definition
-from rct_jax.sweeps.worker import Worker, trial_config
+from rct_jax.sweeps.worker import Plan, Worker, trial_config
 from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
 from rct_jax.training.validation import UNPREDICTED, signed
@@ -41,7 +45,8 @@ log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 _TOGETHER = 8
-_UNPRUNED_TRIALS = 5
+_OF_TREES = ("width", "heads", "blocks", "share_tree", "conv_", "tree_", "level_", "readout")
+_OF_TRANSPORT = ("alpha", "epsilon", "sinkhorn_")
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,17 @@ class SweepResult:
     """The best trial as an ordinary run."""
     importance: dict[str, float] = field(default_factory=dict)
     """Each swept setting's estimated share in the differences between trials."""
+    test: dict[str, Any] | None = None
+    """What `evaluate` returns for that run's test split, or None without one."""
+    states: dict[str, int] = field(default_factory=dict)
+    """How many trials are `complete`, `pruned` and so on."""
 
 
 def sweep(
     config: Location | Config,
     space: Location | Mapping[str, Any],
     *,
-    trials: int,
+    trials: int | None = None,
     out: Location,
     settings: Mapping[str, Any] | None = None,
     search: str | None = None,
@@ -76,24 +85,29 @@ def sweep(
     worker_timeout: float = 60.0,
     seeds: Sequence[int] | None = None,
     keep_best: bool = True,
+    folds: int | None = None,
+    time_limit: str | float | None = None,
 ) -> SweepResult:
     """Work on a sweep until it has so many finished trials. Call it again to resume or extend it.
 
     Args:
         config: A preset's name, a YAML file or a `Config`.
         space: A YAML file or a dict, with a list or a range for each setting.
-        trials: The total over all workers.
+        trials: The total over all workers. By default a whole grid, or as many as the time limit allows.
         out: The sweep's folder.
         settings: Changes to the config, by dotted name.
         search: `grid`, `random` or `tpe`. By default a grid if the space has only lists.
-        prune: Stop trials that fall behind the median. By default on, except in a grid.
+        prune: Stop weak trials by successive halving. By default on, except in a grid.
         seed: Seeds the search.
         together: How many trials to train as one program.
         storage: A database URL, for workers on several machines.
         worker_timeout: Seconds of silence after which another worker takes a trial over.
         seeds: Train every trial once with each, and value it by the mean.
-        keep_best: At the end, repeat the best trial as an ordinary run.
+        keep_best: At the end, repeat the best trial as an ordinary run, and score its test split.
+        folds: Cross-validate: train every trial on each of so many folds, and value it by the mean.
+        time_limit: End the search in time for the best trial to be repeated by then, such as 2h or 45m.
     """
+    deadline = math.inf if time_limit is None else time.monotonic() + seconds_of(time_limit)
     prepare()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     axes, folder = Space(space), SweepFolder(out)
@@ -117,18 +131,25 @@ def sweep(
         base = apply_overrides(base, {"train.seed": seeds[0]})
     elif "train.seed" in axes.axes and len(axes.axes) > 1:
         log.warning("With train.seed in the space, the luckiest seed wins. --seeds 1,2,3 averages over them.")
-    if search == "grid" and axes.size and axes.size != trials:
-        log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
-        trials = min(trials, axes.size)
-    definition = define(
-        base, axes, edition, search=search, prune=prune, seed=seed, seeds=seeds, database=storage is not None
-    )
+    if folds is not None and (folds < 2 or axes.varies("data.fold", "data.dev")):
+        raise UserError("--folds must be at least 2, and the space must then not choose the dev rows.")
+    if search != "grid" and trials is None and time_limit is None:
+        raise UserError("Say when the sweep ends, with --trials or --time-limit.")
+    if search == "grid" and axes.size:
+        if trials and trials != axes.size:
+            log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
+        trials = min(trials or axes.size, axes.size)
+    options = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
+    definition = define(base, axes, edition, **options, database=storage is not None)
     folder.check(definition)
-    resources = Resources(Devices.local())
-    _load_what_is_fixed(resources, base, axes)
+    resources = Resources(Devices.local(), folds=folds or 1)
     if together is None:
-        frozen = isinstance(base.train.frozen_layers, int)
-        together = min(trials, _TOGETHER) if frozen and resources.devices.platform != "cpu" else 1
+        shares = base.train.frozen_layers is not None or base.model.adapter_rank
+        wanted = min(_TOGETHER, (trials or _TOGETHER) * len(seeds or [None]))
+        together = wanted if shares and resources.devices.platform != "cpu" else 1
+    sampler = partial(_sampler, search, seed, axes)
+    plan = Plan(base, axes, sampler, seeds, folds, together, deadline, keep_best)
+    _load_what_is_fixed(resources, apply_overrides(base, next(plan.repeats())), axes)
     folder.join(definition)
 
     with warnings.catch_warnings():
@@ -142,22 +163,17 @@ def sweep(
             lock,
         )
         check_same(ledger.agreed("definition", definition), definition, f"The study '{folder.path.name}'")
-        ledger.study.pruner = (
-            optuna.pruners.MedianPruner(_UNPRUNED_TRIALS) if prune else optuna.pruners.NopPruner()
-        )
+        warmup = axes.largest("train.warmup", base.train.warmup)
+        ledger.study.pruner = halving(warmup) if prune else optuna.pruners.NopPruner()
 
         def publish() -> FrozenTrial | None:
             with FileLock(folder.path / ".lock"):
-                held = ledger.trials()
-                complete = [trial for trial in held if trial.state == TrialState.COMPLETE]
-                best = max(complete, key=lambda trial: trial.values[0], default=None)
-                folder.write_results(held, best, base, axes)
+                best = ledger.best()
+                folder.write_results(ledger.trials(), best, base, axes)
                 return best
 
         try:
-            Worker(
-                ledger, base, axes, partial(_sampler, search, seed, axes), resources, folder.path, seeds
-            ).run(together, publish)
+            Worker(ledger, plan, resources, folder.path).run(publish)
         finally:
             best = publish()
     if best is None:
@@ -166,15 +182,16 @@ def sweep(
         )
     by, value = base.train.select_by, best.values[0]
     _warn_of_empty_results(ledger.trials(), best)
-    importance = save_plots(
-        ledger.study, folder.path, f"{'minus the ' * (by == 'loss')}mean dev {CRITERIA[by]}"
-    )
+    importance = save_plots(ledger.study, folder.path, by)
     f1 = migrate.trial_f1(best.user_attrs, value)
     chosen, run = axes.settings(best.params), None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
         run = folder.train_best(best.number, trial_config(base, chosen, folder.path), resources)
-    return SweepResult(folder.path, best.number, f1, chosen, by, signed(value, by), run, importance)
+    test = RunFolder(run).test_summary() if run else None
+    states = dict(Counter(trial.state.name.lower() for trial in ledger.trials()))
+    score = signed(value, by)
+    return SweepResult(folder.path, best.number, f1, chosen, by, score, run, importance, test, states)
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:
@@ -201,6 +218,14 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
         if value is not None and not value > 0:
             raise UserError(f"--{name} must be above 0, not {value}.")
     check_trackers(config.runtime.trackers)
+    model = config.model
+    unread = _OF_TREES * (not model.has_tree) + _OF_TRANSPORT * (model.variant != "rct")
+    idle = [name for name in space.axes if name.startswith(tuple(f"model.{own}" for own in unread))]
+    if idle and "model.variant" not in space.axes:
+        log.warning(
+            f"The variant {model.variant} does not read {', '.join(idle)}. To search over the trees and the "
+            "transport, add --model.variant rct."
+        )
 
 
 def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> None:

@@ -2,15 +2,16 @@
 
 import hashlib
 import logging
+import math
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from itertools import product
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import optuna
@@ -22,25 +23,50 @@ from rct_jax.errors import Interrupted, TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.runtime.metrics_log import MetricsLog, tracked
 from rct_jax.runtime.precision import settled
+from rct_jax.runtime.progress import progress
 from rct_jax.runtime.signals import deferred_signals
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.space import Space
+from rct_jax.sweeps.stopping import falls_behind
 from rct_jax.training.api import with_source_encoder
 from rct_jax.training.features import with_feature_cache
-from rct_jax.training.loop import fit
+from rct_jax.training.loop import compile_ahead, fit
 from rct_jax.training.resources import Resources
 from rct_jax.training.trial import Event, Trial
-from rct_jax.training.validation import mean_score, signed
+from rct_jax.training.validation import signed
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _MOST_ERRORS = 3
+_OUT_OF_TIME = -1
+"""It stops training as a signal does."""
+
+
+class Plan(NamedTuple):
+    """What a worker trains, how, and until when."""
+
+    config: Config
+    space: Space
+    sampler: Callable[[int], optuna.samplers.BaseSampler]
+    seeds: Sequence[int] | None = None
+    folds: int | None = None
+    together: int = 1
+    deadline: float = math.inf
+    """By `time.monotonic`."""
+    keep_best: bool = False
+    """Whether to leave time for that."""
+
+    def repeats(self) -> Iterator[dict[str, int]]:
+        """The settings in which a trial's runs differ."""
+        for fold, seed in product(range(1, (self.folds or 1) + 1), self.seeds or [0]):
+            folds = {"data.folds": self.folds, "data.fold": fold} if self.folds else {}
+            yield folds | ({"train.seed": seed} if self.seeds else {})
 
 
 @dataclass
 class Repeats:
-    """A trial of the study: its settings, trained once with each seed. Pruning goes by the first."""
+    """A trial of the study: its settings, trained once with each seed and fold. Pruning goes by the first."""
 
     number: int
     runs: list[Trial] = field(default_factory=list)
@@ -54,122 +80,142 @@ class Repeats:
 
 
 class Worker:
-    def __init__(
-        self,
-        ledger: Ledger,
-        config: Config,
-        space: Space,
-        sampler: Callable[[int], optuna.samplers.BaseSampler],
-        resources: Resources,
-        folder: Path,
-        seeds: Sequence[int] | None = None,
-    ) -> None:
-        self._ledger, self._config, self._space, self._seeds = ledger, config, space, seeds
-        self._sampler, self._resources, self._folder = sampler, resources, folder
+    def __init__(self, ledger: Ledger, plan: Plan, resources: Resources, folder: Path) -> None:
+        self._ledger, self._plan, self._resources, self._folder = ledger, plan, resources, folder
+        self._held: list[Repeats] = []
         self._pending_errors: dict[int, str] = {}
+        self._places: dict[Hashable, int] = {}
+        """Of the program that each group of trials has."""
 
-    def run(self, together: int, publish: Callable[[], object]) -> None:
+    def run(self, publish: Callable[[], object]) -> None:
         """It stays until every trial has ended, since another worker may die and leave its trial behind."""
-        each = len(self._seeds or [None])
-        with deferred_signals() as signals, self._ledger.working():
-            while not self._ledger.finished():
-                _check_signals(signals)
+        room, ledger = max(1, self._plan.together // len(self._plan.seeds or [None])), self._ledger
+        bar = progress("Trials", ledger.wanted, ledger.done(), self._plan.deadline)
+        with deferred_signals() as self._signals, ledger.working(), bar as self._show:
+            while ledger.done() != ledger.wanted:
+                self._watch()
+                if self._signals:
+                    return self._stop(self._signals[0])
                 taken: list[Repeats | None] = []
-                while len(taken) < max(1, together // each) and (claim := self._ledger.take()):
+                while len(self._held) + len(taken) < room and (claim := ledger.take()):
                     taken.append(self._prepare(*claim))
-                if taken:
-                    publish()  # so that they show as running
-                self._train([trial for trial in taken if trial], together, signals)
-                if len(self._pending_errors) >= _MOST_ERRORS:
-                    self._give_up()
-                if taken:
-                    publish()
-                else:
+                self._held += filter(None, taken)
+                if idle := not (taken or self._held):
                     self._fail_pending()
                     time.sleep(_POLL_SECONDS)
+                elif self._held:
+                    publish()  # so that they show as running
+                    self._train()
+                if len(self._pending_errors) >= _MOST_ERRORS:
+                    self._give_up()
+                if not idle:
+                    publish()
+
+    def _watch(self, event: Event | None = None) -> None:
+        """Show the progress, and stop in time for the best trial to be repeated, once there is one."""
+        plan, best = self._plan, self._ledger.best()
+        begun = (
+            run.progress.step / run.feed.total_steps / len(own.runs) for own in self._held for run in own.runs
+        )
+        score = f"best {signed(best.values[0], plan.config.train.select_by):.4f}" if best else ""
+        if event is not None or not self._held:
+            self._show(self._ledger.done() + sum(begun), score)
+        if best is not None and best.duration is not None and not self._signals:
+            repeat = best.duration.total_seconds() / len(list(plan.repeats())) * plan.keep_best
+            self._signals += [_OUT_OF_TIME] * (time.monotonic() + repeat >= plan.deadline)
+
+    def _stop(self, number: int) -> None:
+        advice = "Run the same command to go on with the sweep."
+        if number != _OUT_OF_TIME:
+            raise Interrupted(f"Stopped by {signal.Signals(number).name}. {advice}", number)
+        self._fail_pending()
+        log.info(f"The time limit ends the search after {self._ledger.done()} trials. {advice}")
 
     def _prepare(self, number: int, trial_id: int) -> Repeats | None:
-        self._ledger.study.sampler = self._sampler(number)
+        self._ledger.study.sampler = self._plan.sampler(number)
         handle, trial = optuna.Trial(self._ledger.study, trial_id), Repeats(number)
-        settings = self._space.suggest(handle)
+        settings = self._plan.space.suggest(handle)
         log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
         try:
-            config = trial_config(self._config, settings, self._folder)
-            for seed in self._seeds or [config.train.seed]:
-                own = apply_overrides(config, {"train.seed": seed})
-                folder = self._folder / "trials" / str(number) / (f"seed-{seed}" if self._seeds else "")
-                prune = partial(self._prune, trial, None if trial.runs else handle, count(1))
-                name = f"Trial {number}{f', seed {seed}' * bool(self._seeds)}: "
-                metrics = MetricsLog(folder / "metrics.jsonl")
-                model = self._resources.model(own)
-                trial.runs.append(Trial(self._resources.setup(own, model), model, metrics, [prune], name))
+            config = trial_config(self._plan.config, settings, self._folder)
+            for repeat in self._plan.repeats():
+                own = apply_overrides(config, repeat)
+                parts = [f"{key.partition('.')[2]} {repeat[key]}" for key in repeat if key != "data.folds"]
+                folder = self._folder / "trials" / str(number) / "-".join(parts).replace(" ", "-")
+                callbacks = partial(self._prune, number, None if trial.runs else handle), self._watch
+                name = ", ".join([f"Trial {number}", *parts]) + ": "
+                metrics, model = MetricsLog(folder / "metrics.jsonl"), self._resources.model(own)
+                trial.runs.append(Trial(self._resources.setup(own, model), model, metrics, callbacks, name))
                 trial.configs.append(own)
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / "config.yaml").write_text(dump_config(own), encoding="utf-8")
         except Exception as error:
             self._note_error(number, error)
             return None
-        self._check_rows(config)
+        self._check_rows(trial.configs[0])
         return trial
 
     def _check_rows(self, config: Config) -> None:
         """Scores on other rows could not be compared with those that the study holds."""
         sections = config.model_dump(include={"data", "tasks", "knowledge"})
-        varied = [repr(values) for section, values in sections.items() if self._space.varies(section)]
+        varied = [repr(values) for section, values in sections.items() if self._plan.space.varies(section)]
         dataset = self._resources.dataset(config)
         name = hashlib.sha256(repr((varied, dataset.knowledge, config.distill)).encode()).hexdigest()[:16]
         digests = {split: digest for split, digest in dataset.fingerprints().items() if split != "test"}
         if self._ledger.agreed(f"rows {name}", digests) != digests:
             raise UserError(f"The training or dev rows have changed since the sweep in {self._folder} began.")
 
-    def _prune(
-        self, trial: Repeats, handle: optuna.Trial | None, counts: Iterator[int], event: Event
-    ) -> None:
-        """Report the first seed's dev score, and stop if it is behind, or no longer this worker's."""
+    def _prune(self, number: int, handle: optuna.Trial | None, event: Event) -> None:
+        """Report the first run's dev score, and stop if it is behind, or no longer this worker's."""
         if event.split != "dev":
             return
+        trial = next(own for own in self._held if own.number == number)
         if handle is not None:
-            by, behind = self._config.train.select_by, True
+            run, behind = trial.runs[0], True
+            assert run.progress.best_score is not None
             with suppress(UpdateFinishedTrialError):
-                if self._ledger.holds(trial.number):
-                    handle.report(signed(mean_score(event.metrics["tasks"], by), by), next(counts))
-                    behind = handle.should_prune()
-            trial.stopped = behind and not trial.runs[0].completed
+                if self._ledger.holds(number):
+                    best = signed(run.progress.best_score, run.train.select_by)
+                    behind = falls_behind(handle, best, event.step / run.feed.total_steps)
+            trial.stopped = behind and not run.completed
         if trial.stopped:
             event.stop()
 
-    def _train(self, trials: list[Repeats], together: int, signals: list[int]) -> None:
-        while trials:
-            waiting = [
-                (trial, run, config)
-                for trial in trials
-                for run, config in zip(trial.runs, trial.configs, strict=True)
-                if not run.ended
-            ]
-            group, failed = [one for one in waiting if one[1].group == waiting[0][1].group][:together], []
-            try:
-                with ExitStack() as stack:
-                    runs = [run for _, run, _ in group]
-                    for _, run, config in group:
-                        stack.enter_context(tracked(run.metrics, config))
-                    fit(runs, self._resources.devices, signals, places=together if len(runs) > 1 else 1)
-            except Exception as error:  # such as a device out of memory
-                failed = list(dict.fromkeys(trial.number for trial, *_ in group if not trial.ended))
-                for number in failed:
-                    self._note_error(number, error)
-            finally:
-                for trial in trials:
-                    if trial.ended and self._ledger.holds(trial.number):
-                        self._record(trial)
-            trials = [trial for trial in trials if not trial.ended and trial.number not in failed]
-            if trials:
-                _check_signals(signals)
+    def _train(self) -> None:
+        """Train the oldest run, with those that can join it, until one of them ends."""
+        waiting = [
+            (trial, run, config)
+            for trial in self._held
+            for run, config in zip(trial.runs, trial.configs, strict=True)
+            if not run.ended
+        ]
+        first, together, devices = waiting[0][1], self._plan.together, self._resources.devices
+        group, failed = [one for one in waiting if one[1].group == first.group][:together], []
+        # A last run that is left alone keeps the program of its group.
+        places = together if len(group) > 1 else self._places.get(first.group, 1)
+        try:
+            with ExitStack() as stack:
+                for _, run, config in group:
+                    stack.enter_context(tracked(run.metrics, config, run.progress.step))
+                if places == 1 and first.group not in self._places:
+                    compile_ahead(first, devices)
+                self._places[first.group] = places
+                fit([run for _, run, _ in group], devices, self._signals, places=places)
+        except Exception as error:  # such as a device out of memory
+            failed = list(dict.fromkeys(trial.number for trial, *_ in group if not trial.ended))
+            for number in failed:
+                self._note_error(number, error)
+        finally:
+            for trial in self._held:
+                if trial.ended and self._ledger.holds(trial.number):
+                    self._record(trial)
+        self._held = [trial for trial in self._held if not trial.ended and trial.number not in failed]
 
     def _record(self, trial: Repeats) -> None:
         self._fail_pending()
         if error := next((run.error for run in trial.runs if run.error), None):
             return self._fail(trial.number, error)
-        by, ended = self._config.train.select_by, [run.progress for run in trial.runs if run.ended]
+        by, ended = self._plan.config.train.select_by, [run.progress for run in trial.runs if run.ended]
         state = TrialState.COMPLETE if all(run.completed for run in trial.runs) else TrialState.PRUNED
         scores, f1 = np.array([(at.best_score, at.best_f1) for at in ended], float).T
         facts = {"steps": ended[0].step, "f1": float(f1.mean()), "unpredicted": ended[0].unpredicted}
@@ -206,9 +252,3 @@ class Worker:
 def trial_config(base: Config, settings: dict[str, Any], folder: Path) -> Config:
     config = with_feature_cache(with_source_encoder(apply_overrides(base, settings)), folder / "features")
     return settled(config) if "runtime.dtype" in settings else config
-
-
-def _check_signals(signals: list[int]) -> None:
-    if signals:
-        name = signal.Signals(signals[0]).name
-        raise Interrupted(f"Stopped by {name}. Run the same command to go on with the sweep.", signals[0])

@@ -45,26 +45,23 @@ def compile_ahead(trial: Trial, devices: Devices, loss: Loss = default_loss) -> 
 def fit(
     trials: Sequence[Trial], devices: Devices, signals: list[int], loss: Loss = default_loss, places: int = 1
 ) -> int:
-    """Train trials of one program until each has ended, or a signal comes. The result is its number, or 0.
+    """Train trials of one program until one has ended, or a signal comes. The result is its number, or 0.
 
+    The others are paused, so that a new trial can take the free place. Each goes on from its own step.
     Spare `places` get copies of the last trial, which costs less than a new program.
     """
     first, spare = trials[0], places - len(trials)
-    train, feed, start, members = (
-        first.train,
-        first.feed,
-        first.progress.step,
-        [*trials, *[trials[-1]] * spare],
-    )
+    train, members = first.train, [*trials, *[trials[-1]] * spare]
+    starts = {trial: trial.progress.step for trial in trials}
     program = first.program._replace(shard_optimizer=False) if places > 1 else first.program
     train_step = make_step(program, devices, loss, places > 1)
-    feed.prepare()
+    first.feed.prepare()
     state = _joined_state(trials, spare)
     state = devices.place(state, state.shardings(devices, program.shard_optimizer))
     hyper = devices.replicate(_joined([trial.hyper for trial in members], axis=0))
 
-    def send(step: int) -> Any:
-        return devices.split(_joined([trial.feed.on_host(step) for trial in members], axis=1))
+    def send(taken: int) -> Any:
+        return devices.split(_joined([own.feed.on_host(starts[own] + taken) for own in members], axis=1))
 
     def running() -> list[Trial]:
         return [trial for trial in trials if not trial.ended]
@@ -76,23 +73,32 @@ def fit(
                 trial.record(report, state)
 
     reports: list[StepReport] = []
-    with progress("Training", feed.total_steps, start) as show:
-        for step, (batch, targets) in enumerate(prefetched(send, range(start, feed.total_steps)), start + 1):
+    left = min(trial.feed.total_steps - start for trial, start in starts.items())
+    with progress("Training", first.feed.total_steps, starts[first]) as show:
+        for taken, (batch, targets) in enumerate(prefetched(send, range(left)), 1):
             state, report = train_step(state, hyper, batch, targets)
             reports.append(report)
             hand_over(reports, leave=1)  # a step late, so that the device never waits for the host
-            show(step, first.note)
-            if step == start + 1:
+            show(step := starts[first] + taken, first.note)
+            if taken == 1:
                 release_freed_memory()
             stop = _agreed(signals, state, ask=step % train.log_every == 0)
-            scores = feed.is_scored(step) or any(trial.stopping for trial in running())
-            if scores or stop or (train.checkpoint_every and step % train.checkpoint_every == 0):
+            due = [own for own in running() if own.stopping or own.feed.is_scored(starts[own] + taken)]
+            saves = stop or (train.checkpoint_every and step % train.checkpoint_every == 0)
+            if due or saves or len(running()) < len(trials):
                 hand_over(reports)
                 for trial in running():
-                    trial.evaluate(state) if scores else trial.save(state)
-                stop = stop or _agreed(signals, state, ask=scores)
-            if stop or not running():
+                    if trial in due:
+                        trial.evaluate(state)
+                    elif saves:
+                        trial.save(state)
+                stop = stop or _agreed(signals, state, ask=bool(due))
+            if stop:
                 return stop
+            if len(running()) < len(trials):
+                for trial in running():
+                    trial.pause(state)
+                return 0
         for trial in running():  # resumed with fewer steps than it had taken
             trial.evaluate(state)
     return 0

@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 Made = TypeVar("Made")
 _KEPT = 3
-"""Of each kind, so that a sweep over many encoders does not hold them all. Features are large, and
+"""Of each kind, so that a sweep over many encoders does not hold them all. Features may be large, and
 only the last are kept."""
 
 
@@ -74,9 +74,9 @@ def _report_marks(marks: list[Marks]) -> None:
 
 
 class Resources:
-    def __init__(self, devices: Devices, splits: Splits | None = None) -> None:
-        """`splits` are rows in memory, in place of those that a config names."""
-        self.devices, self._splits = devices, splits
+    def __init__(self, devices: Devices, splits: Splits | None = None, folds: int = 1) -> None:
+        """`splits` are rows in memory, in place of those that a config names. All `folds` are kept."""
+        self.devices, self._splits, self._folds = devices, splits, folds
         self.tasks: tuple[Task, ...] | None = None
         """Those of a resumed run, which stay what they were when it began."""
         self._made: dict[str, dict[Hashable, Any]] = {}
@@ -84,7 +84,7 @@ class Resources:
     def _once(self, kind: str, key: Hashable, make: Callable[[], Made]) -> Made:
         made = self._made.setdefault(kind, {})
         made[key] = made.pop(key) if key in made else make()
-        if len(made) > (1 if kind == "features" else _KEPT):
+        if len(made) > max(self._folds, 1 if kind == "features" else _KEPT):
             del made[next(iter(made))]
         return made[key]
 
@@ -175,15 +175,19 @@ class Resources:
         batcher = Batcher(table, model.geometry, features)
         key = _tokens_key(config), train.batch_size, train.micro_batches
         bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
-        ids = None
-        if frozen is None and not own_loss and type(model.encoder.embeddings).__call__ is Embeddings.__call__:
+        ids, rank = None, config.model.adapter_rank
+        if (
+            frozen is None
+            and not (own_loss or rank)
+            and type(model.encoder.embeddings).__call__ is Embeddings.__call__
+        ):
             ids = self._once(
                 "words", _tokens_key(config), lambda: word_ids(table, model.spec.encoder.vocabulary)
             )
         rows = None if ids is None else len(ids)
         return Setup(
             train,
-            Program(model.spec.structure(), compute, frozen, config.runtime.shard_optimizer, rows),
+            Program(model.spec.structure(), compute, frozen, config.runtime.shard_optimizer, rows, rank),
             Feed(batcher, self._objective(config), train, self.devices, bucket),
             replace(validator, dev_features=dev_features),
             (data_key(config), config.distill.inherit_weights, train.init_from, train.feature_cache),

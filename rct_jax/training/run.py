@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NoReturn
 
+import jax
 import numpy as np
 
 from rct_jax import migrate
+from rct_jax.encoders.adapters import unmerged
 from rct_jax.errors import TrainingError
 from rct_jax.rct import RCT
 from rct_jax.runs.checkpoints import Checkpoint
@@ -33,7 +35,8 @@ class Run(Trial):
             for own in moments.values():
                 own[WORDS], rows = np.zeros_like(saved["start"]), own[WORDS]
                 own[WORDS][saved["ids"]] = rows
-        whole = self.program.start(arrays["params"])._replace(step=np.int32(self.progress.step), **moments)
+        whole = self.program.start(arrays["params"] | arrays.get("adapters", {}))
+        whole = whole._replace(step=np.int32(self.progress.step), **moments)
         self.start = whole.narrowed(state.words and state.words.ids)
         if saved is not None and state.words is not None and np.array_equal(saved["ids"], state.words.ids):
             # The decay goes on from where it was, so that it rounds as in an unbroken run.
@@ -59,7 +62,10 @@ class Run(Trial):
         arrays = {"params": state.weights()} | {name: getattr(state, name) for name in MOMENTS}
         if state.words is not None:
             arrays["words"] = {"start": state.words.start, "ids": state.words.ids, "decay": state.decay}
-            arrays["params"][WORDS] = self.validator.devices.replicate(arrays["params"][WORDS])
+        if self.program.adapter_rank:
+            arrays["adapters"] = unmerged(state.params | state.frozen)
+        computed = {name: own for name, own in arrays["params"].items() if not isinstance(own, jax.Array)}
+        arrays["params"] |= self.validator.devices.replicate(computed)
         self._folder.checkpoints.save(at.step, Checkpoint(arrays, asdict(at)))
         super().save(state)
 

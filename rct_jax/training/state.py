@@ -1,12 +1,13 @@
 """All that a training step takes and gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 
+from rct_jax.encoders.adapters import merged
 from rct_jax.nn.packing import stacked
 from rct_jax.nn.params import Params
 from rct_jax.runtime.devices import Devices
@@ -42,9 +43,9 @@ class TrainState(NamedTuple):
     """What weight decay has made of 1, in the rows of `words` that are not updated."""
 
     @classmethod
-    def start(cls, weights: Params, frozen: tuple[str, ...] = ()) -> "TrainState":
-        """`frozen` is how the names begin of the weights that stay."""
-        params = {name: value for name, value in weights.items() if not name.startswith(frozen)}
+    def start(cls, weights: Params, learns: Callable[[str], bool] = bool) -> "TrainState":
+        """`learns` goes by a weight's name."""
+        params = {name: value for name, value in weights.items() if learns(name)}
         first, second = ({k: np.zeros(v.shape, np.float32) for k, v in params.items()} for _ in range(2))
         return cls(np.int32(0), params, first, second, {k: v for k, v in weights.items() if k not in params})
 
@@ -55,6 +56,11 @@ class TrainState(NamedTuple):
             return states[0]
         own = stacked([state._replace(frozen={}, words=None) for state in states])
         return own._replace(frozen=states[0].frozen, words=states[0].words)
+
+    def unstacked(self, place: int) -> "TrainState":
+        """The trial at this place of a stack, which is sliced on the host to compile nothing."""
+        own = jax.tree.map(lambda x: np.array(np.asarray(x)[place]), self._replace(frozen={}, words=None))
+        return own._replace(frozen=self.frozen, words=self.words)
 
     def narrowed(self, ids: Int[np.ndarray, " rows"] | None) -> "TrainState":
         """With only these rows of the embedding table to update. It must have them all, on the host."""
@@ -67,14 +73,14 @@ class TrainState(NamedTuple):
         return self._replace(**cut, words=Words(self.params[WORDS], ids, places), decay=np.float32(1))
 
     def weights(self, place: int | None = None) -> Params:
-        """Those of the trial at this place of a stack, which is sliced on the host to compile nothing."""
-        own = self.params, self.decay
-        params, decay = own if place is None else jax.tree.map(lambda x: np.asarray(x)[place], own)
+        """As a model takes them: with the whole embedding table, and with any adapters merged."""
+        own = self if place is None else self._replace(first_moment={}, second_moment={}).unstacked(place)
+        params, decay = own.params, own.decay
         if self.words is not None:
             table = np.asarray(self.words.start) * np.asarray(decay)
             table[np.asarray(self.words.ids)] = params[WORDS]
             params = params | {WORDS: table}
-        return params | self.frozen
+        return merged(params | self.frozen)
 
     def shardings(self, devices: Devices, shard_moments: bool) -> "TrainState":
         whole = jax.tree.map(lambda _: devices.whole, self)

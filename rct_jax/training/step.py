@@ -8,8 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from flax import nnx
 from jaxtyping import Array, Float, Int
 
+from rct_jax.encoders.adapters import adapt, is_adapter
 from rct_jax.encoders.encoder import frozen_prefixes
 from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
@@ -40,10 +42,24 @@ class Program(NamedTuple):
     shard_optimizer: bool = False
     word_rows: int | None = None
     """How many rows of the embedding table it updates, if not all."""
+    adapter_rank: int | None = None
 
-    def start(self, weights: Params) -> TrainState:
+    def network(self, rngs: nnx.Rngs | None = None) -> Network:
+        """It waits for its weights. `rngs` start its adapters."""
+        network = Network(self.spec, self.compute)
+        if self.adapter_rank:
+            adapt(network.encoder, self.adapter_rank, self.frozen_layers, rngs)
+        return network
+
+    def start(self, weights: Params, seed: int = 0) -> TrainState:
+        """Adapters that the weights lack start from the seed."""
         prefixes = frozen_prefixes(self.spec.encoder, self.frozen_layers)
-        return TrainState.start(weights, tuple(f"encoder.{prefix}" for prefix in prefixes))
+        if self.adapter_rank:
+            prefixes = "embeddings.", "layers.", "shared.", "norm."
+            # A stream of their own, or they would begin with the numbers that the trees do.
+            weights = params_of(self.network(nnx.Rngs(seed ^ 2**31))) | weights
+        frozen = tuple(f"encoder.{prefix}" for prefix in prefixes)
+        return TrainState.start(weights, lambda name: is_adapter(name) or not name.startswith(frozen))
 
 
 @lru_cache(maxsize=16)
@@ -54,11 +70,10 @@ def make_step(
 
     A `stacked` one takes several trials: on the first axis of state and hyper, and the second of the packs.
     """
-    spec, compute, frozen_layers, shard_optimizer, word_rows = program
+    _, compute, frozen_layers, shard_optimizer, word_rows, _ = program
     if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
-        compute = replace(compute, attention="fused")
-    groups = parameter_groups(Network(spec, compute))
-    blank = program.start(params_of(Network(spec, compute)))
+        program = program._replace(compute=replace(compute, attention="fused"))
+    groups, blank = parameter_groups(program.network()), program.start(params_of(program.network()))
     placed = blank.narrowed(np.arange(word_rows) if word_rows else None).shardings(devices, shard_optimizer)
 
     def gradients(
@@ -69,7 +84,7 @@ def make_step(
 
         @partial(jax.grad, has_aux=True)
         def of_pack(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Measures]:
-            model = assign(Network(spec, compute), params | frozen)
+            model = assign(program.network(), params | frozen)
             output = model(pack[0], intermediates=True, dropout=dropout, frozen=frozen_layers)
             measures = measure(model, output, pack[1], loss)
             return measures.loss, measures

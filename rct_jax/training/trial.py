@@ -105,10 +105,10 @@ class Trial:
         self.spec, self.vocabulary, self.origin = model.spec, model.vocabulary, model.origin
         rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
         self.hyper = Hyper.of(self.train, rates, self.feed.total_steps)
-        batches = self.feed.bucket, self.feed.rows.shape, self.train.evaluate_every
+        batches = self.feed.bucket, self.feed.rows.shape[1:]
         self.group = source, self.program, batches, jax.tree.structure(self.hyper)
         """Trials for which this is equal can be trained together."""
-        self.start = self.program.start(model.params).narrowed(ids)
+        self.start = self.program.start(model.params, self.train.seed).narrowed(ids)
         self.metrics, self.progress, self.stopping, self.note = metrics, Progress(), False, ""
         self.place: int | None = None
         self.error: str | None = None
@@ -120,7 +120,13 @@ class Trial:
         """Give up the first state, and with it the host's copy. `place` is the trial's in a stack."""
         self.place = place
         self.metrics.rewind(self.progress.metrics_size)
+        self._clock = time.monotonic()
         return vars(self).pop("start")
+
+    def pause(self, state: TrainState) -> None:
+        """Leave a stack, to `begin` again in another."""
+        assert self.place is not None
+        self.start, self.progress.metrics_size = state.unstacked(self.place), self.metrics.size()
 
     @property
     def out_of_patience(self) -> bool:

@@ -73,11 +73,11 @@ class Validator:
         return scorer_of(self.spec, params, compute, self.devices)
 
     def warm_up(self, params: Params) -> None:
-        """Compile the programs of the dev rows."""
-        scorer = self._scorer(params, exact=False)
-        scorer.warm_up(
-            [*dict.fromkeys(bucket for _, bucket in scorer.plan(self.dev_rows.table))], self.dev_features
-        )
+        """Compile the programs of the dev rows, and of any test rows."""
+        for rows, exact in ((self.dev_rows, False), (self.test_rows, True)):
+            scorer = self._scorer(params, exact)
+            if buckets := [*dict.fromkeys(bucket for _, bucket in scorer.plan(rows.table))]:
+                scorer.warm_up(buckets, None if exact else self.dev_features)
 
     def dev(self, params: Params, exact: bool = False) -> Dev | None:
         """With the thresholds that suit them. None if the model's output is not finite."""

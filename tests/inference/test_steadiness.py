@@ -14,7 +14,7 @@ import torch
 import transformers as hf
 
 import rct_jax
-from benchmarks.timing import compilations
+from rct_jax.benchmark.timing import compilations
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.runtime import compilation
 from tests import parity, tiny
@@ -90,11 +90,11 @@ def test_a_new_process_loads_its_programs_and_a_damaged_entry_changes_no_score(q
 
     loaded, scores = predict()
     folder = tmp_path / "rct_jax/compiled"
-    entries = sorted(folder.iterdir())
+    entries = sorted(set(folder.iterdir()) - set(folder.glob("jit_abs-*")))  # that one only tries an option
     assert loaded == 0 and len(entries) == 3 and folder.stat().st_mode & 0o077 == 0
     entries[0].write_bytes(b"damaged")
     entries[1].write_bytes(b"")
-    assert predict() == [1, scores] and entries[1].stat().st_size > 100
+    assert predict() == [2, scores] and entries[1].stat().st_size > 100
 
 
 def test_a_cache_that_others_can_write_is_not_used(tmp_path, monkeypatch, caplog):

@@ -1,8 +1,10 @@
 import csv
 import json
 import os
+import shlex
 import shutil
 import signal
+import time
 from functools import partial
 from statistics import mean, stdev
 
@@ -10,11 +12,13 @@ import optuna
 import pytest
 
 import rct_jax
-from benchmarks.timing import compilations
+from rct_jax.benchmark.timing import compilations
 from rct_jax.cli.main import main
-from rct_jax.config import apply_overrides
+from rct_jax.config import apply_overrides, load_config
+from rct_jax.data.splits import load_splits
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.storage import claim_lock, open_journal
+from rct_jax.training.loop import fit
 from rct_jax.training.trial import Trial
 from rct_jax.training.validation import Validator
 from tests import tiny
@@ -85,13 +89,15 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
     words = ["sweep", "--config", config, "--space", tmp_path / "space.yaml", "--trials", 3, "--out", out]
     assert main(list(map(str, words))) == 0
     best = max(table(out), key=lambda row: float(row["value"]))
-    assert f"in trial {best['number']}" in capsys.readouterr().out
+    summary, tested = capsys.readouterr().out, json.loads((out / "best/test.json").read_text())
+    assert f"in trial {best['number']}" in summary and f"{tested['tasks']['toxic']['f1']:.4f}" in summary
     assert_same_course(out / "best", out / "trials" / best["number"], 0)
-    assert rct_jax.evaluate(out / "best") == json.loads((out / "best/test.json").read_text())
+    assert rct_jax.evaluate(out / "best") == tested
     assert sum(json.loads((out / "importance.json").read_text()).values()) == pytest.approx(1)
-    result = rct_jax.train(out / "best.yaml", out=tmp_path / "run")
-    assert result.dev_score == pytest.approx(float(best["value"]))
-    assert_same_course(result.path, out / "trials" / best["number"], 0)
+    _, *again = shlex.split(summary.partition("To train it again: ")[2].splitlines()[0])
+    assert main([*again, "--out", str(tmp_path / "run")]) == 0
+    assert f": {float(best['value']):.4f}" in capsys.readouterr().out
+    assert_same_course(tmp_path / "run", out / "trials" / best["number"], 0)
     assert all((out / name).read_bytes().startswith(b"\x89PNG") for name in ("history.png", "importance.png"))
 
 
@@ -103,18 +109,85 @@ def test_a_failed_trial_is_recorded_and_the_rest_go_on(quick_config, tmp_path):
     assert "at most 48 tokens" in rows[0]["error"] and "not finite" in rows[1]["error"]
 
 
-def test_a_trial_below_the_median_is_pruned_and_the_test_split_is_never_scored(
+def test_weak_trials_stop_but_not_soon_after_their_warm_up_and_none_sees_the_test_split(
     quick_config, tmp_path, monkeypatch
 ):
-    scores = iter([0.5] * 15 + [0.1] + [0.6] * 3)
-    monkeypatch.setattr(Validator, "dev", lambda self, params: dev_scores(next(scores)))
+    """Dev is scored at each third. The last trial starts worst and ends best."""
+    curves = [[0.5, 0.6, 0.6], [0.4, 0.4, 0.4], [0.55, 0.55, 0.55], [0.1, 0.7, 0.8]]
     monkeypatch.delattr(Validator, "test")
-    search(quick_config, {"train.seed": list(range(7))}, trials=7, out=tmp_path, prune=True)
-    assert [(row["state"], row["steps"]) for row in table(tmp_path)[4:]] == [
-        ("COMPLETE", "27"),
-        ("PRUNED", "9"),
-        ("COMPLETE", "27"),
+    for warmup, steps in ((0.1, ["27", "9", "18", "9"]), (0.3, ["27", "18", "18", "27"])):
+        scores = iter(
+            score for curve, own in zip(curves, steps, strict=True) for score in curve[: int(own) // 9]
+        )
+        monkeypatch.setattr(Validator, "dev", lambda self, params, scores=scores: dev_scores(next(scores)))
+        out = tmp_path / str(warmup)
+        result = search(quick_config, SEEDS, trials=4, out=out, prune=True, settings={"train.warmup": warmup})
+        assert [row["steps"] for row in table(out)] == steps
+        assert result.states == {"complete": steps.count("27"), "pruned": 4 - steps.count("27")}
+    assert result.best_trial == 3
+
+
+def test_a_new_trial_takes_the_place_of_a_pruned_one_and_each_runs_as_it_would_alone(
+    quick_config, tmp_path, monkeypatch
+):
+    config = apply_overrides(quick_config, {"model.adapter_rank": 2, "train.frozen_layers": 1})
+    space, stacks = {"train.epochs": [3, 2], "train.learning_rate": [1e-3, 3e-3]}, []
+    monkeypatch.setattr(optuna.Trial, "should_prune", lambda self: self.number == 1)
+    search(config, space, out=tmp_path / "alone")
+
+    def counted(trials, *rest, **options):
+        stacks.append(([trial.progress.step for trial in trials], len(compiled.ends)))
+        return fit(trials, *rest, **options)
+
+    monkeypatch.setattr("rct_jax.sweeps.worker.fit", counted)
+    with compilations() as compiled:
+        search(config, space, out=tmp_path / "stacked", together=2)
+    assert [steps for steps, _ in stacks] == [[0, 0], [9, 0], [0]] and stacks[1][1] == len(compiled.ends)
+    for number in "0123":
+        assert_same_course(*(tmp_path / name / "trials" / number for name in ("alone", "stacked")))
+
+
+def test_a_time_limit_hands_back_the_running_trial_and_the_sweep_goes_on_later(
+    quick_config, tmp_path, monkeypatch
+):
+    stepped, clock, space = Trial.record, time.monotonic, {"train.warmup": {"low": 0.0, "high": 0.5}}
+    steps = []
+
+    def slow(self, report, state):
+        steps.append(1)
+        stepped(self, report, state)
+
+    monkeypatch.setattr(Trial, "record", slow)
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600 * len(steps))
+    options = {"out": tmp_path, "search": "random", "prune": False}
+    assert search(quick_config, space, time_limit="2d12h", **options).states == {"complete": 2, "waiting": 1}
+    before = table(tmp_path)
+    assert search(quick_config, space, trials=3, **options).states == {"complete": 3}
+    assert table(tmp_path)[2]["train.warmup"] == before[2]["train.warmup"] != ""
+    options["out"] = tmp_path / "short"
+    assert search(quick_config, space, time_limit=1e-3, **options).states == {"complete": 1}
+
+
+def test_folds_hold_each_row_out_once_and_a_trial_is_their_mean(quick_config, tmp_path):
+    config = apply_overrides(quick_config, {"train.epochs": 1, "train.select_by": "f1"})
+    result = rct_jax.sweep(config, {"train.learning_rate": [1e-3, 1e-2]}, folds=3, out=tmp_path)
+    folders = [tmp_path / f"trials/{result.best_trial}/fold-{fold}" for fold in (1, 2, 3)]
+    assert result.dev_score == pytest.approx(mean(logged(own, "dev", "mean_f1")[0] for own in folders))
+    splits = [load_splits(load_config(own / "config.yaml").data) for own in folders]
+    texts = sorted(row["text"] for row in tiny.sample_rows())
+    assert sorted(row.text for own in splits for row in own.dev) == texts
+    assert all(sorted(row.text for row in own.train + own.dev) == texts for own in splits)
+    assert load_config(result.run / "config.yaml").data.folds is None
+    assert [path.parent.name for path in tmp_path.rglob("test.json") if path.parent.name != "scores"] == [
+        "best"
     ]
+    with pytest.raises(rct_jax.UserError, match="folds was 3"):
+        search(config, {"train.learning_rate": [1e-3, 1e-2]}, folds=2, out=tmp_path)
+
+
+def test_a_setting_that_the_variant_does_not_read_is_named(quick_config, tmp_path, said):
+    search(quick_config, {"model.epsilon": [0.1], "model.head_dropout": [0.1]}, out=tmp_path)
+    assert "no_tree does not read model.epsilon. " in said.text
 
 
 def test_the_table_shows_which_trial_is_running(quick_config, tmp_path, monkeypatch):
@@ -166,13 +239,18 @@ def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, mo
         ({"settings": {"data.train": "absent.csv"}}, "absent.csv"),
         ({"settings": {"train.frozen_layers": 3}}, "has 2 layers"),
         ({"search": "grid"}, "list of values for every setting"),
+        ({"time_limit": "soon"}, "such as 90s"),
+        ({"time_limit": "0h"}, "above 0"),
+        ({"trials": None}, "--trials or --time-limit"),
+        ({"folds": 1}, "at least 2"),
+        ({"folds": 1000}, "1000 folds need"),
         ({"together": 0}, "--together must be above 0"),
         ({"storage": "nothing://name:secret@127.0.0.1/x"}, "Cannot open the database"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_the_folder_free(quick_config, tmp_path, options, message):
     with pytest.raises(rct_jax.UserError, match=message) as raised:
-        search(quick_config, NUMBERS, trials=2, out=tmp_path, **options)
+        search(quick_config, NUMBERS, out=tmp_path, **{"trials": 2} | options)
     assert "secret" not in str(raised.value) and not (tmp_path / "sweep.json").exists()
 
 
@@ -216,7 +294,7 @@ def test_a_trial_that_keeps_killing_workers_fails(tmp_path):
         if not ledger.trials():
             ledger.study.add_trial(optuna.trial.create_trial(state=optuna.trial.TrialState.WAITING))
         taken = ledger.take() or ledger.take()
-    assert taken is None and ledger.finished()
+    assert taken is None and ledger.done() == 1
     assert "3 workers died" in ledger.trials()[0].user_attrs["error"]
 
 
@@ -263,7 +341,7 @@ def test_seeds_are_repeats_and_an_earlier_best_run_is_kept(quick_config, tmp_pat
             logged(tmp_path / f"trials/{row['number']}/seed-{seed}", "dev", "tasks")[0] for seed in (1, 2)
         ]
         losses = [mean(task["loss"] for task in tasks.values()) for tasks in runs]
-        assert (-float(row["value"]), float(row["spread"])) == pytest.approx((mean(losses), stdev(losses)))
+        assert (float(row["value"]), float(row["spread"])) == pytest.approx((mean(losses), stdev(losses)))
     assert result.best_trial == 1 and logged(result.run) == logged(tmp_path / "trials/1/seed-1")
     assert logged(tmp_path / "former-best-1") == logged(tmp_path / "trials/0/seed-1")
     with pytest.raises(rct_jax.UserError, match=r"seeds was \[1, 2\]"):

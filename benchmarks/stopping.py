@@ -1,0 +1,70 @@
+"""`python -m benchmarks.stopping`: what early stopping would have made of sweeps whose trials all ran whole.
+
+Their dev scores are in curves.json. Sweeps' folders that are named, from runs with --no-prune, are added to it.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import optuna
+from jaxtyping import Float
+
+from rct_jax.config import TrainConfig, load_config
+from rct_jax.sweeps.stopping import falls_behind, halving
+from rct_jax.training.validation import mean_score, signed
+
+CURVES = Path(__file__).with_name("curves.json")
+Curves = Float[np.ndarray, "trials scores"]
+
+
+def recorded(sweep: Path) -> list[list[float]]:
+    by, curves = load_config(sweep / "best.yaml").train.select_by, []
+    for trial in sorted((sweep / "trials").iterdir(), key=lambda path: int(path.name)):
+        lines = map(json.loads, (trial / "metrics.jsonl").read_bytes().splitlines())
+        curves.append([round(signed(mean_score(own["tasks"], by), by), 4) for own in lines if "tasks" in own])
+    return curves
+
+
+def replay(curves: Curves, pruner: optuna.pruners.BasePruner) -> tuple[float, float]:
+    """How far the winner is under the best trial, and the share of all steps that are taken."""
+    study, taken = optuna.create_study(direction="maximize", pruner=pruner), 0
+    for curve in np.maximum.accumulate(curves, 1).tolist():
+        trial = study.ask()
+        for done, best in enumerate(curve, 1):
+            taken += 1
+            if falls_behind(trial, best, done / len(curve)):
+                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+                break
+        else:
+            study.tell(trial, best)
+    return curves.max() - study.best_value, taken / curves.size
+
+
+def in_many_orders(curves: Curves, make: Callable[[], optuna.pruners.BasePruner], orders: int) -> np.ndarray:
+    """The share of orders that keep the best trial, the mean and the largest loss, and the share of steps."""
+    random = np.random.default_rng(0)
+    lost, steps = np.array([replay(random.permutation(curves), make()) for _ in range(orders)]).T
+    return np.array([np.mean(lost == 0), lost.mean(), lost.max(), steps.mean()])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweeps", nargs="*", type=Path)
+    parser.add_argument("--orders", type=int, default=200)
+    args = parser.parse_args()
+    sweeps = json.loads(CURVES.read_bytes()) | {path.name: recorded(path) for path in args.sweeps}
+    CURVES.write_text("{\n" + ",\n".join(f' "{name}": {own}' for name, own in sweeps.items()) + "\n}\n")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    pruners = {"halving": lambda: halving(TrainConfig().warmup), "median": optuna.pruners.MedianPruner}
+    print("| Sweep | Pruner | Keeps the best | Mean loss | Largest loss | Steps |\n" + "|---" * 6 + "|")
+    for name, curves in sweeps.items():
+        for kind, make in pruners.items():
+            kept, mean, most, steps = 100 * in_many_orders(np.array(curves), make, args.orders)
+            print(f"| {name} | {kind} | {kept:.0f}% | {mean:.2f} | {most:.2f} | {steps:.0f}% |")
+
+
+if __name__ == "__main__":
+    main()
