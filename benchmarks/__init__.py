@@ -1,1 +1,1 @@
-"""Speed against PyTorch. `python -m benchmarks --help` lists the parts."""
+"""The scripts behind single figures in the docs. `rct-jax benchmark` has the races."""

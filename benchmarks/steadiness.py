@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import compilations
 from rct_jax import Detector
+from rct_jax.benchmark.timing import compilations
 from rct_jax.data.examples import read_examples
 
 

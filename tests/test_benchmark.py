@@ -1,5 +1,6 @@
 """The benchmark's arithmetic and guards. Nothing here is timed."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -14,27 +15,31 @@ from sklearn.metrics import f1_score
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import account, finetune, report
-from benchmarks.contest import OURS, TUNED, Contest, Entry, fastest, standings
-from benchmarks.figures import Figure, plot, write
-from benchmarks.limit import useful_flops
-from benchmarks.ours import Ours
-from benchmarks.peers import Peer, export, onnx_runtime, openvino
-from benchmarks.programs import count_launches
-from benchmarks.pytorch.onednn import use_onednn
-from benchmarks.pytorch.rivals import Rival
-from benchmarks.pytorch.trainer import Trainer
+import rct_jax
 from benchmarks.rationales import marked_posts
-from benchmarks.timing import check_parity, finish, interleave
-from benchmarks.whole_runs import race
-from benchmarks.workload import Workload
+from rct_jax.benchmark import account, report
+from rct_jax.benchmark.contest import OURS, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.figures import Figure, Results
+from rct_jax.benchmark.limit import useful_flops
+from rct_jax.benchmark.ours import Ours
+from rct_jax.benchmark.processes import Cost
+from rct_jax.benchmark.programs import count_launches
+from rct_jax.benchmark.pytorch import finetune
+from rct_jax.benchmark.pytorch.onednn import use_onednn
+from rct_jax.benchmark.pytorch.peers import Peer, export, onnx_runtime, openvino
+from rct_jax.benchmark.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.trainer import Trainer
+from rct_jax.benchmark.timing import check_parity, finish, interleave
+from rct_jax.benchmark.whole_runs import race, sweep
+from rct_jax.benchmark.workload import Workload
 from rct_jax.config import TrainConfig
-from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.tokens import Tally
+from rct_jax.errors import TrainingError
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
 from tests import parity, tiny
-from tests.runs import PATIENCE
+from tests.encoders import checkpoints
+from tests.runs import PATIENCE, logged
 
 
 @pytest.mark.parametrize("layers", [None, 1])
@@ -42,8 +47,8 @@ def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_en
     rct, row = parity.model(tiny_encoder, **parity.PAPER, knowledge_layers=layers), parity.rows()[8:9]
     rival, table = Rival(rct, tuned=True), rct.tokenizer()(row, True, Tally())
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        query, _ = rival.model.read_text(rival.pad(table.texts, [0]))
-        rival.model.read_knowledge(rival.pad(table.knowledge, [0]), query)
+        query, _ = rival.model.read_text(rival.pad(table, 0, [0]))
+        rival.model.read_knowledge(rival.pad(table, 1, [0]), query)
     assert 0.99 < useful_flops(rct.spec, table.lengths) / counter.get_total_flops() <= 1
 
 
@@ -60,20 +65,93 @@ def test_onednn_layers_equal_plain_ones():
 
 @pytest.mark.parametrize("theirs", [0.5002, np.nan])
 def test_a_difference_ends_the_benchmark(theirs):
-    with pytest.raises(SystemExit, match="differs"):
+    with pytest.raises(TrainingError, match="differs"):
         check_parity("rival", np.array([0.5]), np.array([theirs]), "float32")
 
 
-def test_results_keep_every_part_and_say_what_was_missed(tmp_path):
-    write(
-        tmp_path, "one", {}, [Figure("time", [3, 1, 2], "ms/row"), Figure("gain", [1, 2, 9], "x", at_least=3)]
+@pytest.mark.parametrize(
+    ("kind", "variant"),
+    [
+        *((kind, "no_tree") for kind in ("distilbert", "albert", "deberta", "deberta-v2", "modernbert")),
+        ("roberta", "pair"),
+        ("bert", "pair"),
+        ("bert", "tke"),
+    ],
+)
+def test_the_rival_takes_any_encoder_and_variant(kind, variant, tmp_path, write):
+    checkpoints.save(tmp_path, kind)
+    lexicon = str(write("words.json", {"early": ["a", "b"], "late": ["y", "z"]}))
+    rct = parity.model(tmp_path, **parity.FAST, variant=variant, lexicon=lexicon)
+    expected = Detector(rct, Compute()).scores(parity.rows())
+    np.testing.assert_allclose(Rival(rct, True).scores(parity.rows(), 5), expected, atol=1e-5)
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr("rct_jax.benchmark.limit.CPU_SIZE", (8, 2))
+    monkeypatch.setattr("rct_jax.benchmark.timing._SETTLE", 0)
+    for name in ("JAX_ENABLE_COMPILATION_CACHE", "XLA_PYTHON_CLIENT_PREALLOCATE"):
+        monkeypatch.setenv(name, "1")
+    return ["--no-torch-compile", "--dtype", "float32", "--rounds", 1, "--batch-size", 4]
+
+
+def test_a_users_run_is_raced_on_their_rows(quick_run, command, brief, tmp_path):
+    with (tmp_path / "rows.csv").open("w", encoding="utf-8") as file:
+        texts = [row["text"] for row in tiny.sample_rows()[:9]]
+        csv.writer(file).writerows([text] for text in ["comment", *texts, "你好，今天天气很好"])
+    given = "--data", tmp_path / "rows.csv", "--data.columns", "{text: comment}"
+    ended = command("benchmark", quick_run, *given, *brief, "--json", "--out", tmp_path / "out")
+    assert ended.returncode == 0, ended.stderr
+    found = json.loads(ended.stdout)
+    assert found["machine"]["versions"]["torch"] == torch.__version__ and found["machine"]["processor"]
+    parity_part, *timed = (
+        {own["name"]: own["value"] for own in part["figures"]} for part in found["parts"].values()
     )
-    write(tmp_path, "two", {}, [Figure("memory", [4], "GiB", at_most=12)])
-    plot(tmp_path)
+    assert max(parity_part.values()) < 1e-5 and timed[0]["Rows timed"] == 10
+    assert [any(name.startswith("Our float32 over Tuned") for name in own) for own in timed] == [True] * 3
+    assert found["machine"]["processor"] in (tmp_path / "out/results.md").read_text()
+    assert (tmp_path / "out/results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_rival_that_is_missing_is_skipped_with_its_command(quick_run, command, brief, monkeypatch):
+    for module in ("contest", "prediction"):
+        monkeypatch.setattr(f"rct_jax.benchmark.{module}.find_spec", lambda name: None)
+    ended = command("benchmark", quick_run, "--only", "predict", "encoder", "--rows", 8, *brief)
+    assert ended.returncode == 0 and ended.stderr.count("pip install 'rct-jax[benchmark]'") == 2
+    assert "| rct_jax, float32 |" in ended.stdout and "PyTorch" not in ended.stdout
+
+
+def test_nothing_is_timed_after_a_failure_of_parity(quick_run, command, brief, monkeypatch):
+    monkeypatch.setattr(Rival, "scores", lambda self, rows, size: np.zeros((len(rows), 1)))
+    ended = command("benchmark", quick_run, "--only", "race", *brief)
+    assert ended.returncode == 1 and "differs" in ended.stderr and "##" not in ended.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--only", "predcit"], "Did you mean 'predict'"),
+        (["fats"], "Did you mean 'fast'"),
+        (["--data", "absent.csv"], "absent.csv"),
+        (["--rounds", 0], "at least 1"),
+        (["--plot", "times.gif"], ".png"),
+        (["--out", "."], "Choose another --out"),
+    ],
+)
+def test_a_mistake_is_named_and_a_file_of_the_users_stays(command, brief, write, monkeypatch, words, message):
+    monkeypatch.chdir((own := write("results.json", "[1]")).parent)
+    ended = command("benchmark", *words)
+    assert ended.returncode == 2 and message in ended.stderr and own.read_text() == "[1]"
+
+
+def test_results_keep_every_part_of_one_machine(tmp_path):
+    machine = {"processor": "One", "precision": ["float32"]}
+    Results(tmp_path).add("first", machine, [Figure("gain", [1, 2, 9], "x")])
+    Results(tmp_path).add("second", machine, [Figure("memory", [4], "GiB")])
     table = (tmp_path / "results.md").read_text()
-    assert "| gain | 2 x | 1 to 9 | at least 3: MISSED |" in table and "at most 12: met" in table
-    assert list(json.loads((tmp_path / "results.json").read_text())) == ["one", "two"]
-    assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
+    assert "| gain | 2 x | 1 to 9 |" in table and "| memory | 4 GiB |" in table
+    with pytest.raises(rct_jax.UserError, match="another machine"):
+        Results(tmp_path).add("third", machine | {"processor": "Other"}, [])
 
 
 def test_each_rival_meets_us_at_its_own_precision_and_int8_meets_our_fastest():
@@ -97,8 +175,8 @@ def test_each_rival_meets_us_at_its_own_precision_and_int8_meets_our_fastest():
 def clock(monkeypatch):
     """It moves only when it is told to."""
     now = [0.0]
-    monkeypatch.setattr("benchmarks.timing.time.perf_counter", lambda: now[0])
-    monkeypatch.setattr("benchmarks.timing._SETTLE", 0)
+    monkeypatch.setattr("rct_jax.benchmark.timing.time.perf_counter", lambda: now[0])
+    monkeypatch.setattr("rct_jax.benchmark.timing._SETTLE", 0)
     return lambda seconds: now.append(now.pop() + seconds)
 
 
@@ -165,52 +243,45 @@ def test_pytorch_gets_the_same_gradients_in_parts(tiny_encoder):
 
 
 def test_a_report_outlives_a_crash_and_keeps_what_came_before_it(tmp_path):
-    start = "from pathlib import Path; from benchmarks.figures import Figure, write; import os, sys; "
-    start += f"write(Path({str(tmp_path)!r}), sys.argv[-1], dict(), [Figure('time', [1], 's')]); "
+    start = (
+        "from pathlib import Path; from rct_jax.benchmark.figures import Figure, Results; import os, sys; "
+    )
+    start += (
+        f"Results(Path({str(tmp_path)!r})).add(sys.argv[-1], dict(precision=[]), [Figure('t', [1], 's')]); "
+    )
     endings = {"crash": "os.kill(os.getpid(), 9)", "error": "sys.exit('Out of memory')", "good": ""}
-    commands = [[sys.executable, "-c", start + ending, "--only", name] for name, ending in endings.items()]
-    assert report.run(commands, tmp_path, 600) == 2
-    parts = json.loads((tmp_path / "results.json").read_text())
+    commands = [[sys.executable, "-c", start + end, "fast", "--only", name] for name, end in endings.items()]
+    assert report.run(commands, Results(tmp_path), 600) == 2
+    parts = Results(tmp_path).read()["parts"]
     assert all(parts[name]["figures"] for name in endings)
-    assert "Out of memory" in parts["--only error"]["failure"] and "-9" in parts["--only crash"]["failure"]
+    assert "Out of memory" in parts["fast --only error"]["failure"]
+    assert "-9" in parts["fast --only crash"]["failure"]
 
 
 def test_a_report_ends_a_part_that_hangs_and_starts_none_after_its_time(tmp_path):
     hanging = [[sys.executable, "-c", "import time; time.sleep(600)", "--only", str(n)] for n in range(4)]
-    assert report.run(hanging, tmp_path, 0.5) == 4
+    assert report.run(hanging, Results(tmp_path), 0.5) == 4
     text = (tmp_path / "results.md").read_text()
     assert "It was stopped after" in text and "No time was left" in text
 
 
-def test_the_parts_of_a_report_need_no_download_and_none_of_the_optional_libraries(tmp_path):
-    (tmp_path / "small.yaml").write_text(
-        "base: fast\nmodel: {encoder_layers: 1, variant: prompt, max_length: 8}"
-    )
+def test_the_parts_of_a_report_need_no_download_and_none_of_the_optional_libraries(write):
+    preset = write("small.yaml", "base: fast\nmodel: {encoder_layers: 1, variant: prompt, max_length: 8}")
     absent = ["optuna", "openai", "openpyxl", "tensorflow_datasets", "onnxruntime", "openvino"]
-    flags = [
-        "--synthetic",
-        "--no-torch-compile",
-        "--dtype",
-        "float32",
-        "--rounds",
-        "1",
-        "--out",
-        str(tmp_path),
-    ]
-    steps = report.steps([str(tmp_path / "small.yaml")], 2)
     program = f"""
 import os, sys
 os.environ["HF_HUB_OFFLINE"] = "1"
 sys.modules.update(dict.fromkeys({absent}))
-import benchmarks.limit, benchmarks.timing
-from benchmarks.__main__ import main
-benchmarks.limit.CPU_SIZE, benchmarks.timing._SETTLE = (8, 2), 0
-for step in {steps}:
-    main({flags} + step)
+from rct_jax.benchmark import limit, report, timing
+from rct_jax.cli.main import main
+limit.CPU_SIZE, timing._SETTLE = (8, 2), 0
+report._failure = lambda command, *_: main(command[3:])
+flags = "--report --dtype float32 --rounds 1 --batch-size 2 --out".split()
+sys.exit(main(["benchmark", {str(preset)!r}, *flags, {str(preset.parent)!r}]))
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=PATIENCE)
-    parts = json.loads((tmp_path / "results.json").read_text())
-    assert len(parts) == len(steps) == 5
+    parts = Results(preset.parent).read()["parts"]
+    assert len(parts) == 5
     names = [figure["name"] for part in parts.values() for figure in part["figures"]]
     assert sum(name.startswith("Our float32 over Tuned PyTorch") for name in names) == 3
     assert "rct_jax, float32 (fused)" in names
@@ -243,12 +314,36 @@ def test_the_plain_fine_tune_is_scored_as_scikit_learn_does():
 def test_a_race_has_both_sides_and_every_part_of_our_time(tiny_encoder, write):
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "no_tree"}
     preset = write("small.yaml", {"base": "fast", "model": model, "train": {"epochs": 2}})
-    contest = Contest(Workload(str(SAMPLE_FOLDER / "train.jsonl")), str(preset), rounds=1)
+    contest = Contest(Workload(str(preset)), rounds=1)
     figures = {figure.name: figure.value for figure in takewhile(lambda own: own.unit != "x", race(contest))}
-    parts = {part: figures[f"Texts, rct_jax: {part}"] for part in account.PARTS}
-    assert all(parts.values()) and sum(parts.values()) < figures["Texts, rct_jax"]
-    assert figures["Texts, rct_jax: compiled after the first epoch"] == 0
-    assert figures["Texts, rct_jax: F1 of toxic"] > 0 and figures["Texts, PyTorch: F1 of toxic"] > 0
+    parts = {part: figures[f"Texts, as cls, rct_jax: {part}"] for part in account.PARTS}
+    assert all(parts.values()) and sum(parts.values()) < figures["Texts, as cls, rct_jax"]
+    assert figures["Texts, as cls, rct_jax: compiled after the first epoch"] == 0
+    assert (
+        figures["Texts, as cls, rct_jax: F1 of toxic"] > 0
+        and figures["Texts, as cls, PyTorch: F1 of toxic"] > 0
+    )
+
+
+def test_a_raced_sweep_has_its_gains_apart(tiny_encoder, write, monkeypatch, command):
+    """Its commands run in this process, under a clock that counts their optimiser steps."""
+
+    def run_command(*words, cache=None, module=None):
+        if module and "finetune" in module:
+            return Cost(1000, 1, '{"toxic": 0.5}')
+        if module:
+            words[0].write_text("{}")
+        assert command(*words[bool(module) :]).returncode == 0
+        out = words[words.index("--out") + 1]
+        return Cost(sum(len(logged(path.parent)) for path in out.rglob("metrics.jsonl")), 1, "")
+
+    monkeypatch.setattr("rct_jax.benchmark.whole_runs.run_command", run_command)
+    monkeypatch.setattr("rct_jax.benchmark.whole_runs.TRIALS", 2)
+    monkeypatch.setattr("optuna.Trial.should_prune", lambda self: self.number == 1)
+    model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "cls"}
+    preset = write("small.yaml", {"base": "sweep", "model": model, "train": {"log_every": 1}})
+    found = {own.name: own.value for own in sweep(Contest(Workload(str(preset)))) if own.unit == "x"}
+    assert list(found.values()) == pytest.approx([2 / 3, 9 / 7, 2000 / 35])
 
 
 def test_launches_count_for_each_trip_of_a_loop_and_one_without_known_trips_is_refused():
@@ -262,7 +357,7 @@ def test_launches_count_for_each_trip_of_a_loop_and_one_without_known_trips_is_r
 
     few, many = counted(10), counted(30)
     assert (many - few) == {"transport": 20 * 3}  # the matmul, the sine and the counter
-    with pytest.raises(SystemExit, match="wait for the host"):
+    with pytest.raises(TrainingError, match="wait for the host"):
         counted(np.int32(10))
 
 

@@ -31,13 +31,14 @@ COMMANDS = {
     "audit": ("evaluation", "Find a corpus's repeated texts and telltale words"),
     "distill": ("training", "Train a text-only student on a run's scores"),
     "sweep": ("sweep", "Search over settings, on dev scores"),
+    "benchmark": ("benchmark", "Race rct-jax against PyTorch on this machine"),
     "knowledge": ("knowledge", "Ask an LLM for its analysis of each text"),
     "baseline": ("baseline", "Score an LLM as the detector"),
     "chains": ("chains", "Score reasoning chains by entailment"),
 }
 """Each is the function of that name in a module of this package."""
 _ACROSS_HOSTS = ("train", "distill", "evaluate", "predict", "chains")
-_OUTPUTS = ("output", "cases_output", "errors", "page", "plots")
+_OUTPUTS = ("output", "cases_output", "errors", "page", "plot", "plots")
 
 
 class _StderrHandler(logging.Handler):

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from benchmarks.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.rivals import Rival
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.batching import Batcher

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 import pytest
 
-from benchmarks.names import as_pytorch
-from benchmarks.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.names import as_pytorch
+from rct_jax.benchmark.pytorch.rivals import Rival
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
@@ -69,7 +69,7 @@ def both(tiny_encoder, request):
         "logits": (joined(output.logits)[EVERY], logits),
         "knowledge_logits": (joined(output.knowledge_logits)[EVERY][has], alone[has]),
         "text_logits": (joined(output.text_logits)[EVERY], text),
-        "gradients": dict(as_pytorch(name, np.asarray(value)) for name, value in gradients.items()),
+        "gradients": as_pytorch(rct.spec.encoder, gradients),
         "expected": {name: weight.grad.numpy() for name, weight in rival.model.named_parameters()},
     }
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import rct_jax
-from benchmarks.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.rivals import Rival
 from rct_jax.cli.main import main
 from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer, Tally

@@ -6,7 +6,7 @@ import torch
 from transformers import AutoTokenizer, BertModel
 
 import rct_jax
-from benchmarks.names import as_pytorch
+from rct_jax.benchmark.pytorch.names import as_pytorch
 from rct_jax.config import apply_overrides
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
@@ -49,10 +49,8 @@ def test_tables_and_sweeps_give_a_cache_only_to_runs_that_can_use_one(quick_conf
 def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
     params, tokenizer = read_model(RunFolder(run)).params, AutoTokenizer.from_pretrained(tiny_encoder)
     bert = BertModel.from_pretrained(tiny_encoder, add_pooling_layer=False).eval()
-    own = [
-        as_pytorch(k, v) for k, v in params.items() if k.startswith(("encoder.embeddings", "encoder.layers"))
-    ]
-    bert.load_state_dict({name.removeprefix("encoder."): torch.tensor(value) for name, value in own})
+    own = as_pytorch(read_model(RunFolder(run)).spec.encoder, params)
+    bert.load_state_dict({name: torch.tensor(own[f"encoder.{name}"]) for name in bert.state_dict()})
     texts = ["You see the ZEBRA", "then your zebras", "you " * 38]
     # As many rows as the test split, whose programs are compiled anyway.
     predictions = rct_jax.Detector.load(run).predict(texts + [row["text"] for row in sample_rows("test")][3:])

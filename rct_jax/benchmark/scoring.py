@@ -6,11 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from benchmarks.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
-from benchmarks.figures import Figure, ratios
-from benchmarks.limit import product, useful_flops
-from benchmarks.ours import Ours
-from benchmarks.timing import Pass, check_parity, compilations, finish, interleave, say, warm_up
+from rct_jax.benchmark.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.figures import Figure, ratios
+from rct_jax.benchmark.limit import product, useful_flops
+from rct_jax.benchmark.ours import Ours
+from rct_jax.benchmark.timing import Pass, check_parity, compilations, finish, interleave, say, warm_up
+from rct_jax.encoders.bert import BertSpec
 from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
@@ -93,7 +94,7 @@ def race(
     yield Figure("Our padding among encoder tokens", [100 - 100 * lengths.sum() / tokens], "%")
     yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(lengths, size)], "%")
     yield Figure(f"Rate of a plain {first.dtype} matmul", [r / 1e9 for r in rate], "GFLOP/s")
-    if model.spec.config.has_tree:
+    if model.spec.config.has_tree and isinstance(model.spec.encoder, BertSpec):
         useful = useful_flops(model.spec, lengths)
         yield Figure("Useful arithmetic", [useful / len(rows) / 1e9], "GFLOP/row")
         yield Figure("Our share of that rate", ratios([100 * useful / s for s in times[first]], rate), "%")

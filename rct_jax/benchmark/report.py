@@ -9,9 +9,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
-from benchmarks.figures import forget_failures, write_failure
+from rct_jax.benchmark.figures import Results
 
 SECONDS = 450
 _LONGEST_SHARE = 0.4
@@ -20,7 +19,7 @@ _BATCHES = 4
 
 
 def steps(presets: Sequence[str], largest: int) -> list[list[str]]:
-    """The flags of each part, the most needed first. Presets after the first get the time that is left."""
+    """The words of each part, the most needed first. Presets after the first get the time that is left."""
 
     def sized(part: str, size: int) -> list[str]:
         return ["--only", part, "--batch-size", str(size), "--rows", str(_BATCHES * size)]
@@ -34,13 +33,13 @@ def steps(presets: Sequence[str], largest: int) -> list[list[str]]:
         sized("train", usual),
         *(sized("predict", size) for size in sorted({usual, middle} - {largest})),
     ]
-    return [[*part, "--preset", preset] for preset in presets for part in parts]
+    return [[preset, *part] for preset in presets for part in parts]
 
 
-def run(commands: Sequence[Sequence[str]], out: Path, seconds: float) -> int:
+def run(commands: Sequence[Sequence[str]], results: Results, seconds: float, quiet: bool = False) -> int:
     """The number of commands that failed, or that had no time left."""
-    deadline, failures = time.monotonic() + seconds, 0
-    forget_failures(out)
+    deadline, failures = time.monotonic() + seconds, dict[str, str]()
+    results.set_failures(failures)
     with tempfile.TemporaryDirectory() as cache:
         # The parts share their programs, but none with earlier runs.
         shared = {
@@ -50,19 +49,20 @@ def run(commands: Sequence[Sequence[str]], out: Path, seconds: float) -> int:
         }
         for command in commands:
             limit = min(deadline - time.monotonic(), _LONGEST_SHARE * seconds)
-            if cause := _failure(command, os.environ | shared, limit):
-                failures += 1
-                name = " ".join(command[command.index("--only") :])
+            if cause := _failure(command, os.environ | shared, limit, quiet):
+                name = " ".join(command[command.index("--only") - 1 :]).partition(" --synthetic")[0]
                 print(f"{name}: {cause}", file=sys.stderr, flush=True)
-                write_failure(out, name, cause)
-    return failures
+                failures[name] = cause
+                results.set_failures(failures)
+    return len(failures)
 
 
-def _failure(command: Sequence[str], environment: dict[str, str], limit: float) -> str | None:
+def _failure(command: Sequence[str], environment: dict[str, str], limit: float, quiet: bool) -> str | None:
     if limit <= 0:
         return "No time was left for it."
     try:
-        ended = subprocess.run(command, env=environment, timeout=limit, stderr=subprocess.PIPE)
+        shown = subprocess.DEVNULL if quiet else None
+        ended = subprocess.run(command, env=environment, timeout=limit, stdout=shown, stderr=subprocess.PIPE)
     except subprocess.TimeoutExpired:
         return f"It was stopped after {limit:.0f} s."
     errors = ended.stderr.decode(errors="replace")

@@ -11,11 +11,12 @@ from unittest.mock import patch
 import jax
 import numpy as np
 
-from benchmarks.contest import Contest
-from benchmarks.figures import Figure
-from benchmarks.ours import one_device
-from benchmarks.programs import PARTS, REST, computations, count_launches
-from benchmarks.timing import say, seconds
+from rct_jax.benchmark.contest import Contest
+from rct_jax.benchmark.figures import Figure
+from rct_jax.benchmark.ours import one_device
+from rct_jax.benchmark.programs import PARTS, REST, computations, count_launches
+from rct_jax.benchmark.timing import say, seconds
+from rct_jax.config import load_config
 from rct_jax.model.network import scorer_of
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
@@ -52,8 +53,8 @@ _H100 = {
 
 
 def _trial(contest: Contest, folder: Path) -> Trial:
-    settings = contest.training_settings(folder) | {"runtime.dtype": contest.own_dtypes[-1]}
-    config, resources = contest.workload.config(contest.preset, **settings), Resources(one_device())
+    config = load_config(contest.training_config(folder, {"runtime.dtype": contest.own_dtypes[-1]}))
+    resources = Resources(one_device())
     model = resources.model(config)
     return Trial(resources.setup(config, model), model, MetricsLog(folder / "metrics.jsonl"))
 
@@ -76,7 +77,7 @@ def step_parts(contest: Contest) -> Iterator[Figure]:
         with profiled(folder):
             for _ in range(_STEPS):
                 step()
-        shares = _kernel_times(next(Path(folder).rglob("*.xplane.pb")), program.as_text())
+        shares = _kernel_times(next(Path(folder).rglob("*.xplane.pb")), str(program.as_text()))
     yield Figure(f"A step in {contest.own_dtypes[-1]}", times, "ms")
     for part in (*PARTS, REST):
         yield Figure(f"Share of {part}", [100 * shares[part] / shares.total()], "%")

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from benchmarks.timing import TURNS, Pass
+from rct_jax.benchmark.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.batching import Tokenized

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Int
 
-from benchmarks.timing import Pass
+from rct_jax.benchmark.timing import Pass
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.matmul import matmul

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import jax
 
-from benchmarks.figures import Figure, ratios
-from benchmarks.timing import say, seconds
-from benchmarks.workload import Workload, write_rows
+from rct_jax.benchmark.figures import Figure, ratios
+from rct_jax.benchmark.timing import say, seconds
+from rct_jax.benchmark.workload import Workload
 from rct_jax.config import RuntimeConfig
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT
 
 if TYPE_CHECKING:
-    from benchmarks.pytorch.rivals import Rival
+    from rct_jax.benchmark.pytorch.rivals import Rival
 
 Form = TypeVar("Form")
 OURS, TUNED, PADDED = "rct_jax", "Tuned PyTorch", "Padded PyTorch"
+INSTALL = "pip install 'rct-jax[benchmark]'"
 
 
 class Entry(NamedTuple):
@@ -37,7 +38,6 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Contest:
     workload: Workload
-    preset: str
     dtypes: tuple[str, ...] = ("float32",)
     """int8 is for the rivals alone."""
     batch_size: int = 32
@@ -58,16 +58,11 @@ class Contest:
     def compute(self, dtype: str) -> Compute:
         return Compute.of(self.runtime(dtype))
 
-    def training_settings(self, folder: Path, every: int = 1) -> dict[str, Any]:
-        """For a run on each so manyth training row. Its files are written into the folder."""
+    def training_config(self, folder: Path, settings: Mapping[str, Any] = {}, every: int = 1) -> Path:
+        """For a run on each so manyth training row. It is written into the folder, with its rows."""
         train, test = self.workload.splits()
-        return {
-            "model.encoder": self.workload.encoder_name(self.preset, folder),
-            "data.train": write_rows(folder / "train.jsonl", train[::every]),
-            "data.test": write_rows(folder / "test.jsonl", test[: self.rows]),
-            "train.batch_size": self.batch_size,
-            "runtime.attention": self.attention,
-        }
+        own = {"train.batch_size": self.batch_size, "runtime.attention": self.attention, **settings}
+        return self.workload.saved(folder, own, train=train[::every], test=test[: self.rows])
 
     @cached_property
     def torch_device(self) -> str | None:
@@ -75,12 +70,13 @@ class Contest:
         device = "cpu" if jax.default_backend() == "cpu" else "cuda"
         if find_spec("torch") and (device == "cpu" or import_module("torch").cuda.is_available()):
             return device
-        say(f"There is no PyTorch for {device}, so there are no rivals and parity is not checked.")
+        advice = "Install a build of it for CUDA" if find_spec("torch") else f"To install it: {INSTALL}"
+        say(f"There is no PyTorch for {device}, so the rivals and the check of parity are skipped. {advice}")
         return None
 
     def rival(self, model: RCT, dtype: str = "float32", tuned: bool = True, form: str = "") -> "Rival":
-        from benchmarks.pytorch.onednn import use_onednn
-        from benchmarks.pytorch.rivals import Rival
+        from rct_jax.benchmark.pytorch.onednn import use_onednn
+        from rct_jax.benchmark.pytorch.rivals import Rival
 
         assert self.torch_device
         rival = Rival(model, tuned, self.torch_device, dtype)
@@ -113,8 +109,9 @@ def fastest(makers: Mapping[str, Callable[[], Form]], trial: Callable[[Form], An
                 raise
             say(f"The form '{name}' failed, and is left out: {type(error).__name__}: {str(error)[:300]}")
             continue
+        gain = 0.0
         if best is not None:
-            times = [seconds(lambda one=one: trial(one)) for one in (form, best[1], best[1], form) * 2]
+            times = [seconds(partial(trial, one)) for one in (form, best[1], best[1], form) * 2]
             gain = sum(times[1::4] + times[2::4]) / sum(times[0::4] + times[3::4])
             say(f"In a trial, '{name}' has {gain:.2f} times the speed of '{best[0]}'.")
         if best is None or gain > 1:

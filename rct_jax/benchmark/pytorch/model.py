@@ -1,17 +1,17 @@
-"""The whole PyTorch model, with transformers' own BERT as its encoder."""
+"""The whole PyTorch model, with transformers' own encoder."""
 
-from copy import copy
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
-from transformers import BertModel
+from transformers import AutoConfig, AutoModel
 
-from benchmarks.names import as_pytorch, bert_config
-from benchmarks.pytorch.modules import Features, PerTask, Real, Transport, Tree
-from benchmarks.pytorch.outputs import Logits
+from rct_jax.benchmark.pytorch.modules import Features, PerTask, Real, Transport, Tree
+from rct_jax.benchmark.pytorch.names import as_pytorch, bert_config, is_bert
+from rct_jax.benchmark.pytorch.outputs import Logits
+from rct_jax.encoders.hub import read_config
+from rct_jax.model.spec import ModelSpec
 from rct_jax.rct import RCT
 from rct_jax.schema import label_slices
 
@@ -21,6 +21,8 @@ Query = Float[Tensor, "rows tasks width"]
 class Padded(NamedTuple):
     ids: Int[Tensor, "rows tokens"]
     lengths: Int[Tensor, " rows"]
+    segments: Int[Tensor, "rows tokens"] | None = None
+    marks: Float[Tensor, "rows tokens categories"] | None = None
 
 
 class Side(NamedTuple):
@@ -34,14 +36,30 @@ def _mean(x: Features, real: Real) -> Float[Tensor, "rows tasks 1 width"]:
     return (x * (real / real.sum(1, keepdim=True))[:, None, :, None]).sum(2, keepdim=True)
 
 
+def _encoder(spec: ModelSpec, layers: int) -> nn.Module:
+    """Its lowest layers. Outside BERT's layers, it needs the config.json of the model's checkpoint."""
+    own, dropout = spec.encoder, spec.config.encoder_dropout
+    config = bert_config(own) if is_bert(own) else AutoConfig.for_model(**read_config(spec.config.encoder))
+    config.num_hidden_layers = layers // getattr(own, "group_size", 1)
+    for name, value in config.to_dict().items():
+        if dropout is not None and "dropout" in name and isinstance(value, float):
+            setattr(config, name, dropout)
+    encoder = AutoModel.from_config(config, dtype=torch.float32)
+    encoder.pooler = None
+    return encoder
+
+
 class Model(nn.Module):
     def __init__(self, model: RCT, released: bool) -> None:
         """`released` takes the tasks one by one, and solves the transport as the authors' code does."""
         super().__init__()
         self.spec = spec = model.spec
         self.released, config, tasks, encoder = released, spec.config, len(spec.tasks), spec.encoder
-        self.encoder = BertModel(bert_config(spec.encoder, config.encoder_dropout), add_pooling_layer=False)
-        if config.variant not in ("cls", "prompt"):
+        self.encoder = _encoder(spec, encoder.layers)
+        self.lexicon = None
+        if spec.lexicon:
+            self.lexicon = nn.Parameter(torch.empty(model.params["encoder.lexicon"].shape))
+        if config.has_queries:
             self.query_question, self.query_definition = (
                 nn.Parameter(torch.empty(tasks, encoder.width)) for _ in range(2)
             )
@@ -60,27 +78,26 @@ class Model(nn.Module):
         self.heads_bias = nn.Parameter(torch.empty(self.parts[-1].stop))
         self.head_dropout = nn.Dropout(config.head_dropout)
         self.groups = [slice(t, t + 1) for t in range(tasks)] if released else [slice(0, tasks)]
-        weights = dict(as_pytorch(name, np.asarray(value)) for name, value in model.params.items())
+        weights = as_pytorch(encoder, model.params)
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-
-    def encode(self, batch: Padded, encoder: BertModel) -> Float[Tensor, "rows tokens encoder_width"]:
-        places = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
-        positions = places + self.spec.encoder.first_position
-        mask = places < batch.lengths[:, None]
-        if (
-            not mask.is_cpu
-        ):  # transformers would wait for the device, to see whether a flat mask hides anything
-            mask = mask[:, None, None]
-        return encoder(batch.ids, mask, position_ids=positions)[0]
-
-    def _lower_layers(self) -> BertModel:
+        self.lower = None if spec.knowledge_layers is None else _encoder(spec, spec.knowledge_layers)
         """The encoder as far as knowledge passes it, with the same weights."""
-        if self.spec.knowledge_layers is None:
-            return self.encoder
-        lower, stack = copy(self.encoder), copy(self.encoder.encoder)
-        stack._modules = {"layer": stack.layer[: self.spec.knowledge_layers]}
-        lower._modules = lower._modules | {"encoder": stack}
-        return lower
+        for name, _ in list(self.lower.named_parameters()) if self.lower else ():
+            module, _, own = name.rpartition(".")
+            setattr(self.get_submodule(f"lower.{module}"), own, self.encoder.get_parameter(name))
+
+    def encode(self, batch: Padded, encoder: nn.Module) -> Float[Tensor, "rows tokens encoder_width"]:
+        spec, places = self.spec.encoder, torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
+        mask, given = places < batch.lengths[:, None], {"input_ids": batch.ids}
+        if self.lexicon is not None:
+            given = {"inputs_embeds": encoder.get_input_embeddings()(batch.ids) + batch.marks @ self.lexicon}
+        if batch.segments is not None and spec.types > 1:
+            given["token_type_ids"] = batch.segments
+        if is_bert(spec):
+            given["position_ids"] = places + spec.first_position
+            # transformers would wait for the device, to see whether a flat mask hides anything.
+            mask = mask if mask.is_cpu else mask[:, None, None]
+        return encoder(attention_mask=mask, **given)[0]
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
         hidden, variant, tasks = (
@@ -88,7 +105,10 @@ class Model(nn.Module):
             self.spec.config.variant,
             len(self.spec.tasks),
         )
-        if variant == "cls":
+        if variant == "pair":
+            real = torch.arange(hidden.shape[1], device=hidden.device) < text.lengths[:, None]
+            return _mean(hidden[:, None], real)[:, 0].expand(-1, tasks, -1), None
+        if variant in ("cls", "tke"):
             return hidden[:, :1].expand(-1, tasks, -1), None
         places = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
         query = hidden.take_along_dim(places[..., None], 1)
@@ -99,7 +119,7 @@ class Model(nn.Module):
 
     def read_knowledge(self, knowledge: Padded, query: Query) -> Side:
         name = "text_tree" if self.spec.config.share_tree else "knowledge_tree"
-        return self._side(name, self.encode(knowledge, self._lower_layers()), knowledge.lengths, query)
+        return self._side(name, self.encode(knowledge, self.lower or self.encoder), knowledge.lengths, query)
 
     def _side(self, name: str, hidden: Tensor, lengths: Int[Tensor, " rows"], query: Query) -> Side:
         if not self.spec.config.has_tree:
@@ -119,7 +139,7 @@ class Model(nn.Module):
             x = query[:, group, None]
             if text is not None:
                 levels = text.features[:, group]
-                if knowledge is not None:
+                if knowledge is not None and use is not None:
                     other = knowledge.features[:, group], knowledge.real
                     if config.variant == "rct":
                         joined = self.transport((levels, text.real), other, group, self.released)
@@ -129,7 +149,7 @@ class Model(nn.Module):
                 by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
                 x = x + (levels if by_level else _mean(levels, text.real))
             hidden = torch.tanh(self.heads_hidden(self.head_dropout(x), group))
-            hidden = _mean(hidden, text.real) if hidden.shape[2] > 1 else hidden
+            hidden = _mean(hidden, text.real) if text is not None and hidden.shape[2] > 1 else hidden
             for index, part in enumerate(self.parts[group]):
                 logits.append(hidden[:, index, 0] @ self.heads_kernel[:, part] + self.heads_bias[part])
         return torch.cat(logits, 1).float()

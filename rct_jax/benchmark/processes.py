@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rct_jax.errors import TrainingError
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -24,9 +26,14 @@ def run_command(*arguments: Any, cache: Path | None = None, module: str = "rct_j
     environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {}
     start, command = time.perf_counter(), [sys.executable, "-m", module, *map(str, arguments)]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
+        assert process.stdout
+        try:
+            output = process.stdout.read()
+        except KeyboardInterrupt:
+            process.terminate()
+            raise
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"The command of {module} failed.")
+        raise TrainingError(f"A command of {module} failed. Its own message is above.")
     unit = 1 if sys.platform == "darwin" else 1024
     return Cost(time.perf_counter() - start, usage.ru_maxrss * unit / 2**30, output)

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.account RECORD train ...` runs a command, and records where its time went.
+"""With the arguments `RECORD train ...`, this module runs a command and records where its time went.
 
 Every hundredth of a second it looks at what each thread is in. Threads that work at once share that moment.
 """
@@ -7,7 +7,7 @@ import json
 import sys
 import threading
 import time
-from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from types import FrameType
 
@@ -36,10 +36,10 @@ def _doing(frame: FrameType | None) -> tuple[str | None, bool]:
     return None, waits
 
 
-def _sample(seconds: Counter[str], ended: threading.Event) -> None:
+def _sample(seconds: dict[str, float], ended: threading.Event) -> None:
     last = time.perf_counter()
     while not ended.wait(0.01):
-        found = [own for own in map(_doing, sys._current_frames().values()) if own[0]]
+        found = [(part, waits) for part, waits in map(_doing, sys._current_frames().values()) if part]
         parts = [part for part, waits in found if not waits] or [part for part, _ in found] or ["other"]
         now = time.perf_counter()
         for part in parts:
@@ -48,13 +48,12 @@ def _sample(seconds: Counter[str], ended: threading.Event) -> None:
 
 
 def watch(record: Path, arguments: list[str]) -> int:
-    seconds, ended = Counter[str](), threading.Event()
+    seconds, ended = dict.fromkeys((*PARTS, "other"), 0.0), threading.Event()
     sampler = threading.Thread(target=_sample, args=(seconds, ended), daemon=True)
     sampler.start()
     import logging
 
-    from benchmarks.timing import compilations
-    from rct_jax.cli.main import main
+    from rct_jax.benchmark.timing import compilations
 
     epochs: list[float] = []
 
@@ -64,13 +63,12 @@ def watch(record: Path, arguments: list[str]) -> int:
 
     logging.getLogger("rct_jax.training.trial").addFilter(note_epoch)
     with compilations() as compiled:
-        status = main(arguments)
+        status = import_module("rct_jax.cli.main").main(arguments)
     ended.set()
     sampler.join()
     if status == 0:
         late = sum(epochs[0] < end < epochs[-1] for end in compiled.ends)
-        parts = {part: seconds[part] for part in (*PARTS, "other")}
-        record.write_text(json.dumps({"parts": parts, "late": late}))
+        record.write_text(json.dumps({"parts": seconds, "late": late}))
     return status
 
 

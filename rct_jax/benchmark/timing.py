@@ -1,6 +1,6 @@
 """Clocks. Whatever is timed must return only when its device has finished."""
 
-import sys
+import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +9,10 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+
+from rct_jax.errors import TrainingError
+
+say = logging.getLogger(__name__).info
 
 Work = Callable[[], object]
 Name = TypeVar("Name")
@@ -32,7 +36,7 @@ def _nothing_compiles() -> Iterator[None]:
     with compilations() as compiled:
         yield
     if compiled.ends:
-        raise SystemExit("A program compiled while it was being timed.")
+        raise TrainingError("A program compiled while it was being timed.")
 
 
 def alternate(contenders: Mapping[Name, Work], rounds: int) -> dict[Name, list[float]]:
@@ -95,10 +99,6 @@ def warm_up(work: Pass) -> None:
             return
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
 @dataclass
 class Compiled:
     seconds: float = 0.0
@@ -111,10 +111,10 @@ class Compiled:
 def compilations() -> Iterator[Compiled]:
     compiled, spans = Compiled(), []
 
-    def listen(event: str, start: float, end: float, **_: object) -> None:
+    def listen(event: str, start_time: float, end_time: float, **_: object) -> None:
         if event.startswith("/jax/core/compile/"):
-            spans.append((start, end))
-            compiled.ends += [end] * event.endswith("backend_compile_duration")
+            spans.append((start_time, end_time))
+            compiled.ends += [end_time] * event.endswith("backend_compile_duration")
 
     jax.monitoring.register_event_time_span_listener(listen)
     try:
@@ -131,9 +131,13 @@ def check_parity(
     name: str, values: np.ndarray, reference: np.ndarray, dtype: str, limit: float | None = None
 ) -> float:
     """The largest difference. One that is too large ends the benchmark, and no time is reported."""
-    difference, limit = float(np.abs(values - reference).max()), limit or _LIMITS[dtype]
+    unscored = np.isnan(values) & np.isnan(reference)  # texts that the model cannot read
+    difference, limit = (
+        float(np.abs(values - reference).max(where=~unscored, initial=0)),
+        limit or _LIMITS[dtype],
+    )
     if not difference <= limit:
-        raise SystemExit(
+        raise TrainingError(
             f"{name} differs from its reference by {difference:.2g}, over the limit of {limit:g}."
         )
     return difference

@@ -18,14 +18,14 @@ import torch
 from jaxtyping import Float, Int
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from benchmarks.pytorch.graphs import Graphed
-from benchmarks.pytorch.model import Model, Padded, Side
-from benchmarks.pytorch.modules import Block
-from benchmarks.pytorch.outputs import probabilities, total_loss
-from benchmarks.timing import Pass, finish
+from rct_jax.benchmark.pytorch.graphs import Graphed
+from rct_jax.benchmark.pytorch.model import Model, Padded, Side
+from rct_jax.benchmark.pytorch.modules import Block
+from rct_jax.benchmark.pytorch.outputs import probabilities, total_loss
+from rct_jax.benchmark.timing import Pass, finish
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
-from rct_jax.nn.batching import Ids, Tokenized
+from rct_jax.nn.batching import Tokenized
 from rct_jax.rct import RCT
 from rct_jax.schema import Example, Labels
 
@@ -54,9 +54,9 @@ class Rival:
     def compile(self) -> None:
         """torch.compile on each layer and attention block, which compiles once for all lengths."""
         torch._dynamo.config.recompile_limit = 64
-        blocks = [module for module in self.model.modules() if isinstance(module, Block)]
-        for module in [*self.model.encoder.encoder.layer, *blocks]:
-            module.forward = torch.compile(module.forward, dynamic=True)
+        for module in self.model.modules():
+            if isinstance(module, Block) or type(module).__name__.endswith("Layer"):
+                module.forward = torch.compile(module.forward, dynamic=True)
 
     def use_graphs(self) -> None:
         """For prediction. Lengths are rounded up, so that few graphs serve."""
@@ -84,24 +84,34 @@ class Rival:
         tensor = torch.from_numpy(np.ascontiguousarray(array))
         return (tensor.pin_memory() if self.device == "cuda" else tensor).to(self.device, non_blocking=True)
 
-    def pad(self, column: Sequence[Ids], rows: Rows) -> Padded:
+    def pad(self, table: Tokenized, side: int, rows: Rows) -> Padded:
         """Absent knowledge becomes one token, whose result goes unused."""
-        lengths, width = np.array([max(len(column[row]), 1) for row in rows]), self.spec.config.max_length
+        ids, width = (table.texts, table.knowledge)[side], self.spec.geometry.longest
+        lengths = np.array([max(len(ids[row]), 1) for row in rows])
         if self.tuned:
             width = min(width, -(-lengths.max() // self._multiple) * self._multiple)
-        ids = np.zeros((len(rows), width), np.int64)
-        for place, row in enumerate(rows):
-            ids[place, : len(column[row])] = column[row]
-        return Padded(self._send(ids), self._send(lengths))
+
+        def filled(column: Sequence[np.ndarray], kind: type) -> torch.Tensor:
+            array: np.ndarray = np.zeros((len(rows), width, *column[0].shape[1:]), kind)
+            for place, row in enumerate(rows):
+                array[place, : len(column[row])] = column[row]
+            return self._send(array)
+
+        return Padded(
+            filled(ids, np.int64),
+            self._send(lengths),
+            filled(table.segments, np.int64) if table.segments else None,
+            filled(table.marks, np.float32) if table.marks else None,
+        )
 
     def forward(self, table: Tokenized, rows: Rows, alone: bool = False) -> tuple[torch.Tensor, ...]:
         """The logits, which rows have knowledge, and if asked for those of knowledge and text alone."""
         read_text, read_knowledge, decide = self._stages
         has = np.array([len(table.knowledge[row]) > 0 for row in rows])
-        wanted, use = self.spec.knowledge and (has.any() or not self.tuned), self._send(has)
+        wanted, use = self.spec.geometry.sides == 2 and (has.any() or not self.tuned), self._send(has)
         with self._precision():
-            query, text = read_text(self.pad(table.texts, rows))
-            knowledge = read_knowledge(self.pad(table.knowledge, rows), query) if wanted else None
+            query, text = read_text(self.pad(table, 0, rows))
+            knowledge = read_knowledge(self.pad(table, 1, rows), query) if wanted else None
             sides = [decide(query, side, None, None) for side in (knowledge, text) if alone and wanted]
             return decide(query, text, knowledge, use), use, *sides
 
@@ -132,10 +142,10 @@ class Rival:
         queries = torch.empty(count, len(spec.tasks), spec.width, device=self.device)
         features = queries.new_zeros(2, count, len(spec.tasks), spec.levels, spec.width)
         real = (torch.arange(spec.levels, device=self.device) == 0).repeat(2, count, 1)
-        for side, column in enumerate(table[:2]):
+        for side in (0, 1):
             order = np.argsort(lengths[:, side])
             for rows in chunks(order[lengths[order, side] > 0], batch_size):
-                padded, places = self.pad(column, rows), self._send(rows)
+                padded, places = self.pad(table, side, rows), self._send(rows)
                 with self._precision():
                     if side:
                         result = read_knowledge(padded, queries[places])
@@ -146,10 +156,10 @@ class Rival:
                 features[side, places, :, :levels], real[side, places, :levels] = result
                 yield (done := done + lengths[rows, side].sum()) / lengths.sum()
         use, logits = self._send(lengths[:, 1] > 0), []
-        for rows in (slice(start, start + batch_size) for start in range(0, count, batch_size)):
-            text, knowledge = (Side(features[side, rows], real[side, rows]) for side in (0, 1))
+        for part in (slice(start, start + batch_size) for start in range(0, count, batch_size)):
+            text, knowledge = (Side(features[side, part], real[side, part]) for side in (0, 1))
             with self._precision():
-                logits.append(decide(queries[rows], text, knowledge if spec.knowledge else None, use[rows]))
+                logits.append(decide(queries[part], text, knowledge if spec.knowledge else None, use[part]))
         return torch.cat(logits)
 
     def loss(

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.finetune TRAIN TEST`: the short PyTorch script that whole commands are raced against.
+"""The short PyTorch script that whole commands are raced against.
 
 It trains all of an encoder, whose mean token goes into one linear layer, on nine tenths of the rows. Batches
 hold rows of about one length. It prints the weighted test F1 of its last weights, and uses nothing of ours.
@@ -34,7 +34,8 @@ def fine_tune(
     rounded = torch.cuda.is_bf16_supported() if cuda else torch.cpu._is_avx512_bf16_supported()
     targets = sorted({name for row in rows[:trained] for name in row.get("target") or ()})
     labels = np.array(
-        [[row["toxic"], *(t in (row.get("target") or ()) for t in targets)] for row in rows], "f4"
+        [[row["toxic"] in (1, "toxic"), *(t in (row.get("target") or ()) for t in targets)] for row in rows],
+        "f4",
     )
     texts = [
         (row["text"], row["knowledge"]) if args.pair and row.get("knowledge") else row["text"] for row in rows
@@ -101,6 +102,7 @@ def main(argv: Sequence[str] | None = None) -> dict[str, float]:
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args(argv)
     train, test = (list(map(json.loads, path.read_bytes().splitlines())) for path in (args.train, args.test))
+    train, test = ([row for row in rows if row["toxic"] is not None] for rows in (train, test))
     kept = np.random.default_rng(0).permutation(len(train))[: int(0.9 * len(train))]
     true, given = fine_tune([train[row] for row in kept] + test, len(kept), args)
     scores = {"toxic": weighted_f1(*(np.c_[own[:, 0], ~own[:, 0]] for own in (true, given)))}

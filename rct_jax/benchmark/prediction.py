@@ -1,43 +1,32 @@
 """The parts that time prediction."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from benchmarks.contest import OURS, PADDED, Contest, Entry, fastest, standings
-from benchmarks.figures import Figure
-from benchmarks.ours import OneByOne, Ours, one_device
-from benchmarks.race import Contender, checked, our_entries, pytorch_entries, race
-from benchmarks.timing import alternate, compilations, finish, say
-from rct_jax.errors import UserError
+from rct_jax.benchmark.contest import INSTALL, OURS, PADDED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.figures import Figure
+from rct_jax.benchmark.ours import OneByOne, Ours, one_device
+from rct_jax.benchmark.scoring import Contender, checked, our_entries, pytorch_entries, race
+from rct_jax.benchmark.timing import alternate, compilations, finish, say
 from rct_jax.inference.detector import Detector
-from rct_jax.rct import RCT
 from rct_jax.runtime.precision import is_ampere_or_later
 from rct_jax.schema import Example
 
-_SINGLE_ROWS, _PARITY_ROWS, _CANDIDATE_ROWS = 16, 32, 256
-_CANDIDATES = {
-    "as it is": {},
-    "texts alone": {"model.variant": "no_knowledge"},
-    "3 encoder layers": {"model.encoder_layers": 3},
-    "a tree as wide as the encoder": {"model.width": None, "model.heads": 8, "model.blocks": 2},
-}
-
-
-def _model(contest: Contest, **settings: object) -> RCT:
-    return contest.workload.model(contest.workload.config(contest.preset, **settings))
+_SINGLE_ROWS, _PARITY_ROWS = 16, 32
 
 
 def parity(contest: Contest) -> Iterator[Figure]:
     """Each of our precisions against float32 PyTorch. Nothing is timed."""
     if not contest.torch_device:
-        raise UserError("Parity is checked against PyTorch, which is missing for this device.")
-    model, rows = _model(contest), contest.workload.rows(_PARITY_ROWS)
+        return
+    model, rows = contest.workload.model(), contest.workload.rows(_PARITY_ROWS)
     reference = contest.rival(model).scores(rows, len(rows))
     for entry, ours in our_entries(contest, model).items():
         change = checked(entry, finish(ours.start(rows, len(rows))), reference)
@@ -45,23 +34,25 @@ def parity(contest: Contest) -> Iterator[Figure]:
 
 
 def batched(contest: Contest) -> Iterator[Figure]:
-    model, rows = _model(contest), contest.workload.rows(contest.rows)
+    model, rows = contest.workload.model(), contest.workload.rows(contest.rows)
     yield from race(contest, model, rows, our_entries(contest, model) | pytorch_entries(contest, model, rows))
 
 
 def encoder(contest: Contest) -> Iterator[Figure]:
     """The `cls` model on texts, against the inference runtimes."""
-    if contest.torch_device != "cpu" or not all(map(find_spec, ("onnx", "onnxruntime", "openvino"))):
-        say("The runtimes need a CPU, PyTorch and the extra 'peers', so this part is left out.")
-        return
-    from benchmarks.peers import Peer, export, onnx_runtime, openvino
+    if not all(map(find_spec, ("torch", "onnx", "onnxruntime", "openvino"))):
+        return say(f"ONNX Runtime and OpenVINO are skipped. To install them: {INSTALL}")
+    from rct_jax.benchmark.pytorch.names import is_bert
+    from rct_jax.benchmark.pytorch.peers import Peer, export, onnx_runtime, openvino
 
-    model, rows = _model(contest, **{"model.variant": "cls"}), contest.workload.rows(contest.rows)
+    model, rows = contest.workload.model("cls"), contest.workload.rows(contest.rows)
+    if contest.torch_device != "cpu" or not is_bert(model.spec.encoder) or model.spec.encoder.first_position:
+        return say("ONNX Runtime and OpenVINO are skipped: they are raced on a CPU, with BERT or DistilBERT.")
     entries: dict[Entry, Contender] = {**our_entries(contest, model)}
     sample = rows[:: -(-len(rows) // (12 * contest.batch_size))]
     with tempfile.TemporaryDirectory() as folder:
         paths = export(model, Path(folder))
-        runtimes = {
+        runtimes: dict[Entry, tuple[Callable[..., Any], tuple[str, ...]]] = {
             Entry("ONNX Runtime", "float32"): (onnx_runtime, ("plain", "fused")),
             Entry("OpenVINO", "float32"): (partial(openvino, dtype="float32"), ("plain",)),
             Entry("OpenVINO", "bfloat16"): (partial(openvino, dtype="bfloat16"), ("plain",)),
@@ -80,14 +71,14 @@ def encoder(contest: Contest) -> Iterator[Figure]:
                 entries[entry._replace(form=form)] = peer
     for entry in [entry for entry in entries if entry.system == OURS and contest.batch_size == 1]:
         compute = contest.compute(entry.dtype)
-        makers = {f"{count} at once": partial(OneByOne, model, compute, count) for count in (1, 2)}
-        _, entries[entry] = fastest(makers, lambda ours: finish(ours.start(sample, 1)))
+        streams = {f"{count} at once": partial(OneByOne, model, compute, count) for count in (1, 2)}
+        _, entries[entry] = fastest(streams, lambda ours: finish(ours.start(sample, 1)))
     yield from race(contest, model, rows, entries)
 
 
 def attention(contest: Contest) -> Iterator[Figure]:
     """Each kernel, in the encoder alone, which compiles quickly."""
-    model, dtype = _model(contest, **{"model.variant": "no_tree"}), contest.own_dtypes[-1]
+    model, dtype = contest.workload.model("no_tree"), contest.own_dtypes[-1]
     kernels = ["plain", "fused", *["cudnn"] * (dtype == "bfloat16" and is_ampere_or_later())]
     for kernel in kernels:
         entries = {Entry(OURS, dtype, kernel): Ours(model, replace(contest, attention=kernel).compute(dtype))}
@@ -97,8 +88,11 @@ def attention(contest: Contest) -> Iterator[Figure]:
 
 def single(contest: Contest) -> Iterator[Figure]:
     """The latency of one row, through the `Detector` itself."""
-    model, rows = _model(contest), contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS))
-    calls = {
+    model, rows = (
+        contest.workload.model(),
+        contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS)),
+    )
+    calls: dict[Entry, Callable[..., np.ndarray]] = {
         Entry(OURS, dtype): Detector(model, contest.compute(dtype), one_device()).scores
         for dtype in contest.own_dtypes
     }
@@ -125,16 +119,3 @@ def single(contest: Contest) -> Iterator[Figure]:
     yield from (
         Figure(f"p95 of {entry}", [1000 * np.percentile(x, 95)], "ms") for entry, x in latencies.items()
     )
-
-
-def candidates(contest: Contest) -> Iterator[Figure]:
-    """The preset beside smaller and larger forms of it."""
-    rows, calls = contest.workload.rows(contest.rows or _CANDIDATE_ROWS), {}
-    for name, settings in _CANDIDATES.items():
-        detector = Detector(
-            _model(contest, **settings), contest.compute(contest.own_dtypes[-1]), one_device()
-        )
-        calls[name] = partial(detector.scores, rows, batch_size=contest.batch_size)
-        calls[name]()
-    times = alternate(calls, contest.rounds)
-    yield from (Figure(name, [1000 * s / len(rows) for s in times[name]], "ms/row") for name in calls)

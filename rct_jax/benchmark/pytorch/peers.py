@@ -15,10 +15,10 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 
-from benchmarks.pytorch.model import Model
-from benchmarks.pytorch.outputs import probabilities
-from benchmarks.pytorch.rivals import chunks
-from benchmarks.timing import TURNS, Pass
+from rct_jax.benchmark.pytorch.model import Model
+from rct_jax.benchmark.pytorch.outputs import probabilities
+from rct_jax.benchmark.pytorch.rivals import chunks
+from rct_jax.benchmark.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
 from rct_jax.rct import RCT
 from rct_jax.schema import Example
@@ -130,7 +130,7 @@ class Peer:
             return self._run({"ids": ids, "mask": mask.astype(np.int64)})
 
         # The longest come first, so that the streams end together.
-        batches, done, scores = chunks(np.argsort(-lengths), batch_size), [], []
+        batches, done, scores = chunks(np.argsort(-lengths), batch_size), [], list[np.ndarray]()
         turns = max(1, min(TURNS, len(batches) // TURNS))
         for turn in range(turns):
             done += batches[turn::turns]

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from rct_jax.errors import TrainingError
+
 PARTS = ("encoder", "trees", "transport", "optimiser")
 """The scopes that the package names. The heads, the loss and what XLA adds are the rest."""
 REST = "the rest"
@@ -26,7 +28,9 @@ def computations(text: str) -> dict[str, list[Instruction]]:
             own = found[line[1:].split()[0] if line[0] == "%" else ""] = []
         elif instruction := _INSTRUCTION.match(line):
             scope = re.search(rf'op_name="[^"]*\b({"|".join(PARTS)})\b', line)
-            own.append(Instruction(*instruction.group(1, 2), scope[1] if scope else REST, instruction[3]))
+            own.append(
+                Instruction(instruction[1], instruction[2], scope[1] if scope else REST, instruction[3])
+            )
     return found
 
 
@@ -40,12 +44,14 @@ def count_launches(text: str) -> Counter[str]:
             part = within if part == REST else part
             if operation == "while":
                 if not (trips := re.search(r'known_trip_count":{"n":"(\d+)', attributes)):
-                    raise SystemExit("A loop has no known number of trips, so a GPU would wait for the host.")
+                    raise TrainingError(
+                        "A loop has no known number of trips, so a GPU would wait for the host."
+                    )
                 body = count(re.findall(r"body=%([\w.-]+)", attributes)[0], part)
                 launches.update({key: number * int(trips[1]) for key, number in body.items()})
             elif operation in ("call", "async-start", "conditional"):
                 called = [own for own in re.findall(r"%([\w.-]+)", attributes) if own in bodies]
-                launches += max((count(own, part) for own in called), key=Counter.total)
+                launches.update(max((count(own, part) for own in called), key=lambda own: own.total()))
             elif operation not in _NO_LAUNCH and not operation.endswith("-done"):
                 launches[part] += 1
         return launches

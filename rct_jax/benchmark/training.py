@@ -1,4 +1,4 @@
-"""A training step: packing, transfer, both passes with dropout, clipping and AdamW."""
+"""A training step: packing, transfer, both passes with dropout, clipping and AdamW, on all weights."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from benchmarks.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
-from benchmarks.figures import Figure
-from benchmarks.ours import one_device
-from benchmarks.timing import Pass, alternate, check_parity, compilations, finish, interleave, say
-from benchmarks.workload import Workload
+from rct_jax.benchmark.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.figures import Figure
+from rct_jax.benchmark.ours import one_device
+from rct_jax.benchmark.timing import Pass, alternate, check_parity, compilations, finish, interleave, say
+from rct_jax.benchmark.workload import Workload
 from rct_jax.config import Config
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
@@ -29,8 +29,8 @@ from rct_jax.training.state import TrainState
 from rct_jax.training.step import Program, make_step
 
 if TYPE_CHECKING:
-    from benchmarks.pytorch.rivals import Rival
-    from benchmarks.pytorch.trainer import Trainer
+    from rct_jax.benchmark.pytorch.rivals import Rival
+    from rct_jax.benchmark.pytorch.trainer import Trainer
 
 _BATCHES = 3
 _SMALL_BATCH = 8
@@ -45,7 +45,10 @@ class Stepper:
     def __init__(
         self, workload: Workload, config: Config, model: RCT, rows: list[Example], devices: Devices
     ) -> None:
-        self.table, self.labels = model.tokenizer()(rows, True, Tally()), workload.labels(model, len(rows))
+        self.table, self.labels = (
+            model.tokenizer()(rows, model.spec.knowledge, Tally()),
+            workload.labels(model, len(rows)),
+        )
         batcher = Batcher(self.table, model.geometry)
         objective = objective_of(self.labels, model.spec.tasks, config.train)
         self.feed, self._devices = Feed(batcher, objective, config.train, devices), devices
@@ -68,8 +71,8 @@ class Stepper:
 
 def _sorted_sample(workload: Workload, model: RCT, size: int) -> list[Example]:
     """Batches from the whole file sorted by length, so that tuned PyTorch pads as it would there."""
-    rows = workload.rows(max(len(workload.all_rows()), 2 * _BATCHES * size))
-    order = np.lexsort(model.tokenizer()(rows, True, Tally()).lengths.T)
+    rows = workload.rows(max(len(workload.all_rows), 2 * _BATCHES * size))
+    order = np.lexsort(model.tokenizer()(rows, model.spec.knowledge, Tally()).lengths.T)
     starts = [(2 * index + 1) * len(rows) // (2 * _BATCHES) - size // 2 for index in range(_BATCHES)]
     return [rows[row] for start in starts for row in order[start : start + size]]
 
@@ -81,7 +84,8 @@ def _steps(step: Callable[[int], object], count: int) -> Pass:
 
 
 def _config(contest: Contest, dtype: str, size: int) -> Config:
-    config = contest.workload.config(contest.preset, **{"train.batch_size": size, "train.epochs": 1})
+    plain = {"train.max_steps": None, "train.class_weights": None, "train.focal_gamma": 0}
+    config = contest.workload.config({"train.batch_size": size, "train.epochs": 1} | plain)
     return config.model_copy(update={"runtime": contest.runtime(dtype)})
 
 
@@ -96,7 +100,7 @@ def training_step(contest: Contest) -> Iterator[Figure]:
 def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
     """Every contender takes a batch in as many parts as the preset says."""
     workload, config = contest.workload, _config(contest, dtype, contest.batch_size)
-    model = workload.model(workload.config(contest.preset))
+    model = workload.model()
     rows, counts = _sorted_sample(workload, model, contest.batch_size), {}
     ours = Stepper(workload, config, model, rows, one_device())
     with compilations() as compiled:
@@ -122,7 +126,7 @@ def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
 
 def _rivals(contest: Contest, model: RCT, config: Config, ours: Stepper) -> Iterator[tuple[Entry, "Trainer"]]:
     """The fastest tuned form, and at the first precision the padded one. None has taken a step."""
-    from benchmarks.pytorch.trainer import Trainer
+    from rct_jax.benchmark.pytorch.trainer import Trainer
 
     dtype, train = config.runtime.dtype, config.train
     small = train
@@ -148,11 +152,11 @@ def _rivals(contest: Contest, model: RCT, config: Config, ours: Stepper) -> Iter
 def by_devices(contest: Contest) -> Iterator[Figure]:
     """Rows a second, with a batch for each device."""
     workload, present = contest.workload, jax.local_devices()
-    work = {}
+    work: dict[tuple[str, int], Callable[..., object]] = {}
     for count in sorted({len(present), *(1 << power for power in range(len(present).bit_length()))}):
         devices, size = Devices(present[:count]), contest.batch_size * count
         config = _config(contest, contest.own_dtypes[-1], size)
-        model, rows = workload.model(config), workload.rows(4 * size)
+        model, rows = workload.model(), workload.rows(4 * size)
         stepper = Stepper(workload, config, model, rows, devices)
         detector = Detector(model, Compute.of(config.runtime), devices)
         work[f"Prediction on {count}", len(rows)] = partial(detector.scores, rows, batch_size=size)
@@ -160,5 +164,5 @@ def by_devices(contest: Contest) -> Iterator[Figure]:
     for call in work.values():
         call()
     times = alternate(work, contest.rounds)
-    for name, rows in sorted(work, key=lambda key: key[0][0]):
-        yield Figure(name, [rows / s for s in times[name, rows]], "rows/s")
+    for name, done in sorted(work, key=lambda key: key[0][0]):
+        yield Figure(name, [done / s for s in times[name, done]], "rows/s")

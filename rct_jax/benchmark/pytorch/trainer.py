@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from benchmarks.pytorch.rivals import Rival, Rows, chunks
+from rct_jax.benchmark.pytorch.rivals import Rival, Rows, chunks
 from rct_jax.config import TrainConfig
 from rct_jax.nn.batching import Tokenized
 from rct_jax.schema import Labels
@@ -32,7 +32,8 @@ class Trainer:
     def measure(self, rows: Rows) -> tuple[float, float]:
         """The same without dropout or a change to the weights. The norm is in float64, to check parity."""
         loss = self._backward(rows, dropout=False)
-        norm = torch.stack([weight.grad.double().norm() for weight in self.rival.model.parameters()]).norm()
+        gradients = (weight.grad for weight in self.rival.model.parameters())
+        norm = torch.stack([own.double().norm() for own in gradients if own is not None]).norm()
         self.optimizer.zero_grad()
         return loss.item(), norm.item()
 

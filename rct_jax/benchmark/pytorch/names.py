@@ -1,0 +1,72 @@
+"""Our weights and sizes under the names that transformers and the PyTorch model use."""
+
+import re
+
+import numpy as np
+from transformers import BertConfig
+
+from rct_jax.encoders.bert import NAMES, BertSpec, RobertaSpec
+from rct_jax.encoders.distilbert import DistilbertSpec
+from rct_jax.encoders.family import EncoderSpec
+from rct_jax.nn.params import Params, under
+
+_RENAMED = (
+    (r"^encoder\.lexicon$", "lexicon"),
+    (r"\.builder\.|\.blocks\.", "."),
+    (r"^(query|heads)\.", r"\1_"),
+    (r"\.scale$", ".weight"),
+)
+
+
+def is_bert(spec: EncoderSpec) -> bool:
+    """Whether transformers' BERT computes it, which then needs nothing but these sizes."""
+    return type(spec) in (BertSpec, RobertaSpec, DistilbertSpec)
+
+
+def encoder_weights(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
+    """An encoder's weights, or their gradients, as transformers holds them."""
+    names = NAMES if is_bert(spec) else spec.names()
+    found = {
+        names(name).replace("layer.0.conv.", "conv."): np.asarray(own).T if name.endswith(".kernel") else own
+        for name, own in params.items()
+    }
+    for name in [name for name in found if spec.family == "deberta" and ".query_proj." in name]:
+        parts = [found.pop(name.replace("query", part)) for part in ("query", "key", "value")]
+        fused = np.stack([own.reshape(spec.heads, -1, spec.width) for own in parts], 1)
+        found[name.replace("query", "in")] = fused.reshape(-1, spec.width)
+    if is_bert(spec) and not spec.types:
+        found[NAMES("embeddings.types")] = np.zeros((1, spec.width), np.float32)
+    return {name: np.ascontiguousarray(own) for name, own in found.items()}
+
+
+def as_pytorch(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
+    """A model's weights, or their gradients, under the names and in the layouts of the PyTorch model."""
+    encoder = {name: own for name, own in under(params, "encoder.").items() if name != "lexicon"}
+    found = {f"encoder.{name}": own for name, own in encoder_weights(spec, encoder).items()}
+    for name in params.keys() - {f"encoder.{name}" for name in encoder}:
+        value = np.asarray(params[name])
+        for pattern, replacement in _RENAMED:
+            name = re.sub(pattern, replacement, name)
+        if name.endswith((".scan.kernel", ".merge.kernel")):
+            name, value = name.replace(".kernel", ".weight"), value.reshape(3, -1, value.shape[1]).T
+        elif name.endswith(".kernel") and value.ndim == 2:
+            name, value = name.replace(".kernel", ".weight"), value.T
+        found[name] = value
+    return found
+
+
+def bert_config(spec: EncoderSpec) -> BertConfig:
+    return BertConfig(
+        vocab_size=spec.vocabulary,
+        hidden_size=spec.width,
+        num_hidden_layers=spec.layers,
+        num_attention_heads=spec.heads,
+        intermediate_size=spec.inner_width,
+        hidden_act=spec.activation,
+        max_position_embeddings=spec.positions,
+        type_vocab_size=max(spec.types, 1),
+        layer_norm_eps=spec.norm_epsilon,
+        hidden_dropout_prob=spec.hidden_dropout,
+        attention_probs_dropout_prob=spec.attention_dropout,
+        attn_implementation="sdpa",
+    )

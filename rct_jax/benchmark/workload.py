@@ -1,0 +1,125 @@
+"""What is measured: rows, and a model on them. Both are real, or synthetic and then need no download."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flax import nnx
+
+from rct_jax.benchmark.synthetic import LABELLED, save_encoder, synthetic_encoder, synthetic_rows
+from rct_jax.config import Config, apply_overrides, dump_config, load_config
+from rct_jax.config.loading import PRESETS
+from rct_jax.config.roles import not_inherited
+from rct_jax.data.corpora import SAMPLE_FOLDER
+from rct_jax.data.examples import read_examples
+from rct_jax.data.labels import encode_labels
+from rct_jax.data.mapping import for_new_rows
+from rct_jax.data.tasks import resolve_tasks
+from rct_jax.encoders.pretrained import load_encoder
+from rct_jax.errors import UserError, did_you_mean
+from rct_jax.io.cells import is_blank
+from rct_jax.rct import RCT, new_model, read_model
+from rct_jax.runs.locate import open_run
+from rct_jax.schema import Example, Labels, Task, label_slices
+from rct_jax.training.inherit import encoder_of
+
+_MOST_ROWS = 1024
+
+
+class Workload:
+    def __init__(
+        self,
+        name: str,
+        data: str | None = None,
+        train: str | None = None,
+        synthetic: bool = False,
+        layout: Mapping[str, Any] = {},
+    ) -> None:
+        """`name` is a preset, a YAML file or a run. The `layout` settings say how the files are read."""
+        presets = [path.stem for path in PRESETS.glob("*.yaml")]
+        is_config = name in presets or Path(name).is_file()
+        if not (is_config or "/" in name or Path(name).exists()):
+            raise UserError(f"'{name}' is no run, preset or YAML file.{did_you_mean(name, presets)}")
+        self.name, self._synthetic, self._run = name, synthetic, None if is_config else open_run(name)
+        if self._run and synthetic:
+            raise UserError("A run has its own weights, so --synthetic and --report take a preset.")
+        self._trained = self._run and read_model(self._run)
+        own = self._trained.origin.config if self._trained else load_config(name)
+        self._layout = for_new_rows(own.data, layout)
+        kept = Config(tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
+        fresh = not_inherited() | {"runtime.dtype": "auto" if self._run else own.runtime.dtype}
+        self._config = apply_overrides(kept, fresh | {"train.init_from": None, "train.select_on": "dev"})
+        self.all_rows = (
+            synthetic_rows(1924) if synthetic else self._read(data or SAMPLE_FOLDER / "train.jsonl")
+        )
+        self._train_rows = self._read(train) if train else None
+
+    def _read(self, path: str | Path) -> list[Example]:
+        if not (
+            rows := [row for row in read_examples(path, **self._layout.layout) if not is_blank(row.text)]
+        ):
+            raise UserError(f"{path} has no row with a text.")
+        return rows
+
+    def splits(self) -> tuple[list[Example], list[Example]]:
+        """Training and test rows. Without a training file, every other row of the data is one."""
+        rows = self.all_rows
+        return (self._train_rows, rows) if self._train_rows else (rows[::2], rows[1::2])
+
+    def rows(self, count: int | None) -> list[Example]:
+        """Evenly spread over the file, which may be sorted. More than it has are repeats."""
+        rows = self.all_rows
+        count = count or min(len(rows), _MOST_ROWS)
+        return [rows[index * len(rows) // min(count, len(rows)) % len(rows)] for index in range(count)]
+
+    def config(self, settings: Mapping[str, Any] = {}) -> Config:
+        """The model and its training, without data."""
+        return apply_overrides(self._config, settings)
+
+    def model(self, variant: str | None = None) -> RCT:
+        """A run's own. Any other has the paper's four tasks, and untrained trees and heads."""
+        if self._trained and variant is None:
+            return self._trained
+        config = self.config({"tasks": None} | ({"model.variant": variant} if variant else {}))
+        own = config.model
+        if self._trained:
+            encoder = encoder_of(self._trained, own)
+        elif self._synthetic:
+            encoder = synthetic_encoder(own.encoder, own.encoder_layers)
+        else:
+            encoder = load_encoder(own.encoder, own.encoder_layers, own.ignore_weights)
+        return new_model(encoder, own, resolve_tasks(config, [LABELLED]), True, nnx.Rngs(config.train.seed))
+
+    def labels(self, model: RCT, count: int) -> Labels:
+        """Random ones, for every task of every row."""
+        random, tasks = np.random.default_rng(0), model.spec.tasks
+        cells = [{task.name: str(random.choice(task.labels)) for task in tasks} for _ in range(count)]
+        return encode_labels([Example("", "", cells=row) for row in cells], tasks)
+
+    @cached_property
+    def tasks(self) -> tuple[Task, ...]:
+        """Those that whole runs train."""
+        return resolve_tasks(self._config.model_copy(update={"data": self._layout}), self.splits()[0])
+
+    def saved(self, folder: Path, settings: Mapping[str, Any], **splits: list[Example]) -> Path:
+        """A config for a command, with these rows and any synthetic encoder beside it."""
+        own = {f"data.{name}": self.write(folder / f"{name}.jsonl", rows) for name, rows in splits.items()}
+        if self._synthetic:
+            own["model.encoder"] = save_encoder(self._config.model.encoder, folder / "encoder")
+        path = folder / "config.yaml"
+        path.write_text(dump_config(self.config({**own, **settings})), encoding="utf-8")
+        return path
+
+    def write(self, path: Path, rows: list[Example], knowledge: bool = True) -> Path:
+        """As JSON lines with labels by name, however the user's file had them."""
+        with path.open("w") as file:
+            for row, values, known in zip(rows, *encode_labels(rows, self.tasks), strict=True):
+                record: dict[str, Any] = {"text": row.text, "knowledge": row.knowledge if knowledge else None}
+                for task, part, labelled in zip(self.tasks, label_slices(self.tasks), known, strict=True):
+                    names = [task.labels[index] for index in np.flatnonzero(values[part] > 0.5)]
+                    record[task.name] = None if not labelled else names if task.multi_label else names[0]
+                print(json.dumps(record), file=file)
+        return path

@@ -1,0 +1,131 @@
+"""rct-jax benchmark"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from rct_jax.benchmark import figures, parts
+from rct_jax.benchmark import report as first_look
+from rct_jax.cli.flags import LAYOUT, command
+from rct_jax.errors import UserError
+
+Words = Annotated[Sequence[str], Parameter(consume_multiple=True)]
+
+
+@command(settings=LAYOUT)
+def benchmark(
+    run_or_preset: str | None = None,
+    /,
+    *,
+    data: str | None = None,
+    train: str | None = None,
+    only: Words = (),
+    json: bool = False,
+    plot: str | None = None,
+    out: str | None = None,
+    dtype: Words = (),
+    batch_size: int | None = None,
+    rows: int | None = None,
+    rounds: int = 3,
+    attention: Literal["auto", "plain", "fused", "cudnn"] = "auto",
+    no_torch_compile: bool = False,
+    synthetic: bool = False,
+    report: bool = False,
+    time_limit: int = first_look.SECONDS,
+    settings: dict[str, Any],
+) -> int:
+    """
+    Args:
+        run_or_preset: A run, a preset or a YAML file. By default fast.
+        data: A file of rows, with or without knowledge. By default the bundled sample.
+        train: Labelled rows for whole runs to train on. By default every other row of the data.
+        only: The parts: parity, predict, single and train by default, or any of race, sweep, growth,
+            commands, memory, encoder, attention, step, launches and devices.
+        json: Print JSON with every sample, in place of tables.
+        plot: A PNG file for a plot of the times.
+        out: A folder that collects the tables, the JSON and the plot, as each figure comes.
+        dtype: The precisions. By default all that the device has; int8 is for the rivals alone.
+        batch_size: By default 32. With --report it is the largest, by default 1024.
+        rows: How many rows to time. By default up to 1024, and all of them to test a whole run.
+        rounds: How often to time each contender. By default 3.
+        attention: Our kernel, as in runtime.attention.
+        no_torch_compile: Leave out the trial of torch.compile, which needs a C++ compiler.
+        synthetic: Take random rows and weights, which need no download.
+        report: A first look at a new device, on synthetic rows, with each part in a process of its own.
+        time_limit: The seconds that --report may take. By default 450.
+    """
+    only, dtype = ([name for word in words for name in word.split(",")] for words in (only, dtype))
+    parts.check_names("--only", only, list(parts.PARTS))
+    parts.check_names("--dtype", dtype, [*parts.DTYPES, "auto"])
+    counts = {"rows": rows, "rounds": rounds, "batch-size": batch_size, "time-limit": time_limit}
+    for mistake, message in (
+        *(
+            (count is not None and count < 1, f"--{name} must be at least 1.")
+            for name, count in counts.items()
+        ),
+        (set(dtype) == {"int8"}, "--dtype int8 is for the rivals alone, so name another beside it."),
+        (train and not data, "--train needs --data, whose rows its runs are tested on."),
+        (
+            data and (synthetic or report),
+            "--synthetic and --report make their own rows, so leave out --data.",
+        ),
+        (report and (only or rows), "--report chooses its own parts and rows."),
+        (plot and Path(plot).suffix.lower() != ".png", "--plot must name a .png file."),
+        (plot and not Path(plot).parent.is_dir(), f"There is no folder for --plot {plot}."),
+    ):
+        if mistake:
+            raise UserError(message)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        results, status = figures.Results(Path(out or scratch).expanduser()), 0
+        if report:
+            flags = ["--synthetic", "--no-torch-compile", "--rounds", str(rounds), "--attention", attention]
+            presets = [run_or_preset] if run_or_preset else ["fast", "paper"]
+            commands = [
+                [
+                    *(sys.executable, "-m", "rct_jax.cli.main", "benchmark", *step, *flags),
+                    *("--out", str(results.folder), "--dtype", *(dtype or ["auto"])),
+                    *["float32"] * ("parity" in step),
+                ]
+                for step in first_look.steps(presets, batch_size or 1024)
+            ]
+            status = int(first_look.run(commands, results, time_limit, quiet=json) > 0)
+        else:
+            # PyTorch needs its share of a GPU, and compile times are to be cold ones.
+            os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+            os.environ.setdefault("JAX_ENABLE_COMPILATION_CACHE", "0")
+            from rct_jax.benchmark.contest import Contest
+            from rct_jax.benchmark.workload import Workload
+            from rct_jax.runtime.process import prepare
+
+            prepare()
+            workload = Workload(run_or_preset or "fast", data, train, synthetic, settings)
+            dtypes = parts.precisions(dtype)
+            contest = Contest(
+                workload, dtypes, batch_size or 32, attention, rows, rounds, not no_torch_compile
+            )
+            _run(contest, only or parts.DEFAULT, results, quiet=json)
+        for path in filter(None, (plot, out and results.folder / "results.png")):
+            figures.plot(results.read(), Path(path))
+        if json:
+            print(dumps(results.read(), indent=2))
+    return status
+
+
+def _run(contest: Any, names: Sequence[str], results: figures.Results, quiet: bool) -> None:
+    machine = parts.machine(contest.dtypes)
+    if not quiet:
+        print(figures.described(machine), flush=True)
+    for title, coming in parts.measured(contest, names):
+        found = []
+        for figure in coming:
+            found.append(figure)
+            results.add(title, machine, found)
+        if found and not quiet:
+            print(figures.table(title, found), flush=True)
