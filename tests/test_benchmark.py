@@ -339,7 +339,7 @@ def test_a_raced_sweep_has_its_gains_apart(tiny_encoder, write, monkeypatch, com
 
     monkeypatch.setattr("rct_jax.benchmark.whole_runs.run_command", run_command)
     monkeypatch.setattr("rct_jax.benchmark.whole_runs.TRIALS", 2)
-    monkeypatch.setattr("optuna.Trial.should_prune", lambda self: self.number == 1)
+    monkeypatch.setattr("optuna.pruners.SuccessiveHalvingPruner.prune", lambda *args: args[2].number == 1)
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "cls"}
     preset = write("small.yaml", {"base": "sweep", "model": model, "train": {"log_every": 1}})
     found = {own.name: own.value for own in sweep(Contest(Workload(str(preset)))) if own.unit == "x"}

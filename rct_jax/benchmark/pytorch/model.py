@@ -97,7 +97,7 @@ class Model(nn.Module):
             given["position_ids"] = places + spec.first_position
             # transformers would wait for the device, to see whether a flat mask hides anything.
             mask = mask if mask.is_cpu else mask[:, None, None]
-        return encoder(attention_mask=mask, **given)[0]
+        return encoder(attention_mask=mask if is_bert(spec) else mask.long(), **given)[0]
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
         hidden, variant, tasks = (

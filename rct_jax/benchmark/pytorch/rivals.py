@@ -128,6 +128,8 @@ class Rival:
         if self.model.training:
             self.model.eval()
         count, done, parts = len(table.texts), 0, []
+        if not count:  # the model can read none of the texts
+            return torch.zeros(0, sum(len(task.labels) for task in self.spec.tasks))
         if self.tuned and self.spec.config.has_tree and count > 1:
             return (yield from self._sides_apart(table, batch_size))
         order = np.lexsort(table.lengths.T) if self.tuned else np.arange(count)
