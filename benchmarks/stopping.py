@@ -58,7 +58,11 @@ def main() -> None:
     sweeps = json.loads(CURVES.read_bytes()) | {path.name: recorded(path) for path in args.sweeps}
     CURVES.write_text("{\n" + ",\n".join(f' "{name}": {own}' for name, own in sweeps.items()) + "\n}\n")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    pruners = {"halving": lambda: halving(TrainConfig().warmup), "median": optuna.pruners.MedianPruner}
+    pruners = {
+        "The default": lambda: halving(TrainConfig().warmup),
+        "Halving from the first score": lambda: optuna.pruners.SuccessiveHalvingPruner(20, 2),
+        "The median rule": optuna.pruners.MedianPruner,
+    }
     print("| Sweep | Pruner | Keeps the best | Mean loss | Largest loss | Steps |\n" + "|---" * 6 + "|")
     for name, curves in sweeps.items():
         for kind, make in pruners.items():

@@ -343,7 +343,7 @@ def test_a_raced_sweep_has_its_gains_apart(tiny_encoder, write, monkeypatch, com
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "cls"}
     preset = write("small.yaml", {"base": "sweep", "model": model, "train": {"log_every": 1}})
     found = {own.name: own.value for own in sweep(Contest(Workload(str(preset)))) if own.unit == "x"}
-    assert list(found.values()) == pytest.approx([2 / 3, 9 / 7, 2000 / 35])
+    assert list(found.values()) == pytest.approx([2 / 3, 9 / 8, 2000 / 40])
 
 
 def test_launches_count_for_each_trip_of_a_loop_and_one_without_known_trips_is_refused():

@@ -12,9 +12,15 @@ _FIRST_RUNG = 20
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
+class _Halving(optuna.pruners.SuccessiveHalvingPruner):
+    def prune(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> bool:
+        """A first dev score comes at a high rate, and says little of the trial's best."""
+        return len(trial.intermediate_values) > 1 and super().prune(study, trial)
+
+
 def halving(warmup: float) -> optuna.pruners.BasePruner:
     """Successive halving. A high rate is often behind just after the `warmup`, so it waits twice as long."""
-    return optuna.pruners.SuccessiveHalvingPruner(max(_FIRST_RUNG, math.ceil(200 * warmup)), 2)
+    return _Halving(max(_FIRST_RUNG, math.ceil(200 * warmup)), 2)
 
 
 def falls_behind(trial: optuna.Trial, best: float, share: float) -> bool:

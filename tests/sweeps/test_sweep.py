@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import time
+from collections import Counter
 from functools import partial
 from statistics import mean, stdev
 
@@ -109,13 +110,13 @@ def test_a_failed_trial_is_recorded_and_the_rest_go_on(quick_config, tmp_path):
     assert "at most 48 tokens" in rows[0]["error"] and "not finite" in rows[1]["error"]
 
 
-def test_weak_trials_stop_but_not_soon_after_their_warm_up_and_none_sees_the_test_split(
+def test_weak_trials_stop_but_not_at_their_first_score_or_in_warm_up_and_none_sees_the_test_split(
     quick_config, tmp_path, monkeypatch
 ):
     """Dev is scored at each third. The last trial starts worst and ends best."""
     curves = [[0.5, 0.6, 0.6], [0.4, 0.4, 0.4], [0.55, 0.55, 0.55], [0.1, 0.7, 0.8]]
     monkeypatch.delattr(Validator, "test")
-    for warmup, steps in ((0.1, ["27", "9", "18", "9"]), (0.3, ["27", "18", "18", "27"])):
+    for warmup, steps in ((0.1, ["27", "18", "18", "27"]), (0.4, ["27"] * 4)):
         scores = iter(
             score for curve, own in zip(curves, steps, strict=True) for score in curve[: int(own) // 9]
         )
@@ -123,8 +124,8 @@ def test_weak_trials_stop_but_not_soon_after_their_warm_up_and_none_sees_the_tes
         out = tmp_path / str(warmup)
         result = search(quick_config, SEEDS, trials=4, out=out, prune=True, settings={"train.warmup": warmup})
         assert [row["steps"] for row in table(out)] == steps
-        assert result.states == {"complete": steps.count("27"), "pruned": 4 - steps.count("27")}
-    assert result.best_trial == 3
+        assert result.states == Counter("complete" if own == "27" else "pruned" for own in steps)
+        assert result.best_trial == 3
 
 
 def test_a_new_trial_takes_the_place_of_a_pruned_one_and_each_runs_as_it_would_alone(
