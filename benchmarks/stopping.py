@@ -1,6 +1,6 @@
 """`python -m benchmarks.stopping`: what early stopping would have made of sweeps whose trials all ran whole.
 
-Their dev scores are in curves.json. Sweeps' folders that are named, from runs with --no-prune, are added to it.
+Their dev scores are in curves.json. Name the folders of sweeps with --no-prune to add theirs.
 """
 
 import argparse
