@@ -98,7 +98,7 @@ def compare(
 def table(name: str, /, *, delivery: Flags = None, **options: Any) -> int:
     """
     Args:
-        name: 1 to 5 for the paper's, cpu for ours, or a YAML file.
+        name: 1 to 5 for the paper's, toxigen or cpu for ours, or a YAML file.
     """
     delivery = delivery or Delivery()
     style, result = delivery.checked(), rct_jax.table(name, **options)

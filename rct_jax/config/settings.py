@@ -61,7 +61,7 @@ class TaskConfig(Section):
 
 class DataConfig(Section):
     name: str | None = None
-    """A known corpus, such as toxicn, hatexplain, toxigen or latent_hatred_explained; or tfds:NAME."""
+    """A known corpus, such as toxicn, hatexplain, toxigen or toxigen_explained; or tfds:NAME."""
     dir: DataPath = None
     """The folder that holds the corpus's files. Without it, a corpus is downloaded."""
     train: DataPath = None

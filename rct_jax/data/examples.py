@@ -99,10 +99,10 @@ def _string(row: Row, column: str) -> str:
     if isinstance(value, list | dict):
         kind = "a list" if isinstance(value, list) else "an object"
         raise UserError(f"{row.where}: '{column}' must be a string, not {kind}.")
-    return _within_limit(as_text(value), f"{row.where}: '{column}'")
+    return within_limit(as_text(value), f"{row.where}: '{column}'")
 
 
-def _within_limit(text: str, what: str) -> str:
+def within_limit(text: str, what: str) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise UserError(f"{what} has {len(text):,} characters, and may have at most {MAX_TEXT_CHARACTERS:,}.")
     return text
@@ -143,5 +143,5 @@ def _strings(values: Any, name: str) -> Sequence[str]:
         )
         if not (missing or isinstance(value, str)):
             raise UserError(f"{name}[{index}] must be a string, not {type(value).__name__}.")
-        strings.append("" if missing else _within_limit(str(value), f"{name}[{index}]"))
+        strings.append("" if missing else within_limit(str(value), f"{name}[{index}]"))
     return strings

@@ -129,21 +129,24 @@ def _split_off(rows: list[Example], data: DataConfig) -> tuple[list[Example], li
         raise UserError("A dev split needs at least two different training texts. Add rows, or set data.dev.")
     # A hash, unlike a shuffle, gives the same split for any row order and any library version.
     order = sorted(sizes, key=lambda key: hashlib.sha256(f"{data.seed} {key}".encode()).digest())
+    if (data.folds or 0) > len(order):
+        raise UserError(f"{data.folds} folds need as many different training texts, not {len(order)}.")
     room = max(1, round(data.dev_fraction * len(rows)))
+    held = set(order[data.fold - 1 :: data.folds]) if data.folds else _filling(room, order, sizes)
+    return (
+        [row for row in rows if text_key(row.text) not in held],
+        [row for row in rows if text_key(row.text) in held],
+    )
+
+
+def _filling(room: int, order: list[str], sizes: Counter[str]) -> set[str]:
+    """The first texts whose rows fit in: at least one, and never all."""
     held: set[str] = set()
     for key in order:
         if sizes[key] <= room and len(held) < len(order) - 1:
             held.add(key)
             room -= sizes[key]
-    held = held or {min(order, key=sizes.__getitem__)}
-    if data.folds:
-        if data.folds > len(order):
-            raise UserError(f"{data.folds} folds need as many different training texts, not {len(order)}.")
-        held = set(order[data.fold - 1 :: data.folds])
-    return (
-        [row for row in rows if text_key(row.text) not in held],
-        [row for row in rows if text_key(row.text) in held],
-    )
+    return held or {min(order, key=sizes.__getitem__)}
 
 
 def _read(sources: dict[str, Reader], split: str, data: DataConfig) -> list[Example]:

@@ -146,6 +146,7 @@ def system_of(name: str, results: Sequence[Result], figures: dict[str, Any] | No
         [str(result.path) for result in results if result.path],
         figures,
         [note for result in results for note in result.notes],
+        [result.dev for result in results],
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from rct_jax.config import Config, DataConfig
-from rct_jax.data.corpora import find_corpus
+from rct_jax.data.corpora import TOXIGEN, TOXIGEN_EXPLAINED, find_corpus
 
 _ABLATIONS = {
     "no_tree": "Without tree",
@@ -27,7 +27,8 @@ def setting_of(trained: DataConfig, tested: DataConfig | None = None) -> str | N
     own, other = find_corpus(trained.name), find_corpus((tested or trained).name)
     if own is None or other is None or (tested or trained).test is not None:
         return None
-    return own.name if own is other else f"{own.name} to {other.name}"
+    names = (TOXIGEN.name if corpus is TOXIGEN_EXPLAINED else corpus.name for corpus in (own, other))
+    return " to ".join(dict.fromkeys(names))
 
 
 def figures(setting: str | None, model: str | None) -> dict[str, Any] | None:

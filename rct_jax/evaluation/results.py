@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from rct_jax.io.tables import Source
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.runs.folder import RunFolder
+from rct_jax.training.validation import LOSS_BREAKS_TIES, TaskScores, mean_score, signed
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ class Result:
     path: Path | None = None
     seed: int | None = None
     notes: tuple[str, ...] = ()
+    dev: Mapping[str, float] = field(default_factory=dict)
+    """By task, the F1 on the rows that chose it."""
 
 
 def defining_settings(config: Config) -> dict[str, Any]:
@@ -68,7 +71,20 @@ def result_of(
         notes.append("it was trained without knowledge")
     elif opened.manifest.knowledge and scored.with_knowledge < scored.count:
         notes.append(f"{scored.count - scored.with_knowledge} of its test rows have no knowledge")
-    return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes))
+    return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes), _dev_f1(opened))
+
+
+def _dev_f1(opened: OpenRun) -> dict[str, float]:
+    """That of the best checkpoint, from the run's log. An export has none."""
+    train = opened.config.train
+    records = opened.folder.metrics.records("dev") if train.select_on == "dev" else []
+
+    def standing(tasks: TaskScores) -> tuple[float, float]:
+        by = train.select_by
+        return signed(mean_score(tasks, by), by), -mean_score(tasks, "loss") if by in LOSS_BREAKS_TIES else 0
+
+    best: TaskScores = max((record["tasks"] for record in records), key=standing, default={})
+    return {task: scores["f1"] for task, scores in best.items()}
 
 
 def _test_name(opened: OpenRun) -> str:

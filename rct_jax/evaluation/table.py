@@ -10,10 +10,11 @@ from typing import Any
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.references import corpus_at
-from rct_jax.data.splits import load_test
+from rct_jax.data.splits import load_splits, load_test
 from rct_jax.encoders.hub import INSTALL_LEGACY, needs_legacy
 from rct_jax.errors import TrainingError, UserError, did_you_mean
 from rct_jax.evaluation import paper
+from rct_jax.evaluation.baselines import score_baseline
 from rct_jax.evaluation.compare import system_of, texts_of
 from rct_jax.evaluation.results import Result, defining_settings
 from rct_jax.evaluation.table_file import Part, Row, Table, read_table
@@ -83,6 +84,9 @@ def table(
             changes |= _changes(_config(definition.base, part, row, root, {}, edition), settled)
             section.add(row, settled, list(seeds or part.seeds or definition.seeds))
         result["sections"].append({"title": part.title, "changed": changes, **section.compared()})
+        if part.published:
+            title = f"{part.title}, with the texts that recur in train"
+            result["sections"].append({"title": title, "changed": changes, **section.compared(whole=True)})
     folder.mkdir(parents=True, exist_ok=True)
     # A look at a part must not replace the whole table's files.
     whole = rows is None and seeds is None and (train or not result["missing"])
@@ -184,6 +188,8 @@ class _Section:
             jobs = {None: lambda: runner.tool(row, config, rows())}
         elif (method := row.llm) is not None:
             jobs = {None: lambda: runner.llm(method, config, rows())}
+        elif (baseline := row.baseline) is not None:
+            jobs = {None: lambda: score_baseline(baseline, load_splits(config.data), rows())}
         results, failures = [], dict[str, list[int | None]]()
         for seed, job in jobs.items():
             try:
@@ -210,8 +216,9 @@ class _Section:
             raise UserError("its test rows are not those of the rows above it. Give it a section of its own.")
         return result
 
-    def compared(self) -> dict[str, Any]:
-        done = [system for system in self._systems if system.runs]
+    def compared(self, whole: bool = False) -> dict[str, Any]:
+        systems = [system.with_training_texts() if whole else system for system in self._systems]
+        done = [system for system in systems if system.runs]
         against = next(
             (system for system in done if system.name == self._part.against), done[0] if done else None
         )
@@ -219,4 +226,4 @@ class _Section:
         if self._first is not None:
             result, config = self._first
             texts = texts_of(result.scored, partial(self._rows, config.data.model_dump_json()))
-        return compare_systems(self._systems, against, texts)
+        return compare_systems(systems, against, texts)

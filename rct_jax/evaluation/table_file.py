@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 from rct_jax.config.loading import PRESETS, parse_yaml
 from rct_jax.config.section import Section
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.evaluation.baselines import Baseline
 from rct_jax.knowledge.baselines import Method
 
 TABLES = PRESETS / "tables"
@@ -17,7 +18,7 @@ _FOLDER = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
 class Row(Section):
-    """With none of `run`, `tool` and `llm`, it shows the paper's figures alone."""
+    """With none of `run`, `tool`, `llm` and `baseline`, it shows the paper's figures alone."""
 
     name: str
     run: str | None = None
@@ -27,13 +28,14 @@ class Row(Section):
     """A Hugging Face classifier."""
     offensive_labels: tuple[str, ...] | None = None
     llm: Method | None = None
+    baseline: Baseline | None = None
     paper: str | None = None
     """The paper's row to show beside it. By default the one of the same name."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(kind is not None for kind in (self.run, self.tool, self.llm)) > 1:
-            raise ValueError("a row is one of run, tool and llm")
+        if sum(kind is not None for kind in (self.run, self.tool, self.llm, self.baseline)) > 1:
+            raise ValueError("a row is one of run, tool, llm and baseline")
         if self.run is not None and not _FOLDER.fullmatch(self.run):
             raise ValueError("run must be a plain relative folder, such as toxicn/rct-bert")
         if self.settings and self.run is None:
@@ -53,6 +55,8 @@ class Part(Section):
     """The row that the others are tested against. By default the first that has a result."""
     needs_knowledge: bool = False
     """Whether a variant that reads knowledge is left out where the data has none."""
+    published: bool = False
+    """Whether a second section follows, which keeps the test texts that recur in train."""
     seeds: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
     """In place of the table's."""
     rows: tuple[Row, ...] = Field(min_length=1)

@@ -1,13 +1,13 @@
 """Detectors side by side on the same rows: means, paired tests and the rows that set them apart."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool
 
-from rct_jax.metrics.resampling import p_over_rows, p_over_seeds
+from rct_jax.metrics.resampling import intervals, p_over_rows, p_over_seeds
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import MEASURES, score_labels, undefined
@@ -23,9 +23,15 @@ class System:
     paths: list[str] = field(default_factory=list)
     paper: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
+    dev: list[Mapping[str, float]] = field(default_factory=list)
+    """Each run's dev F1, by task."""
 
     def on(self, task: str) -> dict[int | None, ScoredTask]:
         return {seed: own for seed, scored in self.runs.items() if (own := scored.by_task.get(task))}
+
+    def with_training_texts(self) -> "System":
+        """On the whole test split, as others report their scores."""
+        return replace(self, runs={seed: replace(own, trained_on=None) for seed, own in self.runs.items()})
 
 
 def compare_systems(
@@ -101,13 +107,19 @@ def _scores(system: System, task: str) -> dict[int | None, dict[str, float]]:
 
 def _task(system: System, task: str) -> dict[str, Any]:
     scores, record = _scores(system, task), dict[str, Any]()
+    bounds = intervals(*system.on(task).values())
     for name in MEASURES:
-        values = [own[name] for own in scores.values()]
-        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
-        record[name] = {"mean": float(np.mean(values)), "sd": deviation, "values": values}
+        record[name] = _over_seeds([own[name] for own in scores.values()]) | {"interval": bounds[name]}
+    dev = [own[task] for own in system.dev if task in own]
+    record["dev_f1"] = _over_seeds(dev) if len(dev) == len(scores) else None
     lacking = [undefined(own.task, own.truth, own.predicted) for own in system.on(task).values()]
     record["undefined"] = [name for name in MEASURES if all(name in own for own in lacking)]
     return record
+
+
+def _over_seeds(values: list[float]) -> dict[str, Any]:
+    deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return {"mean": float(np.mean(values)), "sd": deviation, "values": values}
 
 
 def _versus(system: System, against: System, task: str) -> dict[str, Any]:

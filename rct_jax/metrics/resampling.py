@@ -18,15 +18,18 @@ def _chunks(draws: int, rows: int) -> Iterator[int]:
     return (min(size, draws - done) for done in range(0, draws, size))
 
 
-def intervals(own: ScoredTask) -> dict[str, list[float]]:
-    """The 95% percentile bootstrap over rows. Rows of one outcome are drawn as one, by their number."""
-    kinds, sizes = np.unique(own.outcomes, axis=0, return_counts=True)
+def intervals(*runs: ScoredTask) -> dict[str, list[float]]:
+    """The 95% percentile bootstrap over rows. Rows of one outcome are drawn as one, by their number.
+
+    Several runs on the same rows answer with their mean outcome.
+    """
+    kinds, sizes = np.unique(np.mean([own.outcomes for own in runs], 0), axis=0, return_counts=True)
     random, rows = np.random.default_rng(0), sizes.sum()
     counts = [
         np.tensordot(random.multinomial(rows, sizes / rows, draws), kinds, 1)
         for draws in _chunks(RESAMPLES, len(kinds))
     ]
-    drawn = averages(own.task, np.concatenate(counts))
+    drawn = averages(runs[0].task, np.concatenate(counts))
     return {name: np.percentile(drawn[name], [2.5, 97.5]).tolist() for name in MEASURES}
 
 

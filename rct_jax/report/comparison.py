@@ -67,8 +67,8 @@ def _shown(section: Record, task: str) -> list[Record]:
 
 
 def _blocks(section: Record, cases: int) -> Iterator[Block]:
-    header = ["Model", "Runs", "Precision", "Recall", "F1", "Macro F1", "F1 gap", "p, seeds", "p, rows"]
-    header += ["Alone right", "Paper P / R / F1", "Paper's row"]
+    header = ["Model", "Runs", "Precision", "Recall", "F1", "Macro F1", "F1, 95%", "Dev F1", "F1 gap"]
+    header += ["p, seeds", "p, rows", "Alone right", "Paper P / R / F1", "Paper's row"]
     for task in _tasks(section):
         title = f"{section['title']}: {task}, in percent" + f", on {section['rows']} rows" * bool(
             section["rows"]
@@ -88,6 +88,8 @@ def _line(system: Record, task: str) -> list[Cell]:
     versus, alone = (own["versus"], own["only_right"]) if own else (None, None)
     cells: list[Cell] = [system["name"], len(own["f1"]["values"]) if own else None]
     cells += [own and ("n/a" if name in own["undefined"] else _spread(own[name])) for name in MEASURES]
+    cells.append(own and "{:.1f}-{:.1f}".format(*(100 * end for end in own["f1"]["interval"])))
+    cells.append(own and own["dev_f1"] and _spread(own["dev_f1"]))
     if versus:
         mark = " *" if versus["p"] < 0.01 else " ^" if versus["p"] < 0.05 else ""
         cells += [f"{100 * versus['difference']:+.2f}{mark}", _p(versus["p_seeds"]), _p(versus["p_rows"])]
@@ -118,6 +120,8 @@ def _legend(section: Record) -> Iterator[str]:
     sentences = []
     if any(own["f1"]["sd"] is not None for own in scores):
         sentences.append("± is the standard deviation over seeds.")
+    if scores:
+        sentences.append("The 95% interval is a bootstrap over rows.")
     if tests:
         sentences.append(
             f"Gaps are to {section['against']}; * marks p < 0.01 and ^ p < 0.05 in every test shown."
@@ -188,6 +192,10 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
                     **{f"paper_{name}": figures.get(name) for name in _PAPERS},
                     "notes": "; ".join(system["notes"]),
                     "changed": _changed(section),
+                    **dict(
+                        zip(("f1_low", "f1_high"), own["f1"]["interval"] if own else [None] * 2, strict=True)
+                    ),
+                    "dev_f1": (own.get("dev_f1") or {}).get("mean"),
                 }
 
 

@@ -31,8 +31,8 @@ from rct_jax.runtime.metrics_log import MetricsLog
 
 _LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
 _TEST, _SCORES = "test.json", "scores"
-THRESHOLDS, _WEIGHTS = "thresholds.json", "model.safetensors"
-EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS)
+THRESHOLDS, ASK, _WEIGHTS = "thresholds.json", "ask.json", "model.safetensors"
+EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS, ASK)
 _STARTING = ".starting"
 """Marks a folder whose first files are being written, so that a job killed just then can be run again."""
 
@@ -201,11 +201,10 @@ class RunFolder:
     @property
     def has_progress(self) -> bool:
         """Whether it got past its first checkpoint, which follows at once on its first dev score."""
-        lines = self.metrics.path.read_text(encoding="utf-8") if self.metrics.size() else ""
         return (
             self.is_tested
             or (self._weights.exists() and not self.checkpoints.path.exists())
-            or lines.count('"split": "dev"') > 1
+            or len(self.metrics.records("dev")) > 1
         )
 
     def weights(self, spec: ModelSpec) -> Params:

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,14 @@ class MetricsLog:
             raise UserError(f"Cannot write {self.path}: {error.strerror}.") from None
         for listener in self.listeners:
             listener(record)
+
+    def records(self, split: str) -> list[dict[str, Any]]:
+        """A line that a kill has cut short is passed over."""
+        found = []
+        for line in self.path.read_bytes().splitlines() if self.size() else ():
+            with suppress(ValueError):
+                found.append(json.loads(line))
+        return [record for record in found if record["split"] == split]
 
     def size(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0

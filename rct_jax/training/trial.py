@@ -19,7 +19,7 @@ from rct_jax.training.feed import Feed
 from rct_jax.training.optimizer import Hyper
 from rct_jax.training.state import TrainState
 from rct_jax.training.step import Program, StepReport
-from rct_jax.training.validation import Validator, mean_score, signed, unpredicted
+from rct_jax.training.validation import LOSS_BREAKS_TIES, Validator, mean_score, signed, unpredicted
 
 log = logging.getLogger(__name__)
 
@@ -187,7 +187,7 @@ class Trial:
         by, tasks = train.select_by, found.tasks
         score, f1, loss = (mean_score(tasks, criterion) for criterion in (by, "f1", "loss"))
         best = at.best_score is None or signed(score, by) > signed(at.best_score, by)
-        if by in ("auto", "average_precision") and score == at.best_score:  # as on easy rows
+        if by in LOSS_BREAKS_TIES and score == at.best_score:
             best = at.best_loss is not None and loss < at.best_loss
         if best:
             at.best_loss, at.fitted = loss, found.fitted

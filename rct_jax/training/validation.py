@@ -24,6 +24,8 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.training.dataset import Dataset
 
 TaskScores = dict[str, dict[str, Any]]
+LOSS_BREAKS_TIES = ("auto", "average_precision")
+"""Criteria that reach their maximum on easy rows."""
 UNPREDICTED = (
     "never predicts these labels of the dev rows: {}. Try --train.class-weights balanced, or more epochs."
 )

@@ -142,7 +142,8 @@ def test_toxigen_is_a_manual_download(published, write, tmp_path, served):
         load_splits(DataConfig(name="toxigen"))
     for path, content in published["toxigen"].items():
         folder = write(f"tfds/downloads/manual/{path}", content).parent
-    assert contents(name="toxigen") == contents(name="toxigen", dir=str(folder))
+    for name in ("toxigen", "toxigen_explained"):
+        assert contents(name=name) == contents(name=name, dir=str(folder))
     assert "CDLA-Permissive-2.0" in tfds.builder("toxigen").info.redistribution_info.license
     assert not served
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from sklearn.metrics import f1_score
 
 import rct_jax
 from benchmarks.chat_server import ChatServer, completion, echo, failure
@@ -15,6 +16,8 @@ from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.evaluation import paper
 from rct_jax.evaluation.table_file import TABLES, read_table
 from rct_jax.io.output import write_rows
+from rct_jax.metrics.scored import Scored
+from rct_jax.runs.folder import RunFolder
 from tests.encoders import checkpoints
 from tests.runs import saved_config
 from tests.tiny import sample_rows
@@ -247,9 +250,9 @@ def test_against_holds_in_every_section(out, tmp_path, capsys):
 @pytest.mark.parametrize("name", sorted(path.stem for path in TABLES.glob("*.yaml")))
 def test_a_shipped_table_is_valid_and_the_papers_rows_have_their_figures(name, tmp_path):
     result = rct_jax.table(name, data_root=tmp_path, out=tmp_path, train=False)
-    assert len(read_table(name)[1].seeds) == (3 if name == "cpu" else 5)
+    assert len(read_table(name)[1].seeds) == (5 if name.isdecimal() else 3)
     systems = [system for part in result["sections"][:5] for system in part["systems"]]
-    assert (any if name == "cpu" else all)(system["paper"] for system in systems)
+    assert (all if name.isdecimal() else any)(system["paper"] for system in systems)
 
 
 def test_a_folder_of_runs_means_one_model_in_all_tables():
@@ -260,7 +263,7 @@ def test_a_folder_of_runs_means_one_model_in_all_tables():
             for row in (row for row in part.rows if row.run):
                 config = load_config(table.base, part.settings | row.settings)
                 assert models.setdefault(row.run, config) == config
-    assert len(models) == 44
+    assert len(models) == 50
 
 
 @pytest.mark.parametrize(
@@ -294,3 +297,20 @@ def test_a_table_says_before_training_which_checkpoints_need_the_legacy_extra(
     with pytest.raises(ZeroDivisionError):
         rct_jax.table(path, out=tmp_path / "out")
     assert "rct-jax[legacy]" in caplog.text
+
+
+def test_a_model_has_its_runs_dev_f1_and_an_interval_over_rows(home, result):
+    own = systems(result)["Quick"]["tasks"]
+    runs = [RunFolder(home / f"out/own/quick/seed-{seed}") for seed in (1, 2)]
+    chosen = [run.checkpoints.latest().progress["best_f1"] for run in runs]
+    assert np.mean([task["dev_f1"]["values"] for task in own.values()], 0) == pytest.approx(chosen)
+    scored = [Scored.read(run.scores_path()).by_task["toxic"] for run in runs]
+    truth, predicted = scored[0].truth[:, 1], [run.predicted[:, 1] for run in scored]
+
+    def f1(rows):
+        return f1_score(
+            np.tile(truth[rows], 2), np.ravel([run[rows] for run in predicted]), average="weighted"
+        )
+
+    drawn = list(map(f1, np.random.default_rng(1).integers(len(truth), size=(300, len(truth)))))
+    assert own["toxic"]["f1"]["interval"] == pytest.approx(np.percentile(drawn, [2.5, 97.5]), abs=0.025)

@@ -9,6 +9,7 @@ from rct_jax.data.corpora.hatexplain_explained import HATEXPLAIN_EXPLAINED
 from rct_jax.data.corpora.latent_hatred import LATENT_HATRED
 from rct_jax.data.corpora.toxicn import TOXICN
 from rct_jax.data.corpora.toxigen import TOXIGEN
+from rct_jax.data.corpora.toxigen_explained import TOXIGEN_EXPLAINED
 from rct_jax.errors import UserError, did_you_mean
 
 TFDS_PREFIX = "tfds:"
@@ -30,7 +31,7 @@ STARTER = replace(
 STARTER_EXPLAINED = replace(STARTER, name="starter_explained")
 """The same, with knowledge for the everyday rows too."""
 BUILT_IN = (SAMPLE, STARTER, STARTER_EXPLAINED)
-_PUBLISHED = (TOXICN, HATEXPLAIN, TOXIGEN, HATEXPLAIN_EXPLAINED, LATENT_HATRED)
+_PUBLISHED = (TOXICN, HATEXPLAIN, TOXIGEN, TOXIGEN_EXPLAINED, HATEXPLAIN_EXPLAINED, LATENT_HATRED)
 CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, *_PUBLISHED)}
 
 

@@ -160,6 +160,12 @@ class Toxigen(CorpusBuilder):
         return Path(manager.manual_dir)
 
 
+class ToxigenExplained(Toxigen):
+    """ToxiGen's annotated set, each text with an LLM's analysis."""
+
+    FEATURES = Toxigen.FEATURES | {"knowledge": _Text()}
+
+
 class LatentHatredExplained(CorpusBuilder):
     """Posts of Latent Hatred, labelled as implicit hate or not, each with an LLM's explanation."""
 
