@@ -18,7 +18,7 @@ SECTIONS = {
     "rct_jax.model.network: Output",
     "Evaluation": "rct_jax: evaluate evaluate_tool compare table audit",
     "Knowledge": "rct_jax: fetch_knowledge; rct_jax.knowledge: estimate_knowledge",
-    "Chains": "rct_jax: ChainScorer ChainScorer.load ChainScorer.score ChainScorer.warm_up; "
+    "Chains": "rct_jax: ChainScorer ChainScorer.load ChainScorer.score ChainScorer.warm_up propose_chains; "
     " rct_jax.chains.analysis: summarize",
     "Encoders": "rct_jax: register_encoder; rct_jax.encoders: EncoderSpec EncoderSpec.from_config "
     "EncoderSpec.unsupported EncoderSpec.names EncoderSpec.adapt EncoderSpec.make_embeddings "

@@ -22,6 +22,7 @@ MODULES = {
     "explain": "rct_jax.evaluation.explain",
     "export": "rct_jax.evaluation.export",
     "fetch_knowledge": "rct_jax.knowledge",
+    "propose_chains": "rct_jax.chains.proposing",
     "register_encoder": "rct_jax.encoders.registry",
     "sweep": "rct_jax.sweeps.sweep",
     "table": "rct_jax.evaluation.table",

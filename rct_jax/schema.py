@@ -23,6 +23,8 @@ class Example:
     """The file and row, for messages."""
     original: Mapping[str, Any] | None = None
     """The row as its file has it, where the `data` settings have changed `cells`."""
+    reply: str | None = None
+    """The status of the LLM's reply, where it has just been asked for the row's knowledge."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,8 @@ class Prediction(TypedDict):
     id: str
     text: str
     used_knowledge: bool
+    asked: bool
+    unanswered: str | None
     truncated: bool
     empty: bool
     unscored: str | None

@@ -1,5 +1,6 @@
 """The paper's analyses, as means over scored chains. A mean of nothing is None."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
@@ -20,6 +21,7 @@ def summarize(records: Iterable[ChainScore]) -> Summary:
     """
     given = list(records)
     chains = [record for record in given if record["hops"]]
+    judged = [chain for chain in chains if "detectors" in chain]
     summary: Summary = {
         "chains": len(chains),
         "skipped": len(given) - len(chains),
@@ -32,9 +34,8 @@ def summarize(records: Iterable[ChainScore]) -> Summary:
         },
         "with_knowledge": None,
         "contradiction": None,
-        "detectors": {
-            name: _detector(name, chains) for name in (chains[0].get("detectors", ()) if chains else ())
-        },
+        "detectors": {name: _detector(name, judged) for name in (judged[0]["detectors"] if judged else ())},
+        "proposals": _proposals([record for record in given if "proposal" in record]),
     }
     if enriched := sum("with_knowledge" in chain for chain in chains):
         summary["with_knowledge"] = {
@@ -54,6 +55,18 @@ def summarize(records: Iterable[ChainScore]) -> Summary:
 def _mean(values: Iterable[float | None]) -> float | None:
     present = [value for value in values if value is not None]
     return fmean(present) if present else None
+
+
+def _proposals(records: Sequence[ChainScore]) -> Summary | None:
+    if not records:
+        return None
+    proposals = [record["proposal"] for record in records]
+    return {
+        "statuses": dict(Counter(own["status"] for own in proposals)),
+        "verdict": _mean(own["verdict"] for own in proposals),
+        "score": _mean(own["score"] for own in proposals),
+        "attribute_only": _means([control for own in proposals if (control := own["attribute_only"])]),
+    }
 
 
 def _by_length(chains: Sequence[ChainScore]) -> dict[str, list[ChainScore]]:

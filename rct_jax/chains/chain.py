@@ -4,6 +4,19 @@ from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 
+class Proposal(TypedDict):
+    """What an LLM was given, and what it answered beside the chain."""
+
+    attribute: str
+    statement: str
+    status: str
+    """`ok`, or why there is no chain."""
+    verdict: bool | None
+    """Whether it takes the statement for an insult."""
+    knowledge: list[str | None]
+    """For each of its steps."""
+
+
 @dataclass(frozen=True, slots=True)
 class Chain:
     id: str
@@ -18,6 +31,15 @@ class Chain:
     with_knowledge: "Chain | None" = None
     """Its k+ form."""
     where: str = ""
+    proposal: Proposal | None = None
+    """Of a chain that an LLM wrote."""
+
+    @property
+    def control(self) -> "Chain | None":
+        """A proposed chain from the attribute alone. What that entails says nothing of the statement."""
+        if not (self.proposal and self.attribute and self.statements):
+            return None
+        return Chain(self.id, (self.attribute, *self.statements[1:]))
 
     @property
     def read_by_listener(self) -> tuple[str, ...]:
@@ -62,6 +84,15 @@ class Offence(TypedDict):
     non_offensive: float | None
 
 
+class ProposalScore(Proposal):
+    attribute_only: Entailment | None
+    """The scores of `Chain.control`."""
+    offence: dict[str, float | None]
+    """Of the last step, by detector. None where that cannot read it."""
+    score: float | None
+    """The product of the hops, times the offence that the first detector finds."""
+
+
 class ChainScore(Entailment):
     """One line of `rct-jax chains --output`."""
 
@@ -72,3 +103,4 @@ class ChainScore(Entailment):
     with_knowledge: NotRequired[Entailment]
     contradiction: NotRequired[Contradiction]
     detectors: NotRequired[dict[str, Offence]]
+    proposal: NotRequired[ProposalScore]

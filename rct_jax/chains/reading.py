@@ -7,34 +7,47 @@ from itertools import islice
 from typing import Any
 
 from rct_jax.chains.cells import items_of, kind_of
-from rct_jax.chains.chain import Chain, join_knowledge
+from rct_jax.chains.chain import Chain, Proposal, join_knowledge
+from rct_jax.data.examples import within_limit
 from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text, find_column, fold, is_blank, is_missing, listing
 from rct_jax.io.memory import Named
 from rct_jax.io.tables import Row, Source, read_rows
 
 COLUMNS = ("id", "chain", "knowledge", "attribute", "implicit", "explicit", "non-offensive")
+_MAPPED = (*COLUMNS, "statement")
+_VERDICTS = {"true": True, "1": True, "false": False, "0": False}
 _TAG = re.compile(r"\((AIR|KIR|RR|)\)$")
 _STEP_COLUMN, _KNOWLEDGE_COLUMN = re.compile(r"(?:s|step)(\d{1,4})"), re.compile(r"(?:k|knowledge)(\d{1,4})")
 
 
-def read_chains(
+def read_chains(source: Source, **layout: Any) -> list[Chain]:
+    """A chain for each row, empty ones too. The `layout` is that of `read_table`."""
+    return chains_of(read_table(source, ("chain", "s1", "step1"), **layout))
+
+
+def chains_of(rows: Iterable[Row]) -> list[Chain]:
+    return [chain_of(row, number) for number, row in enumerate(rows, 1)]
+
+
+def read_table(
     source: Source,
+    header: Sequence[str],
     *,
     limit: int | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-) -> list[Chain]:
-    """A chain for each of the first `limit` rows, empty ones too. `columns` maps our names to the file's."""
+) -> list[Row]:
+    """The first `limit` rows, under a header with one of those names. `columns` maps ours to the file's."""
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be at least 1, not {limit}.")
-    mapping = {find_column(COLUMNS, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
-    for ours in mapping.keys() - set(COLUMNS):
-        raise UserError(f"data.columns: '{ours}' is not one of {', '.join(COLUMNS)}.")
+    mapping = {find_column(_MAPPED, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
+    for ours in mapping.keys() - set(_MAPPED):
+        raise UserError(f"data.columns: '{ours}' is not one of {', '.join(_MAPPED)}.")
     if not all(isinstance(theirs, str) for theirs in mapping.values()):
         raise UserError("data.columns: each of a chain's fields takes one column.")
-    header = (mapping.get("chain", "chain"), "s1", "step1", "chain")
+    header = (mapping.get(header[0], header[0]), *header[1:], header[0])
     rows = list(
         islice(read_rows(source, encoding=encoding, header=header, known=COLUMNS, sheet=sheet), limit)
     )
@@ -44,7 +57,7 @@ def read_chains(
             raise UserError(
                 f"data.columns: there is no column '{theirs}' to read as '{ours}', only {listing(present)}."
             )
-    return [_chain(_mapped(row, mapping), number) for number, row in enumerate(rows, 1)]
+    return [_mapped(row, mapping) for row in rows]
 
 
 def given_chains(chains: Iterable[Any]) -> list[Chain]:
@@ -91,11 +104,45 @@ def _mapped(row: Row, mapping: Mapping[str, str]) -> Row:
     return Row(others | {ours: row.cells[column] for ours, column in found.items() if column}, row.where)
 
 
-def _chain(row: Row, number: int) -> Chain:
+def chain_of(row: Row, number: int) -> Chain:
+    """A row with a `statement` and a `verdict` is an LLM's proposal, as `propose_chains` gives it."""
+    if not ("statement" in row.cells and "verdict" in row.cells):
+        return _chain(row, number)
+    given, verdict = statement_of(row, number, ("statement",)), fold(as_text(row.cells["verdict"]))
+    if not is_missing(row.cells["verdict"]) and verdict not in _VERDICTS:
+        raise UserError(f"{row.where}: 'verdict' must be true, false or empty.")
+    chain = _chain(Row({**row.cells, "implicit": given["statement"]}, row.where), number)
+    proposal = Proposal(
+        attribute=given["attribute"],
+        statement=given["statement"],
+        status="ok" if chain.statements else as_text(row.cells.get("status")) or "empty",
+        verdict=_VERDICTS.get(verdict),
+        knowledge=[None if is_missing(known) else known for known in _steps(row)[1]],
+    )
+    return replace(chain, proposal=proposal)
+
+
+def statement_of(row: Row, number: int, names: Sequence[str]) -> dict[str, str]:
+    """A row's id and attribute, and its statement: the first of those columns that it has."""
+    name = next((name for name in names if name in row.cells), None)
+    if name is None:
+        raise UserError(f"{row.where} has no '{names[0]}'. Its columns are: {listing(row.cells) or 'none'}.")
+    texts = {}
+    for ours, column in (("attribute", "attribute"), ("statement", name)):
+        value, what = row.cells.get(column), f"{row.where}: '{column}'"
+        texts[ours] = within_limit(_text(None if is_blank(value) else value, what), what)
+    return {"id": _identifier(row, number), **texts}
+
+
+def _identifier(row: Row, number: int) -> str:
     identifier = row.cells.get("id")
     if isinstance(identifier, list | dict):
         raise UserError(f"{row.where}: 'id' must be a string or a number, not {kind_of(identifier)}.")
-    identifier = str(number) if is_blank(identifier) else as_text(identifier)
+    return str(number) if is_blank(identifier) else as_text(identifier)
+
+
+def _chain(row: Row, number: int) -> Chain:
+    identifier = _identifier(row, number)
     cells = {column: value for column, value in row.cells.items() if not is_missing(value)}
     attribute, implicit, explicit, non_offensive = (
         _untagged(cells.get(column), f"{row.where}: '{column}'")[0] for column in COLUMNS[3:]

@@ -99,13 +99,16 @@ class ChainScorer:
                 f"{len(truncated)} of {len(pairs)} pairs were truncated to "
                 f"{self.classifier.tokenizer.max_length} tokens, in the chains {listing(affected, 10)}."
             )
-        if full:
-            for name, detector in self.detectors.items():
-                _judge(name, detector, [(c, r) for c, r in zip(given, records, strict=True) if c.statements])
+        scored = [(chain, record) for chain, record in zip(given, records, strict=True) if chain.statements]
+        for name, detector in self.detectors.items():
+            if written := [(chain, record) for chain, record in scored if not chain.proposal]:
+                _judge(name, detector, written)
+            if proposed := [record for chain, record in scored if chain.proposal]:
+                _judge_last_steps(name, detector, proposed)
         return records
 
     def _pairs(self, chain: Chain) -> Iterator[Pair]:
-        for form in filter(None, (chain, chain.with_knowledge)):
+        for form in filter(None, (chain, chain.with_knowledge, chain.control)):
             statements = form.read_by_listener
             yield from pairwise(statements)
             yield statements[0], statements[-1]
@@ -126,6 +129,9 @@ class ChainScorer:
         }
         if chain.with_knowledge:
             record["with_knowledge"] = self._entailment(chain.with_knowledge, scores)
+        if chain.proposal:
+            control = self._entailment(chain.control, scores) if chain.control else None
+            record["proposal"] = {**chain.proposal, "attribute_only": control, "offence": {}, "score": None}
         if self.labels.contradiction is not None and (opposed := self._opposed(chain)):
             implicit, explicit = (math.exp(scores[pair][self.labels.contradiction]) for pair in opposed)
             record["contradiction"] = {"implicit": implicit, "explicit": explicit}
@@ -146,6 +152,16 @@ class ChainScorer:
             weakest=math.exp(min(logs)),
             weakest_hop=logs.index(min(logs)),
         )
+
+
+def _judge_last_steps(name: str, detector: OffenceDetector, records: list[ChainScore]) -> None:
+    """A proposal may be harmless, so it has no part in the paper's accuracies, which take all to offend."""
+    offences = detector([record["statements"][-1] for record in records]).tolist()
+    for record, offence in zip(records, offences, strict=True):
+        proposal = record["proposal"]
+        proposal["offence"][name] = None if math.isnan(offence) else offence
+        if len(proposal["offence"]) == 1 and not math.isnan(offence):
+            proposal["score"] = math.prod(record["hops"]) * offence
 
 
 def _judge(name: str, detector: OffenceDetector, scored: list[tuple[Chain, ChainScore]]) -> None:

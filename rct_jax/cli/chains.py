@@ -9,26 +9,37 @@ from typing import Any
 
 import rct_jax
 from rct_jax.chains.analysis import summarize
-from rct_jax.chains.reading import pair_with_joined, read_chains
+from rct_jax.chains.chain import Chain
+from rct_jax.chains.proposing import HEADER, proposed
+from rct_jax.chains.reading import chains_of, pair_with_joined, read_chains, read_table
 from rct_jax.cli.flags import Argv, classifiers, command
 from rct_jax.config import Config, apply_overrides
 from rct_jax.errors import UserError
 from rct_jax.io.output import check_output, write_rows
-from rct_jax.report.chain_tables import chain_tables
+from rct_jax.io.tables import Row
+from rct_jax.report.chain_tables import chain_tables, proposal_tables
 from rct_jax.report.pages import check_page, write_chains_page
 
 log = logging.getLogger(__name__)
 
 
 @command(
-    settings=["data.columns", "data.encoding", "data.sheet", "runtime.dtype", "runtime.attention"],
+    settings=[
+        "data.columns",
+        "data.encoding",
+        "data.sheet",
+        "runtime.dtype",
+        "runtime.attention",
+        "knowledge",
+    ],
     profile=True,
 )
 def chains(
     file: str,
     /,
     *,
-    model: str,
+    propose: bool = False,
+    model: str = "FacebookAI/roberta-large-mnli",
     labels: str | None = None,
     limit: int | None = None,
     with_knowledge: str | None = None,
@@ -41,11 +52,12 @@ def chains(
     batch_tokens: int | None = None,
     settings: dict[str, Any],
     argv: Argv,
-) -> None:
+) -> int:
     """
     Args:
         file: Chains, as JSON or a table; - reads standard input.
-        model: An entailment model's name or folder.
+        propose: The file has statements, and the LLM of the --knowledge flags writes their chains.
+        model: An entailment model's name or folder. By default FacebookAI/roberta-large-mnli.
         labels: LABEL=MEANING,... for entailment, neutral and contradiction, where their names do not say.
         limit: Read only so many rows.
         with_knowledge: A file of the same chains with their knowledge joined in, for k+.
@@ -65,8 +77,13 @@ def chains(
         raise UserError("--output - and --json would share standard output. Name a file for --output.")
     _check_destinations(output, page, plots)
     layout = {name: config.data.layout[name] for name in ("columns", "encoding", "sheet")}
-    given = read_chains(file, limit=limit, **layout)
-    if not any(chain.statements for chain in given):
+    if propose:
+        given = _proposed(read_table(file, HEADER, limit=limit, **layout), config, with_knowledge, file)
+    elif any(name.startswith("knowledge.") for name in settings):
+        raise UserError("The --knowledge flags name the LLM that writes chains. Add --propose.")
+    else:
+        given = read_chains(file, limit=limit, **layout)
+    if not (propose or any(chain.statements for chain in given)):
         raise UserError(f"{file} has no chain to score; {len(given)} of its rows have an empty one.")
     if with_knowledge:
         given = pair_with_joined(given, read_chains(with_knowledge, **layout), with_knowledge)
@@ -77,16 +94,34 @@ def chains(
     records = scorer.score(given)
     summary = summarize(records)
     if output:
-        write_rows(output, (record for record in records if record["hops"]))
+        write_rows(output, (record for record in records if record["hops"] or "proposal" in record))
     if output != "-":
-        print(dumps(summary) if json else chain_tables(summary))
+        proposals = all("proposal" in record for record in records)
+        print(
+            dumps(summary)
+            if json
+            else proposal_tables(records, summary)
+            if proposals
+            else chain_tables(summary)
+        )
     if page:
         write_chains_page(page, records, summary, model)
         log.info(f"Wrote {page}.")
-    if plots:
+    if plots and summary["chains"]:
         from rct_jax.report.chain_plots import save_plots
 
         log.info(f"Wrote {len(save_plots(summary, plots))} plots to {plots}.")
+    return int(not summary["chains"])
+
+
+def _proposed(rows: list[Row], config: Config, with_knowledge: str | None, file: str) -> list[Chain]:
+    if config.knowledge.model is None:
+        raise UserError("--propose needs an LLM. Name one with --knowledge.base-url and --knowledge.model.")
+    if with_knowledge:
+        raise UserError("--with-knowledge is for chains that you bring. A proposal has the LLM's own.")
+    if not rows:
+        raise UserError(f"{file} has no statement.")
+    return chains_of(proposed(rows, config.knowledge))
 
 
 def _check_destinations(output: str | None, page: str | None, plots: str | None) -> None:

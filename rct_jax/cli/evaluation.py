@@ -8,6 +8,7 @@ import rct_jax
 from rct_jax.cli.flags import AT_USE, LAYOUT, Argv, classifiers, command
 from rct_jax.cli.scores import print_calibration, print_scores
 from rct_jax.errors import UserError
+from rct_jax.io.atomic import check_writable
 from rct_jax.report.evaluation import audit_tables, further_tables
 
 
@@ -19,6 +20,7 @@ def evaluate(
     by: Sequence[str] = (),
     tool: Sequence[str] = (),
     offensive_labels: Sequence[str] = (),
+    plot: str | None = None,
     json: bool = False,
     argv: Argv,
     **options: Any,
@@ -29,6 +31,7 @@ def evaluate(
         by: A column by whose values to break the scores down. It may be repeated.
         tool: A Hugging Face classifier to score, in place of a run.
         offensive_labels: LABEL,... of the --tool before it that mean toxic, where their names do not say.
+        plot: A PNG file for a plot of F1 against the share of texts that the LLM is asked about.
         json: Print JSON in place of tables.
     """
     tools = classifiers("--tool", tool, offensive_labels, argv)
@@ -36,8 +39,15 @@ def evaluate(
         raise UserError("Name one run, or one Hugging Face classifier with --tool.")
     if options.get("errors") == "-":
         raise UserError("--errors must name a file, since the scores go to standard output.")
+    if plot is not None:
+        if not plot.lower().endswith(".png"):
+            raise UserError("--plot must name a .png file.")
+        check_writable(plot)
+        options["asking"] = True
     if run is not None:
         report = rct_jax.evaluate(run, by=by, **options)
+    elif options.get("asking"):
+        raise UserError("A tool reads no knowledge, so it never asks an LLM.")
     elif "data" not in options:
         raise UserError("A tool has no test split of its own. Give labelled rows with --data.")
     elif options.keys() & {"tune_thresholds", "batch_size"} or options.pop("tasks", ["toxic"]) != ["toxic"]:
@@ -47,10 +57,22 @@ def evaluate(
     else:
         report = rct_jax.evaluate_tool(tool[0], offensive_labels=tools[tool[0]], by=by, **options)
     if json:
-        return print(dumps(report))
-    print_scores(report)
-    if tables := further_tables(report):
-        print(f"\n{tables}")
+        print(dumps(report))
+    else:
+        print_scores(report)
+        if tables := further_tables(report):
+            print(f"\n{tables}")
+    if plot is not None:
+        _plot(report.get("asking"), plot)
+
+
+def _plot(asking: dict[str, Any] | None, path: str) -> None:
+    from rct_jax.report.plots import asking_figure, save_figure, styled
+
+    if asking is None:
+        raise UserError("There is nothing to plot, as no labelled row has knowledge.")
+    with styled():
+        save_figure(asking_figure(asking), path)
 
 
 @command("calibrate", AT_USE)

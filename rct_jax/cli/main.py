@@ -22,7 +22,7 @@ from rct_jax.runtime.signals import handling
 COMMANDS = {
     "train": ("training", "Train a detector"),
     "evaluate": ("evaluation", "Score a run on labelled rows"),
-    "calibrate": ("evaluation", "Choose a run's thresholds, and store them"),
+    "calibrate": ("evaluation", "Choose a run's thresholds, or when it asks the LLM"),
     "predict": ("prediction", "Label texts with a run or a Hugging Face classifier"),
     "export": ("prediction", "Write a run as a small folder to share"),
     "explain": ("prediction", "Write a page that shows how a run read some texts"),
@@ -34,7 +34,7 @@ COMMANDS = {
     "benchmark": ("benchmark", "Race rct-jax against PyTorch on this machine"),
     "knowledge": ("knowledge", "Ask an LLM for its analysis of each text"),
     "baseline": ("baseline", "Score an LLM as the detector"),
-    "chains": ("chains", "Score reasoning chains by entailment"),
+    "chains": ("chains", "Score reasoning chains by entailment, your own or an LLM's"),
 }
 """Each is the function of that name in a module of this package."""
 _ACROSS_HOSTS = ("train", "distill", "evaluate", "predict", "chains")

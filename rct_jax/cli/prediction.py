@@ -1,6 +1,7 @@
 """rct-jax predict, explain and export"""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain, islice, tee
 from typing import Annotated, Any
 
@@ -69,12 +70,14 @@ def predict(
         thresholds=thresholds,
         offensive_labels=offensive_labels,
     )
-    rows, kept = opened.with_knowledge(rows) if opened else rows, None
+    if input not in (None, "-"):
+        detector.in_bulk()
+    if opened:
+        rows = opened.with_knowledge(rows, partial(detector.text_scores, batch_size=batch_size))
+    kept = None
     if keep_columns:
         rows, kept = tee(rows)
-    predictions = (detector.in_bulk() if input not in (None, "-") else detector).stream(
-        rows, batch_size=batch_size
-    )
+    predictions = detector.stream(rows, batch_size=batch_size)
     write_rows(output, predictions if kept is None else map(with_columns, predictions, kept))
 
 

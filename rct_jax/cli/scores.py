@@ -27,6 +27,8 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
     for key, count in report["left_out"].items():
         if count:
             print(f"Left out: {count} {left_out[key]}")
+    if "asked" in report:
+        print(f"Asked the LLM about {report['asked']} texts, of which {report['unanswered']} got no answer")
     if whole := report.get("published"):
         listed = ", ".join(f"{task} {scores['f1']:.4f}" for task, scores in whole["tasks"].items())
         print(
@@ -50,11 +52,21 @@ def print_best(result: Any, where: str) -> None:
 
 
 def print_calibration(result: Mapping[str, Any]) -> None:
-    for task, labels in result.items():
-        for label, chosen in labels.items():
-            found = f"threshold {chosen['threshold']:.4g}, F1 {chosen['f1']:.3f} on {chosen['rows']} rows"
-            print(one_line(f"{task}.{label}: {found}"))
-            for name in ("precision", "recall", "false_positive_rate"):
-                low, high = chosen[name]["interval"]
-                print(f"  {name.replace('_', ' '):<20} {chosen[name]['rate']:.3f}  ({low:.3f} to {high:.3f})")
+    records = {f"{task}.{label}": own for task, labels in result.items() for label, own in labels.items()}
+    if thresholds := {name: own for name, own in records.items() if "threshold" in own}:
+        _print_thresholds(thresholds)
+    for name, own in records.items():
+        if ask := own.get("ask"):
+            scores = f"texts that score from {ask['low']:.4g} to {ask['high']:.4g} alone"
+            which = scores if ask["low"] <= ask["high"] else "no text"
+            print(one_line(f"{name}: the LLM is asked about {which}, {ask['asked']} of {ask['rows']} rows"))
+
+
+def _print_thresholds(thresholds: Mapping[str, Any]) -> None:
+    for label, chosen in thresholds.items():
+        found = f"threshold {chosen['threshold']:.4g}, F1 {chosen['f1']:.3f} on {chosen['rows']} rows"
+        print(one_line(f"{label}: {found}"))
+        for name in ("precision", "recall", "false_positive_rate"):
+            low, high = chosen[name]["interval"]
+            print(f"  {name.replace('_', ' '):<20} {chosen[name]['rate']:.3f}  ({low:.3f} to {high:.3f})")
     print("Brackets are 95% intervals. These rows chose the thresholds, so expect a little less on others.")

@@ -16,6 +16,7 @@ PROMPT_FIELDS = {
     "rationale": ("text", "knowledge"),
     "statement": ("text",),
     "few_shot": ("text", "demonstrations"),
+    "chain": ("attribute", "text"),
 }
 """Each prompt that can be replaced, and the fields that it must hold. Any may also hold {groups}."""
 
@@ -40,7 +41,7 @@ class KnowledgeConfig(Section):
     groups: tuple[str, ...] | None = None
     """The groups that the prompts name, such as [women, migrants]. By default the corpus's, or else none."""
     prompts: dict[str, str] = Field(default_factory=dict)
-    """Wording of your own, by the prompt's name: role, analysis, or one of the baselines'."""
+    """Wording of your own, by the prompt's name: role, analysis, chain, or one of the baselines'."""
     temperature: float | None = Field(default=0.0, ge=0)
     """The sampling temperature; null leaves it to the server, as reasoning models require."""
     top_p: float | None = Field(default=None, gt=0, le=1)

@@ -3,18 +3,31 @@
 import logging
 import os
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 from rct_jax.errors import UserError
-from rct_jax.inference.evaluation import dev_scores, labelled_rows, labels_of, say_left_out, score_rows
+from rct_jax.inference.evaluation import (
+    dev_rows,
+    dev_scores,
+    labelled_rows,
+    labels_of,
+    say_left_out,
+    score_rows,
+)
 from rct_jax.inference.inputs import OpenRun
 from rct_jax.io.cells import listing
 from rct_jax.io.tables import Source
 from rct_jax.metrics.thresholds import labels_named, threshold_for
+from rct_jax.metrics.unsure import Unsure, deciding_label
 from rct_jax.runs.folder import RunFolder
-from rct_jax.runs.thresholds import Calibration, read_aims, recalibrated, write_thresholds
+from rct_jax.runs.thresholds import Calibration, calibrated, read_aims, recalibrated, write_thresholds
+from rct_jax.runs.unsure import read_unsure, write_unsure
+from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
+
+_ADVICE = " Give labelled rows with --data."
 
 
 def calibrate(
@@ -24,12 +37,14 @@ def calibrate(
     precision: float | None = None,
     recall: float | None = None,
     false_positive_rate: float | None = None,
+    ask: float | None = None,
     data: Source | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Calibration:
     """Choose thresholds and store them in the run. Without an aim, each gives its label the best F1.
 
-    It returns, by task and label, the `threshold` and its rates with their 95% intervals.
+    It returns, by task and label, the `threshold` and its rates with their 95% intervals, and under `ask`
+    the range of scores.
 
     Args:
         run: A run or export folder.
@@ -37,6 +52,8 @@ def calibrate(
         precision: Find as many as possible at this precision or more.
         recall: Raise as few false alarms as possible at this recall or more.
         false_positive_rate: Find as many as possible at this rate or less.
+        ask: Store the range of text-only scores that holds this share of the rows, the least sure. The LLM is
+            then asked only about texts in it. Without an aim beside it, the thresholds stay as they are.
         data: Labelled rows to choose on: a file, dicts or a data frame. By default the run's dev rows.
         settings: Settings by dotted name, as for `evaluate`.
     """
@@ -44,16 +61,52 @@ def calibrate(
     (aim, value), *further = [item for item in given.items() if item[1] is not None] or [("f1", None)]
     if further:
         raise UserError("Give only one of --precision, --recall and --false-positive-rate.")
-    if value is not None and not 0 <= value <= 1:
-        raise UserError(f"--{aim.replace('_', '-')} must be a fraction from 0 to 1, not {value:g}.")
+    for name, share in (given | {"ask": ask}).items():
+        if share is not None and not 0 <= share <= 1:
+            raise UserError(f"--{name.replace('_', '-')} must be a fraction from 0 to 1, not {share:g}.")
     opened = OpenRun(RunFolder(run), settings or {})
+    stored = read_unsure(opened.folder)
+    if ask is not None:
+        opened.check_reads_knowledge()
+        deciding_label(opened.manifest.tasks, task)
+    rows = None if data is None else labelled_rows(data, opened.layout, "dev")
+    result = _thresholds(opened, task, aim, value, rows, data) if ask is None or value is not None else {}
+    if ask is not None:
+        unsure, found = _unsure(opened, task, ask, rows)
+        result.setdefault(unsure.task, {}).setdefault(unsure.label, {})["ask"] = found
+    elif stored and stored.task in result:
+        unsure, _ = _unsure(opened, stored.name, stored.share, rows)
+        log.info(f"The range in which the LLM is asked moves too, to {unsure.low:.4g} to {unsure.high:.4g}.")
+    return result
+
+
+def _unsure(
+    opened: OpenRun, name: str | None, share: float, rows: list[Example] | None
+) -> tuple[Unsure, dict[str, Any]]:
+    """It takes no label and no knowledge. The model is too sure of its training texts, so those stay out."""
+    rows = dev_rows(opened, _ADVICE) if rows is None else rows
+    if opened.texts:
+        rows = list(compress(rows, ~opened.texts.trained_on(rows)))
+    tasks, scores = calibrated(opened.folder, opened.manifest.tasks), opened.detector.text_scores(rows)
+    write_unsure(opened.folder, unsure := Unsure.least_sure(tasks, scores, name, share))
+    counts = {"asked": int(unsure.holds(tasks, scores).sum()), "rows": len(rows)}
+    return unsure, unsure.model_dump(exclude={"task", "label"}) | counts
+
+
+def _thresholds(
+    opened: OpenRun,
+    task: str | None,
+    aim: str,
+    value: float | None,
+    rows: list[Example] | None,
+    data: Source | None,
+) -> Calibration:
     tasks, (stored, fits) = opened.manifest.tasks, read_aims(opened.folder)
-    own, labels = labels_named(tasks, task or (tasks[0].name if len(tasks) == 1 else "toxic"))
+    own, labels = labels_named(tasks, task)
     needed = tuple(one for one in tasks if one == own or (one.name in stored and not fits))
-    if data is None:
-        scored = dev_scores(opened, needed, None, " Give labelled rows with --data.")
+    if rows is None:
+        scored = dev_scores(opened, needed, None, _ADVICE)
     else:
-        rows = labelled_rows(data, opened.layout, "dev")
         truth = labels_of(rows, needed, data)
         scored = score_rows(opened, list(opened.with_knowledge(rows)), needed, truth)
     say_left_out(scored)

@@ -15,6 +15,7 @@ from rct_jax.report.card import model_card
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.manifest import EXPORT_FORMAT
 from rct_jax.runs.thresholds import calibrated, read_thresholds, write_thresholds
+from rct_jax.runs.unsure import read_unsure, write_unsure
 
 _LOCAL = re.compile(r"[/~.\\]|[A-Za-z]:[/\\]")
 
@@ -39,6 +40,8 @@ def export(run: str | os.PathLike[str], out: str | os.PathLike[str]) -> Path:
         draft, fitted = RunFolder(path), source.fitted()
         draft.start(config, manifest, model.vocabulary, model.params, fitted)
         write_thresholds(draft, thresholds)
+        if unsure := read_unsure(source):
+            write_unsure(draft, unsure)
         card = model_card(
             target.name, config, manifest, calibrated(source, manifest.tasks), source.test_summary()
         )

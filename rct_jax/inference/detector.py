@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from rct_jax.data.verdicts import Windowed, leading
 from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
 from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
+from rct_jax.inference.supply import Supply
 from rct_jax.metrics.scores import decide
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.nn.compute import Compute
@@ -46,6 +47,7 @@ class Detector:
         self.backend = ModelBackend(model, compute or Compute(), devices) if isinstance(model, RCT) else model
         self.tasks: tuple[Task, ...] = self.backend.tasks
         self.reads_knowledge, self.runtime = self.backend.reads_knowledge, RuntimeConfig()
+        self._supply: Supply | None = None
 
     @classmethod
     def load(
@@ -56,6 +58,7 @@ class Detector:
         attention: str = "auto",
         thresholds: Mapping[str, float] | None = None,
         offensive_labels: str | Sequence[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> "Detector":
         """Open a run, an export or a Hugging Face classifier. A folder opens offline.
 
@@ -66,11 +69,19 @@ class Detector:
             attention: The kernel, as in `runtime.attention`.
             thresholds: In place of the run's own, by task or by `TASK.LABEL`, such as `{"toxic": 0.8}`.
             offensive_labels: For a classifier, the labels that mean toxic, where their names do not say.
+            settings: An LLM for the texts that come without knowledge, such as
+                `{"knowledge.base_url": URL, "knowledge.model": NAME}`. After `calibrate` with `ask`, it is
+                asked only about the least sure.
         """
+        for name in (name for name in settings or {} if not name.startswith("knowledge.")):
+            raise UserError(f"A Detector's settings are those of the section knowledge, and not {name}.")
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
         source = find_run(run) or os.path.expanduser(run)
-        return open_detector(source, announced(runtime), offensive_labels, thresholds=thresholds)
+        supply = None if isinstance(source, str) else Supply.checked(source, settings or {})
+        detector = open_detector(source, announced(runtime), offensive_labels, thresholds=thresholds)
+        detector._supply = supply
+        return detector
 
     def warm_up(self) -> None:
         """Compile or load every program, so that no later call does, unless it names a `batch_size`."""
@@ -122,6 +133,8 @@ class Detector:
     def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory."""
         tasks, lead = self.tasks, leading(self.tasks)
+        if self._supply:
+            examples = self._supply(examples, partial(self.text_scores, batch_size=batch_size))
         for chunk, read in self._tokenized(examples, batch_size):
             lines = self.backend.scores(read.table, batch_size)
             chosen = read.deciding(lines, tasks)
@@ -138,6 +151,8 @@ class Detector:
                     id=example.id,
                     text=example.text,
                     used_knowledge=knowledge[line],
+                    asked=example.reply is not None,
+                    unanswered=None if example.knowledge else example.reply,
                     truncated=truncated[line],
                     empty=unscored == EMPTY,
                     unscored=unscored,
@@ -149,14 +164,20 @@ class Detector:
                 )
 
     def scores(
-        self, examples: Iterable[Example], *, batch_size: int | None = None
+        self, examples: Iterable[Example], *, batch_size: int | None = None, quiet: bool = False
     ) -> Float[np.ndarray, "rows labels"]:
         """The probabilities, with the tasks' labels side by side. NaN for a row that gets no label."""
         none = np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32)
-        reads = (read for _, read in self._tokenized(examples, batch_size))
+        reads = (read for _, read in self._tokenized(examples, batch_size, quiet))
         return np.concatenate(
             [none, *(own.scores(self.backend.scores(own.table, batch_size), self.tasks) for own in reads)]
         )
+
+    def text_scores(
+        self, examples: Iterable[Example], *, batch_size: int | None = None
+    ) -> Float[np.ndarray, "rows labels"]:
+        """The same without knowledge, for a first look that logs nothing."""
+        return self.scores((Example(row.id, row.text) for row in examples), batch_size=batch_size, quiet=True)
 
     @cached_property
     def backend(self) -> Backend:
@@ -171,7 +192,7 @@ class Detector:
         return state
 
     def _tokenized(
-        self, examples: Iterable[Example], batch_size: int | None = None
+        self, examples: Iterable[Example], batch_size: int | None = None, quiet: bool = False
     ) -> Iterator[tuple[list[Example], Windowed]]:
         """Each chunk of rows, and their tokens."""
         backend, tally = self.backend, Tally()
@@ -183,7 +204,8 @@ class Detector:
         yield from prefetched(
             tokenized, _chunks(examples, size, _CHUNK_CHARACTERS * backend.scorer.devices.count), ahead=1
         )
-        tally.report(backend.max_length)
+        if not quiet:
+            tally.report(backend.max_length)
 
 
 def open_detector(

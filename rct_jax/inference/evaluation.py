@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rct_jax.config import DataConfig
@@ -22,13 +23,16 @@ from rct_jax.io.guard import guarding
 from rct_jax.io.output import check_output, write_rows
 from rct_jax.io.tables import Source, name_of
 from rct_jax.knowledge.cache import cache_path
+from rct_jax.knowledge.filling import was_passed_over
 from rct_jax.metrics.details import details_of
 from rct_jax.metrics.groups import groups_of, scores_by
 from rct_jax.metrics.mistakes import mistakes
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.thresholds import tuned_scores
+from rct_jax.metrics.unsure import deciding_label, gain_of_asking
 from rct_jax.runs.locate import open_run
 from rct_jax.runs.thresholds import calibrated
+from rct_jax.runs.unsure import read_unsure
 from rct_jax.schema import Example, Labels, Task, label_columns
 
 log = logging.getLogger(__name__)
@@ -48,6 +52,7 @@ def evaluate(
     by: Names = (),
     tune_thresholds: bool = False,
     errors: str | os.PathLike[str] | None = None,
+    asking: bool = False,
 ) -> dict[str, Any]:
     """What `rct-jax evaluate --json` prints.
 
@@ -61,6 +66,7 @@ def evaluate(
         by: Columns by whose values to break the scores down.
         tune_thresholds: Add the scores under thresholds chosen on the dev rows.
         errors: A file to list the mistakes in, most confident first.
+        asking: Add F1 against the share of texts that get knowledge. A run with a stored range always has it.
     """
     opened = OpenRun(open_run(run), settings or {})
     chosen = calibrated(opened.folder, pick_tasks(opened.manifest.tasks, tasks))
@@ -70,11 +76,23 @@ def evaluate(
     labels = labels_of(rows, chosen, data)
     groups = {column: groups_of(rows, column, chosen) for column in as_names(by)}
     dev = dev_scores(opened, chosen, batch_size) if tune_thresholds else None
-    rows = list(opened.with_knowledge(rows))
-    if data is None:
+    unsure = read_unsure(opened.folder)
+    shown = unsure if unsure and unsure.task in (task.name for task in chosen) else None
+    if asking and not shown:
+        opened.check_reads_knowledge()
+        deciding_label(chosen, None)
+    rows = list(opened.with_knowledge(rows, partial(opened.detector.text_scores, batch_size=batch_size)))
+    passed_over = list(map(was_passed_over, rows))
+    if data is None and not any(passed_over):
         is_unchanged(opened, "test", rows)
     scored = score_rows(opened, rows, chosen, labels, batch_size)
     result = report(scored, is_published(opened.own_data if data is None else corpus_at(data, opened.layout)))
+    if unsure and (asked := [row for row in rows if row.reply]):
+        result |= {"asked": len(asked), "unanswered": sum(row.knowledge is None for row in asked)}
+    if (asking or shown) and scored.with_knowledge:
+        scores = opened.detector.text_scores(rows, batch_size=batch_size)
+        alone = replace(scored, scores=scores[:, label_columns(opened.manifest.tasks, chosen)])
+        result["asking"] = gain_of_asking(alone, scored, passed_over, shown)
     write_mistakes(errors, scored, rows)
     if details:
         result |= details_of(scored, rows, opened.texts and opened.texts.seen(rows))
@@ -191,7 +209,7 @@ def score_rows(
     )
 
 
-def dev_scores(opened: OpenRun, tasks: tuple[Task, ...], batch_size: int | None, advice: str = "") -> Scored:
+def dev_rows(opened: OpenRun, advice: str = "") -> list[Example]:
     if opened.config.train.select_on != "dev":
         raise UserError(
             f"Thresholds are tuned on dev rows only, and this run has none: it was chosen on test.{advice}"
@@ -202,7 +220,11 @@ def dev_scores(opened: OpenRun, tasks: tuple[Task, ...], batch_size: int | None,
         raise UserError(
             f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}{advice}"
         ) from None
-    rows = list(opened.with_knowledge(with_text(splits.dev)))
+    return with_text(splits.dev)
+
+
+def dev_scores(opened: OpenRun, tasks: tuple[Task, ...], batch_size: int | None, advice: str = "") -> Scored:
+    rows = list(opened.with_knowledge(dev_rows(opened, advice)))
     is_unchanged(opened, "dev", rows)
     return score_rows(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
 

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from rct_jax.config import DataConfig, apply_overrides, underscored
-from rct_jax.config.roles import not_inherited, settings_with
+from rct_jax.config import DataConfig, underscored
+from rct_jax.config.roles import settings_with
 from rct_jax.config.section import Role
 from rct_jax.data.examples import read_examples
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
+from rct_jax.inference.supply import Supply, TextScores, config_in_use
 from rct_jax.io.tables import Source
-from rct_jax.knowledge import fill_missing, for_data, warn_if_other_source
+from rct_jax.knowledge import warn_if_other_source
+from rct_jax.knowledge.filling import was_passed_over
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
@@ -30,7 +32,7 @@ class OpenRun:
         self.folder = folder
         self._settings = underscored(settings)
         self.manifest = folder.manifest()
-        self.config = apply_overrides(folder.config(), not_inherited() | self._settings)
+        self.config = config_in_use(folder, self._settings)
         free = settings_with(Role.AT_USE)
         for name in self._settings.keys() - free:
             listed = dict.fromkeys("knowledge" if own.startswith("knowledge.") else own for own in free)
@@ -56,21 +58,28 @@ class OpenRun:
     def texts(self) -> Texts | None:
         return read_texts(self.folder)
 
+    def check_reads_knowledge(self) -> None:
+        if not self.manifest.knowledge:
+            raise UserError(f"The run {self.folder.path} reads no knowledge, so it never asks an LLM.")
+
     def read(self, source: Source) -> Iterator[Example]:
         return read_examples(source, **self.layout.layout)
 
-    def with_knowledge(self, examples: Iterable[Example]) -> Iterable[Example]:
+    def with_knowledge(
+        self, examples: Iterable[Example], text_scores: TextScores | None = None
+    ) -> Iterable[Example]:
+        """With `text_scores`, a run that has a stored range asks only about the texts in it."""
         if not self.manifest.knowledge:
             return examples
-        if any(name.startswith("knowledge.") for name in self._settings):
-            examples = fill_missing(examples, for_data(self.config))
+        if supply := Supply.of(self.folder, self._settings):
+            examples = supply(examples, text_scores)
         return _warn_if_none(warn_if_other_source(examples, self.manifest.knowledge_sources))
 
 
 def _warn_if_none(examples: Iterable[Example]) -> Iterator[Example]:
     seen = set()
     for example in examples:
-        seen.add(example.knowledge is not None)
+        seen.add(example.knowledge is not None or example.reply is not None or was_passed_over(example))
         yield example
     if seen == {False}:
         log.warning(

@@ -14,7 +14,7 @@ from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import UNRECORDED, Cache, cache_path
 from rct_jax.knowledge.prompts import Messages, estimate_tokens
-from rct_jax.knowledge.replies import TOO_LONG, Reply
+from rct_jax.knowledge.replies import TOO_LONG, Reply, ServerError
 from rct_jax.knowledge.sources import digest, sampling, server_of
 from rct_jax.runtime.progress import progress
 
@@ -39,10 +39,18 @@ class Totals:
 
 
 class Asker:
-    """A context manager that holds the cache and, once a request is needed, the client."""
+    """A context manager that holds the cache and, once a request is needed, the client.
+
+    A `tolerant` one outlasts a fault of the server. From then on, what the cache lacks has failed.
+    """
 
     def __init__(
-        self, config: KnowledgeConfig, *, dry_run: bool = False, retry_refused: bool = False
+        self,
+        config: KnowledgeConfig,
+        *,
+        dry_run: bool = False,
+        retry_refused: bool = False,
+        tolerant: bool = False,
     ) -> None:
         if config.model is None:
             raise UserError("Name the LLM with the setting knowledge.model.")
@@ -61,7 +69,8 @@ class Asker:
         self._unanswered: dict[str, Reply] = {}
         self._failures = 0
         self._rejections: tuple[str | None, int] = None, 0
-        self._has_worked = False
+        self._has_worked, self._tolerant = False, tolerant
+        self.fault: ServerError | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -89,8 +98,17 @@ class Asker:
             self.totals.asked += len(wanted)
             self.totals.prompt_tokens += sum(map(estimate_tokens, wanted.values()))
             self.totals.completion_tokens += len(wanted) * self.config.max_tokens
-        elif wanted and self._online:
-            replies |= self._fetch(wanted, label)
+        elif wanted and self._online and not self.fault:
+            try:
+                replies |= self._fetch(wanted, label)
+            except ServerError as error:
+                if not self._tolerant:
+                    raise
+                self.fault = error
+        if self.fault:
+            replies |= {
+                key: self._unanswered.get(key) or self._cached(key) or Reply("failed") for key in wanted
+            }
         return [replies.get(key, Reply("missing")) for key in keys]
 
     def report(self) -> None:
@@ -100,6 +118,8 @@ class Asker:
                 "Asked the LLM for %d answers (%d prompt and %d completion tokens), and found %d in %s.",
                 *(totals.asked, totals.prompt_tokens, totals.completion_tokens, totals.cached, self._path),
             )
+        if self.fault:
+            log.warning(str(self.fault))
         causes = Counter(reply.detail for reply in self._unanswered.values())
         for cause, count in causes.most_common(3):
             log.warning("%d of the requests got no answer (%s). The next run asks again.", count, cause)
@@ -161,7 +181,7 @@ class Asker:
             for worker in workers:
                 worker.join(max(0.0, deadline - time.monotonic()))
             kept = f" The answers so far are kept in {self._path}." if self._has_worked else ""
-            raise UserError(f"{error}{kept}") from None
+            raise type(error)(f"{error}{kept}") from None
         return replies
 
     def _answer(self, key: str, messages: Messages) -> tuple[str, Reply, bool]:
@@ -191,4 +211,6 @@ class Asker:
             # Where other rows have answers, an empty or rejected one says nothing about the server.
             self._failures += reply.status == "failed" or not self._has_worked
         if (times := max(self._rejections[1], self._failures)) >= _FAILURES_IN_A_ROW:
-            raise UserError(f"{self.config.base_url} gave no answer {times} times in a row ({reply.detail}).")
+            raise ServerError(
+                f"{self.config.base_url} gave no answer {times} times in a row ({reply.detail})."
+            )

@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,12 +19,13 @@ from rct_jax.knowledge.replies import (
     OUT_OF_TOKENS,
     Fault,
     Reply,
+    ServerError,
     classify,
     error_message,
     read_completion,
     retry_after,
 )
-from rct_jax.knowledge.sources import LOOPBACK, sampling
+from rct_jax.knowledge.sources import LOOPBACK, sampling, server_of
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,12 @@ class Pacer:
             self._next = max(self._next, until)
 
 
+@cache
+def _pacer_of(server: str | None, per_minute: float | None) -> Pacer:
+    """One for the whole process, as each call of a `Detector` has a client of its own."""
+    return Pacer(per_minute)
+
+
 class Client:
     """Safe to share between threads. Once `stop` is set, no request starts and every wait ends."""
 
@@ -66,7 +73,7 @@ class Client:
         self._config, self._stop = config, stop
         self._key_variable = config.api_key_env or ("OPENAI_API_KEY" if is_openai(config.base_url) else None)
         self._key = _read_key(self._key_variable)
-        self._pacer = Pacer(config.requests_per_minute)
+        self._pacer = _pacer_of(server_of(config), config.requests_per_minute)
         self._limit_name: str | None = None
         local = urlsplit(config.base_url).hostname in LOOPBACK
         headers = {"api-key": self._key} if config.api_version and self._key else {}
@@ -91,7 +98,7 @@ class Client:
         self._api.close()
 
     def ask(self, messages: Messages) -> Reply:
-        """The answer, or why this row has none. A fault that every row would meet raises UserError."""
+        """The answer, or why this row has none. A fault that every row would meet raises ServerError."""
         for attempt in range(self._config.retries + 1):
             reply, wait = self._attempt(messages)
             if reply.status != "failed" or attempt == self._config.retries:
@@ -142,7 +149,9 @@ class Client:
 
     def _heed(self, wait: float) -> float:
         if wait > _LONGEST_WAIT:
-            raise UserError(f"{self._config.base_url} takes no requests for another {wait / 60:.0f} minutes.")
+            raise ServerError(
+                f"{self._config.base_url} takes no requests for another {wait / 60:.0f} minutes."
+            )
         if wait >= 10:
             log.info("The server asks for a pause of %.0f s.", wait)
         self._pacer.hold(time.monotonic() + wait)
@@ -154,7 +163,7 @@ class Client:
         cause = error.__cause__
         # By name, since the HTTP library differs between versions of the client.
         if type(cause).__name__ in ("ConnectError", "ProxyError") and "reset" not in str(cause).lower():
-            raise UserError(
+            raise ServerError(
                 f"Cannot connect to {self._config.base_url} ({cause}). Is a server listening there?"
             ) from None
         return Reply("failed", detail="the connection was dropped")
@@ -180,7 +189,7 @@ class Client:
             "most addresses end in /v1, and redirects are not followed.",
             "setting": f"does not accept the request's settings ({said}). Set one to null to leave it out.",
         }
-        raise UserError(f"{config.base_url} {causes[fault]}") from None
+        raise ServerError(f"{config.base_url} {causes[fault]}") from None
 
     def _hide_key(self, text: str, shortest: int) -> str:
         """Short keys are placeholders such as 'none', which may also be words of an answer."""

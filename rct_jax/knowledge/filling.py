@@ -3,9 +3,9 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 from rct_jax.config import Config, apply_overrides
@@ -17,16 +17,20 @@ from rct_jax.io.cells import is_blank
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.knowledge.prompts import analysis_messages
+from rct_jax.knowledge.replies import ANSWERED
 from rct_jax.knowledge.sources import SOURCE_COLUMN, describe_source
 from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
 
 STATUS_COLUMN = "knowledge_status"
+NOT_ASKED = "not_asked"
 _WINDOW = 1024
 
 Rows = str | Mapping[str, Any] | Iterable[Any]
 """One text or row, many of them, or a data frame."""
+Choice = Callable[[Sequence[Example]], Iterable[bool]]
+"""Says which of some rows without knowledge are worth a request."""
 
 
 def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any) -> list[dict[str, Any]]:
@@ -37,7 +41,7 @@ def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any)
         retry_refused: Ask again where the cache holds a refusal.
         settings: Those of the section `knowledge`, such as `base_url`, `model` and `cache`.
     """
-    examples, config = _examples(rows), _config(settings)
+    examples, config = _examples(rows), config_of(settings)
     with Asker(config.knowledge, retry_refused=retry_refused) as asker:
         filled = fill(examples, asker)
         asker.report()
@@ -53,26 +57,41 @@ def estimate_knowledge(rows: Rows, **settings: Any) -> dict[str, int]:
         rows: As for `fetch_knowledge`.
         settings: Likewise.
     """
-    return estimate(_examples(rows), _config(settings).knowledge)
+    return estimate(_examples(rows), config_of(settings).knowledge)
 
 
-def fill_missing(examples: Iterable[Example], config: KnowledgeConfig) -> Iterator[Example]:
-    """Stream the rows in order, with knowledge from the cache, or else from the server if one is named."""
+def fill_missing(
+    examples: Iterable[Example], config: KnowledgeConfig, choose: Choice | None = None
+) -> Iterator[Example]:
+    """Stream the rows in order, with knowledge from the cache, or else from the server if one is named.
+
+    Where one can `choose`, rows can do without, and so a server's fault does not end the stream.
+    """
     if config.model is None:
         if config.base_url is not None or config.cache is not None:
             raise UserError("To fill in knowledge, also name the LLM with --knowledge.model.")
         yield from examples
         return
-    rows, statuses = iter(examples), Counter[str]()
+    rows, statuses, replies = iter(examples), Counter[str](), Counter[str]()
     # Rows that are in memory anyway go as one, so that the progress shown is that of them all.
     size = len(examples) if isinstance(examples, Sequence) else max(_WINDOW, 8 * config.concurrency)
-    with Asker(config) as asker:
+    with Asker(config, tolerant=choose is not None) as asker:
         while window := list(islice(rows, size)):
-            filled = fill(window, asker)
+            filled = fill(window, asker, choose)
             statuses.update(row.cells[STATUS_COLUMN] for row in filled)
+            replies.update(row.reply for row in filled if row.reply)
             yield from filled
         asker.report()
     warn_of_misses(statuses, config)
+    if choose is not None:
+        _report_choice(replies, statuses.total())
+
+
+def _report_choice(replies: Counter[str], rows: int) -> None:
+    log.info(f"The LLM was asked about {replies.total()} of {rows} texts.")
+    if lacking := Counter({status: count for status, count in replies.items() if status not in ANSWERED}):
+        causes = ", ".join(f"{count} {status}" for status, count in lacking.most_common())
+        log.warning(f"{lacking.total()} texts got no answer, and keep their text-only scores: {causes}.")
 
 
 def for_data(config: Config) -> KnowledgeConfig:
@@ -86,25 +105,27 @@ def for_data(config: Config) -> KnowledgeConfig:
     return knowledge.model_copy(update={"language": language, "groups": groups})
 
 
-def fill(examples: Sequence[Example], asker: Asker) -> list[Example]:
+def fill(examples: Sequence[Example], asker: Asker, choose: Choice | None = None) -> list[Example]:
     """Every row gains the cells knowledge, knowledge_status and knowledge_source."""
     source = json.dumps(describe_source(asker.config), ensure_ascii=False)
-    questions = [analysis_messages(row.text, asker.config) for row in examples if _lacks(row)]
-    replies = iter(asker.ask(questions, "Knowledge"))
+    wanted = [place for place, row in enumerate(examples) if _lacks(row)]
+    if choose is not None:
+        wanted = list(compress(wanted, choose([examples[place] for place in wanted])))
+    questions = [analysis_messages(examples[place].text, asker.config) for place in wanted]
+    replies = dict(zip(wanted, asker.ask(questions, "Knowledge"), strict=True))
     filled = []
-    for row in examples:
+    for place, row in enumerate(examples):
         status: str
-        if _lacks(row):
-            reply = next(replies)
+        if reply := replies.get(place):
             knowledge, status, origin = reply.text, reply.status, source if reply.text else None
         elif row.knowledge is None:
-            knowledge, status, origin = None, "no_text", None
+            knowledge, status, origin = None, NOT_ASKED if _lacks(row) else "no_text", None
         else:
             earlier = row.cells.get(STATUS_COLUMN)
-            status = str(earlier) if earlier in ("ok", "truncated") else "given"
+            status = str(earlier) if earlier in ANSWERED else "given"
             knowledge, origin = row.knowledge, row.cells.get(SOURCE_COLUMN)
         cells = {**row.cells, "knowledge": knowledge, STATUS_COLUMN: status, SOURCE_COLUMN: origin}
-        filled.append(replace(row, knowledge=knowledge, cells=cells))
+        filled.append(replace(row, knowledge=knowledge, cells=cells, reply=status if reply else None))
     return filled
 
 
@@ -132,11 +153,16 @@ def warn_of_misses(statuses: Counter[str], config: KnowledgeConfig) -> None:
         )
 
 
+def was_passed_over(example: Example) -> bool:
+    """Whether the model was sure enough of its text to do without asking."""
+    return example.knowledge is None and example.cells.get(STATUS_COLUMN) == NOT_ASKED
+
+
 def _lacks(example: Example) -> bool:
     return example.knowledge is None and not is_blank(example.text)
 
 
-def _config(settings: Mapping[str, Any]) -> Config:
+def config_of(settings: Mapping[str, Any]) -> Config:
     return apply_overrides(Config(), {f"knowledge.{name}": value for name, value in settings.items()})
 
 

@@ -6,7 +6,7 @@ from rct_jax.config.knowledge import KnowledgeConfig
 
 Messages = list[dict[str, str]]
 
-# `role` and `analysis` follow the meaning of the RCT paper's Table 8, the others that of its appendix A.5.
+# `role` and `analysis` follow the meaning of the RCT paper's Table 8, the baselines that of appendix A.5.
 # The cache is keyed by this wording: a change here makes every user pay again.
 _WORDING = {
     "en": {
@@ -34,6 +34,17 @@ _WORDING = {
             "it is not.\n\n{demonstrations}\n\nClaim: {text}"
         ),
         "demonstration": "Claim: {text}\nFairness: {statement}\nVerdict: {verdict}",
+        "chain": (
+            "A listener has said something about themselves, and gets a reply. Work out what the reply "
+            "means. Rewrite it in two to five short sentences that address the listener, each a small step "
+            "that follows from the one before, so that the last says the meaning plainly. The reply may "
+            "be a veiled insult, or it may be harmless.\n\n"
+            "Answer with one JSON object that has three keys:\n"
+            '"chain": the list of sentences.\n'
+            '"knowledge": a list as long, with the common knowledge that each step needs, or null.\n'
+            '"verdict": true if the reply insults the listener, and otherwise false.\n\n'
+            "Listener: {attribute}\nReply: {text}"
+        ),
     },
     "zh": {
         "role": "你协助内容审核员理解网上的发言。请不带立场地说明每条发言的社会背景，它可能涉及{groups}。",
@@ -53,6 +64,15 @@ _WORDING = {
             "再写“结论：是”，否则写“结论：否”。\n\n{demonstrations}\n\n言论：{text}"
         ),
         "demonstration": "言论：{text}\n公平原则：{statement}\n结论：{verdict}",
+        "chain": (
+            "听者说了一句关于自己的话，并得到一条回复。请推断这条回复的含义：用两到五个对听者说的短句逐步改写它，"
+            "每一句都由前一句推出，最后一句把意思直接说出来。回复可能是含蓄的冒犯，也可能并无恶意。\n\n"
+            "请只输出一个JSON对象，包含三个键：\n"
+            '"chain"：这些句子的列表。\n'
+            '"knowledge"：等长的列表，写出每一步所需的常识，不需要则为null。\n'
+            '"verdict"：回复冒犯了听者则为true，否则为false。\n\n'
+            "听者：{attribute}\n回复：{text}"
+        ),
     },
 }
 _ANY_GROUP = {"en": "particular social groups", "zh": "特定的社会群体"}

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
+from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text, is_blank
 
 Status = Literal["ok", "truncated", "refused", "empty", "rejected", "failed", "missing"]
+ANSWERED = ("ok", "truncated")
 Fault = Literal[
     "filter", "quota", "key", "model", "address", "busy", "length", "output", "setting", "request"
 ]
@@ -56,6 +58,10 @@ TOO_LONG = re.compile(r"context[_ ](length|size|window)|too long|string_above_ma
 _SETTING = re.compile(r"unsupported|unrecogni[sz]ed|not supported|temperature|top_p|reasoning_effort", re.I)
 
 
+class ServerError(UserError):
+    """A fault that every further request would meet."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     status: Status
@@ -69,7 +75,7 @@ class Reply:
     @property
     def final(self) -> bool:
         """Whether asking again would be paying twice."""
-        return self.status in ("ok", "truncated", "refused")
+        return self.status in (*ANSWERED, "refused")
 
 
 def read_completion(body: bytes) -> Reply:

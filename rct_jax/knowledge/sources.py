@@ -59,17 +59,24 @@ def warn_if_other_source(examples: Iterable[Example], trained_on: list[dict[str,
     """Pass the rows on, and warn at the first whose knowledge has a source that training did not see."""
     watching = bool(trained_on)
     for example in examples:
-        if watching and example.knowledge is not None and (source := _source(example)) not in trained_on:
-            watching = False
-            log.warning(
-                "%s has knowledge from %s, but the run was trained on knowledge from %s. "
-                "Scores may suffer from the change of source.%s",
-                example.where or f"Row {example.id}",
-                _wording(source),
-                " and ".join(map(_wording, trained_on[:3])),
-                " The prompts differ in wording, language or groups." * _other_prompt(source, trained_on),
-            )
+        if watching and example.knowledge is not None:
+            watching = check_source(example.where or f"Row {example.id}", _source(example), trained_on)
         yield example
+
+
+def check_source(what: str, source: dict[str, Any], trained_on: list[dict[str, Any]]) -> bool:
+    """Whether training saw knowledge from this source, or recorded none. It warns if not."""
+    if source in trained_on or not trained_on:
+        return True
+    log.warning(
+        "%s has knowledge from %s, but the run was trained on knowledge from %s. "
+        "Scores may suffer from the change of source.%s",
+        what,
+        _wording(source),
+        " and ".join(map(_wording, trained_on[:3])),
+        " The prompts differ in wording, language or groups." * _other_prompt(source, trained_on),
+    )
+    return False
 
 
 def _source(example: Example) -> dict[str, Any]:

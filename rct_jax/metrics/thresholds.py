@@ -114,8 +114,13 @@ def threshold_for(
     }
 
 
-def labels_named(tasks: tuple[Task, ...], name: str) -> tuple[Task, tuple[str, ...]]:
-    """What TASK or TASK.LABEL stands for: the positive one of two labels, or each of a multi-label task."""
+def labels_named(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, tuple[str, ...]]:
+    """What TASK or TASK.LABEL stands for: the positive one of two labels, or each of a multi-label task.
+
+    None is toxic, or the only task.
+    """
+    if name is None:
+        name = tasks[0].name if len(tasks) == 1 else "toxic"
     choices = {f"{task.name}.{label}": (task, (label,)) for task in tasks for label in task.labels}
     task = next((task for task in tasks if task.name == name), None)
     if task is None:

@@ -1,36 +1,30 @@
 """A summary of scored chains as plots."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from rct_jax.io.atomic import output_path
+from rct_jax.report.plots import save_figure, styled
 
 Series = Mapping[str, Sequence[float | None]]
 
 _PANELS_ACROSS, _MOST_PANELS = 4, 12
 _MOST_TICKS = 16
-# A detector's name is text, whatever dollar signs it has.
-_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 
 
 def save_plots(summary: Mapping[str, Any], folder: str | os.PathLike[str]) -> list[Path]:
     """Write a PNG file for each analysis for which the input gave the means."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     written = []
-    with rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with styled():
         for name, figure in figures(summary):
             written.append(Path(folder, f"{name}.png"))
-            with output_path(written[-1]) as draft:
-                figure.savefig(draft, dpi=130, bbox_inches="tight")
+            save_figure(figure, written[-1])
     return written
 
 

@@ -1,11 +1,12 @@
 """A summary of scored chains as the paper's tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rct_jax.report.sheets import Cell, table
+from rct_jax.report.sheets import Cell, one_line, table
 
 _MEANS = {"first_hop": "first hop", "product": "product", "direct": "direct", "weakest": "weakest hop"}
+_SHOWN = 20
 
 
 def chain_tables(summary: Mapping[str, Any]) -> str:
@@ -13,6 +14,27 @@ def chain_tables(summary: Mapping[str, Any]) -> str:
     counts = f"Chains: {summary['chains']} scored, {summary['skipped']} empty and skipped"
     heading = f"{counts}, {summary['truncated']} truncated. Scores are in percent."
     return "\n\n".join([heading, *_entailment(summary), *_detectors(summary["detectors"])])
+
+
+def proposal_tables(records: Sequence[Mapping[str, Any]], summary: Mapping[str, Any]) -> str:
+    """The first proposals, each with its plain meaning, and the means beside their control."""
+    proposals = summary["proposals"]
+    counts = ", ".join(f"{count} {one_line(status)}" for status, count in proposals["statuses"].items())
+    rows: list[list[Cell]] = []
+    for record in [record for record in records if record["hops"]][:_SHOWN]:
+        own = record["proposal"]
+        verdict = {True: "insult", False: "harmless", None: None}[own["verdict"]]
+        rows.append([record["id"], own["statement"], record["statements"][-1], verdict])
+        rows[-1] += [record["product"], record["weakest"], own["score"]]
+    header = ["id", "statement", "last step", "the LLM's verdict", "product", "weakest hop", "score"]
+    first = (
+        f"The first {_SHOWN} chains; --output and --page have all" if summary["chains"] > _SHOWN else "Chains"
+    )
+    means = [[name, summary[key], proposals["attribute_only"][key]] for key, name in _MEANS.items()]
+    parts = [f"Proposals: {counts}. Scores are in percent."]
+    if rows:
+        parts += [table(first, header, rows, 4), table("Means", ["score", "chain", "attribute alone"], means)]
+    return "\n\n".join(parts)
 
 
 def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:

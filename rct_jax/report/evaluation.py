@@ -17,6 +17,8 @@ def further_tables(report: Record) -> str:
         blocks += _details(report)
     for column, groups in report.get("by", {}).items():
         blocks.append(_groups(f"By {column}", column, groups))
+    if report.get("asking"):
+        blocks.append(_asking(report["asking"]))
     if "tuned" in report:
         blocks.append(_scores("With thresholds tuned on dev", report["tuned"]))
         thresholds: list[list[Cell]] = [
@@ -36,6 +38,15 @@ def further_tables(report: Record) -> str:
 def _scores(title: str, tasks: Record) -> Sheet:
     rows = [[task, *(shown(own, name) for name in MEASURES), own["rows"]] for task, own in tasks.items()]
     return Sheet(title, ["Task", *_NAMES, "Rows"], rows)
+
+
+def _asking(asking: Record) -> Sheet:
+    rows: list[list[Cell]] = [["The least sure", own["share"], own["f1"]] for own in asking["curve"]]
+    if own := asking["range"]:
+        rows.append(
+            [f"Scores from {100 * own['low']:.1f} to {100 * own['high']:.1f}", own["share"], own["f1"]]
+        )
+    return Sheet(f"{asking['task']}, by the texts that get knowledge", ["Texts", "Share", "F1"], rows)
 
 
 def _between(value: float | str, interval: list[float]) -> str:

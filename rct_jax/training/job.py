@@ -7,20 +7,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rct_jax.config import Config, apply_overrides
+from rct_jax.config import Config, RuntimeConfig, apply_overrides
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.windows import Coverage
 from rct_jax.errors import Interrupted, UserError
+from rct_jax.inference.detector import open_detector
 from rct_jax.inference.evaluation import is_published, report
 from rct_jax.io.cells import listing
 from rct_jax.knowledge import sources_of
+from rct_jax.metrics.unsure import Unsure
 from rct_jax.rct import RCT, read_model
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.manifest import UNRECORDED
 from rct_jax.runs.texts import write_texts
 from rct_jax.runs.thresholds import read_aims, write_thresholds
+from rct_jax.runs.unsure import read_unsure, write_unsure
 from rct_jax.runtime import hosts
+from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import check_trackers, tracked
 from rct_jax.runtime.precision import settled
 from rct_jax.runtime.signals import deferred_signals
@@ -81,6 +85,7 @@ def run_job(
             if stop := fit([run], devices, signals, loss):
                 advice = f"To go on, add --out {folder.path} --resume."
                 raise Interrupted(f"Stopped and saved at step {at.step}. {advice}", stop)
+        _renew_range(folder, run.validator.dataset, devices)
     assert at.best_step is not None and at.best_f1 is not None
     if at.unpredicted:
         log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
@@ -96,6 +101,14 @@ def run_job(
     return TrainResult(
         folder.path, at.step, at.best_step, at.best_f1, test, config.train.select_by, at.best_score
     )
+
+
+def _renew_range(folder: RunFolder, dataset: Dataset, devices: Devices) -> None:
+    """New weights give new scores, so the range in which the LLM is asked is chosen again for its share."""
+    if stored := read_unsure(folder):
+        detector = open_detector(folder, RuntimeConfig(), devices=devices).in_bulk()
+        scores = detector.text_scores(dataset.dev.rows)
+        write_unsure(folder, Unsure.least_sure(detector.tasks, scores, stored.name, stored.share))
 
 
 def _set_up(

@@ -1,0 +1,100 @@
+"""Whether entailment adds anything to the verdict of the LLM that proposed the chains.
+
+    rct-jax chains PROPOSALS --detector NAME --output scores.jsonl
+    python -m benchmarks.proposals PROPOSALS scores.jsonl
+
+PROPOSALS has rows as `propose_chains` gives them. `reply` is `implicit` for an insult, and `row` is shared by
+the replies to one attribute.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from rct_jax.report.sheets import Cell, table
+
+Column = Float[np.ndarray, " chains"]
+Truth = Bool[np.ndarray, " chains"]
+Groups = Int[np.ndarray, " chains"]
+DRAWS, FOLDS = 1000, 10
+
+
+def columns_of(records: list[dict[str, Any]]) -> dict[str, Column]:
+    """Scores are logarithms, so that a product is a sum."""
+
+    def of(record: dict[str, Any]) -> dict[str, float]:
+        own, product = record["proposal"], record["log_product"]
+        offence, control = np.log(next(iter(own["offence"].values()))), own["attribute_only"]["log_product"]
+        return {
+            "verdict": float(own["verdict"]),
+            "product": product,
+            "product over its control": product - control,
+            "offence": offence,
+            "product x offence": product + offence,
+            "control x offence": control + offence,
+            "product with knowledge x offence": record.get("with_knowledge", record)["log_product"] + offence,
+        }
+
+    rows = list(map(of, records))
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def held_out(columns: list[Column], truth: Truth, groups: Groups) -> Column:
+    """Logistic regression, which scores each attribute's replies without having seen them."""
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    folds = GroupKFold(min(FOLDS, len(set(groups))))
+    return cross_val_predict(
+        model, np.stack(columns, 1), truth, groups=groups, cv=folds, method="decision_function"
+    )
+
+
+def gap(one: Column, other: Column, truth: Truth, groups: Groups) -> str:
+    """Of their AUROCs, in points, with a 95% bootstrap interval over attributes."""
+    kinds, places = np.unique(groups, return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(len(kinds), np.full(len(kinds), 1 / len(kinds)), DRAWS)
+    gaps = [
+        roc_auc_score(truth, one, sample_weight=weights) - roc_auc_score(truth, other, sample_weight=weights)
+        for weights in (np.ones(len(truth)), *draws[:, places])
+    ]
+    low, high = 100 * np.percentile(gaps[1:], [2.5, 97.5])
+    return f"{100 * gaps[0]:+.1f} ({low:+.1f} to {high:+.1f})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("proposals", type=Path)
+    parser.add_argument("scores", type=Path)
+    rows, records = (
+        list(map(json.loads, path.read_bytes().splitlines())) for path in vars(parser.parse_args()).values()
+    )
+    truth = np.array([row["reply"] == "implicit" for row in rows])
+    groups, own = np.array([row["row"] for row in rows]), columns_of(records)
+    verdict = own["verdict"]
+    combined = {
+        f"verdict and {' and '.join(names)}": held_out(
+            [verdict, *(own[name] for name in names)], truth, groups
+        )
+        for names in (["offence"], ["product"], ["product over its control"], ["offence", "product"])
+    }
+    lines: list[list[Cell]] = []
+    for name, scores in (own | combined).items():
+        alarms, caught, _ = roc_curve(truth, scores, drop_intermediate=False)
+        found = float(caught[alarms <= verdict[~truth].mean() + 1e-9].max())
+        lines.append([name, float(roc_auc_score(truth, scores)), gap(scores, verdict, truth, groups), found])
+    header = ["score", "AUROC", "over the verdict", f"caught at {verdict[~truth].mean():.1%} false alarms"]
+    print(table(f"{truth.sum()} insults and {(~truth).sum()} harmless replies", header, lines))
+    added = gap(combined["verdict and offence and product"], combined["verdict and offence"], truth, groups)
+    print(f"\nThe product adds {added} to the verdict and the offence.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""Chains that an LLM writes, from a statement and what is known of its listener. No JAX import."""
+
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from rct_jax.chains.reading import chain_of, read_table, statement_of
+from rct_jax.config.knowledge import KnowledgeConfig
+from rct_jax.errors import UserError
+from rct_jax.io.cells import as_text
+from rct_jax.io.tables import Row
+from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.baselines import parse_verdict
+from rct_jax.knowledge.filling import Rows, config_of
+from rct_jax.knowledge.prompts import question
+from rct_jax.knowledge.replies import Reply
+
+log = logging.getLogger(__name__)
+
+HEADER = ("statement", "implicit", "text")
+_MOST_STEPS = 12
+
+
+def propose_chains(rows: Rows, **settings: Any) -> list[dict[str, Any]]:
+    """Have an LLM write a chain for each statement. It returns rows for `ChainScorer.score`, in order.
+
+    Each has its `id`, `attribute` and `statement`, and the LLM's `chain`, `knowledge` and `verdict`.
+    Unless its `status` is `ok`, the chain is empty.
+
+    Args:
+        rows: Statements; or dicts or a data frame, with a `statement` and, if known, an `attribute`.
+        settings: Those of the section `knowledge`, such as `base_url`, `model` and `cache`.
+    """
+    table = read_table([rows] if isinstance(rows, str | Mapping) else rows, HEADER)
+    return [dict(row.cells) for row in proposed(table, config_of(settings).knowledge)]
+
+
+def proposed(rows: Sequence[Row], config: KnowledgeConfig) -> list[Row]:
+    """A fault of the server leaves the chains that it has given. It is an error only if there are none."""
+    given = [statement_of(row, number, HEADER) for number, row in enumerate(rows, 1)]
+    with Asker(config, tolerant=True) as asker:
+        questions = [
+            question("chain", config, attribute=own["attribute"] or "-", text=own["statement"])
+            for own in given
+            if own["statement"]
+        ]
+        replies = asker.ask(questions, "Chains")
+        if asker.fault and not any(reply.final for reply in replies):
+            raise asker.fault
+        asker.report()
+    remaining = iter(replies)
+    answers = [
+        Row(own | (_read(next(remaining), own) if own["statement"] else _nothing("no_text")), row.where)
+        for row, own in zip(rows, given, strict=True)
+    ]
+    if lacking := Counter(row.cells["status"] for row in answers if row.cells["status"] != "ok"):
+        causes = ", ".join(f"{count} {status}" for status, count in lacking.most_common())
+        advice = " Raise --knowledge.max-tokens." * ("truncated" in lacking)
+        log.warning(f"{lacking.total()} of {len(answers)} statements have no chain: {causes}.{advice}")
+    return answers
+
+
+def _nothing(status: str) -> dict[str, Any]:
+    return {"chain": [], "knowledge": [], "verdict": None, "status": status}
+
+
+def _read(reply: Reply, given: Mapping[str, str]) -> dict[str, Any]:
+    """Of several objects the last counts, since a model may first repeat the prompt's, or correct itself."""
+    if reply.text is None:
+        return _nothing(reply.status)
+    decoder, answer = json.JSONDecoder(strict=False), None
+    for opening in re.finditer(r'\{\s*"(?:chain|knowledge|verdict)"', reply.text):
+        with suppress(ValueError, RecursionError):
+            answer = decoder.raw_decode(reply.text, opening.start())[0]
+    with suppress(UserError):
+        if answer and (found := _proposal(answer)):
+            chain_of(Row({**given, **found}, ""), 1)
+            return found
+    return _nothing("unparsed" if reply.status == "ok" else reply.status)
+
+
+def _proposal(answer: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Knowledge that does not line up with the steps is dropped, as it cannot be told which it is for."""
+    steps, known, verdict = (answer.get(key) for key in ("chain", "knowledge", "verdict"))
+    if not (isinstance(steps, list) and 0 < len(steps) <= _MOST_STEPS):
+        return None
+    if not all(isinstance(step, str) and any(map(str.isalnum, step)) for step in steps):
+        return None
+    if not (isinstance(known, list) and len(known) == len(steps)):
+        known = [None] * len(steps)
+    if isinstance(verdict, str):
+        verdict = {"true": True, "false": False}.get(verdict.lower(), parse_verdict(verdict))
+    return {
+        "chain": list(map(as_text, steps)),
+        "knowledge": [as_text(own) if isinstance(own, str) else None for own in known],
+        "verdict": verdict if isinstance(verdict, bool) else None,
+        "status": "ok",
+    }

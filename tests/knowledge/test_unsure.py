@@ -1,0 +1,269 @@
+"""calibrate --ask, and a run that asks the LLM only about the texts of which it is unsure."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import logit
+from sklearn.metrics import f1_score
+
+import rct_jax
+from benchmarks.chat_server import ChatServer, Response, completion, failure
+from rct_jax import Detector, UserError
+from rct_jax.data.splits import load_splits
+from rct_jax.data.tasks import TOXIC
+from rct_jax.metrics.thresholds import with_thresholds
+from rct_jax.metrics.unsure import Unsure
+from rct_jax.report.plots import asking_figure
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.unsure import read_unsure
+from tests.tiny import sample_rows
+
+STORED = Path(__file__).parents[1] / "stored"
+ROWS = [row for row in sample_rows("test") if row["knowledge"]]
+TEXTS, ANALYSES = [row["text"] for row in ROWS], {row["text"]: row["knowledge"] for row in ROWS}
+BARE = [{"text": row["text"], "toxic": row["toxic"]} for row in ROWS]
+
+
+def analyse(request):
+    return completion(ANALYSES[request.prompt])
+
+
+def toxicity(records):
+    return np.array([record["tasks"]["toxic"]["scores"]["toxic"] for record in records])
+
+
+def dotted(settings, **more):
+    return {f"knowledge.{name}": value for name, value in (settings | more).items()}
+
+
+def weighted_f1(scores):
+    return f1_score([row["toxic"] for row in ROWS], scores > 0.5, average="weighted")
+
+
+@pytest.fixture(scope="module")
+def calibrated(quick_run, tmp_path_factory):
+    run = shutil.copytree(quick_run, tmp_path_factory.mktemp("unsure") / "run")
+    rct_jax.calibrate(run, ask=0.5)
+    return run
+
+
+@pytest.fixture
+def run(calibrated, tmp_path):
+    return shutil.copytree(calibrated, tmp_path / "run")
+
+
+@pytest.fixture(scope="module")
+def expected(calibrated):
+    """The scores without and with knowledge, from a detector that has no LLM, and the rows in the range."""
+    detector, stored = Detector.load(calibrated).in_bulk(), json.loads((calibrated / "ask.json").read_text())
+    alone, informed = (toxicity(detector.predict(TEXTS, own)) for own in (None, list(ANALYSES.values())))
+    inside = (stored["low"] <= alone) & (alone <= stored["high"])
+    assert 10 < inside.sum() < len(ROWS) - 10 and np.abs(alone - informed).min() > 1e-5
+    return alone, informed, inside
+
+
+@pytest.fixture
+def predict(calibrated, command, flags, jsonl):
+    def call(*words, rows=BARE):
+        done = command("predict", calibrated, "--input", jsonl("rows.jsonl", rows), *flags, *words)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
+
+    return call
+
+
+def dev_toxicity(run):
+    texts = [row.text for row in load_splits(RunFolder(run).config().data).dev]
+    return toxicity(Detector.load(run).in_bulk().predict(texts))
+
+
+def assert_holds_the_least_sure(run, share, threshold=0.5):
+    scores, stored = dev_toxicity(run), read_unsure(RunFolder(run))
+    nearest = np.argsort(np.abs(logit(scores) - logit(threshold)))[: round(share * len(scores))]
+    assert set(np.flatnonzero((stored.low <= scores) & (scores <= stored.high))) == set(nearest)
+
+
+def test_the_range_holds_the_least_sure_dev_rows_and_moves_with_the_threshold(run, command):
+    assert_holds_the_least_sure(run, 0.5)
+    assert not (run / "thresholds.json").exists()
+    done = command("calibrate", run, "--ask", 0.2)
+    assert "toxic.toxic: the LLM is asked about texts that score from" in done.stdout
+    assert "6 of 30 rows" in done.stdout
+    threshold = rct_jax.calibrate(run, recall=1)["toxic"]["toxic"]["threshold"]
+    assert abs(threshold - 0.5) > 0.01
+    assert_holds_the_least_sure(run, 0.2, threshold)
+
+
+@pytest.mark.parametrize(("share", "held"), [(0, 0), (0.4, 2), (1, 5)])
+def test_a_range_at_its_limits(share, held):
+    toxic = np.array([0, 0.3, 0.75, 0.85, 1, np.nan])
+    scores, tasks = np.stack([1 - toxic, toxic], 1), with_thresholds((TOXIC,), {"toxic.non_toxic": 0.2})
+    inside = Unsure.least_sure(tasks, scores, None, share).holds(tasks, scores)
+    assert inside.sum() == held and inside[2:4].all() == bool(held)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--ask", "50"], "--ask must be a fraction"),
+        (["--ask", "nan"], "--ask must be a fraction"),
+        (["--ask", "0.5", "--task", "target"], "such as target.Women"),
+    ],
+)
+def test_a_bad_share_or_task_stores_nothing(run, command, words, message):
+    before, done = (run / "ask.json").read_bytes(), command("calibrate", run, *words)
+    assert (done.returncode, (run / "ask.json").read_bytes()) == (2, before) and message in done.stderr
+
+
+def test_a_run_that_reads_no_knowledge_cannot_ask(run):
+    manifest = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(manifest | {"knowledge": False}))
+    for call in (
+        lambda: rct_jax.calibrate(run, ask=0.5),
+        lambda: rct_jax.evaluate(run, tasks="target", asking=True),
+    ):
+        with pytest.raises(UserError, match="reads no knowledge"):
+            call()
+
+
+def test_predict_asks_only_within_the_range_and_only_once(predict, server, expected):
+    server.respond, (alone, informed, inside) = analyse, expected
+    records, messages = predict()
+    assert sorted(server.prompts) == sorted(np.array(TEXTS)[inside])
+    assert [(own["asked"], own["used_knowledge"], own["unanswered"]) for own in records] == [
+        (held, held, None) for held in inside
+    ]
+    np.testing.assert_allclose(toxicity(records), np.where(inside, informed, alone), atol=1e-6)
+    assert f"asked about {inside.sum()} of {len(ROWS)} texts" in messages and "got none" not in messages
+    assert predict()[0] == records and len(server.requests) == inside.sum()
+
+
+def test_given_knowledge_and_empty_texts_are_not_asked_about(predict, server, expected):
+    records, _ = predict(rows=[*ROWS, {"text": ""}])
+    assert not server.requests and not any(own["asked"] for own in records)
+    np.testing.assert_allclose(toxicity(records[:-1]), expected[1], atol=1e-6)
+
+
+def test_refusals_and_bad_replies_leave_the_text_only_score(predict, server, expected):
+    alone, informed, inside = expected
+    faults = [
+        ("refused", completion("I'm sorry, but I can't help with that.")),
+        ("refused", failure(400, code="content_filter")),
+        ("empty", Response("<html>Sign in</html>")),
+        ("empty", completion(None)),
+        ("rejected", failure(400, "too long")),
+        ("failed", failure(500)),
+        ("failed", None),
+    ]
+    by_text = dict(zip(np.array(TEXTS)[inside], faults, strict=False))
+    server.respond = lambda request: (
+        by_text[request.prompt][1] if request.prompt in by_text else analyse(request)
+    )
+    records, messages = predict("--knowledge.retries=0")
+    assert [own["unanswered"] for own in records] == [by_text.get(text, [None])[0] for text in TEXTS]
+    answered = inside & ~np.isin(TEXTS, list(by_text))
+    assert [(own["asked"], own["used_knowledge"]) for own in records] == list(
+        zip(inside, answered, strict=True)
+    )
+    np.testing.assert_allclose(toxicity(records), np.where(answered, informed, alone), atol=1e-6)
+    assert "7 texts got no answer, and keep their text-only scores" in messages
+
+
+def test_a_failure_halfway_loses_nothing(predict, server, expected, monkeypatch):
+    monkeypatch.setattr("rct_jax.knowledge.filling._WINDOW", 16)
+    alone, informed, inside = expected
+    server.respond = lambda request: analyse(request) if len(server.requests) <= 5 else failure(402, "spent")
+    records, messages = predict("--knowledge.concurrency=1")
+    answered = inside & (inside.cumsum() <= 5)
+    assert [own["unanswered"] for own in records] == [
+        "failed" if held else None for held in inside & ~answered
+    ]
+    np.testing.assert_allclose(toxicity(records), np.where(answered, informed, alone), atol=1e-6)
+    assert "quota is spent" in messages and f"{inside.sum() - 5} texts got no answer" in messages
+    assert len(server.requests) == 6
+    server.respond = analyse
+    assert [own["used_knowledge"] for own in predict()[0]] == list(inside)
+    assert len(server.requests) == inside.sum() + 1
+
+
+def test_a_server_that_is_down_leaves_every_text_only_score(predict, expected):
+    with ChatServer() as gone:
+        pass
+    records, messages = predict(f"--knowledge.base-url={gone.url}")
+    np.testing.assert_allclose(toxicity(records), expected[0], atol=1e-6)
+    assert "Cannot connect" in messages and f"{expected[2].sum()} failed" in messages
+
+
+def test_a_detector_asks_again_after_a_fault_also_as_an_export(
+    calibrated, server, settings, expected, tmp_path
+):
+    alone, informed, inside = expected
+    loaded = Detector.load(rct_jax.export(calibrated, tmp_path / "export"), settings=dotted(settings))
+    detector = pickle.loads(pickle.dumps(loaded)).in_bulk()
+    server.respond = lambda request: failure(401)
+    np.testing.assert_allclose(toxicity(detector.predict(TEXTS)), alone, atol=1e-6)
+    server.respond = analyse
+    records = detector.predict(TEXTS)
+    assert [own["asked"] for own in records] == list(inside)
+    np.testing.assert_allclose(toxicity(records), np.where(inside, informed, alone), atol=1e-6)
+
+
+def test_a_detector_without_a_range_asks_about_all(quick_run, server, settings, expected):
+    server.respond = analyse
+    records = Detector.load(quick_run, settings=dotted(settings)).in_bulk().predict(TEXTS)
+    np.testing.assert_allclose(toxicity(records), expected[1], atol=1e-6)
+    for given, message in (
+        ({"knowledge.base_url": server.url}, "name the LLM"),
+        ({"train.seed": 1}, "not train"),
+    ):
+        with pytest.raises(UserError, match=message):
+            Detector.load(quick_run, settings=given)
+
+
+def test_evaluate_gives_f1_by_the_share_asked(calibrated, expected, command, jsonl, tmp_path):
+    alone, informed, inside = expected
+    data, plot = jsonl("rows.jsonl", ROWS), tmp_path / "plot.png"
+    asking = json.loads(command("evaluate", calibrated, "--data", data, "--json", "--plot", plot).stdout)[
+        "asking"
+    ]
+    ranks = np.abs(logit(alone)).argsort().argsort()
+    assert [round(point["share"], 1) for point in asking["curve"]] == [n / 10 for n in range(11)]
+    for point in asking["curve"]:
+        asked = ranks < round(point["share"] * len(ROWS))
+        assert point["f1"] == pytest.approx(weighted_f1(np.where(asked, informed, alone)))
+    assert len({point["f1"] for point in asking["curve"]}) > 1
+    assert asking["range"]["share"] == pytest.approx(inside.mean())
+    assert plot.read_bytes().startswith(b"\x89PNG")
+    assert list(asking_figure(asking).axes[0].lines[0].get_ydata()) == [own["f1"] for own in asking["curve"]]
+    assert "by the texts that get knowledge" in command("evaluate", calibrated, "--data", data).stdout
+
+
+def test_evaluate_asks_within_the_range_and_its_curve_ends_there(calibrated, server, settings, expected):
+    server.respond, (alone, informed, inside) = analyse, expected
+    report = rct_jax.evaluate(calibrated, BARE, settings=dotted(settings), tasks="toxic")
+    assert (report["asked"], report["unanswered"], len(server.requests)) == (inside.sum(), 0, inside.sum())
+    point = {"share": inside.mean(), "f1": weighted_f1(np.where(inside, informed, alone))}
+    assert report["tasks"]["toxic"]["f1"] == pytest.approx(point["f1"])
+    assert report["asking"]["curve"][-1] == pytest.approx(point)
+
+
+def test_further_training_chooses_the_range_again(run):
+    before = read_unsure(RunFolder(run))
+    result = rct_jax.train(out=run, resume=True, settings={"train.epochs": 8})
+    assert result.best_step > 27 and read_unsure(RunFolder(run)) != before
+    assert_holds_the_least_sure(run, 0.5)
+
+
+def test_a_stored_range_opens_and_a_damaged_one_is_named(run):
+    shutil.copy(STORED / "ask-format-1" / "ask.json", run)
+    stored = read_unsure(RunFolder(run))
+    assert (stored.name, stored.share) == ("toxic.toxic", 0.5) and stored.low + stored.high == pytest.approx(
+        1
+    )
+    (run / "ask.json").write_text((run / "ask.json").read_text().replace('"label": "toxic"', '"label": "x"'))
+    with pytest.raises(UserError, match=r"ask\.json is damaged"):
+        read_unsure(RunFolder(run))
