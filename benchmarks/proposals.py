@@ -14,18 +14,15 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from sklearn.linear_model import LogisticRegression
+from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score, roc_curve
-from sklearn.model_selection import GroupKFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from rct_jax.report.sheets import Cell, table
 
 Column = Float[np.ndarray, " chains"]
 Truth = Bool[np.ndarray, " chains"]
 Groups = Int[np.ndarray, " chains"]
-DRAWS, FOLDS = 1000, 10
+DRAWS = 1000
 
 
 def columns_of(records: list[dict[str, Any]]) -> dict[str, Column]:
@@ -46,15 +43,6 @@ def columns_of(records: list[dict[str, Any]]) -> dict[str, Column]:
 
     rows = list(map(of, records))
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
-
-
-def held_out(columns: list[Column], truth: Truth, groups: Groups) -> Column:
-    """Logistic regression, which scores each attribute's replies without having seen them."""
-    model = make_pipeline(StandardScaler(), LogisticRegression())
-    folds = GroupKFold(min(FOLDS, len(set(groups))))
-    return cross_val_predict(
-        model, np.stack(columns, 1), truth, groups=groups, cv=folds, method="decision_function"
-    )
 
 
 def gap(one: Column, other: Column, truth: Truth, groups: Groups) -> str:
@@ -79,21 +67,16 @@ def main() -> None:
     truth = np.array([row["reply"] == "implicit" for row in rows])
     groups, own = np.array([row["row"] for row in rows]), columns_of(records)
     verdict = own["verdict"]
-    combined = {
-        f"verdict and {' and '.join(names)}": held_out(
-            [verdict, *(own[name] for name in names)], truth, groups
-        )
-        for names in (["offence"], ["product"], ["product over its control"], ["offence", "product"])
-    }
     lines: list[list[Cell]] = []
-    for name, scores in (own | combined).items():
+    for name, scores in own.items():
         alarms, caught, _ = roc_curve(truth, scores, drop_intermediate=False)
         found = float(caught[alarms <= verdict[~truth].mean() + 1e-9].max())
-        lines.append([name, float(roc_auc_score(truth, scores)), gap(scores, verdict, truth, groups), found])
-    header = ["score", "AUROC", "over the verdict", f"caught at {verdict[~truth].mean():.1%} false alarms"]
+        # Nothing is fitted: the verdict ranks first, and the score breaks its ties.
+        added = gap(verdict * len(truth) + rankdata(scores), verdict, truth, groups)
+        lines.append([name, float(roc_auc_score(truth, scores)), found, added])
+    caught_at = f"caught at {verdict[~truth].mean():.1%} false alarms"
+    header = ["score", "AUROC", caught_at, "AUROC added to the verdict"]
     print(table(f"{truth.sum()} insults and {(~truth).sum()} harmless replies", header, lines))
-    added = gap(combined["verdict and offence and product"], combined["verdict and offence"], truth, groups)
-    print(f"\nThe product adds {added} to the verdict and the offence.")
 
 
 if __name__ == "__main__":

@@ -25,8 +25,22 @@ def proposal_tables(records: Sequence[Mapping[str, Any]], summary: Mapping[str, 
         own = record["proposal"]
         verdict = {True: "insult", False: "harmless", None: None}[own["verdict"]]
         rows.append([record["id"], own["statement"], record["statements"][-1], verdict])
-        rows[-1] += [record["product"], record["weakest"], own["score"]]
-    header = ["id", "statement", "last step", "the LLM's verdict", "product", "weakest hop", "score"]
+        rows[-1] += [
+            record["product"],
+            record["weakest"],
+            next(iter(own["offence"].values()), None),
+            own["score"],
+        ]
+    header = [
+        "id",
+        "statement",
+        "last step",
+        "the LLM's verdict",
+        "product",
+        "weakest hop",
+        "offence",
+        "score",
+    ]
     first = (
         f"The first {_SHOWN} chains; --output and --page have all" if summary["chains"] > _SHOWN else "Chains"
     )

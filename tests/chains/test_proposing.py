@@ -174,6 +174,10 @@ def test_the_benchmark_finds_a_gain_only_where_there_is_one(tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "rows.jsonl"), str(tmp_path / "scores.jsonl")])
     benchmark.main()
     cells = [[cell.strip() for cell in line.split("|")] for line in capsys.readouterr().out.splitlines()]
-    areas = {own[1]: float(own[2]) for own in cells[4:] if len(own) > 2}
-    assert areas["product"] == pytest.approx(100 * roc_auc_score(truth, products), abs=0.01)
-    assert areas["verdict and product"] > areas["verdict"] + 10 > areas["verdict and offence"] + 5
+    found = {own[1]: (float(own[2]), float(own[4].split()[0])) for own in cells[4:]}
+    assert found["product"][0] == pytest.approx(100 * roc_auc_score(truth, products), abs=0.01)
+    gain = roc_auc_score(truth, 100 * verdicts + products) - roc_auc_score(truth, verdicts)
+    assert (
+        found["product"][1] == pytest.approx(100 * gain, abs=0.06)
+        and abs(found["offence"][1]) < 4 < 100 * gain
+    )
