@@ -8,6 +8,9 @@ sections:
     settings: {data.name: toxigen_explained, data.dir: toxigen}
     needs_knowledge: true
     published: true
+    note: >-
+      The knowledge is model-written, by another LLM than the paper's, under a shorter limit and without labels.
+      That LLM may have met ToxiGen in its training.
     against: Full
     rows:
       - {name: Full, run: toxigen-explained/full, paper: RCT BERT}

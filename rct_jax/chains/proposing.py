@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rct_jax.chains.reading import chain_of, read_table, statement_of
+from rct_jax.chains.reading import VERDICTS, chain_of, read_table, statement_of
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
-from rct_jax.io.cells import as_text
+from rct_jax.io.cells import as_text, fold, is_missing
 from rct_jax.io.tables import Row
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.baselines import parse_verdict
@@ -21,7 +21,7 @@ from rct_jax.knowledge.replies import Reply
 
 log = logging.getLogger(__name__)
 
-HEADER = ("statement", "implicit", "text")
+HEADER = ("statement", "text", "implicit")
 _MOST_STEPS = 12
 
 
@@ -72,31 +72,29 @@ def _read(reply: Reply, given: Mapping[str, str]) -> dict[str, Any]:
     """Of several objects the last counts, since a model may first repeat the prompt's, or correct itself."""
     if reply.text is None:
         return _nothing(reply.status)
-    decoder, answer = json.JSONDecoder(strict=False), None
-    for opening in re.finditer(r'\{\s*"(?:chain|knowledge|verdict)"', reply.text):
+    decoder, answer = json.JSONDecoder(strict=False), dict[str, Any]()
+    for opening in re.finditer(r'\{\s*"', reply.text):
         with suppress(ValueError, RecursionError):
-            answer = decoder.raw_decode(reply.text, opening.start())[0]
+            found = decoder.raw_decode(reply.text, opening.start())[0]
+            answer = found if "chain" in found else answer
+    said = as_text(answer.get("verdict"))
+    verdict = {"verdict": VERDICTS.get(fold(said), parse_verdict(said))}
     with suppress(UserError):
-        if answer and (found := _proposal(answer)):
-            chain_of(Row({**given, **found}, ""), 1)
-            return found
-    return _nothing("unparsed" if reply.status == "ok" else reply.status)
+        if found := _proposal(answer):
+            chain_of(Row({**given, **found, **verdict}, ""), 1)
+            return found | verdict
+    return _nothing("unparsed" if reply.status == "ok" else reply.status) | verdict
 
 
 def _proposal(answer: Mapping[str, Any]) -> dict[str, Any] | None:
     """Knowledge that does not line up with the steps is dropped, as it cannot be told which it is for."""
-    steps, known, verdict = (answer.get(key) for key in ("chain", "knowledge", "verdict"))
+    steps, known = answer.get("chain"), answer.get("knowledge")
     if not (isinstance(steps, list) and 0 < len(steps) <= _MOST_STEPS):
         return None
     if not all(isinstance(step, str) and any(map(str.isalnum, step)) for step in steps):
         return None
     if not (isinstance(known, list) and len(known) == len(steps)):
         known = [None] * len(steps)
-    if isinstance(verdict, str):
-        verdict = {"true": True, "false": False}.get(verdict.lower(), parse_verdict(verdict))
-    return {
-        "chain": list(map(as_text, steps)),
-        "knowledge": [as_text(own) if isinstance(own, str) else None for own in known],
-        "verdict": verdict if isinstance(verdict, bool) else None,
-        "status": "ok",
-    }
+    said = (as_text(own) if isinstance(own, str) else "" for own in known)
+    knowledge = [None if is_missing(own) or fold(own) == "none" else own for own in said]
+    return {"chain": list(map(as_text, steps)), "knowledge": knowledge, "status": "ok"}

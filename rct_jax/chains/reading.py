@@ -15,8 +15,7 @@ from rct_jax.io.memory import Named
 from rct_jax.io.tables import Row, Source, read_rows
 
 COLUMNS = ("id", "chain", "knowledge", "attribute", "implicit", "explicit", "non-offensive")
-_MAPPED = (*COLUMNS, "statement")
-_VERDICTS = {"true": True, "1": True, "false": False, "0": False}
+VERDICTS = {"true": True, "1": True, "false": False, "0": False}
 _TAG = re.compile(r"\((AIR|KIR|RR|)\)$")
 _STEP_COLUMN, _KNOWLEDGE_COLUMN = re.compile(r"(?:s|step)(\d{1,4})"), re.compile(r"(?:k|knowledge)(\d{1,4})")
 
@@ -42,12 +41,13 @@ def read_table(
     """The first `limit` rows, under a header with one of those names. `columns` maps ours to the file's."""
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be at least 1, not {limit}.")
-    mapping = {find_column(_MAPPED, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
-    for ours in mapping.keys() - set(_MAPPED):
-        raise UserError(f"data.columns: '{ours}' is not one of {', '.join(_MAPPED)}.")
+    names = tuple(dict.fromkeys((*COLUMNS, *header)))
+    mapping = {find_column(names, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
+    for ours in mapping.keys() - set(names):
+        raise UserError(f"data.columns: '{ours}' is not one of {', '.join(names)}.")
     if not all(isinstance(theirs, str) for theirs in mapping.values()):
         raise UserError("data.columns: each of a chain's fields takes one column.")
-    header = (mapping.get(header[0], header[0]), *header[1:], header[0])
+    header = (*(mapping.get(name, name) for name in header), header[0])
     rows = list(
         islice(read_rows(source, encoding=encoding, header=header, known=COLUMNS, sheet=sheet), limit)
     )
@@ -109,14 +109,14 @@ def chain_of(row: Row, number: int) -> Chain:
     if not ("statement" in row.cells and "verdict" in row.cells):
         return _chain(row, number)
     given, verdict = statement_of(row, number, ("statement",)), fold(as_text(row.cells["verdict"]))
-    if not is_missing(row.cells["verdict"]) and verdict not in _VERDICTS:
+    if not is_missing(row.cells["verdict"]) and verdict not in VERDICTS:
         raise UserError(f"{row.where}: 'verdict' must be true, false or empty.")
     chain = _chain(Row({**row.cells, "implicit": given["statement"]}, row.where), number)
     proposal = Proposal(
         attribute=given["attribute"],
         statement=given["statement"],
         status="ok" if chain.statements else as_text(row.cells.get("status")) or "empty",
-        verdict=_VERDICTS.get(verdict),
+        verdict=VERDICTS.get(verdict),
         knowledge=[None if is_missing(known) else known for known in _steps(row)[1]],
     )
     return replace(chain, proposal=proposal)

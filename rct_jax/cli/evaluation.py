@@ -70,7 +70,7 @@ def _plot(asking: dict[str, Any] | None, path: str) -> None:
     from rct_jax.report.plots import asking_figure, save_figure, styled
 
     if asking is None:
-        raise UserError("There is nothing to plot, as no labelled row has knowledge.")
+        raise UserError("There is nothing to plot, as no row has a label for the task that decides.")
     with styled():
         save_figure(asking_figure(asking), path)
 

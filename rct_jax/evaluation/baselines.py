@@ -18,6 +18,8 @@ from rct_jax.metrics.scored import Scored
 from rct_jax.schema import Example
 
 Baseline = Literal["tfidf", "tfidf-with-knowledge", "verdict"]
+_WORD = r"[^\W\u3400-\u9fff]+|\w"
+"""Chinese has no spaces, so each of its characters counts as a word."""
 _STRENGTHS = (1, 3, 10, 30)
 """Logistic regression's C, of which the dev rows choose one."""
 
@@ -46,7 +48,7 @@ def _verdicts(dev: list[Example], test: list[Example]) -> Result:
 
     if not (result := scored(test)).by_task:
         raise UserError("verdicts ship for ToxiGen's texts alone.")
-    note = "these are the answers of the LLM that wrote the knowledge, which may have met ToxiGen in training"
+    note = "it is model-labelled, by the LLM that wrote the knowledge"
     return Result(result, notes=(note,), dev=_f1(scored(dev)))
 
 
@@ -71,7 +73,7 @@ def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result
         *(
             make_pipeline(
                 FunctionTransformer(column, kw_args={"field": field}),
-                TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True),
+                TfidfVectorizer(token_pattern=_WORD, ngram_range=(1, 2), sublinear_tf=True),
             )
             for field in fields
         )

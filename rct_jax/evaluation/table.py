@@ -83,10 +83,13 @@ def table(
         for row, settled in zip(part.rows, own, strict=True):
             changes |= _changes(_config(definition.base, part, row, root, {}, edition), settled)
             section.add(row, settled, list(seeds or part.seeds or definition.seeds))
-        result["sections"].append({"title": part.title, "changed": changes, **section.compared()})
-        if part.published:
-            title = f"{part.title}, with the texts that recur in train"
-            result["sections"].append({"title": title, "changed": changes, **section.compared(whole=True)})
+        titles = {False: part.title}
+        if part.published and section.has_training_texts:
+            titles[True] = f"{part.title}, with the texts that recur in train"
+        result["sections"] += [
+            {"title": title, "changed": changes, "note": part.note, **section.compared(whole)}
+            for whole, title in titles.items()
+        ]
     folder.mkdir(parents=True, exist_ok=True)
     # A look at a part must not replace the whole table's files.
     whole = rows is None and seeds is None and (train or not result["missing"])
@@ -216,7 +219,12 @@ class _Section:
             raise UserError("its test rows are not those of the rows above it. Give it a section of its own.")
         return result
 
-    def compared(self, whole: bool = False) -> dict[str, Any]:
+    @property
+    def has_training_texts(self) -> bool:
+        runs = (scored for system in self._systems for scored in system.runs.values())
+        return any(scored.trained_on is not None and scored.trained_on.any() for scored in runs)
+
+    def compared(self, whole: bool) -> dict[str, Any]:
         systems = [system.with_training_texts() if whole else system for system in self._systems]
         done = [system for system in systems if system.runs]
         against = next(

@@ -55,6 +55,8 @@ class Part(Section):
     """The row that the others are tested against. By default the first that has a result."""
     needs_knowledge: bool = False
     """Whether a variant that reads knowledge is left out where the data has none."""
+    note: str | None = None
+    """A caveat to print under its tables."""
     published: bool = False
     """Whether a second section follows, which keeps the test texts that recur in train."""
     seeds: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)

@@ -18,6 +18,7 @@ from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import load_splits, load_test, rows_of_split
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.inference.inputs import OpenRun
+from rct_jax.inference.supply import TextScores
 from rct_jax.io.cells import is_blank, listing
 from rct_jax.io.guard import guarding
 from rct_jax.io.output import check_output, write_rows
@@ -75,24 +76,23 @@ def evaluate(
     # All that can be refused comes before the model runs.
     labels = labels_of(rows, chosen, data)
     groups = {column: groups_of(rows, column, chosen) for column in as_names(by)}
-    dev = dev_scores(opened, chosen, batch_size) if tune_thresholds else None
     unsure = read_unsure(opened.folder)
     shown = unsure if unsure and unsure.task in (task.name for task in chosen) else None
     if asking and not shown:
         opened.check_reads_knowledge()
         deciding_label(chosen, None)
-    rows = list(opened.with_knowledge(rows, partial(opened.detector.text_scores, batch_size=batch_size)))
-    passed_over = list(map(was_passed_over, rows))
-    if data is None and not any(passed_over):
+    first_look = partial(opened.detector.text_scores, batch_size=batch_size)
+    dev = dev_scores(opened, chosen, batch_size, text_scores=first_look) if tune_thresholds else None
+    rows = list(opened.with_knowledge(rows, first_look))
+    if data is None:
         is_unchanged(opened, "test", rows)
     scored = score_rows(opened, rows, chosen, labels, batch_size)
     result = report(scored, is_published(opened.own_data if data is None else corpus_at(data, opened.layout)))
     if unsure and (asked := [row for row in rows if row.reply]):
         result |= {"asked": len(asked), "unanswered": sum(row.knowledge is None for row in asked)}
-    if (asking or shown) and scored.with_knowledge:
-        scores = opened.detector.text_scores(rows, batch_size=batch_size)
-        alone = replace(scored, scores=scores[:, label_columns(opened.manifest.tasks, chosen)])
-        result["asking"] = gain_of_asking(alone, scored, passed_over, shown)
+    if asking or (shown and scored.with_knowledge):
+        alone = replace(scored, scores=first_look(rows)[:, label_columns(opened.manifest.tasks, chosen)])
+        result["asking"] = gain_of_asking(alone, scored, [row.knowledge is not None for row in rows], shown)
     write_mistakes(errors, scored, rows)
     if details:
         result |= details_of(scored, rows, opened.texts and opened.texts.seen(rows))
@@ -178,6 +178,8 @@ def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None)
 
 def is_unchanged(opened: OpenRun, split: str, rows: list[Example]) -> bool:
     """Whether one of the run's own splits, with its knowledge, is as it was in training. It warns if not."""
+    if any(map(was_passed_over, rows)):  # without all of its knowledge, that cannot be told
+        return False
     manifest = opened.manifest
     with suppress(UserError):  # a label that the run does not know is a change too
         labels = encode_labels(rows, manifest.tasks)
@@ -223,8 +225,14 @@ def dev_rows(opened: OpenRun, advice: str = "") -> list[Example]:
     return with_text(splits.dev)
 
 
-def dev_scores(opened: OpenRun, tasks: tuple[Task, ...], batch_size: int | None, advice: str = "") -> Scored:
-    rows = list(opened.with_knowledge(dev_rows(opened, advice)))
+def dev_scores(
+    opened: OpenRun,
+    tasks: tuple[Task, ...],
+    batch_size: int | None,
+    advice: str = "",
+    text_scores: TextScores | None = None,
+) -> Scored:
+    rows = list(opened.with_knowledge(dev_rows(opened, advice), text_scores))
     is_unchanged(opened, "dev", rows)
     return score_rows(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
 

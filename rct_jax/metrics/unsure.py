@@ -60,39 +60,39 @@ def deciding_label(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, str
     task, (label, *others) = labels_named(tasks, name)
     if others:
         raise UserError(
-            f"One label's score decides which texts are asked about. Name it, such as {task.name}.{label}."
+            "One label's score decides which texts are asked about. Name it, as in "
+            f"calibrate --ask 0.5 --task {task.name}.{label}."
         )
     return task, label
 
 
 def gain_of_asking(
-    alone: Scored, informed: Scored, passed_over: Sequence[bool], unsure: Unsure | None
+    alone: Scored, informed: Scored, has_knowledge: Sequence[bool], unsure: Unsure | None
 ) -> dict[str, Any] | None:
     """F1 where the least sure rows have their `informed` scores, and the others those of the text `alone`.
 
-    The curve ends before the first row that was `passed_over`, whose informed scores are not known.
+    A share counts only the rows that have knowledge, so the curve ends where that does.
     """
     task, label = deciding_label(alone.tasks, unsure.name if unsure else None)
     if task.name not in alone.by_task:
         return None
     without = alone.by_task[task.name]
-    count, known = len(without.rows), informed.only((task,)).scores[without.rows]
+    supplied, known = np.array(has_knowledge, bool)[without.rows], informed.only((task,)).scores[without.rows]
 
     def point(asked: Bool[np.ndarray, " rows"]) -> dict[str, float]:
         scores = np.where(asked[:, None], known, without.scores)
         f1 = score_labels(task, without.truth, replace(without, scores=scores).predicted)["f1"]
-        return {"share": float(asked.mean()), "f1": f1}
+        return {"share": float((asked & supplied).mean()), "f1": f1}
 
     distances = _distances(without.scores[:, task.labels.index(label)], _threshold(task, label))
     ranks = distances.argsort(kind="stable").argsort()
-    end = ranks[np.array(passed_over, bool)[without.rows]].min(initial=count)
-    sizes = np.unique(np.minimum((_SHARES * count).round(), end))
+    curve = {own["share"]: own for own in (point(ranks < round(share * len(ranks))) for share in _SHARES)}
     return {
         "task": task.name,
         "label": label,
         "range": unsure
         and {"low": unsure.low, "high": unsure.high, **point(unsure.holds((task,), without.scores))},
-        "curve": [point(ranks < size) for size in sizes],
+        "curve": list(curve.values()),
     }
 
 

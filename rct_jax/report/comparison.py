@@ -138,6 +138,8 @@ def _legend(section: Record) -> Iterator[str]:
         )
     if changed := _changed(section):
         sentences.append(f"Changed from the table: {changed}.")
+    if note := section.get("note"):
+        sentences.append(note)
     if sentences:
         yield " ".join(sentences)
 

@@ -36,7 +36,9 @@ def asking_figure(asking: Mapping[str, Any]) -> Figure:
     axes.plot(shares, scores, marker="o", ms=4, label="least sure texts first")
     if stored := asking["range"]:
         axes.plot(stored["share"], stored["f1"], "*", ms=13, label="the stored range")
-    axes.set(xlabel="share of texts asked about", ylabel=f"F1 of {asking['task']}", xlim=(-0.03, 1.03))
+    axes.set(
+        xlabel="share of texts asked about and answered", ylabel=f"F1 of {asking['task']}", xlim=(-0.03, 1.03)
+    )
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False, loc="lower right")

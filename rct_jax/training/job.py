@@ -85,7 +85,8 @@ def run_job(
             if stop := fit([run], devices, signals, loss):
                 advice = f"To go on, add --out {folder.path} --resume."
                 raise Interrupted(f"Stopped and saved at step {at.step}. {advice}", stop)
-        _renew_range(folder, run.validator.dataset, devices)
+        if config.train.select_on == "dev":
+            _renew_range(folder, run.validator.dataset, devices)
     assert at.best_step is not None and at.best_f1 is not None
     if at.unpredicted:
         log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
@@ -109,6 +110,7 @@ def _renew_range(folder: RunFolder, dataset: Dataset, devices: Devices) -> None:
         detector = open_detector(folder, RuntimeConfig(), devices=devices).in_bulk()
         scores = detector.text_scores(dataset.dev.rows)
         write_unsure(folder, Unsure.least_sure(detector.tasks, scores, stored.name, stored.share))
+        log.info("The range in which the LLM is asked was chosen again, on the dev rows.")
 
 
 def _set_up(

@@ -84,6 +84,8 @@ def test_a_proposal_is_scored_as_the_same_chain_by_hand(propose, server, scorer,
         (completion(f'Like {{"chain": []}}, so: {GOOD}'), "ok", True),
         (completion(json.dumps(ANSWER | {"verdict": "No", "knowledge": "none"})), "ok", False),
         (completion(json.dumps(ANSWER | {"verdict": [1], "knowledge": [{}, 1, []]})), "ok", None),
+        (completion(json.dumps({"reasoning": {"a": 1}} | ANSWER | {"verdict": 1})), "ok", True),
+        (completion('{"chain": [], "knowledge": [], "verdict": false}'), "unparsed", False),
         (completion("I'm sorry, but I can't help with that."), "refused", None),
         (failure(400, code="content_filter"), "refused", None),
         (completion("It is an insult."), "unparsed", None),
@@ -103,6 +105,12 @@ def test_each_kind_of_reply(server, llm, response, status, verdict):
     (row,) = propose_chains(ROW, **llm)
     assert (row["status"], row["verdict"]) == (status, verdict)
     assert row["chain"] == (ANSWER["chain"] if status == "ok" else [])
+
+
+def test_words_for_no_knowledge_and_a_label_named_implicit_are_not_taken_for_text(server, llm):
+    server.respond = lambda request: completion(json.dumps(ANSWER | {"knowledge": ["None", "N/A", "a fact"]}))
+    (row,) = propose_chains({"text": "So brave.", "implicit": "1"}, **llm)
+    assert (row["statement"], row["knowledge"]) == ("So brave.", [None, None, "a fact"])
 
 
 def test_a_failure_halfway_keeps_the_chains_so_far(propose, server, tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,7 +16,9 @@ import rct_jax
 from rct_jax.config import DataConfig
 from rct_jax.data.corpora import toxigen_explained
 from rct_jax.data.corpora.toxigen_explained import KNOWLEDGE, analysis_of
-from rct_jax.data.splits import load_splits
+from rct_jax.data.splits import Splits, load_splits
+from rct_jax.evaluation.baselines import score_baseline
+from rct_jax.schema import Example
 
 NAME = "toxigen_explained"
 
@@ -51,7 +54,9 @@ def test_every_real_text_has_knowledge_and_the_verdict_its_score(data_dir, tmp_p
     splits = load_splits(DataConfig(name=NAME, dir=str(data_dir / "toxigen")))
     assert [sum(row.knowledge is not None for row in rows) for rows in splits] == [8064, 896, 940]
     result = rct_jax.table("toxigen", data_root=data_dir, out=tmp_path, rows="The LLM's verdict")
-    (system,) = result["sections"][1]["systems"]
+    (section,) = result["sections"]
+    (system,) = section["systems"]
+    assert "The knowledge is model-written" in (tmp_path / "table-toxigen-part.md").read_text()
     truth, verdicts = zip(
         *((row.cells["toxic"], analysis_of(row.text).verdict) for row in splits.test), strict=True
     )
@@ -98,3 +103,12 @@ def test_tfidf_is_scikit_learns_with_and_without_the_texts_that_recur(write, tmp
     assert [own["reason"] for own in result["missing"]] == ["verdicts ship for ToxiGen's texts alone."]
     line = next(csv.DictReader((tmp_path / "out" / "table-mine.csv").open()))
     assert float(line["f1_low"]) < float(line["f1_mean"]) <= float(line["f1_high"])
+
+
+def test_tfidf_finds_a_word_within_a_chinese_clause():
+    rows = [
+        Example(str(n), f"{start}是{word}{end}", cells={"toxic": int(word == "笨蛋")})
+        for n, (start, end, word) in enumerate(product("你他她我", "啊吧呢", ("笨蛋", "好人")))
+    ]
+    result = score_baseline("tfidf", Splits(rows[:12], rows[12:18], []), rows[18:])
+    assert result.scored.summary()["toxic"]["f1"] == 1

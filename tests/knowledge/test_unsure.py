@@ -13,6 +13,7 @@ from sklearn.metrics import f1_score
 import rct_jax
 from benchmarks.chat_server import ChatServer, Response, completion, failure
 from rct_jax import Detector, UserError
+from rct_jax.config import apply_overrides
 from rct_jax.data.splits import load_splits
 from rct_jax.data.tasks import TOXIC
 from rct_jax.metrics.thresholds import with_thresholds
@@ -111,7 +112,7 @@ def test_a_range_at_its_limits(share, held):
     [
         (["--ask", "50"], "--ask must be a fraction"),
         (["--ask", "nan"], "--ask must be a fraction"),
-        (["--ask", "0.5", "--task", "target"], "such as target.Women"),
+        (["--ask", "0.5", "--task", "target"], "--task target.Women"),
     ],
 )
 def test_a_bad_share_or_task_stores_nothing(run, command, words, message):
@@ -249,6 +250,26 @@ def test_evaluate_asks_within_the_range_and_its_curve_ends_there(calibrated, ser
     point = {"share": inside.mean(), "f1": weighted_f1(np.where(inside, informed, alone))}
     assert report["tasks"]["toxic"]["f1"] == pytest.approx(point["f1"])
     assert report["asking"]["curve"][-1] == pytest.approx(point)
+
+
+def test_the_curve_counts_only_rows_that_got_knowledge(calibrated, server, flags, command, jsonl, tmp_path):
+    curve = rct_jax.evaluate(calibrated, ROWS[:1] + BARE[1:], tasks="toxic")["asking"]["curve"]
+    assert [point["share"] for point in curve] == [0, 1 / len(ROWS)]
+    server.respond = lambda request: failure(401)
+    words = "--data", jsonl("rows.jsonl", BARE), "--plot", tmp_path / "plot.png", "--json"
+    done = command("evaluate", calibrated, *words, *flags)
+    report = json.loads(done.stdout)
+    assert (done.returncode, len(report["asking"]["curve"])) == (0, 1) and report["unanswered"] == report[
+        "asked"
+    ]
+
+
+def test_tuning_thresholds_keeps_to_the_range_too(run, server, settings, jsonl):
+    config = RunFolder(run).config()
+    dev = [dict(row.cells) | {"knowledge": None} for row in load_splits(config.data).dev]
+    RunFolder(run).write_config(apply_overrides(config, {"data.dev": jsonl("dev.jsonl", dev)}))
+    rct_jax.evaluate(run, ROWS, settings=dotted(settings), tune_thresholds=True)
+    assert len(server.requests) == len(dev) / 2
 
 
 def test_further_training_chooses_the_range_again(run):

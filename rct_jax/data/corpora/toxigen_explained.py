@@ -31,6 +31,9 @@ def digest_of(text: str) -> str:
 
 @cache
 def _analyses() -> dict[str, Analysis]:
+    log.info(
+        "Our knowledge for ToxiGen is model-written, by an LLM that may have met ToxiGen in its training."
+    )
     records = map(json.loads, KNOWLEDGE.read_bytes().splitlines())
     return {record["digest"]: Analysis(record["knowledge"], record["verdict"]) for record in records}
 
