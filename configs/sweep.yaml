@@ -1,6 +1,7 @@
 # fast without its trees and transport: the cheapest form of it that stays within 1 F1 on dev. Name the data:
 #   rct-jax sweep --config sweep --space space.yaml --trials 16 --out sweeps/rates --data.train rows.csv
-# To search over the trees or the transport, use fast. docs/results.md has the forms that were tried.
+# With strong knowledge use pair, and to search over the trees or the transport, fast.
+# docs/results.md has the forms that were tried.
 base: fast
 model:
   variant: no_tree

@@ -17,6 +17,9 @@ sections:
       - {name: Without tree, run: toxigen-explained/no-tree, settings: {model.variant: no_tree}}
       - {name: Without transport, run: toxigen-explained/no-transport, settings: {model.variant: no_transport}}
       - {name: Pair, run: toxigen-explained/pair, settings: {model.variant: pair}}
+      - name: The preset pair
+        run: toxigen-explained/pair-all
+        settings: {model.variant: pair, train.frozen_layers: null, train.learning_rate: 1e-4, train.epochs: 2}
       - {name: Without knowledge, run: toxigen-explained/no-knowledge, settings: {model.variant: no_knowledge}}
       - {name: CLS, run: toxigen-explained/cls, settings: {model.variant: cls}}
       - {name: TF-IDF, baseline: tfidf}

@@ -275,7 +275,7 @@ class TrainConfig(Section):
     knowledge_weight: float = Field(default=1.0, ge=0)
     """The weight of the loss on the knowledge tree alone."""
     hide_knowledge: float = Field(default=0.1, ge=0, le=1)
-    """How often a row is scored without its knowledge, so that the text path is trained too."""
+    """How often a row is scored without its knowledge, so that the text path is trained too. Not in pair."""
     balance_knowledge: Annotated[bool, Role.FIXED] = True
     """Hide knowledge until it is missing about as often in each class, so that its absence says nothing."""
     patience: int | None = Field(default=5, ge=1)

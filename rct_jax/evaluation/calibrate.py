@@ -69,6 +69,11 @@ def calibrate(
     if ask is not None:
         opened.check_reads_knowledge()
         deciding_label(opened.manifest.tasks, task)
+        if opened.config.model.variant == "pair":
+            log.warning(
+                "The variant pair learns to read a text alone only from rows that lack knowledge, so its "
+                "text-only scores may be poor. Check them with evaluate, or train fast."
+            )
     rows = None if data is None else labelled_rows(data, opened.layout, "dev")
     result = _thresholds(opened, task, aim, value, rows, data) if ask is None or value is not None else {}
     if ask is not None:

@@ -263,7 +263,9 @@ def test_a_folder_of_runs_means_one_model_in_all_tables():
             for row in (row for row in part.rows if row.run):
                 config = load_config(table.base, part.settings | row.settings)
                 assert models.setdefault(row.run, config) == config
-    assert len(models) == 50
+    assert len(models) == 51
+    data = {"data.name": "toxigen_explained", "data.dir": "toxigen"}
+    assert models["toxigen-explained/pair-all"] == load_config("pair", data)
 
 
 @pytest.mark.parametrize(
