@@ -32,7 +32,7 @@ from rct_jax.runtime.metrics_log import MetricsLog
 _LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
 _TEST, _SCORES = "test.json", "scores"
 THRESHOLDS, ASK, _WEIGHTS = "thresholds.json", "ask.json", "model.safetensors"
-EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS, ASK)
+EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS)
 _STARTING = ".starting"
 """Marks a folder whose first files are being written, so that a job killed just then can be run again."""
 

@@ -2,11 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from rct_jax.encoders import hub
 from rct_jax.errors import UserError
-from rct_jax.runs.folder import EXPORTED, RunFolder
+from rct_jax.runs.folder import ASK, EXPORTED, RunFolder
 
 
 def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
@@ -34,6 +35,8 @@ def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
         return None
     for file in EXPORTED:
         hub.find_file(word, file)
+    with suppress(UserError):  # most exports have none, which cannot be confirmed offline
+        hub.find_file(word, ASK)
     return RunFolder(found.parent)
 
 

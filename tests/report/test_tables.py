@@ -53,7 +53,7 @@ def test_latex_keeps_text_as_text(result):
     text = comparison_as(result, "latex")
     assert r"\textbackslash{}input\{h\} 50\%\$\#\textasciicircum{}" in text and r"\input" not in text
     assert {line.count(" & ") for line in text.splitlines() if line.endswith(r"\\")} == {12}
-    assert r"{lrrrrrrrrrrr}" in text and text.isascii()
+    assert r"{lrrrrrrrrrrrr}" in text and text.isascii()
 
 
 def test_csv_holds_exact_fractions_and_no_formula(result):
