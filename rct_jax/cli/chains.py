@@ -95,15 +95,11 @@ def chains(
     summary = summarize(records)
     if output:
         write_rows(output, (record for record in records if record["hops"] or "proposal" in record))
-    if output != "-":
+    if json:
+        print(dumps(summary))
+    elif output != "-":
         proposals = all("proposal" in record for record in records)
-        print(
-            dumps(summary)
-            if json
-            else proposal_tables(records, summary)
-            if proposals
-            else chain_tables(summary)
-        )
+        print(proposal_tables(records, summary) if proposals else chain_tables(summary))
     if page:
         write_chains_page(page, records, summary, model)
         log.info(f"Wrote {page}.")

@@ -10,9 +10,10 @@ from jaxtyping import Bool
 from rct_jax.config import Config, apply_overrides, underscored
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.roles import not_inherited
+from rct_jax.data.verdicts import Scores
 from rct_jax.knowledge import describe_source, fill_missing, for_data
 from rct_jax.knowledge.sources import check_source
-from rct_jax.metrics.unsure import Scores, Unsure
+from rct_jax.metrics.unsure import Unsure
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.unsure import read_unsure
 from rct_jax.schema import Example, Task

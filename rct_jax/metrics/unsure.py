@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import Bool, Float
 from pydantic import BaseModel, Field
 
+from rct_jax.data.verdicts import Scores
 from rct_jax.errors import UserError
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.scores import THRESHOLD, score_labels
 from rct_jax.metrics.thresholds import labels_named
 from rct_jax.schema import Task, label_columns
 
-Scores = Float[np.ndarray, "rows labels"]
 _LEAST = 1e-7
 _SHARES = np.linspace(0, 1, 11)
 
