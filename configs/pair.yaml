@@ -1,7 +1,6 @@
 # MiniLM reads a text and its knowledge together, with no trees and no transport, and all of it learns.
 # With a strong LLM's knowledge it leads fast on dev. Name the data:
 #   rct-jax train --config pair --data.name toxigen_explained --data.dir $DATA/toxigen
-# It learns to read a text alone only from rows that lack knowledge, so use fast with calibrate --ask.
 # docs/results.md has the comparison.
 base: fast
 model:

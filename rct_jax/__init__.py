@@ -20,7 +20,7 @@ MODULES = {
     "evaluate": "rct_jax.inference.evaluation",
     "evaluate_tool": "rct_jax.evaluation.tool",
     "explain": "rct_jax.evaluation.explain",
-    "export": "rct_jax.evaluation.export",
+    "export": "rct_jax.exports.api",
     "fetch_knowledge": "rct_jax.knowledge",
     "propose_chains": "rct_jax.chains.proposing",
     "register_encoder": "rct_jax.encoders.registry",

@@ -42,8 +42,8 @@ def encoder(contest: Contest) -> Iterator[Figure]:
     """The `cls` model on texts, against the inference runtimes."""
     if not all(map(find_spec, ("torch", "onnx", "onnxruntime", "openvino"))):
         return say(f"ONNX Runtime and OpenVINO are skipped. To install them: {INSTALL}")
-    from rct_jax.benchmark.pytorch.names import is_bert
     from rct_jax.benchmark.pytorch.peers import Peer, export, onnx_runtime, openvino
+    from rct_jax.pytorch.names import is_bert
 
     model, rows = contest.workload.model("cls"), contest.workload.rows(contest.rows)
     if contest.torch_device != "cpu" or not is_bert(model.spec.encoder) or model.spec.encoder.first_position:

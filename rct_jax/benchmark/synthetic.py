@@ -61,7 +61,7 @@ def save_encoder(name: str, folder: Path) -> Path:
     """As a checkpoint, which a command can load."""
     from transformers import PreTrainedTokenizerFast
 
-    from rct_jax.benchmark.pytorch.names import bert_config, encoder_weights
+    from rct_jax.pytorch.names import bert_config, encoder_weights
 
     encoder = synthetic_encoder(name, None)
     bert_config(encoder.spec).save_pretrained(folder)

@@ -20,7 +20,7 @@ Texts = Annotated[Sequence[str], Parameter(allow_leading_hyphen=True)]
 
 @command(settings=AT_USE, profile=True)
 def predict(
-    run: str,
+    run: str | None = None,
     /,
     *,
     input: str | None = None,
@@ -35,7 +35,7 @@ def predict(
 ) -> None:
     """
     Args:
-        run: A run folder, or a Hugging Face name.
+        run: A run folder, or a Hugging Face name. By default the built-in English detector.
         input: A file of rows with a text; - reads standard input.
         text: A text to label. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.
@@ -83,7 +83,7 @@ def predict(
 
 @command("explain", AT_USE, omit=["data"], profile=True)
 def explain(
-    run: str,
+    run: str | None = None,
     /,
     *,
     input: str | None = None,
@@ -94,7 +94,7 @@ def explain(
 ) -> None:
     """
     Args:
-        run: A run folder.
+        run: A run folder. By default the built-in English detector.
         input: A file of rows with a text; - reads standard input.
         text: A text to explain. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.
@@ -107,13 +107,14 @@ def explain(
     write_rows(None, records) if json else print(options["output"])
 
 
-def export(run: str, /, *, out: str) -> None:
+@command("export")
+def export(run: str, /, *, out: str, settings: dict[str, Any], **options: Any) -> None:
     """
     Args:
-        run: The run folder.
+        run: A run, an export or builtin.
         out: A new or empty folder.
     """
-    print(rct_jax.export(run, out))
+    print(rct_jax.export(run, out, **options))
 
 
 def _check_input(file: str | None, texts: Sequence[str], knowledge: Sequence[str]) -> None:

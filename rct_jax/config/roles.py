@@ -9,6 +9,13 @@ from rct_jax.config.loading import apply_overrides, setting_fields
 from rct_jax.config.section import Role
 from rct_jax.config.settings import Config
 
+BUILTIN = "builtin"
+
+
+def names_builtin(name: object) -> bool:
+    """Whether it stands for the built-in detector. A user's own run in a folder of that name comes first."""
+    return name == BUILTIN and not Path(BUILTIN, "run.json").is_file()
+
 
 def settings_with(role: Role) -> list[str]:
     sections = {name for name, field in Config.model_fields.items() if role in field.metadata}
@@ -30,5 +37,7 @@ def anchored(config: Config) -> Config:
     """With absolute paths, so that the stored config holds from any working folder."""
     names = settings_with(Role.PATH) + ["model.encoder"] * Path(config.model.encoder).expanduser().is_dir()
     paths = {name: attrgetter(name)(config) for name in names}
+    if names_builtin(config.train.init_from):
+        del paths["train.init_from"]
     absolute = {k: v if v in (None, "-") else os.path.abspath(Path(v).expanduser()) for k, v in paths.items()}
     return apply_overrides(config, {"data.name": config.data.name} | absolute)

@@ -253,7 +253,7 @@ class TrainConfig(Section):
     clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
     init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
-    """A run or export to start from. Its encoder is used, and each of its other weights that fits."""
+    """A run, an export or builtin to start from. Its encoder is used, and each of its other weights that fits."""
     frozen_layers: Annotated[Layers | None, _layers(0), Role.FIXED] = None
     """Freeze the embeddings and this many lower layers, or half of them; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (
@@ -275,7 +275,7 @@ class TrainConfig(Section):
     knowledge_weight: float = Field(default=1.0, ge=0)
     """The weight of the loss on the knowledge tree alone."""
     hide_knowledge: float = Field(default=0.1, ge=0, le=1)
-    """How often a row is scored without its knowledge, so that the text path is trained too. Not in pair."""
+    """How often a row is scored without its knowledge, so that the text path is trained too."""
     balance_knowledge: Annotated[bool, Role.FIXED] = True
     """Hide knowledge until it is missing about as often in each class, so that its absence says nothing."""
     patience: int | None = Field(default=5, ge=1)

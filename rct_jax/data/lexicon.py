@@ -1,6 +1,7 @@
 """The TKE baseline's lexicon: reading it, and finding its words in a text."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -118,3 +119,13 @@ class Matcher:
                     inside[start + 1 : end + 1, found] = 1
         before, places = inside.cumsum(0), np.array(spans, int).reshape(-1, 2)
         return before[places[:, 1]] > before[places[:, 0]]
+
+
+def pattern_of(words: Sequence[str]) -> str:
+    """What a `Matcher` finds, as a regular expression for other programs, which must ignore case."""
+    unspaced = "".join(f"{chr(low)}-{chr(high)}" for low, high in _UNSPACED)
+    letter = rf"[^\W_{unspaced}]"
+    edge = f"(?!(?<={letter}){letter})"
+    longest_first = sorted(set(map(_folded, words)), key=lambda word: (-len(word), word))
+    choices = (r"\s".join(map(re.escape, word.split(" "))) for word in longest_first)
+    return f"{edge}(?:{'|'.join(choices)}){edge}"

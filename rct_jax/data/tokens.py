@@ -148,11 +148,15 @@ class RowTokenizer:
         fits = len(tokens) <= self._length
         return [tokens if fits else tokens[: self._length - closing] + tokens[len(tokens) - closing :]]
 
-    def _paired(self, table: Tokenized) -> Tokenized:
-        """Each text with its knowledge, as the tokenizer itself frames a pair of sentences."""
+    def separator(self) -> Ids:
+        """What stands between the first sentence's end token and the second sentence of a pair."""
         probe = self._tokenizer.encode("a", "a")
         sides = np.array([-1 if side is None else side for side in probe.sequence_ids])
-        opening = np.array(probe.ids[np.flatnonzero(sides == 0)[-1] + 2 : np.argmax(sides == 1)], np.int32)
+        return np.array(probe.ids[np.flatnonzero(sides == 0)[-1] + 2 : np.argmax(sides == 1)], np.int32)
+
+    def _paired(self, table: Tokenized) -> Tokenized:
+        """Each text with its knowledge, as the tokenizer itself frames a pair of sentences."""
+        opening = self.separator()
         seconds = [np.r_[opening, ids[1:]] if len(ids) else NO_IDS for ids in table.knowledge]
         pairs = list(zip(table.texts, seconds, strict=True))
         segments = [np.repeat(np.arange(2, dtype=np.int32), list(map(len, pair))) for pair in pairs]

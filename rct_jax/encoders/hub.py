@@ -28,7 +28,7 @@ def first_line(error: BaseException) -> str:
 
 
 @contextmanager
-def _silenced(library: str) -> Iterator[None]:
+def silenced(library: str) -> Iterator[None]:
     """Hold back a library's notes on its retries and fallbacks. If they fail, our error says why."""
     logger = logging.getLogger(library)
     level = logger.level
@@ -60,7 +60,7 @@ def find_file(name: str, file: str) -> Path | None:
 
     repository, revision = _pinned(name)
     try:
-        with _silenced("huggingface_hub.utils._http"):
+        with silenced("huggingface_hub.utils._http"):
             return Path(hf_hub_download(repository, file, revision=revision))
     except RemoteEntryNotFoundError:
         return None
@@ -100,7 +100,7 @@ def needs_legacy(name: str) -> bool:
         repository, revision = _pinned(name)
         return any(file_exists(repository, file, revision=revision) for file in files)
 
-    with suppress(Exception), _silenced("huggingface_hub.utils._http"):  # loading it will name the fault
+    with suppress(Exception), silenced("huggingface_hub.utils._http"):  # loading it will name the fault
         return not has("model.safetensors") and has("pytorch_model.bin")
     return False
 
@@ -133,7 +133,7 @@ def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
     if family not in CONFIG_MAPPING:
         return values
     try:
-        with _silenced("transformers"):
+        with silenced("transformers"):
             config = AutoConfig.for_model(**values)
     except Exception as error:  # transformers has no common class for a bad value
         raise UserError(f"{what} is not a valid {family} config: {' '.join(str(error).split())}") from None
@@ -154,7 +154,7 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
 
     repository, revision = _pinned(name)
     try:
-        with _silenced("transformers"):
+        with silenced("transformers"):
             loaded = AutoTokenizer.from_pretrained(repository, revision=revision, trust_remote_code=False)
     except Exception as error:  # tokenizers raises plain Exception
         raise UserError(f"The tokenizer of '{name}' did not load: {_tokenizer_fault(name, error)}") from None

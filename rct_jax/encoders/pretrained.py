@@ -52,7 +52,11 @@ def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] =
     spec, names = replace(whole, layers=layers or whole.layers), whole.names()
     vocabulary = hub.read_vocabulary(name, spec.vocabulary)
     unused = (*names.head, *map(names.prefix, set(whole.order) - set(spec.order)), *ignore)
+    return Pretrained(spec, load_weights(name, spec, unused), vocabulary, hub.revision_of(name))
+
+
+def load_weights(name: str, spec: EncoderSpec, unused: tuple[str, ...]) -> Params:
+    """`unused` is how the names begin of the checkpoint's weights that may be left over."""
     advice = " To do without them, list how their names begin: --model.ignore-weights '[adapter.]'."
     shapes = shapes_of(Encoder(spec, Compute()))
-    weights = convert(read_weights(name, spec), shapes, names, name, unused, advice)
-    return Pretrained(spec, weights, vocabulary, hub.revision_of(name))
+    return convert(read_weights(name, spec), shapes, spec.names(), name, unused, advice)

@@ -20,7 +20,8 @@ from rct_jax.io.cells import listing
 from rct_jax.io.tables import Source
 from rct_jax.metrics.thresholds import labels_named, threshold_for
 from rct_jax.metrics.unsure import Unsure, deciding_label
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.builtin import BuiltIn
+from rct_jax.runs.locate import local_run
 from rct_jax.runs.thresholds import Calibration, calibrated, read_aims, recalibrated, write_thresholds
 from rct_jax.runs.unsure import read_unsure, write_unsure
 from rct_jax.schema import Example
@@ -64,16 +65,16 @@ def calibrate(
     for name, share in (given | {"ask": ask}).items():
         if share is not None and not 0 <= share <= 1:
             raise UserError(f"--{name.replace('_', '-')} must be a fraction from 0 to 1, not {share:g}.")
-    opened = OpenRun(RunFolder(run), settings or {})
+    opened = OpenRun(local_run(run), settings or {})
+    if isinstance(opened.folder, BuiltIn):
+        raise UserError(
+            "The built-in detector is part of the package. Copy it with "
+            "`rct-jax export builtin --out FOLDER`, and calibrate the copy."
+        )
     stored = read_unsure(opened.folder)
     if ask is not None:
         opened.check_reads_knowledge()
         deciding_label(opened.manifest.tasks, task)
-        if opened.config.model.variant == "pair":
-            log.warning(
-                "The variant pair learns to read a text alone only from rows that lack knowledge, so its "
-                "text-only scores may be poor. Check them with evaluate, or train fast."
-            )
     rows = None if data is None else labelled_rows(data, opened.layout, "dev")
     result = _thresholds(opened, task, aim, value, rows, data) if ask is None or value is not None else {}
     if ask is not None:

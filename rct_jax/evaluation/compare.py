@@ -21,6 +21,7 @@ from rct_jax.io.tables import Source
 from rct_jax.metrics.comparison import System, compare_systems
 from rct_jax.metrics.scored import Scored
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import local_run
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example
 
@@ -104,10 +105,10 @@ def compare(
 def _find_runs(locations: Iterable[Location]) -> Iterable[RunFolder]:
     found: dict[Path, RunFolder] = {}
     for location in locations:
-        folder = RunFolder(location)
+        folder = local_run(location)
         patterns = ("*/" * depth + "run.json" for depth in range(1, _DEPTH + 1))
         inside = [] if folder.started else sorted(p.parent for one in patterns for p in folder.path.glob(one))
-        for run in map(RunFolder, inside) if inside else [folder]:
+        for run in map(local_run, inside) if inside else [folder]:
             run.manifest()
             found.setdefault(run.path.resolve(), run)
     if not found:

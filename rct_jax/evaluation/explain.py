@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @guarding()
 def explain(
-    run: str | os.PathLike[str],
+    run: str | os.PathLike[str] | None = None,
     texts: str | Iterable[str] | None = None,
     knowledge: str | Iterable[str | None] | None = None,
     *,
@@ -44,7 +44,7 @@ def explain(
     """Predictions with the model's intermediates added, one record for each text.
 
     Args:
-        run: A run folder.
+        run: A run folder. By default the built-in detector.
         texts: The texts.
         knowledge: An analysis, or None, for each text.
         data: A file, dicts or a data frame, in place of `texts`.

@@ -36,7 +36,7 @@ _CHUNK_CHARACTERS = 2**20
 
 
 class Detector:
-    """A trained model that labels texts. Use `Detector.load(run).predict(texts)`.
+    """A trained model that labels texts. Use `Detector.load().predict(texts)`, or name a run.
 
     It can be pickled, and shared between threads. `tasks` lists its tasks, each with a `name` and `labels`.
     """
@@ -52,7 +52,7 @@ class Detector:
     @classmethod
     def load(
         cls,
-        run: str | os.PathLike[str],
+        run: str | os.PathLike[str] | None = None,
         *,
         dtype: str = "float32",
         attention: str = "auto",
@@ -63,7 +63,8 @@ class Detector:
         """Open a run, an export or a Hugging Face classifier. A folder opens offline.
 
         Args:
-            run: A folder, or the Hugging Face name of an export or of a sequence classifier.
+            run: A folder, or the Hugging Face name of an export or of a sequence classifier. By default the
+                built-in English detector, whose encoder is downloaded once.
             dtype: The precision, as in `runtime.dtype`. It is float32 unless you ask, however the run was
                 trained.
             attention: The kernel, as in `runtime.attention`.
@@ -77,7 +78,7 @@ class Detector:
             raise UserError(f"A Detector's settings are those of the section knowledge, and not {name}.")
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
-        source = find_run(run) or os.path.expanduser(run)
+        source = find_run(run) or os.path.expanduser(str(run))
         supply = None if isinstance(source, str) else Supply.checked(source, settings or {})
         detector = open_detector(source, announced(runtime), offensive_labels, thresholds=thresholds)
         detector._supply = supply

@@ -11,11 +11,6 @@ from rct_jax.report.sheets import escaped, table
 from rct_jax.runs.manifest import Manifest
 from rct_jax.schema import Task
 
-_USE = """```python
-from rct_jax import Detector
-
-Detector.load("FOLDER_OR_NAME").predict(["A text to label."])
-```"""
 _LIMITS = """A score is no verdict on a text or its writer, and a person should review what is flagged.
 Detectors tend to flag mentions of minorities, dialects and reclaimed words. Check this one on your own data,
 with `rct-jax evaluate --details`. The licences of its encoder and its training data apply."""
@@ -23,17 +18,22 @@ with `rct-jax evaluate --details`. The licences of its encoder and its training 
 
 def model_card(
     name: str,
+    library: str,
+    use: str,
     config: Config,
     manifest: Manifest,
     decided: Sequence[Task],
     test: Mapping[str, Any] | None,
+    about: str | None = None,
 ) -> str:
-    head = {"library_name": "rct-jax", "pipeline_tag": "text-classification"}
+    """`about` stands in for the test scores and the limits."""
+    head = {"library_name": library, "pipeline_tag": "text-classification"}
     llms = ", ".join(str(own.get("model") or "an unrecorded source") for own in manifest.knowledge_sources)
+    encoder = config.model.encoder
     facts = {
-        "Encoder": config.model.encoder + f" at {manifest.revision}" * bool(manifest.revision),
+        "Encoder": f"{encoder.partition('@')[0]} at {manifest.revision}" if manifest.revision else encoder,
         "Variant": config.model.variant,
-        "Training data": config.data.name or "The author's own",
+        "Training data": "See below" if about else config.data.name or "The author's own",
         "Knowledge": f"Trained with analyses from {llms or 'an LLM'}" if manifest.knowledge else "Reads none",
         "Window": f"{config.model.max_length} tokens",
         "Trained with": f"rct-jax {manifest.versions.get('rct-jax')}, seed {config.train.seed}",
@@ -46,19 +46,23 @@ def model_card(
         ]
         for task in decided
     ]
-    parts = [f"---\n{yaml.safe_dump(head)}---", f"# {escaped(name)}", _USE]
+    parts = [f"---\n{yaml.safe_dump(head)}---", f"# {escaped(name)}", use]
     parts.append(table("## Model", ["Fact", "Value"], list(facts.items()), left=2))
-    parts += [table("## Tasks", ["Task", "Labels", "Thresholds"], tasks, left=3), "## Test scores"]
+    parts.append(table("## Tasks", ["Task", "Labels", "Thresholds"], tasks, left=3))
+    closing = about or f"## Test scores\n\n{_test_scores(test, decided)}\n\n## Limits\n\n{_LIMITS}\n"
+    return "\n\n".join([*parts, closing])
+
+
+def _test_scores(test: Mapping[str, Any] | None, tasks: Sequence[Task]) -> str:
     if test is None:
-        parts.append("The run had no labelled test split.")
-    else:
-        scores = [
-            [task, own["rows"], *(shown({"auroc": None} | own, key) for key in ("f1", "macro_f1", "auroc"))]
-            for task, own in test["tasks"].items()
-        ]
-        flattered = " The checkpoint was chosen on these rows, which flatters it." * (
-            test["selected_on"] == "test"
-        )
-        header = ["Task", "Rows", "Weighted F1", "Macro F1", "AUROC"]
-        parts.append(table(f"In percent, at the thresholds that training left.{flattered}", header, scores))
-    return "\n\n".join([*parts, "## Limits", _LIMITS]) + "\n"
+        return "The run had no labelled test split."
+    scores = [
+        [name, own["rows"], *(shown({"auroc": None} | own, key) for key in ("f1", "macro_f1", "auroc"))]
+        for name, own in test["tasks"].items()
+        if any(task.name == name for task in tasks)
+    ]
+    flattered = " The checkpoint was chosen on these rows, which flatters it." * (
+        test["selected_on"] == "test"
+    )
+    header = ["Task", "Rows", "Weighted F1", "Macro F1", "AUROC"]
+    return table(f"In percent, at the thresholds that training left.{flattered}", header, scores)

@@ -1,18 +1,27 @@
-"""What a name stands for: a run or an export, here or on Hugging Face, or else a classifier."""
+"""What a name stands for: the built-in detector, a run or an export, or else a classifier."""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
+from rct_jax.config.roles import names_builtin
 from rct_jax.encoders import hub
 from rct_jax.errors import UserError
+from rct_jax.runs.builtin import FOLDER, BuiltIn
 from rct_jax.runs.folder import ASK, EXPORTED, RunFolder
 
 
-def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
+def local_run(name: str | os.PathLike[str] | None) -> RunFolder:
+    """A run to read, which is not looked for on Hugging Face. None is the built-in detector."""
+    if name is None or names_builtin(name) or Path(name).resolve() == FOLDER:
+        return BuiltIn()
+    return RunFolder(name)
+
+
+def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:
     """None for a Hugging Face classifier."""
-    folder, word = RunFolder(name), os.fspath(name)
+    folder, word = local_run(name), os.fspath(name or "")
     if folder.path.is_dir():
         if folder.started:
             return folder
@@ -40,10 +49,10 @@ def find_run(name: str | os.PathLike[str]) -> RunFolder | None:
     return RunFolder(found.parent)
 
 
-def open_run(name: str | os.PathLike[str]) -> RunFolder:
+def open_run(name: str | os.PathLike[str] | None) -> RunFolder:
     if (folder := find_run(name)) is None:
         raise UserError(
-            f"'{os.fspath(name)}' is a Hugging Face checkpoint, and no run. predict "
+            f"'{name}' is a Hugging Face checkpoint, and no run. predict "
             f"takes a classifier by name, "
             "and evaluate takes it with --tool."
         )

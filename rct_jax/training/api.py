@@ -18,6 +18,7 @@ from rct_jax.io.tables import Source
 from rct_jax.knowledge import for_data
 from rct_jax.migrate import EDITION
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import local_run
 from rct_jax.runtime import hosts
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import prepare
@@ -107,7 +108,7 @@ def distill(
         settings: Changes to them.
         options: Further arguments of `train`.
     """
-    folder, settings = RunFolder(teacher), underscored(settings)
+    folder, settings = local_run(teacher), underscored(settings)
     folder.manifest()
     out = RunFolder(options["out"]) if options.get("resume") and options.get("out") else None
     begun = out is not None and out.started and out.edition() < EDITION
@@ -151,7 +152,7 @@ def _with_layout(data: DataConfig, settings: dict[str, Any]) -> dict[str, Any]:
 
 def _like(run: Location, settings: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
     """A run's tasks, model and training settings, for other rows."""
-    own = _inherited(RunFolder(run))
+    own = _inherited(local_run(run))
     data = for_new_rows(own.data).model_copy(update={"language": own.data.language or for_data(own).language})
     config = Config(data=data, tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
     return config, _with_layout(own.data, settings)
@@ -162,8 +163,8 @@ def with_source_encoder(config: Config, started: Config | None = None) -> Config
     if config.train.init_from is None:
         return config
     if started is None:
-        RunFolder(config.train.init_from).manifest()
-    source = (started or RunFolder(config.train.init_from).config()).model
+        local_run(config.train.init_from).manifest()
+    source = (started or local_run(config.train.init_from).config()).model
     depth = {"model.knowledge_layers": source.knowledge_layers} if source.reads_knowledge else {}
     return apply_overrides(
         config, {"model.encoder": source.encoder, "model.lowercase": source.lowercase, **depth}

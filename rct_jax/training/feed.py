@@ -26,23 +26,39 @@ def total_steps(rows: int, train: TrainConfig) -> int:
     return min(train.epochs * epoch_steps(rows, train), train.max_steps or 2**31 - 1)
 
 
+def with_texts_alone(table: Tokenized) -> Tokenized:
+    """A table of pairs has each text once more, without its knowledge, for train.hide_knowledge to draw."""
+    if table.segments is None or not any(table.has_knowledge):
+        return table
+    firsts = [own == 0 for own in table.segments]
+    texts, segments = (
+        [line[first] for line, first in zip(own, firsts, strict=True)]
+        for own in (table.texts, table.segments)
+    )
+    return Tokenized.joined([table, table._replace(texts=texts, segments=segments)])
+
+
 def _plan(
-    batcher: Batcher, train: TrainConfig, devices: int, seed: int, steps: int
+    batcher: Batcher, count: int, train: TrainConfig, devices: int, seed: int, steps: int
 ) -> Int[np.ndarray, "steps devices parts size"]:
-    count, epochs = len(batcher.table.texts), []
-    for epoch in range(-(-steps // epoch_steps(len(batcher.table.texts), train))):
-        order = np.random.default_rng([seed, epoch]).permutation(count)
+    """Lines of the table, whose first `count` are the rows."""
+    epochs = []
+    for epoch in range(-(-steps // epoch_steps(count, train))):
+        random = np.random.default_rng([seed, epoch])
+        order = random.permutation(count)
+        if len(batcher.table.texts) > count:
+            order += count * (random.random(count) < train.hide_knowledge)
         epochs.append(
             plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * train.micro_batches)
         )
     return np.concatenate(epochs)[:steps].reshape(steps, devices, train.micro_batches, -1).astype(np.int32)
 
 
-def usual_bucket(batcher: Batcher, train: TrainConfig, devices: Devices) -> Bucket:
+def usual_bucket(batcher: Batcher, count: int, train: TrainConfig, devices: Devices) -> Bucket:
     """One that follows from the rows alone, so that runs with other seeds share their program."""
-    epoch = epoch_steps(len(batcher.table.texts), train)
+    epoch = epoch_steps(count, train)
     steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
-    return batcher.bucket(_plan(batcher, train, devices.count, 0, steps))
+    return batcher.bucket(_plan(batcher, count, train, devices.count, 0, steps))
 
 
 def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | None:
@@ -69,13 +85,14 @@ class Feed:
         """It takes the bucket that is offered, unless one of its batches does not fit that."""
         self._batcher, self._objective, self._devices, self._train = batcher, objective, devices, train
         self._has_knowledge = batcher.lengths[:, 1] > 0
-        self.epoch_steps = epoch_steps(len(batcher.table.texts), train)
-        self.total_steps = total_steps(len(batcher.table.texts), train)
+        count = len(objective.present)
+        self.epoch_steps, self.total_steps = epoch_steps(count, train), total_steps(count, train)
         self._scored_every = train.evaluate_every or self.epoch_steps
         # The whole run is planned now, so that one bucket, and so one program, serves every step.
-        self.rows = _plan(batcher, train, devices.count, train.seed, self.total_steps)
-        packs = batcher.lengths[self.rows.reshape(-1, self.rows.shape[-1])]
-        self.bucket = bucket if bucket and all(map(bucket.holds, packs)) else batcher.bucket(self.rows)
+        self._lines = _plan(batcher, count, train, devices.count, train.seed, self.total_steps)
+        self.rows = np.where(self._lines < count, self._lines, self._lines - count)
+        packs = batcher.lengths[self._lines.reshape(-1, self.rows.shape[-1])]
+        self.bucket = bucket if bucket and all(map(bucket.holds, packs)) else batcher.bucket(self._lines)
 
     def is_scored(self, step: int) -> bool:
         """Whether the dev split is scored after so many steps."""
@@ -95,6 +112,6 @@ class Feed:
 
     def on_host(self, step: int) -> tuple[Batch, Targets]:
         """This process's share of a batch."""
-        rows, own = self.rows[step], self._devices.own
+        lines, own = self._lines[step], self._devices.own
         targets = self._targets(step)
-        return self._batcher.build(rows[own], self.bucket), jax.tree.map(lambda array: array[own], targets)
+        return self._batcher.build(lines[own], self.bucket), jax.tree.map(lambda array: array[own], targets)

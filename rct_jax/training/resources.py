@@ -20,14 +20,14 @@ from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import assign
 from rct_jax.rct import RCT, new_model, read_model
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import local_run
 from rct_jax.runs.texts import read_texts
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Task
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
-from rct_jax.training.feed import Feed, epoch_steps, total_steps, usual_bucket, word_ids
+from rct_jax.training.feed import Feed, epoch_steps, total_steps, usual_bucket, with_texts_alone, word_ids
 from rct_jax.training.inherit import encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.step import Program
@@ -63,7 +63,7 @@ def _tokenized(dataset: Dataset, model: RCT) -> tuple[Tokenized, Windowed, Windo
     tally.report(tokenizer.max_length)
     if table.marks is not None:
         _report_marks(table.marks)
-    return table, dev, test
+    return with_texts_alone(table), dev, test
 
 
 def _report_marks(marks: list[Marks]) -> None:
@@ -98,9 +98,9 @@ class Resources:
             teacher = self.teacher(config)
             dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else self.tasks)
             earlier = (
-                read_texts(RunFolder(path))
+                read_texts(local_run(path))
                 for path in (config.train.init_from, config.distill.teacher)
-                if path and RunFolder(path).started
+                if path and local_run(path).started
             )
             dataset = replace(dataset, inherited=tuple(own for own in earlier if own is not None))
             return teacher.extended(dataset, config) if teacher else dataset
@@ -109,7 +109,7 @@ class Resources:
 
     def source(self, config: Config) -> RCT | None:
         path = config.train.init_from
-        return self._once("source", path, lambda: read_model(RunFolder(path))) if path else None
+        return self._once("source", path, lambda: read_model(local_run(path))) if path else None
 
     def encoder(self, config: Config) -> Pretrained:
         if source := self.source(config):
@@ -174,7 +174,9 @@ class Resources:
         features, dev_features = self._features(config, model, frozen, [table, dev.table])
         batcher = Batcher(table, model.geometry, features)
         key = _tokens_key(config), train.batch_size, train.micro_batches
-        bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
+        bucket = self._once(
+            "bucket", key, lambda: usual_bucket(batcher, len(dataset.train.rows), train, self.devices)
+        )
         ids, rank = None, config.model.adapter_rank
         if (
             frozen is None
@@ -210,7 +212,7 @@ class Resources:
     ) -> Sequence[Features | None]:
         """The tables' frozen features, unless a run reads no row twice and nothing keeps them after it."""
         train, compute, cache = config.train, Compute.of(config.runtime), config.train.feature_cache
-        rows = len(tables[0].texts)
+        rows = len(self.dataset(config).train.rows)
         found: Sequence[Features | None] | None = None
         if (
             frozen is not None

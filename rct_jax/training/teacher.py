@@ -19,7 +19,7 @@ from rct_jax.model.network import scorer_of
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import assign
 from rct_jax.rct import RCT, new_model, read_model
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import local_run
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, Labels
 from rct_jax.training.dataset import Dataset, Labelled, filled
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 class Teacher:
     def __init__(self, path: str) -> None:
-        self.model = read_model(RunFolder(path))
+        self.model = read_model(local_run(path))
 
     def extended(self, dataset: Dataset, config: Config) -> Dataset:
         """With the unlabelled texts. Those also in dev or test stay out, or they would not be held out."""

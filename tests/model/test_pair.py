@@ -12,6 +12,7 @@ from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
 from tests import parity, tiny
 from tests.encoders import checkpoints
+from tests.runs import logged
 
 ROWS = [row for row in parity.rows() if len(row.text) + len(row.knowledge or "") < 40]
 
@@ -45,6 +46,21 @@ def test_it_trains_predicts_and_explains(quick_config, tmp_path):
     records = rct_jax.explain(result.path, *given, output=tmp_path / "page.html")
     assert [record["used_knowledge"] for record in records] == [True, False]
     assert records[0]["tasks"]["toxic"]["scores"] == pytest.approx(told["tasks"]["toxic"]["scores"], abs=1e-5)
+
+
+def test_hidden_knowledge_leaves_the_text_alone(quick_config, tmp_path):
+    """With all of it hidden, the losses are those of rows that have none, and else they are not."""
+    settings = {"model.variant": "pair", "model.max_length": 24, "train.max_steps": 3}
+    settings |= {"model.encoder_dropout": 0, "model.head_dropout": 0, "train.balance_knowledge": False}
+
+    def losses(name, rows, hidden):
+        own = settings | {"train.hide_knowledge": hidden}
+        return logged(rct_jax.train(quick_config, train=rows, out=tmp_path / name, settings=own).path)
+
+    rows = tiny.sample_rows()
+    alone = losses("alone", [row | {"knowledge": None} for row in rows], 0)
+    np.testing.assert_allclose(losses("hidden", rows, 1), alone, atol=1e-5)
+    assert losses("half", rows, 0.5) != pytest.approx(alone, abs=1e-4)
 
 
 def test_both_sides_must_fit_the_encoder(tiny_encoder):

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 
-from rct_jax.benchmark.pytorch.model import Model
-from rct_jax.benchmark.pytorch.outputs import probabilities
 from rct_jax.benchmark.pytorch.rivals import chunks
 from rct_jax.benchmark.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
+from rct_jax.pytorch.model import Model
+from rct_jax.pytorch.outputs import probabilities
 from rct_jax.rct import RCT
 from rct_jax.schema import Example
 

@@ -19,13 +19,13 @@ from jaxtyping import Float, Int
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from rct_jax.benchmark.pytorch.graphs import Graphed
-from rct_jax.benchmark.pytorch.model import Model, Padded, Side
-from rct_jax.benchmark.pytorch.modules import Block
-from rct_jax.benchmark.pytorch.outputs import probabilities, total_loss
 from rct_jax.benchmark.timing import Pass, finish
 from rct_jax.config import TrainConfig
 from rct_jax.data.tokens import Tally
 from rct_jax.nn.batching import Tokenized
+from rct_jax.pytorch.model import Model, Padded, Side
+from rct_jax.pytorch.modules import Block
+from rct_jax.pytorch.outputs import probabilities, total_loss
 from rct_jax.rct import RCT
 from rct_jax.schema import Example, Labels
 

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel
+from transformers import AutoModel
 
-from rct_jax.benchmark.pytorch.modules import Features, PerTask, Real, Transport, Tree
-from rct_jax.benchmark.pytorch.names import as_pytorch, bert_config, is_bert
-from rct_jax.benchmark.pytorch.outputs import Logits
-from rct_jax.encoders.hub import read_config
-from rct_jax.model.spec import ModelSpec
+from rct_jax.pytorch.modules import Features, PerTask, Real, Transport, Tree
+from rct_jax.pytorch.names import as_pytorch, encoder_config, is_bert
+from rct_jax.pytorch.outputs import Logits
 from rct_jax.rct import RCT
 from rct_jax.schema import label_slices
 
@@ -36,11 +34,8 @@ def _mean(x: Features, real: Real) -> Float[Tensor, "rows tasks 1 width"]:
     return (x * (real / real.sum(1, keepdim=True))[:, None, :, None]).sum(2, keepdim=True)
 
 
-def _encoder(spec: ModelSpec, layers: int) -> nn.Module:
-    """Its lowest layers. Outside BERT's layers, it needs the config.json of the model's checkpoint."""
-    own, dropout = spec.encoder, spec.config.encoder_dropout
-    config = bert_config(own) if is_bert(own) else AutoConfig.for_model(**read_config(spec.config.encoder))
-    config.num_hidden_layers = layers // getattr(own, "group_size", 1)
+def _encoder(model: RCT, layers: int) -> nn.Module:
+    config, dropout = encoder_config(model, layers), model.spec.config.encoder_dropout
     for name, value in config.to_dict().items():
         if dropout is not None and "dropout" in name and isinstance(value, float):
             setattr(config, name, dropout)
@@ -55,7 +50,7 @@ class Model(nn.Module):
         super().__init__()
         self.spec = spec = model.spec
         self.released, config, tasks, encoder = released, spec.config, len(spec.tasks), spec.encoder
-        self.encoder = _encoder(spec, encoder.layers)
+        self.encoder = _encoder(model, encoder.layers)
         self.lexicon = None
         if spec.lexicon:
             self.lexicon = nn.Parameter(torch.empty(model.params["encoder.lexicon"].shape))
@@ -80,7 +75,7 @@ class Model(nn.Module):
         self.groups = [slice(t, t + 1) for t in range(tasks)] if released else [slice(0, tasks)]
         weights = as_pytorch(encoder, model.params)
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-        self.lower = None if spec.knowledge_layers is None else _encoder(spec, spec.knowledge_layers)
+        self.lower = None if spec.knowledge_layers is None else _encoder(model, spec.knowledge_layers)
         """The encoder as far as knowledge passes it, with the same weights."""
         for name, _ in list(self.lower.named_parameters()) if self.lower else ():
             module, _, own = name.rpartition(".")
@@ -93,11 +88,11 @@ class Model(nn.Module):
             given = {"inputs_embeds": encoder.get_input_embeddings()(batch.ids) + batch.marks @ self.lexicon}
         if batch.segments is not None and spec.types > 1:
             given["token_type_ids"] = batch.segments
-        if is_bert(spec):
-            given["position_ids"] = places + spec.first_position
-            # transformers would wait for the device, to see whether a flat mask hides anything.
-            mask = mask if mask.is_cpu else mask[:, None, None]
-        return encoder(attention_mask=mask if is_bert(spec) else mask.long(), **given)[0]
+        if not is_bert(spec):
+            return encoder(attention_mask=mask.long(), **given)[0]
+        # transformers would wait for the device, to see whether a flat mask hides anything.
+        mask = mask if mask.is_cpu and not torch.compiler.is_exporting() else mask[:, None, None]
+        return encoder(attention_mask=mask, position_ids=places + spec.first_position, **given)[0]
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
         hidden, variant, tasks = (
@@ -111,7 +106,7 @@ class Model(nn.Module):
         if variant in ("cls", "tke"):
             return hidden[:, :1].expand(-1, tasks, -1), None
         places = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
-        query = hidden.take_along_dim(places[..., None], 1)
+        query = hidden.gather(1, places[..., None].expand(-1, -1, hidden.shape[2]))
         if variant == "prompt":
             return query, None
         query = self.projection(query + self.query_question + self.query_definition)
@@ -126,7 +121,7 @@ class Model(nn.Module):
             real = torch.arange(hidden.shape[1], device=hidden.device) < lengths[:, None]
             return Side(_mean(hidden[:, None], real).expand(-1, query.shape[1], -1, -1), real[:, :1])
         tree = getattr(self, name)
-        levels, root = tree.build(self.projection(hidden), lengths)
+        levels, root = tree.build(self.projection(hidden), lengths, self.spec.levels)
         features = torch.cat([tree.read(levels, root, query[:, group]) for group in self.groups], 1)
         return Side(features.float(), torch.arange(len(levels), device=root.device) <= root[:, None])
 

@@ -3,12 +3,16 @@
 import re
 
 import numpy as np
-from transformers import BertConfig
+from transformers import AutoConfig, BertConfig, PretrainedConfig
 
 from rct_jax.encoders.bert import NAMES, BertSpec, RobertaSpec
 from rct_jax.encoders.distilbert import DistilbertSpec
 from rct_jax.encoders.family import EncoderSpec
+from rct_jax.encoders.hub import read_config
+from rct_jax.encoders.names import Names
+from rct_jax.errors import UserError
 from rct_jax.nn.params import Params, under
+from rct_jax.rct import RCT
 
 _RENAMED = (
     (r"^encoder\.lexicon$", "lexicon"),
@@ -23,9 +27,13 @@ def is_bert(spec: EncoderSpec) -> bool:
     return type(spec) in (BertSpec, RobertaSpec, DistilbertSpec)
 
 
+def names_of(spec: EncoderSpec) -> Names:
+    return NAMES if is_bert(spec) else spec.names()
+
+
 def encoder_weights(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
     """An encoder's weights, or their gradients, as transformers holds them."""
-    names = NAMES if is_bert(spec) else spec.names()
+    names = names_of(spec)
     found = {
         names(name).replace("layer.0.conv.", "conv."): np.asarray(own).T if name.endswith(".kernel") else own
         for name, own in params.items()
@@ -53,6 +61,21 @@ def as_pytorch(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
             name, value = name.replace(".kernel", ".weight"), value.T
         found[name] = value
     return found
+
+
+def encoder_config(model: RCT, layers: int) -> PretrainedConfig:
+    """Of its lowest layers. Outside BERT's layers, it needs the config.json of the model's checkpoint."""
+    spec, name, revision = model.spec.encoder, model.spec.config.encoder, model.origin.revision
+    if is_bert(spec):
+        config = bert_config(spec)
+    else:
+        try:
+            values = read_config(f"{name.partition('@')[0]}@{revision}" if revision else name)
+        except UserError as error:
+            raise UserError(f"A {spec.family} needs the config.json of the run's encoder. {error}") from None
+        config = AutoConfig.for_model(**values)
+    config.num_hidden_layers = layers // getattr(spec, "group_size", 1)
+    return config
 
 
 def bert_config(spec: EncoderSpec) -> BertConfig:

@@ -45,12 +45,15 @@ class Tree(nn.Module):
         self.gate_hidden, self.gate_output = nn.Linear(width, width // 2), nn.Linear(width // 2, 1)
 
     def build(
-        self, leaves: Float[Tensor, "rows tokens width"], lengths: Int[Tensor, " rows"]
+        self, leaves: Float[Tensor, "rows tokens width"], lengths: Int[Tensor, " rows"], most: int
     ) -> tuple[list[Level], Int[Tensor, " rows"]]:
-        """Eq. 2-5: the levels from the leaves up, and the level of each row's own root."""
+        """Eq. 2-5: the levels from the leaves up, and the level of each row's own root.
+
+        An exported graph serves all lengths, so it has the `most` levels that a tree can have.
+        """
         plain = [(leaves, torch.arange(leaves.shape[1], device=lengths.device) < lengths[:, None])]
         root = torch.zeros_like(lengths)
-        while plain[-1][0].shape[1] > 1:
+        while len(plain) < most if torch.compiler.is_exporting() else plain[-1][0].shape[1] > 1:
             x, real = plain[-1]
             root = root + (real.sum(1) > 1)
             scanned = self.dropout(functional.gelu(self.scan((x * real[..., None]).transpose(1, 2))))
@@ -118,12 +121,23 @@ def sinkhorn(
     log_source, log_target = (
         torch.where(mass > 0, mass.clamp(min=1e-30).log(), -1e9) for mass in (source, target)
     )
-    f = torch.where(source > 0, 0.0, -1e9)
-    for _ in range(iterations):
+
+    def step(f: Tensor) -> tuple[Tensor, Tensor]:
         g = log_target - torch.logsumexp(log_kernel + f[..., None], -2)
-        f, before = log_source - torch.logsumexp(log_kernel + g[..., None, :], -1), f
-        if early and ((f - before) * (source > 0)).abs().max() < 1e-5:
-            break
+        return log_source - torch.logsumexp(log_kernel + g[..., None, :], -1), g
+
+    f, g = torch.where(source > 0, 0.0, -1e9), torch.zeros_like(target)
+    if torch.compiler.is_exporting():  # unrolled, it would be most of the graph
+        _, f, g = torch.while_loop(
+            lambda done, f, g: done < iterations,
+            lambda done, f, g: (done + 1, *map(Tensor.contiguous, step(f))),
+            (torch.tensor(0), f.contiguous(), g.contiguous()),
+        )
+    else:
+        for _ in range(iterations):
+            before, (f, g) = f, step(f)
+            if early and ((f - before) * (source > 0)).abs().max() < 1e-5:
+                break
     return log_kernel + f[..., None] + torch.where(target > 0, g, 0)[..., None, :]
 
 

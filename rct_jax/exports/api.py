@@ -1,0 +1,49 @@
+"""`rct_jax.export`, which the command of that name calls too."""
+
+import logging
+import os
+from importlib import import_module
+from pathlib import Path
+
+from rct_jax.errors import UserError
+from rct_jax.exports.source import Source
+from rct_jax.io.atomic import draft_path
+from rct_jax.runs.locate import open_run
+from rct_jax.runtime.process import prepare
+
+log = logging.getLogger(__name__)
+
+_WRITERS = {"rct": "own", "transformers": "classifier", "onnx": "graph"}
+"""By format, the module whose `write` fills the folder."""
+
+
+def export(
+    run: str | os.PathLike[str], out: str | os.PathLike[str], *, format: str = "rct", task: str | None = None
+) -> Path:
+    """Write a run's weights, tokenizer, thresholds and a model card, with no training text or local path.
+
+    Args:
+        run: A run, an export or `builtin`.
+        out: A new or empty folder, which is returned.
+        format: rct opens wherever a run does, but cannot be resumed. transformers is a sequence classifier,
+            for the variant cls. onnx is for any run, and needs the extra of that name.
+        task: For transformers, the one task to write. By default `toxic`, or else the first.
+    """
+    if format not in _WRITERS:
+        raise UserError(f"--format is '{format}', but must be one of {', '.join(_WRITERS)}.")
+    if task is not None and format != "transformers":
+        raise UserError(f"--task is for --format transformers. The format {format} has all of a run's tasks.")
+    target = Path(out).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UserError(f"{out} is not an empty folder. Choose another --out.")
+    prepare()
+    source = Source(open_run(run), target.name, task)
+    writer = import_module(f"rct_jax.exports.{_WRITERS[format]}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with draft_path(target.parent) as path:
+        path.mkdir()
+        writer.write(source, path)
+        path.replace(target)
+    if format != "rct":
+        log.info("The export reads one window, and cleans no text. Its README.md says what a caller must do.")
+    return Path(out).expanduser()

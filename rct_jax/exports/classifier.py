@@ -1,0 +1,119 @@
+"""The format transformers: one task of a `cls` run, as a sequence classifier. It needs no PyTorch."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+from safetensors.numpy import save
+from transformers import PreTrainedTokenizerFast
+
+from rct_jax.config import RuntimeConfig
+from rct_jax.data.verdicts import leading
+from rct_jax.encoders.albert import AlbertSpec
+from rct_jax.encoders.deberta import DebertaSpec
+from rct_jax.errors import UserError
+from rct_jax.exports.check import check
+from rct_jax.exports.source import Source, write_decisions
+from rct_jax.exports.tokenizer import framing_tokenizer, text_handling
+from rct_jax.inference.classifier import Classifier
+from rct_jax.inference.evaluation import pick_tasks
+from rct_jax.io.cells import listing
+from rct_jax.nn.batching import Tokenized
+from rct_jax.nn.params import Params, under
+from rct_jax.pytorch.names import encoder_config, encoder_weights, is_bert, names_of
+from rct_jax.schema import Example, Task, label_slices
+
+log = logging.getLogger(__name__)
+
+_INSTEAD = "Use --format onnx, which takes any run."
+_USE = """```python
+from transformers import pipeline
+
+classify = pipeline("text-classification", model="FOLDER_OR_NAME")
+classify(["A text to label."], top_k=None, truncation=True)
+```
+
+Without `top_k`, the pipeline gives the likeliest label. It knows no thresholds, so apply any that are listed
+below to the scores. `thresholds.json` has them too."""
+
+
+def write(source: Source, path: Path) -> None:
+    _refuse_others(source)
+    tasks = source.tasks
+    index = leading(tasks) if source.task is None else tasks.index(pick_tasks(tasks, source.task)[0])
+    task, tokenizer = tasks[index], framing_tokenizer(source)
+    config, weights = _classifier(source, task, _head(source, index))
+    padding = tokenizer.padding or {}
+    config.pad_token_id = padding["pad_id"]
+    config.save_pretrained(path)
+    (path / "model.safetensors").write_bytes(save(weights, {"format": "pt"}))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        model_max_length=source.config.model.max_length,
+        model_input_names=["input_ids", "attention_mask"],
+        pad_token=padding["pad_token"],
+        split_special_tokens=True,
+    ).save_pretrained(path)
+    write_decisions(path, [task])
+    source.write_card(path, "transformers", f"{_USE}\n\n{text_handling(source)}", [task])
+    written = Classifier(str(path), RuntimeConfig())
+
+    def score(rows: Sequence[Example]) -> Float[np.ndarray, "rows labels"]:
+        ids = [np.array(tokenizer.encode(row.text).ids, np.int32) for row in rows]
+        return np.exp(written.log_probabilities(Tokenized.of_texts(ids), None))
+
+    check(source, score, label_slices(tasks)[index])
+    if others := [own.name for own in tasks if own != task]:
+        log.info(f"A classifier has one task, and this is {task.name}. For {listing(others)}, give --task.")
+
+
+def _refuse_others(source: Source) -> None:
+    model, encoder = source.config.model, source.manifest.encoder
+    if model.variant != "cls":
+        raise UserError(
+            f"transformers has no form for the variant {model.variant}, only for cls. {_INSTEAD} Or train a "
+            "student with `rct-jax distill RUN --model.variant cls`, and export that."
+        )
+    if not (is_bert(encoder) or type(encoder) in (AlbertSpec, DebertaSpec)):
+        raise UserError(f"In transformers, {encoder.family} has another kind of head. {_INSTEAD}")
+    if model.head_width > encoder.width:
+        raise UserError(
+            f"model.head_width is {model.head_width}, but in transformers a head is only as wide as its "
+            f"encoder, which is {encoder.width}. {_INSTEAD}"
+        )
+
+
+def _head(source: Source, index: int) -> Params:
+    """A task's hidden layer as the pooler, whose spare units are zeros."""
+    heads, part = under(source.model.params, "heads."), label_slices(source.tasks)[index]
+    spare = 0, source.manifest.encoder.width - len(heads["kernel"])
+    return {
+        "head.pool.kernel": np.pad(heads["hidden.kernel"][index], ((0, 0), spare)),
+        "head.pool.bias": np.pad(heads["hidden.bias"][index], spare),
+        "head.output.kernel": np.pad(heads["kernel"][:, part], (spare, (0, 0))),
+        "head.output.bias": heads["bias"][part],
+    }
+
+
+def _classifier(source: Source, task: Task, head: Params) -> tuple[Any, dict[str, np.ndarray]]:
+    """Its config and weights. RoBERTa and DistilBERT become BERT, whose pooler has our head's activation."""
+    spec, params = source.manifest.encoder, under(source.model.params, "encoder.")
+    config, names = encoder_config(source.model, spec.layers), names_of(spec)
+    if is_bert(spec):
+        params["embeddings.positions"] = params["embeddings.positions"][spec.first_position :]
+        config.max_position_embeddings = spec.max_length
+    if isinstance(spec, DebertaSpec):
+        config.pooler_hidden_act, config.pooler_hidden_size = "tanh", spec.width
+    config.id2label = dict(enumerate(task.labels))
+    config.label2id = {label: at for at, label in enumerate(task.labels)}
+    config.problem_type = f"{'multi' if task.multi_label else 'single'}_label_classification"
+    config.architectures = [type(config).__name__.replace("Config", "ForSequenceClassification")]
+    config.dtype, config.name_or_path = "float32", ""
+    outside = ("classifier.", "pooler.") if isinstance(spec, DebertaSpec) else "classifier."
+    weights = encoder_weights(spec, params | head)
+    return config, {names.base * (not name.startswith(outside)) + name: own for name, own in weights.items()}

@@ -1,0 +1,23 @@
+"""The format rct: a run without its training."""
+
+from pathlib import Path
+
+from rct_jax.exports.source import Source
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.thresholds import read_thresholds, write_thresholds
+from rct_jax.runs.unsure import read_unsure, write_unsure
+
+USE = """```python
+from rct_jax import Detector
+
+Detector.load("FOLDER_OR_NAME").predict(["A text to label."])
+```"""
+
+
+def write(source: Source, path: Path) -> None:
+    draft, run, model = RunFolder(path), source.folder, source.model
+    draft.start(source.config, source.manifest, model.vocabulary, model.params, run.fitted())
+    write_thresholds(draft, read_thresholds(run))
+    if unsure := read_unsure(run):
+        write_unsure(draft, unsure)
+    source.write_card(path, "rct-jax", USE, source.tasks)

@@ -1,0 +1,1 @@
+"""The same models in PyTorch: the reference of the tests, the rival of the benchmark, and the way to ONNX."""

@@ -1,0 +1,85 @@
+"""The PyTorch model as an ONNX graph, whose batch size and lengths are free."""
+
+import warnings
+from pathlib import Path
+
+import torch
+from jaxtyping import Float, Int
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import Tensor, nn
+
+from rct_jax.encoders.hub import silenced
+from rct_jax.pytorch.model import Model, Padded
+from rct_jax.pytorch.outputs import probabilities
+from rct_jax.rct import RCT
+from rct_jax.schema import label_slices
+
+Ids = Int[Tensor, "rows _tokens"]
+
+_FRAME = 2
+"""The tokens of an empty text."""
+
+
+class _Graph(nn.Module):
+    def __init__(self, rct: RCT) -> None:
+        super().__init__()
+        self.model = Model(rct, released=False)
+        self.register_buffer("separator", torch.tensor(rct.tokenizer().separator(), dtype=torch.int64))
+
+    def forward(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids,
+        knowledge_ids: Ids | None = None,
+        knowledge_mask: Ids | None = None,
+        marks: Int[Tensor, "rows tokens categories"] | None = None,
+    ) -> tuple[Float[Tensor, "rows _labels"], ...]:
+        model, spec = self.model, self.model.spec
+        text = Padded(input_ids, attention_mask.sum(1), marks=None if marks is None else marks.float())
+        knowledge = None
+        if knowledge_mask is not None:
+            knowledge = Padded(knowledge_ids, knowledge_mask.sum(1).clamp(min=1))
+            if spec.config.variant == "pair":
+                text, knowledge = self._joined(text, knowledge), None
+        query, side = model.read_text(text)
+        if knowledge is None:
+            logits = model.decide(query, side, None, None)
+        else:
+            other = model.read_knowledge(knowledge, query)
+            logits = model.decide(query, side, other, knowledge.lengths > _FRAME)
+        scores = probabilities(spec.tasks, logits)
+        return tuple(scores[:, part] for part in label_slices(spec.tasks))
+
+    def _joined(self, text: Padded, knowledge: Padded) -> Padded:
+        """Each text with its knowledge right after it, less that one's start token."""
+        separator = self.separator.expand(text.ids.shape[0], -1)
+        both = torch.cat([text.ids, separator, knowledge.ids[:, 1:]], 1)
+        places, first = torch.arange(both.shape[1]), text.lengths[:, None]
+        second = places >= first
+        origins = torch.where(second, places - first + text.ids.shape[1], places).clamp(max=both.shape[1] - 1)
+        added = torch.where(knowledge.lengths > _FRAME, knowledge.lengths - 1 + len(self.separator), 0)
+        return Padded(both.gather(1, origins), text.lengths + added, second.long())
+
+
+def convert(rct: RCT, path: Path) -> None:
+    """Weights of over 2 GB go into a file beside it."""
+    spec, free = rct.spec, torch.export.Dim.DYNAMIC
+    length = spec.config.max_length
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("input_ids", "attention_mask"), (3, length))
+    if spec.knowledge:
+        shapes |= dict.fromkeys(("knowledge_ids", "knowledge_mask"), (3, length - 1))
+    if spec.lexicon:
+        shapes["marks"] = (3, length, len(spec.lexicon))
+    with warnings.catch_warnings(action="ignore"), silenced("torch.onnx"), silenced("onnxscript"):
+        program = torch.onnx.export(
+            _Graph(rct).eval().requires_grad_(False),
+            kwargs={name: torch.ones(shape, dtype=torch.int64) for name, shape in shapes.items()},
+            input_names=list(shapes),
+            output_names=[task.name for task in spec.tasks],
+            dynamic_shapes={name: {0: free, 1: free} for name in shapes},
+            dynamo=True,
+            optimize=not spec.config.has_tree,  # slow on trees, and runtimes do the same as they load
+            verbose=False,
+        )
+        ClearMetadataAndDocStringPass()(program.model)  # stack traces, with this machine's paths
+        program.save(path)
