@@ -1,0 +1,38 @@
+"""Train the built-in detector again, and write it and its card into the package: python -m recipe $DATA"""
+
+import argparse
+import logging
+from pathlib import Path
+
+import rct_jax
+from rct_jax.runs.builtin import FOLDER
+from recipe.card import card
+from recipe.corpora import SUBTYPES
+from recipe.mixture import mixture
+from recipe.packing import pack
+
+SETTINGS = {
+    "tasks": ["toxic", {"name": "subtype", "multi_label": True, "labels": SUBTYPES}],
+    "data.columns": {"subtype": SUBTYPES},
+    "train.epochs": 1,  # the mixture repeats its rows
+    "train.select_by": "auroc",
+    "train.fit_thresholds": False,
+    "train.checkpoint_every": 500,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("runs/builtin"), help="The run, which is resumed.")
+    options = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("rct_jax").setLevel(logging.INFO)
+    train, dev = mixture(options.data)
+    rct_jax.train("builtin", train=train, dev=dev, out=options.out, settings=SETTINGS, resume=True)
+    pack(options.out, train, dev, FOLDER)
+    (FOLDER / "README.md").write_text(card(options.data, dev), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""The built-in detector's card: card.md, with figures that are measured now."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import average_precision_score, precision_score, recall_score
+
+import rct_jax
+from rct_jax.metrics.scores import THRESHOLD
+from rct_jax.report.sheets import table
+from rct_jax.runs.builtin import FOLDER, BuiltIn
+from recipe.corpora import SUBTYPES, Row, published
+from recipe.figures import flagged
+from recipe.packing import examples
+
+
+def card(data: Path, dev: Sequence[Row]) -> str:
+    model, detector = BuiltIn().config().model, rct_jax.Detector.load().in_bulk()
+    toxigen = [row | {"group": row["target"]} for row in published(data, "toxigen", "test")]
+    scores = {"Flagged": np.nan_to_num(detector.scores(examples(toxigen))[:, 1])}
+    template = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
+    return template.format(
+        encoder=model.encoder,
+        layers=model.encoder_layers,
+        dev_rows=f"{len(dev):,}",
+        dev_toxic=np.mean([row["toxic"] for row in dev]),
+        tests=_tests(data),
+        groups=flagged("Error rates by group, on ToxiGen's test split.", toxigen, scores, "group"),
+        subtypes=_subtypes(dev, detector.scores(examples(dev))[:, 2:]),
+    )
+
+
+def _tests(data: Path) -> str:
+    lines = []
+    for name in ("toxigen", "hatexplain"):
+        found = rct_jax.evaluate(FOLDER, f"{name}:{data / name}", tasks="toxic", details=True)
+        own, error = found["tasks"]["toxic"], found["details"]["toxic"]["calibration"]["ece"]
+        lines.append([name, own["rows"], own["auroc"], own["f1"], error])
+    header = ["Corpus", "Rows", "AUROC", "Weighted F1", "ECE"]
+    return table("`toxic` on two test splits. None of their texts was trained on.", header, lines)
+
+
+def _subtypes(rows: Sequence[Row], scores: np.ndarray) -> str:
+    lines = []
+    for label, column in zip(SUBTYPES, np.nan_to_num(scores).T, strict=True):
+        known = [at for at, row in enumerate(rows) if row[label] is not None]
+        truth, own = [rows[at][label] for at in known], column[known]
+        rates = [float(measure(truth, own >= THRESHOLD)) for measure in (precision_score, recall_score)]
+        lines.append([label, len(known), sum(truth), float(average_precision_score(truth, own)), *rates])
+    header = ["Subtype", "Rows", "That have it", "Average precision", "Precision", "Recall"]
+    return table("The subtypes, on the held-out rows that calibrated them.", header, lines)

@@ -1,0 +1,54 @@
+"""Tables of how detectors do on the left-out corpora and on the probes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+from sklearn.metrics import roc_auc_score
+
+from rct_jax.metrics.scores import THRESHOLD
+from rct_jax.report.sheets import Cell, table
+from recipe.corpora import Row
+
+Scores = Float[np.ndarray, " rows"]
+_RESAMPLES = 1000
+
+
+def having(rows: Sequence[Row], column: str) -> dict[str, np.ndarray]:
+    """The places of the rows, by their value in this column."""
+    values = dict.fromkeys(row[column] for row in rows if row.get(column))
+    return {value: np.flatnonzero([row.get(column) == value for row in rows]) for value in values}
+
+
+def aurocs(rows: Sequence[Row], systems: Mapping[str, Scores]) -> str:
+    """With two systems, also the first one's lead, with a paired bootstrap's 95% interval."""
+    truth, corpora = np.array([row["toxic"] for row in rows]), having(rows, "corpus")
+
+    def of(places: np.ndarray) -> list[float]:
+        return [float(roc_auc_score(truth[places], scores[places])) for scores in systems.values()]
+
+    lines: list[list[Any]] = [[name, len(places), *of(places)] for name, places in corpora.items()]
+    means = np.mean([line[2:] for line in lines], 0)
+    text = table("AUROC", ["Corpus", "Rows", *systems], [*lines, ["Mean", None, *means.tolist()]])
+    if len(systems) != 2:
+        return text
+    random = np.random.default_rng(0)
+    drawn = [[of(random.choice(own, len(own))) for own in corpora.values()] for _ in range(_RESAMPLES)]
+    low, high = np.percentile(100 * np.subtract(*np.mean(drawn, 1).T), [2.5, 97.5])
+    return f"{text}\n\nThe mean lead is {100 * (means[0] - means[1]):.1f} points ({low:.1f} to {high:.1f})."
+
+
+def flagged(title: str, rows: Sequence[Row], systems: Mapping[str, Scores], column: str) -> str:
+    """For each value of the column, the shares of toxic and of harmless rows that are flagged."""
+    lines = []
+    for value, places in having(rows, column).items():
+        line: list[Cell] = [value]
+        for toxic in (1, 0):
+            own = [place for place in places if rows[place]["toxic"] == toxic]
+            shares = [
+                float(np.mean(scores[own] >= THRESHOLD)) if own else None for scores in systems.values()
+            ]
+            line += [len(own) or None, *shares]
+        lines.append(line)
+    return table(title, [column.capitalize(), "Toxic rows", *systems, "Harmless rows", *systems], lines)
