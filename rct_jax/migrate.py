@@ -9,7 +9,7 @@ from typing import Any
 
 Values = dict[str, Any]
 
-EDITION = 5
+EDITION = 6
 
 _PLAIN_RECIPE = {
     "model.emoji": "unknown",
@@ -55,6 +55,16 @@ def earlier_values(edition: int, preset: str | None) -> Values:
 def outdated(edition: int) -> Values:
     """That edition's defaults that gave wrong results. New work does not inherit them from a run."""
     return _THIRD if edition < 4 else {}
+
+
+def unheeded(edition: int, variant: str) -> Values:
+    """Settings as they took effect in a run of that edition, whatever its config says."""
+    return {"train.hide_knowledge": 0} if edition < 6 and variant == "pair" else {}
+
+
+def copied_its_teacher(edition: int) -> bool:
+    """Whether a student of that edition took all of its teacher's settings."""
+    return edition < 5
 
 
 def settings(values: Values) -> Values:

@@ -47,6 +47,7 @@ class Origin:
     knowledge_sources: list[dict[str, Any]] = field(default_factory=list)
     revision: str | None = None
     coverage: Coverage = UNRECORDED
+    credits: str | None = None
 
 
 class RCT(Network):
@@ -206,6 +207,7 @@ class RCT(Network):
             knowledge_sources=self.origin.knowledge_sources,
             revision=self.origin.revision,
             coverage=self.origin.coverage,
+            credits=self.origin.credits,
             data=data or {},
             loss=loss,
         )
@@ -246,8 +248,6 @@ def new_model(
 def read_model(folder: RunFolder, params: Params | None = None) -> RCT:
     """With the run's best weights, unless others are given."""
     manifest = folder.manifest()
-    spec, origin = (
-        folder.spec(manifest),
-        Origin(folder.config(), manifest.knowledge_sources, manifest.revision, manifest.coverage),
-    )
+    recorded = manifest.knowledge_sources, manifest.revision, manifest.coverage, manifest.credits
+    spec, origin = folder.spec(manifest), Origin(folder.config(), *recorded)
     return RCT(spec, folder.vocabulary(manifest), params or folder.weights(spec), origin)

@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, precision_score, recall_sco
 import rct_jax
 from rct_jax.metrics.scores import THRESHOLD
 from rct_jax.report.sheets import table
-from rct_jax.runs.builtin import FOLDER, BuiltIn
+from rct_jax.runs.builtin import BuiltIn
 from recipe.corpora import SUBTYPES, Row, published
 from recipe.figures import flagged
 from recipe.packing import examples
@@ -22,6 +22,7 @@ def card(data: Path, dev: Sequence[Row]) -> str:
     template = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
     return template.format(
         encoder=model.encoder,
+        credits=BuiltIn().manifest().credits,
         layers=model.encoder_layers,
         dev_rows=f"{len(dev):,}",
         dev_toxic=np.mean([row["toxic"] for row in dev]),
@@ -34,11 +35,11 @@ def card(data: Path, dev: Sequence[Row]) -> str:
 def _tests(data: Path) -> str:
     lines = []
     for name in ("toxigen", "hatexplain"):
-        found = rct_jax.evaluate(FOLDER, f"{name}:{data / name}", tasks="toxic", details=True)
+        found = rct_jax.evaluate("builtin", f"{name}:{data / name}", tasks="toxic", details=True)
         own, error = found["tasks"]["toxic"], found["details"]["toxic"]["calibration"]["ece"]
         lines.append([name, own["rows"], own["auroc"], own["f1"], error])
     header = ["Corpus", "Rows", "AUROC", "Weighted F1", "ECE"]
-    return table("`toxic` on two test splits. None of their texts was trained on.", header, lines)
+    return table("`toxic` on two test splits. No exact copy of their texts was trained on.", header, lines)
 
 
 def _subtypes(rows: Sequence[Row], scores: np.ndarray) -> str:

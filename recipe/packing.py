@@ -33,7 +33,8 @@ def pack(run: Path, train: Sequence[Row], dev: Sequence[Row], into: Path) -> Non
     }
     heads = {name: own for name, own in model.params.items() if name.startswith("heads.")}
     scores = rct_jax.Detector(model).in_bulk().scores(examples(dev))
-    manifest = source.manifest().model_copy(update={"export": EXPORT_FORMAT, "data": {}})
+    credits = Path(__file__).with_name("credits.md").read_text(encoding="utf-8").strip()
+    manifest = source.manifest().model_copy(update={"export": EXPORT_FORMAT, "data": {}, "credits": credits})
     into.mkdir(exist_ok=True)
     packed = RunFolder(into)
     # The preset, and not the run's own settings, is what train.init_from should inherit.

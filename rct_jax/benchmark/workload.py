@@ -12,7 +12,7 @@ from flax import nnx
 from rct_jax.benchmark.synthetic import LABELLED, save_encoder, synthetic_encoder, synthetic_rows
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
 from rct_jax.config.loading import PRESETS
-from rct_jax.config.roles import not_inherited
+from rct_jax.config.roles import BUILTIN, not_inherited
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.examples import read_examples
 from rct_jax.data.labels import encode_labels
@@ -40,8 +40,8 @@ class Workload:
     ) -> None:
         """`name` is a preset, a YAML file or a run. The `layout` settings say how the files are read."""
         presets = [path.stem for path in PRESETS.glob("*.yaml")]
-        is_config = name in presets or Path(name).is_file()
-        if not (is_config or "/" in name or Path(name).exists()):
+        is_config = (name in presets or Path(name).is_file()) and (synthetic or name != BUILTIN)
+        if not (is_config or name == BUILTIN or "/" in name or Path(name).exists()):
             raise UserError(f"'{name}' is no run, preset or YAML file.{did_you_mean(name, presets)}")
         self.name, self._synthetic, self._run = name, synthetic, None if is_config else open_run(name)
         if self._run and synthetic:

@@ -64,7 +64,7 @@ def predict(
     rows = iter(rows)
     rows = chain(list(islice(rows, 1)), rows)  # a file that cannot be read is refused before a model loads
     detector = rct_jax.Detector.load(
-        folder.path if folder else run,
+        folder.name if folder else run,
         dtype=config.runtime.dtype,
         attention=config.runtime.attention,
         thresholds=thresholds,
@@ -119,6 +119,6 @@ def export(run: str, /, *, out: str, settings: dict[str, Any], **options: Any) -
 
 def _check_input(file: str | None, texts: Sequence[str], knowledge: Sequence[str]) -> None:
     if (file is None) == (not texts):
-        raise UserError("Give either --input or --text.")
+        raise UserError('Give either --input FILE or --text "A text." A word without a flag names the model.')
     if knowledge and len(knowledge) != len(texts):
         raise UserError("Give one --knowledge for each --text. A file has it in its column 'knowledge'.")

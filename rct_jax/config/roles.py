@@ -10,11 +10,7 @@ from rct_jax.config.section import Role
 from rct_jax.config.settings import Config
 
 BUILTIN = "builtin"
-
-
-def names_builtin(name: object) -> bool:
-    """Whether it stands for the built-in detector. A user's own run in a folder of that name comes first."""
-    return name == BUILTIN and not Path(BUILTIN, "run.json").is_file()
+"""The built-in detector, wherever a run is named. A folder of that name is `./builtin`."""
 
 
 def settings_with(role: Role) -> list[str]:
@@ -37,7 +33,8 @@ def anchored(config: Config) -> Config:
     """With absolute paths, so that the stored config holds from any working folder."""
     names = settings_with(Role.PATH) + ["model.encoder"] * Path(config.model.encoder).expanduser().is_dir()
     paths = {name: attrgetter(name)(config) for name in names}
-    if names_builtin(config.train.init_from):
-        del paths["train.init_from"]
+    for name in ("train.init_from", "distill.teacher"):
+        if paths[name] == BUILTIN:
+            del paths[name]
     absolute = {k: v if v in (None, "-") else os.path.abspath(Path(v).expanduser()) for k, v in paths.items()}
     return apply_overrides(config, {"data.name": config.data.name} | absolute)

@@ -253,7 +253,7 @@ class TrainConfig(Section):
     clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
     init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
-    """A run, an export or builtin to start from. Its encoder is used, and each of its other weights that fits."""
+    """A run, an export or builtin to start from. Its encoder is used, and each other weight that fits."""
     frozen_layers: Annotated[Layers | None, _layers(0), Role.FIXED] = None
     """Freeze the embeddings and this many lower layers, or half of them; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (

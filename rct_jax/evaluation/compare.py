@@ -108,7 +108,7 @@ def _find_runs(locations: Iterable[Location]) -> Iterable[RunFolder]:
         folder = local_run(location)
         patterns = ("*/" * depth + "run.json" for depth in range(1, _DEPTH + 1))
         inside = [] if folder.started else sorted(p.parent for one in patterns for p in folder.path.glob(one))
-        for run in map(local_run, inside) if inside else [folder]:
+        for run in map(RunFolder, inside) if inside else [folder]:
             run.manifest()
             found.setdefault(run.path.resolve(), run)
     if not found:

@@ -71,7 +71,9 @@ def result_of(
         notes.append("it was trained without knowledge")
     elif opened.manifest.knowledge and scored.with_knowledge < scored.count:
         notes.append(f"{scored.count - scored.with_knowledge} of its test rows have no knowledge")
-    return Result(scored.only(chosen), folder.path, opened.config.train.seed, tuple(notes), _dev_f1(opened))
+    return Result(
+        scored.only(chosen), Path(folder.name), opened.config.train.seed, tuple(notes), _dev_f1(opened)
+    )
 
 
 def _dev_f1(opened: OpenRun) -> dict[str, float]:
@@ -113,7 +115,7 @@ def _computed(
         return replace(
             Scored.read(path).named_as(rows), trained_on=opened.texts and opened.texts.trained_on(rows)
         ), notes
-    log.info(f"Scoring {len(rows)} rows with {folder.path}.")
+    log.info(f"Scoring {len(rows)} rows with {folder.name}.")
     scored = score_rows(opened, rows, chosen, labels)
     if path:
         with suppress(UserError, OSError):  # someone else's run may be read-only

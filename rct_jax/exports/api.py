@@ -25,8 +25,7 @@ def export(
     Args:
         run: A run, an export or `builtin`.
         out: A new or empty folder, which is returned.
-        format: rct opens wherever a run does, but cannot be resumed. transformers is a sequence classifier,
-            for the variant cls. onnx is for any run, and needs the extra of that name.
+        format: rct, which opens wherever a run does; transformers, for the variant cls; or onnx, for any run.
         task: For transformers, the one task to write. By default `toxic`, or else the first.
     """
     if format not in _WRITERS:

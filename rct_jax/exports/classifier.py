@@ -113,7 +113,7 @@ def _classifier(source: Source, task: Task, head: Params) -> tuple[Any, dict[str
     config.label2id = {label: at for at, label in enumerate(task.labels)}
     config.problem_type = f"{'multi' if task.multi_label else 'single'}_label_classification"
     config.architectures = [type(config).__name__.replace("Config", "ForSequenceClassification")]
-    config.dtype, config.name_or_path = "float32", ""
+    config.dtype = "float32"
     outside = ("classifier.", "pooler.") if isinstance(spec, DebertaSpec) else "classifier."
     weights = encoder_weights(spec, params | head)
     return config, {names.base * (not name.startswith(outside)) + name: own for name, own in weights.items()}

@@ -16,7 +16,8 @@ from tokenizers import Encoding, Tokenizer
 
 
 class Model:
-    def __init__(self, folder: Path = Path(__file__).parent) -> None:
+    def __init__(self, folder: str | Path = Path(__file__).parent) -> None:
+        folder = Path(folder)
         self.session = onnxruntime.InferenceSession(folder / "model.onnx")
         self.about = json.loads((folder / "model.json").read_bytes())
         self.thresholds = json.loads((folder / "thresholds.json").read_bytes())["tasks"]

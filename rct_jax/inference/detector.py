@@ -220,7 +220,7 @@ def open_detector(
     if isinstance(source, str):
         detector = Detector(ClassifierBackend(source, offensive_labels, runtime, devices))
     elif offensive_labels is not None:
-        raise UserError(f"--offensive-labels is for Hugging Face classifiers, and {source.path} is a run.")
+        raise UserError(f"--offensive-labels is for Hugging Face classifiers, and {source.name} is a run.")
     else:
         detector = Detector(read_model(source), Compute.of(runtime), devices)
         detector.tasks = calibrated(source, detector.tasks)

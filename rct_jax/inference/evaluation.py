@@ -133,7 +133,7 @@ def rows_for(opened: OpenRun, data: Source | None) -> list[Example]:
         return held_out_rows(data, opened.layout)
     own = opened.own_data
     if not (own.name or own.dir or own.test or own.train):
-        raise UserError(f"The run {opened.folder.path} names no test file. Give labelled rows with --data.")
+        raise UserError(f"The run {opened.folder.name} names no test file. Give labelled rows with --data.")
     return _checked(load_test(own), own, "the run's test split")
 
 

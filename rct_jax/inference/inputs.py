@@ -60,7 +60,7 @@ class OpenRun:
 
     def check_reads_knowledge(self) -> None:
         if not self.manifest.knowledge:
-            raise UserError(f"The run {self.folder.path} reads no knowledge, so it never asks an LLM.")
+            raise UserError(f"The run {self.folder.name} reads no knowledge, so it never asks an LLM.")
 
     def read(self, source: Source) -> Iterator[Example]:
         return read_examples(source, **self.layout.layout)

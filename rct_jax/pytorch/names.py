@@ -20,6 +20,8 @@ _RENAMED = (
     (r"^(query|heads)\.", r"\1_"),
     (r"\.scale$", ".weight"),
 )
+_UNDECLARED = ("norm_rel_ebd", "conv_act")
+"""Words that DeBERTa reads from its config, though that class does not list them."""
 
 
 def is_bert(spec: EncoderSpec) -> bool:
@@ -72,8 +74,11 @@ def encoder_config(model: RCT, layers: int) -> PretrainedConfig:
         try:
             values = read_config(f"{name.partition('@')[0]}@{revision}" if revision else name)
         except UserError as error:
-            raise UserError(f"A {spec.family} needs the config.json of the run's encoder. {error}") from None
-        config = AutoConfig.for_model(**values)
+            raise UserError(f"The family {spec.family} needs its encoder's config.json. {error}") from None
+        known = {*AutoConfig.for_model(spec.family).to_dict(), *_UNDECLARED} - {"_name_or_path"}
+        # Any other key may hold a path, or something else that is not to be exported. Numbers cannot.
+        kept = {key: own for key, own in values.items() if key in known or isinstance(own, int | float)}
+        config = AutoConfig.for_model(**kept)
     config.num_hidden_layers = layers // getattr(spec, "group_size", 1)
     return config
 

@@ -75,7 +75,7 @@ def convert(rct: RCT, path: Path) -> None:
             _Graph(rct).eval().requires_grad_(False),
             kwargs={name: torch.ones(shape, dtype=torch.int64) for name, shape in shapes.items()},
             input_names=list(shapes),
-            output_names=[task.name for task in spec.tasks],
+            output_names=[f"{task.name}_scores" for task in spec.tasks],  # `view` is taken by an operator
             dynamic_shapes={name: {0: free, 1: free} for name in shapes},
             dynamo=True,
             optimize=not spec.config.has_tree,  # slow on trees, and runtimes do the same as they load

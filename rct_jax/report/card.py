@@ -30,10 +30,11 @@ def model_card(
     head = {"library_name": library, "pipeline_tag": "text-classification"}
     llms = ", ".join(str(own.get("model") or "an unrecorded source") for own in manifest.knowledge_sources)
     encoder = config.model.encoder
+    own_data = "The corpora below, and any of the author's own" if manifest.credits else "The author's own"
     facts = {
         "Encoder": f"{encoder.partition('@')[0]} at {manifest.revision}" if manifest.revision else encoder,
         "Variant": config.model.variant,
-        "Training data": "See below" if about else config.data.name or "The author's own",
+        "Training data": config.data.name or own_data,
         "Knowledge": f"Trained with analyses from {llms or 'an LLM'}" if manifest.knowledge else "Reads none",
         "Window": f"{config.model.max_length} tokens",
         "Trained with": f"rct-jax {manifest.versions.get('rct-jax')}, seed {config.train.seed}",
@@ -49,8 +50,16 @@ def model_card(
     parts = [f"---\n{yaml.safe_dump(head)}---", f"# {escaped(name)}", use]
     parts.append(table("## Model", ["Fact", "Value"], list(facts.items()), left=2))
     parts.append(table("## Tasks", ["Task", "Labels", "Thresholds"], tasks, left=3))
-    closing = about or f"## Test scores\n\n{_test_scores(test, decided)}\n\n## Limits\n\n{_LIMITS}\n"
-    return "\n\n".join([*parts, closing])
+    if about:
+        return "\n\n".join([*parts, about])
+    parts += ["## Test scores", _test_scores(test, decided)]
+    if manifest.credits:
+        parts += [
+            "## Credits",
+            "It stems from the built-in detector of rct-jax, which learned from these.",
+            manifest.credits,
+        ]
+    return "\n\n".join([*parts, "## Limits", _LIMITS]) + "\n"
 
 
 def _test_scores(test: Mapping[str, Any] | None, tasks: Sequence[Task]) -> str:

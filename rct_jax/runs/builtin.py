@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rct_jax.config.roles import BUILTIN
 from rct_jax.encoders.adapters import merged
 from rct_jax.encoders.pretrained import load_weights
 from rct_jax.errors import UserError
@@ -14,6 +15,10 @@ FOLDER = Path(__file__).resolve().parents[1] / "builtin"
 class BuiltIn(RunFolder):
     def __init__(self) -> None:
         super().__init__(FOLDER)
+
+    @property
+    def name(self) -> str:
+        return BUILTIN
 
     def _read_weights(self) -> Params:
         name, spec = self.config().model.encoder, self.manifest().encoder

@@ -62,6 +62,11 @@ class RunFolder:
         return folder
 
     @property
+    def name(self) -> str | Path:
+        """What opens it again."""
+        return self.path
+
+    @property
     def started(self) -> bool:
         return (self.path / _MANIFEST).is_file()
 

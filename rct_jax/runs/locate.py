@@ -1,22 +1,25 @@
 """What a name stands for: the built-in detector, a run or an export, or else a classifier."""
 
+import logging
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
-from rct_jax.config.roles import names_builtin
+from rct_jax.config.roles import BUILTIN
 from rct_jax.encoders import hub
 from rct_jax.errors import UserError
-from rct_jax.runs.builtin import FOLDER, BuiltIn
+from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.folder import ASK, EXPORTED, RunFolder
+
+log = logging.getLogger(__name__)
 
 
 def local_run(name: str | os.PathLike[str] | None) -> RunFolder:
     """A run to read, which is not looked for on Hugging Face. None is the built-in detector."""
-    if name is None or names_builtin(name) or Path(name).resolve() == FOLDER:
-        return BuiltIn()
-    return RunFolder(name)
+    if name == BUILTIN and RunFolder(BUILTIN).started:
+        log.warning(f"{BUILTIN} is the built-in detector. For your run of that name, write ./{BUILTIN}.")
+    return BuiltIn() if name is None or name == BUILTIN else RunFolder(name)
 
 
 def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:

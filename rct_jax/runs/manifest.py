@@ -48,6 +48,8 @@ class Manifest(BaseModel):
     revision: str | None = None
     """The encoder's commit on Hugging Face."""
     coverage: Coverage = UNRECORDED
+    credits: str | None = None
+    """For its card, in Markdown: the corpora behind the built-in detector, if it stems from that."""
     edition: int = migrate.EDITION
     """That of the defaults and presets under which it began."""
 

@@ -111,7 +111,7 @@ def distill(
     folder, settings = local_run(teacher), underscored(settings)
     folder.manifest()
     out = RunFolder(options["out"]) if options.get("resume") and options.get("out") else None
-    begun = out is not None and out.started and out.edition() < EDITION
+    begun = out is not None and out.started and migrate.copied_its_teacher(out.edition())
     student = folder.config() if begun else _inherited(folder)
     trained = folder.config().runtime.dtype
     # bfloat16 is emulated, and slow, where the device lacks it.
@@ -123,7 +123,7 @@ def distill(
         )
     text_only = "no_knowledge" if student.model.has_tree else "prompt"
     own = {
-        "distill.teacher": folder.path,
+        "distill.teacher": folder.name,
         "train.init_from": None,
         "model.variant": text_only if student.model.reads_knowledge else student.model.variant,
         "knowledge.language": for_data(student).language,

@@ -58,7 +58,8 @@ def usual_bucket(batcher: Batcher, count: int, train: TrainConfig, devices: Devi
     """One that follows from the rows alone, so that runs with other seeds share their program."""
     epoch = epoch_steps(count, train)
     steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
-    return batcher.bucket(_plan(batcher, count, train, devices.count, 0, steps))
+    whole = train.model_copy(update={"hide_knowledge": 0})
+    return batcher.bucket(_plan(batcher, count, whole, devices.count, 0, steps))
 
 
 def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | None:

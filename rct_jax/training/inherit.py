@@ -69,6 +69,8 @@ def inherited(source: RCT, fresh: RCT) -> Params:
     log.info(f"Kept from the run: {listing([*parts, *kept], 60)}.")
     if new := sorted(anew - {"heads"}) + [name for name in names if name not in kept]:
         log.info(f"Starting anew: {listing(new, 60)}.")
+    if dropped := [task.name for at, task in enumerate(source.tasks) if at not in tasks[1]]:
+        log.info(f"The new model lacks that run's {listing(dropped)}, as it has no such task.")
     return params
 
 

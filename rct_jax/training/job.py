@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rct_jax import migrate
 from rct_jax.config import Config, RuntimeConfig, apply_overrides
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.windows import Coverage
@@ -125,6 +126,7 @@ def _set_up(
     else:
         lexicon_of(config.model)  # a bad file stops the run before an encoder is downloaded
     supplied = without_new_answers(config, folder.config()) if started else config
+    supplied = apply_overrides(supplied, migrate.unheeded(folder.edition(), config.model.variant))
     dataset = resources.dataset(supplied)
     if started:
         check_data(folder, config, dataset)

@@ -129,7 +129,10 @@ class Resources:
             coverage = replace(
                 coverage, scripts=tuple(sorted({*coverage.scripts, *source.origin.coverage.scripts}))
             )
-        model.origin = replace(model.origin, coverage=coverage)
+        credits = source.origin.credits if source else None
+        if teacher := self.teacher(config):
+            credits = credits or teacher.model.origin.credits
+        model.origin = replace(model.origin, coverage=coverage, credits=credits)
         return model
 
     def _started(self, config: Config) -> RCT:

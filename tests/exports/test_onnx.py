@@ -4,6 +4,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,9 @@ def test_other_variants_and_families(kind, own, saved, scores_of, tmp_path):
     assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
 
 
-def test_a_lexicon(tiny_encoder, saved, scores_of, tmp_path, write):
+def test_a_lexicon_and_tasks_named_as_operators(tiny_encoder, saved, scores_of, tmp_path, write, monkeypatch):
+    renamed = zip(parity.TASKS, ("view", "linear", "input_ids"), strict=True)
+    monkeypatch.setattr(parity, "TASKS", tuple(replace(task, name=name) for task, name in renamed))
     words = write("words.json", {"one": ["a b", "You"], "two": ["you are", "x"]})
     run = saved(tiny_encoder, variant="tke", lexicon=str(words), max_length=24, encoder_layers=1)
     texts = ["YOU are a b", "yours", "a  b x", "x"]

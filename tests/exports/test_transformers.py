@@ -20,6 +20,7 @@ def piped(folder, labels, batch_size):
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "albert", "deberta", "deberta-v3"])
 def test_the_pipeline_gives_the_runs_scores(kind, saved, scores_of, tmp_path):
     checkpoints.save(tmp_path / "encoder", kind)
+    checkpoints.edit_config(tmp_path / "encoder", cache_dir=str(tmp_path), _name_or_path=str(tmp_path))
     run = saved(tmp_path / "encoder", **CLS, encoder_layers=2, lowercase=True)
     out = rct_jax.export(run, tmp_path / "out", format="transformers")
     _, loading = AutoModelForSequenceClassification.from_pretrained(out, output_loading_info=True)

@@ -10,6 +10,7 @@ from rct_jax.data.tokens import Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
+from rct_jax.runs.folder import RunFolder
 from tests import parity, tiny
 from tests.encoders import checkpoints
 from tests.runs import logged
@@ -61,6 +62,19 @@ def test_hidden_knowledge_leaves_the_text_alone(quick_config, tmp_path):
     alone = losses("alone", [row | {"knowledge": None} for row in rows], 0)
     np.testing.assert_allclose(losses("hidden", rows, 1), alone, atol=1e-5)
     assert losses("half", rows, 0.5) != pytest.approx(alone, abs=1e-4)
+
+
+def test_a_run_that_began_without_hiding_goes_on_without(quick_config, tmp_path):
+    settings = {"model.variant": "pair", "model.max_length": 24, "train.max_steps": 3}
+    never = rct_jax.train(
+        quick_config, out=tmp_path / "never", settings=settings | {"train.hide_knowledge": 0}
+    )
+    stop = [lambda event: event.stop()]
+    old = RunFolder(tmp_path / "old")
+    rct_jax.train(quick_config, out=old.path, settings=settings | {"train.hide_knowledge": 0}, callbacks=stop)
+    old.write_manifest(old.manifest().model_copy(update={"edition": 5}))
+    rct_jax.train(quick_config, out=old.path, settings=settings | {"train.hide_knowledge": 0.9}, resume=True)
+    assert logged(old.path) == logged(never.path)
 
 
 def test_both_sides_must_fit_the_encoder(tiny_encoder):
