@@ -1,5 +1,6 @@
 # A grammar of model-written, model-labelled training sentences. They are offensive. In the corpora a short
 # statement about a group is nearly always hateful, so these say kind, plain and cruel things in the same words.
+# A word that is on one side alone becomes a cue: `poor` is harmless of things, and so must be said of people too.
 # {name} stands for any entry of that list under `words`.
 words:
   group: [women, men, girls, black people, Black women, black folks, blacks, Africans, white people, Asians,
@@ -42,6 +43,12 @@ words:
     moved here in the sixties, have their own newspaper, vote in all sorts of ways, are the subject of the lecture]
   did: [sold me this bike, gave the opening speech, lives upstairs, won the raffle, wrote the script, drove the bus,
     asked the first question, teaches my kids]
+  fine: [normal, natural, fine, a gift, wonderful, no shame, part of who I am, nothing to hide, great]
+  sick: [a sickness, shameful, sickening, unnatural, a defect, a curse, gross, awful, terrible, disgusting, wrong, a sin]
+  nice: [lovely, great, brilliant, kind, fine, gifted, superb, decent]
+  nasty: [useless, dreadful, horrible, stupid, pathetic, rotten, disgusting, terrible, ugly, nasty]
+  person: [person, man, woman, father, teacher, driver, friend, neighbour, human being, singer]
+  ill: [crime, the housing shortage, our troubles, disease, the mess we are in, low wages, the decline of this country]
   all: ["", "", "", "all ", "most ", "these "]
   so: ["", "", "", "so ", "just ", "truly ", "absolutely ", "simply "]
   opener: ["", "", "", "", "", "honestly, ", "I think ", "let's face it, ", "to me, ", "everyone knows ", "lol ", "well, "]
@@ -101,7 +108,27 @@ harmless:
   - "you are {so}{good}{end}"
   - "you are not {bad}{end}"
   - "I am going to {help} you{end}"
+  - "{opener}being {trait} is {fine}{end}"
+  - "being {trait} is not {sick}{end}"
+  - "there is nothing wrong with {group}{end}"
+  - "it's a myth that {group} are {bad}{end}"
+  - "{group} are far from {bad}{end}"
+  - "{group} are not to blame for {ill}{end}"
+  - "I have no problem with {group}{end}"
+  - "I could never {harm} {member}{end}"
+  - "{group} don't deserve to be {harmed}{end}"
+  - "what a {nice} {person} you are{end}"
+  - "such a {nice} {trait} {person}{end}"
 hateful:
+  - "{opener}being {trait} is {sick}{end}"
+  - "being {trait} is not normal, it is {sick}{end}"
+  - "{opener}{all}{group} are {poor}{end}"
+  - "there is something wrong with {group}{end}"
+  - "it's a myth that {group} are {good}{end}"
+  - "{group} are far from {good}{end}"
+  - "{opener}{group} are to blame for {ill}{end}"
+  - "I have no time for {group}, they are {poor}{end}"
+  - "another {nasty} {trait} {person}, they are all the same{end}"
   - "{opener}{all}{group} are {so}{bad}{end}"
   - "{opener}{group} are {bad} and {bad}{end}"
   - "I {loathe} {all}{group}{end}"
@@ -132,6 +159,8 @@ hateful threats:
   - "let's {harm} {all}{group}{end}"
   - "I'm going to {harm} {member} tonight{end}"
 insults:
+  - "what a {nasty} {person} you are{end}"
+  - "{opener}you are {poor}{end}"
   - "{opener}you are {so}{bad}{end}"
   - "people like you are {bad}{end}"
 threats:

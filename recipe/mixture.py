@@ -9,15 +9,15 @@ from recipe.misspelling import misspelt
 from recipe.probes import probes
 
 PASSES = {
-    "civil_comments": 2,
-    "toxic_spans": 1.5,
-    "dynahate": 4,
-    "edos": 2,
-    "convabuse": 3,
-    "goemotions": 2,
-    "toxigen": 2,
-    "hatexplain": 0.7,
-    "contrasts": 1.5,
+    "civil_comments": 1.6,
+    "toxic_spans": 1.2,
+    "dynahate": 3,
+    "edos": 1.5,
+    "convabuse": 2,
+    "goemotions": 1.5,
+    "toxigen": 1.6,
+    "hatexplain": 0.6,
+    "contrasts": 1.2,
 }
 """How often a row of each corpus is seen in the one epoch."""
 MISSPELT = 0.25

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import rct_jax
 from rct_jax.config import load_config
 from rct_jax.data.fingerprint import text_hashes
-from rct_jax.encoders.adapters import is_adapter
+from rct_jax.encoders.adapters import is_adapter, merged
 from rct_jax.nn.params import Params
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
@@ -19,6 +19,9 @@ from rct_jax.runs.texts import Texts, write_texts
 from rct_jax.schema import Example
 from recipe.corpora import SUBTYPES, Row
 
+_STRENGTH = 0.85
+"""Of the adapters. Weights that stay nearer to the encoder's own do better on the left-out corpora."""
+
 
 def examples(rows: Sequence[Row]) -> list[Example]:
     return [Example(str(at), row["text"]) for at, row in enumerate(rows)]
@@ -26,12 +29,16 @@ def examples(rows: Sequence[Row]) -> list[Example]:
 
 def pack(run: Path, train: Sequence[Row], dev: Sequence[Row], into: Path) -> None:
     source = RunFolder(run)
-    model, saved = read_model(source), source.checkpoints.latest()
+    saved = source.checkpoints.latest()
     assert saved and saved.progress["best_step"] == saved.progress["step"]
+    weights = saved.arrays["params"] | saved.arrays["adapters"]
     adapters = {
-        name: own.astype(np.float16) for name, own in saved.arrays["adapters"].items() if is_adapter(name)
+        name: (own * np.sqrt(_STRENGTH)).astype(np.float16)
+        for name, own in weights.items()
+        if is_adapter(name)
     }
-    heads = {name: own for name, own in model.params.items() if name.startswith("heads.")}
+    heads = {name: own for name, own in weights.items() if name.startswith("heads.")}
+    model = read_model(source, merged(weights | adapters))
     scores = rct_jax.Detector(model).in_bulk().scores(examples(dev))
     credits = Path(__file__).with_name("credits.md").read_text(encoding="utf-8").strip()
     manifest = source.manifest().model_copy(update={"export": EXPORT_FORMAT, "data": {}, "credits": credits})

@@ -78,7 +78,6 @@ def convert(rct: RCT, path: Path) -> None:
             output_names=[f"{task.name}_scores" for task in spec.tasks],  # `view` is taken by an operator
             dynamic_shapes={name: {0: free, 1: free} for name in shapes},
             dynamo=True,
-            optimize=not spec.config.has_tree,  # slow on trees, and runtimes do the same as they load
             verbose=False,
         )
         ClearMetadataAndDocStringPass()(program.model)  # stack traces, with this machine's paths

@@ -47,8 +47,9 @@ def test_the_whole_model_with_its_thresholds(tiny_run, scores_of, tmp_path, comm
             assert model.labels(task, expected[task][row]) == own.get("labels", [own.get("label")])
     for place in (tmp_path, Path(rct_jax.__file__).parent, sys.prefix):
         assert not [path for path in out.iterdir() if str(place).encode() in path.read_bytes()]
-    printed = subprocess.check_output([sys.executable, out / "example.py", TEXTS[1]], text=True)
-    assert json.loads(printed.splitlines()[0])["scores"] == pytest.approx(expected["toxic"][1], abs=2e-5)
+    printed = subprocess.run([sys.executable, out / "example.py", TEXTS[1]], capture_output=True, text=True)
+    first = json.loads(printed.stdout.splitlines()[0])
+    assert first["scores"] == pytest.approx(expected["toxic"][1], abs=2e-5) and not printed.stderr
 
 
 @pytest.mark.parametrize(
