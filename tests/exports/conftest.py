@@ -1,8 +1,13 @@
+import logging
+
 import numpy as np
 import pytest
 
 import rct_jax
 from tests import parity
+
+# pytest would capture a record of each step of a conversion, which slows that down.
+logging.getLogger("torch.__trace").disabled = True
 
 
 @pytest.fixture

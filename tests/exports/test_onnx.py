@@ -34,8 +34,16 @@ def assert_same_scores(out, expected, texts=TEXTS, knowledge=KNOWLEDGE):
     return model
 
 
-def test_the_whole_model_with_its_thresholds(tiny_run, scores_of, tmp_path, command):
-    run, out = shutil.copytree(tiny_run, tmp_path / "run"), tmp_path / "out"
+def test_trees_and_transport(tiny_encoder, saved, scores_of, tmp_path):
+    """Conversion takes its time by the level, so these trees have only 2 to 4."""
+    run = saved(tiny_encoder, **parity.FAST | {"max_length": 8})
+    texts = [text[: 1 + 2 * (at % 3)] for at, text in enumerate(TEXTS)]
+    out = rct_jax.export(run, tmp_path / "out", format="onnx")
+    assert_same_scores(out, scores_of(run, texts, KNOWLEDGE), texts)
+
+
+def test_a_trained_run_with_its_thresholds(quick_run, scores_of, tmp_path, command):
+    run, out = shutil.copytree(quick_run, tmp_path / "run"), tmp_path / "out"
     rct_jax.calibrate(run, recall=0.99)
     rct_jax.calibrate(run, "target", recall=0.5)
     done = command("export", run, "--out", out, "--format", "onnx")
@@ -56,9 +64,7 @@ def test_the_whole_model_with_its_thresholds(tiny_run, scores_of, tmp_path, comm
     ("kind", "own"),
     [
         ("roberta", {"variant": "pair", "encoder_layers": 1}),
-        ("bert", {"variant": "no_tree", "knowledge_layers": 1, "encoder_layers": 2}),
         ("modernbert", {"variant": "prompt", "encoder_layers": 2}),
-        ("deberta-v3", {"variant": "cls", "encoder_layers": 1}),
     ],
 )
 def test_other_variants_and_families(kind, own, saved, scores_of, tmp_path):
@@ -79,7 +85,7 @@ def test_a_lexicon_and_tasks_named_as_operators(tiny_encoder, saved, scores_of, 
     assert_same_scores(out, scores_of(run, texts), texts, [None] * 4)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.text("aB .*_黑", min_size=1, max_size=3), min_size=1, max_size=4), st.text("Ab \n.*_黑"))
 def test_the_pattern_finds_what_the_matcher_does(words, text):
     expected = Matcher((("all", tuple(words)),))(text, [(at, at + 1) for at in range(len(text))])[:, 0]

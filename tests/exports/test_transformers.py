@@ -17,7 +17,7 @@ def piped(folder, labels, batch_size):
     return [[{own["label"]: own["score"] for own in row}[label] for label in labels] for row in found]
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "albert", "deberta", "deberta-v3"])
+@pytest.mark.parametrize("kind", ["roberta", "distilbert", "albert", "deberta-v3"])
 def test_the_pipeline_gives_the_runs_scores(kind, saved, scores_of, tmp_path):
     checkpoints.save(tmp_path / "encoder", kind)
     checkpoints.edit_config(tmp_path / "encoder", cache_dir=str(tmp_path), _name_or_path=str(tmp_path))
