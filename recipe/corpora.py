@@ -30,8 +30,8 @@ def place(text: str, salt: str) -> float:
     return int(hashlib.sha256(f"{salt} {key(text)}".encode()).hexdigest()[:8], 16) / 16**8
 
 
-def published(data: Path, name: str, split: str, folder: str | None = None) -> list[Row]:
-    read = find_sources(DataConfig(name=name, dir=str(data / (folder or name))))[split]
+def published(data: Path, name: str, split: str) -> list[Row]:
+    read = find_sources(DataConfig(name=name, dir=str(data / name)))[split]
     return [{**row.cells, "text": row.text} for row in read()]
 
 
@@ -50,7 +50,7 @@ def training_rows(data: Path, name: str) -> Iterator[Row]:
     readers = {"toxigen": _toxigen, "hatexplain": _hatexplain, "toxic_spans": _spans}
     for row in contrasts() if name == "contrasts" else readers.get(name, _comments)(data, name):
         subtypes = {own: row.get(own) if row["toxic"] else 0 for own in SUBTYPES}
-        yield {"text": row["text"], "toxic": row["toxic"], **subtypes, "corpus": name}
+        yield {"text": row["text"], "toxic": row["toxic"], **subtypes}
 
 
 def _comments(data: Path, name: str) -> list[Row]:

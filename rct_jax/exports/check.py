@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.errors import UserError
 from rct_jax.exports.source import Source
 from rct_jax.inference.backends import ModelBackend
@@ -26,7 +26,7 @@ Score = Callable[[Sequence[Example]], Float[np.ndarray, "rows labels"]]
 def check(source: Source, score: Score, columns: slice = slice(None)) -> None:
     """`score` is the export's, for these `columns` of the run's scores."""
     backend = ModelBackend(source.model, Compute())
-    rows = _rows(source)
+    rows = _rows(source, backend.tokenizer)
     expected = backend.scores(backend.tokenizer(rows, backend.reads_knowledge, Tally()), None)[:, columns]
     error = np.abs(np.concatenate([score(rows[batch]) for batch in _BATCHES]) - expected).max()
     if not error <= TOLERANCE:
@@ -37,9 +37,9 @@ def check(source: Source, score: Score, columns: slice = slice(None)) -> None:
     log.info(f"On {len(rows)} texts, the export's scores are within {error:.1e} of the run's.")
 
 
-def _rows(source: Source) -> list[Example]:
+def _rows(source: Source, tokenizer: RowTokenizer) -> list[Example]:
     """From one word to nearly a window, with knowledge of other lengths or none."""
-    random, tokenizer = np.random.default_rng(0), source.model.tokenizer()
+    random = np.random.default_rng(0)
     words = [*_WORDS, *chain.from_iterable(own[:2] for _, own in source.manifest.lexicon)]
     longest = source.config.model.max_length
     drawn = [" ".join(random.choice(words, count)) for count in np.geomspace(1, longest, 12).astype(int)]

@@ -1,6 +1,5 @@
 """A run's framing of a text, built into a tokenizer, and what that leaves to the caller."""
 
-import json
 from typing import Any
 
 from tokenizers import Regex, Tokenizer, normalizers
@@ -47,8 +46,8 @@ def framing_tokenizer(source: Source, knowledge: bool = False) -> Tokenizer:
             for name, ids in frames.items()
         ],
     )
-    added = json.loads(tokenizer.to_str())["added_tokens"]
-    pad = next((own["id"] for own in added if own["special"] and "pad" in own["content"].lower()), end)
+    added = sorted(tokenizer.get_added_tokens_decoder().items())
+    pad = next((at for at, own in added if own.special and "pad" in own.content.lower()), end)
     tokenizer.enable_truncation(config.max_length)
     tokenizer.enable_padding(pad_id=pad, pad_token=tokenizer.id_to_token(pad))
     return tokenizer
