@@ -1,0 +1,6 @@
+base: quick.yaml
+sections:
+- title: Own
+  rows:
+  - name: Quick
+    run: quick
