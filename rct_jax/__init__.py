@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from rct_jax.first_use import FIRST_USE
+
 __version__ = "0.1.0"
 
 MODULES = {
@@ -34,7 +36,8 @@ __all__ = list(MODULES)
 def __getattr__(name: str) -> Any:
     if name not in MODULES:
         raise AttributeError(f"module 'rct_jax' has no attribute {name!r}")
-    return getattr(import_module(MODULES[name]), name)
+    with FIRST_USE:
+        return getattr(import_module(MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

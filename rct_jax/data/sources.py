@@ -13,6 +13,7 @@ from rct_jax.data.corpora import BUILT_IN, SAMPLE, SAMPLE_FOLDER, STARTER_EXPLAI
 from rct_jax.data.corpora.corpus import SplitReader
 from rct_jax.data.examples import read_examples, to_example
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.memory import Named
 from rct_jax.io.tables import read_rows
 from rct_jax.schema import Example
@@ -77,7 +78,8 @@ def _everyday(explained: bool) -> Iterator[Example]:
 
 
 def _tfds(name: str, data: DataConfig) -> dict[str, Reader]:
-    from rct_jax.data.tfds.source import open_dataset
+    with FIRST_USE:
+        from rct_jax.data.tfds.source import open_dataset
 
     ours = not name.startswith(TFDS_PREFIX)
     name = name.lower() if ours else name.removeprefix(TFDS_PREFIX)

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 
 from rct_jax.encoders.hub import INSTALL_LEGACY, find_any, find_file, first_line
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 
 Tensors = dict[str, np.ndarray]
 
@@ -75,7 +76,8 @@ def _read_safetensors(path: Path) -> Tensors:
 def _read_pytorch(path: Path) -> Tensors:
     """PyTorch's restricted reader builds tensors and plain containers, and refuses all else."""
     try:
-        import torch
+        with FIRST_USE:
+            import torch
     except ImportError:
         raise UserError(f"{path} is a PyTorch file, which needs PyTorch. {INSTALL_LEGACY}") from None
     if torch.__version__ < _SAFE_TORCH:

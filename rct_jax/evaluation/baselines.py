@@ -13,6 +13,7 @@ from rct_jax.data.splits import Splits
 from rct_jax.data.tasks import TOXIC
 from rct_jax.errors import UserError
 from rct_jax.evaluation.results import Result
+from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.evaluation import labels_of
 from rct_jax.metrics.scored import Scored
 from rct_jax.schema import Example
@@ -54,10 +55,11 @@ def _verdicts(dev: list[Example], test: list[Example]) -> Result:
 
 def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result:
     """Logistic regression on words and word pairs. Each field has a vocabulary of its own."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline, make_union
-    from sklearn.preprocessing import FunctionTransformer
+    with FIRST_USE:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline, make_union
+        from sklearn.preprocessing import FunctionTransformer
 
     def column(rows: Sequence[Example], field: str) -> list[str]:
         return [getattr(row, field) or "" for row in rows]

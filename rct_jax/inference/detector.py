@@ -14,6 +14,7 @@ from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed, leading
 from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
 from rct_jax.inference.supply import Supply
 from rct_jax.metrics.scores import decide
@@ -184,7 +185,11 @@ class Detector:
     def backend(self) -> Backend:
         """After unpickling it is built on first use, where an error can reach the caller."""
         prepare()
-        return vars(self).pop("_recipe")()
+        with FIRST_USE:
+            if "backend" not in vars(self):  # another thread may have built it meanwhile
+                self.backend = vars(self)["_recipe"]()
+                del vars(self)["_recipe"]
+        return vars(self)["backend"]
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))

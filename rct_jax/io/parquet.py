@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.cells import ClassName, plain
 from rct_jax.io.row import MAX_ROW_CHARACTERS, Row, too_large
 
@@ -15,7 +16,8 @@ _BATCH_ROWS = 32
 
 def batch_rows(batch: Any) -> list[dict[str, Any]]:
     """An Arrow batch's rows. Python's times stop at microseconds, so nanoseconds are cut off."""
-    import pyarrow as pa
+    with FIRST_USE:
+        import pyarrow as pa
 
     if len(set(batch.schema.names)) < batch.num_columns:
         raise UserError("The table has several columns of one name.")
@@ -54,8 +56,9 @@ def _named(value: Any, classes: list[ClassName]) -> Any:
 
 
 def read_parquet(file: IO[bytes], name: str) -> Iterator[Row]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    with FIRST_USE:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
     try:
         batches = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20).iter_batches(

@@ -10,6 +10,7 @@ from contextlib import closing
 from typing import IO, Any, NamedTuple
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.cells import as_text, find_column, fold, listing, plain, split_named
 from rct_jax.io.header import (
     SEARCHED_ROWS,
@@ -136,7 +137,8 @@ def _columns(table: _Table) -> frozenset[str]:
 
 
 def _load(file: IO[bytes], *, results: bool) -> Any:
-    import openpyxl
+    with FIRST_USE:
+        import openpyxl
 
     with warnings.catch_warnings():
         # They are about styles and extensions, which are not read.

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.cells import Nested, as_text, guard_formula, plain
 
 Rows = Iterable[Mapping[str, Any]]
@@ -130,8 +131,9 @@ def _write_delimited(file: IO[bytes], rows: Rows, scratch: Path, delimiter: str)
 
 
 def _write_xlsx(file: IO[bytes], rows: Rows, scratch: Path) -> int:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
+    with FIRST_USE:
+        import openpyxl
+        from openpyxl.cell import WriteOnlyCell
 
     def content(value: Any) -> Any:
         # A spreadsheet keeps 15 digits of a number, which would change a long id.
@@ -170,8 +172,9 @@ def _write_xlsx(file: IO[bytes], rows: Rows, scratch: Path) -> int:
 
 
 def _write_parquet(file: IO[bytes], rows: Rows, scratch: Path) -> int:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    with FIRST_USE:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
     def arrow_type(kinds: set[str]) -> Any:
         """A column of mixed kinds holds strings."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Bool, Float
 
+from rct_jax.first_use import FIRST_USE
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import THRESHOLD, by_label
@@ -52,8 +53,9 @@ def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " row
 
     One flags the label's share of the rows. The other has the best expected F1 under Platt's calibration.
     """
-    from scipy.special import expit, logit
-    from sklearn.linear_model import LogisticRegression
+    with FIRST_USE:
+        from scipy.special import expit, logit
+        from sklearn.linear_model import LogisticRegression
 
     order = np.argsort(-scores)
     truth, odds = truth[order], logit(np.clip(scores[order], _LEAST, 1 - _LEAST))

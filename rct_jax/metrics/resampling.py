@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Float
 
+from rct_jax.first_use import FIRST_USE
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import MEASURES, averages
 
@@ -55,7 +56,8 @@ def p_over_rows(ours: Sequence[ScoredTask], theirs: Sequence[ScoredTask]) -> flo
 
 def p_over_seeds(ours: Sequence[float], theirs: Sequence[float]) -> float | None:
     """A two-sided paired t-test of the runs' scores. It holds the rows fixed. None under two pairs."""
-    from scipy.stats import ttest_rel
+    with FIRST_USE:
+        from scipy.stats import ttest_rel
 
     differences = np.subtract(ours, theirs)
     if len(differences) < 2:
@@ -67,7 +69,8 @@ def p_over_seeds(ours: Sequence[float], theirs: Sequence[float]) -> float | None
 
 def rate(count: int, total: int) -> dict[str, object] | None:
     """A share with its 95% Wilson interval; None of nothing."""
-    from scipy.stats import binomtest
+    with FIRST_USE:
+        from scipy.stats import binomtest
 
     if not total:
         return None

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rct_jax.data.labels import positive_label
+from rct_jax.first_use import FIRST_USE
 from rct_jax.metrics.scores import averaged, by_label, decide, outcomes, score_labels, undefined
 from rct_jax.schema import Task
 
@@ -57,7 +58,8 @@ class ScoredTask:
     @cached_property
     def areas(self) -> list[float | None]:
         """The AUROC of each label against the rest. None for a label that all rows have, or none."""
-        from sklearn.metrics import roc_auc_score
+        with FIRST_USE:
+            from sklearn.metrics import roc_auc_score
 
         return self._ranked_by(roc_auc_score)
 
@@ -75,7 +77,8 @@ class ScoredTask:
     @property
     def average_precision(self) -> float | None:
         """The plain mean over the scored labels that have one, so a rare label counts as much as any."""
-        from sklearn.metrics import average_precision_score
+        with FIRST_USE:
+            from sklearn.metrics import average_precision_score
 
         each = compress(self._ranked_by(average_precision_score), averaged(self.task))
         ranked = [value for value in each if value is not None]

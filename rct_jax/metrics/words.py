@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
+from rct_jax.first_use import FIRST_USE
+
 FEWEST_ROWS = 5
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _WORD = re.compile(rf"([{_HAN}]+)|[^\W_{_HAN}]+(?:'[^\W_{_HAN}]+)*")
@@ -26,7 +28,8 @@ def tied_words(
     texts: Sequence[str], truth: Bool[np.ndarray, "rows labels"], most: int
 ) -> list[list[dict[str, Any]]]:
     """For each label, the words whose rows have it more often than others do, by the z-score of that."""
-    from sklearn.feature_extraction.text import CountVectorizer
+    with FIRST_USE:
+        from sklearn.feature_extraction.text import CountVectorizer
 
     counter = CountVectorizer(analyzer=words_in, binary=True, min_df=FEWEST_ROWS)
     try:

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from rct_jax.first_use import FIRST_USE
 from rct_jax.nn.attention import MASKED
 
 LogPlan = Float[Array, "sources targets"]
@@ -67,7 +68,8 @@ def _scaled(log_plan: Array, potential: Vector, log_marginal: Vector) -> Array:
 @cache
 def _geometry() -> Any:
     """OTT takes seconds to import, so it waits for its first use."""
-    from ott.geometry.geometry import Geometry
+    with FIRST_USE:
+        from ott.geometry.geometry import Geometry
 
     class Absorbed(Geometry):
         """It holds the plan so far and the marginals, so the potentials are what one iteration changes."""
@@ -88,8 +90,9 @@ def _geometry() -> Any:
 
 
 def _block(size: int, log_plan: LogPlan, marginals: Marginals) -> LogPlan:
-    from ott.problems.linear.linear_problem import LinearProblem
-    from ott.solvers.linear.sinkhorn import Sinkhorn
+    with FIRST_USE:
+        from ott.problems.linear.linear_problem import LinearProblem
+        from ott.solvers.linear.sinkhorn import Sinkhorn
 
     solver, ones = Sinkhorn(lse_mode=True), [np.ones(x.shape, x.dtype) for x in marginals]
     for _ in range(size):

@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ class Checkpoints:
         return sorted(int(entry.name) for entry in self.path.glob("*") if entry.name.isdecimal())
 
     def save(self, step: int, saved: Checkpoint) -> None:
-        import orbax.checkpoint as ocp
+        with FIRST_USE:
+            import orbax.checkpoint as ocp
 
         # Each of several processes writes its own shards.
         arrays = saved.arrays if hosts.several() else jax.tree.map(np.asarray, saved.arrays)
@@ -91,8 +93,9 @@ class Checkpoints:
 
     def _restore(self, path: Path) -> Checkpoint:
         """Without the manager, so that a damaged step does not stand in the way of the others."""
-        import orbax.checkpoint as ocp
-        from etils import epath
+        with FIRST_USE:
+            import orbax.checkpoint as ocp
+            from etils import epath
 
         folder = epath.Path(path)
         stored = ocp.PyTreeCheckpointHandler().metadata(folder / "arrays").tree

@@ -11,6 +11,7 @@ import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime.bundle import opened
 from rct_jax.runtime.prefetch import prefetched
 
@@ -99,7 +100,8 @@ class Devices:
         """The whole of each split array, on every host."""
         if len(self.own) == self.count:
             return jax.tree.map(np.asarray, tree)
-        from jax.experimental.multihost_utils import process_allgather
+        with FIRST_USE:
+            from jax.experimental.multihost_utils import process_allgather
 
         return process_allgather(tree, tiled=True)
 

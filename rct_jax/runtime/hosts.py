@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 
 COORDINATOR = "RCT_JAX_COORDINATOR"
 
@@ -45,7 +46,8 @@ def connect() -> None:
     )
     if process >= processes:
         raise UserError(f"This is process {process}, but {processes} processes are numbered from 0.")
-    import jax
+    with FIRST_USE:
+        import jax
 
     if not jax.distributed.is_initialized():
         jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from the trainer
@@ -73,7 +75,8 @@ def from_all(*values: int) -> Any:
     own = np.array(values, np.uint32)
     if not several():
         return own[None]
-    from jax.experimental.multihost_utils import process_allgather
+    with FIRST_USE:
+        from jax.experimental.multihost_utils import process_allgather
 
     return process_allgather(own)
 

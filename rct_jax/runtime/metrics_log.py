@@ -11,6 +11,7 @@ from typing import Any
 
 from rct_jax.config import Config
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
 
 _PACKAGES = {"tensorboard": "tensorboardX", "wandb": "wandb"}
@@ -75,7 +76,8 @@ def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None
     with ExitStack() as stack:
         stack.callback(metrics.listeners.clear)
         if "tensorboard" in names:
-            from tensorboardX import SummaryWriter
+            with FIRST_USE:
+                from tensorboardX import SummaryWriter
 
             writer = stack.enter_context(SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1))
 
@@ -85,7 +87,8 @@ def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None
 
             metrics.listeners.append(to_tensorboard)
         if "wandb" in names:
-            import wandb
+            with FIRST_USE:
+                import wandb
 
             settings = config.model_dump(mode="json", include={"model", "train", "runtime"})
             mark = folder / "wandb-id.txt"

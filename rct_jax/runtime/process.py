@@ -13,6 +13,7 @@ from pathlib import Path
 import jax
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
 from rct_jax.runtime.compilation import use_cache
 
@@ -38,14 +39,19 @@ def configure(*, compilation_cache: bool = True, malloc: bool = True) -> None:
         UserError: A model has been loaded already, under other choices.
     """
     wanted = {"compilation_cache": compilation_cache, "malloc": malloc}
-    if prepare.cache_info().currsize and wanted != _allowed:
+    if _prepare_once.cache_info().currsize and wanted != _allowed:
         raise UserError("Call rct_jax.configure before the first model is loaded or trained.")
     _allowed.update(wanted)
 
 
-@cache
 def prepare() -> None:
     """Set the process up, which is best done before JAX has started its threads."""
+    with FIRST_USE:
+        _prepare_once()
+
+
+@cache
+def _prepare_once() -> None:
     if _allowed["malloc"] and not _expects_gpu():
         _keep_freed_memory()
     hosts.connect()

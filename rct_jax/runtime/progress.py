@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
+from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
 
 _PLAIN_INTERVAL = 20.0
@@ -46,8 +47,9 @@ def progress(
 @contextmanager
 def _bar(label: str, total: int | None, done: int) -> Iterator[Callable[[float, str], None]]:
     """One that begins within another is drawn under it."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
+    with FIRST_USE:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
 
     with ExitStack() as stack:
         if (bars := _bars.get()) is None:

@@ -101,7 +101,7 @@ def test_the_allocator_of_a_gpus_host_is_left_alone(monkeypatch, plugins, tuned)
     monkeypatch.setattr(process, "_keep_freed_memory", lambda: calls.append(True))
     jax.config.update("jax_platforms", None)
     try:
-        process.prepare.__wrapped__()
+        process._prepare_once.__wrapped__()
     finally:
         jax.config.update("jax_platforms", "cpu")
     assert bool(calls) == tuned

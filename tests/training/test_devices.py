@@ -203,5 +203,5 @@ def test_gpu_hosts_get_no_compilation_cache_unasked(monkeypatch):
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     for several in (True, False):
         monkeypatch.setattr(process.hosts, "several", lambda several=several: several)
-        process.prepare.__wrapped__()
+        process._prepare_once.__wrapped__()
     assert used == [False]
