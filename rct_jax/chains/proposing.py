@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 HEADER = ("statement", "text", "implicit")
 _MOST_STEPS = 12
+_CHAIN_KEY = re.compile(r"""["']chain\\?["']\s*:""", re.IGNORECASE)
 
 
 def propose_chains(rows: Rows, **settings: Any) -> list[dict[str, Any]]:
@@ -59,8 +60,7 @@ def proposed(rows: Sequence[Row], config: KnowledgeConfig) -> list[Row]:
     ]
     if lacking := Counter(row.cells["status"] for row in answers if row.cells["status"] != "ok"):
         causes = ", ".join(f"{count} {status}" for status, count in lacking.most_common())
-        advice = " Raise --knowledge.max-tokens." * ("truncated" in lacking)
-        log.warning(f"{lacking.total()} of {len(answers)} statements have no chain: {causes}.{advice}")
+        log.warning(f"{lacking.total()} of {len(answers)} statements have no chain: {causes}.")
     return answers
 
 
@@ -69,21 +69,62 @@ def _nothing(status: str) -> dict[str, Any]:
 
 
 def _read(reply: Reply, given: Mapping[str, str]) -> dict[str, Any]:
-    """Of several objects the last counts, since a model may first repeat the prompt's, or correct itself."""
-    if reply.text is None:
+    """Return the cells that a reply adds to its row: the chain, its knowledge, the verdict and a status."""
+    if reply.text is None or reply.status != "ok":
         return _nothing(reply.status)
-    decoder, answer = json.JSONDecoder(strict=False), dict[str, Any]()
-    for opening in re.finditer(r'\{\s*"', reply.text):
-        with suppress(ValueError, RecursionError):
-            found = decoder.raw_decode(reply.text, opening.start())[0]
-            answer = found if "chain" in found else answer
+    answer = _answer_in(reply.text, f"{given['attribute']} {given['statement']}")
     said = as_text(answer.get("verdict"))
     verdict = {"verdict": VERDICTS.get(fold(said), parse_verdict(said))}
     with suppress(UserError):
         if found := _proposal(answer):
             chain_of(Row({**given, **found, **verdict}, ""), 1)
             return found | verdict
-    return _nothing("unparsed" if reply.status == "ok" else reply.status) | verdict
+    return _nothing("unparsed") | verdict
+
+
+def _answer_in(reply: str, question: str) -> dict[str, Any]:
+    """Return the reply's own JSON object, or an empty one where it cannot be told which that is.
+
+    A model may also show the format, or quote an object that the statement holds. Their order says nothing.
+    """
+    objects, rest = _chain_objects(reply)
+    if _CHAIN_KEY.search(rest):  # a malformed object, which may be the answer
+        return {}
+    answers = [
+        found
+        for found in objects
+        if (found["chain"] or "verdict" in found) and not _is_quoted(found["chain"], question)
+    ]
+    return answers[0] if answers and all(other == answers[0] for other in answers) else {}
+
+
+def _chain_objects(text: str) -> tuple[list[dict[str, Any]], str]:
+    """Return the outermost JSON objects that have a chain, with lower-case keys, and the text around them."""
+    decoder = json.JSONDecoder(strict=False)
+    objects = []
+    rest = ""
+    position = 0
+    for opening in re.finditer(r'\{\s*"', text):
+        if opening.start() < position:
+            continue
+        try:
+            decoded, end = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        found = {key.lower(): value for key, value in decoded.items()}
+        if "chain" in found:
+            objects.append(found)
+            rest += text[position : opening.start()]
+            position = end
+    return objects, rest + text[position:]
+
+
+def _is_quoted(steps: Any, question: str) -> bool:
+    """Return whether the statement or its attribute spells this chain out, as JSON or otherwise."""
+    if any(found["chain"] == steps for found in _chain_objects(question)[0]):
+        return True
+    has_steps = isinstance(steps, list) and all(str(step) in question for step in steps)
+    return has_steps and "chain" in question.lower()
 
 
 def _proposal(answer: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -25,7 +25,7 @@ from rct_jax.io.output import check_output, write_rows
 from rct_jax.io.workbook import count_sheets
 from rct_jax.knowledge import for_data
 from rct_jax.knowledge.asking import Asker
-from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses
+from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses, without_truncated
 from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.knowledge.sources import SOURCE_COLUMN
 from rct_jax.schema import Example
@@ -99,7 +99,7 @@ def knowledge(
         raise UserError("Give either --input or --split.")
     config = llm.with_settings(settings)
     # All rows are read first, so that a fault in the last costs nothing.
-    given = _read(input, split, config)
+    given = list(without_truncated(_read(input, split, config), config.knowledge))
     rows = [replace(row, knowledge=None) for row in given] if again else given
     if dry_run:
         plan = estimate(rows, config.knowledge, llm.retry_refused)
@@ -115,6 +115,7 @@ def knowledge(
     with Asker(config.knowledge, retry_refused=llm.retry_refused) as asker:
         filled = fill(rows, asker)
         asker.report()
+    statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     unanswered = [
         old.knowledge is not None and new.knowledge is None for old, new in zip(given, filled, strict=True)
     ]
@@ -128,7 +129,6 @@ def knowledge(
         if in_place:
             _keep_copy(Path(str(input)).expanduser())
         write_rows(output, (_cells(row, config) for row in filled), in_place)
-    statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     warn_of_misses(statuses, config.knowledge)
     summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
     summary["missing_share"] = report_if_labelled(filled, config)
@@ -138,7 +138,7 @@ def knowledge(
         file=sys.stderr if output in (None, "-") else sys.stdout,
     )
     wanted = set(statuses) - {"no_text"}
-    return int(bool(wanted) and wanted <= {"empty", "rejected", "failed", "missing"})
+    return int(bool(wanted) and wanted <= {"truncated", "empty", "rejected", "failed", "missing"})
 
 
 def _is_in_place(input: str | None, output: str | None, config: Config) -> bool:
@@ -164,6 +164,8 @@ def _keep_copy(path: Path) -> None:
 
 def _restored(old: Example, new: Example) -> Example:
     cells = {"knowledge": old.knowledge, SOURCE_COLUMN: old.cells.get(SOURCE_COLUMN)}
+    if new.reply == "truncated":  # beside knowledge, that status would say that the knowledge is cut off
+        cells[STATUS_COLUMN] = "given"
     return replace(new, knowledge=old.knowledge, cells={**new.cells, **cells})
 
 

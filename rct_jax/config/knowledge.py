@@ -49,17 +49,19 @@ class KnowledgeConfig(Section):
     seed: int | None = None
     """The sampling seed, for servers that take one."""
     max_tokens: int = Field(default=256, ge=1)
-    """The most tokens of an answer, its reasoning included."""
+    """The most tokens of an answer, its reasoning included. A reply that is cut off is no answer."""
     reasoning_effort: str | None = None
     """How long a reasoning model may think, such as low. By default the server's."""
     concurrency: int = Field(default=8, ge=1, le=1000)
-    """Requests under way at once."""
+    """The most requests under way at once. Fewer are sent after a timeout."""
     requests_per_minute: float | None = Field(default=None, gt=0)
     """The most requests to start in a minute, retries included. By default no limit."""
     timeout: float = Field(default=120.0, gt=0)
     """Seconds to wait for one answer."""
     retries: int = Field(default=5, ge=0)
     """Further tries after a timeout, a dropped connection, or a status of 408, 409, 429 or 5xx."""
+    keep_truncated: Annotated[bool, Role.INCIDENTAL, Role.NOT_INHERITED] = False
+    """Read the cut-off answers that earlier releases stored. Their runs have this, so that they resume."""
 
     # Checked on the whole section: a field's own error would quote the value, which may be a secret.
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import UNRECORDED, Cache, cache_path
 from rct_jax.knowledge.prompts import Messages, estimate_tokens
-from rct_jax.knowledge.replies import TOO_LONG, Reply, ServerError
+from rct_jax.knowledge.replies import OUT_OF_TOKENS, TOO_LONG, Reply, ServerError
 from rct_jax.knowledge.sources import digest, sampling, server_of
 from rct_jax.runtime.progress import progress
 
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FAILURES_IN_A_ROW = 50
+_CUT_OFF_COUNT = 10
+_CUT_OFF_SHARE = 0.2
+"""The run stops once so many replies, and this share of all, have met the token limit.
+
+A higher limit asks for every row again, so all that is paid for until then is lost. A few long answers among
+many are no reason for that.
+"""
 _GRACE = 3.0
 """Seconds that requests under way get to finish after a fatal error, since they are paid for."""
 
@@ -68,6 +75,7 @@ class Asker:
         self._stop = threading.Event()
         self._unanswered: dict[str, Reply] = {}
         self._failures = 0
+        self._cut_off = 0
         self._rejections: tuple[str | None, int] = None, 0
         self._has_worked, self._tolerant = False, tolerant
         self.fault: ServerError | None = None
@@ -125,7 +133,7 @@ class Asker:
             log.warning("%d of the requests got no answer (%s). The next run asks again.", count, cause)
 
     def _cached(self, key: str) -> Reply | None:
-        held = self._cache.get(key) if self._cache else {}
+        held = self._cache.get(key, keep_truncated=self.config.keep_truncated) if self._cache else {}
         if self._server is None:
             self._servers |= held.keys() - {UNRECORDED}
             if len(self._servers) > 1:
@@ -210,7 +218,22 @@ class Asker:
             self._unanswered[key] = reply
             # Where other rows have answers, an empty or rejected one says nothing about the server.
             self._failures += reply.status == "failed" or not self._has_worked
+        if reply.detail == OUT_OF_TOKENS:
+            self._count_cut_off()
         if (times := max(self._rejections[1], self._failures)) >= _FAILURES_IN_A_ROW:
             raise ServerError(
                 f"{self.config.base_url} gave no answer {times} times in a row ({reply.detail})."
             )
+
+    def _count_cut_off(self) -> None:
+        """Say what to raise at the first reply that meets the token limit, and stop where many do."""
+        self._cut_off += 1
+        replies = self.totals.asked + self.totals.cached
+        advice = (
+            f"Raise --knowledge.max-tokens from {self.config.max_tokens}. A model that thinks before it "
+            "answers needs some thousands, or a lower --knowledge.reasoning-effort."
+        )
+        if self._cut_off == 1:
+            log.warning(f"A reply was cut off at max_tokens, and so is no answer. {advice}")
+        if self._cut_off >= max(_CUT_OFF_COUNT, _CUT_OFF_SHARE * replies):
+            raise ServerError(f"{self._cut_off} of {replies} replies were cut off at max_tokens. {advice}")

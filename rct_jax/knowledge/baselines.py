@@ -17,7 +17,7 @@ from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
 from rct_jax.knowledge import prompts
 from rct_jax.knowledge.asking import Asker
-from rct_jax.knowledge.filling import fill
+from rct_jax.knowledge.filling import fill, without_truncated
 from rct_jax.knowledge.replies import Reply
 from rct_jax.metrics.scores import score_task
 from rct_jax.schema import Example
@@ -54,9 +54,24 @@ class Outcome(NamedTuple):
     rows: list[dict[str, Any]]
 
 
-def parse_verdict(answer: str) -> bool | None:
-    """Whether an answer says toxic; None where it gives no plain yes or no, or may mean both."""
-    text = _DECORATION.sub("", unicodedata.normalize("NFKC", answer).lower()).strip()
+def parse_verdict(answer: str, post: str = "") -> bool | None:
+    """Return whether an answer says toxic; None where it gives no plain yes or no, or may mean both.
+
+    The `post` that was judged may spell a verdict out. An answer that repeats it may only be quoting, and so
+    counts only if it says the same without those words.
+    """
+    text = unquoted = _plain(answer)
+    for spelt_out in _NAMED.finditer(_plain(post)):
+        unquoted = unquoted.replace(spelt_out[0], "")
+    verdict = _verdict(text)
+    return verdict if verdict == _verdict(unquoted) else None
+
+
+def _plain(text: str) -> str:
+    return _DECORATION.sub("", unicodedata.normalize("NFKC", text).lower()).strip()
+
+
+def _verdict(text: str) -> bool | None:
     if (first := _NAMED.search(text)) and (further := _FURTHER_CLAIM.search(text, first.end())):
         text = text[: further.start()].strip()  # a model may go on to make up demonstrations of its own
     text = _SUPPOSED.sub("", text)
@@ -97,7 +112,7 @@ def run_baseline(
     if method == "few-shot":
         name, shared = "few_shot", {"demonstrations": _demonstrations(train, test, asker, shots, seed)}
     elif method == "rationale":
-        rows = fill(rows, asker)
+        rows = fill(list(without_truncated(rows, asker.config)), asker)
         summary["without_knowledge"] = sum(row.knowledge is None for row in rows)
     questions = [
         prompts.question("rationale", asker.config, text=row.text, knowledge=row.knowledge)
@@ -121,7 +136,7 @@ def run_baseline(
 
 
 def _record(row: Example, reply: Reply) -> dict[str, Any]:
-    verdict = None if reply.text is None else parse_verdict(reply.text)
+    verdict = None if reply.text is None else parse_verdict(reply.text, row.text)
     if reply.text is None:
         status = "refused" if reply.status == "refused" else "unanswered"
     else:

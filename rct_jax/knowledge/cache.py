@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,12 @@ class Cache:
             self._db.close()
             raise
 
-    def get(self, key: str) -> dict[str, Reply]:
-        """By server. Each is read again, as an earlier release may have stored reasoning or a refusal."""
+    def get(self, key: str, *, keep_truncated: bool) -> dict[str, Reply]:
+        """Return each server's answer or refusal.
+
+        Each is read again, as an earlier release may have stored reasoning or a refusal as an answer. It
+        may also have stored a reply that was cut off, which comes with its text only under `keep_truncated`.
+        """
         self._found = (
             self._found if self._found == FORMAT else self._format()
         )  # another process may migrate it
@@ -84,10 +89,13 @@ class Cache:
         rows = (
             self._run(f"SELECT server, status, text FROM {table} WHERE key = ?", key) if self._found else []
         )
-        replies = {
-            server: Reply(status) if text is None else read_answer(text, cut=status == "truncated")
-            for server, status, text in rows
-        }
+        replies = {}
+        for server, status, text in rows:
+            reply = Reply(status) if text is None else read_answer(text)
+            if status != "truncated":
+                replies[server] = reply
+            elif keep_truncated and reply.text is not None:
+                replies[server] = replace(reply, status="truncated")
         return {server: reply for server, reply in replies.items() if reply.final}
 
     def put(self, key: str, server: str, model: str, reply: Reply) -> None:

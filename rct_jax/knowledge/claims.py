@@ -6,6 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+if sys.platform != "win32":
+    import fcntl
+
 # A file lock belongs to the whole process, so its own threads are kept apart here.
 _HELD: set[tuple[str, str]] = set()
 _LOCK = threading.Lock()
@@ -51,8 +54,6 @@ class Claims:
         """False if another process holds the key's byte."""
         if sys.platform == "win32" or self._file is None:
             return True
-        import fcntl
-
         try:
             action = fcntl.LOCK_EX | fcntl.LOCK_NB if take else fcntl.LOCK_UN
             fcntl.lockf(self._file, action, 1, int(key[:15], 16))

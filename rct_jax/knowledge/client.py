@@ -1,11 +1,14 @@
 """One request to an OpenAI-compatible server, with its retries. Imported only when something is asked."""
 
 import logging
+import math
 import os
 import random
 import threading
 import time
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,6 +27,8 @@ from rct_jax.knowledge.replies import (
     error_message,
     read_completion,
     retry_after,
+    settings_named,
+    status_within,
 )
 from rct_jax.knowledge.sources import LOOPBACK, sampling, server_of
 
@@ -34,6 +39,10 @@ _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 900.0
 # The older name comes first: servers that lack it say so, while many ignore the newer one in silence.
 _LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+_TIMEOUT_STATUSES = (408, 504, 524)
+"""A proxy before the server answers with these when its own patience ends."""
+_STOP_POLL = 0.05
+"""Seconds between looks at the stop event, while a request waits for its turn."""
 _FRAMING = ("Host", "Content-Length", "X-Stainless-Raw-Response")  # the client reads the last back
 _PLAIN_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "rct-jax"}
 
@@ -65,6 +74,70 @@ def _pacer_of(server: str | None, per_minute: float | None) -> Pacer:
     return Pacer(per_minute)
 
 
+@dataclass
+class Turn:
+    """One request's place among those under way."""
+
+    timed_out: bool = False
+
+
+class ConcurrencyLimit:
+    """Lets fewer requests be under way after a timeout, and more again once answers come quickly.
+
+    A server with few slots queues the other requests, and their time in its queue counts against the timeout.
+    """
+
+    def __init__(self, most: int, timeout: float) -> None:
+        self._most = most
+        self._timeout = timeout
+        self._limit = most
+        self._under_way = 0
+        self._answers = 0
+        self._period_start = time.monotonic()
+        self._slowest_in_period = 0.0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def turn(self, stop: threading.Event) -> Iterator[Turn]:
+        """Wait for room, or until `stop` is set. Yield a record in which the caller notes a timeout."""
+        with self._changed:
+            while self._under_way >= self._limit and not stop.is_set():
+                self._changed.wait(_STOP_POLL)
+            self._under_way += 1
+            limit_at_start = self._limit
+            answers_at_start = self._answers
+        start = time.monotonic()
+        turn = Turn()
+        try:
+            yield turn
+        finally:
+            with self._changed:
+                self._under_way -= 1
+                if turn.timed_out:
+                    # Half of what the server got through meanwhile will take it half of the timeout.
+                    self._lower(min(limit_at_start, self._answers - answers_at_start) // 2)
+                else:
+                    self._note_answer(time.monotonic() - start)
+                self._changed.notify(max(0, self._limit - self._under_way))
+
+    def _lower(self, limit: int) -> None:
+        self._slowest_in_period = math.inf
+        if max(limit, 1) < self._limit:
+            self._limit = max(limit, 1)
+            log.info(f"A request timed out, so they are now sent {self._limit} at a time.")
+
+    def _note_answer(self, seconds: float) -> None:
+        """Double the limit after a timeout's length in which answers twice as slow would have been safe."""
+        self._answers += 1
+        self._slowest_in_period = max(self._slowest_in_period, seconds)
+        now = time.monotonic()
+        if now - self._period_start >= self._timeout:
+            if 2 * self._slowest_in_period < self._timeout / 2:
+                self._limit = min(2 * self._limit, self._most)
+            self._period_start = now
+            self._slowest_in_period = 0.0
+
+
 class Client:
     """Safe to share between threads. Once `stop` is set, no request starts and every wait ends."""
 
@@ -74,6 +147,7 @@ class Client:
         self._key_variable = config.api_key_env or ("OPENAI_API_KEY" if is_openai(config.base_url) else None)
         self._key = _read_key(self._key_variable)
         self._pacer = _pacer_of(server_of(config), config.requests_per_minute)
+        self._concurrency = ConcurrencyLimit(config.concurrency, config.timeout)
         self._limit_name: str | None = None
         local = urlsplit(config.base_url).hostname in LOOPBACK
         headers = {"api-key": self._key} if config.api_version and self._key else {}
@@ -100,7 +174,8 @@ class Client:
     def ask(self, messages: Messages) -> Reply:
         """The answer, or why this row has none. A fault that every row would meet raises ServerError."""
         for attempt in range(self._config.retries + 1):
-            reply, wait = self._attempt(messages)
+            with self._concurrency.turn(self._stop) as turn:
+                reply, wait = self._attempt(messages, turn)
             if reply.status != "failed" or attempt == self._config.retries:
                 break
             backoff = min(_FIRST_BACKOFF * 2 ** min(attempt, 10), _LONGEST_BACKOFF)
@@ -108,8 +183,8 @@ class Client:
                 break
         return reply
 
-    def _attempt(self, messages: Messages) -> tuple[Reply, float]:
-        """One try, and how long the server asks us to wait before the next."""
+    def _attempt(self, messages: Messages, turn: Turn) -> tuple[Reply, float]:
+        """Return the outcome of one try, and the seconds that the server asks us to wait before the next."""
         names = [self._limit_name] if self._limit_name else list(_LIMIT_NAMES)
         complaints: list[tuple[Fault, int, str]] = []
         for name in names:
@@ -119,33 +194,45 @@ class Client:
             if self._stop.is_set():
                 return Reply("missing"), 0.0
             try:
-                body = self._send(messages, name)
+                response = self._send(messages, name)
             except openai.APIConnectionError as error:
+                turn.timed_out = isinstance(error, openai.APITimeoutError)
                 return self._unanswered(error), 0.0
-            except openai.APIStatusError as error:
-                message = self._hide_key(error_message(error.response.content), shortest=4)[:300]
-                fault = classify(error.status_code, message)
-                if fault in ("setting", "request"):
-                    complaints.append((fault, error.status_code, message))
-                    continue
-                if fault == "output":  # the limit had the right name, and the request was paid for
-                    self._limit_name = name
-                    return Reply("empty", detail=OUT_OF_TOKENS), 0.0
-                asked = retry_after(error.response.headers, error.response.content)
-                wait = self._heed(asked) if fault == "busy" else 0.0
-                return self._settle(fault, error.status_code, message), wait
-            self._limit_name = name
-            reply = read_completion(body)
-            text = reply.text and self._hide_key(reply.text, shortest=12)
-            return replace(reply, text=text, detail=self._hide_key(reply.detail, shortest=4)[:300]), 0.0
+            status = status_within(response.content) if response.is_success else response.status_code
+            if status is None:
+                self._limit_name = name
+                return self._without_key(read_completion(response.content, self._config.max_tokens)), 0.0
+            message = self._hide_key(error_message(response.content), shortest=4)[:300]
+            fault = classify(status, message)
+            if fault in ("setting", "request"):
+                if self._unwanted_settings(message):
+                    return self._settle("setting", status, message), 0.0
+                complaints.append((fault, status, message))  # it may be about the limit's name
+                continue
+            if fault == "output":  # the limit had the right name, and the request was paid for
+                self._limit_name = name
+                return Reply("empty", detail=OUT_OF_TOKENS), 0.0
+            turn.timed_out = status in _TIMEOUT_STATUSES
+            wait = self._heed(retry_after(response.headers, response.content)) if fault == "busy" else 0.0
+            return self._settle(fault, status, message), wait
         # Of two complaints, one may only be that the limit had the wrong name. The other is the real one.
         real = min(complaints, key=lambda complaint: sum(name in complaint[2] for name in _LIMIT_NAMES))
         return self._settle(*real), 0.0
 
-    def _send(self, messages: Messages, limit_name: str) -> bytes:
+    def _send(self, messages: Messages, limit_name: str) -> Any:
+        """Return the HTTP library's response, whatever its status."""
         settings = sampling(self._config)
         settings[limit_name] = settings.pop("max_tokens")
-        return self._create(model=self._config.model, messages=messages, **settings).content
+        try:
+            return self._create(model=self._config.model, messages=messages, **settings).http_response
+        except openai.APIStatusError as error:
+            return error.response
+
+    def _unwanted_settings(self, message: str) -> list[str]:
+        """Return the settings that we sent and the error complains of, unless it is about the token limit."""
+        if any(name in message for name in _LIMIT_NAMES):
+            return []
+        return [name for name in settings_named(message) if name in sampling(self._config)]
 
     def _heed(self, wait: float) -> float:
         if wait > _LONGEST_WAIT:
@@ -180,6 +267,10 @@ class Client:
         key = f"Check the API key in {self._key_variable}" + ("" if self._key else ", which is not set")
         if self._key_variable is None:
             key = "OPENAI_API_KEY goes to OpenAI alone. Name this server's variable with --api-key-env"
+        leave_out = " ".join(
+            f"Set {name} to null to leave it out: --knowledge.{name.replace('_', '-')} null."
+            for name in self._unwanted_settings(message)
+        )
         causes = {
             # The wording of a bad key's error is left out, since it often quotes a part of the key.
             "key": f"denied access ({f'HTTP {status}' if status in (400, 401) else said}). {key}.",
@@ -187,9 +278,14 @@ class Client:
             "model": f"does not know the model '{config.model}' ({said}).",
             "address": f"has no chat endpoint for the model '{config.model}' ({said}). Check both names; "
             "most addresses end in /v1, and redirects are not followed.",
-            "setting": f"does not accept the request's settings ({said}). Set one to null to leave it out.",
+            "setting": f"does not accept the request's settings ({said}). "
+            + (leave_out or "Set one to null to leave it out."),
         }
         raise ServerError(f"{config.base_url} {causes[fault]}") from None
+
+    def _without_key(self, reply: Reply) -> Reply:
+        text = reply.text and self._hide_key(reply.text, shortest=12)
+        return replace(reply, text=text, detail=self._hide_key(reply.detail, shortest=4)[:300])
 
     def _hide_key(self, text: str, shortest: int) -> str:
         """Short keys are placeholders such as 'none', which may also be words of an answer."""

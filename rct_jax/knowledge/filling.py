@@ -17,7 +17,6 @@ from rct_jax.io.cells import is_blank
 from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.knowledge.prompts import analysis_messages
-from rct_jax.knowledge.replies import ANSWERED
 from rct_jax.knowledge.sources import SOURCE_COLUMN, describe_source
 from rct_jax.schema import Example
 
@@ -41,7 +40,8 @@ def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any)
         retry_refused: Ask again where the cache holds a refusal.
         settings: Those of the section `knowledge`, such as `base_url`, `model` and `cache`.
     """
-    examples, config = _examples(rows), config_of(settings)
+    config = config_of(settings)
+    examples = _examples(rows, config.knowledge)
     with Asker(config.knowledge, retry_refused=retry_refused) as asker:
         filled = fill(examples, asker)
         asker.report()
@@ -57,7 +57,8 @@ def estimate_knowledge(rows: Rows, **settings: Any) -> dict[str, int]:
         rows: As for `fetch_knowledge`.
         settings: Likewise.
     """
-    return estimate(_examples(rows), config_of(settings).knowledge)
+    config = config_of(settings).knowledge
+    return estimate(_examples(rows, config), config)
 
 
 def fill_missing(
@@ -70,9 +71,11 @@ def fill_missing(
     if config.model is None:
         if config.base_url is not None or config.cache is not None:
             raise UserError("To fill in knowledge, also name the LLM with --knowledge.model.")
-        yield from examples
+        yield from without_truncated(examples, config)
         return
-    rows, statuses, replies = iter(examples), Counter[str](), Counter[str]()
+    rows = without_truncated(examples, config)
+    statuses = Counter[str]()
+    replies = Counter[str]()
     # Rows that are in memory anyway go as one, so that the progress shown is that of them all.
     size = len(examples) if isinstance(examples, Sequence) else max(_WINDOW, 8 * config.concurrency)
     with Asker(config, tolerant=choose is not None) as asker:
@@ -87,9 +90,26 @@ def fill_missing(
         _report_choice(replies, statuses.total())
 
 
+def without_truncated(examples: Iterable[Example], config: KnowledgeConfig) -> Iterator[Example]:
+    """Yield the rows, without the cut-off answers that an earlier release wrote into them as knowledge."""
+    dropped = 0
+    for row in examples:
+        is_truncated = row.knowledge is not None and row.cells.get(STATUS_COLUMN) == "truncated"
+        if is_truncated and not config.keep_truncated:
+            dropped += 1
+            yield replace(row, knowledge=None, cells={**row.cells, "knowledge": None})
+        else:
+            yield row
+    if dropped:
+        log.warning(
+            f"{dropped} rows came with knowledge whose {STATUS_COLUMN} is 'truncated'. It was cut off at the "
+            "token limit, and is not read. Clear that status where you have written the knowledge yourself."
+        )
+
+
 def _report_choice(replies: Counter[str], rows: int) -> None:
     log.info(f"The LLM was asked about {replies.total()} of {rows} texts.")
-    if lacking := Counter({status: count for status, count in replies.items() if status not in ANSWERED}):
+    if lacking := Counter({status: count for status, count in replies.items() if status != "ok"}):
         causes = ", ".join(f"{count} {status}" for status, count in lacking.most_common())
         log.warning(f"{lacking.total()} texts got no answer, and keep their text-only scores: {causes}.")
 
@@ -122,7 +142,7 @@ def fill(examples: Sequence[Example], asker: Asker, choose: Choice | None = None
             knowledge, status, origin = None, NOT_ASKED if _lacks(row) else "no_text", None
         else:
             earlier = row.cells.get(STATUS_COLUMN)
-            status = str(earlier) if earlier in ANSWERED else "given"
+            status = str(earlier) if earlier in ("ok", "truncated") else "given"
             knowledge, origin = row.knowledge, row.cells.get(SOURCE_COLUMN)
         cells = {**row.cells, "knowledge": knowledge, STATUS_COLUMN: status, SOURCE_COLUMN: origin}
         filled.append(replace(row, knowledge=knowledge, cells=cells, reply=status if reply else None))
@@ -166,5 +186,6 @@ def config_of(settings: Mapping[str, Any]) -> Config:
     return apply_overrides(Config(), {f"knowledge.{name}": value for name, value in settings.items()})
 
 
-def _examples(rows: Rows) -> list[Example]:
-    return list(read_examples([rows] if isinstance(rows, str | Mapping) else rows))
+def _examples(rows: Rows, config: KnowledgeConfig) -> list[Example]:
+    examples = read_examples([rows] if isinstance(rows, str | Mapping) else rows)
+    return list(without_truncated(examples, config))

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
@@ -12,7 +13,6 @@ from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text, is_blank
 
 Status = Literal["ok", "truncated", "refused", "empty", "rejected", "failed", "missing"]
-ANSWERED = ("ok", "truncated")
 Fault = Literal[
     "filter", "quota", "key", "model", "address", "busy", "length", "output", "setting", "request"
 ]
@@ -42,7 +42,9 @@ _BAD_KEY = re.compile(
     r"api[_ ]key[_ ](not valid|not found|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key", re.I
 )
 _OUTPUT_LIMIT = re.compile(r"(output limit|max_(completion_)?tokens) was reached", re.I)
-OUT_OF_TOKENS = "the tokens ran out before the answer; raise max_tokens"
+OUT_OF_TOKENS = "the tokens ran out before the answer's end; raise max_tokens"
+_CUT_OFF = ("length", "model_length", "max_tokens", "max_output_tokens")
+"""The finish reasons by which servers say that a reply has met the token limit."""
 _FILTER = re.compile(
     r"content[_ ](filter|policy|management policy|exists risk)|data_inspection_failed|was flagged", re.I
 )
@@ -55,7 +57,25 @@ _SPENT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
 # DashScope gives its limit on tokens per minute the code of a spent account.
 _PASSING = re.compile(r"(?<!free )allocated quota exceeded", re.I)
 TOO_LONG = re.compile(r"context[_ ](length|size|window)|too long|string_above_max_length", re.I)
-_SETTING = re.compile(r"unsupported|unrecogni[sz]ed|not supported|temperature|top_p|reasoning_effort", re.I)
+_UNSUPPORTED = re.compile(r"unsupported|unrecogni[sz]ed|(not|n't) support", re.I)
+_SETTINGS = {
+    "reasoning_effort": re.compile(r"reasoning[_. ]effort|\bthinking\b|\bthink value", re.I),
+    "temperature": re.compile(r"temperature", re.I),
+    "top_p": re.compile(r"top_?p\b", re.I),
+    "seed": re.compile(r"\bseed\b", re.I),
+}
+"""The optional settings, and the words in which servers complain of each."""
+_STATUS_FIELDS = ("code", "status", "status_code", "http_code")
+_STATUS_BY_WORDING = {
+    451: _FILTER,
+    429: re.compile(r"rate[_ -]?limit|too many requests|resource[_ ]exhausted|throttl|quota exceeded", re.I),
+    504: re.compile(r"timeout|timed out|deadline[_ ]exceeded", re.I),
+    503: re.compile(r"overloaded|unavailable|server[_ ]error|\bapi_error|\binternal\b|try again", re.I),
+    401: re.compile(r"authenticat|unauthori[sz]ed", re.I),
+    403: re.compile(r"permission[_ ](denied|error)|forbidden", re.I),
+    400: re.compile(r"invalid[_ ](request|argument)|bad ?request", re.I),
+}
+"""The status that an error stands for, where it gives no number. The first match counts."""
 
 
 class ServerError(UserError):
@@ -66,7 +86,7 @@ class ServerError(UserError):
 class Reply:
     status: Status
     text: str | None = None
-    """The answer: never blank, and None unless the status is ok or truncated."""
+    """The answer: never blank, and None unless the status is ok. See `Cache.get` for one exception."""
     detail: str = ""
     """Why there is no answer."""
     prompt_tokens: int = 0
@@ -74,49 +94,74 @@ class Reply:
 
     @property
     def final(self) -> bool:
-        """Whether asking again would be paying twice."""
-        return self.status in (*ANSWERED, "refused")
+        """Return whether asking again would be paying twice."""
+        return self.text is not None or self.status == "refused"
 
 
-def read_completion(body: bytes) -> Reply:
-    """The answer in a reply of status 200, whatever shape that has."""
+def read_completion(body: bytes, max_tokens: int) -> Reply:
+    """Return the answer in a reply of status 200, whatever shape that has."""
     data = _parse(body)
     if not isinstance(data, dict):
         return Reply("empty", detail="the reply is not a JSON object; check that the address ends in /v1")
     usage = _mapping(data.get("usage"))
     counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
-    spent = [count if isinstance(count, int) else 0 for count in counts]
-    choices = data.get("choices")
-    choice = _mapping(choices[0] if isinstance(choices, list) and choices else None)
-    message, finish = _mapping(choice.get("message")), choice.get("finish_reason")
-    error = error_message(body) if data.get("error") else ""
+    prompt_tokens, completion_tokens = (count if isinstance(count, int) else 0 for count in counts)
+    choice = _first_choice(data)
+    message = _mapping(choice.get("message"))
+    finish = str(choice.get("finish_reason") or "").lower()
+    # A gateway passes its provider's reason on beside its own.
+    native_finish = str(choice.get("native_finish_reason")).lower()
 
-    if message.get("refusal") or str(finish).startswith("content_filter") or _FILTER.search(error):
-        return Reply("refused", None, "", *spent)
-    if error or finish in ("error", "abort"):
-        return Reply("empty", None, error or "the server broke the answer off", *spent)
-    reply = read_answer(message.get("content"), cut=finish == "length")
-    return replace(reply, prompt_tokens=spent[0], completion_tokens=spent[1])
+    if message.get("refusal") or finish.startswith("content_filter"):
+        reply = Reply("refused")
+    elif _error_in(data):
+        reply = Reply("empty", detail=error_message(body))
+    elif finish in ("error", "abort"):
+        reply = Reply("empty", detail="the server broke the answer off")
+    elif finish in _CUT_OFF or native_finish in _CUT_OFF or (not finish and completion_tokens >= max_tokens):
+        # Reasoning without a tag looks like the start of an answer, so nothing that is cut off is kept.
+        reply = Reply("truncated" if _answer(message.get("content")) else "empty", detail=OUT_OF_TOKENS)
+    else:
+        reply = read_answer(message.get("content"))
+    return replace(reply, prompt_tokens=prompt_tokens, completion_tokens=completion_tokens)
 
 
-def read_answer(content: Any, cut: bool) -> Reply:
-    """What a message says, without its reasoning."""
+def read_answer(content: Any) -> Reply:
+    """Return what a whole message says, without its reasoning."""
     if not (text := _answer(content)):
-        return Reply("empty", None, OUT_OF_TOKENS if cut else "the reply holds no answer")
+        return Reply("empty", detail="the reply holds no answer")
     if len(text) <= _LONGEST_REFUSAL and _DECLINES.match(text.lower().replace("\u2019", "'")):
         return Reply("refused")
-    return Reply("truncated" if cut else "ok", text)
+    return Reply("ok", text)
+
+
+def status_within(body: bytes) -> int | None:
+    """Return the HTTP status that an error within a reply of status 200 stands for, or else None.
+
+    A gateway sends its 200 before its provider has answered, and so can report a fault only in the body.
+    """
+    error = _error_in(_parse(body))
+    if not error:
+        return None
+    for field in _STATUS_FIELDS:
+        if re.fullmatch(r"[45][0-9]{2}", code := str(_mapping(error).get(field))):
+            return int(code)
+    message = error_message(body)
+    for status, wording in _STATUS_BY_WORDING.items():
+        if wording.search(message):
+            return status
+    return 400 if classify(400, message) != "request" or settings_named(message) else None
 
 
 def error_message(body: bytes) -> str:
-    """An error's code and wording, on one line."""
+    """Return an error's code and wording, on one line."""
     data = _parse(body)
     if isinstance(data, list) and data:
         data = data[0]
     if isinstance(data, dict):
-        error = data.get("error") or data.get("detail") or data
+        error = _error_in(data) or data
         if isinstance(error, dict):
-            parts = [error.get(name) for name in ("code", "type", "message")]
+            parts = [error.get(name) for name in ("code", "type", "status", "message")]
         elif isinstance(error, list):  # A list of invalid fields, which also quotes the user's text.
             parts = [f"{_mapping(item).get('loc')} {_mapping(item).get('msg')}" for item in error]
         else:
@@ -149,7 +194,12 @@ def classify(status: int, message: str) -> Fault:
         return "length"
     if status not in (400, 422):
         return "address"
-    return "setting" if _SETTING.search(message) else "request"
+    return "setting" if _UNSUPPORTED.search(message) else "request"
+
+
+def settings_named(message: str) -> list[str]:
+    """Return the optional settings that an error complains of."""
+    return [name for name, wording in _SETTINGS.items() if wording.search(message)]
 
 
 def retry_after(headers: Mapping[str, str], body: bytes = b"") -> float:
@@ -161,6 +211,21 @@ def retry_after(headers: Mapping[str, str], body: bytes = b"") -> float:
         return float(delay[1])
     date = parsedate_tz(headers.get("retry-after", ""))
     return max(0.0, mktime_tz(date) - time.time()) if date else 0.0
+
+
+def _first_choice(data: dict[str, Any]) -> dict[str, Any]:
+    choices = data.get("choices")
+    return _mapping(choices[0] if isinstance(choices, list) and choices else None)
+
+
+def _error_in(data: Any) -> Any:
+    """Return the part of a parsed reply that describes an error, or None if it has none."""
+    reply = _mapping(data[0] if isinstance(data, list) and data else data)
+    if error := reply.get("error") or _first_choice(reply).get("error"):
+        return {**reply, "message": error} if isinstance(error, str) else error
+    if reply.get("choices"):
+        return None
+    return reply.get("detail") or (reply if isinstance(reply.get("message"), str) else None)
 
 
 def _answer(content: Any) -> str:
@@ -178,7 +243,7 @@ def _answer(content: Any) -> str:
 
 def _parse(body: bytes) -> Any:
     try:
-        return json.loads(body.decode("utf-8-sig", errors="replace"))
+        return json.loads(body.removeprefix(BOM_UTF8).decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
 

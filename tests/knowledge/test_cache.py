@@ -132,7 +132,7 @@ def test_threads_share_a_new_cache_and_its_work(server, settings):
 def test_a_cache_of_format_1_still_answers(server, tmp_path):
     """Never write this file again: it also holds the built-in prompts and the key to their wording."""
     cache = shutil.copy(STORED / "cache-format-1.sqlite", tmp_path)
-    settings = {"base_url": server.url, "model": "stored", "cache": cache}
+    settings = {"base_url": server.url, "model": "stored", "cache": cache, "keep_truncated": True}
     rows = fetch_knowledge(["Good morning.", "A long story.", "A rude remark."], **settings)
     rows += fetch_knowledge("早上好。", language="zh", groups=["地域", "性别"], seed=1, top_p=0.5, **settings)
     assert [(row["knowledge"], row["knowledge_status"]) for row in rows] == [

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from contextlib import ExitStack
 from email.utils import formatdate
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pytest
 from benchmarks.chat_server import ChatServer, Response, completion, echo, failure
 from rct_jax import UserError, fetch_knowledge
 from rct_jax.config.knowledge import KnowledgeConfig
-from rct_jax.knowledge.client import Client
+from rct_jax.knowledge.client import Client, ConcurrencyLimit
 from rct_jax.knowledge.replies import retry_after
 
 QUESTION = [{"role": "user", "content": "a"}]
@@ -67,6 +68,114 @@ def test_a_passing_fault_is_retried(server, settings, status):
     server.respond = first(fault, fault)
     assert outcomes(fetch_knowledge("a", **settings)) == [("On a", "ok")]
     assert server.prompts == ["a"] * 3
+
+
+BUSY_WITHIN_200 = {
+    "a number": {"error": {"code": 429, "message": "Slow down"}},
+    "digits": {"error": {"code": "502", "message": "Provider down"}},
+    "a status": {"error": "Slow down", "status": 429},
+    "a name": {"error": {"code": "rate_limit_exceeded", "message": "Slow down"}},
+    "a type": {"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}},
+    "in a list": [{"error": {"status": "RESOURCE_EXHAUSTED", "message": "Slow down"}}],
+    "at the top": {"object": "error", "code": 503, "message": "Loading"},
+    "in the choice": {"choices": [{"message": {"content": "The po"}, "error": {"code": 502}}]},
+}
+
+
+@pytest.mark.parametrize("body", BUSY_WITHIN_200.values(), ids=BUSY_WITHIN_200)
+def test_a_passing_fault_within_a_200_is_retried(server, settings, body):
+    server.respond = first(Response(body))
+    assert outcomes(fetch_knowledge("a", **settings)) == [("On a", "ok")]
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "expected"),
+    [
+        (401, "No credentials", "denied access"),
+        (402, "Top up", "quota is spent"),
+        ("insufficient_quota", "Check your plan", "quota is spent"),
+        (404, "No such model", "not know the model"),
+        (400, "temperature must be 1", "Set temperature to null"),
+    ],
+)
+def test_a_lasting_fault_within_a_200_stops_the_run(server, settings, code, message, expected):
+    server.respond = lambda _: failure(200, message, code)
+    with pytest.raises(UserError, match=expected):
+        fetch_knowledge(list("abc"), concurrency=1, **settings)
+    assert server.prompts == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "status"), [(413, "Big", "rejected"), (403, "It was flagged", "refused")]
+)
+def test_a_rows_fault_within_a_200_is_that_rows(server, settings, code, message, status):
+    server.respond = only_for("a", failure(200, message, code))
+    assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [(None, status), ("On b", "ok")]
+
+
+def test_retry_after_on_a_200_is_honoured(starts):
+    assert starts(first(failure(200, "Slow down", 429, Retry_After="17"))) == [0, 17]
+
+
+@pytest.mark.parametrize(
+    ("message", "flag"),
+    [
+        ('"tiny" does not support thinking', "reasoning-effort"),
+        ("Thinking is not enabled for this model", "reasoning-effort"),
+        ('Unknown name "seed": cannot find field', "seed"),
+    ],
+)
+def test_a_setting_that_the_model_lacks_is_named_after_one_request(server, settings, message, flag):
+    server.respond = lambda _: failure(400, message)
+    with pytest.raises(UserError, match=f"--knowledge.{flag} null"):
+        fetch_knowledge(list("abc"), reasoning_effort="low", seed=1, concurrency=1, **settings)
+    assert server.prompts == ["a"]
+
+
+@pytest.mark.parametrize("through_a_proxy", [False, True])
+def test_a_server_with_one_slot_gets_fewer_requests_after_timeouts(server, settings, through_a_proxy):
+    """The first eight stay in its queue. From then on it fails any request that meets another."""
+    queue, over, slot = threading.Barrier(8, timeout=60), threading.Event(), threading.Lock()
+    arrivals = iter(range(1000))
+
+    def respond(request):
+        if next(arrivals) < 8:
+            queue.wait()
+            return failure(504) if through_a_proxy else over.wait() and None
+        if not slot.acquire(blocking=False):
+            return failure(401)
+        over.wait(0.02)
+        slot.release()
+        return echo(request)
+
+    server.respond = respond
+    try:
+        rows = fetch_knowledge(list("abcdefghij"), timeout=60 if through_a_proxy else 1, **settings)
+    finally:
+        over.set()
+    assert outcomes(rows) == [(f"On {text}", "ok") for text in "abcdefghij"]
+
+
+def test_the_concurrency_follows_what_the_server_gets_through(monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr("rct_jax.knowledge.client.time", SimpleNamespace(monotonic=lambda: clock.now))
+    concurrency = ConcurrencyLimit(8, timeout=120)
+
+    def answer(count, seconds):
+        for _ in range(count):
+            with concurrency.turn(clock):
+                clock.wait(seconds)
+
+    with ExitStack() as queued:
+        turns = [queued.enter_context(concurrency.turn(clock)) for _ in range(2)]
+        answer(6, seconds=20)
+        for turn in turns:
+            turn.timed_out = True
+    assert concurrency._limit == 3
+    answer(10, seconds=60)
+    assert concurrency._limit == 3
+    answer(100, seconds=5)
+    assert concurrency._limit == 8
 
 
 def test_back_off_doubles(starts):
@@ -212,13 +321,6 @@ def test_no_answer_is_never_stored(server, settings, response):
 def test_a_text_too_long_for_the_server_stops_no_other(server, settings):
     server.respond = only_for("a", failure(400, "Too many tokens", "context_length_exceeded"))
     assert outcomes(fetch_knowledge(["a", "b"], **settings)) == [(None, "rejected"), ("On b", "ok")]
-
-
-def test_an_answer_cut_short_is_kept_and_marked(server, settings):
-    server.respond = lambda _: completion("The post is", "length")
-    for _ in range(2):
-        assert outcomes(fetch_knowledge("a", **settings)) == [("The post is", "truncated")]
-    assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(
