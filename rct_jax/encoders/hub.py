@@ -7,13 +7,33 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokenizers import Tokenizer
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
+
+if TYPE_CHECKING:
+    from rct_jax.encoders.download import Repository
 
 INSTALL_LEGACY = "Install the optional extra: pip install 'rct-jax[legacy]'."
+_TOKENIZER_FILES = (
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+    "bpe.codes",
+    "tokenizer.json",
+    "vocab.txt",
+    "vocab.json",
+    "spiece.model",
+    "spm.model",
+    "sentencepiece.model",
+    "sentencepiece.bpe.model",
+    "tokenizer.model",
+)
+"""What transformers may read. Vocabularies come last, so that a cache which has one has the rest too."""
 
 
 @dataclass(frozen=True)
@@ -39,68 +59,55 @@ def silenced(library: str) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _pinned(name: str) -> tuple[str, str | None]:
-    """NAME@REVISION as its two parts. A folder may have an @ in its name."""
-    repository, _, revision = name.partition("@")
-    return (name, None) if Path(name).is_dir() or not revision else (repository, revision)
+def _repository(name: str) -> "Repository":
+    with FIRST_USE:
+        from rct_jax.encoders.download import Repository
+
+    return Repository(name)
 
 
 def revision_of(name: str) -> str | None:
-    """The commit that Hugging Face supplies for this name. None for a folder."""
-    config = None if Path(name).is_dir() else find_file(name, "config.json")
-    return config.parent.name if config else None
+    """Return the commit whose files were read for this name, or None for a folder."""
+    return None if Path(name).is_dir() else _repository(name).commit
 
 
 def find_file(name: str, file: str) -> Path | None:
-    """A checkpoint's file, downloaded if need be; None if the checkpoint has no such file."""
+    """Return a checkpoint's file, downloaded if need be; None if the checkpoint has no such file."""
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
-
-    repository, revision = _pinned(name)
-    try:
-        with silenced("huggingface_hub.utils._http"):
-            return Path(hf_hub_download(repository, file, revision=revision))
-    except RemoteEntryNotFoundError:
-        return None
-    except HFValidationError:
-        raise UserError(f"The model '{name}' is neither a folder nor a Hugging Face name.") from None
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
-        reason = first_line(error.__cause__ or error)
-        raise UserError(
-            f"The model '{name}' is not a folder, and Hugging Face did not supply its {file}: {reason}"
-        ) from None
+    with silenced("huggingface_hub.utils._http"):
+        return _repository(name).find(file)
 
 
 def find_any(name: str, files: Sequence[str]) -> Path | None:
-    """The first of these files that can be had. Offline, a later one may be in the cache."""
-    failures = []
-    for file in files:
-        try:
-            if path := find_file(name, file):
-                return path
-        except UserError as error:
-            failures.append(error)
-    if failures:
-        raise failures[0]
-    return None
+    """Return the first of these files that the checkpoint has, or None."""
+    return next((path for file in files if (path := find_file(name, file))), None)
+
+
+def folder_with(name: str, files: Sequence[str]) -> Path:
+    """Return a folder that holds those of these files which the checkpoint has.
+
+    Weights are downloaded last, since a cache that has them is taken to be whole when there is no network.
+    """
+    if Path(name).is_dir():
+        return Path(name)
+    for file in sorted(files, key=lambda file: file.endswith(".safetensors")):
+        find_file(name, file)
+    return _repository(name).snapshot
 
 
 def needs_legacy(name: str) -> bool:
-    """Whether it has only PyTorch files, and PyTorch is not installed. Nothing is downloaded."""
+    """Return whether it has only PyTorch files, and PyTorch is not installed. Nothing is downloaded."""
     if find_spec("torch") is not None:
         return False
-    from huggingface_hub import file_exists
 
     def has(stem: str) -> bool:
         files = stem, f"{stem}.index.json"
         if Path(name).is_dir():
             return any(Path(name, file).is_file() for file in files)
-        repository, revision = _pinned(name)
-        return any(file_exists(repository, file, revision=revision) for file in files)
+        return any(map(_repository(name).has, files))
 
-    with suppress(Exception), silenced("huggingface_hub.utils._http"):  # loading it will name the fault
+    with suppress(UserError):  # loading it will name the fault
         return not has("model.safetensors") and has("pytorch_model.bin")
     return False
 
@@ -127,13 +134,14 @@ def read_config(name: str) -> dict[str, Any]:
 
 def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
     """A config with the defaults of its family filled in, if transformers knows that."""
-    from transformers import CONFIG_MAPPING, AutoConfig
+    with FIRST_USE:
+        from transformers import CONFIG_MAPPING, AutoConfig
 
     what, family = f"The config.json of '{name}'", values["model_type"]
     if family not in CONFIG_MAPPING:
         return values
     try:
-        with silenced("transformers"):
+        with FIRST_USE, silenced("transformers"):
             config = AutoConfig.for_model(**values)
     except Exception as error:  # transformers has no common class for a bad value
         raise UserError(f"{what} is not a valid {family} config: {' '.join(str(error).split())}") from None
@@ -150,14 +158,18 @@ def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
 
 def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
     """A copy of the tokenizer that does the work, and the object of transformers that describes it."""
-    from transformers import AutoTokenizer
+    with FIRST_USE:
+        from transformers import AutoTokenizer
 
-    repository, revision = _pinned(name)
+    # Given a name, transformers would ask the Hub for each file, and wait in silence where that is busy.
+    folder = folder_with(name, ("config.json", *_TOKENIZER_FILES))
     try:
-        with silenced("transformers"):
-            loaded = AutoTokenizer.from_pretrained(repository, revision=revision, trust_remote_code=False)
+        with FIRST_USE, silenced("transformers"):
+            loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # tokenizers raises plain Exception
-        raise UserError(f"The tokenizer of '{name}' did not load: {_tokenizer_fault(name, error)}") from None
+        raise UserError(
+            f"The tokenizer of '{name}' did not load: {_tokenizer_fault(folder, error)}"
+        ) from None
     if not hasattr(loaded, "backend_tokenizer"):
         raise UserError(
             f"The tokenizer of '{name}', {type(loaded).__name__}, exists only as Python code, which rct_jax "
@@ -192,9 +204,8 @@ def _with_own_tokens(loaded: Any) -> Tokenizer:
     return Tokenizer.from_str(json.dumps(stored))
 
 
-def _tokenizer_fault(name: str, error: Exception) -> str:
-    config = find_file(name, "config.json")
-    if config and any(config.parent.glob("*.model")) and not (config.parent / "tokenizer.json").exists():
+def _tokenizer_fault(folder: Path, error: Exception) -> str:
+    if any(folder.glob("*.model")) and not (folder / "tokenizer.json").exists():
         readable = all(find_spec(package) for package in ("sentencepiece", "google", "google.protobuf"))
         if not readable:
             return f"it is a SentencePiece file. {INSTALL_LEGACY}"

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from rct_jax.config.roles import BUILTIN
@@ -42,14 +41,12 @@ def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:
         raise UserError(f"{word} is not a run. {error}") from None
     if found is None:
         hub.refuse_adapter(word)
-        raise UserError(f"'{word}' is neither an export of rct-jax nor a classifier: it has no config.json.")
+        raise UserError(
+            f"{word} is not a run, and Hugging Face has neither a run.json nor a config.json for it."
+        )
     if found.name == "config.json":
         return None
-    for file in EXPORTED:
-        hub.find_file(word, file)
-    with suppress(UserError):  # most exports have none, which cannot be confirmed offline
-        hub.find_file(word, ASK)
-    return RunFolder(found.parent)
+    return RunFolder(hub.folder_with(word, (*EXPORTED, ASK)))
 
 
 def open_run(name: str | os.PathLike[str] | None) -> RunFolder:
