@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.knowledge.cache import UNRECORDED, Cache, cache_path
 from rct_jax.knowledge.prompts import Messages, estimate_tokens
 from rct_jax.knowledge.replies import OUT_OF_TOKENS, TOO_LONG, Reply, ServerError
@@ -148,9 +149,10 @@ class Asker:
         return None if reply and reply.status == "refused" and self._retry_refused else reply
 
     def _fetch(self, wanted: dict[str, Messages], label: str) -> dict[str, Reply]:
-        from rct_jax.knowledge.client import Client
+        with FIRST_USE:  # OpenAI's client imports its own parts as it is built
+            from rct_jax.knowledge.client import Client
 
-        self._client = self._client or Client(self.config, self._stop)
+            self._client = self._client or Client(self.config, self._stop)
         jobs: queue.SimpleQueue[tuple[str, Messages]] = queue.SimpleQueue()
         results: queue.SimpleQueue[tuple[str, Reply, bool] | Exception] = queue.SimpleQueue()
         for job in wanted.items():

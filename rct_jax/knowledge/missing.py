@@ -13,6 +13,7 @@ from rct_jax.config import Config
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.cells import is_blank
 from rct_jax.schema import Example, Labels, Task, label_slices
 
@@ -106,7 +107,8 @@ def _lopsided(one: Bool[np.ndarray, " some"], other: Bool[np.ndarray, " rest"], 
     # No test can speak for a few rows, but a model can still learn from a pattern this plain.
     if gap >= 0.25 and high.sum() >= 3 and not low.any():
         return True
-    from scipy.stats import fisher_exact
+    with FIRST_USE:
+        from scipy.stats import fisher_exact
 
     table = [[side.sum(), (~side).sum()] for side in (high, low)]
     return bool(fisher_exact(table).pvalue < 0.05 / comparisons)
