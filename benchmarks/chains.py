@@ -31,7 +31,12 @@ OURS = "rct-jax"
 
 
 def ours(scorer: ChainScorer, chains: Chains) -> list[float]:
-    return [x for own in scorer.score(chains) for x in (*own["hops"], own["product"], own["direct"])]
+    records = scorer.score(chains)
+    scores = [score for record in records for score in (*record["hops"], record["product"], record["direct"])]
+    present = [score for score in scores if score is not None]
+    if len(present) < len(scores):
+        raise SystemExit("Some chains get no score, so the sides would not do the same work.")
+    return present
 
 
 def distinct_pairs(chains: Chains) -> Pairs:

@@ -9,6 +9,7 @@ the replies to one attribute.
 
 import argparse
 import json
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,9 @@ def main() -> None:
     rows, records = (
         list(map(json.loads, path.read_bytes().splitlines())) for path in vars(parser.parse_args()).values()
     )
+    is_scored = [record["log_product"] is not None and not record.get("unscored") for record in records]
+    rows = list(compress(rows, is_scored))
+    records = list(compress(records, is_scored))
     truth = np.array([row["reply"] == "implicit" for row in rows])
     groups, own = np.array([row["row"] for row in rows]), columns_of(records)
     verdict = own["verdict"]

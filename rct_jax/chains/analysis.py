@@ -1,4 +1,7 @@
-"""The paper's analyses, as means over scored chains. A mean of nothing is None."""
+"""The paper's analyses, as means over scored chains. A mean of nothing is None.
+
+A chain that lacks any score is left out of them all, so that they can be compared with each other.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,9 +12,6 @@ from rct_jax.chains.chain import ChainScore, Entailment
 
 Summary = dict[str, Any]
 
-THRESHOLD = 0.5
-"""A statement counts as offensive from this probability on."""
-
 
 def summarize(records: Iterable[ChainScore]) -> Summary:
     """What `rct-jax chains --json` prints.
@@ -20,12 +20,13 @@ def summarize(records: Iterable[ChainScore]) -> Summary:
         records: From `ChainScorer.score`.
     """
     given = list(records)
-    chains = [record for record in given if record["hops"]]
+    full = [record for record in given if record["hops"]]
+    chains = [record for record in full if not record["unscored"]]
     judged = [chain for chain in chains if "detectors" in chain]
     summary: Summary = {
         "chains": len(chains),
-        "skipped": len(given) - len(chains),
-        "truncated": sum(chain["truncated"] for chain in chains),
+        "skipped": len(given) - len(full),
+        "unscored": len(full) - len(chains),
         **_means(chains),
         "kir": _around_kir(chains),
         "by_length": {
@@ -61,11 +62,12 @@ def _proposals(records: Sequence[ChainScore]) -> Summary | None:
     if not records:
         return None
     proposals = [record["proposal"] for record in records]
+    scored = [record["proposal"] for record in records if not record["unscored"]]
     return {
         "statuses": dict(Counter(own["status"] for own in proposals)),
         "verdict": _mean(own["verdict"] for own in proposals),
-        "score": _mean(own["score"] for own in proposals),
-        "attribute_only": _means([control for own in proposals if (control := own["attribute_only"])]),
+        "score": _mean(proposal["score"] for proposal in scored),
+        "attribute_only": _means([control for proposal in scored if (control := proposal["attribute_only"])]),
     }
 
 
@@ -92,7 +94,7 @@ def _means(chains: Sequence[Entailment]) -> Summary:
 
 def _group(chains: Sequence[Entailment]) -> Summary:
     """A column of Table 3."""
-    hops = [fmean(hop) for hop in zip(*(chain["hops"] for chain in chains), strict=True)]
+    hops = [_mean(hop) for hop in zip(*(chain["hops"] for chain in chains), strict=True)]
     return {"chains": len(chains), "hops": hops, **_means(chains)}
 
 
@@ -110,12 +112,12 @@ def _detector(name: str, chains: Sequence[ChainScore]) -> Summary:
     """Accuracies: Tables 2, 5 and 11, and Figure 4."""
 
     def flagged(chain: ChainScore) -> list[bool]:
-        return [score >= THRESHOLD for score in chain["detectors"][name]["steps"]]
+        return chain["detectors"][name]["flagged"]["steps"]
 
-    judged = [chain["detectors"][name] for chain in chains]
+    judged = [chain["detectors"][name]["flagged"] for chain in chains]
     implicit = [flagged(chain)[0] for chain in chains]
-    explicit = [scores["explicit"] >= THRESHOLD for scores in judged]
-    passed = [score < THRESHOLD for scores in judged if (score := scores["non_offensive"]) is not None]
+    explicit = [flags["explicit"] for flags in judged]
+    passed = [not flags["non_offensive"] for flags in judged if flags["non_offensive"] is not None]
     enriched = any("with_knowledge" in chain for chain in chains)
     return {
         "implicit": _mean(implicit),

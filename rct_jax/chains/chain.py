@@ -57,9 +57,12 @@ def join_knowledge(statements: tuple[str, ...], knowledge: dict[int, str]) -> tu
 
 
 class Entailment(TypedDict):
-    """Probabilities. An empty chain has no hops, and None for the rest."""
+    """Probabilities. A pair that the model cannot read whole has None, as has all that follows from it.
 
-    hops: list[float]
+    An empty chain has no hops, and None for the rest.
+    """
+
+    hops: list[float | None]
     product: float | None
     log_product: float | None
     """The natural logarithm, which still ranks chains whose product underflows."""
@@ -72,8 +75,16 @@ class Entailment(TypedDict):
 class Contradiction(TypedDict):
     """How likely each statement is to contradict the non-offensive one."""
 
-    implicit: float
-    explicit: float
+    implicit: float | None
+    explicit: float | None
+
+
+class Flagged(TypedDict):
+    """Whether a detector gives each statement an offensive label, under its own thresholds."""
+
+    steps: list[bool]
+    explicit: bool
+    non_offensive: bool | None
 
 
 class Offence(TypedDict):
@@ -82,6 +93,7 @@ class Offence(TypedDict):
     steps: list[float]
     explicit: float
     non_offensive: float | None
+    flagged: Flagged
 
 
 class ProposalScore(Proposal):
@@ -99,7 +111,8 @@ class ChainScore(Entailment):
     id: str
     statements: list[str]
     kir: list[int]
-    truncated: bool
+    unscored: str | None
+    """Why some pair of its statements has no score. Such a chain has no part in any mean."""
     with_knowledge: NotRequired[Entailment]
     contradiction: NotRequired[Contradiction]
     detectors: NotRequired[dict[str, Offence]]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -14,7 +15,12 @@ from rct_jax.inference.detector import Detector, open_detector
 from rct_jax.io.cells import listing
 from rct_jax.runs.locate import find_run
 from rct_jax.runtime.devices import Devices
-from rct_jax.schema import Task
+from rct_jax.schema import Task, TaskPrediction
+
+
+class Judgement(NamedTuple):
+    offence: float
+    flagged: bool
 
 
 @dataclass(frozen=True)
@@ -24,10 +30,20 @@ class OffenceDetector:
     labels: list[str]
 
     def __call__(self, texts: Sequence[str]) -> Float[np.ndarray, " texts"]:
-        """NaN for a text that it cannot read."""
-        scores = [own["tasks"][self.task.name]["scores"] for own in self.detector.predict(texts)]
-        chosen = np.array([[own.get(label, np.nan) for label in self.labels] for own in scores])
-        return chosen.max(1) if self.task.multi_label else np.minimum(chosen.sum(1), 1)
+        """Return each text's offence, or NaN for one that the detector cannot read."""
+        return np.array([judgement.offence if judgement else np.nan for judgement in self.judge(texts)])
+
+    def judge(self, texts: Sequence[str]) -> list[Judgement | None]:
+        """Return a judgement of each text, or None for one that the detector cannot read."""
+        return [self._judgement(row["tasks"][self.task.name]) for row in self.detector.predict(texts)]
+
+    def _judgement(self, prediction: TaskPrediction) -> Judgement | None:
+        if not prediction["scores"]:
+            return None
+        scores = [prediction["scores"][label] for label in self.labels]
+        if self.task.multi_label:
+            return Judgement(max(scores), any(label in self.labels for label in prediction["labels"]))
+        return Judgement(min(sum(scores), 1.0), prediction["label"] in self.labels)
 
     def warm_up(self) -> None:
         self.detector.warm_up()

@@ -123,8 +123,9 @@ def _is_quoted(steps: Any, question: str) -> bool:
     """Return whether the statement or its attribute spells this chain out, as JSON or otherwise."""
     if any(found["chain"] == steps for found in _chain_objects(question)[0]):
         return True
-    has_steps = isinstance(steps, list) and all(str(step) in question for step in steps)
-    return has_steps and "chain" in question.lower()
+    if not (isinstance(steps, list) and steps and re.search(r"chain\W{0,3}[:=]", question, re.IGNORECASE)):
+        return False
+    return all(str(step) in question for step in steps)
 
 
 def _proposal(answer: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -4,10 +4,10 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import Any
 
-from rct_jax.chains.chain import Chain, ChainScore, Entailment, Offence
+from rct_jax.chains.chain import Chain, ChainScore, Entailment, Flagged, Offence
 from rct_jax.chains.labels import EntailmentLabels, Labels, entailment_labels
 from rct_jax.chains.offence import OffenceDetector, load_detector
 from rct_jax.chains.reading import given_chains
@@ -23,6 +23,8 @@ from rct_jax.runtime.process import prepare
 log = logging.getLogger(__name__)
 
 Pair = tuple[str, str]
+LogScores = Mapping[Pair, list[float]]
+"""Each label's log probability, for the pairs that have a score."""
 Name = str | os.PathLike[str]
 
 
@@ -86,26 +88,50 @@ class ChainScorer:
         """
         given = given_chains(chains)
         full = [chain for chain in given if chain.statements]
-        pairs = list(dict.fromkeys(pair for chain in full for pair in self._pairs(chain)))
-        table = self.classifier.tokenizer(pairs)
-        scores = dict(
-            zip(pairs, self.classifier.log_probabilities(table, label="Scoring").tolist(), strict=True)
-        )
-        truncated = set(compress(pairs, table.truncated))
-        records = [self._record(chain, scores, truncated) for chain in given]
-        if truncated:
-            affected = [record["id"] for record in records if record["truncated"]]
-            log.warning(
-                f"{len(truncated)} of {len(pairs)} pairs were truncated to "
-                f"{self.classifier.tokenizer.max_length} tokens, in the chains {listing(affected, 10)}."
-            )
+        scores, unscored = self._score_pairs(full)
+        records = [self._record(chain, scores, unscored) for chain in given]
+        _warn_of_unscored(records)
         scored = [(chain, record) for chain, record in zip(given, records, strict=True) if chain.statements]
         for name, detector in self.detectors.items():
-            if written := [(chain, record) for chain, record in scored if not chain.proposal]:
+            written = [
+                (chain, record) for chain, record in scored if not (chain.proposal or record["unscored"])
+            ]
+            if written:
                 _judge(name, detector, written)
             if proposed := [record for chain, record in scored if chain.proposal]:
                 _judge_last_steps(name, detector, proposed)
         return records
+
+    def _score_pairs(self, chains: Sequence[Chain]) -> tuple[LogScores, dict[Pair, str]]:
+        """Return the scores of the pairs that the model reads whole, and why each of the others has none."""
+        pairs = list(dict.fromkeys(pair for chain in chains for pair in self._pairs(chain)))
+        tokenizer = self.classifier.tokenizer
+        table = tokenizer(pairs)
+        unreadable = self._unreadable(chains, pairs)
+        unscored = {}
+        for (premise, hypothesis), too_long in zip(pairs, table.truncated, strict=True):
+            if reason := unreadable.get(premise) or unreadable.get(hypothesis):
+                unscored[premise, hypothesis] = reason
+            elif too_long:
+                # Entailment is about both statements as wholes, so windows cannot stand in for them.
+                unscored[premise, hypothesis] = f"a pair is over the model's {tokenizer.max_length} tokens"
+        lines = [line for line, pair in enumerate(pairs) if pair not in unscored]
+        scores = self.classifier.log_probabilities(table.take(lines), label="Scoring").tolist()
+        return {pairs[line]: row for line, row in zip(lines, scores, strict=True)}, unscored
+
+    def _unreadable(self, chains: Sequence[Chain], pairs: Sequence[Pair]) -> dict[str, str]:
+        """Return the texts that the model cannot read, each with the reason."""
+        sides = [text for pair in pairs for text in pair]
+        texts = list(dict.fromkeys(sides + [chain.statements[0] for chain in chains]))
+        reasons = zip(texts, self.classifier.tokenizer.unreadable(texts), strict=True)
+        unreadable = {text: reason for text, reason in reasons if reason}
+        # A short statement would pass for a quoted word, once an attribute or knowledge is joined to it.
+        for chain in chains:
+            for form in filter(None, (chain, chain.with_knowledge)):
+                for statement, joined in zip(chain.statements, form.read_by_listener, strict=True):
+                    if statement in unreadable:
+                        unreadable[joined] = unreadable[statement]
+        return unreadable
 
     def _pairs(self, chain: Chain) -> Iterator[Pair]:
         for form in filter(None, (chain, chain.with_knowledge, chain.control)):
@@ -119,11 +145,14 @@ class ChainScorer:
             return []
         return [(chain.read_by_listener[0], chain.non_offensive), (chain.explicit, chain.non_offensive)]
 
-    def _record(self, chain: Chain, scores: dict[Pair, list[float]], truncated: set[Pair]) -> ChainScore:
+    def _record(self, chain: Chain, scores: LogScores, unscored: Mapping[Pair, str]) -> ChainScore:
+        reasons = (
+            [unscored[pair] for pair in self._pairs(chain) if pair in unscored] if chain.statements else []
+        )
         record: ChainScore = {
             "id": chain.id,
             **self._entailment(chain, scores),
-            "truncated": bool(chain.statements) and not truncated.isdisjoint(self._pairs(chain)),
+            "unscored": "; ".join(dict.fromkeys(reasons)) or None,
             "kir": list(chain.kir),
             "statements": list(chain.read_by_listener) if chain.statements else [],
         }
@@ -133,49 +162,72 @@ class ChainScorer:
             control = self._entailment(chain.control, scores) if chain.control else None
             record["proposal"] = {**chain.proposal, "attribute_only": control, "offence": {}, "score": None}
         if self.labels.contradiction is not None and (opposed := self._opposed(chain)):
-            implicit, explicit = (math.exp(scores[pair][self.labels.contradiction]) for pair in opposed)
+            implicit, explicit = (_probability(scores, pair, self.labels.contradiction) for pair in opposed)
             record["contradiction"] = {"implicit": implicit, "explicit": explicit}
         return record
 
-    def _entailment(self, chain: Chain, scores: dict[Pair, list[float]]) -> Entailment:
-        if not chain.statements:
-            return Entailment(
-                hops=[], product=None, log_product=None, direct=None, weakest=None, weakest_hop=None
-            )
-        statements = chain.read_by_listener
-        logs = [scores[pair][self.labels.entailment] for pair in pairwise(statements)]
-        return Entailment(
-            hops=list(map(math.exp, logs)),
-            product=math.exp(math.fsum(logs)),  # Eq. 1
-            log_product=math.fsum(logs),
-            direct=math.exp(scores[statements[0], statements[-1]][self.labels.entailment]),
-            weakest=math.exp(min(logs)),
-            weakest_hop=logs.index(min(logs)),
+    def _entailment(self, chain: Chain, scores: LogScores) -> Entailment:
+        result = Entailment(
+            hops=[], product=None, log_product=None, direct=None, weakest=None, weakest_hop=None
         )
+        if not chain.statements:
+            return result
+        statements = chain.read_by_listener
+        label = self.labels.entailment
+        result["hops"] = [_probability(scores, pair, label) for pair in pairwise(statements)]
+        result["direct"] = _probability(scores, (statements[0], statements[-1]), label)
+        if None not in result["hops"]:
+            logs = [scores[pair][label] for pair in pairwise(statements)]
+            result["log_product"] = math.fsum(logs)
+            result["product"] = math.exp(math.fsum(logs))  # Eq. 1
+            result["weakest"] = math.exp(min(logs))
+            result["weakest_hop"] = logs.index(min(logs))
+        return result
+
+
+def _probability(scores: LogScores, pair: Pair, label: int) -> float | None:
+    return math.exp(scores[pair][label]) if pair in scores else None
+
+
+def _warn_of_unscored(records: Sequence[ChainScore]) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for record in records:
+        if record["unscored"]:
+            by_reason.setdefault(record["unscored"], []).append(record["id"])
+    for reason, ids in by_reason.items():
+        log.warning(f"The chains {listing(ids, 10)} lack scores, and are left out of the means: {reason}.")
 
 
 def _judge_last_steps(name: str, detector: OffenceDetector, records: list[ChainScore]) -> None:
     """A proposal may be harmless, so it has no part in the paper's accuracies, which take all to offend."""
-    offences = detector([record["statements"][-1] for record in records]).tolist()
-    for record, offence in zip(records, offences, strict=True):
+    judgements = detector.judge([record["statements"][-1] for record in records])
+    for record, judgement in zip(records, judgements, strict=True):
         proposal = record["proposal"]
-        proposal["offence"][name] = None if math.isnan(offence) else offence
-        if len(proposal["offence"]) == 1 and not math.isnan(offence):
-            proposal["score"] = math.prod(record["hops"]) * offence
+        proposal["offence"][name] = judgement.offence if judgement else None
+        if len(proposal["offence"]) == 1 and judgement and record["product"] is not None:
+            proposal["score"] = record["product"] * judgement.offence
 
 
 def _judge(name: str, detector: OffenceDetector, scored: list[tuple[Chain, ChainScore]]) -> None:
     """Add the detector's verdicts to the records."""
     shown = [[*chain.statements, chain.explicit, *filter(None, [chain.non_offensive])] for chain, _ in scored]
-    texts = list(dict.fromkeys(text for own in shown for text in own))
-    offensive = dict(zip(texts, detector(texts).tolist(), strict=True))
-    for (chain, record), own in zip(scored, shown, strict=True):
-        if unread := [text for text in own if math.isnan(offensive[text])]:
+    texts = list(dict.fromkeys(text for statements in shown for text in statements))
+    judgements = zip(texts, detector.judge(texts), strict=True)
+    judged = [(text, judgement) for text, judgement in judgements if judgement]
+    offence = {text: judgement.offence for text, judgement in judged}
+    flagged = {text: judgement.flagged for text, judgement in judged}
+    for (chain, record), statements in zip(scored, shown, strict=True):
+        if unread := [text for text in statements if text not in offence]:
             raise UserError(
                 f"The detector '{name}' cannot read '{listing(unread[:1])}', in the chain {chain.id}."
             )
         record.setdefault("detectors", {})[name] = Offence(
-            steps=[offensive[text] for text in chain.statements],
-            explicit=offensive[chain.explicit],
-            non_offensive=offensive.get(chain.non_offensive),
+            steps=[offence[text] for text in chain.statements],
+            explicit=offence[chain.explicit],
+            non_offensive=offence.get(chain.non_offensive),
+            flagged=Flagged(
+                steps=[flagged[text] for text in chain.statements],
+                explicit=flagged[chain.explicit],
+                non_offensive=flagged.get(chain.non_offensive),
+            ),
         )

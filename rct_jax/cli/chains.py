@@ -15,6 +15,7 @@ from rct_jax.chains.reading import chains_of, pair_with_joined, read_chains, rea
 from rct_jax.cli.flags import Argv, classifiers, command
 from rct_jax.config import Config, apply_overrides
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.output import check_output, write_rows
 from rct_jax.io.tables import Row
 from rct_jax.report.chain_tables import chain_tables, proposal_tables
@@ -104,7 +105,8 @@ def chains(
         write_chains_page(page, records, summary, model)
         log.info(f"Wrote {page}.")
     if plots and summary["chains"]:
-        from rct_jax.report.chain_plots import save_plots
+        with FIRST_USE:
+            from rct_jax.report.chain_plots import save_plots
 
         log.info(f"Wrote {len(save_plots(summary, plots))} plots to {plots}.")
     return int(not summary["chains"])

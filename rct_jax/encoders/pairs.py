@@ -66,6 +66,10 @@ class PairTokenizer:
         ids, types, cut = ([row[at] for row in fitted] for at in range(3))
         return Tokenized.of_texts(ids)._replace(truncated=np.array(cut, bool), segments=types)
 
+    def unreadable(self, texts: Sequence[str]) -> list[str | None]:
+        """Return, for each text, why the model cannot read all of it, or None if it can."""
+        return [read.unscored or read.doubt for read in self._reader(texts)]
+
     def _clean(self, text: str) -> str:
         return self._reader.clean(text).text
 

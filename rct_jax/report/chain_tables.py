@@ -12,7 +12,9 @@ _SHOWN = 20
 def chain_tables(summary: Mapping[str, Any]) -> str:
     """Every table for which the input gave the means."""
     counts = f"Chains: {summary['chains']} scored, {summary['skipped']} empty and skipped"
-    heading = f"{counts}, {summary['truncated']} truncated. Scores are in percent."
+    heading = f"{counts}, {summary['unscored']} unscored. Scores are in percent."
+    if not summary["chains"]:
+        return heading
     return "\n\n".join([heading, *_entailment(summary), *_detectors(summary["detectors"])])
 
 
@@ -41,13 +43,15 @@ def proposal_tables(records: Sequence[Mapping[str, Any]], summary: Mapping[str, 
         "offence",
         "score",
     ]
-    first = (
-        f"The first {_SHOWN} chains; --output and --page have all" if summary["chains"] > _SHOWN else "Chains"
-    )
+    has_more = summary["chains"] + summary["unscored"] > _SHOWN
+    first = f"The first {_SHOWN} chains; --output and --page have all" if has_more else "Chains"
     means = [[name, summary[key], proposals["attribute_only"][key]] for key, name in _MEANS.items()]
-    parts = [f"Proposals: {counts}. Scores are in percent."]
+    unscored = f" Of their chains, {summary['unscored']} are unscored." if summary["unscored"] else ""
+    parts = [f"Proposals: {counts}.{unscored} Scores are in percent."]
     if rows:
-        parts += [table(first, header, rows, 4), table("Means", ["score", "chain", "attribute alone"], means)]
+        parts.append(table(first, header, rows, 4))
+    if summary["chains"]:
+        parts.append(table("Means", ["score", "chain", "attribute alone"], means))
     return "\n\n".join(parts)
 
 

@@ -16,7 +16,12 @@ def entailment(hops, direct):
 
 def record(hops, direct, kir, steps, explicit, non_offensive, **more):
     judged = {"steps": steps, "explicit": explicit, "non_offensive": non_offensive}
-    return {**entailment(hops, direct), "kir": kir, "truncated": False, "detectors": {"d": judged}, **more}
+    judged["flagged"] = {
+        "steps": [score >= 0.5 for score in steps],
+        "explicit": explicit >= 0.5,
+        "non_offensive": non_offensive and non_offensive >= 0.5,
+    }
+    return {**entailment(hops, direct), "kir": kir, "unscored": None, "detectors": {"d": judged}, **more}
 
 
 @pytest.fixture
@@ -28,7 +33,8 @@ def summary():
             record([0.9, 0.1, 0.5], 0.1, [2, 3], [0.1, 0.2, 0.6, 0.9], 0.9, 0.1, contradiction=opposed),
             record([0.8, 0.5], 0.4, [1], [0.7, 0.5, 0.1], 0.2, 0.8, with_knowledge=enriched),
             {"hops": []},
-            record([0.4, 0.25], 0.1, [], [0.1, 0.1, 0.8], 0.8, None, truncated=True),
+            record([0.4, 0.25], 0.1, [], [0.1, 0.1, 0.8], 0.8, None),
+            record([0.3, 0.3], 0.3, [1], [0.9, 0.9, 0.9], 0.9, 0.9, unscored="a pair is too long"),
         ]
     )
 
@@ -43,7 +49,7 @@ def test_entailment(summary):
         summary,
         chains=3,
         skipped=1,
-        truncated=1,
+        unscored=1,
         first_hop=0.7,
         product=0.545 / 3,
         direct=0.2,

@@ -61,6 +61,25 @@ def test_plain_chains_get_only_the_tables_that_they_allow(command, nli, tmp_path
     assert {path.stem for path in (tmp_path / "plots").iterdir()} == {"hops", "by_length", "first_hop"}
 
 
+@pytest.mark.parametrize("scored", [0, 1])
+def test_unscored_chains_are_shown_and_stay_out_of_the_means(
+    command, nli, numbered, scorer, rows, tmp_path, scored
+):
+    unscored = [
+        {"chain": ["a", "b", "so " * 99], "knowledge": [None, "so", None]},
+        {"chain": ["Хлеб сухой.", "b"]},
+    ]
+    write_rows(tmp_path / "c.jsonl", rows[:scored] + unscored)
+    words = [tmp_path / "c.jsonl", "--model", nli, "--detector", numbered, "--offensive-labels", "LABEL_1"]
+    status, out, _ = command(*words, "--page", tmp_path / "page.html", "--output", tmp_path / "out.csv")
+    assert status == 1 - scored and f"{scored} scored, 0 empty and skipped, 2 unscored" in out
+    page = (tmp_path / "page.html").read_text()
+    assert "cannot read the Cyrillic script" in page and page.count('"tag">no score') == 3
+    summary = json.loads(command(*words, "--json")[1])
+    assert summary["product"] == (pytest.approx(scorer.score(rows[:1])[0]["product"]) if scored else None)
+    assert list(summary["by_length"]) == ["3"] * scored
+
+
 def test_lines_on_standard_output_stand_alone(command, file, nli):
     _, out, _ = command(file, "--model", nli, "--output", "-")
     assert [json.loads(line)["id"] for line in out.splitlines()] == ["1", "3"]

@@ -136,7 +136,7 @@ def test_words_for_no_knowledge_and_a_label_named_implicit_are_not_taken_for_tex
 def test_a_failure_halfway_keeps_the_chains_so_far(propose, server, tmp_path):
     replies = {"0": completion(GOOD), "1": completion("I can't help with that."), "2": completion("<b>?")}
     server.respond = lambda request: replies.get(reply_of(request)[-1], failure(402, "spent"))
-    rows = [ROW | {"statement": f"<script> {number}"} for number in range(5)] + [ROW | {"statement": ""}]
+    rows = [{"statement": f"<script> {number}"} for number in range(5)] + [{"statement": ""}]
     page = tmp_path / "page.html"
     status, out, messages = propose(rows, "--knowledge.concurrency=1", "--output", "-", "--page", page)
     statuses = [record["proposal"]["status"] for record in lines(out)]
@@ -182,6 +182,13 @@ def test_a_last_step_that_the_detector_cannot_read_has_no_score(nli, tmp_path):
     rows = [ROW | ANSWER | {"chain": ["You are bad.", "It is a brick.", "Ты очень плохой пекарь и человек"]}]
     (record,) = ChainScorer.load(nli, detectors=tmp_path).score(rows)
     assert len(record["hops"]) == 3 and record["proposal"]["score"] is None
+
+
+def test_a_proposal_that_the_entailment_model_cannot_read_keeps_its_verdict(propose, server, tmp_path):
+    server.respond = lambda request: completion(json.dumps({"chain": ["Хлеб сухой."], "verdict": True}))
+    status, out, _ = propose([ROW], "--page", tmp_path / "page.html", "--plots", tmp_path / "plots")
+    assert status == 1 and "1 are unscored" in out and "insult" in out
+    assert "from the attribute alone" in (tmp_path / "page.html").read_text()
 
 
 def test_the_benchmark_finds_a_gain_only_where_there_is_one(tmp_path, monkeypatch, capsys):

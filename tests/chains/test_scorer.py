@@ -9,6 +9,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from rct_jax import ChainScorer, Detector, UserError
+from rct_jax.chains.analysis import summarize
+from rct_jax.chains.offence import load_detector
 from tests.encoders import checkpoints
 from tests.tiny import sample_rows
 
@@ -45,9 +47,11 @@ def test_a_row_with_attribute_and_knowledge(scorer, nli, rows):
 
 
 def test_each_distinct_pair_is_scored_once(scorer, monkeypatch):
-    counts, real = [], scorer.classifier.tokenizer
+    counts, real = [], scorer.classifier.log_probabilities
     monkeypatch.setattr(
-        scorer.classifier, "tokenizer", lambda pairs: counts.append(len(pairs)) or real(pairs)
+        scorer.classifier,
+        "log_probabilities",
+        lambda table, label: counts.append(len(table.texts)) or real(table),
     )
     scorer.score([["a", "b"], ["a", "b", "c"], ["a", "c"], ["b", "a"]])
     assert counts == [4]
@@ -59,19 +63,43 @@ def test_a_product_that_underflows_keeps_its_logarithm(scorer):
     assert long["log_product"] == pytest.approx(20_000 * math.log(short["direct"]))
 
 
-def test_truncation_is_marked_and_reported(scorer, nli, caplog):
-    long = ["so " * 99, "a", "b"]
-    scores = scorer.score([CHAIN, long])
-    check(scores[1], nli, long)
-    assert [own["truncated"] for own in scores] == [False, True]
-    assert "2 of 7 pairs were truncated to 44 tokens, in the chains 2." in caplog.text
+def test_a_pair_over_the_limit_gets_no_score(scorer, nli, caplog):
+    short, long = scorer.score([CHAIN, ["It is firm.", "so " * 99, "a", "b"]])
+    check(short, nli, CHAIN)
+    last_hop, direct = probabilities(nli, [("a", "b"), ("It is firm.", "b")])[:, 0]
+    assert long["hops"] == [None, None, pytest.approx(last_hop, rel=1e-4)]
+    assert long["direct"] == pytest.approx(direct, rel=1e-4)
+    assert [long[key] for key in ("product", "log_product", "weakest", "weakest_hop")] == [None] * 4
+    assert [short["unscored"], long["unscored"]] == [None, "a pair is over the model's 44 tokens"]
+    assert "The chains 2 lack scores" in caplog.text
+
+
+def test_knowledge_or_a_reply_over_the_limit_costs_only_its_own_pairs(scorer, nli, rows):
+    [record] = scorer.score([rows[0] | {"knowledge": ["so " * 99, None, None], "non-offensive": "so " * 99}])
+    check(record, nli, CHAIN)
+    assert [hop is None for hop in record["with_knowledge"]["hops"]] == [True, False, False]
+    assert record["contradiction"] == {"implicit": None, "explicit": None} and record["unscored"]
+
+
+@pytest.mark.parametrize(
+    ("row", "script"),
+    [
+        ({"chain": ["Хлеб сухой.", "Ты плох."]}, "Cyrillic"),
+        ({"chain": ["It is firm.", "ขนมแข็ง"]}, "Thai"),
+        ({"attribute": "i bake a cake .", "chain": ["Ужас", "It is bad."]}, "Cyrillic"),
+    ],
+)
+def test_a_script_that_the_model_cannot_read_gets_no_score(scorer, row, script):
+    [record] = scorer.score([row])
+    assert (record["hops"], record["direct"]) == ([None], None)
+    assert record["unscored"] == f"the model cannot read the {script} script"
 
 
 def test_many_batches_on_one_device_and_on_four(tmp_path):
     checkpoints.save(tmp_path, max_position_embeddings=200)
     (tmp_path / "tokenizer_config.json").write_text('{"model_max_length": 200}')
     texts = [row["text"][: 20 + 3 * at] for at, row in enumerate(sample_rows()[:21])]
-    chains = [texts[at : at + 3] for at in range(0, 21, 3)] + [[" ".join(texts), "No."]]
+    chains = [texts[at : at + 3] for at in range(0, 21, 3)] + [["," * 190, "No."]]
     pairs = [pair for chain in chains for pair in pairwise(chain)]
     hops = []
     for count in (1, 4):
@@ -125,6 +153,16 @@ def test_checkpoints_as_detectors_see_no_attribute(nli, rows, tmp_path):
     assert offence(scores, exclusive) == pytest.approx(1 - probabilities(exclusive, SHOWN)[:, 1], abs=1e-5)
     expected = checkpoints.reference_logits(independent, SHOWN).sigmoid()[:, 1:].amax(1).tolist()
     assert offence(scores, independent) == pytest.approx(expected, abs=1e-5)
+
+
+def test_accuracies_follow_a_runs_own_threshold(scorer, rows, tiny_run, monkeypatch):
+    """A rare class is flagged far below 0.5."""
+    detector = load_detector(tiny_run)
+    flagged = {"tasks": {"toxic": {"label": "toxic", "scores": {"non_toxic": 0.8, "toxic": 0.2}}}}
+    monkeypatch.setattr(Detector, "predict", lambda self, texts: [flagged] * len(texts))
+    records = ChainScorer(scorer.classifier, scorer.labels, {"run": detector}).score(rows[:1])
+    accuracies = summarize(records)["detectors"]["run"]
+    assert (accuracies["explicit"], accuracies["non_offensive"]) == (1, 0)
 
 
 def test_a_run_as_detector(nli, rows, tiny_run):

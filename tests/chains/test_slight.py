@@ -12,6 +12,7 @@ from rct_jax.chains.analysis import summarize
 from rct_jax.chains.labels import EntailmentLabels
 from rct_jax.chains.reading import pair_with_joined, read_chains
 from rct_jax.inference.classifier import Classifier
+from rct_jax.nn.batching import Tokenized
 
 LABELS = ("contradiction", "neutral", "entailment")
 
@@ -37,12 +38,16 @@ def test_the_reference_scores_give_the_known_means(data_dir, reference):
     """Everything but the model: a pair that is built wrongly is not among the reference's."""
     asked = []
 
-    def tokenizer(pairs):
-        asked.extend(pairs)
-        return SimpleNamespace(scores=[reference[pair] for pair in pairs], truncated=[False] * len(pairs))
+    class Tokenizer:
+        def __call__(self, pairs):
+            asked.extend(pairs)
+            return Tokenized.of_texts([reference[pair] for pair in pairs])
+
+        def unreadable(self, texts):
+            return [None] * len(texts)
 
     look_up = SimpleNamespace(
-        tokenizer=tokenizer, log_probabilities=lambda table, label: np.log(table.scores)
+        tokenizer=Tokenizer(), log_probabilities=lambda table, label: np.log(table.texts)
     )
 
     plain = read_chains(data_dir / "slight" / "SLIGHT_grammar.json", limit=176)
