@@ -11,17 +11,30 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from rct_jax.sweeps.search import PROPOSAL, SCORED, Search
+from rct_jax.sweeps.space import Point
+
 log = logging.getLogger(__name__)
 
 _MOST_LOST = 3
 """A trial that has outlived so many workers is probably what kills them."""
+_MOST_AHEAD = 1000
+"""So many trials are created at the start, to show as waiting. A grid over a range may have billions."""
+
+
+class Standing(NamedTuple):
+    """How far a sweep has come."""
+
+    done: int = 0
+    scored: int = 0
+    best: FrozenTrial | None = None
 
 
 class Ledger:
@@ -41,20 +54,29 @@ class Ledger:
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
         )
         self._study_id = storage.get_study_id_from_name(name)
+        self._ahead = min(trials or 0, _MOST_AHEAD)
+        self.standing = Standing()
+        """As of the last time that the trials were read, which each heartbeat does. It costs no query."""
         self._worker = secrets.token_hex(6)
         self._seen: dict[int, tuple[Any, float]] = {}
 
+    def limit_to(self, count: int) -> None:
+        """End the sweep after so many trials, if it would have more."""
+        self.wanted = min(count, self.wanted or count)
+        self._ahead = min(self._ahead, count)
+
     def trials(self) -> list[FrozenTrial]:
-        """Workers that start together may create a few too many, which are left waiting."""
+        """Read and return all trials, but for the spare ones that workers may create as they start."""
         every = self._storage.get_all_trials(self._study_id, deepcopy=False)
-        return [trial for trial in every if self._counts(trial) or trial.state != TrialState.WAITING]
+        trials = [trial for trial in every if self._counts(trial) or trial.state != TrialState.WAITING]
+        self.standing = self._standing_of(trials)
+        return trials
 
     def done(self) -> int:
-        return sum(trial.state.is_finished() and self._counts(trial) for trial in self.trials())
+        return self._standing_of(self.trials()).done
 
     def best(self) -> FrozenTrial | None:
-        complete = [trial for trial in self.trials() if trial.state == TrialState.COMPLETE]
-        return max(complete, key=lambda trial: trial.values[0], default=None)
+        return self._standing_of(self.trials()).best
 
     def agreed(self, name: str, value: Any) -> Any:
         """What the study holds under this name. The first worker to ask sets it."""
@@ -68,15 +90,20 @@ class Ledger:
         """Keep a heartbeat going. Whatever this worker has not finished at the end waits for another."""
         ended = threading.Event()
 
+        def beat() -> None:
+            self.study.set_user_attr(f"heartbeat {self._worker}", time.time())
+            self.trials()  # to keep the standing fresh during a long trial
+
         def heartbeat() -> None:
             while not ended.wait(self._timeout / 5):
                 try:
-                    self.study.set_user_attr(f"heartbeat {self._worker}", time.time())
+                    beat()
                 except Exception as error:  # the next may get through
                     log.warning(f"The sweep's storage did not take a heartbeat: {type(error).__name__}.")
 
-        while self._storage.get_n_trials(self._study_id) < (self.wanted or 0):
+        while self._storage.get_n_trials(self._study_id) < self._ahead:
             self._add()
+        beat()  # The storage's lazy imports are thus made by this thread.
         thread = threading.Thread(target=heartbeat, daemon=True)
         thread.start()
         try:
@@ -92,15 +119,30 @@ class Ledger:
         """The number and the storage's id of a trial that is now this worker's."""
         with self._lock:
             self._release_abandoned()
-            if self.wanted is None and all(trial.state != TrialState.WAITING for trial in self.trials()):
+            trials = self.trials()
+            has_room = self.wanted is None or len(trials) < self.wanted
+            if has_room and all(trial.state != TrialState.WAITING for trial in trials):
                 self._add()
-            for trial in self.trials():
+                trials = self.trials()
+            for trial in trials:
                 if trial.state == TrialState.WAITING and self._set_state(trial.number, TrialState.RUNNING):
                     self._storage.set_trial_user_attr(self._id(trial.number), "worker", self._worker)
-                    # Optuna's cache over a database must have seen a trial before it can change it.
-                    self.study.get_trials(deepcopy=False)
                     return trial.number, self._id(trial.number)
         return None
+
+    def point_for(self, number: int, search: Search) -> Point:
+        """Return the point of a trial that this worker has taken. It is drawn once, and then kept."""
+        trial = self._storage.get_trial(self._id(number))
+        if search.space.is_whole(trial.params):
+            return trial.params
+        # A worker that was killed while it stored the parameters has left some, and its accepted proposal.
+        proposal = trial.user_attrs.get(PROPOSAL) if trial.params else None
+        point = (proposal or self._propose(number, search)) | trial.params
+        for name, distribution in search.space.distributions.items():
+            if name not in trial.params:
+                value = distribution.to_internal_repr(point[name])
+                self._storage.set_trial_param(self._id(number), name, value, distribution)
+        return point
 
     def holds(self, number: int) -> bool:
         """A worker that was only stalled may find its trial given to another."""
@@ -110,11 +152,42 @@ class Ledger:
     def was_handed_back(self, number: int) -> bool:
         return "handed_back" in self._storage.get_trial(self._id(number)).user_attrs
 
-    def finish(self, number: int, state: TrialState, value: float | None, **attributes: Any) -> None:
+    def annotate(self, number: int, **attributes: Any) -> None:
         with suppress(UpdateFinishedTrialError):
             for name, attribute in attributes.items():
                 self._storage.set_trial_user_attr(self._id(number), name, attribute)
+
+    def finish(self, number: int, state: TrialState, value: float | None, **attributes: Any) -> None:
+        self.annotate(number, **attributes)
         self._set_state(number, state, value)
+
+    def _propose(self, number: int, search: Search) -> Point:
+        """Return a point that no other worker has drawn in the meantime.
+
+        Workers on a database server share no lock. Each writes its proposal and then reads the others', so of
+        two that draw the same point at once, at least one notices and draws again.
+        """
+
+        def others() -> list[FrozenTrial]:
+            return [trial for trial in self.trials() if trial.number != number]
+
+        with self._lock:
+            before = others()
+            while True:
+                point = search.draw(number, before)
+                self.annotate(number, **{PROPOSAL: point})
+                after = others()
+                if search.space.key(point) not in set(search.tried(after)) - set(search.tried(before)):
+                    return point
+                before = after
+
+    def _standing_of(self, trials: list[FrozenTrial]) -> Standing:
+        complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        return Standing(
+            done=sum(trial.state.is_finished() and self._counts(trial) for trial in trials),
+            scored=sum(trial.state in SCORED for trial in trials),
+            best=max(complete, key=lambda trial: trial.values[0], default=None),
+        )
 
     def _release_abandoned(self) -> None:
         """Silence is timed on this worker's own clock, so the hosts' clocks need not agree."""

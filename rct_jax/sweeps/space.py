@@ -3,16 +3,25 @@
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
-import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 from pydantic import TypeAdapter, ValidationError
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import parse_yaml, setting_fields
 from rct_jax.errors import UserError, did_you_mean
+
+Point = dict[str, Any]
+"""A value for each swept setting, as Optuna stores it."""
 
 _FORMS = "a list of values, or a range such as {low: 1e-5, high: 1e-3, log: true}"
 
@@ -58,6 +67,19 @@ def _choice(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
+def _grid_values(axis: list[Any] | dict[str, Any]) -> Sequence[Any] | None:
+    """Return all the values of an axis as Optuna stores them, or None for a range of real numbers."""
+    if isinstance(axis, list):
+        return [_choice(value) for value in axis]
+    return range(axis["low"], axis["high"] + 1) if isinstance(axis["low"], int) else None
+
+
+def _distribution(axis: list[Any] | dict[str, Any]) -> BaseDistribution:
+    if isinstance(axis, list):
+        return CategoricalDistribution([_choice(value) for value in axis])
+    return IntDistribution(**axis) if isinstance(axis["low"], int) else FloatDistribution(**axis)
+
+
 class Space:
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
         given, prefix = source, ""
@@ -74,19 +96,46 @@ class Space:
         except UserError as error:
             raise UserError(f"{prefix}{error}") from None
 
+    @cached_property
+    def distributions(self) -> dict[str, BaseDistribution]:
+        return {name: _distribution(axis) for name, axis in self.axes.items()}
+
+    @cached_property
+    def _grid(self) -> dict[str, Sequence[Any]]:
+        """The values of each setting that has finitely many."""
+        return {name: values for name, axis in self.axes.items() if (values := _grid_values(axis))}
+
     @property
     def size(self) -> int | None:
-        """The points of the grid; None if some setting has a range."""
-        lists = all(isinstance(axis, list) for axis in self.axes.values())
-        return math.prod(map(len, self.axes.values())) if lists else None
+        """The number of points, or None if some setting has a range of real numbers."""
+        return math.prod(map(len, self._grid.values())) if len(self._grid) == len(self.axes) else None
 
-    def point(self, number: int) -> dict[str, Any]:
-        """A point of the grid, as Optuna stores it. The last setting changes fastest."""
+    @property
+    def has_ranges(self) -> bool:
+        return not all(isinstance(axis, list) for axis in self.axes.values())
+
+    def point(self, number: int) -> Point:
+        """Return the grid's point of this number. The last setting changes fastest."""
         point = {}
-        for name, axis in reversed(self.axes.items()):
-            number, place = divmod(number, len(axis))
-            point[name] = _choice(list(axis)[place])
+        for name, values in reversed(self._grid.items()):
+            number, index = divmod(number, len(values))
+            point[name] = values[index]
         return point
+
+    def is_whole(self, params: Mapping[str, Any]) -> bool:
+        """Return whether a trial's parameters make a point. They are stored one by one."""
+        return params.keys() == self.axes.keys()
+
+    def key(self, point: Point) -> Hashable:
+        """Return a value that is equal for equal points."""
+        return tuple(point[name] for name in self.axes)
+
+    def position(self, name: str, value: float) -> float:
+        """Return where a value lies in its setting's range, from 0 to 1, on the range's own scale."""
+        axis = self.axes[name]
+        assert isinstance(axis, dict)
+        scale = math.log if axis["log"] else float
+        return (scale(value) - scale(axis["low"])) / (scale(axis["high"]) - scale(axis["low"]))
 
     def largest(self, name: str, otherwise: float) -> float:
         """Of a number's values, if the space has it."""
@@ -95,14 +144,6 @@ class Space:
 
     def varies(self, *prefixes: str) -> bool:
         return any(name.startswith(prefixes) for name in self.axes)
-
-    def suggest(self, trial: optuna.Trial) -> dict[str, Any]:
-        for name, axis in self.axes.items():
-            if isinstance(axis, list):
-                trial.suggest_categorical(name, [_choice(value) for value in axis])
-            else:
-                (trial.suggest_int if isinstance(axis["low"], int) else trial.suggest_float)(name, **axis)
-        return self.settings(trial.params)
 
     def settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """A trial's stored parameters as settings."""

@@ -8,15 +8,12 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import optuna
 from filelock import FileLock
-from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
 from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, load_config
@@ -31,12 +28,16 @@ from rct_jax.runtime.metrics_log import check_trackers
 from rct_jax.runtime.precision import settled
 from rct_jax.runtime.process import prepare
 from rct_jax.sweeps.folder import SweepFolder, began_with, check_same, define
+from rct_jax.sweeps.importance import importances
+from rct_jax.sweeps.inputs import InputCheck
 from rct_jax.sweeps.ledger import Ledger
+from rct_jax.sweeps.plan import Plan
 from rct_jax.sweeps.plots import save_plots
+from rct_jax.sweeps.search import SCORED, Search
 from rct_jax.sweeps.space import Space
 from rct_jax.sweeps.stopping import halving, seconds_of
 from rct_jax.sweeps.storage import claim_lock, open_database, open_journal, stored_definition
-from rct_jax.sweeps.worker import Plan, Worker, trial_config
+from rct_jax.sweeps.worker import Worker
 from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
 from rct_jax.training.validation import UNPREDICTED, signed
@@ -63,7 +64,7 @@ class SweepResult:
     run: Path | None = None
     """The best trial as an ordinary run."""
     importance: dict[str, float] = field(default_factory=dict)
-    """Each swept setting's estimated share in the differences between trials."""
+    """Each swept setting's estimated share in the differences between trials. Empty if they cannot tell."""
     test: dict[str, Any] | None = None
     """What `evaluate` returns for that run's test split, or None without one."""
     states: dict[str, int] = field(default_factory=dict)
@@ -119,7 +120,7 @@ def sweep(
         stored = stored_definition(database, folder.path.name)
     edition, dtype = began_with(stored, folder.path)
     base = settled(anchored(load_config(config, settings, edition)), dtype)
-    search = search or ("tpe" if axes.size is None else "grid")
+    search = search or ("tpe" if axes.has_ranges else "grid")
     prune = search != "grid" if prune is None else prune
     _check(
         base, axes, search, seed, {"trials": trials, "together": together, "worker-timeout": worker_timeout}
@@ -136,19 +137,18 @@ def sweep(
     if search != "grid" and trials is None and time_limit is None:
         raise UserError("Say when the sweep ends, with --trials or --time-limit.")
     if search == "grid" and axes.size:
-        if trials and trials != axes.size:
-            log.warning(f"The grid has {axes.size} points, of which {min(trials, axes.size)} will be tried.")
-        trials = min(trials or axes.size, axes.size)
+        trials = trials or axes.size
+        if trials < axes.size:
+            log.warning(f"The grid has {axes.size} points, of which {trials} will be tried.")
     options = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
     definition = define(base, axes, edition, **options, database=storage is not None)
     folder.check(definition)
     resources = Resources(Devices.local(), folds=folds or 1)
     if together is None:
         shares = base.train.frozen_layers is not None or base.model.adapter_rank
-        wanted = min(_TOGETHER, (trials or _TOGETHER) * len(seeds or [None]))
+        wanted = min(_TOGETHER, min(trials or _TOGETHER, axes.size or _TOGETHER) * len(seeds or [None]))
         together = wanted if shares and resources.devices.platform != "cpu" else 1
-    sampler = partial(_sampler, search, seed, axes)
-    plan = Plan(base, axes, sampler, seeds, folds, together, deadline, keep_best)
+    plan = Plan(base, Search(axes, search, seed), folder.path, seeds, folds, together, deadline, keep_best)
     _load_what_is_fixed(resources, apply_overrides(base, next(plan.repeats())), axes)
     folder.join(definition)
 
@@ -163,6 +163,10 @@ def sweep(
             lock,
         )
         check_same(ledger.agreed("definition", definition), definition, f"The study '{folder.path.name}'")
+        inputs = InputCheck(ledger, plan, resources)
+        inputs.check_all()
+        if most_trials := plan.search.most_trials(ledger.trials()):
+            ledger.limit_to(most_trials)
         warmup = axes.largest("train.warmup", base.train.warmup)
         ledger.study.pruner = halving(warmup) if prune else optuna.pruners.NopPruner()
 
@@ -173,21 +177,26 @@ def sweep(
                 return best
 
         try:
-            Worker(ledger, plan, resources, folder.path).run(publish)
+            Worker(ledger, plan, resources, inputs).run(publish)
         finally:
             best = publish()
+    if ledger.done() == most_trials != trials:
+        log.warning(f"The space is spent: each of its {axes.size} points has been tried.")
     if best is None:
-        raise TrainingError(
-            f"No trial completed. The first failed with: {ledger.trials()[0].user_attrs.get('error')}"
-        )
+        errors = (trial.user_attrs["error"] for trial in ledger.trials() if "error" in trial.user_attrs)
+        first_error = next(errors, None)
+        cause = f"The first failed with: {first_error}" if first_error else "Give the sweep more time."
+        raise TrainingError(f"No trial completed. {cause}")
+    inputs.check_all()  # A file may have been replaced during the search.
     by, value = base.train.select_by, best.values[0]
     _warn_of_empty_results(ledger.trials(), best)
-    importance = save_plots(ledger.study, folder.path, by)
+    importance = importances(ledger.trials(), axes)
+    save_plots(ledger.trials(), importance, folder.path, by)
     f1 = migrate.trial_f1(best.user_attrs, value)
     chosen, run = axes.settings(best.params), None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
-        run = folder.train_best(best.number, trial_config(base, chosen, folder.path), resources)
+        run = folder.train_best(best.number, plan.trial_config(best.params), resources)
     test = RunFolder(run).test_summary() if run else None
     states = dict(Counter(trial.state.name.lower() for trial in ledger.trials()))
     score = signed(value, by)
@@ -195,7 +204,7 @@ def sweep(
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:
-    values = [trial.value for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    values = [trial.value for trial in trials if trial.state in SCORED]
     if len(values) > 1 and len(set(values)) == 1:
         log.warning(
             f"All {len(values)} trials have the same dev score, so none is better than another. Either no "
@@ -211,7 +220,7 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
     if search not in ("grid", "random", "tpe"):
         raise UserError(f"--search must be grid, random or tpe, not '{search}'.")
     if search == "grid" and space.size is None:
-        raise UserError("A grid needs a list of values for every setting, and no range.")
+        raise UserError("A grid needs a list of values for every setting, or a range of whole numbers.")
     if seed < 0:
         raise UserError(f"--seed must not be negative, as {seed} is.")
     for name, value in positive.items():
@@ -241,11 +250,3 @@ def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> N
             frozen_count(encoder, config.train.frozen_layers)
         if not space.varies("model."):
             ModelSpec(config.model, encoder, (), False)
-
-
-def _sampler(search: str, seed: int, space: Space, number: int) -> BaseSampler:
-    """Seeded by the trial's number, so that no two workers draw the same values."""
-    own = int(np.random.default_rng([seed, number]).integers(2**32))
-    if search == "grid":
-        return PartialFixedSampler(space.point(number), RandomSampler(own))
-    return RandomSampler(own) if search == "random" else TPESampler(seed=own)

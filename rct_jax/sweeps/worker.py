@@ -1,17 +1,13 @@
 """One worker of a sweep: it takes trials, trains them and records what came of each."""
 
-import hashlib
 import logging
-import math
 import signal
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import optuna
@@ -22,17 +18,17 @@ from rct_jax.config import Config, apply_overrides, dump_config
 from rct_jax.errors import Interrupted, TrainingError, UserError
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.runtime.metrics_log import MetricsLog, tracked
-from rct_jax.runtime.precision import settled
 from rct_jax.runtime.progress import progress
 from rct_jax.runtime.signals import deferred_signals
+from rct_jax.sweeps.failures import FEW_FAILURES, Failure, is_hopeless
+from rct_jax.sweeps.inputs import InputCheck
 from rct_jax.sweeps.ledger import Ledger
-from rct_jax.sweeps.space import Space
+from rct_jax.sweeps.plan import Plan
+from rct_jax.sweeps.space import Point
 from rct_jax.sweeps.stopping import falls_behind
-from rct_jax.training.api import with_source_encoder
-from rct_jax.training.features import with_feature_cache
 from rct_jax.training.loop import compile_ahead, fit
 from rct_jax.training.resources import Resources
-from rct_jax.training.trial import Event, Trial
+from rct_jax.training.trial import Callback, Event, Trial
 from rct_jax.training.validation import signed
 
 log = logging.getLogger(__name__)
@@ -41,27 +37,6 @@ _POLL_SECONDS = 0.5
 _MOST_ERRORS = 3
 _OUT_OF_TIME = -1
 """It stops training as a signal does."""
-
-
-class Plan(NamedTuple):
-    """What a worker trains, how, and until when."""
-
-    config: Config
-    space: Space
-    sampler: Callable[[int], optuna.samplers.BaseSampler]
-    seeds: Sequence[int] | None = None
-    folds: int | None = None
-    together: int = 1
-    deadline: float = math.inf
-    """By `time.monotonic`."""
-    keep_best: bool = False
-    """Whether to leave time for that."""
-
-    def repeats(self) -> Iterator[dict[str, int]]:
-        """The settings in which a trial's runs differ."""
-        for fold, seed in product(range(1, (self.folds or 1) + 1), self.seeds or [0]):
-            folds = {"data.folds": self.folds, "data.fold": fold} if self.folds else {}
-            yield folds | ({"train.seed": seed} if self.seeds else {})
 
 
 @dataclass
@@ -80,27 +55,36 @@ class Repeats:
 
 
 class Worker:
-    def __init__(self, ledger: Ledger, plan: Plan, resources: Resources, folder: Path) -> None:
-        self._ledger, self._plan, self._resources, self._folder = ledger, plan, resources, folder
+    def __init__(self, ledger: Ledger, plan: Plan, resources: Resources, inputs: InputCheck) -> None:
+        self._ledger = ledger
+        self._plan = plan
+        self._resources = resources
+        self._inputs = inputs
         self._held: list[Repeats] = []
+        self._points: dict[int, Point] = {}
         self._pending_errors: dict[int, str] = {}
+        self._failures: list[Failure] = []
+        self._has_trained = False
         self._places: dict[Hashable, int] = {}
         """Of the program that each group of trials has."""
 
     def run(self, publish: Callable[[], object]) -> None:
-        """It stays until every trial has ended, since another worker may die and leave its trial behind."""
-        room, ledger = max(1, self._plan.together // len(self._plan.seeds or [None])), self._ledger
+        """Work until every trial has ended, since another worker may die and leave its trial behind."""
+        ledger = self._ledger
         bar = progress("Trials", ledger.wanted, ledger.done(), self._plan.deadline)
+        scored_before = ledger.standing.scored
         with deferred_signals() as self._signals, ledger.working(), bar as self._show:
             while ledger.done() != ledger.wanted:
                 self._watch()
                 if self._signals:
                     return self._stop(self._signals[0])
-                taken: list[Repeats | None] = []
-                while len(self._held) + len(taken) < room and (claim := ledger.take()):
-                    taken.append(self._prepare(*claim))
-                self._held += filter(None, taken)
-                if idle := not (taken or self._held):
+                if not self._held and self._is_late():
+                    return self._stop(_OUT_OF_TIME)
+                fruitless = not self._held and ledger.standing.scored == scored_before
+                if fruitless and is_hopeless(self._plan.search, self._failures):
+                    self._fail_pending()
+                    return log.warning(f"The search ends, as {len(self._failures)} trials in a row failed.")
+                if idle := not (self._take_trials() or self._held):
                     self._fail_pending()
                     time.sleep(_POLL_SECONDS)
                 elif self._held:
@@ -111,18 +95,43 @@ class Worker:
                 if not idle:
                     publish()
 
+    def _take_trials(self) -> int:
+        """Fill the free places with trials. Return how many were taken, with those that failed at once."""
+        room = max(1, self._plan.together // len(self._plan.seeds or [None])) - len(self._held)
+        taken = 0
+        while taken < room and not self._is_late() and (claim := self._ledger.take()):
+            taken += 1
+            if trial := self._prepare(*claim):
+                self._held.append(trial)
+        return taken
+
+    def _is_late(self) -> bool:
+        """Return whether time is up even for a sweep that has no result yet.
+
+        It may pass its limit to train once, and to skip a few invalid points on the way to that.
+        """
+        has_tried = self._has_trained or len(self._failures) >= FEW_FAILURES
+        return has_tried and time.monotonic() >= self._plan.deadline
+
     def _watch(self, event: Event | None = None) -> None:
-        """Show the progress, and stop in time for the best trial to be repeated, once there is one."""
-        plan, best = self._plan, self._ledger.best()
+        """Show the progress, and stop in time for the best trial to be repeated, once there is one.
+
+        This runs for each line of a trial's log, so it must not read the study.
+        """
+        plan = self._plan
+        done, _, best = self._ledger.standing
         begun = (
-            run.progress.step / run.feed.total_steps / len(own.runs) for own in self._held for run in own.runs
+            run.progress.step / run.feed.total_steps / len(trial.runs)
+            for trial in self._held
+            for run in trial.runs
         )
         score = f"best {signed(best.values[0], plan.config.train.select_by):.4f}" if best else ""
         if event is not None or not self._held:
-            self._show(self._ledger.done() + sum(begun), score)
+            self._show(done + sum(begun), score)
         if best is not None and best.duration is not None and not self._signals:
-            repeat = best.duration.total_seconds() / len(list(plan.repeats())) * plan.keep_best
-            self._signals += [_OUT_OF_TIME] * (time.monotonic() + repeat >= plan.deadline)
+            repeat = best.duration.total_seconds() / len(list(plan.repeats())) if plan.keep_best else 0
+            if time.monotonic() + repeat >= plan.deadline:
+                self._signals.append(_OUT_OF_TIME)
 
     def _stop(self, number: int) -> None:
         advice = "Run the same command to go on with the sweep."
@@ -132,44 +141,41 @@ class Worker:
         log.info(f"The time limit ends the search after {self._ledger.done()} trials. {advice}")
 
     def _prepare(self, number: int, trial_id: int) -> Repeats | None:
-        self._ledger.study.sampler = self._plan.sampler(number)
-        handle, trial = optuna.Trial(self._ledger.study, trial_id), Repeats(number)
-        settings = self._plan.space.suggest(handle)
+        point = self._points[number] = self._ledger.point_for(number, self._plan.search)
+        handle = optuna.Trial(self._ledger.study, trial_id)
+        trial = Repeats(number)
+        settings = self._plan.search.space.settings(point)
         log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
         try:
-            config = trial_config(self._plan.config, settings, self._folder)
+            trial_config = self._plan.trial_config(point)
             for repeat in self._plan.repeats():
-                own = apply_overrides(config, repeat)
+                config = apply_overrides(trial_config, repeat)
                 parts = [f"{key.partition('.')[2]} {repeat[key]}" for key in repeat if key != "data.folds"]
-                folder = self._folder / "trials" / str(number) / "-".join(parts).replace(" ", "-")
+                folder = self._plan.folder / "trials" / str(number) / "-".join(parts).replace(" ", "-")
                 callbacks = partial(self._prune, number, None if trial.runs else handle), self._watch
                 name = ", ".join([f"Trial {number}", *parts]) + ": "
-                metrics, model = MetricsLog(folder / "metrics.jsonl"), self._resources.model(own)
-                trial.runs.append(Trial(self._resources.setup(own, model), model, metrics, callbacks, name))
-                trial.configs.append(own)
+                metrics = MetricsLog(folder / "metrics.jsonl")
+                trial.runs.append(self._new_run(config, metrics, callbacks, name))
+                trial.configs.append(config)
                 folder.mkdir(parents=True, exist_ok=True)
-                (folder / "config.yaml").write_text(dump_config(own), encoding="utf-8")
+                (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
         except Exception as error:
             self._note_error(number, error)
             return None
-        self._check_rows(trial.configs[0])
+        self._inputs.record(number, trial.configs[0])
         return trial
 
-    def _check_rows(self, config: Config) -> None:
-        """Scores on other rows could not be compared with those that the study holds."""
-        sections = config.model_dump(include={"data", "tasks", "knowledge"})
-        varied = [repr(values) for section, values in sections.items() if self._plan.space.varies(section)]
-        dataset = self._resources.dataset(config)
-        name = hashlib.sha256(repr((varied, dataset.knowledge, config.distill)).encode()).hexdigest()[:16]
-        digests = {split: digest for split, digest in dataset.fingerprints().items() if split != "test"}
-        if self._ledger.agreed(f"rows {name}", digests) != digests:
-            raise UserError(f"The training or dev rows have changed since the sweep in {self._folder} began.")
+    def _new_run(
+        self, config: Config, metrics: MetricsLog, callbacks: Sequence[Callback], name: str
+    ) -> Trial:
+        model = self._resources.model(config)
+        return Trial(self._resources.setup(config, model), model, metrics, callbacks, name)
 
     def _prune(self, number: int, handle: optuna.Trial | None, event: Event) -> None:
         """Report the first run's dev score, and stop if it is behind, or no longer this worker's."""
         if event.split != "dev":
             return
-        trial = next(own for own in self._held if own.number == number)
+        trial = next(held for held in self._held if held.number == number)
         if handle is not None:
             run, behind = trial.runs[0], True
             assert run.progress.best_score is not None
@@ -189,18 +195,15 @@ class Worker:
             for run, config in zip(trial.runs, trial.configs, strict=True)
             if not run.ended
         ]
-        first, together, devices = waiting[0][1], self._plan.together, self._resources.devices
-        group, failed = [one for one in waiting if one[1].group == first.group][:together], []
-        # A last run that is left alone keeps the program of its group.
-        places = together if len(group) > 1 else self._places.get(first.group, 1)
+        first = waiting[0][1]
+        group = [one for one in waiting if one[1].group == first.group][: self._plan.together]
+        failed = []
+        self._has_trained = True
         try:
             with ExitStack() as stack:
                 for _, run, config in group:
                     stack.enter_context(tracked(run.metrics, config, run.progress.step))
-                if places == 1 and first.group not in self._places:
-                    compile_ahead(first, devices)
-                self._places[first.group] = places
-                fit([run for _, run, _ in group], devices, self._signals, places=places)
+                self._fit([run for _, run, _ in group])
         except Exception as error:  # such as a device out of memory
             failed = list(dict.fromkeys(trial.number for trial, *_ in group if not trial.ended))
             for number in failed:
@@ -210,6 +213,16 @@ class Worker:
                 if trial.ended and self._ledger.holds(trial.number):
                     self._record(trial)
         self._held = [trial for trial in self._held if not trial.ended and trial.number not in failed]
+
+    def _fit(self, runs: list[Trial]) -> None:
+        first = runs[0]
+        devices = self._resources.devices
+        # A last run that is left alone keeps the program of its group.
+        places = self._plan.together if len(runs) > 1 else self._places.get(first.group, 1)
+        if places == 1 and first.group not in self._places:
+            compile_ahead(first, devices)
+        self._places[first.group] = places
+        fit(runs, devices, self._signals, places=places)
 
     def _record(self, trial: Repeats) -> None:
         self._fail_pending()
@@ -246,9 +259,5 @@ class Worker:
 
     def _fail(self, number: int, message: str) -> None:
         self._ledger.finish(number, TrialState.FAIL, None, error=message)
+        self._failures.append(Failure(self._points[number], message))
         log.warning(f"Trial {number} failed: {message}")
-
-
-def trial_config(base: Config, settings: dict[str, Any], folder: Path) -> Config:
-    config = with_feature_cache(with_source_encoder(apply_overrides(base, settings)), folder / "features")
-    return settled(config) if "runtime.dtype" in settings else config

@@ -18,7 +18,7 @@ def test_values_take_their_settings_types(tmp_path):
     tasks: [[toxic]]
     """
     space, study = from_yaml(tmp_path, text), optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
-    drawn = [space.suggest(study.ask()) for _ in range(40)]
+    drawn = [space.settings(study.ask(space.distributions).params) for _ in range(40)]
     assert all(1e-5 <= settings["train.learning_rate"] <= 1e-3 for settings in drawn)
     assert {settings["train.epochs"] for settings in drawn} == {2, 3, 4}
     assert {settings["train.frozen_layers"] for settings in drawn} == {None, 2}
@@ -29,6 +29,12 @@ def test_a_grid_has_each_point_once():
     space = Space({"train.seed": [1, 2, 3], "model.share_tree": [True, False]})
     points = {tuple(space.point(number).values()) for number in range(space.size)}
     assert points == {(shared, seed) for seed in (1, 2, 3) for shared in (True, False)}
+
+
+def test_a_range_of_whole_numbers_is_finite():
+    space = Space({"train.epochs": {"low": 2, "high": 4}, "train.schedule": ["linear", "cosine"]})
+    points = {space.key(space.point(number)) for number in range(space.size)}
+    assert points == {(epochs, schedule) for epochs in (2, 3, 4) for schedule in ("linear", "cosine")}
 
 
 @pytest.mark.parametrize(

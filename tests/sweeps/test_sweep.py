@@ -94,7 +94,7 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
     assert f"in trial {best['number']}" in summary and f"{tested['tasks']['toxic']['f1']:.4f}" in summary
     assert_same_course(out / "best", out / "trials" / best["number"], 0)
     assert rct_jax.evaluate(out / "best") == tested
-    assert sum(json.loads((out / "importance.json").read_text()).values()) == pytest.approx(1)
+    assert json.loads((out / "importance.json").read_text()) == {}
     _, *again = shlex.split(summary.partition("To train it again: ")[2].splitlines()[0])
     assert main([*again, "--out", str(tmp_path / "run")]) == 0
     assert f": {float(best['value']):.4f}" in capsys.readouterr().out
@@ -354,3 +354,23 @@ def test_a_pruned_trial_does_not_train_its_other_seeds(quick_config, tmp_path, m
     search(quick_config, {"train.warmup": [0, 0.5]}, trials=2, out=tmp_path, seeds=[1, 2])
     assert [row["state"] for row in table(tmp_path)] == ["COMPLETE", "PRUNED"]
     assert not (tmp_path / "trials/1/seed-2/metrics.jsonl").exists()
+
+
+def test_a_line_of_the_log_does_not_read_the_trials_of_a_database(quick_config, tmp_path, monkeypatch):
+    read, stepped = optuna.storages.RDBStorage.get_all_trials, Trial.record
+    reads, reads_by_line = [], []
+
+    def counted(*arguments, **options):
+        reads.append(1)
+        return read(*arguments, **options)
+
+    def step(self, report, state):
+        before = len(reads)
+        stepped(self, report, state)
+        reads_by_line.append(len(reads) - before)
+
+    monkeypatch.setattr(optuna.storages.RDBStorage, "get_all_trials", counted)
+    monkeypatch.setattr(Trial, "record", step)
+    options = {"storage": f"sqlite:///{tmp_path}/study.db", "time_limit": "1d", "worker_timeout": 1e5}
+    search(quick_config, SEEDS, trials=2, out=tmp_path / "sweep", **options)
+    assert reads and reads_by_line == [0] * 54
