@@ -2,7 +2,6 @@ import math
 
 import pytest
 
-from rct_jax.sweeps.worker import Worker
 from rct_jax.training.trial import Progress
 
 
@@ -11,12 +10,13 @@ def trained(monkeypatch):
     """Lists the runs that a sweep would train. Each ends at once, and the rate 1e-3 scores best."""
     runs = []
 
-    def fit(self, group):
+    def fit(group, devices, signals, places):
         for run in group:
             runs.append(run)
             steps = run.feed.total_steps
             score = 1 / (1 + abs(math.log10(run.train.learning_rate) + 3))
             run.progress = Progress(step=steps, scored_step=steps, best_score=score, best_f1=score)
 
-    monkeypatch.setattr(Worker, "_fit", fit)
+    monkeypatch.setattr("rct_jax.sweeps.worker.fit", fit)
+    monkeypatch.setattr("rct_jax.sweeps.worker.compile_ahead", lambda run, devices: None)
     return runs

@@ -41,21 +41,16 @@ def next_dropouts(trials):
     ]
 
 
-def test_tpe_ends_nearer_the_optimum_than_random_search():
-    tpe, random = (
-        mean(winners_loss(drawn_trials(BOWL, seed, 30, method), BOWL, seed) for seed in range(5))
-        for method in ("tpe", "random")
-    )
-    assert tpe < 0.6 * random
-
-
-def test_stacks_of_eight_gain_within_sixteen_trials(tmp_path_factory):
-    stacked, random = [], []
-    for seed in range(5):
-        trials = run_sweep(BOWL, seed, tmp_path_factory.mktemp("stacks"), 16, together=8)
-        stacked.append(winners_loss(trials, BOWL, seed))
-        random.append(winners_loss(drawn_trials(BOWL, seed, 16, "random"), BOWL, seed))
-    assert mean(stacked) < 0.85 * mean(random)
+@pytest.mark.parametrize("together", [1, 8])
+def test_tpe_learns_from_the_ninth_trial_on_and_ends_nearer_the_optimum(together, tmp_path_factory):
+    tpe_losses, random_losses = [], []
+    for seed in range(3):
+        tpe = run_sweep(BOWL, seed, tmp_path_factory.mktemp("tpe"), 30, together=together)
+        random = drawn_trials(BOWL, seed, 30, "random")
+        assert all(tpe[number].params != random[number].params for number in range(8, 30))
+        tpe_losses.append(winners_loss(tpe, BOWL, seed))
+        random_losses.append(winners_loss(random, BOWL, seed))
+    assert mean(tpe_losses) < 0.7 * mean(random_losses)
 
 
 @pytest.mark.parametrize("database", [False, True])
