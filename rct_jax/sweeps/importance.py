@@ -11,7 +11,7 @@ from rct_jax.sweeps.search import SCORED
 from rct_jax.sweeps.space import Space
 
 FEWEST_TRIALS = 12
-"""With fewer, every method that `benchmarks/search.py` measures often ranks an idle setting first."""
+"""With fewer, chance often puts an idle setting first, and the forest seldom predicts unseen trials."""
 _TREES = 200
 """Enough that the forest's own randomness is small beside that of the trials."""
 
