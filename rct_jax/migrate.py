@@ -1,103 +1,136 @@
-"""What earlier releases stored, as this one reads it. Nothing on disk is changed.
+"""Lifts what earlier releases stored to today's form, as it is opened. Nothing on disk is changed.
 
-The defaults and presets have an edition, which a run or a sweep records. A command that goes on with stored
-work reads them as they were in that edition, so it means what it meant then. To change a default or a preset,
-raise `EDITION`, and add the earlier value to every edition in `_EARLIER`.
+There is one function for each kind of file, which that file's one reader calls. No other module knows what an
+earlier release wrote. When a new setting changes what a run does, raise `RELEASE`, and add to `_FORMER` the
+value that stands for what runs did before it. A default or a preset that changes needs no entry, since stored
+work holds all of its settings.
 """
 
+import math
 from typing import Any
 
 Values = dict[str, Any]
 
-EDITION = 6
+RELEASE = 4
+"""The number that a run or a sweep records when it begins."""
 
-_PLAIN_RECIPE = {
-    "model.emoji": "unknown",
-    "model.conv_init": "small",
-    "model.level_pooling": "sum",
-    "model.alpha": 0.2,
-    "train.head_learning_rate": None,
-    "train.multi_label_loss": "mean",
-    "train.prior_bias": False,
-    "train.text_weight": 0.0,
-}
-_BY_F1 = {"train.select_by": "f1", "train.fit_thresholds": False, "train.balance_knowledge": False}
-_FIRST_SHEET = {"data.sheet": "1", "data.split_column": None, "data.partial_labels": False}
-_ALL_LAYERS = {"model.knowledge_layers": None, "train.frozen_layers": None}
-_FOURTH_FAST = _ALL_LAYERS | {"train.learning_rate": 1e-4}
-_THIRD = _BY_F1 | _FIRST_SHEET
-_FIRST = _PLAIN_RECIPE | _THIRD
-_FIRST_FAST = _FIRST | _FOURTH_FAST | {"runtime.dtype": "float32"}
-_THIRD_PRESETS: dict[str | None, Values] = {
-    "paper": _THIRD,
-    "fast": _THIRD | _FOURTH_FAST,
-    "demo": _THIRD | _ALL_LAYERS | {"data.name": "starter"},
-}
-_EARLIER: dict[int, dict[str | None, Values]] = {
+_FORMER: dict[int, Values] = {
     1: {
-        None: _FIRST,
-        "paper": _FIRST,
-        "fast": _FIRST_FAST,
-        "demo": _FIRST_FAST | {"data.name": "sample", "train.epochs": 8},
+        "model.emoji": "unknown",
+        "model.conv_init": "small",
+        "model.level_pooling": "sum",
+        "train.head_learning_rate": None,
+        "train.multi_label_loss": "mean",
+        "train.prior_bias": False,
+        "train.text_weight": 0.0,
     },
-    2: {None: _FIRST} | _THIRD_PRESETS,
-    3: {None: _THIRD} | _THIRD_PRESETS,
-    4: {"fast": _FOURTH_FAST, "demo": _ALL_LAYERS},
+    2: {
+        "data.sheet": "1",
+        "data.split_column": None,
+        "data.partial_labels": False,
+        "train.select_by": "f1",
+        "train.fit_thresholds": False,
+        "train.balance_knowledge": False,
+    },
+    3: {"data.stratify": False, "train.long_texts": "cut", "knowledge.keep_truncated": True},
 }
-"""By edition and preset, where it differed from today's. None stands for the defaults."""
+"""By the last release that worked so, the values of settings that its files may lack."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")
 
 
-def earlier_values(edition: int, preset: str | None) -> Values:
-    return _EARLIER.get(edition, {}).get(preset, {})
+def lift_record(stored: Values) -> Values:
+    """Return a run.json or a sweep.json with the number of the release that began its work."""
+    if "release" in stored:
+        return stored
+    # The second release kept a copy of its presets there, and the third an edition of them, the sixth.
+    is_second = "emoji" in (stored.get("presets") or {}).get("fast", {}).get("model", {})
+    edition = stored.get("edition", 2 if is_second else 1)
+    return stored | {"release": 3 if edition >= 6 else min(edition, 2)}
 
 
-def outdated(edition: int) -> Values:
-    """That edition's defaults that gave wrong results. New work does not inherit them from a run."""
-    return _THIRD if edition < 4 else {}
+def lift_sweep(stored: Values) -> Values:
+    """Return a sweep's definition with all of today's settings."""
+    stored = lift_record(stored)
+    return stored | {"config": lift_settings(stored["config"], stored["release"])}
 
 
-def unheeded(edition: int, variant: str) -> Values:
-    """Settings as they took effect in a run of that edition, whatever its config says."""
-    return {"train.hide_knowledge": 0} if edition < 6 and variant == "pair" else {}
-
-
-def copied_its_teacher(edition: int) -> bool:
-    """Whether a student of that edition took all of its teacher's settings."""
-    return edition < 5
-
-
-def settings(values: Values) -> Values:
-    """A config that rct-jax wrote gets the values that it ran with. One that a user wrote stays as it is."""
-    written = "base" not in values and all(isinstance(values.get(name), dict) for name in _SECTIONS)
-    if not (written and "inherit_weights" in values["distill"]):
-        return values
-    values = values | {name: dict(values[name]) for name in _SECTIONS}
-    for name, value in earlier_values(1, None).items():  # earlier editions lacked these settings
+def lift_settings(stored: Values, release: int) -> Values:
+    """Return the settings of a run or a sweep, with the values under which that release worked on it."""
+    values = without_implied_key(stored)
+    values = values | {section: dict(values.get(section) or {}) for section in _SECTIONS}
+    for name, value in _former(release).items():
         section, key = name.split(".")
         values[section].setdefault(key, value)
-    # Every stored config names this variable, whatever its server. That is no consent to send the key.
-    if values["knowledge"].get("api_key_env") == "OPENAI_API_KEY":
-        values["knowledge"]["api_key_env"] = None
+    data = values["data"]
+    has_lists = any(isinstance(column, list) for column in (data.get("columns") or {}).values())
+    if release == 3 and has_lists and str(data.get("partial_labels")).lower() == "true":
+        data["partial_labels"] = "if_yes"
+    if release < 3 and values["model"].get("variant") == "pair":  # it ignored the setting
+        values["train"]["hide_knowledge"] = 0
     return values
 
 
-def edition_of(stored: Values) -> int:
-    """For a run.json or a sweep.json. The second edition left a copy of its presets there."""
-    second = "emoji" in (stored.get("presets") or {}).get("fast", {}).get("model", {})
-    return int(stored.get("edition", 2 if second else 1))
+def superseded(settings: Values, release: int) -> list[str]:
+    """Return the lifted settings that a run has only by its age, and that new work must not take from it.
+
+    Those of the model shape its weights, and `data.stratify` tells a student its teacher's dev rows.
+    """
+    former = _former(release) | ({"data.partial_labels": "if_yes"} if release == 3 else {})
+    if release < 3 and settings["model"]["variant"] == "pair":
+        former["train.hide_knowledge"] = 0
+    return [
+        name
+        for name, value in former.items()
+        if not name.startswith(("model.", "data.stratify"))
+        and settings[name.split(".")[0]][name.split(".")[1]] == value
+    ]
 
 
-def progress(stored: Values) -> Values:
-    """A checkpoint's. The first edition chose by F1 alone."""
-    return {"best_f1": stored["best_score"]} | stored
+def without_implied_key(values: Values) -> Values:
+    """Return a config in which no server has OpenAI's key only because rct-jax wrote that variable's name.
+
+    The first two releases wrote it into every config, whatever its server, and people copy those files.
+    """
+    written = "base" not in values and all(isinstance(values.get(name), dict) for name in _SECTIONS)
+    if written and values["knowledge"].get("api_key_env") == "OPENAI_API_KEY":
+        return values | {"knowledge": values["knowledge"] | {"api_key_env": None}}
+    return values
 
 
-def trial_f1(attributes: Values, value: float) -> float:
-    """A sweep's trial, likewise."""
-    return attributes.get("f1", value)
+def lift_progress(stored: Values) -> Values:
+    """Return a checkpoint's progress. The first release chose by F1 alone."""
+    return {"best_f1": stored["best_score"], "fitted": {}} | stored
 
 
-def exact_test_scores(edition: int, dtype: str) -> str:
-    """The name of a run's float32 test scores. The first edition tested in the precision of training."""
-    return "test" if edition > 1 or dtype == "float32" else "test-float32"
+def lift_trial(attributes: Values, value: float) -> Values:
+    """Return the attributes of a sweep's trial, whose value in the first release was its F1."""
+    return {"f1": value} | attributes
+
+
+def lift_test_summary(stored: Values) -> Values:
+    """Return a test.json with every field that `evaluate` gives today. None is what was not measured."""
+    unmeasured = dict.fromkeys(("macro_f1", "auroc", "average_precision", "loss", "positive"))
+    tasks = {
+        name: unmeasured | {"rows": stored["rows"], "undefined": [], "never_predicted": []} | scores
+        for name, scores in stored["tasks"].items()
+    }
+    left_out = {"trained_on": None, "unreadable": 0, "unlabelled": None} | stored.get("left_out", {})
+    return stored | {"left_out": left_out, "tasks": tasks}
+
+
+def lift_range(stored: Values) -> Values:
+    """Return an ask.json with the threshold that its range lies around, halfway in log-odds."""
+    low, high = stored["low"], stored["high"]
+    if not 0 < low <= high < 1:
+        return stored
+    odds = math.sqrt(low / (1 - low) * high / (1 - high))
+    return {"threshold": odds / (1 + odds)} | stored
+
+
+def exact_test_scores(release: int, dtype: str) -> str:
+    """Return the name of a run's float32 test scores. The first release tested in training's precision."""
+    return "test" if release > 1 or dtype == "float32" else "test-float32"
+
+
+def _former(release: int) -> Values:
+    return {name: value for last in _FORMER if last >= release for name, value in _FORMER[last].items()}

@@ -25,6 +25,7 @@ from rct_jax.errors import UserError
 from rct_jax.model.initial import initial_weights, pretrained_weights
 from rct_jax.model.network import Network, Output
 from rct_jax.model.spec import ModelSpec
+from rct_jax.nn.bags import BagBatcher
 from rct_jax.nn.batching import Batch, Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
@@ -132,7 +133,7 @@ class RCT(Network):
         return super().__call__(batch, intermediates=intermediates, **{"dropout": dropout, **options})
 
     def pack(self, texts: Texts, knowledge: Knowledge = None) -> Batch:
-        """Tokenise rows into one batch, which is a pytree of arrays. A long text is cut, as for training.
+        """Tokenise rows into one batch, which is a pytree of arrays. A long row has all of its windows.
 
         Its shapes follow from the rows' lengths, and `jit` compiles for each shape. For many batches, use
         `batches`.
@@ -142,7 +143,7 @@ class RCT(Network):
             knowledge: An analysis, or None, for each text.
         """
         batcher = self._batcher(texts, knowledge)
-        rows = np.arange(len(batcher.table.texts))
+        rows = np.arange(batcher.count)
         return batcher.build(rows, batcher.bucket(rows))
 
     def batches(
@@ -169,7 +170,7 @@ class RCT(Network):
         if min(batch_size, epochs) < 1:
             raise UserError(f"batch_size and epochs must be at least 1, not {batch_size} and {epochs}.")
         batcher, random = self._batcher(texts, knowledge), np.random.default_rng(seed)
-        orders = (random.permutation(len(batcher.table.texts)) for _ in range(epochs))
+        orders = (random.permutation(batcher.count) for _ in range(epochs))
         plan = np.concatenate([plan_batches(order, batcher.lengths, batch_size, 1)[:, 0] for order in orders])
         bucket = batcher.bucket(plan)
         return ((rows, batcher.build(rows, bucket)) for rows in plan)
@@ -218,13 +219,11 @@ class RCT(Network):
         params = jax.device_put(self.params)
         return RCT(self.spec, self.vocabulary, params, self.origin, compute, rngs or nnx.Rngs(0))
 
-    def _batcher(self, texts: Texts, knowledge: Knowledge) -> Batcher:
+    def _batcher(self, texts: Texts, knowledge: Knowledge) -> BagBatcher:
         if not (examples := given_examples(texts, knowledge, for_new_rows(self.origin.config.data))):
             raise UserError("There are no texts to pack.")
-        tally = Tally()
-        table = self.tokenizer()(examples, self.spec.knowledge, tally)
-        tally.report(self.spec.config.max_length)
-        return Batcher(table, self.geometry)
+        read = self.tokenizer().for_training(examples, self.spec.knowledge, Tally())
+        return BagBatcher(Batcher(read.table, self.geometry), read.bags())
 
 
 def _tokenizer(spec: ModelSpec, vocabulary: Vocabulary, coverage: Coverage = UNRECORDED) -> RowTokenizer:

@@ -1,7 +1,7 @@
 """The records that pass between the layers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
@@ -42,6 +42,14 @@ class Task:
         default=(), compare=False, repr=False
     )
     """By label, in place of the default decision. They change no score, and are stored apart."""
+    text_thresholds: Annotated[tuple[tuple[str, float], ...], Field(exclude=True)] = field(
+        default=(), compare=False, repr=False
+    )
+    """Those for a row without knowledge, where a model that reads knowledge has others for it."""
+
+    def text_only(self) -> "Task":
+        """Return the task as it decides a row that has no knowledge."""
+        return replace(self, thresholds=self.text_thresholds or self.thresholds, text_thresholds=())
 
 
 Lexicon = tuple[tuple[str, tuple[str, ...]], ...]

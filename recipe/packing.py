@@ -49,7 +49,8 @@ def pack(run: Path, train: Sequence[Row], dev: Sequence[Row], into: Path) -> Non
         load_config("builtin"), manifest, model.vocabulary, adapters | calibrated(heads, scores, dev)
     )
     originals = [{"text": row["original"]} for row in train]
-    write_texts(packed, Texts(*(np.unique(text_hashes(examples(own))) for own in (originals, dev))), False)
+    trained, held_out = (np.unique(text_hashes(examples(rows))) for rows in (originals, dev))
+    write_texts(packed, Texts(trained, held_out), resumed=False)
 
 
 def calibrated(heads: Params, scores: np.ndarray, rows: Sequence[Row]) -> Params:

@@ -13,6 +13,7 @@ from jax._src.cudnn import fused_attention_stablehlo as cudnn
 from rct_jax.config import Config, apply_overrides
 from rct_jax.data.tokens import Tally
 from rct_jax.model.network import scorer_of
+from rct_jax.nn.bags import BagBatcher
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import stacked
@@ -78,7 +79,7 @@ def prediction(rct, batcher, compute):
 def step(rct, batcher, compute, settings, trials=1):
     config = apply_overrides(Config(), {"train.epochs": 1, **settings})
     objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, config.train)
-    feed = Feed(batcher, objective, config.train, Devices())
+    feed = Feed(BagBatcher(batcher), objective, config.train, Devices())
     model = rct.spec.config.model_copy(update={"encoder_dropout": config.model.encoder_dropout})
     state, hyper, packs = (
         TrainState.start(rct.params),

@@ -1,20 +1,16 @@
 """A preset that changes does not strand stored work: the command that started it goes on as it began."""
 
-import json
 import shutil
-from operator import attrgetter
 
 import pytest
 import yaml
 
 import rct_jax
-from rct_jax import migrate
 from rct_jax.config import Config, dump_config, load_config
 from rct_jax.errors import UserError
 from rct_jax.runs.folder import RunFolder
-from tests import tiny
 from tests.runs import assert_same_course, logged
-from tests.test_stored import STORED
+from tests.test_stored import STORED, copy_of
 
 
 @pytest.fixture
@@ -28,11 +24,9 @@ def change(quick_config, tmp_path, monkeypatch):
     changes = {"model.head_width": 9, "train.learning_rate": 0.1, "runtime.dtype": "bfloat16"}
     other = dump_config(load_config(quick_config, changes))
     (folder / "other.yaml").write_text(other)
-    earlier = {name: attrgetter(name)(quick_config) for name in changes}
 
     def upgrade():
         (folder / "own.yaml").write_text(other)
-        monkeypatch.setitem(migrate._EARLIER, migrate.EDITION, {"own": earlier})
 
     return upgrade
 
@@ -79,43 +73,67 @@ def test_a_table_keeps_its_runs_and_trains_the_rest_alike(change, quick_run, tmp
     assert_same_course(tmp_path / "out/quick/seed-42", quick_run)
 
 
-def test_the_first_presets_are_those_that_the_stored_run_began_under():
-    stored = RunFolder(STORED / "run-format-1")
-    flags = tiny.settings("TINY_ENCODER")
-    del flags["runtime.dtype"]
-    assert load_config("demo", flags, stored.edition()) == stored.config() != load_config("demo", flags)
+def test_a_table_still_refuses_a_run_that_had_other_flags(change, tmp_path):
+    section = {"title": "Own", "rows": [{"name": "Quick", "run": "quick"}]}
+    (tmp_path / "table.yaml").write_text(yaml.safe_dump({"base": "own", "sections": [section]}))
+    options = {"out": tmp_path / "out", "seeds": [1]}
+    rct_jax.table(tmp_path / "table.yaml", settings={"train.max_steps": 1}, **options)
+    for config in (None, "other"):
+        (missing,) = rct_jax.table(tmp_path / "table.yaml", config=config, **options)["missing"]
+        assert "train.max_steps 1, not None" in missing["reason"]
 
 
-def test_the_command_that_began_a_sweep_of_the_first_release_goes_on(tiny_encoder, tmp_path):
-    out = shutil.copytree(STORED / "sweep-format-1", tmp_path / "sweep")
-    for name in ("sweep.json", "journal.log"):
-        (out / name).write_text((out / name).read_text().replace("TINY_ENCODER", str(tiny_encoder)))
-    stored = json.loads((out / "sweep.json").read_text())["config"]
-    preset = load_config("demo", edition=1).model_dump(mode="json")
-    flags = {
-        f"{section}.{name}": value
-        for section in ("model", "train")
-        for name, value in stored[section].items()
-        if value != preset[section][name]
-    }
-    rct_jax.sweep(
-        "demo", {"train.seed": [1, 2, 3]}, trials=3, out=out, settings=flags | {"tasks": stored["tasks"]}
+def test_a_resumed_run_keeps_its_flags_and_takes_what_its_file_says_now(change, tmp_path):
+    file, run = tmp_path / "mine.yaml", tmp_path / "run"
+    file.write_text("base: own\ntrain: {max_steps: 1}")
+    rct_jax.train(file, out=run, settings={"model.head_width": 7, "train.learning_rate": 0.004})
+    change()
+    file.write_text("base: own\ntrain: {max_steps: 2}")
+    assert rct_jax.train(file, out=run, resume=True).steps == 2
+    assert RunFolder(run).config().train.learning_rate == 0.004
+
+
+def test_a_sweep_needs_only_its_folder_to_go_on(change, command, tmp_path):
+    space = {"train.learning_rate": {"low": 0.001, "high": 0.01}}
+    options = {"trials": 1, "search": "random", "seed": 7, "keep_best": False}
+    rct_jax.sweep("own", space, out=tmp_path / "sweep", settings={"train.max_steps": 2}, **options)
+    change()
+    done = command("sweep", "--out", tmp_path / "sweep", "--trials", 2, "--no-keep-best")
+    assert done.returncode == 0 and "Trials: 2 complete" in done.stdout
+    assert logged(tmp_path / "sweep/trials/1", field="step") == [1, 2]
+    assert "holds no sweep yet" in command("sweep", "--out", tmp_path / "none", "--trials", 2).stderr
+
+
+@pytest.mark.parametrize("stored", ["run-format-1", "c3ce794/run"])
+def test_a_copy_of_a_runs_config_gets_todays_defaults_for_the_lines_that_it_lacks(stored, tmp_path):
+    values = yaml.safe_load((STORED / stored / "config.yaml").read_text())
+    for section, name in (("data", "split_column"), ("model", "emoji"), ("train", "head_learning_rate")):
+        values[section].pop(name, None)
+    (tmp_path / "copy.yaml").write_text(yaml.safe_dump(values))
+    copy, today = load_config(tmp_path / "copy.yaml"), Config()
+    assert (copy.data.split_column, copy.model.emoji) == ("split", "names")
+    assert copy.train.head_learning_rate == today.train.head_learning_rate
+    assert (copy.train.long_texts, copy.train.fit_thresholds) == ("windows", True)
+
+
+def test_an_old_run_has_the_values_that_it_ran_with_and_passes_none_on_that_are_outdated():
+    old = RunFolder(STORED / "run-format-1")
+    then, new = old.config(), old.config_for_new_work()
+    assert (then.model.level_pooling, then.train.prior_bias, then.train.long_texts) == ("sum", False, "cut")
+    assert (new.model.level_pooling, new.train.prior_bias, new.train.long_texts) == ("sum", True, "windows")
+    assert (new.data.split_column, new.train.select_by, new.knowledge.keep_truncated) == (
+        "split",
+        "auto",
+        False,
     )
-    assert load_config(out / "trials/2/config.yaml").runtime.dtype == "float32"
 
 
-@pytest.mark.parametrize("name", ["demo", "fast", "paper"])
-def test_the_second_releases_presets_are_known(name):
-    """It fails when a preset or a default changes, until migrate.py has the earlier value."""
-    copy = json.loads((STORED / "300fdb0/table/presets.json").read_text())[name]
-    assert load_config(name, edition=2) == Config.model_validate(migrate.settings(copy))
-
-
-def test_a_config_without_a_base_gets_the_recipe_and_a_stored_one_keeps_its_own(write):
-    new, fast = load_config(write("own.yaml", "train: {epochs: 1}")), load_config("fast")
-    old = load_config(STORED / "run-format-1/config.yaml")
-    for name, value in migrate.earlier_values(2, None).items():
-        assert attrgetter(name)(new) == attrgetter(name)(fast) != value == attrgetter(name)(old)
+def test_an_old_run_among_a_tables_folders_does_not_reach_its_new_rows(tiny_encoder, tmp_path):
+    stored = copy_of("300fdb0", tmp_path, tiny_encoder)
+    shutil.move(stored / "table/quick", stored / "table/unrelated")
+    rct_jax.table(stored / "table.yaml", out=stored / "table", seeds=[1], settings={"train.max_steps": 1})
+    expected = load_config(stored / "no-base.yaml", {"train.seed": 1, "train.max_steps": 1})
+    assert RunFolder(stored / "table/quick/seed-1").config() == expected
 
 
 @pytest.mark.parametrize(
@@ -124,11 +142,3 @@ def test_a_config_without_a_base_gets_the_recipe_and_a_stored_one_keeps_its_own(
 def test_a_stored_config_does_not_send_openais_key_elsewhere(path):
     assert "api_key_env: OPENAI_API_KEY" in (STORED / path).read_text()
     assert load_config(STORED / path).knowledge.api_key_env is None
-
-
-@pytest.mark.parametrize("name", ["demo", "fast"])
-def test_work_of_the_fourth_edition_goes_on_with_all_its_layers(name):
-    then, now = load_config(name, edition=4), load_config(name)
-    assert (then.train.frozen_layers, then.model.knowledge_layers) == (None, None)
-    assert then.train.learning_rate == {"fast": 1e-4, "demo": 2.5e-4}[name]
-    assert (now.train.frozen_layers, now.model.knowledge_layers) == ("half", "half")

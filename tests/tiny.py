@@ -44,6 +44,7 @@ def settings(encoder):
         "model.head_width": 7,
         "model.knowledge_layers": None,
         "train.frozen_layers": None,
+        "train.long_texts": "cut",  # all windows of so few tokens would make each test five times as slow
         "train.epochs": 2,
         "train.learning_rate": 5e-3,
         "train.tree_learning_rate": 5e-3,

@@ -16,6 +16,7 @@ from rct_jax.benchmark.workload import Workload
 from rct_jax.config import Config
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
+from rct_jax.nn.bags import BagBatcher
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT
@@ -49,7 +50,7 @@ class Stepper:
             model.tokenizer()(rows, model.spec.knowledge, Tally()),
             workload.labels(model, len(rows)),
         )
-        batcher = Batcher(self.table, model.geometry)
+        batcher = BagBatcher(Batcher(self.table, model.geometry))
         objective = objective_of(self.labels, model.spec.tasks, config.train)
         self.feed, self._devices = Feed(batcher, objective, config.train, devices), devices
         compute = Compute.of(config.runtime)

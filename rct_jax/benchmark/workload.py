@@ -11,8 +11,8 @@ from flax import nnx
 
 from rct_jax.benchmark.synthetic import LABELLED, save_encoder, synthetic_encoder, synthetic_rows
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
-from rct_jax.config.loading import PRESETS
-from rct_jax.config.roles import BUILTIN, not_inherited
+from rct_jax.config.loading import BUILTIN, PRESETS
+from rct_jax.config.roles import not_inherited
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.examples import read_examples
 from rct_jax.data.labels import encode_labels

@@ -11,7 +11,7 @@ from importlib import import_module
 from inspect import BoundArguments
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
+from cyclopts import App, CycloptsError, Parameter, RepeatArgumentError, UnknownOptionError
 
 from rct_jax import __version__
 from rct_jax.errors import Interrupted, TrainingError, UserError, did_you_mean, printable
@@ -51,9 +51,7 @@ class _StderrHandler(logging.Handler):
 
 def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
     """A value is always text: it is never JSON, and a flag has a negative only where it says so."""
-    literal = Parameter(
-        negative=(), json_list=False, json_dict=False, allow_repeating=True, show_default=False
-    )
+    literal = Parameter(negative=(), json_list=False, json_dict=False, show_default=False)
     app = App(
         "rct-jax",
         "Toxic language detection in JAX.",
@@ -71,6 +69,8 @@ def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
         word = (error.token.keyword or error.token.value).partition("=")[0]
         flags = [name for argument in error.argument_collection for name in argument.names]
         raise UserError(f"{argv[0]} does not take '{word}'.{did_you_mean(word, flags)}") from None
+    except RepeatArgumentError as error:
+        raise UserError(f"{error.token.keyword} is given twice, and takes one value.") from None
     except CycloptsError as error:
         raise UserError(str(error)) from None
 

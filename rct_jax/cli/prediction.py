@@ -1,7 +1,6 @@
 """rct-jax predict, explain and export"""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, tee
 from typing import Annotated, Any
 
@@ -23,7 +22,7 @@ def predict(
     run: str | None = None,
     /,
     *,
-    input: str | None = None,
+    input: Texts = (),
     text: Texts = (),
     knowledge: Texts = (),
     output: str | None = None,
@@ -36,7 +35,7 @@ def predict(
     """
     Args:
         run: A run folder, or a Hugging Face name. By default the built-in English detector.
-        input: A file of rows with a text; - reads standard input.
+        input: A file of rows with a text; - reads standard input. It may be repeated.
         text: A text to label. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.
         output: A file, in the format of its extension. By default JSON lines are printed.
@@ -45,24 +44,24 @@ def predict(
         offensive_labels: LABEL,... of a classifier that mean toxic, where their names do not say.
         batch_size: About how many rows to score at once. It changes no score.
     """
-    _check_input(input, text, knowledge)
-    try:
-        thresholds = {name: float(value) for name, value in (given.rsplit("=", 1) for given in threshold)}
-    except ValueError:
-        raise UserError("Write --threshold as TASK=VALUE, such as toxic=0.8.") from None
+    _check_input(bool(input), text, knowledge)
+    thresholds = _thresholds(threshold)
+    if input.count("-") > 1:
+        raise UserError("Standard input can be read only once.")
     check_output(output)
+    from rct_jax.inference.detector import FirstLook
     from rct_jax.inference.inputs import OpenRun
+    from rct_jax.inference.supply import check_reads_knowledge
     from rct_jax.runs.locate import find_run
 
     folder = find_run(run)
     opened = folder and OpenRun(folder, settings)
+    check_reads_knowledge(folder or str(run), settings)
     config = opened.config if opened else apply_overrides(Config(), settings)
     layout = opened.layout if opened else config.data
-    rows: Iterable[Example] = (
-        given_examples(text, knowledge or None) if input is None else read_examples(input, **layout.layout)
-    )
-    rows = iter(rows)
-    rows = chain(list(islice(rows, 1)), rows)  # a file that cannot be read is refused before a model loads
+    files = [read_examples(file, **layout.layout) for file in input]
+    # A file that cannot be read is refused before a model loads.
+    sources = [chain(list(islice(rows, 1)), rows) for rows in map(iter, files)]
     detector = rct_jax.Detector.load(
         folder.name if folder else run,
         dtype=config.runtime.dtype,
@@ -70,15 +69,32 @@ def predict(
         thresholds=thresholds,
         offensive_labels=offensive_labels,
     )
-    if input not in (None, "-"):
+    if set(input) - {"-"}:
         detector.in_bulk()
-    if opened:
-        rows = opened.with_knowledge(rows, partial(detector.text_scores, batch_size=batch_size))
-    kept = None
-    if keep_columns:
-        rows, kept = tee(rows)
-    predictions = detector.stream(rows, batch_size=batch_size)
-    write_rows(output, predictions if kept is None else map(with_columns, predictions, kept))
+
+    def records(rows: Iterable[Example], file: str | None = None) -> Iterator[Mapping[str, Any]]:
+        look = FirstLook(detector, batch_size)
+        rows = opened.with_knowledge(rows, look, detector.tasks) if opened else rows
+        rows, kept = tee(rows) if keep_columns else (rows, None)
+        predictions: Iterator[Mapping[str, Any]] = detector.stream(rows, batch_size=batch_size, look=look)
+        if len(input) > 1:  # their rows may have the same ids
+            predictions = ({"file": file, **prediction} for prediction in predictions)
+        return predictions if kept is None else map(with_columns, predictions, kept)
+
+    if input:
+        write_rows(output, chain.from_iterable(map(records, sources, input)))
+    else:
+        write_rows(output, records(given_examples(text, knowledge or None)))
+
+
+def _thresholds(given: Sequence[str]) -> dict[str, float]:
+    try:
+        thresholds = {name: float(value) for name, value in (pair.rsplit("=", 1) for pair in given)}
+    except ValueError:
+        raise UserError("Write --threshold as TASK=VALUE, such as toxic=0.8.") from None
+    if len(thresholds) < len(given):
+        raise UserError("--threshold names one task or label twice.")
+    return thresholds
 
 
 @command("explain", AT_USE, omit=["data"], profile=True)
@@ -102,7 +118,7 @@ def explain(
     """
     if not (options.get("output") or json):
         raise UserError("Name a page with --output, or ask for --json.")
-    _check_input(input, text, knowledge)
+    _check_input(input is not None, text, knowledge)
     records = rct_jax.explain(run, text or None, knowledge or None, data=input, **options)
     write_rows(None, records) if json else print(options["output"])
 
@@ -117,8 +133,8 @@ def export(run: str, /, *, out: str, settings: dict[str, Any], **options: Any) -
     print(rct_jax.export(run, out, **options))
 
 
-def _check_input(file: str | None, texts: Sequence[str], knowledge: Sequence[str]) -> None:
-    if (file is None) == (not texts):
+def _check_input(has_file: bool, texts: Sequence[str], knowledge: Sequence[str]) -> None:
+    if has_file == bool(texts):
         raise UserError('Give either --input FILE or --text "A text." A word without a flag names the model.')
     if knowledge and len(knowledge) != len(texts):
         raise UserError("Give one --knowledge for each --text. A file has it in its column 'knowledge'.")

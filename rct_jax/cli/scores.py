@@ -23,7 +23,12 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
     width = max(len(name) for name, _ in lines)
     for name, cells in lines:
         print(f"{name:<{width}}" + "".join(f"{cell:>11}" for cell in cells))
-    left_out = {"trained_on": "training texts", "unreadable": "texts that the model cannot read"}
+    left_out = {
+        "trained_on": "training texts",
+        "known_trained_on": "training texts",
+        "unreadable": "texts that the model cannot read",
+        "unlabelled": "rows without a label",
+    }
     for key, count in report["left_out"].items():
         if count:
             print(f"Left out: {count} {left_out[key]}")
@@ -34,9 +39,10 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
         print(
             one_line(f"F1 on the published split of {whole['rows']} rows, with the training texts: {listed}")
         )
-    for task, own in report.get("thresholds", {}).items():
-        listed = ", ".join(f"{label} {value:.4g}" for label, value in own.items())
-        print(one_line(f"Thresholds of {task}: {listed}"))
+    for key, rows in (("thresholds", ""), ("text_thresholds", ", without knowledge")):
+        for task, thresholds in report.get(key, {}).items():
+            listed = ", ".join(f"{label} {value:.4g}" for label, value in thresholds.items())
+            print(one_line(f"Thresholds of {task}{rows}: {listed}"))
     print("A task's precision, recall, f1 and auroc are weighted by its labels' shares of the rows.")
 
 
@@ -53,7 +59,13 @@ def print_best(result: Any, where: str) -> None:
 
 def print_calibration(result: Mapping[str, Any]) -> None:
     records = {f"{task}.{label}": own for task, labels in result.items() for label, own in labels.items()}
-    if thresholds := {name: own for name, own in records.items() if "threshold" in own}:
+    thresholds = {}
+    for name, record in records.items():
+        if "threshold" in record and record["threshold"] != record.get("text_only", {}).get("threshold"):
+            thresholds[name + ", with knowledge" * ("text_only" in record)] = record
+        if "text_only" in record:
+            thresholds[f"{name}, without knowledge"] = record["text_only"]
+    if thresholds:
         _print_thresholds(thresholds)
     for name, own in records.items():
         if ask := own.get("ask"):

@@ -37,9 +37,11 @@ def sweep(*, gpus: str = "", argv: Argv, **options: Any) -> int:
 
 def _run_workers(argv: list[str], gpus: list[str]) -> int:
     """A worker stays until the whole sweep has ended, so one that succeeds speaks for all."""
+    at = next(at for at, word in enumerate(argv) if word.partition("=")[0] == "--gpus")
+    others = argv[:at] + argv[at + (1 if "=" in argv[at] else 2) :]
     workers = [
         subprocess.Popen(
-            [sys.executable, "-m", "rct_jax.cli.main", *argv, "--gpus", ""],
+            [sys.executable, "-m", "rct_jax.cli.main", *others],
             env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu},
             stdout=subprocess.PIPE,
             text=True,

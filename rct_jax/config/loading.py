@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from pydantic import ValidationError
@@ -17,12 +17,17 @@ from rct_jax.config.section import Section
 from rct_jax.config.settings import Config, TaskConfig
 from rct_jax.errors import UserError, did_you_mean
 
+Source = str | os.PathLike[str] | Config
+"""A preset's name, a YAML file, or the settings themselves."""
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the presets inside the package; a checkout keeps them at the top.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 _MOST_VALUES = 100_000
 BUILT_IN = ("sample", "starter", "starter_explained")
 """The corpora that ship with the package."""
+BUILTIN = "builtin"
+"""The built-in detector, wherever a run is named. A folder of that name is `./builtin`."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -75,18 +80,50 @@ def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
             yield name, field
 
 
-def load_config(
-    source: str | os.PathLike[str] | Config,
-    overrides: Mapping[str, Any] | None = None,
-    edition: int = migrate.EDITION,
-) -> Config:
-    """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides.
+class Command(NamedTuple):
+    """How some work was asked for. A run or a sweep records it, beside the settings that came of it."""
 
-    `edition` is that of the defaults and presets, for stored work that began under an earlier one.
-    """
+    preset: str
+    """The one that the config is or builds on. Empty where it builds on the defaults."""
+    stated: tuple[str, ...]
+    """The settings that the user's own files and flags name."""
+
+
+def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a preset or a YAML file, which may build on another with `base:`, and apply overrides."""
     if isinstance(source, Config):
         return apply_overrides(source, overrides or {})
-    return _validate(_overridden(_read(str(source), (), edition), overrides or {}), f"{source}: ")
+    return _built({}, _files(str(source)), overrides or {}, source)
+
+
+def continued_config(
+    stored: Config, began: Command | None, source: Source, overrides: Mapping[str, Any] | None = None
+) -> Config:
+    """Return the settings of work that goes on: its stored ones, under the user's own files and flags.
+
+    The stored settings take the place of the preset, which an upgrade may have changed. A preset other than
+    the one that the work `began` with is meant as a change, and is read as it is today.
+    """
+    command = command_of(source, overrides)
+    if command is None or (began and began.preset != command.preset):
+        return load_config(source, overrides)
+    files = [file for file in _files(str(source)) if not file.preset]
+    return _built(stored.model_dump(mode="json"), files, overrides or {}, source)
+
+
+def command_of(source: Source, overrides: Mapping[str, Any] | None = None) -> Command | None:
+    """Return None for a `Config`, which does not tell what it was made from."""
+    if isinstance(source, Config):
+        return None
+    files = _files(str(source))
+    presets = [file.preset for file in files if file.preset]
+    stated = [underscored(file.settings) for file in files if not file.preset] + [underscored(overrides)]
+    return Command(presets[-1] if presets else "", tuple(sorted(set(chain(*stated)))))
+
+
+def stored_config(path: Path, release: int) -> Config:
+    """Read the config.yaml of a run that this release began."""
+    return _built({}, [_File(path, "", _flat(migrate.lift_settings(_read(path), release)))], {}, path)
 
 
 def apply_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
@@ -103,7 +140,16 @@ def dump_config(config: Config) -> str:
     return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
-def _read(source: str, seen: tuple[Path, ...], edition: int) -> dict[str, Any]:
+class _File(NamedTuple):
+    path: Path
+    preset: str
+    """Its name, if it is one."""
+    settings: dict[str, Any]
+    """By dotted name."""
+
+
+def _files(source: str, seen: tuple[Path, ...] = ()) -> list[_File]:
+    """Return a config's bases from the first on, and then itself."""
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
     path = presets.get(source) or (seen[-1].parent / source if seen else Path(source))
     if not path.is_file():
@@ -113,25 +159,39 @@ def _read(source: str, seen: tuple[Path, ...], edition: int) -> dict[str, Any]:
         )
     if path.resolve() in seen:
         raise UserError(f"{path} names itself as its base.")
+    values = migrate.without_implied_key(_read(path))
+    base = values.pop("base", None)
+    bases = _files(str(base), (*seen, path.resolve())) if base else []
+    return [*bases, _File(path, source if source in presets else "", _flat(values))]
+
+
+def _read(path: Path) -> dict[str, Any]:
     values = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(values, dict):
         raise UserError(f"{path} must map sections to settings, such as 'train: {{epochs: 2}}'.")
-    values = migrate.settings(values)
-    base, earlier = values.pop("base", None), {}
-    if source in presets:
-        earlier, edition = migrate.earlier_values(edition, source), migrate.EDITION
-    defaults = _overridden({}, migrate.earlier_values(edition, None))
-    inherited = _read(str(base), (*seen, path.resolve()), edition) if base else defaults
+    return values
+
+
+def _flat(values: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict) and name != "tasks":
             flat |= {f"{name}.{key}": inner for key, inner in value.items()}
         elif value is not None or name == "tasks":
             flat[str(name)] = value
-    try:
-        return _overridden(inherited, flat | earlier)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+    return flat
+
+
+def _built(
+    values: dict[str, Any], files: list[_File], overrides: Mapping[str, Any], source: Source
+) -> Config:
+    """Return the config that comes of these values under each file in turn, and then under the overrides."""
+    for file in files:
+        try:
+            values = _overridden(values, file.settings)
+        except UserError as error:
+            raise UserError(f"{file.path}: {error}") from None
+    return _validate(_overridden(values, overrides), f"{source}: ")
 
 
 def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,7 +211,8 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
             hint = f" Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(name, known)
             raise UserError(f"There is no setting '{name}'.{hint}")
         section, _, key = name.partition(".")
-        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if isinstance(value, os.PathLike):  # a Path drops the ./ that tells this folder from the detector
+            value = f"./{BUILTIN}" if os.fspath(value) == BUILTIN else os.fspath(value)
         if key:
             result.setdefault(section, {})[key] = value
         else:

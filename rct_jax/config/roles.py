@@ -1,16 +1,25 @@
 """Settings by what they affect, as each declares it."""
 
+import logging
 import os
+from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from rct_jax.config.loading import apply_overrides, setting_fields
+from rct_jax.config.loading import (
+    BUILTIN,
+    Command,
+    Source,
+    apply_overrides,
+    continued_config,
+    load_config,
+    setting_fields,
+)
 from rct_jax.config.section import Role
 from rct_jax.config.settings import Config
 
-BUILTIN = "builtin"
-"""The built-in detector, wherever a run is named. A folder of that name is `./builtin`."""
+log = logging.getLogger(__name__)
 
 
 def settings_with(role: Role) -> list[str]:
@@ -21,6 +30,38 @@ def settings_with(role: Role) -> list[str]:
 def not_inherited() -> dict[str, Any]:
     """Overrides that take a run's servers, key, caches and precision back to the defaults."""
     return {name: attrgetter(name)(Config()) for name in settings_with(Role.NOT_INHERITED)}
+
+
+def of_this_machine() -> list[str]:
+    """Return the settings that name servers, keys and caches."""
+    return [name for name in settings_with(Role.NOT_INHERITED) if name in settings_with(Role.PER_WORKER)]
+
+
+def with_values_of(source: Config, config: Config, names: Iterable[str]) -> Config:
+    """Return `config` with the values that `source` has for these settings."""
+    values = config.model_dump()
+    for name in names:
+        section, _, key = name.partition(".")
+        if key:
+            values[section][key] = attrgetter(name)(source)
+        else:
+            values[name] = source.model_dump()[name]
+    return Config.model_validate(values)
+
+
+def continued(
+    where: object, stored: Config, began: Command | None, source: Source, overrides: Mapping[str, Any]
+) -> Config:
+    """Return the settings with which a command goes on with stored work, and say which of them are kept.
+
+    Servers, keys and caches are always the command's, as the work may be anyone's.
+    """
+    stored = with_values_of(Config(), stored, of_this_machine())
+    config = continued_config(stored, began, source, overrides)
+    changed = changed_settings(anchored(load_config(source, overrides)), anchored(config))
+    if kept := [name for name in changed if name != "runtime.dtype"]:
+        log.info(f"{where} goes on with its own values of {', '.join(kept)}.")
+    return config
 
 
 def changed_settings(old: Config, new: Config) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Every setting, with its default and meaning.
 
-The defaults are the paper's sizes under a recipe that learns. A changed default needs an entry in `migrate`.
+The defaults are the paper's sizes under a recipe that learns. A new setting may need a line in `migrate`.
 """
 
 from collections.abc import Iterable
@@ -74,6 +74,8 @@ class DataConfig(Section):
     """The share of training rows that is split off where there is no dev file."""
     seed: int = Field(default=0, ge=0)
     """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
+    stratify: bool = True
+    """Give the dev rows their share of each rare class, and each fold its share of every class."""
     folds: int | None = Field(default=None, ge=2)
     """Cut the training rows into so many folds, one of which is the dev split. `sweep --folds` sets it."""
     fold: int = Field(default=1, ge=1)
@@ -96,8 +98,8 @@ class DataConfig(Section):
     """The one sheet of a workbook to read, by name or number. By default all that have the header."""
     split_column: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = "split"
     """The column that says whether a row is for train, dev or test, where a file has it. null ignores it."""
-    partial_labels: Annotated[bool, Role.INCIDENTAL, Role.AT_USE] = True
-    """In a list of 0/1 columns, an empty cell leaves out its own label. If false, the whole row."""
+    partial_labels: Annotated[bool | Literal["if_yes"], Role.INCIDENTAL, Role.AT_USE] = True
+    """A row with empty cells among its 0/1 columns goes by the others. false drops it, and if_yes a no."""
     _remembered: frozenset[str] = PrivateAttr(frozenset())
     """The names in `columns` whose mapping is a run's and not the user's, so that a file may lack it."""
     _remapped: frozenset[str] = PrivateAttr(frozenset())
@@ -161,7 +163,7 @@ class ModelConfig(Section):
     emoji: Literal["unknown", "names"] = "names"
     """An emoji that the vocabulary lacks is read by its name, or as an unknown token."""
     max_length: int = Field(default=160, ge=8)
-    """The most tokens of a text's window, and of its knowledge, special and task tokens included."""
+    """The most tokens in a window of a text or of its knowledge, special and task tokens included."""
     template: str = "{text}"
     """Wording to wrap each text in."""
     width: int | None = Field(default=None, ge=2)
@@ -260,6 +262,8 @@ class TrainConfig(Section):
         None
     )
     """A folder in which the frozen layers' output is kept for later runs. By default it lasts for one run."""
+    long_texts: Annotated[Literal["windows", "cut"], Role.FIXED] = "windows"
+    """Learn from all windows of a long text and its knowledge, or cut each to model.max_length tokens."""
     multi_label_loss: Literal["mean", "sum"] = "sum"
     """How a multi-label task's loss is taken over its labels. Under mean, rare labels are slow to learn."""
     prior_bias: Annotated[bool, Role.FIXED] = True
@@ -347,6 +351,10 @@ class Config(Section):
     distill: DistillConfig = DistillConfig()
     runtime: RuntimeConfig = RuntimeConfig()
     knowledge: Annotated[KnowledgeConfig, Role.AT_USE, Role.INCIDENTAL] = KnowledgeConfig()
+
+    @property
+    def task_names(self) -> tuple[str, ...] | None:
+        return None if self.tasks is None else tuple(task.name for task in self.tasks)
 
     @property
     def has_features(self) -> bool:

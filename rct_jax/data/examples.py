@@ -1,7 +1,7 @@
 """Rows as examples: the text, its id and its knowledge, under the user's column mapping."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from rct_jax.config import DataConfig
 from rct_jax.data.mapping import Columns, Mapper
@@ -27,7 +27,7 @@ def read_examples(
     cutoffs: Mapping[str, float] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    partial_labels: bool = True,
+    partial_labels: bool | Literal["if_yes"] = True,
     remembered: Collection[str] = (),
     remapped: Collection[str] = (),
     first: int = 1,

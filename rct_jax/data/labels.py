@@ -31,6 +31,8 @@ class Marked(list[str]):
 
     columns: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()
+    needs_all: bool = False
+    """Whether the row says no only if all of its columns do."""
 
 
 def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
@@ -62,11 +64,16 @@ def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
 
 
 def _one_of(cell: Marked, task: Task, spellings: dict[str, int]) -> Any:
-    """Columns that are not the labels of a yes-or-no task say yes if any of them does."""
-    if cell.unknown and not cell:
-        return None
+    """Columns that are not the labels of a yes-or-no task say yes if any of them does, and else no.
+
+    That holds where some are empty too, as when each text had two of three raters. To leave those rows out
+    only where they say no would keep the toxic ones alone.
+    """
     is_one_hot = {spellings.get(label_key(column)) for column in cell.columns} == {0, 1}
-    return cell if affirmative(task) is None or is_one_hot else "yes" if cell else "no"
+    names_a_class = affirmative(task) is None or is_one_hot
+    if cell.unknown and not cell and (names_a_class or cell.needs_all):
+        return None
+    return cell if names_a_class else "yes" if cell else "no"
 
 
 def label_cell(example: Example, task: str) -> Any:

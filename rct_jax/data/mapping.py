@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from rct_jax.config.settings import LAYOUT, DataConfig
 from rct_jax.data.labels import (
@@ -45,7 +45,7 @@ class Mapper:
         columns: Columns,
         labels: Mapping[str, Mapping[str, str | None]],
         cutoffs: Mapping[str, float],
-        partial_labels: bool = True,
+        partial_labels: bool | Literal["if_yes"] = True,
         remapped: Collection[str] = (),
     ) -> None:
         """The maps and cutoffs of the `remapped` tasks also hold for a row that has our own column."""
@@ -125,6 +125,7 @@ class Mapper:
             return None
         marked = Marked(own for own in values if truth_of(values[own]))
         marked.columns, marked.unknown = tuple(values), tuple(unknown)
+        marked.needs_all = self._partial == "if_yes"
         return marked
 
 

@@ -10,6 +10,7 @@ from rct_jax.config.settings import DataConfig
 from rct_jax.data.corpora import find_corpus
 from rct_jax.data.mapping import check_mapping
 from rct_jax.data.sources import Reader, find_sources
+from rct_jax.data.strata import COMMON, rare_classes, rarest_labels
 from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text, find_column, is_blank, listing, split_named
 from rct_jax.schema import Example
@@ -24,7 +25,10 @@ class Splits(NamedTuple):
     """Empty where the data has no test split."""
 
 
-def load_splits(data: DataConfig, select_on: Literal["dev", "test"] = "dev") -> Splits:
+def load_splits(
+    data: DataConfig, select_on: Literal["dev", "test"] = "dev", tasks: Sequence[str] | None = None
+) -> Splits:
+    """Read the splits. Dev rows that are split off are stratified by the `tasks`, or by the built-in ones."""
     sources = find_sources(data)
     if "train" not in sources:
         if data.name is not None or data.dir is not None:
@@ -37,7 +41,7 @@ def load_splits(data: DataConfig, select_on: Literal["dev", "test"] = "dev") -> 
         sources = find_sources(data.remembering(data.columns))  # one mapping serves all the files of a run
     dev = _read(sources, "dev", data) if "dev" in sources and select_on == "dev" else None
     test = _read(sources, "test", data) if "test" in sources else None
-    return make_splits(train, dev, test, data, select_on)
+    return make_splits(train, dev, test, data, select_on, tasks)
 
 
 def load_test(data: DataConfig) -> list[Example]:
@@ -88,6 +92,7 @@ def make_splits(
     test: Sequence[Example] | None,
     data: DataConfig,
     select_on: Literal["dev", "test"] = "dev",
+    tasks: Sequence[str] | None = None,
 ) -> Splits:
     """Splits from rows in memory. Empty texts leave `train`, and without `dev` it is split off."""
     if not train:
@@ -114,7 +119,7 @@ def make_splits(
             raise UserError("train.select_on is 'test', but the data has no test split. Set data.test.")
         return Splits(kept, list(test), list(test))
     if dev is None or data.folds:
-        kept, dev = _split_off(kept, data)
+        kept, dev = _split_off(kept, data, tasks)
     return Splits(kept, list(dev), list(test or ()))
 
 
@@ -123,7 +128,9 @@ def text_key(text: str) -> str:
     return text.strip().lower()
 
 
-def _split_off(rows: list[Example], data: DataConfig) -> tuple[list[Example], list[Example]]:
+def _split_off(
+    rows: list[Example], data: DataConfig, tasks: Sequence[str] | None
+) -> tuple[list[Example], list[Example]]:
     sizes = Counter(text_key(row.text) for row in rows)
     if len(sizes) < 2:
         raise UserError("A dev split needs at least two different training texts. Add rows, or set data.dev.")
@@ -131,8 +138,21 @@ def _split_off(rows: list[Example], data: DataConfig) -> tuple[list[Example], li
     order = sorted(sizes, key=lambda key: hashlib.sha256(f"{data.seed} {key}".encode()).digest())
     if (data.folds or 0) > len(order):
         raise UserError(f"{data.folds} folds need as many different training texts, not {len(order)}.")
-    room = max(1, round(data.dev_fraction * len(rows)))
-    held = set(order[data.fold - 1 :: data.folds]) if data.folds else _filling(room, order, sizes)
+    strata = dict.fromkeys(order, COMMON)
+    if data.stratify:
+        found = (rarest_labels if data.folds else rare_classes)(rows, tasks)
+        for row, stratum in zip(rows, found, strict=True):
+            strata[text_key(row.text)] = max(strata[text_key(row.text)], stratum)
+    order.sort(key=strata.__getitem__)
+    if data.folds:
+        held = set(order[data.fold - 1 :: data.folds])
+    else:
+        # Every so many of the rare rows, which lie class by class; and common ones for the rest of the room.
+        rare = [key for key in order if strata[key] != COMMON]
+        share = data.dev_fraction
+        held = {key for at, key in enumerate(rare) if int((at + 1) * share + 0.5) > int(at * share + 0.5)}
+        room = max(1, round(share * len(rows)) - sum(sizes[key] for key in held))
+        held |= _filling(room, order[: len(order) - len(rare)] or order, sizes)
     return (
         [row for row in rows if text_key(row.text) not in held],
         [row for row in rows if text_key(row.text) in held],

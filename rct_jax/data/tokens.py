@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 
 _MARGIN = 64
 _USUAL_SHARE = 0.99
+_MOST_PAIRS = 4096
+"""Of a window of a text and a window of its knowledge. Their number is the product of the two lengths."""
+_TOO_LONG = "the text and its knowledge are too long to be read together"
 
 
 @dataclass
@@ -29,17 +32,15 @@ class Tally:
     """What tokenising lost, summed over as many calls as it is passed to."""
 
     rows: int = 0
-    cut_texts: int = 0
-    cut_knowledge: int = 0
+    cut_rows: int = 0
+    too_long: int = 0
     unread: int = 0
 
     def report(self, max_length: int) -> None:
-        if self.cut_texts:
-            log.info(f"{self.cut_texts} long texts are trained on by their first {max_length} tokens.")
-        if self.cut_knowledge:
-            log.info(
-                f"Of {self.rows} rows, {self.cut_knowledge} had their knowledge cut to {max_length} tokens."
-            )
+        if self.cut_rows:
+            log.info(f"{self.cut_rows} long rows are trained on by their first {max_length} tokens.")
+        if self.too_long:
+            log.warning(f"Of {self.rows} texts, {self.too_long} get no label, as {_TOO_LONG}.")
         if self.unread:
             log.warning(
                 f"Of {self.rows} texts, {self.unread} get no label, as the model cannot read them. "
@@ -81,6 +82,7 @@ class RowTokenizer:
         )
         self._reader = Reader(tokenizer, unknown_id, self._length, coverage, model.template, *options)
         self.lowercase = self._reader.lowercase
+        self._knowledge_room = model.max_length - 2
         probe = tokenizer.encode("a")
         if len(probe.ids) < 3 or probe.special_tokens_mask != [1, *[0] * (len(probe.ids) - 2), 1]:
             raise UserError(f"The tokenizer of {model.encoder} does not add one start and one end token.")
@@ -92,22 +94,65 @@ class RowTokenizer:
             )
 
     def __call__(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Tokenized:
-        """For training, which has a line for each row: a long text is cut."""
+        """Return one line for each row, in which a long text and long knowledge are cut."""
         texts = [self._reader.wrapped(self._shortened(example.text)) for example in examples]
         reads = [Read(text, ids) for text, ids in zip(texts, self._reader.encode(texts), strict=True)]
+        given = [self._shortened(row.knowledge or "") if with_knowledge else "" for row in examples]
+        analyses = self._reader.encode(given)
+        cut = [
+            len(read.ids) > self._length or len(analysis) > self._knowledge_room
+            for read, analysis in zip(reads, analyses, strict=True)
+        ]
         tally.count(reads)
-        cut = np.array([len(own.ids) > self._length for own in reads], bool)
-        tally.cut_texts += int(cut.sum())
-        table = self._table(examples, reads, with_knowledge, tally)
-        return table._replace(truncated=table.truncated | cut)
+        tally.cut_rows += sum(cut)
+        return self._table(reads, analyses)._replace(truncated=np.array(cut, bool))
 
     def windows(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Windowed:
-        """For scoring. Each window of a text has all of its knowledge."""
+        """Return the lines that prediction reads: each window of a text with each one of its knowledge."""
         reads = list(self._reader([example.text for example in examples]))
         tally.count(reads)
-        return Windowed.of(
-            self._table(examples, reads, with_knowledge, tally), reads, self._reader.coverage.sure
-        )
+        reads, analyses = self._with_knowledge(examples, reads, with_knowledge)
+        tally.too_long += sum(read.unscored == _TOO_LONG for read in reads)
+        return Windowed.of(self._table(reads, analyses), reads, self._reader.coverage.sure)
+
+    def for_training(
+        self, examples: Sequence[Example], with_knowledge: bool, tally: Tally, cut: bool = False
+    ) -> Windowed:
+        """Return the same windows for every row, without sentences; or with `cut`, the first alone."""
+        sure = self._reader.coverage.sure
+        if cut:
+            return Windowed.of(self(examples, with_knowledge, tally), [Read("", [])] * len(examples), sure)
+        reads = list(self._reader.for_training([example.text for example in examples]))
+        tally.count(reads)
+        reads, analyses = self._with_knowledge(examples, reads, with_knowledge)
+        for example, read in zip(examples, reads, strict=True):
+            if read.unscored:
+                raise UserError(f"{example.where or f'Row {example.id}'}: {read.unscored}. Split the row.")
+        return Windowed.of(self._table(reads, analyses), reads, sure)
+
+    def _with_knowledge(
+        self, examples: Sequence[Example], reads: Sequence[Read], with_knowledge: bool
+    ) -> tuple[list[Read], list[list[int]]]:
+        """Return the reads with a cut for each window of long knowledge, and the knowledge's tokens."""
+        reads = list(reads)
+        analyses: list[list[int]] = [[]] * len(reads)
+        given = {
+            row: self._reader.clean(example.knowledge).text
+            for row, example in enumerate(examples)
+            if with_knowledge and example.knowledge and not reads[row].unscored
+        }
+        for row, ids in zip(given, self._reader.encode(list(given.values())), strict=True):
+            analyses[row] = ids
+            if len(ids) <= self._knowledge_room:
+                continue
+            windows = self._reader.plain_windows(given[row], self._knowledge_room)
+            parts = reads[row].cuts or [Cut((slice(None),), 0, len(examples[row].text), False)]
+            if len(parts) * len(windows) > _MOST_PAIRS:
+                reads[row] = Read(reads[row].text, [], unscored=_TOO_LONG)
+            else:
+                cuts = [part._replace(knowledge=window) for part in parts for window in windows]
+                reads[row] = reads[row]._replace(cuts=cuts)
+        return reads, analyses
 
     def coverage(self, examples: Sequence[Example]) -> Coverage:
         """Of these training rows."""
@@ -115,29 +160,20 @@ class RowTokenizer:
         usual = np.quantile(list(map(len, self._reader.encode(texts))), _USUAL_SHARE, method="higher")
         return Coverage(int(usual), main_scripts(texts))
 
-    def _table(
-        self, examples: Sequence[Example], reads: Sequence[Read], with_knowledge: bool, tally: Tally
-    ) -> Tokenized:
-        given = {
-            row: self._shortened(example.knowledge)
-            for row, example in enumerate(examples)
-            if with_knowledge and example.knowledge and not reads[row].unscored
-        }
-        analyses = dict(zip(given, self._reader.encode(list(given.values())), strict=True))
-        texts, knowledge, truncated, marks = [], list[Ids](), list[bool](), list[Marks]()
-        for row, read in enumerate(reads):
+    def _table(self, reads: Sequence[Read], analyses: Sequence[list[int]]) -> Tokenized:
+        texts, knowledge, marks = list[Ids](), list[Ids](), list[Marks]()
+        for read, analysis in zip(reads, analyses, strict=True):
             if read.unscored:
                 continue
-            lines, analysis = self._lines(read.ids, read), analyses.get(row, [])
+            lines = self._lines(read.ids, read)
             texts += [np.array(self._start + ids + self._masks + self._end, np.int32) for ids in lines]
-            knowledge += [self._framed(analysis) if analysis else NO_IDS] * len(lines)
-            truncated += [len(analysis) > self.max_length - 2] * len(lines)
-            tally.cut_knowledge += truncated[-1]
+            parts = [analysis[cut.knowledge] for cut in read.cuts] or [analysis]
+            knowledge += [self._framed(ids) if ids else NO_IDS for ids in parts]
             if self._matcher is not None:  # only marks need offsets, which are slower
                 offsets = self._tokenizer.encode(read.text, add_special_tokens=False).offsets
                 found = self._matcher(read.text, [*offsets, (0, 0)])
                 marks += [found[[-1, *places, -1]] for places in self._lines(list(range(len(offsets))), read)]
-        table = Tokenized(texts, knowledge, np.array(truncated, bool), marks if self._matcher else None)
+        table = Tokenized(texts, knowledge, np.zeros(len(texts), bool), marks if self._matcher else None)
         return self._paired(table) if self._joins else table
 
     def _lines(self, tokens: list[Item], read: Read) -> list[list[Item]]:
@@ -170,7 +206,8 @@ class RowTokenizer:
         text = self._pieces(self._reader.wrapped(self._reader.clean(example.text).text), example.text)
         (text,) = self._lines(text, Read("", [], [cut] if cut else []))
         analysis = example.knowledge or ""
-        knowledge = self._pieces(self._shortened(analysis), analysis)[: self.max_length - 2]
+        knowledge = self._pieces(self._reader.clean(analysis).text, analysis)
+        knowledge = (knowledge[cut.knowledge] if cut else knowledge)[: self._knowledge_room]
         return [start, *text, *[task] * len(self._masks), end], [start, *knowledge, end] if knowledge else []
 
     def _pieces(self, clean: str, given: str) -> list[Piece]:
@@ -188,7 +225,7 @@ class RowTokenizer:
         return [self._framed(ids) for ids in self._reader.encode(list(map(self._shortened, texts)))]
 
     def _framed(self, ids: list[int]) -> Ids:
-        return np.array(self._start + ids[: self.max_length - 2] + self._end, np.int32)
+        return np.array(self._start + ids[: self._knowledge_room] + self._end, np.int32)
 
     def _shortened(self, text: str) -> str:
         """Clean, and without the middle of a long text, where that lies well beyond what is read."""

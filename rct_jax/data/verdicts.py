@@ -9,12 +9,16 @@ from jaxtyping import Bool, Float, Int
 from rct_jax.data.labels import positive_label
 from rct_jax.data.offence import means_offensive
 from rct_jax.data.windows import Cut, Read
+from rct_jax.nn.bags import Bags
 from rct_jax.nn.batching import Tokenized
 from rct_jax.schema import Task, Window, label_slices
 
-_DISCOUNT = 3
-"""It divides the odds of the most offensive of several windows, as each is a chance of a false alarm."""
-_FLAGGED = _DISCOUNT / (1 + _DISCOUNT)
+DISCOUNT = 3
+"""It divides the odds of the most offensive of a text's windows, as each is a chance of a false alarm.
+
+The windows of its knowledge are all about one text, and so need none.
+"""
+_FLAGGED = DISCOUNT / (1 + DISCOUNT)
 """The score that is still a half after that."""
 _DESCRIBE_TOXIC = ("toxic_type", "expression", "target", "label")
 """Tasks that are read in the window which decides toxic. Any other picks its own."""
@@ -24,7 +28,7 @@ Scores = Float[np.ndarray, "rows labels"]
 
 class Windowed(NamedTuple):
     table: Tokenized
-    """A line for each window of each row."""
+    """A line for each window of each row's text, beside each window of its knowledge."""
     first: Int[np.ndarray, " rows"]
     """Each row's first line, or -1 if it has none."""
     cuts: dict[int, Sequence[Cut]]
@@ -45,11 +49,10 @@ class Windowed(NamedTuple):
         parts, lead = label_slices(tasks), leading(tasks)
         offences = [_offence(task, lines[:, part]) for task, part in zip(tasks, parts, strict=True)]
         picks = [
-            self._most_offensive(own, any(_offensive(task)))
+            self._most_offensive(own, any(offensive_mask(task)))
             for task, own in zip(tasks, offences, strict=True)
         ]
-        follows = [tasks[lead].name == "toxic" and task.name in _DESCRIBE_TOXIC for task in tasks]
-        chosen = np.stack([picks[lead if own else index] for index, own in enumerate(follows)], 1)
+        chosen = np.stack([picks[decider] for decider in deciding_tasks(tasks)], 1)
         doubted = np.array([reason is not None for reason in self.reasons], bool)
         chosen[doubted & (np.r_[offences[lead], 0][chosen[:, lead]] < _FLAGGED)] = -1
         return chosen
@@ -82,16 +85,35 @@ class Windowed(NamedTuple):
         return np.concatenate(columns, 1)
 
     def _is_one_of_several(self, row: int, line: int) -> bool:
-        return line >= 0 and not (self.cuts[row][1].is_sentence or self.cut(row, line).is_sentence)
+        return line >= 0 and self._has_long_text(row) and not self.cut(row, line).is_sentence
+
+    def lines_of(self, row: int) -> slice:
+        return slice(self.first[row], self.first[row] + (len(self.cuts.get(row, ())) or 1))
 
     def cut(self, row: int, line: int) -> Cut:
         return self.cuts[row][line - self.first[row]]
 
     def window(self, row: int, line: int) -> Window | None:
-        """None where the whole text decided."""
-        if line < 0 or row not in self.cuts or (line == self.first[row] and self.cuts[row][1].is_sentence):
+        """Return the part of the text that decided, or None where the whole text did."""
+        if line < 0 or row not in self.cuts:
             return None
-        return {"start": self.cut(row, line).start, "end": self.cut(row, line).end, "of": len(self.cuts[row])}
+        cut = self.cut(row, line)
+        if not (cut.is_sentence or self._has_long_text(row)):
+            return None
+        parts = sum(part.knowledge == cut.knowledge for part in self.cuts[row])
+        return {"start": cut.start, "end": cut.end, "of": parts}
+
+    def _has_long_text(self, row: int) -> bool:
+        first, *others = self.cuts[row]
+        return any(cut.places != first.places and not cut.is_sentence for cut in others)
+
+    def bags(self) -> Bags:
+        """Return the lines of each row, for a table in which every row has some and none is a sentence."""
+        bags = Bags.of_single_lines(len(self.first))
+        for row, cuts in self.cuts.items():
+            bags.sizes[row] = len(cuts)
+            bags.long_text[row] = self._has_long_text(row)
+        return bags
 
 
 def leading(tasks: tuple[Task, ...]) -> int:
@@ -99,8 +121,15 @@ def leading(tasks: tuple[Task, ...]) -> int:
     return next((index for index, task in enumerate(tasks) if task.name == "toxic"), 0)
 
 
-def _offensive(task: Task) -> Bool[np.ndarray, " labels"]:
-    """All false for classes of which none is known to be the harmless one."""
+def deciding_tasks(tasks: tuple[Task, ...]) -> list[int]:
+    """Return, for each task, the index of the task whose most offensive window it is read in."""
+    lead = leading(tasks)
+    has_toxic = tasks[lead].name == "toxic"
+    return [lead if has_toxic and task.name in _DESCRIBE_TOXIC else at for at, task in enumerate(tasks)]
+
+
+def offensive_mask(task: Task) -> Bool[np.ndarray, " labels"]:
+    """Return which labels mean offence. None does, among classes of which none is known to be harmless."""
     if len(task.labels) == 2 and not (task.multi_label or task.unscored):
         return np.arange(2) == positive_label(task)
     harmless = np.array([own in task.unscored or means_offensive(own) is False for own in task.labels])
@@ -109,11 +138,11 @@ def _offensive(task: Task) -> Bool[np.ndarray, " labels"]:
 
 def _offence(task: Task, scores: Scores) -> Float[np.ndarray, " rows"]:
     """Where no class is the harmless one, how sure the model is."""
-    if not (offensive := _offensive(task)).any():
+    if not (offensive := offensive_mask(task)).any():
         return scores.max(1)
     return scores[:, offensive].max(1) if task.multi_label else scores[:, offensive].sum(1)
 
 
 def _discounted(task: Task, scores: Scores) -> Scores:
-    less = np.where(_offensive(task), scores / _DISCOUNT, scores)
+    less = np.where(offensive_mask(task), scores / DISCOUNT, scores)
     return less / (less + 1 - scores if task.multi_label else less.sum(1, keepdims=True))

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from jaxtyping import Bool
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from rct_jax.data.cleaning import Cleaned, Cleaner
 from rct_jax.data.scripts import Scripts
@@ -46,6 +46,8 @@ class Cut(NamedTuple):
     end: int
     """Its characters in the given text."""
     is_sentence: bool
+    knowledge: slice = slice(None)
+    """The tokens of the row's knowledge that are read beside it."""
 
     def of(self, tokens: list[Item]) -> list[Item]:
         return [token for part in self.places for token in tokens[part]]
@@ -120,14 +122,27 @@ class Reader:
                 short = len(inner) <= min(self.room, self.coverage.tokens)
                 yield Read(text, ids, () if short else self._cuts(text, own), doubt=doubt)
 
-    def _cuts(self, text: str, cleaned: Cleaned) -> list[Cut]:
+    def for_training(self, texts: Sequence[str]) -> Iterator[Read]:
+        """Yield each text with its windows. A model learns from any script, and from no single sentence."""
+        cleaned = list(map(self.clean, texts))
+        wrapped = [self.wrapped(clean.text) for clean in cleaned]
+        for clean, text, ids in zip(cleaned, wrapped, self.encode(wrapped), strict=True):
+            fits = len(ids) - self.opening - self.closing <= self.room
+            yield Read(text, ids, () if fits else self._cuts(text, clean, by_sentence=False))
+
+    def plain_windows(self, clean: str, size: int) -> list[slice]:
+        """Return windows of up to `size` tokens that cover a text which has no template."""
+        encoding = self._tokenizer.encode(clean, add_special_tokens=False)
+        return [slice(*window) for window in _overlapping(0, len(encoding), size, _word_starts(encoding))]
+
+    def _cuts(self, text: str, cleaned: Cleaned, by_sentence: bool = True) -> list[Cut]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         first, last = self.opening, len(encoding) - self.closing
         starts, ends = np.array(encoding.offsets).T - len(self._before)
-        begins_word = np.diff(np.array(encoding.word_ids, float), prepend=-1, append=-1) != 0
+        begins_word = _word_starts(encoding)
         whole = list(_overlapping(first, last, self.room, begins_word))
         sentences: list[tuple[int, int]] = []
-        if self.coverage.tokens < self.room:
+        if by_sentence and self.coverage.tokens < self.room:
             marks = np.searchsorted(ends, list(_sentence_ends(cleaned.text)), "right")
             piece = min(self.room, max(_SHORTEST_PIECE, self.coverage.tokens // 2))
             for start, end in pairwise(np.unique(np.clip([first, *marks, last], first, last)).tolist()):
@@ -141,6 +156,11 @@ class Reader:
             Cut((slice(first), slice(start, end), slice(last, None)), span[0], span[1], index >= len(whole))
             for index, ((start, end), span) in enumerate(zip(ranges, spans.tolist(), strict=True))
         ] * (len(ranges) > 1)
+
+
+def _word_starts(encoding: Encoding) -> Bool[np.ndarray, " tokens"]:
+    """Return whether each token begins a word, and True for the place after the last."""
+    return np.diff(np.array(encoding.word_ids, float), prepend=-1, append=-1) != 0
 
 
 def _sentence_ends(text: str) -> Iterator[int]:

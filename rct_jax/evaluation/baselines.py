@@ -1,7 +1,7 @@
 """A table's rows that need no encoder and no server: TF-IDF, and the verdicts that ship with knowledge."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import Float
@@ -15,6 +15,7 @@ from rct_jax.errors import UserError
 from rct_jax.evaluation.results import Result
 from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.evaluation import labels_of
+from rct_jax.metrics.logistic import fit_logistic
 from rct_jax.metrics.scored import Scored
 from rct_jax.schema import Example
 
@@ -57,7 +58,6 @@ def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result
     """Logistic regression on words and word pairs. Each field has a vocabulary of its own."""
     with FIRST_USE:
         from sklearn.feature_extraction.text import TfidfVectorizer
-        from sklearn.linear_model import LogisticRegression
         from sklearn.pipeline import make_pipeline, make_union
         from sklearn.preprocessing import FunctionTransformer
 
@@ -81,9 +81,9 @@ def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result
         )
     )
     features = words.fit_transform(train)
-    models = [LogisticRegression(C=strength, max_iter=1000).fit(features, truth) for strength in _STRENGTHS]
+    models = [fit_logistic(features, truth, strength) for strength in _STRENGTHS]
 
-    def scored(model: LogisticRegression, rows: list[Example]) -> Scored:
+    def scored(model: Any, rows: list[Example]) -> Scored:
         return _scored(rows, model.predict_proba(words.transform(rows))[:, 1], splits.train)
 
     dev = [_f1(scored(model, splits.dev)) for model in models]

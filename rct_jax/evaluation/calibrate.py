@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import compress
 from typing import Any
 
@@ -13,18 +14,26 @@ from rct_jax.inference.evaluation import (
     labelled_rows,
     labels_of,
     say_left_out,
-    score_rows,
+    score_paths,
 )
 from rct_jax.inference.inputs import OpenRun
+from rct_jax.inference.supply import check_reads_knowledge
 from rct_jax.io.cells import listing
 from rct_jax.io.tables import Source
 from rct_jax.metrics.thresholds import labels_named, threshold_for
 from rct_jax.metrics.unsure import Unsure, deciding_label
 from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.locate import local_run
-from rct_jax.runs.thresholds import Calibration, calibrated, read_aims, recalibrated, write_thresholds
-from rct_jax.runs.unsure import read_unsure, write_unsure
-from rct_jax.schema import Example
+from rct_jax.runs.thresholds import (
+    Calibration,
+    calibrated,
+    calibration_of,
+    read_aims,
+    recalibrated,
+    write_thresholds,
+)
+from rct_jax.runs.unsure import read_share, write_unsure
+from rct_jax.schema import Example, Task
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +54,8 @@ def calibrate(
     """Choose thresholds and store them in the run. Without an aim, each gives its label the best F1.
 
     It returns, by task and label, the `threshold` and its rates with their 95% intervals, and under `ask`
-    the range of scores.
+    the range of scores. A model that reads knowledge gets a second threshold, under `text_only`, which meets
+    the aim on texts that come without.
 
     Args:
         run: A run or export folder.
@@ -71,7 +81,8 @@ def calibrate(
             "The built-in detector is part of the package. Copy it with "
             "`rct-jax export builtin --out FOLDER`, and calibrate the copy."
         )
-    stored = read_unsure(opened.folder)
+    check_reads_knowledge(opened.folder, settings or {})
+    stored, _ = read_share(opened.folder)
     if ask is not None:
         opened.check_reads_knowledge()
         deciding_label(opened.manifest.tasks, task)
@@ -96,7 +107,7 @@ def _unsure(
     tasks, scores = calibrated(opened.folder, opened.manifest.tasks), opened.detector.text_scores(rows)
     write_unsure(opened.folder, unsure := Unsure.least_sure(tasks, scores, name, share))
     counts = {"asked": int(unsure.holds(tasks, scores).sum()), "rows": len(rows)}
-    return unsure, unsure.model_dump(exclude={"task", "label"}) | counts
+    return unsure, unsure.model_dump(include={"share", "low", "high"}) | counts
 
 
 def _thresholds(
@@ -111,23 +122,46 @@ def _thresholds(
     own, labels = labels_named(tasks, task)
     needed = tuple(one for one in tasks if one == own or (one.name in stored and not fits))
     if rows is None:
-        scored = dev_scores(opened, needed, None, _ADVICE)
+        dev = dev_scores(opened, needed, None, _ADVICE)
     else:
         truth = labels_of(rows, needed, data)
-        scored = score_rows(opened, list(opened.with_knowledge(rows)), needed, truth)
+        dev = score_paths(opened, list(opened.with_knowledge(rows)), needed, truth)
+    scored = dev.given
     say_left_out(scored)
     if own.name not in scored.by_task:
         reasons = "".join(f" {count} are left out, as {why}." for why, count in scored.reasons().items())
         raise UserError(
             f"No row is left with a label for {own.name}.{reasons} Give other labelled rows with --data."
         )
-    stored = stored if fits else recalibrated(stored, scored)
+    stored = stored if fits else recalibrated(stored, dev)
     rows_of_task = scored.by_task[own.name]
     held = rows_of_task.names(rows_of_task.truth.sum(0) > 0)
     if len(labels) > 1 and held and (lacking := [label for label in labels if label not in held]):
         log.warning(f"No row has the {own.name} {listing(lacking)}, so their thresholds stay as they are.")
         labels = tuple(held)
-    chosen = {label: threshold_for(rows_of_task, label, aim, value) for label in labels}
+    chosen = {label: calibration_of(dev, own.name, label, aim, value) for label in labels}
+    if rows is not None and (lacking := [label for label in labels if "threshold" not in chosen[label]]):
+        for label, record in _from_dev_rows(opened, own, lacking, aim, value).items():
+            chosen[label] = record | chosen[label]
+    if lacking := [label for label in labels if "threshold" not in chosen[label]]:
+        log.warning(
+            f"No rows with knowledge can speak for the {own.name} {listing(lacking)}, so the aim is set for "
+            "texts without knowledge alone. Rows with knowledge keep the decision of training."
+        )
     kept = stored.get(own.name, {}) if own.multi_label else {}
     write_thresholds(opened.folder, stored | {own.name: kept | chosen})
-    return {own.name: chosen}
+    return {own.name: {label: record.get("text_only", {}) | record for label, record in chosen.items()}}
+
+
+def _from_dev_rows(
+    opened: OpenRun, task: Task, labels: list[str], aim: str, value: float | None
+) -> dict[str, dict[str, Any]]:
+    """Return the records for rows with knowledge that the run's dev rows give, if those are at hand."""
+    records = {}
+    with suppress(UserError):
+        informed = dev_scores(opened, (task,), None).given.rows_with_knowledge()
+        for label in labels if task.name in informed.by_task else ():
+            records[label] = threshold_for(informed.by_task[task.name], label, aim, value)
+    if records:
+        log.info("These rows lack knowledge, so the run's dev rows choose the threshold for rows with it.")
+    return records

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from rct_jax.data.examples import given_examples
 from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
@@ -13,6 +15,7 @@ from rct_jax.inference.attribution import Attribution, attribute
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.inference.detector import task_predictions
 from rct_jax.inference.inputs import OpenRun
+from rct_jax.inference.supply import check_reads_knowledge
 from rct_jax.inference.tracing import Trace, trace
 from rct_jax.io.guard import guarding
 from rct_jax.io.tables import Source
@@ -61,6 +64,7 @@ def explain(
         check_page(output)
     prepare()
     opened = OpenRun(open_run(run), settings or {})
+    check_reads_knowledge(opened.folder, settings or {})
     given = iter(
         opened.read(data) if data is not None else given_examples([] if texts is None else texts, knowledge)
     )
@@ -104,8 +108,10 @@ def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...
     results = {}
     for index, (task, part) in enumerate(zip(tasks, label_slices(tasks), strict=True)):
         both, text, knowledge = (
-            None if scores is None else task_predictions(task, scores[None, part])[0]
-            for scores in own.decision[:3]
+            None if scores is None else task_predictions(task, scores[None, part], np.array([text_only]))[0]
+            for scores, text_only in zip(
+                own.decision[:3], ("knowledge" not in sides, True, False), strict=True
+            )
         )
         results[task.name] = {
             **(both or {}),

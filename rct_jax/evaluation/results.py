@@ -8,7 +8,6 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from rct_jax import migrate
 from rct_jax.config import Config
 from rct_jax.config.loading import setting_fields
 from rct_jax.config.roles import settings_with
@@ -53,7 +52,7 @@ def result_of(
     if (
         as_trained
         and usual
-        and _test_name(opened) == "test"
+        and folder.exact_test_scores() == "test"
         and folder.is_tested
         and folder.scores_path().exists()
     ):
@@ -89,10 +88,6 @@ def _dev_f1(opened: OpenRun) -> dict[str, float]:
     return {task: scores["f1"] for task, scores in best.items()}
 
 
-def _test_name(opened: OpenRun) -> str:
-    return migrate.exact_test_scores(opened.manifest.edition, opened.folder.config().runtime.dtype)
-
-
 def _computed(
     opened: OpenRun, data: Source | None, tasks: Names | None, usual: bool
 ) -> tuple[Scored, list[str]]:
@@ -104,7 +99,7 @@ def _computed(
         [fingerprint(rows, labels, manifest.knowledge), *(str(manifest.tasks.index(t)) for t in chosen)]
     )
     if data is None and is_unchanged(opened, "test", rows):
-        name = _test_name(opened)
+        name = folder.exact_test_scores()
     elif data is None:
         notes.append("its test rows are not those that it was trained with")
     if not folder.is_tested and manifest.data:

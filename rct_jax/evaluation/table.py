@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
+from rct_jax.config.loading import Command, command_of, continued_config
+from rct_jax.config.roles import of_this_machine, with_values_of
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import load_splits, load_test
@@ -18,11 +20,12 @@ from rct_jax.evaluation.baselines import score_baseline
 from rct_jax.evaluation.compare import system_of, texts_of
 from rct_jax.evaluation.results import Result, defining_settings
 from rct_jax.evaluation.table_file import Part, Row, Table, read_table
-from rct_jax.evaluation.table_rows import Runner, table_edition
+from rct_jax.evaluation.table_rows import Runner, first_run
 from rct_jax.inference.evaluation import Names, as_names, held_out_rows, with_text
 from rct_jax.io.cells import fold, listing
 from rct_jax.metrics.comparison import System, compare_systems
 from rct_jax.report.comparison import FORMATS, write_comparison
+from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example
 
@@ -64,9 +67,11 @@ def table(
     root, folder = None if data_root is None else Path(data_root).expanduser(), Path(out).expanduser()
     _check(settings, seeds, root, folder)
     parts, base = _chosen(definition, rows), config or definition.base
-    edition = table_edition(folder)
     # Every row's settings are checked before the first is run.
-    configs = [[_config(base, part, row, root, settings, edition) for row in part.rows] for part in parts]
+    configs = [
+        [_config(base, part, row, root, settings, first_run(folder, row)) for row in part.rows]
+        for part in parts
+    ]
     pairs = [
         pair for part, own in zip(parts, configs, strict=True) for pair in zip(part.rows, own, strict=True)
     ]
@@ -81,8 +86,9 @@ def table(
         section = _Section(part, runner, _under(root, part.test), result["missing"])
         changes: dict[str, str] = {}
         for row, settled in zip(part.rows, own, strict=True):
-            changes |= _changes(_config(definition.base, part, row, root, {}, edition), settled)
-            section.add(row, settled, list(seeds or part.seeds or definition.seeds))
+            changes |= _changes(_config(definition.base, part, row, root, {}), settled)
+            command = command_of(base, _row_settings(part, row, root) | settings)
+            section.add(row, settled, command, list(seeds or part.seeds or definition.seeds))
         titles = {False: part.title}
         if part.published and section.has_training_texts:
             titles[True] = f"{part.title}, with the texts that recur in train"
@@ -141,17 +147,34 @@ def _under(root: Path | None, reference: str | None) -> str | None:
     return str((root or Path()) / reference)
 
 
-def _config(
-    base: Location, part: Part, row: Row, root: Path | None, settings: Mapping[str, Any], edition: int
-) -> Config:
-    own = underscored(part.settings | row.settings)
+def _row_settings(part: Part, row: Row, root: Path | None) -> dict[str, Any]:
+    settings = underscored(part.settings | row.settings)
     for name in ("data.dir", "data.train", "data.dev", "data.test"):
-        if root is not None and own.get(name) is not None:
-            own[name] = root / str(own[name])
-    if root is None and own.get("data.name") is not None:
-        own.pop("data.dir", None)
+        if root is not None and settings.get(name) is not None:
+            settings[name] = root / str(settings[name])
+    if root is None and settings.get("data.name") is not None:
+        settings.pop("data.dir", None)
+    return settings
+
+
+def _config(
+    base: Location,
+    part: Part,
+    row: Row,
+    root: Path | None,
+    settings: Mapping[str, Any],
+    begun: RunFolder | None = None,
+) -> Config:
+    """Return a row's settings: today's, or the stored ones of its run that has `begun`."""
+    stated = _row_settings(part, row, root)
     try:
-        config = apply_overrides(load_config(base, own, edition), settings)
+        config = apply_overrides(load_config(base, stated), settings)
+        if begun is not None:
+            # A run stands for a row only with the flags that it had, so those are not taken from it.
+            began = begun.manifest().command
+            flags = [*(began.stated if began else ()), *of_this_machine()]
+            stored = with_values_of(config, begun.config(), flags)
+            config = apply_overrides(continued_config(stored, began, base, stated), settings)
     except UserError as error:
         raise UserError(f"{part.title}, {row.name}: {error}") from None
     return config if config.model.variant == "tke" else apply_overrides(config, {"model.lexicon": None})
@@ -182,17 +205,24 @@ class _Section:
             else held_out_rows(self._test, own.remembering(own.columns))
         )
 
-    def add(self, row: Row, config: Config, seeds: list[int]) -> None:
+    def add(self, row: Row, config: Config, command: Command | None, seeds: list[int]) -> None:
         runner, rows = self._runner, partial(self._rows, config.data.model_dump_json())
         jobs: dict[int | None, Callable[[], Result]] = {}
         if row.run is not None:
-            jobs = {seed: partial(runner.run, row, self._part, config, seed, self._test) for seed in seeds}
+            jobs = {
+                seed: partial(runner.run, row, self._part, config, command, seed, self._test)
+                for seed in seeds
+            }
         elif row.tool is not None:
             jobs = {None: lambda: runner.tool(row, config, rows())}
         elif (method := row.llm) is not None:
             jobs = {None: lambda: runner.llm(method, config, rows())}
         elif (baseline := row.baseline) is not None:
-            jobs = {None: lambda: score_baseline(baseline, load_splits(config.data), rows())}
+            jobs = {
+                None: lambda: score_baseline(
+                    baseline, load_splits(config.data, tasks=config.task_names), rows()
+                )
+            }
         results, failures = [], dict[str, list[int | None]]()
         for seed, job in jobs.items():
             try:

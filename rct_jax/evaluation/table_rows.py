@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rct_jax.config import Config, apply_overrides
+from rct_jax.config.loading import Command
 from rct_jax.config.roles import anchored
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
@@ -24,25 +25,25 @@ from rct_jax.knowledge.asking import Asker
 from rct_jax.knowledge.baselines import Method, run_baseline
 from rct_jax.knowledge.filling import STATUS_COLUMN
 from rct_jax.metrics.scored import Scored
-from rct_jax.migrate import EDITION
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import with_dtype
 from rct_jax.schema import Example
-from rct_jax.training.api import train
+from rct_jax.training.api import train_into
 from rct_jax.training.resources import Resources, data_key
 from rct_jax.training.resume import without_new_answers
 
 log = logging.getLogger(__name__)
 
 
-def table_edition(out: Path) -> int:
-    """That of the earliest run in a folder of tables, so that the runs still to come compare with it."""
-    editions = [EDITION]
-    for path in out.rglob("seed-*/run.json"):
-        with suppress(UserError):  # its own row will say what is wrong with it
-            editions.append(RunFolder(path.parent).edition())
-    return min(editions)
+def first_run(out: Path, row: Row) -> RunFolder | None:
+    """Return the run of this row that began first, whose settings its further seeds take."""
+    manifests = (out / row.run).glob("seed-*/run.json") if row.run else ()
+    for path in sorted(manifests, key=lambda path: path.stat().st_mtime):
+        with suppress(UserError):  # its own seed will say what is wrong with it
+            RunFolder(path.parent).config()
+            return RunFolder(path.parent)
+    return None
 
 
 class Runner:
@@ -56,7 +57,9 @@ class Runner:
         """Where nothing is to be trained, nothing is asked of the LLM either."""
         return config if self._train_missing else apply_overrides(config, {"knowledge.offline": True})
 
-    def run(self, row: Row, part: Part, config: Config, seed: int, test: str | None) -> Result:
+    def run(
+        self, row: Row, part: Part, config: Config, command: Command | None, seed: int, test: str | None
+    ) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
         config = apply_overrides(config, {"train.seed": seed})
         config = self._asking(anchored(config))
@@ -73,7 +76,7 @@ class Runner:
                 settled = data_key(config) in self._settled
                 self._check_ready(part, without_new_answers(config, config) if settled else config)
                 self._settled.add(data_key(config))
-            train(without_new_answers(config, config), out=folder.path, resume=True)
+            train_into(folder, without_new_answers(config, config), resume=True, command=command)
         llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
         return result_of(folder, test, part.tasks, llm)
 

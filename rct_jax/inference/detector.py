@@ -2,21 +2,21 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
-from rct_jax.config import Config, RuntimeConfig, apply_overrides
+from rct_jax.config import Config, RuntimeConfig, apply_overrides, underscored
 from rct_jax.data.examples import given_examples
 from rct_jax.data.tokens import Tally
-from rct_jax.data.verdicts import Windowed, leading
+from rct_jax.data.verdicts import Scores, Windowed, leading
 from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
 from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
-from rct_jax.inference.supply import Supply
+from rct_jax.inference.supply import Supply, check_reads_knowledge
 from rct_jax.metrics.scores import decide
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.nn.compute import Compute
@@ -75,14 +75,16 @@ class Detector:
                 `{"knowledge.base_url": URL, "knowledge.model": NAME}`. After `calibrate` with `ask`, it is
                 asked only about the least sure.
         """
-        for name in (name for name in settings or {} if not name.startswith("knowledge.")):
+        settings = underscored(settings)
+        for name in (name for name in settings if not name.startswith("knowledge.")):
             raise UserError(f"A Detector's settings are those of the section knowledge, and not {name}.")
         prepare()
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
         source = find_run(run) or os.path.expanduser(str(run))
-        supply = None if isinstance(source, str) else Supply.checked(source, settings or {})
+        check_reads_knowledge(source, settings)
+        supply = None if isinstance(source, str) else Supply.checked(source, settings)
         detector = open_detector(source, announced(runtime), offensive_labels, thresholds=thresholds)
-        detector._supply = supply
+        detector._supply = supply and supply.under(detector.tasks)
         return detector
 
     def warm_up(self) -> None:
@@ -132,20 +134,25 @@ class Detector:
         self.backend.scorer.bulk = True
         return self
 
-    def stream(self, examples: Iterable[Example], *, batch_size: int | None = None) -> Iterator[Prediction]:
-        """Predictions in the order of the rows, in constant memory."""
+    def stream(
+        self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
+    ) -> Iterator[Prediction]:
+        """Predictions in the order of the rows, in constant memory. What a `look` has scored is reused."""
         tasks, lead = self.tasks, leading(self.tasks)
+        look = look or FirstLook(self, batch_size)
         if self._supply:
-            examples = self._supply(examples, partial(self.text_scores, batch_size=batch_size))
+            examples = self._supply(examples, look)
         for chunk, read in self._tokenized(examples, batch_size):
-            lines = self.backend.scores(read.table, batch_size)
+            lines = look.lines(chunk, read)
+            look.forget(chunk)
             chosen = read.deciding(lines, tasks)
             scores = read.scores(lines, tasks, chosen)
+            knowledge, truncated = [*read.table.has_knowledge, False], [*read.table.truncated.tolist(), False]
+            text_only = ~np.array(knowledge)[chosen[:, lead]]
             columns = [
-                task_predictions(task, scores[:, part])
+                task_predictions(task, scores[:, part], text_only)
                 for task, part in zip(tasks, label_slices(tasks), strict=True)
             ]
-            knowledge, truncated = [*read.table.has_knowledge, False], [*read.table.truncated.tolist(), False]
             rows = zip(chunk, chosen[:, lead].tolist(), *columns, strict=True)
             for row, (example, line, *outcomes) in enumerate(rows):
                 unscored = read.unscored(row, line)
@@ -166,20 +173,25 @@ class Detector:
                 )
 
     def scores(
-        self, examples: Iterable[Example], *, batch_size: int | None = None, quiet: bool = False
+        self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
         """The probabilities, with the tasks' labels side by side. NaN for a row that gets no label."""
-        none = np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32)
-        reads = (read for _, read in self._tokenized(examples, batch_size, quiet))
-        return np.concatenate(
-            [none, *(own.scores(self.backend.scores(own.table, batch_size), self.tasks) for own in reads)]
-        )
+        look = look or FirstLook(self, batch_size)
+        chunks = self._tokenized(examples, batch_size)
+        return self._joined(read.scores(look.lines(chunk, read), self.tasks) for chunk, read in chunks)
 
     def text_scores(
-        self, examples: Iterable[Example], *, batch_size: int | None = None
+        self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
-        """The same without knowledge, for a first look that logs nothing."""
-        return self.scores((Example(row.id, row.text) for row in examples), batch_size=batch_size, quiet=True)
+        """The same without knowledge. It logs nothing, and a `look` keeps what it finds."""
+        look = look or FirstLook(self, batch_size)
+        chunks = self._tokenized((Example(row.id, row.text) for row in examples), batch_size, quiet=True)
+        return self._joined(
+            read.scores(look.lines(chunk, read, keep=True), self.tasks) for chunk, read in chunks
+        )
+
+    def _joined(self, chunks: Iterable[Scores]) -> Scores:
+        return np.concatenate([np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32), *chunks])
 
     @cached_property
     def backend(self) -> Backend:
@@ -214,6 +226,44 @@ class Detector:
             tally.report(backend.max_length)
 
 
+class FirstLook:
+    """The text-only scores that decide which texts the LLM is asked about.
+
+    It keeps them, so that a text which stays without knowledge passes the model once.
+    """
+
+    def __init__(self, detector: Detector, batch_size: int | None = None) -> None:
+        self._detector, self._batch_size = detector, batch_size
+        self._kept: dict[str, Scores] = {}
+        """By text, the scores of its windows."""
+
+    def __call__(self, examples: Iterable[Example]) -> Scores:
+        return self._detector.text_scores(examples, batch_size=self._batch_size, look=self)
+
+    def lines(self, chunk: Sequence[Example], read: Windowed, keep: bool = False) -> Scores:
+        """Return the scores of the chunk's lines. The model runs on those that are not kept already."""
+        backend = self._detector.backend
+        if not (self._kept or keep):
+            return backend.scores(read.table, self._batch_size)
+        alone = {
+            row: example.text
+            for row, example in enumerate(chunk)
+            if example.knowledge is None and read.first[row] >= 0
+        }
+        lines = np.full((len(read.table.texts), label_slices(backend.tasks)[-1].stop), np.nan, np.float32)
+        for row, text in alone.items():
+            lines[read.lines_of(row)] = self._kept.get(text, np.nan)
+        new = np.flatnonzero(np.isnan(lines[:, 0])).tolist()
+        lines[new] = backend.scores(read.table.take(new), self._batch_size)
+        if keep:
+            self._kept |= {text: lines[read.lines_of(row)] for row, text in alone.items()}
+        return lines
+
+    def forget(self, chunk: Sequence[Example]) -> None:
+        for example in chunk if self._kept else ():
+            self._kept.pop(example.text, None)
+
+
 def open_detector(
     source: RunFolder | str,
     runtime: RuntimeConfig,
@@ -246,9 +296,11 @@ def _chunks(examples: Iterable[Example], size: int, most: int) -> Iterator[list[
         yield chunk
 
 
-def task_predictions(task: Task, scores: Float[np.ndarray, "rows labels"]) -> list[TaskPrediction]:
+def task_predictions(
+    task: Task, scores: Float[np.ndarray, "rows labels"], text_only: Bool[np.ndarray, " rows"]
+) -> list[TaskPrediction]:
     outcomes: list[TaskPrediction] = []
-    for row, chosen in zip(scores.tolist(), decide(task, scores).tolist(), strict=True):
+    for row, chosen in zip(scores.tolist(), decide(task, scores, text_only).tolist(), strict=True):
         labels = [label for label, held in zip(task.labels, chosen, strict=True) if held]
         named = dict(zip(task.labels, row, strict=True))
         outcomes.append(

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from rct_jax.config import DataConfig
@@ -17,8 +16,9 @@ from rct_jax.data.mapping import check_mapping
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import load_splits, load_test, rows_of_split
 from rct_jax.errors import UserError, did_you_mean
+from rct_jax.inference.detector import FirstLook
 from rct_jax.inference.inputs import OpenRun
-from rct_jax.inference.supply import TextScores
+from rct_jax.inference.supply import TextScores, check_reads_knowledge
 from rct_jax.io.cells import is_blank, listing
 from rct_jax.io.guard import guarding
 from rct_jax.io.output import check_output, write_rows
@@ -28,10 +28,11 @@ from rct_jax.knowledge.filling import was_passed_over
 from rct_jax.metrics.details import details_of
 from rct_jax.metrics.groups import groups_of, scores_by
 from rct_jax.metrics.mistakes import mistakes
-from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scored import Paths, Scored
 from rct_jax.metrics.thresholds import tuned_scores
 from rct_jax.metrics.unsure import deciding_label, gain_of_asking
 from rct_jax.runs.locate import open_run
+from rct_jax.runs.texts import Texts
 from rct_jax.runs.thresholds import calibrated
 from rct_jax.runs.unsure import read_unsure
 from rct_jax.schema import Example, Labels, Task, label_columns
@@ -70,6 +71,7 @@ def evaluate(
         asking: Add F1 against the share of texts that get knowledge. A run with a stored range always has it.
     """
     opened = OpenRun(open_run(run), settings or {})
+    check_reads_knowledge(opened.folder, settings or {})
     chosen = calibrated(opened.folder, pick_tasks(opened.manifest.tasks, tasks))
     rows = rows_for(opened, data)
     check_output(errors)
@@ -81,17 +83,18 @@ def evaluate(
     if asking and not shown:
         opened.check_reads_knowledge()
         deciding_label(chosen, None)
-    first_look = partial(opened.detector.text_scores, batch_size=batch_size)
+    first_look = FirstLook(opened.detector, batch_size)
     dev = dev_scores(opened, chosen, batch_size, text_scores=first_look) if tune_thresholds else None
     rows = list(opened.with_knowledge(rows, first_look))
     if data is None:
         is_unchanged(opened, "test", rows)
-    scored = score_rows(opened, rows, chosen, labels, batch_size)
-    result = report(scored, is_published(opened.own_data if data is None else corpus_at(data, opened.layout)))
+    scored = score_rows(opened, rows, chosen, labels, batch_size, first_look)
+    published = is_published(opened.own_data if data is None else corpus_at(data, opened.layout))
+    result = report(scored, published, opened.texts)
     if unsure and (asked := [row for row in rows if row.reply]):
         result |= {"asked": len(asked), "unanswered": sum(row.knowledge is None for row in asked)}
     if asking or (shown and scored.with_knowledge):
-        alone = replace(scored, scores=first_look(rows)[:, label_columns(opened.manifest.tasks, chosen)])
+        alone = scored.without_knowledge(first_look(rows)[:, label_columns(opened.manifest.tasks, chosen)])
         result["asking"] = gain_of_asking(alone, scored, [row.knowledge is not None for row in rows], shown)
     write_mistakes(errors, scored, rows)
     if details:
@@ -198,9 +201,11 @@ def score_rows(
     tasks: tuple[Task, ...],
     labels: Labels,
     batch_size: int | None = None,
+    look: FirstLook | None = None,
 ) -> Scored:
     manifest = opened.manifest
-    scores = opened.detector.scores(rows, batch_size=batch_size)[:, label_columns(manifest.tasks, tasks)]
+    scores = opened.detector.scores(rows, batch_size=batch_size, look=look)
+    scores = scores[:, label_columns(manifest.tasks, tasks)]
     trained_on = opened.texts and opened.texts.trained_on(rows)
     if trained_on is None:
         log.info(
@@ -211,13 +216,30 @@ def score_rows(
     )
 
 
+def score_paths(
+    opened: OpenRun,
+    rows: list[Example],
+    tasks: tuple[Task, ...],
+    labels: Labels,
+    batch_size: int | None = None,
+) -> Paths:
+    """Score the rows as they are, and also without their knowledge if the model reads that."""
+    if not opened.manifest.knowledge:
+        return Paths(score_rows(opened, rows, tasks, labels, batch_size))
+    look = FirstLook(opened.detector, batch_size)
+    alone = look(rows)
+    given = score_rows(opened, rows, tasks, labels, batch_size, look)
+    return Paths(given, given.without_knowledge(alone[:, label_columns(opened.manifest.tasks, tasks)]))
+
+
 def dev_rows(opened: OpenRun, advice: str = "") -> list[Example]:
     if opened.config.train.select_on != "dev":
         raise UserError(
             f"Thresholds are tuned on dev rows only, and this run has none: it was chosen on test.{advice}"
         )
     try:
-        splits = load_splits(opened.folder.config().data)
+        stored = opened.folder.config()
+        splits = load_splits(stored.data, tasks=stored.task_names)
     except UserError as error:
         raise UserError(
             f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}{advice}"
@@ -231,10 +253,10 @@ def dev_scores(
     batch_size: int | None,
     advice: str = "",
     text_scores: TextScores | None = None,
-) -> Scored:
+) -> Paths:
     rows = list(opened.with_knowledge(dev_rows(opened, advice), text_scores))
     is_unchanged(opened, "dev", rows)
-    return score_rows(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
+    return score_paths(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
 
 
 def with_text(examples: Iterable[Example]) -> list[Example]:
@@ -245,22 +267,29 @@ def with_text(examples: Iterable[Example]) -> list[Example]:
     return [row for row in rows if not is_blank(row.text)]
 
 
-def report(scored: Scored, published: bool = False) -> dict[str, Any]:
-    """With `published`, also the scores on all the rows, where some are training texts."""
+def report(scored: Scored, published: bool = False, texts: Texts | None = None) -> dict[str, Any]:
+    """Return what `evaluate` prints. With `published`, add the scores with the training texts among them.
+
+    `texts` are those that the model is known to have learned from.
+    """
     if scored.selected_on == "test":
         log.warning("This run's checkpoint was chosen on its test split, which flatters its scores there.")
     say_left_out(scored)
     trained = None if scored.trained_on is None else int(scored.trained_on.sum())
-    result = {
+    result: dict[str, Any] = {
         "rows": scored.count,
         "rows_with_knowledge": scored.with_knowledge,
         "left_out": {
             "trained_on": trained,
             "unreadable": 0 if scored.unanswered is None else int(scored.unanswered.sum()),
+            "unlabelled": int(scored.unlabelled.sum()),
         },
         "selected_on": scored.selected_on,
         "tasks": scored.summary(),
     }
+    if texts is not None and not texts.complete:
+        log.info("The run stems from a model whose training texts are not known, so those are not left out.")
+        result["left_out"] |= {"trained_on": None, "known_trained_on": trained}
     if published and trained:
         whole = replace(scored, trained_on=None)
         result["published"] = {"rows": whole.count, "tasks": whole.summary()}
@@ -268,6 +297,12 @@ def report(scored: Scored, published: bool = False) -> dict[str, Any]:
         name: dict(own.task.thresholds) for name, own in scored.by_task.items() if own.task.thresholds
     }:
         result["thresholds"] = used
+    if for_texts := {
+        name: dict(one.task.text_thresholds)
+        for name, one in scored.by_task.items()
+        if one.task.text_thresholds
+    }:
+        result["text_thresholds"] = for_texts
     return result
 
 

@@ -14,7 +14,7 @@ from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
 from rct_jax.inference.supply import Supply, TextScores, config_in_use
 from rct_jax.io.tables import Source
-from rct_jax.knowledge import warn_if_other_source
+from rct_jax.knowledge import warn_if_other_source, without_truncated
 from rct_jax.knowledge.filling import was_passed_over
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import read_model
@@ -22,7 +22,7 @@ from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.texts import Texts, read_texts
 from rct_jax.runtime.precision import announced
 from rct_jax.runtime.process import prepare
-from rct_jax.schema import Example
+from rct_jax.schema import Example, Task
 
 log = logging.getLogger(__name__)
 
@@ -66,13 +66,20 @@ class OpenRun:
         return read_examples(source, **self.layout.layout)
 
     def with_knowledge(
-        self, examples: Iterable[Example], text_scores: TextScores | None = None
+        self,
+        examples: Iterable[Example],
+        text_scores: TextScores | None = None,
+        tasks: tuple[Task, ...] | None = None,
     ) -> Iterable[Example]:
-        """With `text_scores`, a run that has a stored range asks only about the texts in it."""
+        """With `text_scores`, a run that has a stored range asks only about the texts in it.
+
+        The range follows the thresholds of `tasks`, if those are given.
+        """
         if not self.manifest.knowledge:
             return examples
+        examples = without_truncated(examples, self.config.knowledge)
         if supply := Supply.of(self.folder, self._settings):
-            examples = supply(examples, text_scores)
+            examples = (supply.under(tasks) if tasks else supply)(examples, text_scores)
         return _warn_if_none(warn_if_other_source(examples, self.manifest.knowledge_sources))
 
 

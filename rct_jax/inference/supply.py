@@ -1,7 +1,7 @@
 """Knowledge for the rows that a stored run is given, from the LLM that its user names."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from rct_jax.config import Config, apply_overrides, underscored
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.roles import not_inherited
 from rct_jax.data.verdicts import Scores
+from rct_jax.errors import UserError
 from rct_jax.knowledge import describe_source, fill_missing, for_data
 from rct_jax.knowledge.sources import check_source
 from rct_jax.metrics.unsure import Unsure
@@ -24,6 +25,15 @@ TextScores = Callable[[Sequence[Example]], Scores]
 def config_in_use(folder: RunFolder, settings: Mapping[str, Any]) -> Config:
     """A run may come from anyone, so its own server, key and cache are never used."""
     return apply_overrides(folder.config(), not_inherited() | underscored(settings))
+
+
+def check_reads_knowledge(model: RunFolder | str, settings: Mapping[str, Any]) -> None:
+    """Refuse settings for an LLM where the model, a run or a classifier's name, would never ask one."""
+    given = {name: value for name, value in underscored(settings).items() if name.startswith("knowledge.")}
+    if given and (isinstance(model, str) or not model.manifest().knowledge):
+        apply_overrides(Config(), given)  # a misspelt name is the likelier mistake
+        name = model if isinstance(model, str) else model.name
+        raise UserError(f"The model {name} reads no knowledge, so it has no use for {', '.join(given)}.")
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,10 @@ class Supply:
             if source := describe_source(supply.config):
                 check_source("This detector", source, folder.manifest().knowledge_sources)
         return supply
+
+    def under(self, tasks: tuple[Task, ...]) -> Self:
+        """Return the same, with its range around the thresholds of these tasks."""
+        return replace(self, unsure=self.unsure and self.unsure.around(tasks))
 
     def __call__(self, examples: Iterable[Example], text_scores: TextScores | None) -> Iterable[Example]:
         """For all rows that lack it; or, given `text_scores` and a stored range, for those in the range."""

@@ -1,19 +1,22 @@
 """Thresholds for rare labels, which at 0.5 may never be predicted."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Bool, Float
 
+from rct_jax.data.strata import RARE_SHARE
 from rct_jax.first_use import FIRST_USE
-from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.logistic import fit_logistic
+from rct_jax.metrics.scored import Paths, Scored
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import THRESHOLD, by_label
+from rct_jax.metrics.thresholds import TEXT_ONLY
 from rct_jax.schema import Labels, Task, label_slices
 
-_RARE, _RARE_OF_MANY = 0.4, 0.1
-"""Of an even share of exclusive classes, and of all rows. A commoner label's threshold is mostly noise."""
+_RARE_OF_MANY = 0.1
+"""The share of rows up to which a multi-label task's label is rare. A commoner one's threshold is noise."""
 _LEAST = 1e-7
 
 
@@ -24,23 +27,34 @@ def rare_labels(tasks: tuple[Task, ...], train: Labels) -> dict[tuple[str, str],
         for label, column in zip(task.labels, train.values[known, part].T, strict=True):
             share = np.nansum(column) / max(1, np.isfinite(column).sum())
             # Of many classes each is rare, and none is crowded out.
-            if 0 < share <= (_RARE_OF_MANY if task.multi_label else _RARE / len(task.labels)):
+            if 0 < share <= (_RARE_OF_MANY if task.multi_label else RARE_SHARE / len(task.labels)):
                 shares[task.name, label] = float(share)
     return shares
 
 
-def fit_thresholds(dev: Scored, shares: Mapping[tuple[str, str], float]) -> dict[str, float]:
-    """By TASK.LABEL. Among many labels, a threshold is only lowered, and only where the dev rows gain."""
+def fit_thresholds(dev: Paths, shares: Mapping[tuple[str, str], float]) -> dict[str, float]:
+    """Return thresholds by TASK.LABEL, and a second set for texts alone if the model reads knowledge."""
+    fitted = _fitted(dev.given.rows_with_knowledge(), shares, ())
+    for_texts = _fitted(dev.text_only, shares, fitted) if dev.text_only else {}
+    return fitted | {name + TEXT_ONLY: value for name, value in for_texts.items()}
+
+
+def _fitted(
+    dev: Scored, shares: Mapping[tuple[str, str], float], needed: Collection[str]
+) -> dict[str, float]:
+    """Among many labels, one that is not `needed` gets a threshold only if that is lower and gains on dev."""
     fitted = {}
     for (task, label), share in shares.items():
-        if (own := dev.by_task.get(task)) is None:
+        if (scored := dev.by_task.get(task)) is None:
             continue
-        index = own.task.labels.index(label)
-        threshold = _threshold(*own.column(index), share)
-        trial = replace(own, task=replace(own.task, thresholds=((label, threshold),)))
-        gains = threshold < THRESHOLD and _f1(trial, index) > _f1(own, index)
-        if gains or own.positive is not None:
-            fitted[f"{task}.{label}"] = threshold
+        index, name = scored.task.labels.index(label), f"{task}.{label}"
+        threshold = _threshold(*scored.column(index), share)
+        trial = replace(scored, task=replace(scored.task, thresholds=((label, threshold),)))
+        gains = threshold < THRESHOLD and _f1(trial, index) > _f1(scored, index)
+        if gains or scored.positive is not None:
+            fitted[name] = threshold
+        elif name in needed:
+            fitted[name] = min(threshold, THRESHOLD)
     return fitted
 
 
@@ -55,7 +69,6 @@ def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " row
     """
     with FIRST_USE:
         from scipy.special import expit, logit
-        from sklearn.linear_model import LogisticRegression
 
     order = np.argsort(-scores)
     truth, odds = truth[order], logit(np.clip(scores[order], _LEAST, 1 - _LEAST))
@@ -64,7 +77,7 @@ def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " row
     estimates = [np.quantile(odds, 1 - share)]
     if 0 < truth.sum() < len(truth):
         scaled = ((odds - odds.mean()) / odds.std())[:, None]
-        chances = LogisticRegression(C=10).fit(scaled, truth).predict_proba(scaled)[:, 1]
+        chances = fit_logistic(scaled, truth, 10).predict_proba(scaled)[:, 1]
         last = np.argmax(np.cumsum(chances) / (np.arange(1, len(odds) + 1) + chances.sum()))
         if chances[0] > chances[-1]:
             estimates.append(odds[last : last + 2].mean())

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -37,6 +36,8 @@ class Scored:
     """The rows that have a training text, and so stay out of the scores. None where that is not known."""
     unanswered: Bool[np.ndarray, " rows"] | None = None
     """The rows that the detector gave no scores for, which stay out too."""
+    text_only: Bool[np.ndarray, " rows"] | None = None
+    """The rows that were scored without knowledge. None for a detector that reads none."""
 
     @classmethod
     def of(
@@ -54,8 +55,24 @@ class Scored:
         whole = cls(
             tasks, labels, values, ids, text_digest(rows), 0, selected_on, trained_on, np.isnan(scores).any(1)
         )
-        counted = compress(rows, ~whole.left_out) if reads_knowledge else ()
-        return replace(whole, with_knowledge=sum(row.knowledge is not None for row in counted))
+        if not reads_knowledge:
+            return whole
+        text_only = np.array([row.knowledge is None for row in rows], bool)
+        return replace(whole, text_only=text_only, with_knowledge=int((whole.counted & ~text_only).sum()))
+
+    def without_knowledge(self, scores: Float[np.ndarray, "rows labels"]) -> Self:
+        """Return the same rows with these scores, which are of their texts alone."""
+        return replace(
+            self,
+            scores=np.nan_to_num(scores).astype(np.float32),
+            with_knowledge=0,
+            unanswered=np.isnan(scores).any(1),
+            text_only=np.ones(len(scores), bool),
+        )
+
+    def rows_with_knowledge(self) -> Self:
+        """Return the same, with the rows that were scored without knowledge unlabelled."""
+        return self if self.text_only is None else self.subset(~self.text_only)
 
     @property
     def left_out(self) -> Bool[np.ndarray, " rows"]:
@@ -63,16 +80,27 @@ class Scored:
         return np.logical_or.reduce([np.zeros(len(self.ids), bool), *masks])
 
     @property
+    def counted(self) -> Bool[np.ndarray, " rows"]:
+        """The rows that go into the scores of some task."""
+        return self.labels.known.any(1) & ~self.left_out
+
+    @property
     def count(self) -> int:
-        return int((~self.left_out).sum())
+        return int(self.counted.sum())
 
     def reasons(self) -> dict[str, int]:
         """How many rows are left out, and why."""
         masks = {
             "the model was trained on their texts": self.trained_on,
             "the model gave them no label": self.unanswered,
+            "they have no label to score against": self.unlabelled,
         }
         return {why: int(mask.sum()) for why, mask in masks.items() if mask is not None and mask.any()}
+
+    @property
+    def unlabelled(self) -> Bool[np.ndarray, " rows"]:
+        """The rows that stay out only because they have no label for any task."""
+        return ~self.labels.known.any(1) & ~self.left_out
 
     @cached_property
     def by_task(self) -> dict[str, ScoredTask]:
@@ -81,8 +109,9 @@ class Scored:
         for task, part, known in zip(self.tasks, label_slices(self.tasks), counted.T, strict=True):
             if known.any():
                 values, scores = self.labels.values[known, part], self.scores[known, part]
+                text_only = None if self.text_only is None else self.text_only[known]
                 found[task.name] = ScoredTask(
-                    task, np.flatnonzero(known), values > 0.5, scores, np.isnan(values)
+                    task, np.flatnonzero(known), values > 0.5, scores, np.isnan(values), text_only
                 )
         return found
 
@@ -114,6 +143,10 @@ class Scored:
             ids=self.ids,
             known=self.labels.known.astype(int).tolist(),
             thresholds={task.name: dict(task.thresholds) for task in self.tasks if task.thresholds},
+            text_thresholds={
+                task.name: dict(task.text_thresholds) for task in self.tasks if task.text_thresholds
+            },
+            text_only=None if self.text_only is None else np.flatnonzero(self.text_only).tolist(),
             trained_on=None if self.trained_on is None else np.flatnonzero(self.trained_on).tolist(),
             unanswered=[] if self.unanswered is None else np.flatnonzero(self.unanswered).tolist(),
             labels=np.where(
@@ -134,16 +167,29 @@ class Scored:
             )
             labels = Labels(truth, np.array(stored.known, bool).reshape(len(stored.ids), len(stored.tasks)))
         tasks = tuple(
-            replace(own, thresholds=tuple(stored.thresholds.get(own.name, {}).items()))
-            for own in stored.tasks
+            replace(
+                task,
+                thresholds=tuple(stored.thresholds.get(task.name, {}).items()),
+                text_thresholds=tuple(stored.text_thresholds.get(task.name, {}).items()),
+            )
+            for task in stored.tasks
         )
         masks = (
             None if rows is None else np.isin(range(len(scores)), rows)
-            for rows in (stored.trained_on, stored.unanswered)
+            for rows in (stored.trained_on, stored.unanswered, stored.text_only)
         )
         return cls(
             tasks, labels, scores, stored.ids, stored.texts, stored.with_knowledge, stored.selected_on, *masks
         )
+
+
+class Paths(NamedTuple):
+    """The same rows by each way in which a model may score them. Each needs thresholds of its own."""
+
+    given: Scored
+    """With what knowledge they have."""
+    text_only: Scored | None = None
+    """Without it. None for a model that reads no knowledge."""
 
 
 class _Stored(BaseModel):
@@ -155,6 +201,8 @@ class _Stored(BaseModel):
     ids: list[str]
     known: list[list[int]]
     thresholds: dict[str, dict[str, float]] = {}
+    text_thresholds: dict[str, dict[str, float]] = {}
+    text_only: list[int] | None = None
     trained_on: list[int] | None = None
     unanswered: list[int] = []
     labels: list[list[int | None]]

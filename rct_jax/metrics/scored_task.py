@@ -27,6 +27,8 @@ class ScoredTask:
     scores: Float[np.ndarray, "rows labels"]
     unknown: Bool[np.ndarray, "rows labels"] | None = None
     """Labels that a row says nothing of. They are neither true nor predicted."""
+    text_only: Bool[np.ndarray, " rows"] | None = None
+    """The rows that were scored without knowledge, by a model that reads it."""
 
     @cached_property
     def known(self) -> Bool[np.ndarray, "rows labels"]:
@@ -42,7 +44,7 @@ class ScoredTask:
 
     @cached_property
     def predicted(self) -> Bool[np.ndarray, "rows labels"]:
-        return decide(self.task, self.scores) & self.known
+        return decide(self.task, self.scores, self.text_only) & self.known
 
     @property
     def outcomes(self) -> Float[np.ndarray, "rows 3 labels"]:

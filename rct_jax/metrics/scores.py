@@ -23,8 +23,15 @@ Counts = Float[np.ndarray, "*samples 3 labels"]
 """True positives, false positives and false negatives."""
 
 
-def decide(task: Task, scores: Float[np.ndarray, "rows labels"]) -> Bool[np.ndarray, "rows labels"]:
-    """The labels that these scores predict. Exclusive labels that reach a threshold of theirs come first."""
+def decide(
+    task: Task, scores: Float[np.ndarray, "rows labels"], text_only: Bool[np.ndarray, " rows"] | None = None
+) -> Bool[np.ndarray, "rows labels"]:
+    """Return the labels that these scores predict. Exclusive labels that reach their threshold come first.
+
+    `text_only` marks the rows that were scored without knowledge.
+    """
+    if text_only is not None and task.text_thresholds:
+        return np.where(text_only[:, None], decide(task.text_only(), scores), decide(task, scores))
     own, scores = dict(task.thresholds), scores.astype(float)
     if task.multi_label:
         return scores >= [own.get(label, THRESHOLD) for label in task.labels]

@@ -12,28 +12,40 @@ from rct_jax.data.labels import positive_label
 from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.cells import listing
 from rct_jax.metrics.resampling import rate
-from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scored import Paths, Scored
 from rct_jax.metrics.scored_task import ScoredTask
-from rct_jax.metrics.scores import THRESHOLD, averages, by_label, decide, score_labels, undefined
+from rct_jax.metrics.scores import THRESHOLD, averages, by_label, score_labels, undefined
 from rct_jax.schema import Task
 
+TEXT_ONLY = "@text_only"
+"""Follows TASK.LABEL in the name of a threshold that is for rows without knowledge."""
 
-def tuned_scores(dev: Scored, test: Scored) -> dict[str, Any]:
-    """For the tasks that have thresholds: those of two labels, and multi-label ones."""
+
+def tuned_scores(dev: Paths, test: Scored) -> dict[str, Any]:
+    """Return the test scores under the dev rows' best thresholds, for the tasks that have thresholds."""
     results = {}
-    for own in test.by_task.values():
-        held_out = dev.by_task.get(own.task.name)
-        if held_out and (thresholds := tune(held_out)):
-            named = {own.task.labels[index]: value for index, value in thresholds.items()}
-            predicted = decide(replace(own.task, thresholds=tuple(named.items())), own.scores) & own.known
-            scores = score_labels(own.task, own.truth, predicted)
-            results[own.task.name] = {
-                "thresholds": named,
-                **scores,
-                "rows": len(own.rows),
-                "undefined": undefined(own.task, own.truth, predicted),
+    for name, scored in test.by_task.items():
+        usual, text_only = (
+            _tuned_labels(path.by_task.get(name) if path else None)
+            for path in (dev.given.rows_with_knowledge(), dev.text_only)
+        )
+        if usual := usual or text_only:
+            task = replace(
+                scored.task, thresholds=tuple(usual.items()), text_thresholds=tuple(text_only.items())
+            )
+            predicted = replace(scored, task=task).predicted
+            results[name] = {
+                "thresholds": usual,
+                **({"text_thresholds": text_only} if text_only else {}),
+                **score_labels(task, scored.truth, predicted),
+                "rows": len(scored.rows),
+                "undefined": undefined(task, scored.truth, predicted),
             }
     return results
+
+
+def _tuned_labels(dev: ScoredTask | None) -> dict[str, float]:
+    return {dev.task.labels[index]: value for index, value in tune(dev).items()} if dev else {}
 
 
 def tune(dev: ScoredTask) -> dict[int, float]:
@@ -76,6 +88,8 @@ def threshold_for(
     Unless it is `strict`, the nearest will do where none meets the aim.
     """
     index, name = dev.task.labels.index(label), f"{dev.task.name}.{label}"
+    if dev.text_only is not None and dev.text_only.all():
+        name += " in texts without knowledge"
     truth, scores = dev.column(index)
     positives, negatives = int(truth.sum()), int((~truth).sum())
     if not (positives and negatives):
@@ -137,15 +151,28 @@ def labels_named(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, tuple
 
 
 def with_thresholds(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
+    """Return the tasks with these thresholds, each for all rows unless its name ends in `TEXT_ONLY`."""
+    usual = {name: value for name, value in thresholds.items() if not name.endswith(TEXT_ONLY)}
+    for_texts = {
+        name.removesuffix(TEXT_ONLY): value for name, value in thresholds.items() if name not in usual
+    }
+    alone = _replaced(_replaced(tuple(task.text_only() for task in tasks), usual), for_texts)
+    return tuple(
+        replace(task, text_thresholds=other.thresholds if other.thresholds != task.thresholds else ())
+        for task, other in zip(_replaced(tasks, usual), alone, strict=True)
+    )
+
+
+def _replaced(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
     """Exclusive labels compete, so a task's new thresholds replace all of its old ones."""
     changed, begun = {task.name: task for task in tasks}, set[str]()
     for name, value in thresholds.items():
         task, labels = labels_named(tuple(changed.values()), name)
         if not (isinstance(value, Real) and 0 <= float(value) <= 1):
             raise UserError(f"The threshold of {name} must be a number from 0 to 1, not {value!r}.")
-        own = dict(task.thresholds if task.multi_label or task.name in begun else ()) | dict.fromkeys(
-            labels, float(value)
-        )
+        kept = dict(task.thresholds if task.multi_label or task.name in begun else ())
         begun.add(task.name)
-        changed[task.name] = replace(task, thresholds=tuple(own.items()))
+        changed[task.name] = replace(
+            task, thresholds=tuple((kept | dict.fromkeys(labels, float(value))).items())
+        )
     return tuple(changed.values())

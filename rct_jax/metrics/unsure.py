@@ -1,5 +1,6 @@
 """The texts of which a model is least sure without knowledge, and what asking about them gains."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -16,6 +17,8 @@ from rct_jax.metrics.thresholds import labels_named
 from rct_jax.schema import Task, label_columns
 
 _LEAST = 1e-7
+_KEPT_SCORES = 2000
+"""Evenly spaced ranks stand for more rows, and give the share to a twentieth of a percent."""
 _SHARES = np.linspace(0, 1, 11)
 
 
@@ -28,23 +31,42 @@ class Unsure(BaseModel, frozen=True):
     """Of the rows that chose it, the share that it was to hold."""
     low: float = Field(ge=0, le=1)
     high: float = Field(ge=0, le=1)
+    threshold: float | None = None
+    """The one that it lies around. None where it holds all scores or none."""
+    scores: tuple[float, ...] = ()
+    """The scores of the rows that chose it, in order, from which it follows for any threshold."""
 
     @classmethod
     def least_sure(cls, tasks: tuple[Task, ...], scores: Scores, name: str | None, share: float) -> Self:
-        """It reaches equally far, in log-odds, to each side of the threshold of TASK or TASK.LABEL."""
+        """Return the range that holds this share of the rows, around the threshold of TASK or TASK.LABEL."""
         task, label = deciding_label(tasks, name)
-        threshold = _threshold(task, label)
-        distances = np.sort(_distances(_column(tasks, scores, task.name, label), threshold))
-        if not len(distances := distances[~np.isnan(distances)]):
+        column = _column(tasks, scores, task.name, label)
+        if not len(column := np.sort(column[~np.isnan(column)])):
             raise UserError("No row is left that the model can read and was not trained on. Give --data.")
-        if (count := round(share * len(distances))) == 0:
+        kept = column[np.linspace(0, len(column) - 1, min(len(column), _KEPT_SCORES)).round().astype(int)]
+        blank = cls(task=task.name, label=label, share=share, low=1, high=0, scores=tuple(kept.tolist()))
+        return blank.around(tasks)
+
+    def around(self, tasks: tuple[Task, ...]) -> Self:
+        """Return the range that reaches equally far, in log-odds, to each side of these tasks' threshold."""
+        if not self.scores:
+            return self
+        threshold = self._threshold_in(tasks)
+        distances = np.sort(_distances(np.array(self.scores), threshold))
+        if (count := round(self.share * len(distances))) == 0:
             low, high = 1.0, 0.0
         elif count == len(distances):
             low, high = 0.0, 1.0
         else:  # halfway between two rows, so that rounding moves neither across
             reach = distances[count - 1 : count + 1].mean()
             low, high = (1 / (1 + np.exp(side * reach - _log_odds(threshold))) for side in (1, -1))
-        return cls(task=task.name, label=label, share=share, low=float(low), high=float(high))
+        return self.model_copy(update={"low": float(low), "high": float(high), "threshold": threshold})
+
+    def is_around(self, tasks: tuple[Task, ...]) -> bool:
+        return self.threshold is None or math.isclose(self.threshold, self._threshold_in(tasks), abs_tol=1e-6)
+
+    def _threshold_in(self, tasks: tuple[Task, ...]) -> float:
+        return _threshold(next(task for task in tasks if task.name == self.task), self.label)
 
     @property
     def name(self) -> str:
@@ -81,7 +103,8 @@ def gain_of_asking(
 
     def point(asked: Bool[np.ndarray, " rows"]) -> dict[str, float]:
         scores = np.where(asked[:, None], known, without.scores)
-        f1 = score_labels(task, without.truth, replace(without, scores=scores).predicted)["f1"]
+        predicted = replace(without, scores=scores, text_only=~(asked & supplied)).predicted
+        f1 = score_labels(task, without.truth, predicted)["f1"]
         return {"share": float((asked & supplied).mean()), "f1": f1}
 
     distances = _distances(without.scores[:, task.labels.index(label)], _threshold(task, label))
@@ -102,7 +125,8 @@ def _column(tasks: tuple[Task, ...], scores: Scores, name: str, label: str) -> F
 
 
 def _threshold(task: Task, label: str) -> float:
-    """Of two exclusive labels, the other may be the one that has it."""
+    """Return that for a text alone. Of two exclusive labels, the other may be the one that has it."""
+    task = task.text_only()
     own = dict(task.thresholds)
     if own and label not in own and len(task.labels) == 2 and not task.multi_label:
         return 1 - task.thresholds[0][1]

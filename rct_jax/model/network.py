@@ -1,6 +1,7 @@
 """RCT's one forward pass: encode, read the trees, decide."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,10 +11,11 @@ from jaxtyping import Array, Float, Int
 
 from rct_jax.encoders.encoder import Encoder, Outputs
 from rct_jax.model.heads import Heads, Logits, by_task, level_mean, probabilities
+from rct_jax.model.pooling import pool_windows
 from rct_jax.model.query import TaskQuery, Tree
 from rct_jax.model.spec import ModelSpec
 from rct_jax.model.transport import Transport
-from rct_jax.nn.batching import Batch, Extent
+from rct_jax.nn.batching import Batch, Extent, Pooling
 from rct_jax.nn.buckets import Geometry
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
@@ -27,6 +29,8 @@ from rct_jax.runtime.devices import Devices
 
 class Output(NamedTuple):
     """What the model returns. All but the first two need `intermediates=True`, and a model that has them.
+
+    A long row has the logits of its most offensive window, and the features and the plan of its first.
 
     Args:
         logits: By task, `[rows, labels]`.
@@ -76,7 +80,8 @@ class Network(nnx.Module):
 
     @property
     def columns(self) -> dict[str, int]:
-        return {"scores": sum(self.heads.counts), "vectors": self.spec.encoder.width}
+        labels = sum(self.heads.counts)
+        return {"scores": labels, "paths": 2 * labels, "vectors": self.spec.encoder.width}
 
     def __call__(
         self,
@@ -90,16 +95,41 @@ class Network(nnx.Module):
         with jax.named_scope("encoder"):
             hidden = self.encoder(batch.tokens, batch.texts, dropout.at(0), batch.features, frozen)
         output = direct(Network.read, (self,), hidden, batch, dropout)
+        if batch.pooling is not None:
+            output = self._by_row(output, batch.pooling, dropout.active)
         return output if intermediates else Output(output.logits, output.scores)
+
+    def _by_row(self, output: Output, pooling: Pooling, training: bool) -> Output:
+        """Return the output for each row, from that for each window."""
+        rows, places = pooling.members.shape
+        pool = partial(pool_windows, pooling=pooling, tasks=self.spec.tasks, soft=training)
+        logits = pool(output.logits)
+        assert output.owner is not None
+        side, place = jnp.divmod(output.owner, places)
+        row_of_place = jnp.argmax(pooling.members, 0)
+        return output._replace(
+            logits=logits,
+            scores=probabilities(logits, self.spec.tasks),
+            text_logits=output.text_logits and pool(output.text_logits),
+            knowledge_logits=output.knowledge_logits
+            and pool(output.knowledge_logits, pooling=pooling._replace(long_text=jnp.zeros(rows, bool))),
+            owner=jnp.where(output.owner < 0, -1, side * rows + row_of_place[place]),
+            features=None if output.features is None else output.features[:, :rows],
+            plan=None if output.plan is None else output.plan[:rows],
+            marginal_error=None if output.marginal_error is None else output.marginal_error[:rows],
+        )
 
     def outputs(self, hidden: Outputs, batch: Batch) -> dict[str, Any]:
         """What a `Scorer` can ask for. A text's vector is the mean of its tokens."""
         output, tasks = self.read(hidden, batch, NO_DROPOUT), self.spec.tasks
         members = jax.nn.one_hot(output.owner, len(output.scores), axis=0)
+        text_alone = probabilities(output.text_logits, tasks) if output.text_logits else None
         return {
             "scores": output.scores,
+            # The scores, and beside them those of the text alone, where knowledge is a side of its own.
+            "paths": jnp.concatenate([output.scores, output.scores if text_alone is None else text_alone], 1),
             "vectors": members @ hidden / jnp.maximum(members.sum(1, keepdims=True), 1),
-            "text_alone": output.text_logits and probabilities(output.text_logits, tasks),
+            "text_alone": text_alone,
             "knowledge_alone": output.knowledge_logits and probabilities(output.knowledge_logits, tasks),
             "plan": output.plan,
             "gates": output.gates,

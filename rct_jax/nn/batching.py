@@ -59,6 +59,13 @@ class Tokenized(NamedTuple):
         }
         return Tokenized(**lists, truncated=self.truncated[lines])
 
+    def first_segments(self) -> "Tokenized":
+        """Return a table of pairs with the first part of each alone."""
+        assert self.segments is not None
+        segments = [types[types == 0] for types in self.segments]
+        texts = [ids[: len(types)] for ids, types in zip(self.texts, segments, strict=True)]
+        return self._replace(texts=texts, segments=segments)
+
     @property
     def has_knowledge(self) -> list[bool]:
         if self.segments is not None:
@@ -87,6 +94,14 @@ class Extent(NamedTuple):
     """Names each row for dropout."""
 
 
+class Pooling(NamedTuple):
+    """Which places of a pack hold the windows of each row. Row i has its first window at place i."""
+
+    members: Bool[Any, "*packs rows size"]
+    long_text: Bool[Any, "*packs rows"]
+    """Whether the row's text has several windows, and not only its knowledge."""
+
+
 class Batch(NamedTuple):
     tokens: Tokens
     anchors: Anchors
@@ -95,6 +110,8 @@ class Batch(NamedTuple):
     features: Float[Any, "*packs tokens width"] | None = None
     texts: Tokens | None = None
     """The texts alone, where they pass more layers than their knowledge."""
+    pooling: Pooling | None = None
+    """None where each place holds a row of its own."""
 
 
 class Batcher:

@@ -22,9 +22,10 @@ def further_tables(report: Record) -> str:
     if "tuned" in report:
         blocks.append(_scores("With thresholds tuned on dev", report["tuned"]))
         thresholds: list[list[Cell]] = [
-            [task, label, f"{value:.3f}"]
-            for task, own in report["tuned"].items()
-            for label, value in own["thresholds"].items()
+            [task, label + rows, f"{value:.3f}"]
+            for task, tuned in report["tuned"].items()
+            for key, rows in (("thresholds", ""), ("text_thresholds", ", without knowledge"))
+            for label, value in tuned.get(key, {}).items()
         ]
         blocks.append(Sheet("Thresholds", ["Task", "Label", "Threshold"], thresholds, 2))
         blocks += ["No task has a threshold: only those of two labels and multi-label ones do."] * (

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rct_jax.config.roles import BUILTIN
+from rct_jax.config.loading import BUILTIN
 from rct_jax.encoders.adapters import merged
 from rct_jax.encoders.pretrained import load_weights
 from rct_jax.errors import UserError

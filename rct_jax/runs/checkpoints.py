@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from rct_jax import migrate
 from rct_jax.errors import UserError
 from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
@@ -57,13 +58,13 @@ class Checkpoints:
             )
             self.path.mkdir(exist_ok=True)
             # Weights hardly shrink, and compressing them took most of a save.
-            handlers = {
-                "arrays": ocp.PyTreeCheckpointHandler(use_compression=False),
-                "progress": ocp.JsonCheckpointHandler(),
-            }
+            handlers = ocp.handlers.create_default_handler_registry(
+                arrays=ocp.PyTreeCheckpointHandler(use_compression=False),
+                progress=ocp.JsonCheckpointHandler(),
+            )
             with (
                 _plainly_named(self.path) as path,
-                ocp.CheckpointManager(path, options=options, item_handlers=handlers) as manager,
+                ocp.CheckpointManager(path, options=options, handler_registry=handlers) as manager,
             ):
                 manager.save(step, args=contents, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
@@ -108,7 +109,7 @@ class Checkpoints:
         progress = dict(restored.progress)
         if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
-        return Checkpoint(restored.arrays, progress)
+        return Checkpoint(restored.arrays, migrate.lift_progress(progress))
 
 
 @contextmanager

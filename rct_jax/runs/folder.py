@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from tokenizers import Tokenizer
 
-from rct_jax.config import Config, dump_config, load_config
+from rct_jax import migrate
+from rct_jax.config import Config, apply_overrides, dump_config
+from rct_jax.config.loading import stored_config
+from rct_jax.config.roles import not_inherited
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import write_text
 from rct_jax.io.stored import write_json
 from rct_jax.metrics.scored import Scored
-from rct_jax.migrate import EDITION
 from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
@@ -85,6 +88,7 @@ class RunFolder:
         if names and not self.started and _STARTING not in names:
             raise UserError(f"{self.path} is not empty and holds no run. Choose another --out.")
         self.path.mkdir(parents=True, exist_ok=True)
+        had_lock = (self.path / _LOCK).exists()
         lock = FileLock(self.path / _LOCK)
         try:
             lock.acquire(blocking=False)
@@ -98,9 +102,12 @@ class RunFolder:
                 raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
             yield
         finally:
-            if (names is None or self._made_here) and set(os.listdir(self.path)) <= {_LOCK}:
+            left = set(os.listdir(self.path)) - {_LOCK}
+            if (names is None or self._made_here) and not left:
                 (self.path / _LOCK).unlink(missing_ok=True)
                 self.path.rmdir()
+            elif not had_lock and left == names:  # such as an export, which was refused
+                (self.path / _LOCK).unlink(missing_ok=True)
             lock.release()
 
     def _failed_at_once(self) -> bool:
@@ -152,9 +159,11 @@ class RunFolder:
         return (self.path / _TEST).exists()
 
     def test_summary(self) -> dict[str, Any] | None:
+        if not self.is_tested:
+            return None
         try:
-            return json.loads((self.path / _TEST).read_bytes()) if self.is_tested else None
-        except ValueError:
+            return migrate.lift_test_summary(json.loads((self.path / _TEST).read_bytes()))
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise UserError(f"{self.path / _TEST} is damaged. Delete it, and resume the run.") from None
 
     def scores_path(self, name: str = "test") -> Path:
@@ -183,11 +192,17 @@ class RunFolder:
         return read_manifest(self.path / _MANIFEST)
 
     def config(self) -> Config:
-        return load_config(self._needed(_CONFIG))
+        return stored_config(self._needed(_CONFIG), self.manifest().release)
 
-    def edition(self) -> int:
-        """That of the defaults and presets under which it began, or will."""
-        return self.manifest().edition if self.started else EDITION
+    def config_for_new_work(self) -> Config:
+        """Return its settings, with today's defaults for those that are of its machine or its age alone."""
+        config = self.config()
+        names = migrate.superseded(config.model_dump(), self.manifest().release)
+        return apply_overrides(config, not_inherited() | {name: attrgetter(name)(Config()) for name in names})
+
+    def exact_test_scores(self) -> str:
+        """Return the name under which its float32 scores of its own test split are kept."""
+        return migrate.exact_test_scores(self.manifest().release, self.config().runtime.dtype)
 
     def vocabulary(self, manifest: Manifest) -> Vocabulary:
         path = self._needed(_TOKENIZER)
@@ -222,11 +237,7 @@ class RunFolder:
 
     def fitted(self) -> Fitted:
         """The thresholds that training fitted to those weights."""
-        return (
-            read_header(self._weights)[1]
-            if self._weights.exists()
-            else self._best().progress.get("fitted", {})
-        )
+        return read_header(self._weights)[1] if self._weights.exists() else self._best().progress["fitted"]
 
     def checksum(self) -> str:
         return (self._weights.exists() and read_header(self._weights)[0]) or checksum(self._read_weights())

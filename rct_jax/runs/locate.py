@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from rct_jax.config.roles import BUILTIN
+from rct_jax.config.loading import BUILTIN
 from rct_jax.encoders import hub
 from rct_jax.errors import UserError
 from rct_jax.runs.builtin import BuiltIn

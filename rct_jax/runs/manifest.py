@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field, InstanceOf, SerializeAsAny, TypeAdapter
 
 from rct_jax import __version__, migrate
+from rct_jax.config.loading import Command
 from rct_jax.data.windows import Coverage
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.registry import family_of
@@ -50,8 +51,10 @@ class Manifest(BaseModel):
     coverage: Coverage = UNRECORDED
     credits: str | None = None
     """For its card, in Markdown: the corpora behind the built-in detector, if it stems from that."""
-    edition: int = migrate.EDITION
-    """That of the defaults and presets under which it began."""
+    release: int = migrate.RELEASE
+    """The one that began the run."""
+    command: Command | None = None
+    """How it was asked for, where that is known."""
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -60,4 +63,4 @@ def read_manifest(path: Path) -> Manifest:
             raise UserError(f"{path.parent} is an export of format {values['export']}. Upgrade rct-jax.")
         family = family_of(values["encoder"]["family"], f"The encoder of {path.parent}")
         encoder = TypeAdapter(family).validate_python(values["encoder"])
-        return Manifest.model_validate(values | {"encoder": encoder, "edition": migrate.edition_of(values)})
+        return Manifest.model_validate(migrate.lift_record(values) | {"encoder": encoder})

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, UInt64
 
+from rct_jax.config import Config
 from rct_jax.config.loading import BUILT_IN
 from rct_jax.data.fingerprint import text_hashes
 from rct_jax.data.splits import load_splits
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import atomic_path
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import local_run
 from rct_jax.runtime import hosts
 from rct_jax.schema import Example
 
@@ -23,19 +25,21 @@ class Texts(NamedTuple):
     train: UInt64[np.ndarray, " trained"]
     """With those of the runs that it started from, or was taught by."""
     dev: UInt64[np.ndarray, " held_out"]
+    complete: bool = True
+    """False where one of those runs is an export, which does not tell what it has learned from."""
 
     def trained_on(self, rows: Sequence[Example]) -> Bool[np.ndarray, " rows"]:
         return np.isin(text_hashes(rows), self.train)
 
     def seen(self, rows: Sequence[Example]) -> Bool[np.ndarray, " rows"]:
-        return np.isin(text_hashes(rows), np.concatenate(self))
+        return np.isin(text_hashes(rows), np.concatenate([self.train, self.dev]))
 
 
 def write_texts(folder: RunFolder, texts: Texts, resumed: bool) -> None:
     """A resumed run keeps those that it began with, as the runs that it started from may be gone."""
     if hosts.is_lead() and not (resumed and (folder.path / _FILE).exists()):
         with atomic_path(folder.path / _FILE) as draft:
-            np.savez(draft, train=texts.train, dev=texts.dev)
+            np.savez(draft, train=texts.train, dev=texts.dev, complete=texts.complete)
 
 
 def read_texts(folder: RunFolder) -> Texts | None:
@@ -44,7 +48,8 @@ def read_texts(folder: RunFolder) -> Texts | None:
     if path.exists():
         try:
             with np.load(path) as stored:
-                return Texts(stored["train"], stored["dev"])
+                complete = bool(stored["complete"]) if "complete" in stored else _forerunners_tell(config)
+                return Texts(stored["train"], stored["dev"], complete)
         except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
             raise UserError(
                 f"{path} is damaged. Delete it, and the training files will be read instead."
@@ -55,7 +60,20 @@ def read_texts(folder: RunFolder) -> Texts | None:
     ):
         return None  # standard input is gone, and nothing is downloaded for this
     try:
-        splits = load_splits(data, config.train.select_on)
+        splits = load_splits(data, config.train.select_on, config.task_names)
     except UserError:
         return None
-    return Texts(text_hashes(splits.train), text_hashes(splits.dev * (config.train.select_on == "dev")))
+    dev = splits.dev if config.train.select_on == "dev" else []
+    alone = config.train.init_from is None and config.distill.teacher is None
+    return Texts(text_hashes(splits.train), text_hashes(dev), complete=alone)
+
+
+def forerunners_texts(config: Config) -> tuple[Texts | None, ...]:
+    """Return the texts of the run that this one starts from, and of its teacher, or None where unknown."""
+    folders = (local_run(name) for name in (config.train.init_from, config.distill.teacher) if name)
+    return tuple(read_texts(folder) if folder.started else None for folder in folders)
+
+
+def _forerunners_tell(config: Config) -> bool:
+    names = (name for name in (config.train.init_from, config.distill.teacher) if name)
+    return all((local_run(name).path / _FILE).exists() for name in names)

@@ -5,15 +5,18 @@ from typing import Any
 
 from rct_jax.errors import UserError
 from rct_jax.io.stored import reading
-from rct_jax.metrics.scored import Scored
-from rct_jax.metrics.thresholds import threshold_for, with_thresholds
+from rct_jax.metrics.scored import Paths
+from rct_jax.metrics.thresholds import TEXT_ONLY, threshold_for, with_thresholds
 from rct_jax.runs.folder import THRESHOLDS, RunFolder
 from rct_jax.runtime import hosts
 from rct_jax.schema import Task
 
 FORMAT = 1
 Calibration = dict[str, dict[str, dict[str, Any]]]
-"""By task and label: the `threshold`, its aim, and its rates on the rows that chose it."""
+"""By task and label: the `threshold`, its aim, and its rates on the rows that chose it.
+
+For a model that reads knowledge those are of rows that have it, and `text_only` has the same for texts alone.
+"""
 
 
 def read_thresholds(folder: RunFolder) -> Calibration:
@@ -37,9 +40,8 @@ def read_aims(folder: RunFolder) -> tuple[Calibration, bool]:
             with_thresholds(tasks, _flat(stored["tasks"]))
         except UserError as error:
             raise ValueError from error
-        for labels in stored["tasks"].values():
-            for own in labels.values():
-                ((_, _),) = own.setdefault("aim", {"f1": None}).items()
+        for record in _records(stored["tasks"]).values():
+            ((_, _),) = record.setdefault("aim", {"f1": None}).items()
     stale = stored["tasks"] and "weights" in stored and stored["weights"] != folder.checksum()
     return stored["tasks"], not stale
 
@@ -49,31 +51,43 @@ def write_thresholds(folder: RunFolder, tasks: Calibration) -> None:
         folder.write_json(THRESHOLDS, {"format": FORMAT, "weights": folder.checksum(), "tasks": tasks})
 
 
-def recalibrated(stored: Calibration, scored: Scored) -> Calibration:
+def calibration_of(
+    dev: Paths, task: str, label: str, aim: str, value: float | None, strict: bool = True
+) -> dict[str, Any]:
+    """Return one label's record, in which the aim is met on each path that these rows can speak for."""
+    if dev.text_only is None:
+        return threshold_for(dev.given.by_task[task], label, aim, value, strict)
+    record = {}
+    if informed := dev.given.rows_with_knowledge().by_task.get(task):
+        truth, _ = informed.column(informed.task.labels.index(label))
+        if 0 < truth.sum() < len(truth):
+            record = threshold_for(informed, label, aim, value, strict)
+    return record | {"text_only": threshold_for(dev.text_only.by_task[task], label, aim, value, strict)}
+
+
+def recalibrated(stored: Calibration, dev: Paths) -> Calibration:
     """For the same aims under other scores, or the nearest. Labels that these rows lack are lost."""
     renewed: Calibration = {}
     for task, labels in stored.items():
-        for label, own in labels.items() if task in scored.by_task else ():
-            ((aim, value),) = own["aim"].items()
+        for label, record in labels.items() if task in dev.given.by_task else ():
+            ((aim, value),) = record.get("text_only", record)["aim"].items()
             with suppress(UserError):
-                chosen = threshold_for(scored.by_task[task], label, aim, value, strict=False)
+                chosen = calibration_of(dev, task, label, aim, value, strict=False)
                 renewed.setdefault(task, {})[label] = chosen
     return renewed
 
 
 def missed_aims(stored: Calibration, renewed: Calibration) -> list[str]:
-    """The labels that have lost their threshold, or whose aim it does not meet."""
+    """The labels that have lost a threshold, or whose aim one of them does not meet."""
 
-    def meets(own: dict[str, Any]) -> bool:
-        ((aim, value),) = own["aim"].items()
-        return value is None or (own[aim]["rate"] - value) * (-1 if aim == "false_positive_rate" else 1) >= 0
+    def meets(record: dict[str, Any]) -> bool:
+        ((aim, value),) = record["aim"].items()
+        sign = -1 if aim == "false_positive_rate" else 1
+        return value is None or (record[aim]["rate"] - value) * sign >= 0
 
-    return [
-        f"{task}.{label}"
-        for task, labels in stored.items()
-        for label in labels
-        if not (label in renewed.get(task, {}) and meets(renewed[task][label]))
-    ]
+    records = _records(renewed)
+    missed = [name for name in _records(stored) | records if not (name in records and meets(records[name]))]
+    return list(dict.fromkeys(name.removesuffix(TEXT_ONLY) for name in missed))
 
 
 def calibrated(folder: RunFolder, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
@@ -84,7 +98,17 @@ def calibrated(folder: RunFolder, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
     return tuple(every[every.index(task)] for task in tasks)
 
 
+def _records(tasks: Calibration) -> dict[str, dict[str, Any]]:
+    """Return the record of each threshold, by the name that `with_thresholds` takes."""
+    records = {}
+    for task, labels in tasks.items():
+        for label, record in labels.items():
+            if "threshold" in record or "text_only" not in record:
+                records[f"{task}.{label}"] = record
+            if "text_only" in record:
+                records[f"{task}.{label}{TEXT_ONLY}"] = record["text_only"]
+    return records
+
+
 def _flat(tasks: Calibration) -> dict[str, float]:
-    return {
-        f"{task}.{label}": own["threshold"] for task, labels in tasks.items() for label, own in labels.items()
-    }
+    return {name: record["threshold"] for name, record in _records(tasks).items()}

@@ -1,21 +1,43 @@
 """ask.json: the range of text-only scores within which a run asks the LLM."""
 
+from rct_jax import migrate
+from rct_jax.errors import UserError
 from rct_jax.io.stored import reading
 from rct_jax.metrics.unsure import Unsure
 from rct_jax.runs.folder import ASK, RunFolder
+from rct_jax.runs.thresholds import calibrated
+from rct_jax.runtime import hosts
 
 FORMAT = 1
 
 
 def read_unsure(folder: RunFolder) -> Unsure | None:
-    if not (path := folder.path / ASK).exists():
+    """Return the range for the run's present weights and threshold, or None if it has no range."""
+    unsure, fits = read_share(folder)
+    if unsure is None:
         return None
-    labels = {task.name: task.labels for task in folder.manifest().tasks}
-    with reading(path, FORMAT, path, " Delete it, and run rct-jax calibrate --ask again.") as stored:
-        unsure = Unsure.model_validate(stored)
-        labels[unsure.task].index(unsure.label)
+    tasks = calibrated(folder, folder.manifest().tasks)
+    unsure = unsure.around(tasks)
+    if not (fits and unsure.is_around(tasks)):
+        other = "another threshold" if fits else "other weights"
+        raise UserError(
+            f"{folder.path / ASK} was chosen for {other} than the run has now. Run rct-jax calibrate "
+            f"--ask {unsure.share:g} again, or delete it."
+        )
     return unsure
 
 
+def read_share(folder: RunFolder) -> tuple[Unsure | None, bool]:
+    """Return the range as it is stored, and whether it was chosen for the run's weights."""
+    if not (path := folder.path / ASK).exists():
+        return None, True
+    labels = {task.name: task.labels for task in folder.manifest().tasks}
+    with reading(path, FORMAT, path, " Delete it, and run rct-jax calibrate --ask again.") as stored:
+        unsure = Unsure.model_validate(migrate.lift_range(stored))
+        labels[unsure.task].index(unsure.label)
+    return unsure, "weights" not in stored or stored["weights"] == folder.checksum()
+
+
 def write_unsure(folder: RunFolder, unsure: Unsure) -> None:
-    folder.write_json(ASK, {"format": FORMAT, **unsure.model_dump()})
+    if hosts.is_lead():
+        folder.write_json(ASK, {"format": FORMAT, "weights": folder.checksum(), **unsure.model_dump()})

@@ -13,7 +13,7 @@ from rct_jax.io.atomic import atomic_path
 from rct_jax.nn.params import Params
 
 Fitted = dict[str, float]
-"""Thresholds by TASK.LABEL."""
+"""Thresholds by the names that `with_thresholds` takes, such as TASK.LABEL."""
 
 
 def checksum(params: Params) -> str:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 from optuna.trial import FrozenTrial
 
 from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, dump_config
+from rct_jax.config.loading import Command
 from rct_jax.config.roles import changed_settings, settings_with
 from rct_jax.config.section import Role
 from rct_jax.errors import UserError
@@ -26,34 +27,43 @@ from rct_jax.training.validation import signed
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
+_OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database")
 
 
-def define(config: Config, space: Space, edition: int, **options: Any) -> dict[str, Any]:
+def define(config: Config, space: Space, command: Command | None, **options: Any) -> dict[str, Any]:
     axes = [[name, axis] for name, axis in space.axes.items()]  # a list, since a grid follows their order
-    settings = config.model_dump(mode="json")
-    return {"format": FORMAT, **options, "space": axes, "config": settings, "edition": edition}
+    origin = {"release": migrate.RELEASE, "command": command}
+    return {"format": FORMAT, **options, "space": axes, "config": config.model_dump(mode="json"), **origin}
 
 
-def began_with(stored: Any, where: object) -> tuple[int, str | None]:
-    """The edition of the presets and the precision of a stored definition. For None, those of a new sweep."""
-    if stored is None:
-        return migrate.EDITION, None
-    with reading(stored, FORMAT, f"The definition of {where}"):
-        return migrate.edition_of(stored), stored["config"]["runtime"]["dtype"]
+class Begun(NamedTuple):
+    """A stored sweep's definition, in today's form."""
+
+    config: Config
+    command: Command | None
+    space: dict[str, Any]
+    options: dict[str, Any]
+    """The arguments of `sweep` that define it, such as `search`."""
+
+    @classmethod
+    def of(cls, stored: Any, where: object) -> "Begun":
+        with reading(stored, FORMAT, f"The definition of {where}"):
+            lifted = migrate.lift_sweep(stored)
+            command = lifted.get("command") and Command(*lifted["command"])
+            options = {name: lifted.get(name) for name in _OPTIONS}
+            return cls(Config.model_validate(lifted["config"]), command, dict(lifted["space"]), options)
 
 
 def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
-    with reading(stored, FORMAT, f"The definition of {where}"):
-        changed = changed_settings(
-            *(Config.model_validate(migrate.settings(one["config"])) for one in (stored, given))
-        )
-        changes = [
-            change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)
-        ] + [
-            f"{name} was {stored.get(name)!r} and is now {given[name]!r}"
-            for name in given
-            if name not in ("format", "config", "edition") and stored.get(name) != given[name]
-        ]
+    old, new = Begun.of(stored, where), Begun.of(given, where)
+    changed = changed_settings(old.config, new.config)
+    changes = [change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)]
+    before, after = (one.options | {"space": list(one.space.items())} for one in (old, new))
+    changes += [
+        f"{name} was {before[name]!r} and is now {after[name]!r}"
+        for name in after
+        if before[name] != after[name]
+    ]
     if changes:
         raise UserError(f"{where} holds another sweep: {'; '.join(changes)}. Choose another --out.")
 

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from optuna.trial import FrozenTrial, TrialState
 
 from rct_jax.config import Config
-from rct_jax.config.roles import BUILTIN
+from rct_jax.config.loading import BUILTIN
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.errors import UserError

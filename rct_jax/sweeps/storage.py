@@ -11,6 +11,7 @@ from optuna.storages import JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 
 _TRIES = 4
 
@@ -52,8 +53,9 @@ def stored_definition(database: RDBStorage, name: str) -> Any:
 
 def claim_lock(url: str | None, folder: Path) -> AbstractContextManager[Any]:
     """It keeps workers apart while one takes a trial. A database server locks rows, but SQLite does not."""
-    from sqlalchemy import make_url
-    from sqlalchemy.exc import ArgumentError
+    with FIRST_USE:
+        from sqlalchemy import make_url
+        from sqlalchemy.exc import ArgumentError
 
     if url is None:
         return FileLock(folder / ".claim.lock")
@@ -66,7 +68,8 @@ def claim_lock(url: str | None, folder: Path) -> AbstractContextManager[Any]:
 
 
 def open_database(url: str, tries: int = _TRIES) -> RDBStorage:
-    from sqlalchemy.exc import IntegrityError, ProgrammingError, SQLAlchemyError
+    with FIRST_USE:
+        from sqlalchemy.exc import IntegrityError, ProgrammingError, SQLAlchemyError
 
     waits = {"connect_args": {"timeout": 120}} if url.startswith("sqlite") else {}
     try:

@@ -17,7 +17,8 @@ from optuna.trial import FrozenTrial
 
 from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, load_config
-from rct_jax.config.roles import anchored
+from rct_jax.config.loading import command_of
+from rct_jax.config.roles import anchored, continued, of_this_machine, with_values_of
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.encoders.encoder import frozen_count
 from rct_jax.errors import TrainingError, UserError
@@ -27,7 +28,7 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import check_trackers
 from rct_jax.runtime.precision import settled
 from rct_jax.runtime.process import prepare
-from rct_jax.sweeps.folder import SweepFolder, began_with, check_same, define
+from rct_jax.sweeps.folder import Begun, SweepFolder, check_same, define
 from rct_jax.sweeps.importance import importances
 from rct_jax.sweeps.inputs import InputCheck
 from rct_jax.sweeps.ledger import Ledger
@@ -72,15 +73,15 @@ class SweepResult:
 
 
 def sweep(
-    config: Location | Config,
-    space: Location | Mapping[str, Any],
+    config: Location | Config | None = None,
+    space: Location | Mapping[str, Any] | None = None,
     *,
     trials: int | None = None,
     out: Location,
     settings: Mapping[str, Any] | None = None,
     search: str | None = None,
     prune: bool | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     together: int | None = None,
     storage: str | None = None,
     worker_timeout: float = 60.0,
@@ -91,6 +92,8 @@ def sweep(
 ) -> SweepResult:
     """Work on a sweep until it has so many finished trials. Call it again to resume or extend it.
 
+    A sweep that has begun goes on with its own config, space and kind of search, so those may be left out.
+
     Args:
         config: A preset's name, a YAML file or a `Config`.
         space: A YAML file or a dict, with a list or a range for each setting.
@@ -99,7 +102,7 @@ def sweep(
         settings: Changes to the config, by dotted name.
         search: `grid`, `random` or `tpe`. By default a grid if the space has only lists.
         prune: Stop weak trials by successive halving. By default on, except in a grid.
-        seed: Seeds the search.
+        seed: Seeds the search. By default 0.
         together: How many trials to train as one program.
         storage: A database URL, for workers on several machines.
         worker_timeout: Seconds of silence after which another worker takes a trial over.
@@ -111,15 +114,20 @@ def sweep(
     deadline = math.inf if time_limit is None else time.monotonic() + seconds_of(time_limit)
     prepare()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    axes, folder = Space(space), SweepFolder(out)
+    folder = SweepFolder(out)
     database, stored, lock = None, folder.definition(), claim_lock(storage, folder.path)
     if storage:
         with lock:
             database = open_database(storage)
     if database and stored is None:
         stored = stored_definition(database, folder.path.name)
-    edition, dtype = began_with(stored, folder.path)
-    base = settled(anchored(load_config(config, settings, edition)), dtype)
+    begun = None if stored is None else Begun.of(stored, folder.path)
+    base, axes = _config_and_space(begun, folder, config, space, settings or {})
+    given: dict[str, Any] = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
+    search, prune, seed, seeds, folds = (
+        begun.options[name] if begun and value is None else value for name, value in given.items()
+    )
+    seed = seed or 0
     search = search or ("tpe" if axes.has_ranges else "grid")
     prune = search != "grid" if prune is None else prune
     _check(
@@ -141,7 +149,8 @@ def sweep(
         if trials < axes.size:
             log.warning(f"The grid has {axes.size} points, of which {trials} will be tried.")
     options = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
-    definition = define(base, axes, edition, **options, database=storage is not None)
+    command = None if config is None else command_of(config, settings)
+    definition = define(base, axes, command, **options, database=storage is not None)
     folder.check(definition)
     resources = Resources(Devices.local(), folds=folds or 1)
     if together is None:
@@ -192,7 +201,7 @@ def sweep(
     _warn_of_empty_results(ledger.trials(), best)
     importance = importances(ledger.trials(), axes)
     save_plots(ledger.trials(), importance, folder.path, by)
-    f1 = migrate.trial_f1(best.user_attrs, value)
+    f1 = migrate.lift_trial(best.user_attrs, value)["f1"]
     chosen, run = axes.settings(best.params), None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
@@ -201,6 +210,26 @@ def sweep(
     states = dict(Counter(trial.state.name.lower() for trial in ledger.trials()))
     score = signed(value, by)
     return SweepResult(folder.path, best.number, f1, chosen, by, score, run, importance, test, states)
+
+
+def _config_and_space(
+    begun: Begun | None,
+    folder: SweepFolder,
+    config: Location | Config | None,
+    space: Location | Mapping[str, Any] | None,
+    settings: Mapping[str, Any],
+) -> tuple[Config, Space]:
+    """Return those of a new sweep, or else the stored ones under whatever the user gives."""
+    if begun is None:
+        if config is None or space is None:
+            raise UserError(f"{folder.path} holds no sweep yet. To begin one, give --config and --space.")
+        axes = Space(space)
+        return settled(anchored(load_config(config, settings))), axes
+    axes = Space(begun.space if space is None else space)
+    if config is None:
+        config = with_values_of(Config(), begun.config, of_this_machine())
+    base = continued(folder.path, begun.config, begun.command, config, settings)
+    return settled(anchored(base), begun.config.runtime.dtype), axes
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:

@@ -3,12 +3,11 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from operator import attrgetter
 from typing import Any
 
-from rct_jax import migrate
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
-from rct_jax.config.roles import anchored, not_inherited
+from rct_jax.config.loading import Command, command_of
+from rct_jax.config.roles import anchored, continued, not_inherited
 from rct_jax.data.examples import read_examples
 from rct_jax.data.mapping import check_mapping, for_new_rows
 from rct_jax.data.splits import Splits, make_splits
@@ -16,7 +15,6 @@ from rct_jax.errors import UserError
 from rct_jax.io.memory import Named
 from rct_jax.io.tables import Source
 from rct_jax.knowledge import for_data
-from rct_jax.migrate import EDITION
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.locate import local_run
 from rct_jax.runtime import hosts
@@ -49,7 +47,7 @@ def train(
     """Train a detector, as `rct-jax train` does.
 
     Args:
-        config: A preset's name, a YAML file or a `Config`. With `resume` it may be left out.
+        config: A preset's name, a YAML file or a `Config`. A resumed run has its own, and needs none.
         train: Training rows in place of the config's: a file, a list of dicts or a data frame.
         dev: Dev rows, likewise.
         test: Test rows, likewise.
@@ -67,8 +65,9 @@ def train(
     if hosts.several() and out is None:
         raise UserError("Several processes need --out: a folder that they can all reach.")
     start = underscored(settings).get("train.init_from")
-    if config is None and resume and out is not None and RunFolder(out).started:
-        config = RunFolder(out).config()
+    begun = _begun(out, resume)
+    if config is None and begun:
+        config = begun.config()
     elif config is None and start:
         config, settings = _like(start, underscored(settings))
     elif config is None:
@@ -76,7 +75,7 @@ def train(
     given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
     files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
-    resolved = load_config(config, overrides, _edition(out, resume))
+    resolved = _config_for(begun, config, overrides)
     splits = None
     if len(files) < len(given):
         resolved, splits = _from_memory(resolved, given, overrides)
@@ -87,10 +86,23 @@ def train(
     if resolved.train.feature_cache is not None and not resolved.has_features:
         log.warning(f"train.feature_cache is not used by the variant {resolved.model.variant}.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
+    return train_into(folder, resolved, resume, command_of(config, overrides), splits, loss, callbacks)
+
+
+def train_into(
+    folder: RunFolder,
+    config: Config,
+    resume: bool,
+    command: Command | None,
+    splits: Splits | None = None,
+    loss: Loss = default_loss,
+    callbacks: Sequence[Callback] = (),
+) -> TrainResult:
+    """Claim the folder, and train in it. `splits` are rows in memory, in place of the config's."""
     with folder.claimed(resume):
         started = folder.config() if folder.started else None
-        config = with_source_encoder(anchored(resolved), started)
-        return run_job(config, folder, Resources(Devices(), splits), loss, callbacks)
+        config = with_source_encoder(anchored(config), started)
+        return run_job(config, folder, Resources(Devices(), splits), loss, callbacks, command)
 
 
 def distill(
@@ -110,14 +122,13 @@ def distill(
     """
     folder, settings = local_run(teacher), underscored(settings)
     folder.manifest()
-    out = RunFolder(options["out"]) if options.get("resume") and options.get("out") else None
-    begun = out is not None and out.started and migrate.copied_its_teacher(out.edition())
-    student = folder.config() if begun else _inherited(folder)
+    begun = _begun(options.get("out"), options.get("resume", False))
+    student = begun.config() if begun else folder.config_for_new_work()
     trained = folder.config().runtime.dtype
     # bfloat16 is emulated, and slow, where the device lacks it.
     dtype = "auto" if begun or trained == "bfloat16" else trained
     if config is not None:
-        other = load_config(config, edition=_edition(options.get("out"), options.get("resume", False)))
+        other = _config_for(begun, config, {})
         student = student.model_copy(
             update={"model": other.model, "train": other.train, "distill": other.distill}
         )
@@ -137,11 +148,15 @@ def distill(
     return train(student, settings=_with_layout(student.data, settings), **options)
 
 
-def _inherited(folder: RunFolder) -> Config:
-    """A run's settings, for new work."""
-    edition, config = folder.manifest().edition, folder.config()
-    stale = [name for name, value in migrate.outdated(edition).items() if attrgetter(name)(config) == value]
-    return apply_overrides(config, not_inherited() | {name: attrgetter(name)(Config()) for name in stale})
+def _begun(out: Location | None, resume: bool) -> RunFolder | None:
+    """Return the run that a command goes on with, if there is one."""
+    return RunFolder(out) if resume and out is not None and RunFolder(out).started else None
+
+
+def _config_for(begun: RunFolder | None, source: Location | Config, overrides: Mapping[str, Any]) -> Config:
+    if begun is None:
+        return load_config(source, overrides)
+    return continued(begun.path, begun.config(), begun.manifest().command, source, overrides)
 
 
 def _with_layout(data: DataConfig, settings: dict[str, Any]) -> dict[str, Any]:
@@ -152,7 +167,7 @@ def _with_layout(data: DataConfig, settings: dict[str, Any]) -> dict[str, Any]:
 
 def _like(run: Location, settings: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
     """A run's tasks, model and training settings, for other rows."""
-    own = _inherited(local_run(run))
+    own = local_run(run).config_for_new_work()
     data = for_new_rows(own.data).model_copy(update={"language": own.data.language or for_data(own).language})
     config = Config(data=data, tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
     return config, _with_layout(own.data, settings)
@@ -171,10 +186,6 @@ def with_source_encoder(config: Config, started: Config | None = None) -> Config
     )
 
 
-def _edition(out: Location | None, resume: bool) -> int:
-    return RunFolder(out).edition() if resume and out is not None else EDITION
-
-
 def _from_memory(
     config: Config, given: dict[str, Source], overrides: Mapping[str, Any]
 ) -> tuple[Config, Splits]:
@@ -191,4 +202,6 @@ def _from_memory(
                 read_examples(source, **(data.remembering(data.columns) if rows else data).layout)
             )
     check_mapping(rows["train"], data, "the training data")
-    return config, make_splits(rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on)
+    return config, make_splits(
+        rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on, config.task_names
+    )

@@ -17,6 +17,7 @@ from rct_jax.errors import UserError
 from rct_jax.inference.evaluation import with_text
 from rct_jax.io.cells import listing
 from rct_jax.knowledge import balance_missing, fill_missing, for_data, report_missing
+from rct_jax.metrics.rare import rare_labels
 from rct_jax.runs.texts import Texts
 from rct_jax.schema import Example, Labels, Task, label_slices
 
@@ -36,18 +37,22 @@ class Dataset:
     test: Labelled
     knowledge: bool
     """Whether the model gets a knowledge side: it reads knowledge, and some training row has any."""
+    rare: dict[tuple[str, str], float]
+    """By task and label, the shares of the rare labels."""
     teacher: str | None = None
     """A digest of the run whose scores are trained on."""
-    inherited: tuple[Texts, ...] = ()
-    """What that run has learned from, and the one that this starts from."""
+    inherited: tuple[Texts | None, ...] = ()
+    """What that run has learned from, and the one that this starts from. None where that is not known."""
     balanced: list[Example] | None = None
     """The training rows as the model gets them, where some knowledge is hidden."""
 
     @cached_property
     def texts(self) -> Texts:
-        trained = np.concatenate([text_hashes(self.train.rows), *(own.train for own in self.inherited)])
+        known = [texts for texts in self.inherited if texts is not None]
+        trained = np.concatenate([text_hashes(self.train.rows), *(texts.train for texts in known)])
+        complete = all(texts is not None and texts.complete for texts in self.inherited)
         dev = text_hashes(self.dev.rows if self.dev.rows != self.test.rows else [])
-        return Texts(np.unique(trained), np.unique(dev))
+        return Texts(np.unique(trained), np.unique(dev), complete)
 
     def fingerprints(self) -> dict[str, str]:
         return dict(self._digests)
@@ -70,6 +75,11 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
     for name, split in zip(("training", config.train.select_on), labels, strict=False):
         if not split.known.any():
             raise UserError(f"No {name} row has a label for {', '.join(task.name for task in tasks)}.")
+    # Folds must agree on which classes are rare, so all of their rows tell that.
+    counted = Labels(*map(np.concatenate, zip(*labels[:2], strict=True))) if config.data.folds else labels[0]
+    rare = rare_labels(tasks, counted)
+    if config.data.folds and config.data.stratify:
+        _check_folds(config.data.folds, tasks, counted, labels[1])
     _warn_of_lacking_classes(tasks, labels[0])
     if config.model.reads_knowledge:
         rows = filled(rows, config)
@@ -86,7 +96,21 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
     if config.model.reads_knowledge and not knowledge:
         log.info("No training row has knowledge, so the model will read texts alone.")
     train, dev, test = map(Labelled, rows, labels)
-    return Dataset(tasks, train, dev, test, knowledge, balanced=balanced)
+    return Dataset(tasks, train, dev, test, knowledge, rare, balanced=balanced)
+
+
+def _check_folds(folds: int, tasks: tuple[Task, ...], every: Labels, dev: Labels) -> None:
+    """Refuse folds of which some would have one class alone, as their scores could not be averaged."""
+    for task, part in zip(tasks, label_slices(tasks), strict=True):
+        counts, in_fold = ((labels.values[:, part] > 0.5).sum(0) for labels in (every, dev))
+        if task.multi_label or np.count_nonzero(counts) < 2:
+            continue
+        second = np.argsort(-counts, kind="stable")[1]
+        if counts[second] < folds or np.count_nonzero(in_fold) < 2:
+            raise UserError(
+                f"Only {counts[second]} rows have the {task.name} {task.labels[second]}, too few for each "
+                f"of {folds} folds to get one. Use fewer folds, or add such rows."
+            )
 
 
 def _warn_of_lacking_classes(tasks: tuple[Task, ...], labels: Labels) -> None:

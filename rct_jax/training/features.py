@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import threading
 import weakref
+import zlib
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -31,9 +32,12 @@ from rct_jax.runtime.devices import Devices
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
 MEMORY = 2**29
 """The most bytes that are kept in memory."""
+_CHECKSUM_BYTES = 4
+"""A kept file ends in a CRC-32 of its name and its vectors."""
+_BLOCK_BYTES = 2**22
 
 
 def with_feature_cache(config: Config, folder: Path) -> Config:
@@ -80,7 +84,7 @@ def frozen_features(
     else:
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / _name(model, layers, whole, compute)
-        make, fits = partial(_kept, write, size, path), _is_whole(path, size) or _has_room(folder, size)
+        make, fits = partial(_kept, write, size, path), path.exists() or _has_room(folder, size)
     if not hosts.from_all(fits).all():  # all processes must have one program
         return None
     store, starts = _Store(make, width), starts_of(np.array([table.lengths.sum() for table in tables]))
@@ -97,13 +101,29 @@ def _temporary(write: Callable[[IO[bytes]], None], size: int) -> IO[bytes]:
 def _kept(write: Callable[[IO[bytes]], None], size: int, path: Path) -> IO[bytes]:
     with FileLock(path.with_suffix(".lock")):
         if not _is_whole(path, size):
-            with atomic_path(path) as draft, draft.open("wb") as file:
+            if path.exists():
+                log.warning(f"The frozen features in {path} are damaged, and are computed again.")
+                path.unlink()
+            with atomic_path(path) as draft, draft.open("wb+") as file:
                 write(file)
+                file.write(_checksum(file, path.name, size))
         return path.open("rb")
 
 
 def _is_whole(path: Path, size: int) -> bool:
-    return path.exists() and path.stat().st_size == size
+    if not (path.exists() and path.stat().st_size == size + _CHECKSUM_BYTES):
+        return False
+    with path.open("rb") as file:
+        return _checksum(file, path.name, size) == file.read()
+
+
+def _checksum(file: IO[bytes], name: str, size: int) -> bytes:
+    """Return that of the name and the file's first `size` bytes, and leave the file just after those."""
+    file.seek(0)
+    total = zlib.crc32(name.encode())
+    for start in range(0, size, _BLOCK_BYTES):
+        total = zlib.crc32(file.read(min(_BLOCK_BYTES, size - start)), total)
+    return total.to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def _has_room(folder: Path, size: int) -> bool:

@@ -1,5 +1,6 @@
 """The training batches. Each follows from the seed and its step alone, so a run can resume at any step."""
 
+import math
 from itertools import chain
 
 import jax
@@ -7,8 +8,10 @@ import numpy as np
 from jaxtyping import Int
 
 from rct_jax.config import TrainConfig
-from rct_jax.nn.batching import Batch, Batcher, Tokenized
+from rct_jax.nn.bags import BagBatcher, Bags
+from rct_jax.nn.batching import Batch, Tokenized
 from rct_jax.nn.buckets import Bucket
+from rct_jax.nn.packing import starts_of
 from rct_jax.nn.planning import plan_batches
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.loss import Targets, targets_for
@@ -16,6 +19,8 @@ from rct_jax.training.objective import Objective
 
 _SAMPLED_STEPS, _SAMPLED_EPOCHS = 1500, 60
 _WORD_STEP = 1024
+_FEWEST_WINDOWS, _MOST_WINDOWS = 4, 32
+"""The bounds on a bag's limit. The upper one keeps a pack within the memory of a batch of 32 full windows."""
 
 
 def epoch_steps(rows: int, train: TrainConfig) -> int:
@@ -30,36 +35,47 @@ def with_texts_alone(table: Tokenized) -> Tokenized:
     """A table of pairs has each text once more, without its knowledge, for train.hide_knowledge to draw."""
     if table.segments is None or not any(table.has_knowledge):
         return table
-    firsts = [own == 0 for own in table.segments]
-    texts, segments = (
-        [line[first] for line, first in zip(own, firsts, strict=True)]
-        for own in (table.texts, table.segments)
-    )
-    return Tokenized.joined([table, table._replace(texts=texts, segments=segments)])
+    return Tokenized.joined([table, table.first_segments()])
+
+
+def limited(bags: Bags, table: Tokenized, train: TrainConfig) -> Bags:
+    """Return the bags, with any divided that would fill over half of a usual batch.
+
+    Every step has the shape of the largest, so one very long text would otherwise slow them all.
+    """
+    tokens = table.lengths.sum(1)[: bags.sizes.sum()]
+    batch_tokens = train.batch_size * np.median(np.add.reduceat(tokens, starts_of(bags.sizes)))
+    return bags.at_most(int(np.clip(batch_tokens / 2 // tokens.max(), _FEWEST_WINDOWS, _MOST_WINDOWS)))
+
+
+def _parts(batcher: BagBatcher, train: TrainConfig, devices: int) -> int:
+    """Return the parts of a device's batch: enough that long texts take no more memory than full windows."""
+    mean_bag = batcher.lengths[: batcher.count].sum(1).mean()
+    windows = math.ceil(mean_bag / batcher.batcher.lengths.sum(1).max())
+    return max(train.micro_batches, min(train.micro_batches * windows, train.batch_size // devices))
 
 
 def _plan(
-    batcher: Batcher, count: int, train: TrainConfig, devices: int, seed: int, steps: int
+    batcher: BagBatcher, train: TrainConfig, devices: int, seed: int, steps: int
 ) -> Int[np.ndarray, "steps devices parts size"]:
-    """Lines of the table, whose first `count` are the rows."""
-    epochs = []
+    """Return the bags of each step. An index past the batcher's `count` is a bag without its knowledge."""
+    epochs, count = [], batcher.count
+    parts = _parts(batcher, train, devices)
     for epoch in range(-(-steps // epoch_steps(count, train))):
         random = np.random.default_rng([seed, epoch])
         order = random.permutation(count)
-        if len(batcher.table.texts) > count:
+        if batcher.copies > 1:
             order += count * (random.random(count) < train.hide_knowledge)
-        epochs.append(
-            plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * train.micro_batches)
-        )
-    return np.concatenate(epochs)[:steps].reshape(steps, devices, train.micro_batches, -1).astype(np.int32)
+        epochs.append(plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * parts))
+    return np.concatenate(epochs)[:steps].reshape(steps, devices, parts, -1).astype(np.int32)
 
 
-def usual_bucket(batcher: Batcher, count: int, train: TrainConfig, devices: Devices) -> Bucket:
+def usual_bucket(batcher: BagBatcher, train: TrainConfig, devices: Devices) -> Bucket:
     """One that follows from the rows alone, so that runs with other seeds share their program."""
-    epoch = epoch_steps(count, train)
+    epoch = epoch_steps(batcher.count, train)
     steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
     whole = train.model_copy(update={"hide_knowledge": 0})
-    return batcher.bucket(_plan(batcher, count, whole, devices.count, 0, steps))
+    return batcher.bucket(_plan(batcher, whole, devices.count, 0, steps))
 
 
 def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | None:
@@ -77,7 +93,7 @@ def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | No
 class Feed:
     def __init__(
         self,
-        batcher: Batcher,
+        batcher: BagBatcher,
         objective: Objective,
         train: TrainConfig,
         devices: Devices,
@@ -85,15 +101,16 @@ class Feed:
     ) -> None:
         """It takes the bucket that is offered, unless one of its batches does not fit that."""
         self._batcher, self._objective, self._devices, self._train = batcher, objective, devices, train
-        self._has_knowledge = batcher.lengths[:, 1] > 0
-        count = len(objective.present)
+        count, bags = batcher.count, batcher.bags
+        self._has_knowledge = np.zeros(len(objective.present), bool)
+        self._has_knowledge[bags.rows] = batcher.lengths[:count, 1] > 0
         self.epoch_steps, self.total_steps = epoch_steps(count, train), total_steps(count, train)
         self._scored_every = train.evaluate_every or self.epoch_steps
         # The whole run is planned now, so that one bucket, and so one program, serves every step.
-        self._lines = _plan(batcher, count, train, devices.count, train.seed, self.total_steps)
-        self.rows = np.where(self._lines < count, self._lines, self._lines - count)
-        packs = batcher.lengths[self._lines.reshape(-1, self.rows.shape[-1])]
-        self.bucket = bucket if bucket and all(map(bucket.holds, packs)) else batcher.bucket(self._lines)
+        self._bags = _plan(batcher, train, devices.count, train.seed, self.total_steps)
+        self.rows = np.where(self._bags < 0, -1, bags.rows[self._bags % count])
+        self._weights = bags.weights
+        self.bucket = bucket if bucket and batcher.fits(self._bags, bucket) else batcher.bucket(self._bags)
 
     def is_scored(self, step: int) -> bool:
         """Whether the dev split is scored after so many steps."""
@@ -101,18 +118,19 @@ class Feed:
 
     def prepare(self) -> None:
         """Compute the frozen features, if there are any to compute."""
-        if self._batcher.features is not None:
-            self._batcher.features.compute()
+        if (features := self._batcher.batcher.features) is not None:
+            features.compute()
 
     def blank(self) -> tuple[Batch, Targets]:
         """One with the shapes of all, which needs no features."""
         return self._batcher.build(np.full_like(self.rows[0], -1), self.bucket), self._targets(0)
 
     def _targets(self, step: int) -> Targets:
-        return targets_for(self.rows[step], self._objective, self._has_knowledge, self._train)
+        weights = self._weights[self._bags[step] % self._batcher.count]
+        return targets_for(self.rows[step], self._objective, self._has_knowledge, self._train, weights)
 
     def on_host(self, step: int) -> tuple[Batch, Targets]:
         """This process's share of a batch."""
-        lines, own = self._lines[step], self._devices.own
+        bags, own = self._bags[step], self._devices.own
         targets = self._targets(step)
-        return self._batcher.build(lines[own], self.bucket), jax.tree.map(lambda array: array[own], targets)
+        return self._batcher.build(bags[own], self.bucket), jax.tree.map(lambda array: array[own], targets)

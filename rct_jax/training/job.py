@@ -7,25 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rct_jax import migrate
-from rct_jax.config import Config, RuntimeConfig, apply_overrides
+from rct_jax.config import Config, apply_overrides
+from rct_jax.config.loading import Command
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.windows import Coverage
 from rct_jax.errors import Interrupted, UserError
-from rct_jax.inference.detector import open_detector
 from rct_jax.inference.evaluation import is_published, report
 from rct_jax.io.cells import listing
 from rct_jax.knowledge import sources_of
-from rct_jax.metrics.unsure import Unsure
 from rct_jax.rct import RCT, read_model
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.manifest import UNRECORDED
 from rct_jax.runs.texts import write_texts
 from rct_jax.runs.thresholds import read_aims, write_thresholds
-from rct_jax.runs.unsure import read_unsure, write_unsure
+from rct_jax.runs.unsure import read_share, write_unsure
 from rct_jax.runtime import hosts
-from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import check_trackers, tracked
 from rct_jax.runtime.precision import settled
 from rct_jax.runtime.signals import deferred_signals
@@ -71,11 +68,12 @@ def run_job(
     resources: Resources,
     loss: Loss = default_loss,
     callbacks: Sequence[Callback] = (),
+    command: Command | None = None,
 ) -> TrainResult:
-    """Train into a claimed folder, from its last checkpoint if it has one."""
+    """Train into a claimed folder, from its last checkpoint if it has one. A new run records `command`."""
     check_trackers(config.runtime.trackers)
     config = settled(config, folder.config().runtime.dtype if folder.started else None)
-    run, devices = _set_up(config, folder, resources, name_of(loss), callbacks), resources.devices
+    run, devices = _set_up(config, folder, resources, name_of(loss), callbacks, command), resources.devices
     del resources  # and with it the host's copy of the encoder
     at = run.progress
     if run.out_of_patience:
@@ -86,8 +84,6 @@ def run_job(
             if stop := fit([run], devices, signals, loss):
                 advice = f"To go on, add --out {folder.path} --resume."
                 raise Interrupted(f"Stopped and saved at step {at.step}. {advice}", stop)
-        if config.train.select_on == "dev":
-            _renew_range(folder, run.validator.dataset, devices)
     assert at.best_step is not None and at.best_f1 is not None
     if at.unpredicted:
         log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
@@ -98,24 +94,20 @@ def run_job(
     test = None
     if run.validator.dataset.test.labels.known.any():
         scored = run.validator.test(folder.weights(run.spec), folder.fitted(), config.train.select_on)
-        test = report(scored, is_published(config.data))
+        test = report(scored, is_published(config.data), run.validator.dataset.texts)
         folder.write_test(scored, test)
     return TrainResult(
         folder.path, at.step, at.best_step, at.best_f1, test, config.train.select_by, at.best_score
     )
 
 
-def _renew_range(folder: RunFolder, dataset: Dataset, devices: Devices) -> None:
-    """New weights give new scores, so the range in which the LLM is asked is chosen again for its share."""
-    if stored := read_unsure(folder):
-        detector = open_detector(folder, RuntimeConfig(), devices=devices).in_bulk()
-        scores = detector.text_scores(dataset.dev.rows)
-        write_unsure(folder, Unsure.least_sure(detector.tasks, scores, stored.name, stored.share))
-        log.info("The range in which the LLM is asked was chosen again, on the dev rows.")
-
-
 def _set_up(
-    config: Config, folder: RunFolder, resources: Resources, loss: str | None, callbacks: Sequence[Callback]
+    config: Config,
+    folder: RunFolder,
+    resources: Resources,
+    loss: str | None,
+    callbacks: Sequence[Callback],
+    command: Command | None,
 ) -> Run:
     """After this the run holds the only copy of the weights."""
     started, devices = folder.started, resources.devices
@@ -126,7 +118,6 @@ def _set_up(
     else:
         lexicon_of(config.model)  # a bad file stops the run before an encoder is downloaded
     supplied = without_new_answers(config, folder.config()) if started else config
-    supplied = apply_overrides(supplied, migrate.unheeded(folder.edition(), config.model.variant))
     dataset = resources.dataset(supplied)
     if started:
         check_data(folder, config, dataset)
@@ -156,9 +147,13 @@ def _set_up(
             aims, fits = read_aims(folder)
             if aims and fits:  # an earlier release did not say which weights they are for
                 write_thresholds(folder, aims)
+            unsure, fits = read_share(folder)
+            if unsure and fits:
+                write_unsure(folder, unsure)
         folder.write_config(config)
     else:
-        folder.start(config, model.manifest(dataset.fingerprints(), loss), model.vocabulary)
+        manifest = model.manifest(dataset.fingerprints(), loss).model_copy(update={"command": command})
+        folder.start(config, manifest, model.vocabulary)
     write_texts(folder, dataset.texts, resumed=started)
     return run
 

@@ -61,8 +61,13 @@ class Measures(NamedTuple):
 
 
 def targets_for(
-    rows: Rows, objective: Objective, has_knowledge: Bool[np.ndarray, " all"], train: TrainConfig
+    rows: Rows,
+    objective: Objective,
+    has_knowledge: Bool[np.ndarray, " all"],
+    train: TrainConfig,
+    row_shares: Float[np.ndarray, "*packs size"] | float = 1.0,
 ) -> Targets:
+    """Return a batch's targets. `row_shares` are below 1 where a place holds only a part of its row."""
     real, tasks = rows >= 0, objective.tasks
     known, values = objective.labels.known[rows] & real[..., None], objective.labels.values[rows]
     by_task, sides = (
@@ -70,7 +75,8 @@ def targets_for(
         for mask in (known, known & has_knowledge[rows][..., None])
     )
     settings = np.tile([train.knowledge_weight, train.text_weight, train.focal_gamma], (*rows.shape[:-1], 1))
-    weights = objective.present[rows], objective.absent[rows], by_task, sides, real / real.sum(), settings
+    share = real * row_shares / real.sum()
+    weights = objective.present[rows], objective.absent[rows], by_task, sides, share, settings
     return Targets(
         {task.name: values[..., part] for task, part in zip(tasks, label_slices(tasks), strict=True)},
         {task.name: known[..., index] for index, task in enumerate(tasks)},

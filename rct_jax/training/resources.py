@@ -16,18 +16,27 @@ from rct_jax.encoders.encoder import frozen_count
 from rct_jax.encoders.family import Embeddings
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.model.initial import initial_weights
+from rct_jax.nn.bags import BagBatcher, Bags
 from rct_jax.nn.batching import Batcher, Features, Marks, Tokenized
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import assign
 from rct_jax.rct import RCT, new_model, read_model
 from rct_jax.runs.locate import local_run
-from rct_jax.runs.texts import read_texts
+from rct_jax.runs.texts import forerunners_texts
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Task
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
-from rct_jax.training.feed import Feed, epoch_steps, total_steps, usual_bucket, with_texts_alone, word_ids
+from rct_jax.training.feed import (
+    Feed,
+    epoch_steps,
+    limited,
+    total_steps,
+    usual_bucket,
+    with_texts_alone,
+    word_ids,
+)
 from rct_jax.training.inherit import encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.step import Program
@@ -51,19 +60,21 @@ def data_key(config: Config) -> str:
 
 
 def _tokens_key(config: Config) -> Hashable:
-    return data_key(config), config.model.structure()
+    return data_key(config), config.model.structure(), config.train.long_texts
 
 
-def _tokenized(dataset: Dataset, model: RCT) -> tuple[Tokenized, Windowed, Windowed]:
+def _tokenized(dataset: Dataset, model: RCT, cut: bool) -> tuple[Tokenized, Bags, Windowed, Windowed]:
+    """Return the training lines with their bags, and the dev and test rows as prediction reads them."""
     tokenizer, tally = model.tokenizer(), Tally()
-    table = tokenizer(dataset.balanced or dataset.train.rows, dataset.knowledge, tally)
+    read = tokenizer.for_training(dataset.balanced or dataset.train.rows, dataset.knowledge, tally, cut)
+    table = read.table
     dev, test = (
         tokenizer.windows(split.rows, dataset.knowledge, tally) for split in (dataset.dev, dataset.test)
     )
     tally.report(tokenizer.max_length)
     if table.marks is not None:
         _report_marks(table.marks)
-    return with_texts_alone(table), dev, test
+    return with_texts_alone(table), read.bags(), dev, test
 
 
 def _report_marks(marks: list[Marks]) -> None:
@@ -94,15 +105,10 @@ class Resources:
 
     def dataset(self, config: Config) -> Dataset:
         def read() -> Dataset:
-            splits = self._splits or load_splits(config.data, config.train.select_on)
+            splits = self._splits or load_splits(config.data, config.train.select_on, config.task_names)
             teacher = self.teacher(config)
             dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else self.tasks)
-            earlier = (
-                read_texts(local_run(path))
-                for path in (config.train.init_from, config.distill.teacher)
-                if path and local_run(path).started
-            )
-            dataset = replace(dataset, inherited=tuple(own for own in earlier if own is not None))
+            dataset = replace(dataset, inherited=forerunners_texts(config))
             return teacher.extended(dataset, config) if teacher else dataset
 
         return self._once("dataset", data_key(config), read)
@@ -162,7 +168,10 @@ class Resources:
         A loss of the user's own may read any weight, so all rows of the embedding table then learn.
         """
         train, dataset, compute = config.train, self.dataset(config), Compute.of(config.runtime)
-        table, dev, test = self._once("tables", _tokens_key(config), lambda: _tokenized(dataset, model))
+        table, bags, dev, test = self._once(
+            "tables", _tokens_key(config), lambda: _tokenized(dataset, model, train.long_texts == "cut")
+        )
+        bags = limited(bags, table, train)
         validator = Validator(
             model.spec,
             compute,
@@ -174,12 +183,10 @@ class Resources:
         )
         validator.check(train.select_by)
         frozen = frozen_count(model.spec.encoder, train.frozen_layers)
-        features, dev_features = self._features(config, model, frozen, [table, dev.table])
-        batcher = Batcher(table, model.geometry, features)
+        features, dev_features = self._features(config, model, frozen, [table, dev.table], len(bags.rows))
+        batcher = BagBatcher(Batcher(table, model.geometry, features), bags)
         key = _tokens_key(config), train.batch_size, train.micro_batches
-        bucket = self._once(
-            "bucket", key, lambda: usual_bucket(batcher, len(dataset.train.rows), train, self.devices)
-        )
+        bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
         ids, rank = None, config.model.adapter_rank
         if (
             frozen is None
@@ -203,7 +210,11 @@ class Resources:
         dataset, teacher, key = self.dataset(config), self.teacher(config), data_key(config)
         rows, labels = dataset.train
         if teacher:
-            scores = self._once("scores", key, lambda: teacher.scores(rows, config, self.devices))
+            scores = self._once(
+                "scores",
+                (key, config.train.long_texts, Compute.of(config.runtime)),
+                lambda: teacher.scores(rows, config, self.devices),
+            )
             labels = teacher.targets(labels, scores, config.distill.teacher_weight)
         emphasis = (
             self._once("emphasis", key, lambda: debiasing_weights(dataset)) if config.train.debias else None
@@ -211,16 +222,15 @@ class Resources:
         return objective_of(labels, dataset.tasks, config.train, emphasis)
 
     def _features(
-        self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized]
+        self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized], bags: int
     ) -> Sequence[Features | None]:
         """The tables' frozen features, unless a run reads no row twice and nothing keeps them after it."""
         train, compute, cache = config.train, Compute.of(config.runtime), config.train.feature_cache
-        rows = len(self.dataset(config).train.rows)
         found: Sequence[Features | None] | None = None
         if (
             frozen is not None
             and config.has_features
-            and (cache or total_steps(rows, train) > epoch_steps(rows, train))
+            and (cache or total_steps(bags, train) > epoch_steps(bags, train))
         ):
             found = self._once(
                 "features",

@@ -7,13 +7,15 @@ from typing import Any, NoReturn
 import jax
 import numpy as np
 
-from rct_jax import migrate
 from rct_jax.encoders.adapters import unmerged
 from rct_jax.errors import TrainingError
+from rct_jax.metrics.unsure import Unsure
 from rct_jax.rct import RCT
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
-from rct_jax.runs.thresholds import missed_aims, read_aims, recalibrated, write_thresholds
+from rct_jax.runs.thresholds import calibrated, missed_aims, read_aims, recalibrated, write_thresholds
+from rct_jax.runs.unsure import read_share, write_unsure
+from rct_jax.runtime import hosts
 from rct_jax.training.state import MOMENTS, WORDS, TrainState
 from rct_jax.training.trial import Callback, Progress, Setup, Trial
 
@@ -22,12 +24,13 @@ class Run(Trial):
     def __init__(self, setup: Setup, model: RCT, folder: RunFolder, callbacks: Sequence[Callback]) -> None:
         super().__init__(setup, model, folder.metrics, callbacks)
         self._folder, self._aims = folder, read_aims(folder)[0]
+        self._unsure, _ = read_share(folder)
         self.missed_aims: list[str] = []
         """The calibrated labels whose aims the new weights cannot meet."""
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """The model has its weights already."""
-        self.progress = Progress(**migrate.progress(checkpoint.progress))
+        self.progress = Progress(**checkpoint.progress)
         arrays, state = checkpoint.arrays, self.start
         moments: dict[str, Any] = {name: dict(arrays[name]) for name in MOMENTS}
         saved = arrays.get("words")
@@ -45,13 +48,22 @@ class Run(Trial):
             )
 
     def keep_weights(self, state: TrainState) -> None:
-        weights = state.weights()
-        found = self._aims and self.validator.dev(weights, exact=True)
-        self._folder.write_weights(weights, self.progress.fitted)
-        if found:
-            renewed = recalibrated(self._aims, found.scored) if self.train.select_on == "dev" else {}
-            write_thresholds(self._folder, renewed)
+        """Store the weights, and choose anew what `calibrate` chose for those before them."""
+        weights, folder = state.weights(), self._folder
+        found = (self._aims or self._unsure) and self.validator.dev(weights, exact=True)
+        folder.write_weights(weights, self.progress.fitted)
+        if not found:
+            return
+        has_dev_rows = self.train.select_on == "dev"
+        if self._aims:
+            renewed = recalibrated(self._aims, found.paths) if has_dev_rows else {}
+            write_thresholds(folder, renewed)
             self.missed_aims = missed_aims(self._aims, renewed)
+        if self._unsure and (alone := found.paths.text_only) and hosts.is_lead():
+            # The share needs no label, so the rows that chose the checkpoint serve, whichever they are.
+            scores = alone.scores[~alone.left_out] if not alone.left_out.all() else alone.scores
+            tasks = calibrated(folder, self.spec.tasks)
+            write_unsure(folder, Unsure.least_sure(tasks, scores, self._unsure.name, self._unsure.share))
 
     def save(self, state: TrainState) -> None:
         self.flush(state)

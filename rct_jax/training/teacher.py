@@ -55,9 +55,12 @@ class Teacher:
         if self.model.spec.knowledge:
             rows = list(warn_if_other_source(filled([rows], config)[0], self.model.origin.knowledge_sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
-        # Of a long text the student sees the first window, and so that is what the teacher scores.
-        spec, table = self.model.spec, self.model.tokenizer()(rows, self.model.spec.knowledge, Tally())
-        return finite(scorer_of(spec, self.model.params, Compute.of(config.runtime), devices)(table))
+        spec = self.model.spec
+        read = self.model.tokenizer().for_training(
+            rows, spec.knowledge, Tally(), cut=config.train.long_texts == "cut"
+        )
+        scorer = scorer_of(spec, self.model.params, Compute.of(config.runtime), devices)
+        return read.scores(finite(scorer(read.table)), spec.tasks)
 
     def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
         """The teacher's scores, mixed with the labels where there are any."""

@@ -106,7 +106,8 @@ class Trial:
         rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
         self.hyper = Hyper.of(self.train, rates, self.feed.total_steps)
         batches = self.feed.bucket, self.feed.rows.shape[1:]
-        self.group = source, self.program, batches, jax.tree.structure(self.hyper)
+        embedding_rows = None if ids is None else ids.tobytes()
+        self.group = source, self.program, batches, embedding_rows, jax.tree.structure(self.hyper)
         """Trials for which this is equal can be trained together."""
         self.start = self.program.start(model.params, self.train.seed).narrowed(ids)
         self.metrics, self.progress, self.stopping, self.note = metrics, Progress(), False, ""

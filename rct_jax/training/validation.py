@@ -10,8 +10,8 @@ from jaxtyping import Bool
 from rct_jax.data.verdicts import Windowed
 from rct_jax.errors import UserError
 from rct_jax.io.cells import listing
-from rct_jax.metrics.rare import fit_thresholds, rare_labels
-from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.rare import fit_thresholds
+from rct_jax.metrics.scored import Paths, Scored
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.model.network import scorer_of
 from rct_jax.model.spec import ModelSpec
@@ -52,7 +52,7 @@ class Dev(NamedTuple):
     tasks: TaskScores
     """With `auto`: its F1, or its average precision where a common class would hide a rare one in that."""
     fitted: Fitted
-    scored: Scored
+    paths: Paths
 
 
 @dataclass(frozen=True)
@@ -82,24 +82,39 @@ class Validator:
                 scorer.warm_up(buckets, None if exact else self.dev_features)
 
     def dev(self, params: Params, exact: bool = False) -> Dev | None:
-        """With the thresholds that suit them. None if the model's output is not finite."""
-        tasks, (rows, labels) = self.dataset.tasks, self.dataset.dev
-        features = None if exact else self.dev_features
-        lines = self._scorer(params, exact)(self.dev_rows.table, features=features)
-        if not np.isfinite(lines).all():
+        """Score the dev rows, under the thresholds that suit them. None if the output is not finite.
+
+        `exact` scores are in float32, and are there for each path even where no threshold is fitted.
+        """
+        tasks = self.dataset.tasks
+        shares = self.dataset.rare
+        fits = bool(self.fits_thresholds and shares)
+        if (paths := self._dev_paths(params, exact, both=exact or fits)) is None:
             return None
-        scored = Scored.of(
-            tasks, rows, labels, self.dev_rows.scores(lines, tasks), trained_on=self._trained_dev
-        )
-        shares = rare_labels(tasks, self.dataset.train.labels)
-        fitted = fit_thresholds(scored, shares) if self.fits_thresholds else {}
+        scored = paths.given
+        fitted = fit_thresholds(paths, shares) if fits else {}
         if not scored.by_task:  # training rows can still choose a checkpoint, though no threshold
             scored = replace(scored, trained_on=None)
         summary = replace(scored, tasks=with_thresholds(tasks, fitted)).summary()
         lopsided = {task for task, _ in shares} - {task.name for task in tasks if task.multi_label}
         for task, own in summary.items():
             own["auto"] = own["average_precision" if task in lopsided else "f1"]
-        return Dev(summary, fitted, scored)
+        return Dev(summary, fitted, paths)
+
+    def _dev_paths(self, params: Params, exact: bool, both: bool) -> Paths | None:
+        tasks, (rows, labels), read = self.dataset.tasks, self.dataset.dev, self.dev_rows
+        scorer = self._scorer(params, exact)
+        outputs = scorer(read.table, "paths", features=None if exact else self.dev_features)
+        if not np.isfinite(outputs).all():
+            return None
+        lines, text_lines = np.split(outputs, 2, 1)
+        knowledge = self.dataset.knowledge
+        given = Scored.of(tasks, rows, labels, read.scores(lines, tasks), knowledge, None, self._trained_dev)
+        if not (knowledge and both):
+            return Paths(given)
+        if read.table.segments is not None:  # a pair is encoded as one, so its text needs another pass
+            text_lines = scorer(read.table.first_segments())
+        return Paths(given, given.without_knowledge(read.scores(text_lines, tasks)))
 
     @cached_property
     def _trained_dev(self) -> Bool[np.ndarray, " rows"]:

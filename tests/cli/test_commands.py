@@ -98,10 +98,10 @@ def test_a_mistake_exits_with_2_and_leaves_no_run(tmp_path, monkeypatch, capsys,
 
 
 def test_a_mistyped_run_that_looks_like_a_models_name_is_said_to_be_no_run(command, monkeypatch):
-    def refuse(*arguments):
+    def refuse(*arguments, **options):
         raise OSError("401 Unauthorized")
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    monkeypatch.setattr("rct_jax.encoders.download.get_hf_file_metadata", refuse)
     assert "absent is not a run" in command("predict", "absent", "--text", "a").stderr
 
 

@@ -80,13 +80,13 @@ def test_an_older_runs_bfloat16_test_scores_do_not_stand_for_float32(run):
     (run / "config.yaml").write_text((run / "config.yaml").read_text().replace("float32", "bfloat16"))
     assert f1() != exact
     manifest = json.loads((run / "run.json").read_text())
-    del manifest["edition"]
+    del manifest["release"]
     (run / "run.json").write_text(json.dumps(manifest))
     assert f1() == exact
 
 
 def test_sigterm_leaves_no_partial_output(quick_run, command, tmp_path, monkeypatch):
-    def stream(self, rows, batch_size):
+    def stream(self, rows, **_):
         yield {"text": "private"}
         os.kill(os.getpid(), signal.SIGTERM)
         yield {"text": "more"}

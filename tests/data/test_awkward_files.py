@@ -144,7 +144,7 @@ def test_columns_that_differ_by_a_sign_are_two_labels(joint):
 def test_a_row_is_toxic_where_any_of_the_columns_says_so(write):
     path = write("a.csv", "text,slur,menace\na,1,0\nb,1,1\nc,0,0\nd,,1\ne,0,\n")
     _, labels = labelled(path, columns={"toxic": ["slur", "menace"]})
-    assert labels.values[:4, 1].tolist() == [1, 1, 0, 1] and labels.known[:, 0].tolist() == [1, 1, 1, 1, 0]
+    assert labels.values[:, 1].tolist() == [1, 1, 0, 1, 0] and labels.known.all()
 
 
 def test_a_missing_cell_leaves_out_its_own_label():

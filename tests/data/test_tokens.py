@@ -43,7 +43,7 @@ def test_a_training_text_that_is_cut_is_reported(reference, caplog):
     tokenize(reference, "今天天气很好我们去公园 😀 \ud83d", tally=tally)
     with caplog.at_level(logging.INFO):
         tally.report(10)
-    assert "1 long texts are trained on by their first 10 tokens" in caplog.text
+    assert "1 long rows are trained on by their first 10 tokens" in caplog.text
 
 
 def test_a_template_that_leaves_no_room_is_refused(reference):

@@ -48,7 +48,7 @@ def test_a_sentence_is_found_in_the_text_as_it_was_given(vocabulary):
 
 
 def decided(tasks, lines, sentences=0):
-    cuts = [Cut((), at, at + 1, at >= len(lines) - sentences) for at in range(len(lines))]
+    cuts = [Cut((slice(at, at + 1),), at, at + 1, at >= len(lines) - sentences) for at in range(len(lines))]
     read = Windowed.of(Tokenized.of_texts([]), [Read("", [], unscored="why"), Read("", [], cuts)], 0.95)
     lines = np.array(lines, np.float32)
     scores = read.scores(lines, tasks)

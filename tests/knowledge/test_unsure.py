@@ -16,6 +16,7 @@ from rct_jax import Detector, UserError
 from rct_jax.config import apply_overrides
 from rct_jax.data.splits import load_splits
 from rct_jax.data.tasks import TOXIC
+from rct_jax.inference.backends import ModelBackend
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.metrics.unsure import Unsure
 from rct_jax.report.plots import asking_figure
@@ -94,9 +95,11 @@ def test_the_range_holds_the_least_sure_dev_rows_and_moves_with_the_threshold(ru
     done = command("calibrate", run, "--ask", 0.2)
     assert "toxic.toxic: the LLM is asked about texts that score from" in done.stdout
     assert "6 of 30 rows" in done.stdout
-    threshold = rct_jax.calibrate(run, recall=1)["toxic"]["toxic"]["threshold"]
+    threshold = rct_jax.calibrate(run, recall=1)["toxic"]["toxic"]["text_only"]["threshold"]
     assert abs(threshold - 0.5) > 0.01
     assert_holds_the_least_sure(run, 0.2, threshold)
+    (run / "thresholds.json").unlink()
+    assert_holds_the_least_sure(run, 0.2)
 
 
 @pytest.mark.parametrize(("share", "held"), [(0, 0), (0.4, 2), (1, 5)])
@@ -277,6 +280,63 @@ def test_further_training_chooses_the_range_again(run):
     result = rct_jax.train(out=run, resume=True, settings={"train.epochs": 8})
     assert result.best_step > 27 and read_unsure(RunFolder(run)) != before
     assert_holds_the_least_sure(run, 0.5)
+
+
+def test_the_range_is_that_of_the_weights_which_an_interrupted_run_has_kept(run):
+    before = RunFolder(run).checksum()
+
+    def interrupt(event):
+        if event.split == "dev" and RunFolder(run).checksum() != before:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        rct_jax.train(out=run, resume=True, settings={"train.epochs": 8}, callbacks=[interrupt])
+    assert_holds_the_least_sure(run, 0.5)
+
+
+def test_a_range_of_other_weights_or_an_old_one_of_another_threshold_is_refused(run):
+    stored = json.loads((run / "ask.json").read_text())
+    (run / "ask.json").write_text(json.dumps(stored | {"weights": "00000000"}))
+    with pytest.raises(UserError, match="chosen for other weights"):
+        read_unsure(RunFolder(run))
+    old = {"format": 1, "task": "toxic", "label": "toxic", "share": 0.5, "low": 0.1, "high": 0.4}
+    (run / "ask.json").write_text(json.dumps(old))
+    with pytest.raises(UserError, match="chosen for another threshold"):
+        read_unsure(RunFolder(run))
+    rct_jax.calibrate(run, ask=0.5)
+    assert_holds_the_least_sure(run, 0.5)
+
+
+def test_the_range_follows_a_threshold_that_is_given(calibrated, server, settings, expected):
+    server.respond, alone = analyse, expected[0]
+    threshold = float(np.quantile(alone, 0.98))
+    detector = Detector.load(calibrated, thresholds={"toxic": threshold}, settings=dotted(settings))
+    asked = np.array([record["asked"] for record in detector.in_bulk().predict(TEXTS)])
+    distances = np.abs(logit(alone) - logit(threshold))
+    assert distances[asked].max() < distances[~asked].min()
+
+
+@pytest.mark.parametrize("way", ["detector", "predict", "evaluate"])
+def test_a_text_that_is_not_asked_about_passes_the_model_once(
+    calibrated, server, settings, flags, jsonl, command, monkeypatch, way
+):
+    server.respond, lines, scores = analyse, [], ModelBackend.scores
+
+    def counted(self, table, batch_size):
+        lines.extend(
+            ids.tobytes() for ids, known in zip(table.texts, table.has_knowledge, strict=True) if not known
+        )
+        return scores(self, table, batch_size)
+
+    monkeypatch.setattr(ModelBackend, "scores", counted)
+    Detector.load(calibrated).in_bulk().predict(TEXTS)
+    once, lines[:] = sorted(lines), []
+    if way == "detector":
+        Detector.load(calibrated, settings=dotted(settings)).in_bulk().predict(TEXTS)
+    else:
+        flag = "--input" if way == "predict" else "--data"
+        assert command(way, calibrated, flag, jsonl("rows.jsonl", BARE), *flags).returncode == 0
+    assert server.requests and sorted(lines) == once
 
 
 def test_a_stored_range_opens_and_a_damaged_one_is_named(run):

@@ -9,7 +9,7 @@ from rct_jax.errors import UserError
 from rct_jax.metrics.details import details_of
 from rct_jax.metrics.groups import error_rates, groups_of
 from rct_jax.metrics.quality import task_details
-from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scored import Paths, Scored
 from rct_jax.metrics.thresholds import tuned_scores
 from rct_jax.schema import Example, Task
 from tests.scores import KIND, TARGET, TOXIC, binary, noisy, scored
@@ -82,18 +82,20 @@ def test_no_threshold_beats_the_tuned_one_on_dev():
     dev = noisy(TOXIC, 61)
     truth, toxic = dev.labels.values[:, 1], dev.scores[:, 1]
     best = max(metrics.f1_score(truth, toxic >= value, average="weighted") for value in toxic)
-    assert tuned_scores(dev, dev)["toxic"]["f1"] == pytest.approx(best)
+    assert tuned_scores(Paths(dev), dev)["toxic"]["f1"] == pytest.approx(best)
     dev = noisy(TARGET, 41)
     best = [
         max(metrics.f1_score(t, s >= value) for value in s)
         for t, s in zip(dev.labels.values.T, dev.scores.T, strict=True)
     ]
-    assert tuned_scores(dev, dev)["target"]["macro_f1"] == pytest.approx(np.mean(best))
-    assert tuned_scores(noisy(KIND), noisy(KIND)) == {}
+    assert tuned_scores(Paths(dev), dev)["target"]["macro_f1"] == pytest.approx(np.mean(best))
+    assert tuned_scores(Paths(noisy(KIND)), noisy(KIND)) == {}
 
 
 def test_the_test_rows_have_no_say_in_a_threshold():
-    tuned = tuned_scores(binary([0, 1], [0.1, 0.3]), binary([0, 0, 1, 1], [0.1, 0.7, 0.8, 0.9]))["toxic"]
+    tuned = tuned_scores(Paths(binary([0, 1], [0.1, 0.3])), binary([0, 0, 1, 1], [0.1, 0.7, 0.8, 0.9]))[
+        "toxic"
+    ]
     assert tuned["thresholds"] == {"toxic": pytest.approx(0.2)} and tuned["recall"] == 0.75
 
 

@@ -5,7 +5,7 @@ from sklearn import metrics
 
 from rct_jax.data.tasks import TOXIC
 from rct_jax.metrics.rare import fit_thresholds, rare_labels
-from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scored import Paths, Scored
 from rct_jax.metrics.scores import decide
 from rct_jax.schema import Labels, Task
 
@@ -26,14 +26,14 @@ def test_a_threshold_from_a_dozen_toxic_dev_rows_is_within_3_of_the_best_on_test
     best, gaps = (2 * precision * recall / (precision + recall)).max(), []
     for seed in range(1, 11):
         dev = scored(*queue(400, seed))
-        threshold = fit_thresholds(dev, rare_labels((TOXIC,), dev.labels))["toxic.toxic"]
+        threshold = fit_thresholds(Paths(dev), rare_labels((TOXIC,), dev.labels))["toxic.toxic"]
         gaps.append(best - metrics.f1_score(truth, scores >= threshold))
     assert scores.max() < 0.5 and max(gaps) < 0.03
 
 
 def test_without_a_toxic_dev_row_the_training_share_is_flagged():
     dev = scored(*queue(200, 0, share=0))
-    threshold = fit_thresholds(dev, {("toxic", "toxic"): 0.03})["toxic.toxic"]
+    threshold = fit_thresholds(Paths(dev), {("toxic", "toxic"): 0.03})["toxic.toxic"]
     assert (dev.scores[:, 1] >= threshold).sum() == 6
 
 
@@ -74,4 +74,4 @@ def test_among_many_labels_a_threshold_is_only_lowered_and_only_to_a_gain():
         [""] * 40,
         "",
     )
-    assert list(fit_thresholds(dev, rare_labels((task,), dev.labels))) == ["target.shy"]
+    assert list(fit_thresholds(Paths(dev), rare_labels((task,), dev.labels))) == ["target.shy"]

@@ -158,7 +158,8 @@ def test_the_command_says_what_it_leaves_out(quick_run, tmp_path, capsys):
 
 
 def test_the_chains_page_shows_each_hop(tmp_path):
-    checkpoints.save(tmp_path / "nli", "roberta")
+    checkpoints.save(tmp_path / "nli", "roberta", max_position_embeddings=202)
+    (tmp_path / "nli/tokenizer_config.json").write_text('{"model_max_length": 200}')
     (tmp_path / "chains.jsonl").write_text(
         json.dumps({"id": "<b>", "chain": [HOSTILE, "It is firm.", "You are bad."]})
     )
