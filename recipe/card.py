@@ -22,6 +22,7 @@ def card(data: Path, dev: Sequence[Row]) -> str:
     template = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
     return template.format(
         encoder=model.encoder,
+        base_model=model.encoder.partition("@")[0],
         credits=BuiltIn().manifest().credits,
         layers=model.encoder_layers,
         dev_rows=f"{len(dev):,}",

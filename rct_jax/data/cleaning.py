@@ -1,9 +1,9 @@
 """A text as a person sees it, in the form in which a vocabulary loses least of it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +13,18 @@ from tokenizers import Tokenizer
 
 from rct_jax.data.folding import Folding, script_of
 
-_ODD_SPACE = re.compile(r"[^\S \t\n\r]")
+ODD_SPACE = re.compile(r"[^\S \t\n\r]")
 _WORD = re.compile(r"\S+")
-_INVISIBLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]--\s]"
-_JOINS = r"[\p{Emoji}\p{Arabic}\p{Syriac}\p{Mongolian}\u0900-\u0dff\u1000-\u109f\u1780-\u17ff]"
-_HIDDEN = regex.compile(
-    rf"(?V1)(?:{_JOINS}[\u200c\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]+)(*SKIP)(*FAIL)|{_INVISIBLE}+"
-)
+INVISIBLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]--\s]"
+JOINS = r"[\p{Emoji}\p{Arabic}\p{Syriac}\p{Mongolian}\u0900-\u0dff\u1000-\u109f\u1780-\u17ff]"
+JOINERS = r"[\u200c\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]"
+_HIDDEN = regex.compile(rf"(?V1)(?:{JOINS}{JOINERS}+)(*SKIP)(*FAIL)|{INVISIBLE}+")
 """Joiners that shape an emoji, or a word of Persian or Hindi, are seen by their effect."""
 _GRAPHEME = regex.compile(r".(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d.){0,16}")
 """Near enough. `\\X` takes quadratic time on a row of flags."""
 _SYMBOL = "©®‼⁉™ℹ〰〽㊗㊙\u2190-\u2bff\U0001f000-\U0001faff"
-_SYMBOLS = re.compile(f"[{_SYMBOL}][{_SYMBOL}\ufe0f\u200d\U000e0020-\U000e007f]*")
-_HAN = re.compile("[\u3400-\u9fff]")
+SYMBOLS = re.compile(f"[{_SYMBOL}][{_SYMBOL}\ufe0f\u200d\U000e0020-\U000e007f]*")
+HAN = re.compile("[\u3400-\u9fff]")
 _REMEMBERED = 2**14
 
 Places = Int[np.ndarray, "*shape"]
@@ -51,15 +50,16 @@ class Cleaner:
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True
         self._tokenizer, self._unknown = tokenizer, unknown_id
-        self._names_emoji = names_emoji and unknown_id is not None
+        self.names_emoji = names_emoji and unknown_id is not None
         self._ids = lru_cache(_REMEMBERED)(partial(_ids, tokenizer))
         self._common = tokenizer.get_vocab_size() // 8
         self._stays = lru_cache(_REMEMBERED)(self._is_plain)
         # SentencePiece holds its special tokens as ordinary pieces too.
         added = tokenizer.get_added_tokens_decoder().items()
-        leaks = [
-            re.escape(own.content) for at, own in added if own.special and self._ids(own.content)[-1:] == [at]
+        self.special_pieces = [
+            token.content for at, token in added if token.special and self._ids(token.content)[-1:] == [at]
         ]
+        leaks = list(map(re.escape, self.special_pieces))
         self._special = re.compile("|".join(leaks), re.IGNORECASE) if leaks else None
         self._unusual = re.compile("|".join([r"[^\t\n\r -~]", *leaks]), re.IGNORECASE if leaks else 0)
 
@@ -73,9 +73,9 @@ class Cleaner:
 
     def _clean(self, text: str) -> Cleaned:
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-        text = _ODD_SPACE.sub(" ", text.encode("utf-8", "replace").decode())
+        text = ODD_SPACE.sub(" ", text.encode("utf-8", "replace").decode())
         fold = Folding(_HIDDEN.sub("", text))
-        language, changes, growth = "zh" if _HAN.search(text) else "en", [], 0
+        language, changes, growth = "zh" if HAN.search(text) else "en", [], 0
 
         def cleaned(match: re.Match[str]) -> str:
             nonlocal growth
@@ -93,7 +93,7 @@ class Cleaner:
         """Invisible characters may break a word up, or stand for spaces. The vocabulary tells which."""
         parts = list(filter(None, _HIDDEN.split(word)))
         joined = fold("".join(parts))
-        if len(parts) < 2 or _HAN.search(joined):
+        if len(parts) < 2 or HAN.search(joined):
             return joined
         apart = fold(" ".join(parts))
         whole, split = (_ids(self._tokenizer, f" {own}") for own in (joined, apart))
@@ -102,18 +102,18 @@ class Cleaner:
         if 3 * len(whole) <= 2 * len(split):
             return joined
         # Words that run together can take a token fewer too, but then some of them are everyday words.
-        everyday = any(map(self._is_common, re.findall(r"\w{3,}", apart)))
+        everyday = any(map(self.is_common, re.findall(r"\w{3,}", apart)))
         return apart if everyday or len(whole) > len(split) else joined
 
-    def _is_common(self, word: str) -> bool:
-        """Vocabularies list their commonest tokens first."""
+    def is_common(self, word: str) -> bool:
+        """Return whether it is an everyday word. Vocabularies list their commonest tokens first."""
         ids = self._ids(f" {word}")
         return len(ids) == 1 and ids[0] < self._common
 
     def _apart(self, word: str, language: str) -> str:
         """To WordPiece, a word and an unknown character that touches it are one unknown token."""
-        if self._names_emoji:
-            word = _SYMBOLS.sub(lambda match: self._named(match[0], language), word)
+        if self.names_emoji:
+            word = SYMBOLS.sub(lambda match: self.named(match[0], language), word)
         if not any(map(self._erases, set(word))):
             return word
         parts = [("".join(part), erases) for erases, part in groupby(_GRAPHEME.findall(word), self._erases)]
@@ -123,7 +123,14 @@ class Cleaner:
     def _erases(self, characters: str) -> bool:
         return not characters.isascii() and self._ids(f"a{characters}a") == [self._unknown]
 
-    def _named(self, symbols: str, language: str) -> str:
+    def erasing(self, characters: Sequence[str]) -> list[str]:
+        """Return those of many characters that turn a word which they touch into one unknown token."""
+        probes = [f"a{character}a" for character in characters]
+        encodings = self._tokenizer.encode_batch_fast(probes, add_special_tokens=False)
+        return list(compress(characters, (encoding.ids == [self._unknown] for encoding in encodings)))
+
+    def named(self, symbols: str, language: str) -> str:
+        """Return emoji as they are, or between spaces, if the vocabulary knows them so; else their names."""
         for kept in (symbols, f" {symbols} "):
             if self._unknown not in _ids(self._tokenizer, f"a{kept}a"):
                 return kept

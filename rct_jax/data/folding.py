@@ -7,7 +7,7 @@ from functools import cache
 
 import regex
 
-_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 # NFKC would also rewrite what ordinary texts hold, and vocabularies know: ½, ™, an ellipsis, Thai's vowel am.
 _ORDINARY = r"\xa1-\xff\p{No}[\p{Extended_Pictographic}--\u24c2][\p{Dt=Compat}--\p{Latin}]"
 _CJK_PUNCTUATION = r"[[\ufe10-\ufe6f\uff01-\uff65]--[\p{L}\p{N}]]"
@@ -19,14 +19,14 @@ _STYLED = {
 _FRAMED = re.compile(
     r"(?:^LATIN .*SMALL CAPITAL|(?:SQUARED|CIRCLED|PARENTHESIZED) LATIN \w+ LETTER) ([A-Z])$"
 )
-_DECORATION = regex.compile(r"(?<=[\p{Latin} -~])(?:\p{M}{3,}|[\u0305\u0332-\u0338\u20d0-\u20e2]\p{M}*)")
+DECORATION = regex.compile(r"(?<=[\p{Latin} -~])(?:\p{M}{3,}|[\u0305\u0332-\u0338\u20d0-\u20e2]\p{M}*)")
 """Strokes through letters, and heaps of accents."""
 _HEAP = regex.compile(r"(\p{M}{8})\p{M}+")
 """Normalising it would take quadratic time."""
-_FLAG_LETTERS = re.compile("[\U0001f1e6-\U0001f1ff]+")
-_WORD = regex.compile(r"[\p{Cased_Letter}\p{Lisu}]+")
+FLAG_LETTERS = re.compile("[\U0001f1e6-\U0001f1ff]+")
+CASED_WORD = regex.compile(r"[\p{Cased_Letter}\p{Lisu}]+")
 _IPA = range(0x250, 0x2B0)
-_EVERYDAY = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
+EVERYDAY = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
 """The alphabets whose own words can be disguised with Latin letters."""
 
 
@@ -57,21 +57,21 @@ def _confusables(letter: str) -> list[str]:
 
 
 @cache
-def _twin(letter: str) -> str | None:
-    """The ASCII letter that it cannot be told from."""
+def twin(letter: str) -> str | None:
+    """Return the ASCII letter that it cannot be told from, if there is one."""
     found = next((own for own in _confusables(letter) if own.isascii() and own.isalpha()), None)
     return "I" if found == "l" and letter.isupper() else found
 
 
 @cache
-def _in_script(letter: str, script: str) -> str | None:
-    """The letter of that script which looks like it."""
+def in_script(letter: str, script: str) -> str | None:
+    """Return the letter of that script which looks like it, if there is one."""
     if script_of(letter) == script:
         return letter
     if script == "LATIN":  # a small letter is often a small copy of its capital
-        copy = "" if letter in "μη" else _twin(letter.upper()[0]) or ""
-        return _twin(letter) or copy.lower() or None
-    alike = (own for own in map(chr, _EVERYDAY.get(script, ())) if _twin(own) == letter)
+        copy = "" if letter in "μη" else twin(letter.upper()[0]) or ""
+        return twin(letter) or copy.lower() or None
+    alike = (own for own in map(chr, EVERYDAY.get(script, ())) if twin(own) == letter)
     return next(alike, None)
 
 
@@ -79,36 +79,37 @@ class Folding:
     """It folds the words of one text, which tells what script they are meant in."""
 
     def __init__(self, text: str) -> None:
-        self._styled = _STYLED[_CJK.search(text) is not None]
-        kinds = Counter(map(_kind, _WORD.findall(self._unstyled(text))))
+        self._styled = _STYLED[CJK.search(text) is not None]
+        kinds = Counter(map(_kind, CASED_WORD.findall(self.unstyled(text))))
         self._mixed, self._latin = kinds["mixed"], kinds["latin"] + kinds["mixed"]
         self._foreign = kinds["foreign"] or (kinds["twins"] > self._latin and not self._mixed)
         self._mostly_foreign = kinds["foreign"] > kinds["latin"]
 
     def __call__(self, words: str) -> str:
-        words = self._unstyled(words)
-        return _WORD.sub(self._one_script, words) if self._latin else words
+        words = self.unstyled(words)
+        return CASED_WORD.sub(self._one_script, words) if self._latin else words
 
-    def _unstyled(self, text: str) -> str:
-        text = _FLAG_LETTERS.sub(_spelt, _HEAP.sub(r"\1", text))
+    def unstyled(self, text: str) -> str:
+        """Return the text with plain letters in place of full-width, framed and decorated ones."""
+        text = FLAG_LETTERS.sub(_spelt, _HEAP.sub(r"\1", text))
         if not unicodedata.is_normalized("NFKC", text):
             text = self._styled.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-        return "".join(map(_unframed, _DECORATION.sub("", text)))
+        return "".join(map(_unframed, DECORATION.sub("", text)))
 
     def _one_script(self, match: regex.Match[str]) -> str:
         word, kind = match[0], _kind(match[0])
         # A Greek letter may stand alone in an English text, and a Russian word may be all twins.
         if kind == "twins" and not self._foreign and (self._mixed or len(word) > 2):
-            return "".join(_twin(letter) or letter for letter in word)
+            return "".join(twin(letter) or letter for letter in word)
         if kind != "mixed":
             return word
         others = [script for script in map(script_of, word) if script != "LATIN"]
         for script in [others[0], "LATIN"] if self._mostly_foreign else ["LATIN", *others[1:2]]:
-            letters = [_in_script(letter, script) for letter in word]
+            letters = [in_script(letter, script) for letter in word]
             if all(letters):
                 return "".join(filter(None, letters))
         mostly_latin = len(word) > 2 * len(others)
-        return "".join(_in_script(own, "LATIN") or own for own in word) if mostly_latin else word
+        return "".join(in_script(own, "LATIN") or own for own in word) if mostly_latin else word
 
 
 def _kind(word: str) -> str:
@@ -117,5 +118,5 @@ def _kind(word: str) -> str:
         [] if word.isascii() else [letter for letter in word if script_of(letter) not in ("LATIN", "COMMON")]
     )
     if len(others) < len(word):
-        return "mixed" if any(_in_script(letter, "LATIN") for letter in others) or others[1:] else "latin"
-    return "twins" if all(map(_twin, others)) else "foreign"
+        return "mixed" if any(in_script(letter, "LATIN") for letter in others) or others[1:] else "latin"
+    return "twins" if all(map(twin, others)) else "foreign"

@@ -1,7 +1,7 @@
 """Which texts a vocabulary can read: it must have words in their script, and not only its letters."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
@@ -65,6 +65,30 @@ class Scripts:
             return None, False
         phrase = unread >= _PHRASE or 3 * unread >= letters.total() > 0
         return lacking[0].title() if phrase else None, 2 * unread > letters.total()
+
+    def patterns(self) -> dict[str, str]:
+        """Return what `unread` counts and what it passes over, as regular expressions for other programs."""
+        from confusable_homoglyphs.categories import categories_data
+
+        ranges = defaultdict[str | None, list[list[int]]](list)
+        for first, last, *_ in categories_data["code_points_ranges"]:
+            found = ranges[_script(chr(first))]
+            if found and found[-1][1] + 1 == first:
+                found[-1][1] = last
+            else:
+                found.append([first, last])
+
+        def letters_of(scripts: Collection[str]) -> str:
+            spans = sorted(span for script in scripts for span in ranges[script])
+            return "[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in spans) + "]"
+
+        scripts = set(filter(None, ranges))
+        return {
+            "letter": letters_of(scripts),
+            "syllable": letters_of(_SYLLABIC),
+            "unread": letters_of(scripts - self._known - self._read),
+            "address": _ADDRESS.pattern,
+        }
 
     @cached_property
     def _read(self) -> set[str]:

@@ -1,10 +1,11 @@
 """A classifier's input, one text or a pair, as token ids."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tokenizers import Encoding
+from tokenizers import Encoding, normalizers
 
 from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed
@@ -22,12 +23,36 @@ _AT_ONCE = 64
 """Few, since a text is tokenised whole before it is cut."""
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a classifier's texts are read. An export has its run's way, and any other the defaults."""
+
+    coverage: Coverage = _PUBLISHED
+    template: str = "{text}"
+    lowercase: bool = False
+    names_emoji: bool = False
+    added_steps: int = 0
+    """How many first steps of an export's normalizer do for other programs what a `Reader` does here."""
+
+
 class PairTokenizer:
-    def __init__(self, name: str, spec: EncoderSpec) -> None:
+    def __init__(self, name: str, spec: EncoderSpec, reading: Reading | None = None) -> None:
+        reading = reading or Reading()
         self._tokenizer, described = read_tokenizer(name, spec.vocabulary)
+        if reading.added_steps:
+            steps = list(self._tokenizer.normalizer)[reading.added_steps :]
+            self._tokenizer.normalizer = normalizers.Sequence(steps)
         self.max_length = int(min(spec.max_length, described.model_max_length))
-        length = self.max_length - self._tokenizer.num_special_tokens_to_add(False)
-        self._reader = Reader(self._tokenizer, described.unk_token_id, length, _PUBLISHED)
+        unknown_token = described.unk_token or getattr(self._tokenizer.model, "unk_token", None)
+        self._reader = Reader(
+            self._tokenizer,
+            self._tokenizer.token_to_id(unknown_token) if unknown_token else None,
+            self.max_length - self._tokenizer.num_special_tokens_to_add(False),
+            reading.coverage,
+            reading.template,
+            reading.lowercase,
+            reading.names_emoji,
+        )
         self._order = -1 if described.truncation_side == "left" else 1
         alone = self._tokenizer.encode("a")
         inner = np.flatnonzero(np.logical_not(alone.special_tokens_mask))

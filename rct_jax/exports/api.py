@@ -1,17 +1,14 @@
 """`rct_jax.export`, which the command of that name calls too."""
 
-import logging
 import os
 from importlib import import_module
 from pathlib import Path
 
 from rct_jax.errors import UserError
 from rct_jax.exports.source import Source
-from rct_jax.io.atomic import draft_path
+from rct_jax.io.atomic import atomic_folder
 from rct_jax.runs.locate import open_run
 from rct_jax.runtime.process import prepare
-
-log = logging.getLogger(__name__)
 
 _WRITERS = {"rct": "own", "transformers": "classifier", "onnx": "graph"}
 """By format, the module whose `write` fills the folder."""
@@ -32,17 +29,8 @@ def export(
         raise UserError(f"--format is '{format}', but must be one of {', '.join(_WRITERS)}.")
     if task is not None and format != "transformers":
         raise UserError(f"--task is for --format transformers. The format {format} has all of a run's tasks.")
-    target = Path(out).expanduser().resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise UserError(f"{out} is not an empty folder. Choose another --out.")
-    prepare()
-    source = Source(open_run(run), target.name, task)
-    writer = import_module(f"rct_jax.exports.{_WRITERS[format]}")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with draft_path(target.parent) as path:
-        path.mkdir()
-        writer.write(source, path)
-        path.replace(target)
-    if format != "rct":
-        log.info("The export reads one window, and cleans no text. Its README.md says what a caller must do.")
+    with atomic_folder(out) as draft:
+        prepare()
+        source = Source(open_run(run), Path(out).expanduser().resolve().name, task)
+        import_module(f"rct_jax.exports.{_WRITERS[format]}").write(source, draft)
     return Path(out).expanduser()

@@ -1,34 +1,54 @@
-"""An export's scores against the run's, on texts of many lengths."""
+"""An export's scores against the run's own predictions, on texts of many lengths and kinds."""
 
 import logging
+import runpy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.errors import UserError
+from rct_jax.exports.example import Network
+from rct_jax.exports.framing import EXAMPLE
 from rct_jax.exports.source import Source
-from rct_jax.inference.backends import ModelBackend
-from rct_jax.nn.compute import Compute
-from rct_jax.schema import Example
+from rct_jax.inference.detector import Detector
+from rct_jax.schema import Example, Task, label_columns
 
 log = logging.getLogger(__name__)
 
 TOLERANCE = 1e-4
 _WORDS = ("You", "are", "not", "what", "we", "Hoped", "for,", "and", "it's", "OK.")
+_TYPED = ("Well done, fool😂", "🤡you clown", "You are a ｆｏｏｌ", "a 𝐟𝐨𝐨𝐥 again", "", "ეს ტექსტი ქართულია")
+"""Emoji on words, styled letters, an empty text, and a script that few models read."""
+_LENGTHS = 10
 _BATCHES = (slice(0, 1), slice(1, 3), slice(3, None))
 
 Score = Callable[[Sequence[Example]], Float[np.ndarray, "rows labels"]]
 
 
-def check(source: Source, score: Score, columns: slice = slice(None)) -> None:
-    """`score` is the export's, for these `columns` of the run's scores."""
-    backend = ModelBackend(source.model, Compute())
-    rows = _rows(source, backend.tokenizer)
-    expected = backend.scores(backend.tokenizer(rows, backend.reads_knowledge, Tally()), None)[:, columns]
-    error = np.abs(np.concatenate([score(rows[batch]) for batch in _BATCHES]) - expected).max()
+def example_scores(path: Path, network: Network | None = None) -> Score:
+    """Return a function that scores rows with the example.py of this export."""
+    model = runpy.run_path(str(path / EXAMPLE))["Model"](path, network)
+
+    def score(rows: Sequence[Example]) -> Float[np.ndarray, "rows labels"]:
+        by_task = model.scores([row.text for row in rows], [row.knowledge for row in rows])
+        return np.concatenate(list(by_task.values()), 1)
+
+    return score
+
+
+def check(source: Source, tasks: tuple[Task, ...], *scorers: Score) -> None:
+    """Refuse an export of these tasks unless each way of running it gives the run's scores."""
+    rows = _rows(source)
+    detector = Detector(source.model)
+    # A task that is not exported cannot choose the window for one that is.
+    detector.tasks = tuple(task if task in tasks else replace(task, name="") for task in source.tasks)
+    expected = detector.scores(rows, quiet=True)[:, label_columns(source.tasks, tasks)]
+    found = np.stack([np.concatenate([score(rows[batch]) for batch in _BATCHES]) for score in scorers])
+    error = np.where(np.isnan(found) & np.isnan(expected), 0, np.abs(found - expected)).max()
     if not error <= TOLERANCE:
         raise UserError(
             f"The export's scores differ from the run's by {error:.1e}, which is over {TOLERANCE:.0e}, so "
@@ -37,13 +57,13 @@ def check(source: Source, score: Score, columns: slice = slice(None)) -> None:
     log.info(f"On {len(rows)} texts, the export's scores are within {error:.1e} of the run's.")
 
 
-def _rows(source: Source, tokenizer: RowTokenizer) -> list[Example]:
-    """From one word to nearly a window, with knowledge of other lengths or none."""
+def _rows(source: Source) -> list[Example]:
+    """Return texts from one word to several windows, with knowledge of other lengths or none."""
     random = np.random.default_rng(0)
-    words = [*_WORDS, *chain.from_iterable(own[:2] for _, own in source.manifest.lexicon)]
-    longest = source.config.model.max_length
-    drawn = [" ".join(random.choice(words, count)) for count in np.geomspace(1, longest, 12).astype(int)]
-    too_long = tokenizer([Example("", text) for text in drawn], False, Tally()).truncated
-    texts = [text for text, cut in zip(drawn, too_long, strict=True) if not cut] or ["a"]
-    analyses = [None, *random.permutation(drawn).tolist()]
-    return [Example(str(at), texts[at % len(texts)], analysis) for at, analysis in enumerate(analyses)]
+    words = [*_WORDS, *chain.from_iterable(listed[:2] for _, listed in source.manifest.lexicon)]
+    max_length = source.config.model.max_length
+    counts = np.geomspace(1, max_length, _LENGTHS).astype(int)
+    drawn = [" ".join(random.choice(words, count)) for count in counts]
+    texts = [*drawn, f"{drawn[-1]} You are a fool.", *_TYPED]
+    analyses = [None, *(text for text in drawn if len(text.encode()) < max_length - 2)]
+    return [Example(str(index), text, analyses[-index % len(analyses)]) for index, text in enumerate(texts)]

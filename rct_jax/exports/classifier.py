@@ -1,73 +1,80 @@
 """The format transformers: one task of a `cls` run, as a sequence classifier. It needs no PyTorch."""
 
 import logging
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 from safetensors.numpy import save
-from transformers import PreTrainedTokenizerFast
 
 from rct_jax.config import RuntimeConfig
 from rct_jax.data.verdicts import leading
 from rct_jax.encoders.albert import AlbertSpec
 from rct_jax.encoders.deberta import DebertaSpec
 from rct_jax.errors import UserError
-from rct_jax.exports.check import check
-from rct_jax.exports.source import Source, write_decisions
-from rct_jax.exports.tokenizer import framing_tokenizer, text_handling
-from rct_jax.inference.classifier import Classifier
+from rct_jax.exports.check import check, example_scores
+from rct_jax.exports.framing import Framing
+from rct_jax.exports.source import Source
+from rct_jax.inference.backends import ClassifierBackend
+from rct_jax.inference.classifier import TOKENIZER_CLASS, TOKENIZER_SETTINGS
+from rct_jax.inference.detector import Detector
 from rct_jax.inference.evaluation import pick_tasks
+from rct_jax.io.atomic import write_text
 from rct_jax.io.cells import listing
+from rct_jax.io.stored import write_json
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.params import Params, under
 from rct_jax.pytorch.names import encoder_config, encoder_weights, is_bert, names_of
-from rct_jax.schema import Example, Task, label_slices
+from rct_jax.schema import Task, label_slices
 
 log = logging.getLogger(__name__)
 
 _INSTEAD = "Use --format onnx, which takes any run."
-_USE = """```python
+_USE = """```sh
+pip install transformers torch
+python example.py "A text to label."
+```
+
+`example.py` gives the labels that rct-jax gives. It reads a long text in windows, gives no label to a text
+that is empty or in a script that the model cannot read, and decides by `thresholds.json`.
+
+The model is an ordinary sequence classifier, for transformers 4 or 5. A pipeline gives its scores on a text's
+first {length} tokens, and ranks the labels by score, without the thresholds below.
+
+```python
 from transformers import pipeline
 
 classify = pipeline("text-classification", model="FOLDER_OR_NAME")
 classify(["A text to label."], top_k=None, truncation=True)
-```
-
-Without `top_k`, the pipeline gives the likeliest label. It knows no thresholds, so apply any that are listed
-below to the scores. `thresholds.json` has them too."""
+```"""
 
 
 def write(source: Source, path: Path) -> None:
     _refuse_others(source)
     tasks = source.tasks
     index = leading(tasks) if source.task is None else tasks.index(pick_tasks(tasks, source.task)[0])
-    task, tokenizer = tasks[index], framing_tokenizer(source)
+    task = tasks[index]
+    max_length = source.config.model.max_length
+    framing = Framing(source)
     config, weights = _classifier(source, task, _head(source, index))
-    padding = tokenizer.padding or {}
-    config.pad_token_id = padding["pad_id"]
+    config.pad_token_id = framing.pad_id
     config.save_pretrained(path)
     (path / "model.safetensors").write_bytes(save(weights, {"format": "pt"}))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer,
-        model_max_length=source.config.model.max_length,
-        model_input_names=["input_ids", "attention_mask"],
-        pad_token=padding["pad_token"],
-        split_special_tokens=True,
-    ).save_pretrained(path)
-    write_decisions(path, [task])
-    source.write_card(path, "transformers", f"{_USE}\n\n{text_handling(source)}", [task])
-    written = Classifier(str(path), RuntimeConfig())
+    write_text(path / "tokenizer.json", framing.tokenizer().to_str())
+    settings = {"tokenizer_class": TOKENIZER_CLASS, "model_max_length": max_length, **TOKENIZER_SETTINGS}
+    write_json(path / "tokenizer_config.json", settings | framing.special_tokens())
+    framing.write_example(path, "transformers", (task,))
+    source.write_card(path, "transformers", _USE.format(length=max_length), [task])
+    written = ClassifierBackend(str(path), None, RuntimeConfig())
 
-    def score(rows: Sequence[Example]) -> Float[np.ndarray, "rows labels"]:
-        ids = [np.array(tokenizer.encode(row.text).ids, np.int32) for row in rows]
-        return np.exp(written.log_probabilities(Tokenized.of_texts(ids), None))
+    def network(inputs: dict[str, np.ndarray]) -> list[Float[np.ndarray, "rows labels"]]:
+        """Stand in for transformers, which would need PyTorch."""
+        rows = zip(inputs["input_ids"].astype(np.int32), inputs["attention_mask"].sum(1), strict=True)
+        return [written.scores(Tokenized.of_texts([ids[:length] for ids, length in rows]), None)]
 
-    check(source, score, label_slices(tasks)[index])
+    check(source, (task,), example_scores(path, network), partial(Detector(written).scores, quiet=True))
     if others := [own.name for own in tasks if own != task]:
         log.info(f"A classifier has one task, and this is {task.name}. For {listing(others)}, give --task.")
 

@@ -1,62 +1,353 @@
-"""Score texts with this folder's model.onnx. It needs only numpy, onnxruntime and tokenizers.
+"""Label texts with the model in this folder, as rct-jax does.
 
-python example.py "A text to label." "Another."
+    python example.py "A text to label." "Another."
+
+It needs numpy and tokenizers, with onnxruntime for model.onnx, or else transformers and torch.
+
+The tokenizer cleans a text. This file adds what a tokenizer cannot do: it reads a long text in windows and
+sentences, gives no label to a text that the model cannot read, and decides by the run's thresholds.
 """
 
 import json
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding, Tokenizer, normalizers
+
+BATCH_SIZE = 32
+OVERLAP = 32
+"""Tokens. A passage no longer than this lies whole in some window."""
+LONGEST_WORD = 8
+"""Tokens. A window's edge moves up to so far, to cut no word."""
+SHORTEST_PIECE = 12
+"""Tokens. A long sentence is read in pieces of at least this length."""
+DISCOUNT = 3
+"""It divides the odds of the most offensive of several windows, as each is a chance of a false alarm."""
+PHRASE = 12
+"""Letters. Fewer in a script that the model cannot read are mostly a name or a quoted word."""
+LETTERS_IN_A_SYLLABLE = 3
+"""A Chinese or Korean character says about as much as so many letters."""
+SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]+["'”’)\]]*(?=\s|[A-Z])|[。！？؟।\n]+""")
+WORD = re.compile(r"[^\W\d_]{2}")
+
+Network = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
+"""From the model's inputs by name to each task's probabilities, as rows by labels."""
+
+
+def import_onnxruntime() -> Any:
+    """Return ONNX Runtime, told not to report its use to its makers."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it must be set before the import
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # some builds for Windows pass over the variable
+    return onnxruntime
+
+
+def onnx_network(folder: Path) -> Network:
+    """Return the folder's model.onnx in ONNX Runtime."""
+    session = import_onnxruntime().InferenceSession(folder / "model.onnx")
+    return lambda inputs: session.run(None, inputs)
+
+
+def transformers_network(folder: Path) -> Network:
+    """Return the folder's sequence classifier in PyTorch."""
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    model = AutoModelForSequenceClassification.from_pretrained(folder).eval()
+    multi_label = model.config.problem_type == "multi_label_classification"
+
+    def network(inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        with torch.inference_mode():
+            logits = model(**{name: torch.from_numpy(array) for name, array in inputs.items()}).logits
+        return [(logits.sigmoid() if multi_label else logits.softmax(-1)).numpy()]
+
+    return network
+
+
+class Line(NamedTuple):
+    """One input of the network: a window or a sentence of a text, beside a window of its knowledge."""
+
+    ids: list[int]
+    knowledge_ids: list[int]
+    marks: np.ndarray
+    """For the variant tke, as tokens by categories: whether the lexicon has the token's word."""
+    is_sentence: bool
+
+
+class Row(NamedTuple):
+    lines: list[Line]
+    """Windows come before sentences. A text that cannot be read has none."""
+    partly_unread: bool = False
+    """Whether it has a phrase in a script that the model cannot read, and so cannot be called harmless."""
+
+
+class Reader:
+    """It turns a text and its knowledge into lines."""
+
+    def __init__(self, folder: Path, about: dict[str, Any]) -> None:
+        reading = about["reading"]
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.pad_id = reading["pad_id"]
+        self.unknown_id = reading["unknown_id"]
+        self.usual_tokens = reading["coverage"]["tokens"]
+        self.before, self.after = reading["template"].split("{text}")
+        self.patterns = {name: re.compile(pattern) for name, pattern in reading["patterns"].items()}
+        self.lexicon = [re.compile(f"(?is)(?=({words}))") for words in about["lexicon"].values()]
+
+        # The normalizer cleans, adds the template, and then does what the encoder's own does.
+        steps = list(self.tokenizer.normalizer)
+        self.cleaner = normalizers.Sequence(steps[: reading["cleaning_steps"]])
+        self.tokenizer.normalizer = normalizers.Sequence(steps[reading["added_steps"] :])
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # [SEP] in a text is text
+
+        self.start_id, *self.end_ids = self.tokenizer.encode("").ids  # task tokens precede the end token
+        self.opening = len(self.encode(self.before))
+        self.closing = len(self.encode(self.after))
+        self.room = reading["max_length"] - 1 - len(self.end_ids) - self.opening - self.closing
+        self.knowledge_room = reading["max_length"] - 2
+
+    def clean(self, text: str) -> str:
+        """Return the text as a person sees it. Half of a surrogate pair is no text to a tokenizer."""
+        return self.cleaner.normalize_str(text.encode("utf-8", "replace").decode())
+
+    def encode(self, clean: str) -> Encoding:
+        return self.tokenizer.encode(clean, add_special_tokens=False)
+
+    def __call__(self, text: str, knowledge: str | None) -> Row:
+        clean = self.clean(text)
+        wrapped = self.before + clean + self.after
+        encoding = self.encode(wrapped)
+        ids = np.array(encoding.ids, int)
+        first, last = self.opening, len(ids) - self.closing
+        partly_unread, mostly_unread = self.unread(clean)
+        if mostly_unread or not clean.strip() or all(token == self.unknown_id for token in ids[first:last]):
+            return Row([])
+        windows = list(overlapping(first, last, self.room, word_starts(encoding)))
+        unusually_long = self.usual_tokens < min(self.room, last - first)
+        sentences = self.sentences(clean, encoding) if unusually_long else []
+        marks = self.marks(wrapped, encoding)
+        analyses = self.knowledge_windows(knowledge or "")
+        lines = []
+        for index, (start, end) in enumerate(dict.fromkeys(windows + sentences)):
+            places = np.r_[:first, start:end, last : len(ids)]
+            framed = [self.start_id, *ids[places].tolist(), *self.end_ids]
+            framed_marks = np.pad(marks[places], ((1, len(self.end_ids)), (0, 0)))
+            lines += [Line(framed, analysis, framed_marks, index >= len(windows)) for analysis in analyses]
+        return Row(lines, partly_unread)
+
+    def unread(self, text: str) -> tuple[bool, bool]:
+        """Return whether a phrase of it is in a script that the model cannot read, and whether most is."""
+        patterns = self.patterns
+
+        def weight(letters: list[str]) -> int:
+            syllables = len(patterns["syllable"].findall("".join(letters)))
+            return len(letters) + (LETTERS_IN_A_SYLLABLE - 1) * syllables
+
+        if not (unread_characters := patterns["unread"].findall(text)):
+            return False, False
+        words = patterns["address"].sub("", text)
+        total = weight(patterns["letter"].findall(words))
+        unread = weight(patterns["unread"].findall(words))
+        if unread < total and len(unread_characters) < 2:  # as in a shrug's face
+            return False, False
+        return unread >= PHRASE or 3 * unread >= total > 0, 2 * unread > total
+
+    def sentences(self, clean: str, encoding: Encoding) -> list[tuple[int, int]]:
+        """Return where each sentence's tokens start and end. One of unusual length comes in pieces."""
+        first, last = self.opening, len(encoding) - self.closing
+        token_ends = np.array(encoding.offsets)[:, 1] - len(self.before)
+        breaks = np.searchsorted(token_ends, list(sentence_ends(clean)), "right")
+        piece = min(self.room, max(SHORTEST_PIECE, self.usual_tokens // 2))
+        starts_word = word_starts(encoding)
+        spans: list[tuple[int, int]] = []
+        for start, end in pairwise(np.unique(np.clip([first, *breaks, last], first, last)).tolist()):
+            fits = end - start <= max(self.usual_tokens, piece)
+            spans += [(start, end)] if fits else overlapping(start, end, piece, starts_word)
+        return spans
+
+    def knowledge_windows(self, knowledge: str) -> list[list[int]]:
+        """Return the ids of each window. A row without knowledge has those of an empty text."""
+        encoding = self.encode(self.clean(knowledge) if knowledge.strip() else "")
+        ids = encoding.ids
+        windows = overlapping(0, len(ids), self.knowledge_room, word_starts(encoding))
+        return [[self.start_id, *ids[start:end], self.end_ids[-1]] for start, end in windows]
+
+    def marks(self, text: str, encoding: Encoding) -> np.ndarray:
+        """Return, as tokens by categories, whether the token has a character in a word of the category."""
+        marks = np.zeros((len(encoding), len(self.lexicon)), int)
+        starts, ends = np.array(encoding.offsets).T
+        for category, words in enumerate(self.lexicon):
+            for match in words.finditer(text):
+                marks[(starts < match.end(1)) & (match.start(1) < ends), category] = 1
+        return marks
+
+
+def word_starts(encoding: Encoding) -> np.ndarray:
+    """Return whether each token begins a word, and True for the place after the last."""
+    return np.diff(np.array(encoding.word_ids, float), prepend=-1, append=-1) != 0
+
+
+def sentence_ends(text: str) -> Iterator[int]:
+    """Yield where each sentence ends. What has no word, such as a list item's number, joins what follows."""
+    start = 0
+    for match in SENTENCE_END.finditer(text):
+        if WORD.search(text, start, match.start()):
+            yield match.end()
+        start = match.end()
+
+
+def overlapping(first: int, last: int, size: int, starts_word: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Yield windows of up to `size` tokens that cover these, and cut no word of an ordinary length."""
+    reach = min(LONGEST_WORD, size // 4)
+    overlap = min(OVERLAP, size // 2)
+
+    def at_word(place: int, step: int) -> int:
+        return next((near for near in range(place, place + step * reach, step) if starts_word[near]), place)
+
+    start = first
+    while last - start > size:
+        end = at_word(start + size, -1)
+        yield start, end
+        start = at_word(end - overlap, -1)
+        if last - start < size:  # the last is as long as the others
+            start = min(start, at_word(last - size, 1))
+    yield start, last
+
+
+def padded(sequences: Sequence[Any], filler: int) -> np.ndarray:
+    """Return the sequences as the rows of one array, filled up on the right."""
+    shape = (len(sequences), max(map(len, sequences)), *np.shape(sequences[0])[1:])
+    array = np.full(shape, filler, np.int64)
+    for row, sequence in zip(array, sequences, strict=True):
+        row[: len(sequence)] = sequence
+    return array
 
 
 class Model:
-    def __init__(self, folder: str | Path = Path(__file__).parent) -> None:
+    def __init__(self, folder: str | Path = Path(__file__).parent, network: Network | None = None) -> None:
+        """Open an export. Give a `network` to run its weights in another way, such as on a GPU."""
         folder = Path(folder)
-        self.session = onnxruntime.InferenceSession(folder / "model.onnx")
         self.about = json.loads((folder / "model.json").read_bytes())
+        self.tasks = self.about["tasks"]
         self.thresholds = json.loads((folder / "thresholds.json").read_bytes())["tasks"]
-        self.tokenizers = {}
-        for name in self.about["tokenizers"]:
-            self.tokenizers[name] = Tokenizer.from_file(str(folder / name))
-            self.tokenizers[name].encode_special_tokens = True  # [SEP] in a text is text
+        self.reader = Reader(folder, self.about)
+        load = onnx_network if self.about["library"] == "onnx" else transformers_network
+        self.network = network or load(folder)
 
-    def scores(self, texts: Sequence[str], knowledge: Sequence[str | None] | None = None) -> dict[str, Any]:
-        """By task, the probabilities as an array of rows by labels."""
-        read = self.tokenizers["tokenizer.json"].encode_batch(list(texts))
-        inputs: dict[str, Any] = {"input_ids": [own.ids for own in read]}
-        inputs["attention_mask"] = [own.attention_mask for own in read]
-        if self.about["lexicon"]:
-            inputs["marks"] = [self.marks(text, own) for text, own in zip(texts, read, strict=True)]
-        if tokenizer := self.tokenizers.get("knowledge_tokenizer.json"):
-            read = tokenizer.encode_batch([own or "" for own in knowledge or [None] * len(texts)])
-            inputs["knowledge_ids"] = [own.ids for own in read]
-            inputs["knowledge_mask"] = [own.attention_mask for own in read]
-        outputs = self.session.run(None, {name: np.array(own, np.int64) for name, own in inputs.items()})
-        return dict(zip(self.about["tasks"], outputs, strict=True))
+    def predict(self, texts: Sequence[str], knowledge: Sequence[str | None] | None = None) -> list[dict]:
+        """Return each text's `labels` and `scores` by task. Both are empty for a text that cannot be read."""
+        knowledge = knowledge or [None] * len(texts)
+        records: list[dict] = [{} for _ in texts]
+        for task, scores in self.scores(texts, knowledge).items():
+            for record, row, analysis in zip(records, scores, knowledge, strict=True):
+                readable = not np.isnan(row).any()
+                record[task] = {"labels": self.labels(task, row, analysis), "scores": row.tolist() * readable}
+        return records
 
-    def labels(self, task: str, scores: Sequence[float]) -> list[str]:
-        """What one row's scores decide. A label with a threshold is chosen only where it reaches that."""
-        named = dict(zip(self.about["tasks"][task]["labels"], scores, strict=True))
-        reaches = {label: named[label] >= own["threshold"] for label, own in self.thresholds[task].items()}
-        if self.about["tasks"][task]["multi_label"]:
+    def scores(
+        self, texts: Sequence[str], knowledge: Sequence[str | None] | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return each task's probabilities as rows by labels, with NaN for a text that cannot be read."""
+        if knowledge is None or not self.about["reads_knowledge"]:
+            knowledge = [None] * len(texts)
+        rows = [self.reader(text, analysis) for text, analysis in zip(texts, knowledge, strict=True)]
+        line_scores = self.score_lines([line for row in rows for line in row.lines])
+        scores = self.blank_scores(len(rows))
+        end = 0
+        for index, row in enumerate(rows):
+            start, end = end, end + len(row.lines)
+            of_row = {name: of_lines[start:end] for name, of_lines in line_scores.items()}
+            for name, combined in self.combine(row, of_row):
+                scores[name][index] = combined
+        return scores
+
+    def labels(self, task: str, scores: Sequence[float], knowledge: str | None = None) -> list[str]:
+        """Return what one row's scores decide. A label with a threshold is chosen only if it reaches that."""
+        if np.isnan(scores).any():
+            return []
+        stored = self.thresholds[task]
+        text_only = {label: record["text_only"] for label, record in stored.items() if "text_only" in record}
+        records = text_only if text_only and not (knowledge or "").strip() else stored
+        named = dict(zip(self.tasks[task]["labels"], map(float, scores), strict=True))
+        reaches = {
+            label: named[label] >= record["threshold"]
+            for label, record in records.items()
+            if "threshold" in record
+        }
+        if self.tasks[task]["multi_label"]:
             return [label for label in named if reaches.get(label, named[label] >= 0.5)]
+        # A label that reaches its threshold comes before one that has none, and one that misses it after.
         return [max(named, key=lambda label: (reaches.get(label, 0.5), named[label]))]
 
-    def marks(self, text: str, read: Encoding) -> list[list[bool]]:
-        """For the variant tke: whether each token has a character in a word of each category."""
-        patterns = self.about["lexicon"].values()
-        found = [[hit.span(1) for hit in re.finditer(f"(?is)(?=({own}))", text)] for own in patterns]
-        return [[any(a < end and start < b for a, b in own) for own in found] for start, end in read.offsets]
+    def blank_scores(self, count: int) -> dict[str, np.ndarray]:
+        return {name: np.full((count, len(task["labels"])), np.nan) for name, task in self.tasks.items()}
+
+    def score_lines(self, lines: list[Line]) -> dict[str, np.ndarray]:
+        """Return each task's probabilities as lines by labels. Lines of like length share a batch."""
+        scores = self.blank_scores(len(lines))
+        order = np.argsort([len(line.ids) for line in lines])
+        for start in range(0, len(lines), BATCH_SIZE):
+            batch = order[start : start + BATCH_SIZE]
+            outputs = self.network(self.inputs([lines[index] for index in batch]))
+            for name, output in zip(self.tasks, outputs, strict=True):
+                scores[name][batch] = output
+        return scores
+
+    def inputs(self, lines: list[Line]) -> dict[str, np.ndarray]:
+        """Return the network's inputs for one batch."""
+        inputs = {
+            "input_ids": padded([line.ids for line in lines], self.reader.pad_id),
+            "attention_mask": padded([[1] * len(line.ids) for line in lines], 0),
+        }
+        if self.about["reads_knowledge"]:
+            inputs["knowledge_ids"] = padded([line.knowledge_ids for line in lines], self.reader.pad_id)
+            inputs["knowledge_mask"] = padded([[1] * len(line.knowledge_ids) for line in lines], 0)
+        if self.about["lexicon"]:
+            inputs["marks"] = padded([line.marks for line in lines], 0)
+        return inputs
+
+    def combine(self, row: Row, line_scores: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each task with its scores in the line that decides it, unless the row gets no label."""
+        if not row.lines:
+            return
+        windows = sum(not line.is_sentence for line in row.lines)
+        offences = {name: self.offence(name, scores) for name, scores in line_scores.items()}
+        deciding = {}
+        for name, offence in offences.items():
+            # A sentence decides only where it is sure and no window is.
+            sure = offence[:windows].max() < self.about["reading"]["coverage"]["sure"] <= offence.max()
+            by_sentence = sure and any(self.tasks[name]["offensive"])
+            deciding[name] = offence.argmax() if by_sentence else offence[:windows].argmax()
+        leading = self.about["leading_task"]
+        if row.partly_unread and offences[leading][deciding[leading]] < DISCOUNT / (1 + DISCOUNT):
+            return
+        for name, task in self.tasks.items():
+            line = deciding[task["follows"]]
+            scores = line_scores[name][line]
+            if windows > 1 and line < windows:
+                less = np.where(task["offensive"], scores / DISCOUNT, scores)
+                scores = less / (less + 1 - scores if task["multi_label"] else less.sum())
+            yield name, scores
+
+    def offence(self, task: str, scores: np.ndarray) -> np.ndarray:
+        """Return how offensive each line is or, where no class is the harmless one, how sure the model is."""
+        offensive = np.array(self.tasks[task]["offensive"])
+        if not offensive.any():
+            return scores.max(1)
+        return scores[:, offensive].max(1) if self.tasks[task]["multi_label"] else scores[:, offensive].sum(1)
 
 
 if __name__ == "__main__":
-    model, texts = Model(), sys.argv[1:] or ["A text to label."]
-    for task, scores in model.scores(texts).items():
-        for text, row in zip(texts, scores.tolist(), strict=True):
-            print(json.dumps({"text": text, "task": task, "labels": model.labels(task, row), "scores": row}))
+    given = sys.argv[1:] or ["A text to label."]
+    for text, record in zip(given, Model().predict(given), strict=True):
+        for task, outcome in record.items():
+            print(json.dumps({"text": text, "task": task, **outcome}))

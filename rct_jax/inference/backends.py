@@ -11,12 +11,11 @@ from jaxtyping import Float
 from rct_jax.config import DataConfig, RuntimeConfig
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.data.offence import offensive_labels
-from rct_jax.data.tasks import TOXIC
 from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed
 from rct_jax.encoders.classifier import read_spec
 from rct_jax.errors import UserError
-from rct_jax.inference.classifier import Classifier
+from rct_jax.inference.classifier import Classifier, as_toxic, read_export
 from rct_jax.model.network import scorer_of
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
@@ -74,7 +73,10 @@ def _rebuilt(spec: Any, vocabulary: Any, origin: Any, params: Any, runtime: Runt
 
 
 class ClassifierBackend:
-    """It has the task `toxic`, from its offensive labels, and the task `label`, which is its own."""
+    """It has the task `toxic`, from its offensive labels, and the task `label`, which is its own.
+
+    An export has its run's task instead, unless the user names offensive labels.
+    """
 
     reads_knowledge, layout = False, DataConfig()
 
@@ -85,11 +87,19 @@ class ClassifierBackend:
         runtime: RuntimeConfig,
         devices: Devices | None = None,
     ) -> None:
-        spec, self._given = read_spec(name), (name, labels)
-        self._offensive = offensive_labels(spec.labels, labels, spec.independent, name)
-        self.classifier = Classifier(name, runtime, devices)
-        others = tuple(label for index, label in enumerate(spec.labels) if index not in self._offensive)
-        self.tasks: tuple[Task, ...] = (TOXIC, Task("label", spec.labels, "", "", spec.independent, others))
+        self._given = name, labels
+        spec = read_spec(name)
+        exported = read_export(name, spec)
+        self._offensive: list[int] = []
+        if exported and labels is None:
+            self.tasks: tuple[Task, ...] = (exported.task,)
+        else:
+            self._offensive = offensive_labels(spec.labels, labels, spec.independent, name)
+            others = tuple(label for index, label in enumerate(spec.labels) if index not in self._offensive)
+            thresholds = exported.task.thresholds if exported else ()
+            task = Task("label", spec.labels, "", "", spec.independent, others, thresholds)
+            self.tasks = (as_toxic(task, self._offensive), task)
+        self.classifier = Classifier(name, runtime, devices, reading=exported.reading if exported else None)
         self.scorer, self.max_length = self.classifier.scorer, self.classifier.tokenizer.max_length
 
     def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed:
@@ -97,6 +107,8 @@ class ClassifierBackend:
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table:
         scores = np.exp(self.classifier.log_probabilities(table, batch_size))
+        if not self._offensive:
+            return scores
         chosen = scores[:, self._offensive]
         toxic = chosen.max(1) if self.classifier.spec.independent else np.minimum(chosen.sum(1), 1)
         return np.column_stack([1 - toxic, toxic, scores])

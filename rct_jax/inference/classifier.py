@@ -1,25 +1,96 @@
 """A Hugging Face sequence classifier, ready to score texts or pairs."""
 
+import json
 import logging
 import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
+from pydantic import TypeAdapter
 
 from rct_jax.config import RuntimeConfig
-from rct_jax.encoders.classifier import load_classifier, read_spec
-from rct_jax.encoders.pairs import PairTokenizer
+from rct_jax.data.tasks import TOXIC
+from rct_jax.encoders.classifier import ClassifierSpec, load_classifier, read_spec
+from rct_jax.encoders.hub import find_file
+from rct_jax.encoders.pairs import PairTokenizer, Reading
 from rct_jax.errors import UserError
+from rct_jax.io.stored import reading
+from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.scoring import Scorer
+from rct_jax.runs import thresholds
+from rct_jax.runs.folder import THRESHOLDS
+from rct_jax.runs.manifest import UNRECORDED
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import prepare
+from rct_jax.schema import Task
 
 log = logging.getLogger(__name__)
 
 _CPU_TOKENS = 1024
 """Classifiers are wider than the presets' encoder, and on a CPU run a little faster in smaller packs."""
+ABOUT, ABOUT_FORMAT = "model.json", 2
+"""The file that describes an export's tasks and its way of reading, and its format."""
+TOKENIZER_CLASS = "PreTrainedTokenizerFast"
+"""Under this name, transformers 4 and 5 both take a tokenizer.json as it is."""
+TOKENIZER_SETTINGS = {"model_input_names": ["input_ids", "attention_mask"], "split_special_tokens": True}
+"""Every export's tokenizer has them, and hardly any other classifier's."""
+
+
+class Exported(NamedTuple):
+    """What a transformers export keeps of its run."""
+
+    task: Task
+    """With the run's thresholds."""
+    reading: Reading
+
+
+def read_export(name: str, spec: ClassifierSpec) -> Exported | None:
+    """Return the run's task and way of reading, or None for a classifier that rct-jax did not export."""
+    settings = {}
+    with suppress(UserError, ValueError, TypeError):  # loading the tokenizer will name the fault
+        if settings_file := find_file(name, "tokenizer_config.json"):
+            settings = dict(json.loads(settings_file.read_bytes()))
+    if any(settings.get(key) != value for key, value in TOKENIZER_SETTINGS.items()):
+        return None
+    # The first exports name another class and have no such file, which could not be confirmed offline.
+    about_file = find_file(name, ABOUT) if settings.get("tokenizer_class") == TOKENIZER_CLASS else None
+    thresholds_file = find_file(name, THRESHOLDS)
+    if not (about_file or thresholds_file):
+        return None
+    task = Task("label", spec.labels, question="", definition="", multi_label=spec.independent)
+    way = Reading(UNRECORDED, names_emoji=True)
+    if about_file:
+        with reading(about_file, ABOUT_FORMAT, about_file) as about:
+            ((task_name, described),) = about["tasks"].items()
+            task = replace(task, name=task_name, unscored=tuple(described["unscored"]))
+            way = TypeAdapter(Reading).validate_python(about["reading"])
+    if thresholds_file:
+        with reading(thresholds_file, thresholds.FORMAT, thresholds_file) as stored:
+            ((task_name, records),) = stored["tasks"].items()
+            chosen = {f"{task_name}.{label}": record["threshold"] for label, record in records.items()}
+            (task,) = with_thresholds((replace(task, name=task_name),), chosen)
+    return Exported(task, way)
+
+
+def as_toxic(task: Task, offensive: Sequence[int]) -> Task:
+    """Return the task `toxic`, with this task's thresholds if one score under one threshold can keep them."""
+    stored = dict(task.thresholds)
+    if task.multi_label:
+        shared = {stored.get(task.labels[index]) for index in offensive}
+        value = shared.pop() if len(shared) == 1 else None
+        return TOXIC if value is None else replace(TOXIC, thresholds=(("toxic", value),))
+    if len(task.labels) != 2:
+        return TOXIC
+    renamed = (
+        (TOXIC.labels[task.labels.index(label) in offensive], value) for label, value in stored.items()
+    )
+    return replace(TOXIC, thresholds=tuple(renamed))
 
 
 class Classifier:
@@ -29,13 +100,14 @@ class Classifier:
         runtime: RuntimeConfig | None = None,
         devices: Devices | None = None,
         batch_tokens: int | None = None,
+        reading: Reading | None = None,
     ) -> None:
         if batch_tokens is not None and batch_tokens < 1:
             raise UserError(f"The tokens in a batch must be at least 1, not {batch_tokens}.")
         prepare()
         self.name, devices = os.fspath(name), devices or Devices()
         self.spec, compute = read_spec(self.name), Compute.of(runtime or RuntimeConfig())
-        self.tokenizer = PairTokenizer(self.name, self.spec.encoder)
+        self.tokenizer = PairTokenizer(self.name, self.spec.encoder, reading)
         model = load_classifier(self.name, self.spec, compute, self.tokenizer.max_length)
         self.scorer = Scorer(
             model, devices, batch_tokens or (_CPU_TOKENS if devices.platform == "cpu" else None)

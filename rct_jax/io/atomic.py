@@ -90,6 +90,49 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise _unwritable(path, error) from None
 
 
+@contextmanager
+def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield an empty folder, whose files are in the new or empty folder `path` if the block ends well.
+
+    A folder that exists is filled and not replaced, as it may be a mount point or someone's working folder.
+    """
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    try:
+        _check_empty(target, path)
+        exists = target.exists()
+        with ExitStack() as undo:
+            for parent in reversed(target.parents):
+                if not parent.exists():
+                    parent.mkdir(exist_ok=True)
+                    undo.callback(_remove_if_empty, parent)
+            with draft_path(target if exists else target.parent) as draft:
+                draft.mkdir()
+                yield draft
+                _check_empty(target, path)
+                if exists:
+                    for file in list(draft.iterdir()):
+                        undo.callback(_remove, file.replace(target / file.name))
+                else:
+                    draft.replace(target)
+            undo.pop_all()
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _check_empty(folder: Path, name: str | os.PathLike[str]) -> None:
+    """Refuse a folder with files. Drafts do not count, nor does the lost+found of a fresh file system."""
+    if folder.exists() and not (
+        folder.is_dir()
+        and all(entry == "lost+found" or _DRAFT.fullmatch(entry) for entry in os.listdir(folder))
+    ):
+        raise UserError(f"{name} is not an empty folder. Choose another --out.")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with atomic_path(path) as draft:
         draft.write_text(text, encoding="utf-8")
@@ -115,4 +158,4 @@ def check_writable(path: str | os.PathLike[str], in_place: bool = False) -> None
 
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> UserError:
-    return UserError(f"Cannot write {path}: {error.strerror}.")
+    return UserError(f"Cannot write {path}: {error.strerror or error}.")

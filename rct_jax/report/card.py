@@ -1,7 +1,7 @@
 """An export's model card, from the run's own facts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -16,9 +16,24 @@ Detectors tend to flag mentions of minorities, dialects and reclaimed words. Che
 with `rct-jax evaluate --details`. The licences of its encoder and its training data apply."""
 
 
+class HubFacts(NamedTuple):
+    """What Hugging Face reads from the top of a card."""
+
+    library_name: str
+    language: str | None
+    base_model: str | None
+    license: str = "unknown"
+    """Only its author can give a model a licence."""
+
+    def front_matter(self) -> str:
+        """Return them in YAML. `und` is ISO 639's code for an undetermined language."""
+        values = self._asdict() | {"language": self.language or "und", "pipeline_tag": "text-classification"}
+        return f"---\n{yaml.safe_dump({key: value for key, value in values.items() if value})}---"
+
+
 def model_card(
     name: str,
-    library: str,
+    hub_facts: HubFacts,
     use: str,
     config: Config,
     manifest: Manifest,
@@ -26,8 +41,7 @@ def model_card(
     test: Mapping[str, Any] | None,
     about: str | None = None,
 ) -> str:
-    """`about` stands in for the test scores and the limits."""
-    head = {"library_name": library, "pipeline_tag": "text-classification"}
+    """Return the card in Markdown. `about` stands in for the test scores and the limits."""
     llms = ", ".join(str(own.get("model") or "an unrecorded source") for own in manifest.knowledge_sources)
     encoder = config.model.encoder
     own_data = "The corpora below, and any of the author's own" if manifest.credits else "The author's own"
@@ -47,7 +61,7 @@ def model_card(
         ]
         for task in decided
     ]
-    parts = [f"---\n{yaml.safe_dump(head)}---", f"# {escaped(name)}", use]
+    parts = [hub_facts.front_matter(), f"# {escaped(name)}", use]
     parts.append(table("## Model", ["Fact", "Value"], list(facts.items()), left=2))
     parts.append(table("## Tasks", ["Task", "Labels", "Thresholds"], tasks, left=3))
     if about:

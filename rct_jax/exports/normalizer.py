@@ -1,0 +1,246 @@
+"""The cleaning of `data/cleaning.py` and `data/folding.py`, as steps of a tokenizer's normalizer.
+
+Every table and character class here is computed from those modules' rules and the run's vocabulary.
+"""
+
+from functools import cache
+from itertools import chain
+
+import emoji
+import regex
+from tokenizers import Tokenizer
+from tokenizers.models import BPE, Unigram
+from tokenizers.normalizers import NFC, Lowercase, Normalizer, Prepend
+
+from rct_jax.data import cleaning, folding
+from rct_jax.data.cleaning import Cleaner
+from rct_jax.data.folding import Folding, in_script, script_of, twin
+from rct_jax.exports.rewriting import (
+    BOUNDARY,
+    MARKS,
+    TAG,
+    any_of,
+    has,
+    in_texts,
+    in_words,
+    long_table,
+    one_of,
+    replace,
+    table,
+)
+
+_CODE_POINTS = (range(0xD800), range(0xE000, 0x20000), range(0xE0000, 0xE1000))
+"""All of Unicode but the surrogates, and the planes of rare ideographs and of private use."""
+_GAP = "\x7f"
+"""It stands for a run of invisible characters, until it is clear whether they part two words."""
+_LISTED_TOKENS = 2**15
+"""The words among a vocabulary's first so many tokens are listed, which bounds the size of tokenizer.json."""
+_CJK_TEXT = "中"
+_LONGEST_MARKED = 3
+"""Bytes. A table's key has at most 5, and a mark takes 2."""
+
+
+def cleaning_steps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
+    """Return steps that do to a text what the cleaner of this tokenizer does."""
+    return [
+        *_find_gaps(),
+        *_unstyle(),
+        *_close_gaps(tokenizer, cleaner),
+        *_fold_wide_punctuation(),
+        *_fold_look_alikes(),
+        *_name_symbols(cleaner),
+        *_space_unknown_characters(tokenizer, cleaner),
+        *_break_special_pieces(cleaner),
+    ]
+
+
+def lowercase_steps() -> list[Normalizer]:
+    """Return steps that do what `str.lower` does, which knows the sigma that ends a word."""
+    return [replace(r"(?<=\p{Cased})Σ(?!\p{Cased})", "ς"), Lowercase()]
+
+
+@cache
+def _characters() -> str:
+    return "".join(map(chr, chain(*_CODE_POINTS)))
+
+
+@cache
+def _matching(pattern: str) -> str:
+    """Return all the characters of a class, which is written for the package `regex`."""
+    return "".join(regex.findall(f"(?V1){pattern}", _characters()))
+
+
+def _find_gaps() -> list[Normalizer]:
+    """Return steps that make all spaces plain, and put one `_GAP` for each run of invisible characters."""
+    invisible, joins, joiners = (
+        one_of(_matching(pattern)) for pattern in (cleaning.INVISIBLE, cleaning.JOINS, cleaning.JOINERS)
+    )
+    visible = f"(?:[^{invisible}]++(?:(?<={joins}){joiners}++)?)*+"
+    return [
+        replace(one_of(cleaning.ODD_SPACE.findall(_characters())), " "),
+        replace(rf"\G{visible}\K{invisible}+", _GAP),
+    ]
+
+
+@cache
+def _plain_forms(context: str) -> dict[str, str]:
+    """Return the plain form of each styled character, in a text that also holds `context`."""
+    fold = Folding(context)
+    # Only these kinds of character are ever rewritten, and trying all of Unicode would take a second.
+    candidates = _matching(r"[\p{NFKC_QC=N}\p{Latin}\p{So}]")
+    forms = {character: fold.unstyled(character) for character in candidates}
+    return {character: plain for character, plain in forms.items() if plain != character}
+
+
+def _unstyle() -> list[Normalizer]:
+    """Return steps for the styled letters that are rewritten in any text."""
+    forms = {
+        character: plain
+        for character, plain in _plain_forms(_CJK_TEXT).items()
+        if not folding.FLAG_LETTERS.match(character)
+    }
+    return [table(forms), NFC(), replace(folding.DECORATION.pattern, "")]
+
+
+def _close_gaps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
+    """Return steps that turn each `_GAP` into a space between words, and into nothing within a word.
+
+    The cleaner counts the tokens of both readings, which no expression can. Here the gaps are spaces where
+    one of the parts is an everyday word or a longer word of the vocabulary, and all together are no word.
+    """
+    listed = range(min(_LISTED_TOKENS, tokenizer.get_vocab_size()))
+    entries = (entry.strip() for entry in tokenizer.decode_batch([[token] for token in listed]))
+    spelt = [entry for entry in entries if entry.isalpha() and len(entry) > 2]
+    encodings = tokenizer.encode_batch_fast([f" {entry}" for entry in spelt], add_special_tokens=False)
+    words = [entry for entry, encoding in zip(spelt, encodings, strict=True) if len(encoding) == 1]
+    everyday = any_of({word.lower() for word in words if len(word) == 3 and cleaner.is_common(word)})
+    any_word = any_of({word.lower() for word in words}, between=f"{_GAP}?")
+    word_start = (
+        rf"(?<!\S)(?=[^\s{_GAP}]*+{_GAP})(?!\S*?{cleaning.HAN.pattern})"
+        rf"(?![^\w\s]*+(?<word>(?i:{any_word}))[^\w\s]*+(?!\S))"
+        rf"(?=\S*?(?<!\w)(?:(?i:{everyday})|(?=\w{{4}})\g<word>)(?!\w))"
+    )
+    return [
+        replace(rf"{_GAP}(?:(?!\S)|(?<!\S{_GAP}))", ""),
+        replace(in_words(has(one_of(_GAP)), word_start, rf"[^\s{_GAP}]*+\K{_GAP}"), " "),
+        replace(_GAP, ""),
+    ]
+
+
+def _fold_wide_punctuation() -> list[Normalizer]:
+    """Return steps for full-width punctuation, which only Chinese, Japanese and Korean texts keep."""
+    forms = {key: form for key, form in _plain_forms("").items() if key not in _plain_forms(_CJK_TEXT)}
+    wide = one_of(forms)
+    condition = f"{has(wide)}(?!{has(folding.CJK.pattern)})"
+    return [
+        replace(in_texts(condition, rf"[\s\S]*?{wide}(?!\p{{M}})\K"), MARKS[0]),
+        table({key + MARKS[0]: form for key, form in forms.items()}),
+    ]
+
+
+def _fold_look_alikes() -> list[Normalizer]:
+    """Return steps that write a word of look-alikes in one script, and leave real foreign words alone.
+
+    `Folding` counts a text's Latin and foreign words. Here one foreign word makes a text foreign.
+    """
+    cased = "".join(folding.CASED_WORD.findall(_characters()))
+    foreign_letters = list(filter(_is_foreign, cased))
+    forms = {script: _look_alikes(cased, script) for script in ("LATIN", *folding.EVERYDAY)}
+    marks = dict(zip(forms, MARKS, strict=False))
+    letter = one_of(cased)
+    foreign = one_of(foreign_letters)
+    latin = one_of(set(cased) - set(foreign_letters))
+    twins = one_of(filter(twin, foreign_letters))
+    in_word = one_of(cased + MARKS)
+
+    def whole(word: str) -> str:
+        return f"(?<!{in_word})(?={word}(?!{in_word}))"
+
+    def has_word(word: str) -> str:
+        return rf"(?=[\s\S]*?{whole(word)})"
+
+    def disguised(script: str, least: int) -> str:
+        """Return a word with so many letters of that script, whose other letters are Latin look-alikes."""
+        native = one_of(native for native in foreign_letters if script_of(native) == script)
+        alike = one_of(forms[script])
+        return f"(?=(?:{alike}*+{native}){{{least}}})[{native}{alike}]++"
+
+    def fold(word: str, script: str, condition: str = "") -> Normalizer:
+        """Return a step that marks the look-alikes in each such word, to be written in that script."""
+        step = rf"{letter}*?{one_of(forms[script])}(?!\p{{M}})\K"
+        return replace(in_words(has(foreign) + condition, whole(word), step), marks[script])
+
+    mixed = f"(?={foreign}*+{latin})(?={latin}*+{foreign})[{latin}{one_of(forms['LATIN'])}]++"
+    is_foreign = has_word(f"(?!{twins}++(?!{in_word})){foreign}++")
+    is_latin = f"{has(latin)}(?!{is_foreign})"
+    return [
+        *(fold(disguised(script, 1), script, is_foreign) for script in folding.EVERYDAY),
+        # A Greek letter may stand alone in an English text, so a short word counts only beside a mixed one.
+        fold(f"{twins}{{1,2}}", "LATIN", is_latin + has_word(mixed)),
+        fold(f"{twins}{{3,}}", "LATIN", is_latin),
+        fold(mixed, "LATIN"),
+        *(fold(disguised(script, 2), script) for script in folding.EVERYDAY),
+        table({key + marks[script]: form for script in forms for key, form in forms[script].items()}),
+    ]
+
+
+def _is_foreign(letter: str) -> bool:
+    return script_of(letter) not in ("LATIN", "COMMON")
+
+
+@cache
+def _look_alikes(letters: str, script: str) -> dict[str, str]:
+    """Return the look-alikes in that script: Latin ones of foreign letters, or else those of ASCII."""
+    foreign = filter(_is_foreign if script == "LATIN" else str.isascii, letters)
+    forms = {letter: in_script(letter, script) for letter in foreign}
+    return {key: form for key, form in forms.items() if form and len(key.encode()) <= _LONGEST_MARKED}
+
+
+def _name_symbols(cleaner: Cleaner) -> list[Normalizer]:
+    """Return steps that name the emoji which the vocabulary lacks, and spell words written in flags' letters.
+
+    A `TAG` follows each emoji of a text with Chinese characters, and each letter that is no part of a flag.
+    """
+    flag_letters = "".join(folding.FLAG_LETTERS.findall(_characters()))
+    replacements = {letter + TAG: _plain_forms("")[letter] for letter in flag_letters}
+    styled = _plain_forms("").keys() - set(flag_letters)
+    emojis = [key for key in emoji.EMOJI_DATA if cleaning.SYMBOLS.fullmatch(key) and key[0] not in styled]
+    for key in emojis if cleaner.names_emoji else ():
+        if (name := cleaner.named(key, "en")) != key:
+            replacements |= {key: name, key + TAG: cleaner.named(key, "zh")}
+    letter = one_of(flag_letters)
+    symbol = one_of(key[0] for key in chain(emojis, flag_letters))
+    odd_run = f"(?<!{letter})(?=(?:{letter}{{2}})*+{letter}(?!{letter}))"
+    boundary = one_of(BOUNDARY)
+    return [
+        # tokenizers loses its offsets, and panics, once `Replace` has inserted before the first character.
+        Prepend(TAG),
+        replace(in_words(has(letter), odd_run, rf"{letter}\K"), TAG),
+        replace(rf"(?={symbol})(?:.{TAG}|{any_of(emojis)})\K", BOUNDARY),
+        replace(rf"(?={symbol})(?<![{BOUNDARY}\u200d])(?<!{symbol})", BOUNDARY),
+        replace(
+            in_texts(has(boundary) + has(cleaning.HAN.pattern), rf"[\s\S]*?(?<!{TAG})\K{BOUNDARY}"),
+            TAG + BOUNDARY,
+        ),
+        *long_table(replacements),
+        replace(f"[{BOUNDARY}{TAG}]", ""),
+    ]
+
+
+def _space_unknown_characters(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
+    """Return a step that parts a word from the unknown characters that would make all of it unknown."""
+    if isinstance(tokenizer.model, BPE | Unigram):  # they keep the rest of the word
+        return []
+    characters = _matching(r"[^\p{Co}\p{ASCII}]")
+    unknown = one_of(cleaner.erasing(characters))
+    grapheme = r"\S(?:[\p{M}\x{1f3fb}-\x{1f3ff}\x{e0020}-\x{e007f}]|\u200d\S)*+"
+    erases = rf"(?={unknown}|\S\p{{M}}*?(?=\p{{M}}){unknown})"
+    word_start = rf"(?<!\S)(?=\S*?{unknown})(?=\S*?(?!{erases})[\p{{L}}\p{{N}}])"
+    step = rf"(?:(?:{erases}{grapheme})++|(?:(?!{erases}){grapheme})++)(?=\S)\K"
+    return [replace(in_words(has(unknown), word_start, step), " ")]
+
+
+def _break_special_pieces(cleaner: Cleaner) -> list[Normalizer]:
+    """Return steps that put a space into what the tokenizer would take for a special token."""
+    spellings = (map(one_of, piece) for piece in cleaner.special_pieces)
+    return [replace(rf"(?i){first}\K(?={''.join(rest)})", " ") for first, *rest in spellings]
