@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+TRANSFORMERS_4 := .venv/transformers-4
 
 .PHONY: demo test install lint
 
@@ -14,8 +15,9 @@ demo: .venv/.package
 		--text "People her age should leave the real work to others." \
 		--knowledge "The writer dismisses a woman's ability to work because of her age."
 
-test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+test: install $(TRANSFORMERS_4)
+	ORT_DISABLE_TELEMETRY=1 RCT_JAX_TEST_TRANSFORMERS_4=$(abspath $(TRANSFORMERS_4)) \
+		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 install: .venv/.development
 
@@ -24,6 +26,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Exports must open in it too. One test puts this folder first on a subprocess's path.
+$(TRANSFORMERS_4): | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ \
+		transformers==4.57.6 huggingface_hub==0.36.2 tokenizers==0.22.2 requests==2.34.2
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

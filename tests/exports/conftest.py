@@ -1,11 +1,15 @@
 import logging
+import os
+import runpy
 
 import numpy as np
 import pytest
 
 import rct_jax
+from rct_jax.schema import Example, label_slices
 from tests import parity
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # pytest would capture a record of each step of a conversion, which slows that down.
 logging.getLogger("torch.__trace").disabled = True
 
@@ -23,14 +27,19 @@ def saved(tmp_path):
 
 @pytest.fixture(scope="session")
 def scores_of():
-    """By task, what `predict` gives."""
+    """By task, what `predict` gives, with NaN for a text that gets no label."""
 
     def scores(run, texts, knowledge=None):
-        records = rct_jax.Detector.load(run).in_bulk().predict(texts, knowledge)
-        assert not any(record["window"] for record in records)
-        return {
-            task: np.array([list(record["tasks"][task]["scores"].values()) for record in records])
-            for task in records[0]["tasks"]
-        }
+        detector = rct_jax.Detector.load(run).in_bulk()
+        rows = [Example("", *row) for row in zip(texts, knowledge or [None] * len(texts), strict=True)]
+        found = detector.scores(rows)
+        parts = zip(detector.tasks, label_slices(detector.tasks), strict=True)
+        return {task.name: np.array(found[:, part]) for task, part in parts}
 
     return scores
+
+
+@pytest.fixture(scope="session")
+def example_of():
+    """The `Model` of an export's own example.py."""
+    return lambda out, *network: runpy.run_path(str(out / "example.py"))["Model"](out, *network)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import runpy
 import shutil
@@ -11,18 +12,26 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 import rct_jax
 from rct_jax.data.lexicon import Matcher, pattern_of
 from rct_jax.exports import graph
 from tests import parity
 from tests.encoders import checkpoints
+from tests.tiny import sample_rows
 
-ROWS = [row for row in parity.rows() if len(row.text.split()) <= 14]
-TEXTS, KNOWLEDGE = [row.text for row in ROWS], [row.knowledge for row in ROWS]
+ROWS = parity.rows()
+TYPED = ["a b😂", "ｘ 𝐲", "", "Совсем другое письмо", "a b c d e f g h i j k l m n один два три четыре"]
+TEXTS = [row.text for row in ROWS] + TYPED
 
 
-def assert_same_scores(out, expected, texts=TEXTS, knowledge=KNOWLEDGE):
+def knowledge_within(max_length):
+    """Each of these words is one token."""
+    return [row.knowledge and row.knowledge[: 2 * (max_length - 2)] for row in ROWS] + ["ａ b"] * len(TYPED)
+
+
+def assert_same_scores(out, expected, texts, knowledge):
     model = runpy.run_path(str(out / "example.py"))["Model"](out)
     for size in (1, 2, 5, len(texts)):
         for part in (slice(start, start + size) for start in range(0, len(texts), size)):
@@ -30,34 +39,105 @@ def assert_same_scores(out, expected, texts=TEXTS, knowledge=KNOWLEDGE):
             assert list(found) == list(expected)
             for task, scores in found.items():
                 np.testing.assert_allclose(scores, expected[task][part], atol=2e-5)
-    assert min(np.ptp(own[:, 0]) for own in expected.values()) > 1e-3
+    assert min(np.nanstd(scores[:, 0]) for scores in expected.values()) > 3e-4
     return model
 
 
 def test_trees_and_transport(tiny_encoder, saved, scores_of, tmp_path):
     """Conversion takes its time by the level, so these trees have only 2 to 4."""
     run = saved(tiny_encoder, **parity.FAST | {"max_length": 8})
-    texts = [text[: 1 + 2 * (at % 3)] for at, text in enumerate(TEXTS)]
+    texts, knowledge = [text[: 1 + 2 * (at % 5)] for at, text in enumerate(TEXTS)], knowledge_within(8)
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
-    assert_same_scores(out, scores_of(run, texts, KNOWLEDGE), texts)
+    assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
+    assert_no_paths(out, tmp_path)
 
 
-def test_a_trained_run_with_its_thresholds(quick_run, scores_of, tmp_path, command):
-    run, out = shutil.copytree(quick_run, tmp_path / "run"), tmp_path / "out"
+def assert_no_paths(out, run):
+    for place in (run, Path(rct_jax.__file__).parent, sys.prefix):
+        assert not [path for path in out.iterdir() if str(place).encode() in path.read_bytes()]
+
+
+@pytest.fixture(scope="module")
+def trained(quick_run, tmp_path_factory):
+    """A run with knowledge, four tasks and thresholds, and its export."""
+    folder = tmp_path_factory.mktemp("trained")
+    run = shutil.copytree(quick_run, folder / "run")
     rct_jax.calibrate(run, recall=0.99)
     rct_jax.calibrate(run, "target", recall=0.5)
-    done = command("export", run, "--out", out, "--format", "onnx")
-    assert done.returncode == 0 and "the export's scores are within" in done.stderr
-    expected = scores_of(run, TEXTS, KNOWLEDGE)
-    model = assert_same_scores(out, expected)
-    for row, record in enumerate(rct_jax.Detector.load(run).in_bulk().predict(TEXTS, KNOWLEDGE)):
-        for task, own in record["tasks"].items():
-            assert model.labels(task, expected[task][row]) == own.get("labels", [own.get("label")])
-    for place in (tmp_path, Path(rct_jax.__file__).parent, sys.prefix):
-        assert not [path for path in out.iterdir() if str(place).encode() in path.read_bytes()]
-    printed = subprocess.run([sys.executable, out / "example.py", TEXTS[1]], capture_output=True, text=True)
-    first = json.loads(printed.stdout.splitlines()[0])
-    assert first["scores"] == pytest.approx(expected["toxic"][1], abs=2e-5) and not printed.stderr
+    return run, rct_jax.export(run, folder / "out", format="onnx")
+
+
+def test_a_trained_run_with_its_thresholds(trained, scores_of):
+    run, out = trained
+    long = " ".join(row["text"] for row in sample_rows()[:6])
+    texts, knowledge = [*TEXTS, long], [*knowledge_within(40), None]
+    model = assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
+    expected = rct_jax.Detector.load(run).in_bulk().predict(texts, knowledge)
+    assert expected[-1]["window"] and sum(bool(record["unscored"]) for record in expected) == 3
+    for found, record in zip(model.predict(texts, knowledge), expected, strict=True):
+        for task, outcome in record["tasks"].items():
+            assert found[task]["labels"] == list(filter(None, outcome.get("labels", [outcome.get("label")])))
+    assert_no_paths(out, run.parent)
+
+
+def test_the_tokenizers_frame_a_text_as_the_example_does(trained, example_of):
+    _, out = trained
+    (line,) = example_of(out).reader("You ｆｏｏｌ😂", "It is 𝐫𝐮𝐝𝐞.").lines
+    assert Tokenizer.from_file(str(out / "tokenizer.json")).encode("You ｆｏｏｌ😂").ids == line.ids
+    knowledge = Tokenizer.from_file(str(out / "knowledge_tokenizer.json")).encode("It is rude.")
+    assert knowledge.ids == line.knowledge_ids
+
+
+def test_a_row_without_knowledge_has_the_text_only_thresholds(trained, example_of):
+    model = example_of(trained[1])
+    first, second, *others = model.tasks["target"]["labels"]
+    model.thresholds["toxic"] = {"toxic": {"threshold": 0.3, "text_only": {"threshold": 0.1}}}
+    model.thresholds["target"] = {first: {"threshold": 0.2}, second: {"text_only": {"threshold": 0.2}}}
+    scores = [0.3, 0.3, *[0] * len(others)]
+    for knowledge, toxic, target in [
+        ("Rude.", "non_toxic", first),
+        (None, "toxic", second),
+        (" ", "toxic", second),
+    ]:
+        assert model.labels("toxic", [0.8, 0.2], knowledge) == [toxic]
+        assert model.labels("target", scores, knowledge) == [target]
+
+
+WATCHER = """
+import os, runpy, sys
+
+def watch(event, args):
+    if event == "import" and args[0] == "onnxruntime":
+        print("ORT_DISABLE_TELEMETRY", os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
+        if os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+            os._exit(1)
+
+sys.addaudithook(watch)
+sys.modules.update(rct_jax=None, torch=None, transformers=None, regex=None, emoji=None)
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+def test_the_example_runs_alone_and_without_telemetry(trained, scores_of):
+    run, out = trained
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    words = [sys.executable, "-c", WATCHER, out / "example.py", TEXTS[1], ""]
+    printed = subprocess.run(words, env=environment, capture_output=True, text=True)
+    switch, first, *_, last = printed.stdout.splitlines()
+    assert switch == "ORT_DISABLE_TELEMETRY 1" and not printed.stderr
+    assert json.loads(first)["scores"] == pytest.approx(scores_of(run, TEXTS)["toxic"][1], abs=2e-5)
+    assert json.loads(last)["labels"] == []
+
+
+def test_telemetry_is_off_before_the_conversion(quick_run, tmp_path, monkeypatch):
+    def convert(*_):
+        raise rct_jax.UserError(f"The switch is {os.environ.get('ORT_DISABLE_TELEMETRY')}.")
+
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setattr("rct_jax.pytorch.onnx.convert", convert)
+    with pytest.raises(rct_jax.UserError, match="The switch is 1"):
+        rct_jax.export(quick_run, tmp_path / "out", format="onnx")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +150,7 @@ def test_a_trained_run_with_its_thresholds(quick_run, scores_of, tmp_path, comma
 def test_other_variants_and_families(kind, own, saved, scores_of, tmp_path):
     checkpoints.save(tmp_path / "encoder", kind)
     run = saved(tmp_path / "encoder", max_length=22, head_width=7, **own)
-    texts, knowledge = [text[:15] for text in TEXTS], KNOWLEDGE
+    texts, knowledge = TEXTS, knowledge_within(11 if kind == "roberta" else 22)
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
     assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
 
@@ -80,9 +160,9 @@ def test_a_lexicon_and_tasks_named_as_operators(tiny_encoder, saved, scores_of, 
     monkeypatch.setattr(parity, "TASKS", tuple(replace(task, name=name) for task, name in renamed))
     words = write("words.json", {"one": ["a b", "You"], "two": ["you are", "x"]})
     run = saved(tiny_encoder, variant="tke", lexicon=str(words), max_length=24, encoder_layers=1)
-    texts = ["YOU are a b", "yours", "a  b x", "x"]
+    texts = ["YOU are a b", "yours", "a  b x", "ｘ😂", "c d " * 20 + "you are x"]
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
-    assert_same_scores(out, scores_of(run, texts), texts, [None] * 4)
+    assert_same_scores(out, scores_of(run, texts), texts, [None] * len(texts))
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

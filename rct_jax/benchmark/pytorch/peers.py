@@ -18,13 +18,14 @@ from jaxtyping import Float, Int
 from rct_jax.benchmark.pytorch.rivals import chunks
 from rct_jax.benchmark.timing import TURNS, Pass
 from rct_jax.data.tokens import Tally
+from rct_jax.exports.example import import_onnxruntime
 from rct_jax.pytorch.model import Model
 from rct_jax.pytorch.outputs import probabilities
 from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
-# Both would report their use to their makers.
-os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
+# It would report its use to its makers.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 Run = Callable[[dict[str, np.ndarray]], Float[np.ndarray, "rows labels"]]
 
@@ -55,6 +56,7 @@ class _Exported(torch.nn.Module):
 
 def export(rct: RCT, folder: Path) -> dict[str, Path]:
     """The plain graph, the one with ONNX Runtime's fused transformer operators, and that one in int8."""
+    import_onnxruntime()
     from onnx import TensorProto
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
@@ -80,8 +82,7 @@ def export(rct: RCT, folder: Path) -> dict[str, Path]:
 
 
 def onnx_runtime(path: Path, streams: int) -> Run:
-    import onnxruntime
-
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     if streams > 1:
         options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // streams)
