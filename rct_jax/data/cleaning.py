@@ -113,7 +113,7 @@ class Cleaner:
     def _apart(self, word: str, language: str) -> str:
         """To WordPiece, a word and an unknown character that touches it are one unknown token."""
         if self.names_emoji:
-            word = SYMBOLS.sub(lambda match: self.named(match[0], language), word)
+            word = SYMBOLS.sub(lambda match: self.kept(match[0]) or named(match[0], language), word)
         if not any(map(self._erases, set(word))):
             return word
         parts = [("".join(part), erases) for erases, part in groupby(_GRAPHEME.findall(word), self._erases)]
@@ -129,14 +129,10 @@ class Cleaner:
         encodings = self._tokenizer.encode_batch_fast(probes, add_special_tokens=False)
         return list(compress(characters, (encoding.ids == [self._unknown] for encoding in encodings)))
 
-    def named(self, symbols: str, language: str) -> str:
-        """Return emoji as they are, or between spaces, if the vocabulary knows them so; else their names."""
-        for kept in (symbols, f" {symbols} "):
-            if self._unknown not in _ids(self._tokenizer, f"a{kept}a"):
-                return kept
-        import emoji
-
-        return f" {emoji.demojize(symbols, (' ', ' '), language).replace('_', ' ')} "
+    def kept(self, symbols: str) -> str | None:
+        """Return the symbols as they are, or else between spaces, if the vocabulary knows them so."""
+        forms = (symbols, f" {symbols} ")
+        return next((form for form in forms if self._unknown not in _ids(self._tokenizer, f"a{form}a")), None)
 
     def _as_text(self, word: str) -> str:
         """With a space inside whatever the tokenizer would take for a special token."""
@@ -146,6 +142,13 @@ class Cleaner:
         read = normalizer.normalize_str(word) if normalizer else word
         broken, count = self._special.subn(lambda match: f"{match[0][0]} {match[0][1:]}", read)
         return broken if count else word
+
+
+def named(symbols: str, language: str) -> str:
+    """Return the symbols between spaces, with each emoji as its name in that language."""
+    import emoji
+
+    return f" {emoji.demojize(symbols, (' ', ' '), language).replace('_', ' ')} "
 
 
 def _ids(tokenizer: Tokenizer, text: str) -> list[int]:

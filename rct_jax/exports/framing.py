@@ -40,7 +40,7 @@ class Framing:
             template = [part.lower() for part in template]
         self._template = "{text}".join(template)
         before, after = template
-        self._wrapping = [normalizers.Prepend(before)] if before else []
+        self._wrapping: list[normalizers.Normalizer] = [normalizers.Prepend(before)] if before else []
         if after:
             self._wrapping.append(replace(r"(?!\A)\z", after))
         self._start_id, *_, self._end_id = self._plain.encode("a").ids
@@ -57,7 +57,7 @@ class Framing:
             "mask_token": self._vocabulary.mask_id,
             "unk_token": self._vocabulary.unknown_id,
         }
-        return {role: self._plain.id_to_token(index) for role, index in ids.items() if index is not None}
+        return {role: str(self._plain.id_to_token(index)) for role, index in ids.items() if index is not None}
 
     def tokenizer(self, knowledge: bool = False) -> Tokenizer:
         """Return one that cleans a text or its knowledge, and adds the template and the special tokens."""

@@ -17,6 +17,7 @@ from rct_jax.data.cleaning import Cleaner
 from rct_jax.data.folding import Folding, in_script, script_of, twin
 from rct_jax.exports.rewriting import (
     BOUNDARY,
+    GUARD,
     MARKS,
     TAG,
     any_of,
@@ -36,6 +37,8 @@ _GAP = "\x7f"
 _LISTED_TOKENS = 2**15
 """The words among a vocabulary's first so many tokens are listed, which bounds the size of tokenizer.json."""
 _CJK_TEXT = "中"
+_EMOJI_STYLE = "\ufe0f"
+"""It may follow any emoji, and has an empty name."""
 _LONGEST_MARKED = 3
 """Bytes. A table's key has at most 5, and a mark takes 2."""
 
@@ -197,33 +200,42 @@ def _look_alikes(letters: str, script: str) -> dict[str, str]:
 
 
 def _name_symbols(cleaner: Cleaner) -> list[Normalizer]:
-    """Return steps that name the emoji which the vocabulary lacks, and spell words written in flags' letters.
+    """Return steps that name a run of emoji if the vocabulary lacks one, and spell words in flags' letters.
 
-    A `TAG` follows each emoji of a text with Chinese characters, and each letter that is no part of a flag.
+    A `TAG` follows each letter that is no part of a flag, and each emoji of a text with Chinese characters.
     """
-    flag_letters = "".join(folding.FLAG_LETTERS.findall(_characters()))
-    replacements = {letter + TAG: _plain_forms("")[letter] for letter in flag_letters}
-    styled = _plain_forms("").keys() - set(flag_letters)
-    emojis = [key for key in emoji.EMOJI_DATA if cleaning.SYMBOLS.fullmatch(key) and key[0] not in styled]
-    for key in emojis if cleaner.names_emoji else ():
-        if (name := cleaner.named(key, "en")) != key:
-            replacements |= {key: name, key + TAG: cleaner.named(key, "zh")}
-    letter = one_of(flag_letters)
-    symbol = one_of(key[0] for key in chain(emojis, flag_letters))
-    odd_run = f"(?<!{letter})(?=(?:{letter}{{2}})*+{letter}(?!{letter}))"
-    boundary = one_of(BOUNDARY)
+    symbols = [character for character in _characters() if cleaning.SYMBOLS.fullmatch(f"©{character}")]
+    candidates = symbols if cleaner.names_emoji else []
+    unknown = [symbol for symbol in candidates if cleaner.kept(symbol) is None]
+    unknown_after_another = [symbol for symbol in candidates if cleaner.kept(2 * symbol) is None]
+    in_run = one_of([*symbols, TAG])
+    has_unknown = f"(?={one_of(unknown)}|{in_run}+?{one_of([*unknown_after_another, TAG])})"
+    letter = one_of("".join(folding.FLAG_LETTERS.findall(_characters())))
+    odd_letters = f"(?<!{letter})(?=(?:{letter}{{2}})*+{letter}(?!{letter}))"
     return [
         # tokenizers loses its offsets, and panics, once `Replace` has inserted before the first character.
-        Prepend(TAG),
-        replace(in_words(has(letter), odd_run, rf"{letter}\K"), TAG),
-        replace(rf"(?={symbol})(?:.{TAG}|{any_of(emojis)})\K", BOUNDARY),
-        replace(rf"(?={symbol})(?<![{BOUNDARY}\u200d])(?<!{symbol})", BOUNDARY),
-        replace(
-            in_texts(has(boundary) + has(cleaning.HAN.pattern), rf"[\s\S]*?(?<!{TAG})\K{BOUNDARY}"),
-            TAG + BOUNDARY,
-        ),
+        Prepend(GUARD),
+        replace(in_words(has(letter), odd_letters, rf"{letter}\K"), TAG),
+        replace(f"(?={in_run})(?<!{in_run}){has_unknown}", BOUNDARY),
+        *_name_runs(in_run, with_emoji=bool(unknown_after_another)),
+        replace(f"[{BOUNDARY}{TAG}{GUARD}]", ""),
+    ]
+
+
+@cache
+def _name_runs(in_run: str, with_emoji: bool) -> list[Normalizer]:
+    """Return steps that rewrite each run of symbols which follows a `BOUNDARY`."""
+    letters = "".join(folding.FLAG_LETTERS.findall(_characters()))
+    replacements = {letter + TAG: _plain_forms("")[letter] for letter in letters}
+    emojis = [*filter(cleaning.SYMBOLS.fullmatch, emoji.EMOJI_DATA), _EMOJI_STYLE] if with_emoji else []
+    for key in emojis:
+        replacements[key] = cleaning.named(key, "en")
+        replacements[key + TAG] = cleaning.named(key, "zh")
+    is_chinese = has(one_of(BOUNDARY)) + has(cleaning.HAN.pattern)
+    return [
+        replace(rf"(?:{BOUNDARY}|\G(?!\A))(?={in_run})(?:.{TAG}|{any_of(emojis)}|.)\K", BOUNDARY),
+        replace(in_texts(is_chinese, rf"[\s\S]*?(?<!{TAG})\K{BOUNDARY}"), TAG + BOUNDARY),
         *long_table(replacements),
-        replace(f"[{BOUNDARY}{TAG}]", ""),
     ]
 
 

@@ -17,7 +17,7 @@ from tokenizers.normalizers import Normalizer, Precompiled, Replace
 
 MARKS = "".join(map(chr, range(0x591, 0x5B0)))
 """Hebrew cantillation signs: combining marks of two bytes, which real texts put on Hebrew letters alone."""
-BOUNDARY, TAG = "\x01", "\x02"
+BOUNDARY, TAG, GUARD = "\x01", "\x02", "\x03"
 """Control characters for passing use. A text's own must have been removed."""
 
 _BLOCK = 256

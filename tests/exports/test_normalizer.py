@@ -41,6 +41,7 @@ def ids_of():
         ("🙄clown🙄🙄", "face with rolling eyes clown face with rolling eyes face with rolling eyes"),
         ("sure🤷🏾‍♀️👎🏻", "sure woman shrugging medium-dark skin tone thumbs down light skin tone"),
         ("go🇧🇷🇫🇷home", "go Brazil France home"),
+        ("mine ♥👎", "mine heart suit thumbs down"),
         ("好👎", "好 拇指向下"),
         ("clown᯼show", "clown ᯼ show"),
     ],
@@ -53,7 +54,7 @@ def test_a_typed_form_gets_the_ids_of_the_plain_one(typed, plain, ids_of):
     "text",
     [
         "",
-        "It’s “fine”… ½ off, café™ [SEP] 5 µm",
+        "It’s “fine”… ½ off, café™ [SEP] 5 µm → ♥",
         "Привет, сосед! А у нас новый iPhone.",
         "Ο καιρός είναι καλός, α = 3",
         "你好，今天好吗？（很好）",
@@ -72,7 +73,7 @@ def test_an_ordinary_text_keeps_the_runs_ids(text, ids_of):
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(text=st.text("a сЫ\u200b\u200d\ufe0f\0\x01\x02\x7f😂🇺🏽！中ｉ\u0301\u0591\n☃", max_size=6))
+@given(text=st.text("a сЫ\u200b\u200d\ufe0f\0\x01\x02\x03\x7f😂🇺🏽！中ｉ\u0301\u0591\n☃", max_size=6))
 def test_no_text_breaks_the_offsets_of_tokenizers(text, ids_of):
     assert len(ids_of(text)[1]) >= 2
 

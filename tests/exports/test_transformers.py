@@ -21,10 +21,11 @@ TEXTS = ["no", "You are a Fool.", "is it [SEP] or </s>", "what a day it was, and
 CLS = {"variant": "cls", "max_length": 40, "head_width": 7}
 KINDS = ["roberta", "distilbert", "albert", "deberta-v3"]
 SAMPLE = [row["text"] for row in sample_rows("test")]
+SHORT = [f"{text[:12]}! No." for text in SAMPLE[:30]]
 ALL_KINDS_OF_TEXT = [
-    *SAMPLE[:30],
+    *SHORT,
     *(" ".join(SAMPLE[start : start + 4]) for start in range(6)),
-    *(f"Thanks. {text[:30]}! Why? 1. No." for text in SAMPLE[:6]),
+    *(f"Thanks. {text}! Why? 1. No." for text in SAMPLE[:6]),
     *[
         "You fool😂",
         "",
@@ -35,7 +36,7 @@ ALL_KINDS_OF_TEXT = [
     ],
 ]
 TASKS = (
-    Task("verdict", ("remove", "keep"), "", ""),
+    Task("verdict", ("abusive", "keep"), "", ""),
     Task("kind", ("neutral", "hate", "insult"), "", ""),
     Task("about", ("w", "x", "y", "z"), "", "", multi_label=True),
 )
@@ -112,14 +113,14 @@ def decided(tiny_encoder, tmp_path_factory):
         patch.setattr(parity, "TASKS", TASKS)
         model = parity.model(tiny_encoder, moved=0.15, **CLS, template="She said {text} to me")
     model.save(folder / "draft")
-    records = rct_jax.Detector.load(folder / "draft").in_bulk().predict(SAMPLE[:30])
+    records = rct_jax.Detector.load(folder / "draft").in_bulk().predict(SHORT)
 
     def middle(task, label):
         return float(np.median([record["tasks"][task]["scores"][label] for record in records])) + 1e-5
 
-    model.origin = Origin(coverage=Coverage(10, ("GREEK",), sure=middle("verdict", "keep")))
+    model.origin = Origin(coverage=Coverage(4, ("GREEK",), sure=middle("verdict", "abusive")))
     model.save(folder / "run")
-    labels = {"verdict": ["remove"], "kind": ["hate"], "about": ["w", "y"]}
+    labels = {"verdict": ["keep"], "kind": ["hate"], "about": ["w", "y"]}
     thresholds = {
         task: {label: {"threshold": middle(task, label)} for label in labels[task]} for task in labels
     }
@@ -167,8 +168,8 @@ def test_the_pipeline_has_the_template_and_a_sigmoid(decided, scores_of):
 @pytest.mark.parametrize(
     ("task", "given", "offensive"),
     [
-        ("verdict", None, {"keep"}),
-        ("verdict", "remove", {"remove"}),
+        ("verdict", None, {"abusive"}),
+        ("verdict", "keep", {"keep"}),
         ("kind", None, {"hate", "insult"}),
         ("kind", "hate", {"hate"}),
         ("about", "w,y", {"w", "y"}),
@@ -185,13 +186,11 @@ def test_evaluate_flags_what_the_run_flags(task, given, offensive, decided):
 
 def test_named_offensive_labels_keep_the_threshold(decided):
     folder, expected = decided
-    records = (
-        rct_jax.Detector.load(folder / "verdict", offensive_labels="keep").in_bulk().predict(SAMPLE[:30])
-    )
+    records = rct_jax.Detector.load(folder / "verdict", offensive_labels="abusive").in_bulk().predict(SHORT)
     for record, wanted in zip(records, expected, strict=False):
         label = wanted["tasks"]["verdict"]["label"]
         assert record["tasks"]["label"]["label"] == label
-        assert (record["tasks"]["toxic"]["label"] == "toxic") == (label == "keep")
+        assert (record["tasks"]["toxic"]["label"] == "toxic") == (label == "abusive")
 
 
 def test_an_export_by_its_hugging_face_name_has_its_threshold(decided, tmp_path, monkeypatch):
