@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
+from rct_jax.encoders.hub import silenced
 from rct_jax.errors import UserError
 from rct_jax.exports.example import Network
 from rct_jax.exports.framing import EXAMPLE
@@ -46,8 +47,9 @@ def check(source: Source, tasks: tuple[Task, ...], *scorers: Score) -> None:
     detector = Detector(source.model)
     # A task that is not exported cannot choose the window for one that is.
     detector.tasks = tuple(task if task in tasks else replace(task, name="") for task in source.tasks)
-    expected = detector.scores(rows, quiet=True)[:, label_columns(source.tasks, tasks)]
-    found = np.stack([np.concatenate([score(rows[batch]) for batch in _BATCHES]) for score in scorers])
+    with silenced("rct_jax.data"):  # it would warn of the unreadable text
+        expected = detector.scores(rows)[:, label_columns(source.tasks, tasks)]
+        found = np.stack([np.concatenate([score(rows[batch]) for batch in _BATCHES]) for score in scorers])
     error = np.where(np.isnan(found) & np.isnan(expected), 0, np.abs(found - expected)).max()
     if not error <= TOLERANCE:
         raise UserError(

@@ -1,7 +1,6 @@
 """The format transformers: one task of a `cls` run, as a sequence classifier. It needs no PyTorch."""
 
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +73,7 @@ def write(source: Source, path: Path) -> None:
         rows = zip(inputs["input_ids"].astype(np.int32), inputs["attention_mask"].sum(1), strict=True)
         return [written.scores(Tokenized.of_texts([ids[:length] for ids, length in rows]), None)]
 
-    check(source, (task,), example_scores(path, network), partial(Detector(written).scores, quiet=True))
+    check(source, (task,), example_scores(path, network), Detector(written).scores)
     if others := [own.name for own in tasks if own != task]:
         log.info(f"A classifier has one task, and this is {task.name}. For {listing(others)}, give --task.")
 
