@@ -14,6 +14,7 @@ from rct_jax.config import apply_overrides, load_config
 from tests import tiny
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Tiny models spend their time compiling, not running. The wheel's check and the benchmarks optimise in full.
 FLAGS = ["--xla_backend_optimization_level=0", "--xla_llvm_disable_expensive_passes=true"]
 if version("jaxlib").startswith("0.10."):  # later ones lack the first of these, which saves the most

@@ -61,8 +61,9 @@ def load_detector(
     own = {f"{task.name}.{label}": (task, label) for task in detector.tasks for label in task.labels}
     wanted = run and labels
     if not wanted and "toxic.toxic" not in own:
+        choices = own if run else [label for _, label in own.values()]
         raise UserError(
-            f"The run '{name}' has no label toxic.toxic. Say which of {listing(own)} mean offensive with "
+            f"The run '{name}' has no label toxic.toxic. Say which of {listing(choices)} mean offensive with "
             "--offensive-labels after its --detector."
         )
     chosen = [

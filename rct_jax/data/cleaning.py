@@ -12,6 +12,7 @@ from jaxtyping import Int
 from tokenizers import Tokenizer
 
 from rct_jax.data.folding import Folding, script_of
+from rct_jax.first_use import FIRST_USE
 
 ODD_SPACE = re.compile(r"[^\S \t\n\r]")
 _WORD = re.compile(r"\S+")
@@ -146,9 +147,11 @@ class Cleaner:
 
 def named(symbols: str, language: str) -> str:
     """Return the symbols between spaces, with each emoji as its name in that language."""
-    import emoji
+    with FIRST_USE:  # its first call fills a global table, which another thread would find half full
+        import emoji
 
-    return f" {emoji.demojize(symbols, (' ', ' '), language).replace('_', ' ')} "
+        names = emoji.demojize(symbols, (" ", " "), language)
+    return f" {names.replace('_', ' ')} "
 
 
 def _ids(tokenizer: Tokenizer, text: str) -> list[int]:

@@ -7,6 +7,8 @@ from functools import cache
 
 import regex
 
+from rct_jax.first_use import FIRST_USE
+
 CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 # NFKC would also rewrite what ordinary texts hold, and vocabularies know: ½, ™, an ellipsis, Thai's vowel am.
 _ORDINARY = r"\xa1-\xff\p{No}[\p{Extended_Pictographic}--\u24c2][\p{Dt=Compat}--\p{Latin}]"
@@ -33,7 +35,8 @@ EVERYDAY = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
 @cache
 def script_of(letter: str) -> str:
     """Its name in Unicode, such as CYRILLIC. Phonetic letters are set apart, as they pass for Latin."""
-    from confusable_homoglyphs.categories import alias
+    with FIRST_USE:
+        from confusable_homoglyphs.categories import alias
 
     return "IPA" if ord(letter) in _IPA else alias(letter)
 
@@ -51,7 +54,8 @@ def _spelt(match: re.Match[str]) -> str:
 
 
 def _confusables(letter: str) -> list[str]:
-    from confusable_homoglyphs.confusables import confusables_data
+    with FIRST_USE:
+        from confusable_homoglyphs.confusables import confusables_data
 
     return [entry["c"] for entry in confusables_data.get(letter, ()) if len(entry["c"]) == 1]
 

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from tokenizers import Tokenizer
 
 from rct_jax.data.folding import script_of
+from rct_jax.first_use import FIRST_USE
 
 _SYLLABIC = ("HAN", "HANGUL")
 """One of their characters says about as much as three letters, and counts as a word."""
@@ -68,7 +69,8 @@ class Scripts:
 
     def patterns(self) -> dict[str, str]:
         """Return what `unread` counts and what it passes over, as regular expressions for other programs."""
-        from confusable_homoglyphs.categories import categories_data
+        with FIRST_USE:
+            from confusable_homoglyphs.categories import categories_data
 
         ranges = defaultdict[str | None, list[list[int]]](list)
         for first, last, *_ in categories_data["code_points_ranges"]:

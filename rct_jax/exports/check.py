@@ -67,5 +67,5 @@ def _rows(source: Source) -> list[Example]:
     counts = np.geomspace(1, max_length, _LENGTHS).astype(int)
     drawn = [" ".join(random.choice(words, count)) for count in counts]
     texts = [*drawn, f"{drawn[-1]} You are a fool.", *_TYPED]
-    analyses = [None, *(text for text in drawn if len(text.encode()) < max_length - 2)]
+    analyses = [None, *drawn]
     return [Example(str(index), text, analyses[-index % len(analyses)]) for index, text in enumerate(texts)]

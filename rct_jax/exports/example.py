@@ -28,7 +28,7 @@ LONGEST_WORD = 8
 SHORTEST_PIECE = 12
 """Tokens. A long sentence is read in pieces of at least this length."""
 DISCOUNT = 3
-"""It divides the odds of the most offensive of several windows, as each is a chance of a false alarm."""
+"""It divides the odds of the most offensive of a text's windows, as each is a chance of a false alarm."""
 PHRASE = 12
 """Letters. Fewer in a script that the model cannot read are mostly a name or a quoted word."""
 LETTERS_IN_A_SYLLABLE = 3
@@ -86,6 +86,8 @@ class Row(NamedTuple):
     """Windows come before sentences. A text that cannot be read has none."""
     partly_unread: bool = False
     """Whether it has a phrase in a script that the model cannot read, and so cannot be called harmless."""
+    long_text: bool = False
+    """Whether the text has several windows, and not only its knowledge."""
 
 
 class Reader:
@@ -142,7 +144,7 @@ class Reader:
             framed = [self.start_id, *ids[places].tolist(), *self.end_ids]
             framed_marks = np.pad(marks[places], ((1, len(self.end_ids)), (0, 0)))
             lines += [Line(framed, analysis, framed_marks, index >= len(windows)) for analysis in analyses]
-        return Row(lines, partly_unread)
+        return Row(lines, partly_unread, long_text=len(windows) > 1)
 
     def unread(self, text: str) -> tuple[bool, bool]:
         """Return whether a phrase of it is in a script that the model cannot read, and whether most is."""
@@ -333,7 +335,7 @@ class Model:
         for name, task in self.tasks.items():
             line = deciding[task["follows"]]
             scores = line_scores[name][line]
-            if windows > 1 and line < windows:
+            if row.long_text and line < windows:
                 less = np.where(task["offensive"], scores / DISCOUNT, scores)
                 scores = less / (less + 1 - scores if task["multi_label"] else less.sum())
             yield name, scores

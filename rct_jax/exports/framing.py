@@ -1,6 +1,5 @@
 """A run's way of reading a text, written down for other programs: as tokenizers, and as model.json."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from shutil import copyfile
@@ -12,7 +11,7 @@ from tokenizers.processors import TemplateProcessing
 from rct_jax.data.cleaning import Cleaner
 from rct_jax.data.lexicon import pattern_of
 from rct_jax.data.scripts import Scripts
-from rct_jax.data.verdicts import _DESCRIBE_TOXIC, _offensive, leading
+from rct_jax.data.verdicts import deciding_tasks, leading, offensive_mask
 from rct_jax.encoders.pairs import Reading
 from rct_jax.exports.normalizer import cleaning_steps, lowercase_steps
 from rct_jax.exports.rewriting import replace
@@ -112,16 +111,15 @@ class Framing:
         copyfile(Path(__file__).with_name(EXAMPLE), path / EXAMPLE)
 
 
-def _described(tasks: Sequence[Task]) -> dict[str, Any]:
+def _described(tasks: tuple[Task, ...]) -> dict[str, Any]:
     """Return each task's labels, which of them mean offence, and the task whose window it is read in."""
-    has_toxic = any(task.name == "toxic" for task in tasks)
     return {
         task.name: {
             "labels": task.labels,
             "multi_label": task.multi_label,
             "unscored": task.unscored,
-            "offensive": _offensive(task).tolist(),
-            "follows": "toxic" if has_toxic and task.name in _DESCRIBE_TOXIC else task.name,
+            "offensive": offensive_mask(task).tolist(),
+            "follows": tasks[decider].name,
         }
-        for task in tasks
+        for task, decider in zip(tasks, deciding_tasks(tasks), strict=True)
     }

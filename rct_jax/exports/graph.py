@@ -9,6 +9,7 @@ from rct_jax.exports.check import check, example_scores
 from rct_jax.exports.example import import_onnxruntime
 from rct_jax.exports.framing import Framing
 from rct_jax.exports.source import Source
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.atomic import write_text
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,8 @@ def write(source: Source, path: Path) -> None:
             f"--format onnx needs {', '.join(missing)}. Install the extra: pip install 'rct-jax[onnx]'."
         )
     import_onnxruntime()  # before the converter can import it with its telemetry on
-    from rct_jax.pytorch.onnx import convert
+    with FIRST_USE:
+        from rct_jax.pytorch.onnx import convert
 
     manifest = source.manifest
     max_length = source.config.model.max_length

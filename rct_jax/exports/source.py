@@ -15,7 +15,7 @@ from rct_jax.report.card import HubFacts, model_card
 from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.folder import THRESHOLDS, RunFolder
 from rct_jax.runs.manifest import EXPORT_FORMAT, Manifest
-from rct_jax.runs.thresholds import FORMAT, calibrated
+from rct_jax.runs.thresholds import FORMAT, Calibration, calibrated
 from rct_jax.schema import Task
 
 CARD = "README.md"
@@ -65,5 +65,9 @@ def _language(config: Config, manifest: Manifest) -> str | None:
 
 def write_decisions(path: Path, tasks: Sequence[Task]) -> None:
     """For other programs: the thresholds of training and of `calibrate` in one file, laid out as a run's."""
-    own = {task.name: {label: {"threshold": value} for label, value in task.thresholds} for task in tasks}
-    write_json(path / THRESHOLDS, {"format": FORMAT, "tasks": own})
+    records: Calibration = {}
+    for task in tasks:
+        records[task.name] = {label: {"threshold": value} for label, value in task.thresholds}
+        for label, value in task.text_thresholds:
+            records[task.name].setdefault(label, {})["text_only"] = {"threshold": value}
+    write_json(path / THRESHOLDS, {"format": FORMAT, "tasks": records})

@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from rct_jax.errors import UserError
+from rct_jax.first_use import FIRST_USE
 from rct_jax.io.guard import check_spared
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
@@ -35,7 +36,8 @@ def draft_path(folder: Path, suffix: str = "") -> Iterator[Path]:
     """
     with ExitStack() as stack:
         if sys.platform != "win32":
-            import fcntl
+            with FIRST_USE:
+                import fcntl
 
             with suppress(OSError):  # the folder may be unreadable, or its file system have no locks
                 stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))

@@ -1,5 +1,4 @@
 import logging
-import os
 import runpy
 
 import numpy as np
@@ -9,7 +8,6 @@ import rct_jax
 from rct_jax.schema import Example, label_slices
 from tests import parity
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # pytest would capture a record of each step of a conversion, which slows that down.
 logging.getLogger("torch.__trace").disabled = True
 

@@ -26,9 +26,7 @@ TYPED = ["a b😂", "ｘ 𝐲", "", "Совсем другое письмо", "a
 TEXTS = [row.text for row in ROWS] + TYPED
 
 
-def knowledge_within(max_length):
-    """Each of these words is one token."""
-    return [row.knowledge and row.knowledge[: 2 * (max_length - 2)] for row in ROWS] + ["ａ b"] * len(TYPED)
+KNOWLEDGE = [row.knowledge for row in ROWS] + ["ａ b"] * len(TYPED)
 
 
 def assert_same_scores(out, expected, texts, knowledge):
@@ -46,7 +44,7 @@ def assert_same_scores(out, expected, texts, knowledge):
 def test_trees_and_transport(tiny_encoder, saved, scores_of, tmp_path):
     """Conversion takes its time by the level, so these trees have only 2 to 4."""
     run = saved(tiny_encoder, **parity.FAST | {"max_length": 8})
-    texts, knowledge = [text[: 1 + 2 * (at % 5)] for at, text in enumerate(TEXTS)], knowledge_within(8)
+    texts, knowledge = [text[: 1 + 2 * (at % 5)] for at, text in enumerate(TEXTS)], KNOWLEDGE
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
     assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
     assert_no_paths(out, tmp_path)
@@ -70,7 +68,7 @@ def trained(quick_run, tmp_path_factory):
 def test_a_trained_run_with_its_thresholds(trained, scores_of):
     run, out = trained
     long = " ".join(row["text"] for row in sample_rows()[:6])
-    texts, knowledge = [*TEXTS, long], [*knowledge_within(40), None]
+    texts, knowledge = [*TEXTS, long], [*KNOWLEDGE, None]
     model = assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
     expected = rct_jax.Detector.load(run).in_bulk().predict(texts, knowledge)
     assert expected[-1]["window"] and sum(bool(record["unscored"]) for record in expected) == 3
@@ -150,7 +148,7 @@ def test_telemetry_is_off_before_the_conversion(quick_run, tmp_path, monkeypatch
 def test_other_variants_and_families(kind, own, saved, scores_of, tmp_path):
     checkpoints.save(tmp_path / "encoder", kind)
     run = saved(tmp_path / "encoder", max_length=22, head_width=7, **own)
-    texts, knowledge = TEXTS, knowledge_within(11 if kind == "roberta" else 22)
+    texts, knowledge = TEXTS, KNOWLEDGE
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
     assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
 
