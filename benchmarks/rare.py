@@ -5,7 +5,7 @@ import random
 import tempfile
 
 import numpy as np
-from sklearn.metrics import f1_score, precision_recall_curve
+from sklearn import metrics
 
 import rct_jax
 from rct_jax.config import DataConfig
@@ -14,39 +14,59 @@ from rct_jax.data.sources import find_sources
 from rct_jax.data.tasks import TOXIC
 
 SHARE = 0.03
+MEASURES = ("F1", "F1 at 0.5", "F1 at the best threshold", "average precision", "AUROC")
+Rows = list[dict[str, object]]
 
 
-def read(folder: str, split: str) -> list[dict[str, object]]:
+def read(folder: str, split: str) -> Rows:
     rows = list(find_sources(DataConfig(dir=folder))[split]())
     toxic = encode_labels(rows, [TOXIC]).values[:, 1]
-    return [{"text": row.text, "toxic": bool(own)} for row, own in zip(rows, toxic, strict=True)]
+    return [{"text": row.text, "toxic": bool(label)} for row, label in zip(rows, toxic, strict=True)]
+
+
+def measure(train: Rows, test: Rows, settings: dict[str, object]) -> list[float]:
+    """Train on these rows, and return the `MEASURES` of the class toxic."""
+    with tempfile.TemporaryDirectory() as out:
+        run = rct_jax.train("fast", train=train, out=out, settings=settings).path
+        found = [record["tasks"]["toxic"] for record in rct_jax.Detector.load(run).in_bulk().predict(test)]
+    truth = np.array([row["toxic"] for row in test])
+    # Weights bring the test rows to that share, and keep all the toxic ones.
+    weights = np.where(truth, SHARE / truth.mean(), (1 - SHARE) / (1 - truth.mean()))
+    scores = np.array([task["scores"].get("toxic", 0) for task in found])
+    precision, recall, _ = metrics.precision_recall_curve(truth, scores, sample_weight=weights)
+    return [
+        metrics.f1_score(truth, [task["label"] == "toxic" for task in found], sample_weight=weights),
+        metrics.f1_score(truth, scores >= 0.5, sample_weight=weights),
+        np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9)),
+        metrics.average_precision_score(truth, scores, sample_weight=weights),
+        metrics.roc_auc_score(truth, scores),
+    ]
+
+
+def show(name: str, values: np.ndarray | list[float]) -> None:
+    listed = "; ".join(f"{measure} {value:.1%}" for measure, value in zip(MEASURES, values, strict=True))
+    print(f"{name}: {listed}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=2000)
+    parser.add_argument("--seeds", type=int, default=10, help="Each draws other training rows.")
+    parser.add_argument("--no-probe", action="store_true")
     options = parser.parse_args()
     train, test = (read(options.folder, split) for split in ("train", "test"))
     harmless, toxic = ([row for row in train if row["toxic"] == side] for side in (False, True))
-    truth = np.array([row["toxic"] for row in test])
-    # Weights bring the test rows to that share, and keep all the toxic ones.
-    weights = np.where(truth, SHARE / truth.mean(), (1 - SHARE) / (1 - truth.mean()))
+    rare = round(SHARE * options.rows)
+    settings = {"model.variant": "cls"} | ({"train.rare_class_probe": False} if options.no_probe else {})
+    results = []
     for seed in range(1, options.seeds + 1):
-        rows = harmless + random.Random(seed).sample(toxic, round(len(harmless) * SHARE / (1 - SHARE)))
-        with tempfile.TemporaryDirectory() as out:
-            run = rct_jax.train("fast", train=rows, out=out, settings={"train.seed": seed}).path
-            found = [own["tasks"]["toxic"] for own in rct_jax.Detector.load(run).in_bulk().predict(test)]
-        scores = np.array([own["scores"].get("toxic", 0) for own in found])
-        precision, recall, _ = precision_recall_curve(truth, scores, sample_weight=weights)
-        best = np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9))
-        ours, half = (
-            f1_score(truth, flagged, sample_weight=weights)
-            for flagged in ([own["label"] == "toxic" for own in found], scores >= 0.5)
-        )
-        print(
-            f"Seed {seed}, {len(rows)} rows: F1 {ours:.1%}; at 0.5 {half:.1%}; at best {best:.1%}", flush=True
-        )
+        draw = random.Random(seed)
+        rows = draw.sample(harmless, options.rows - rare) + draw.sample(toxic, rare)
+        results.append(measure(rows, test, settings | {"train.seed": seed}))
+        show(f"Seed {seed}", results[-1])
+    show("Mean", np.mean(results, 0))
+    show("Lowest", np.min(results, 0))
 
 
 if __name__ == "__main__":

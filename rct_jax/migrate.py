@@ -3,7 +3,7 @@
 There is one function for each kind of file, which that file's one reader calls. No other module knows what an
 earlier release wrote. When a new setting changes what a run does, raise `RELEASE`, and add to `_FORMER` the
 value that stands for what runs did before it. A default or a preset that changes needs no entry, since stored
-work holds all of its settings.
+work holds all of its settings, and since the fourth release also says which of them its user chose.
 """
 
 import math
@@ -32,20 +32,26 @@ _FORMER: dict[int, Values] = {
         "train.fit_thresholds": False,
         "train.balance_knowledge": False,
     },
-    3: {"data.stratify": False, "train.long_texts": "cut", "knowledge.keep_truncated": True},
+    3: {
+        "data.stratify": False,
+        "train.long_texts": "cut",
+        "train.rare_class_probe": False,
+        "knowledge.keep_truncated": True,
+    },
 }
 """By the last release that worked so, the values of settings that its files may lack."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")
 
 
 def lift_record(stored: Values) -> Values:
-    """Return a run.json or a sweep.json with the number of the release that began its work."""
+    """Return a run.json or a sweep.json with the release that began its work, by an unknown command."""
     if "release" in stored:
         return stored
     # The second release kept a copy of its presets there, and the third an edition of them, the sixth.
     is_second = "emoji" in (stored.get("presets") or {}).get("fast", {}).get("model", {})
     edition = stored.get("edition", 2 if is_second else 1)
-    return stored | {"release": 3 if edition >= 6 else min(edition, 2)}
+    release = 3 if edition >= 6 else min(edition, 2)
+    return stored | {"release": release, "command": [None, [], release]}
 
 
 def lift_sweep(stored: Values) -> Values:
@@ -61,6 +67,12 @@ def lift_settings(stored: Values, release: int) -> Values:
     for name, value in _former(release).items():
         section, key = name.split(".")
         values[section].setdefault(key, value)
+    return as_worked(values, release)
+
+
+def as_worked(settings: Values, release: int) -> Values:
+    """Return the settings with today's value for each one that had another effect in that release."""
+    values = settings | {section: dict(settings[section]) for section in ("data", "train")}
     data = values["data"]
     has_lists = any(isinstance(column, list) for column in (data.get("columns") or {}).values())
     if release == 3 and has_lists and str(data.get("partial_labels")).lower() == "true":
@@ -68,6 +80,17 @@ def lift_settings(stored: Values, release: int) -> Values:
     if release < 3 and values["model"].get("variant") == "pair":  # it ignored the setting
         values["train"]["hide_knowledge"] = 0
     return values
+
+
+def added_since(release: int) -> list[str]:
+    """Return the settings for which that release's work needs another value than today's default."""
+    return list(_former(release))
+
+
+def changed_since(release: int) -> list[str]:
+    """Return those, and the settings that a default or a preset has had another value for since then."""
+    in_presets = ["model.knowledge_layers", "train.frozen_layers", "train.learning_rate", "model.alpha"]
+    return [*_former(1), *in_presets] if release < 3 else added_since(release)
 
 
 def superseded(settings: Values, release: int) -> list[str]:

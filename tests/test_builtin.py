@@ -48,7 +48,7 @@ def test_plain_cases(records):
 
 def test_it_is_small_and_is_its_preset():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 10**7
-    assert BuiltIn().config() == load_config("builtin")
+    assert load_config(FOLDER / "config.yaml") == load_config("builtin")
     assert BuiltIn().config().model.encoder.endswith(f"@{BuiltIn().manifest().revision}")
 
 

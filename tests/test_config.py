@@ -6,6 +6,7 @@ import pytest
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
 from rct_jax.config.loading import PRESETS, setting_fields
 from rct_jax.errors import UserError
+from rct_jax.runs.folder import RunFolder
 
 
 def from_yaml(tmp_path, text):
@@ -78,7 +79,7 @@ def test_the_paper_preset_has_the_papers_architecture_and_rates():
 
 
 def test_a_setting_that_a_stored_run_lacks_means_what_it_was_trained_with():
-    stored = load_config(Path(__file__).with_name("stored") / "run-format-1/config.yaml")
+    stored = RunFolder(Path(__file__).with_name("stored") / "run-format-1").config()
     assert (stored.model.conv_init, stored.model.level_pooling) == ("small", "sum")
     train = stored.train
     assert (train.multi_label_loss, train.select_by, train.head_learning_rate) == ("mean", "f1", None)

@@ -75,11 +75,12 @@ def test_from_an_imbalanced_spreadsheet_to_an_export_that_labels_a_new_file(
 def test_calibration_changes_decisions_and_no_score(run, command):
     texts, before = [row["text"] for row in ROWS[:40]], rct_jax.evaluate(run)
     plain = rct_jax.Detector.load(run).predict(texts)
-    low = rct_jax.calibrate(run, "toxic_type.hate", recall=1)["toxic_type"]["hate"]["threshold"]
+    chosen = rct_jax.calibrate(run, "toxic_type.hate", recall=1)["toxic_type"]["hate"]
+    low = chosen["text_only"]["threshold"]
     assert len(rct_jax.calibrate(run, "target")["target"]) > 1
     after = rct_jax.evaluate(run)
     assert (
-        after["thresholds"]["toxic_type"] == {"hate": low}
+        after["thresholds"]["toxic_type"] == {"hate": chosen["threshold"]}
         and after["tasks"]["toxic"] == before["tasks"]["toxic"]
     )
     assert after["tasks"]["toxic_type"]["f1"] != before["tasks"]["toxic_type"]["f1"]

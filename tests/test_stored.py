@@ -171,6 +171,7 @@ def test_the_command_prints_and_extends_each_stored_sweep(sample, command):
     assert "Trials: 2 complete" in printed and "Scores on 80 test rows" in printed
     succeeded(command("sweep", *flags, "--out", sample, "--trials", 3))
     assert table()[:2] == before and len(table()) == 3 and table()[2]["state"] in ("COMPLETE", "PRUNED")
+    assert RunFolder(sample / "best").config_for_new_work().train.long_texts == "windows"
     stored, new = (yaml.safe_load((sample / f"trials/{at}/config.yaml").read_text()) for at in (0, 2))
     for section in ("data", "model", "train"):
         kept = stored[section].keys() - {"seed", "learning_rate"}
@@ -184,6 +185,18 @@ def test_the_command_goes_on_with_each_stored_table(sample, command):
     )
     first, second = (RunFolder(sample / f"table/quick/seed-{seed}").config() for seed in (1, 2))
     assert load_config(second, {"train.seed": 1}) == first
+    assert RunFolder(sample / "table/quick/seed-2").config_for_new_work().train.long_texts == "windows"
+    other = command(
+        "table", sample / "table.yaml", "--out", sample / "table", "--seeds", 1, "--config", "paper"
+    )
+    assert other.returncode == 1 and "was trained with" in other.stderr
+
+
+@pytest.mark.parametrize("name", ["c3ce794/run-sparse"])
+def test_a_program_that_passes_its_settings_as_an_object_still_resumes(sample):
+    config = load_config(sample / "config.yaml", {"train.epochs": 2})
+    assert config.train.long_texts == "windows"
+    assert rct_jax.train(config, out=sample, resume=True).steps == 18
 
 
 @pytest.mark.parametrize("name", ["c3ce794/run", "c3ce794/export"])

@@ -110,7 +110,8 @@ class Workload:
         if self._synthetic:
             own["model.encoder"] = save_encoder(self._config.model.encoder, folder / "encoder")
         path = folder / "config.yaml"
-        path.write_text(dump_config(self.config({**own, **settings})), encoding="utf-8")
+        cut = {"train.long_texts": "cut"}  # as the rivals do, so that both sides train on the same tokens
+        path.write_text(dump_config(self.config({**own, **cut, **settings})), encoding="utf-8")
         return path
 
     def write(self, path: Path, rows: list[Example], knowledge: bool = True) -> Path:

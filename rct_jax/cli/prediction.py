@@ -60,7 +60,8 @@ def predict(
     config = opened.config if opened else apply_overrides(Config(), settings)
     layout = opened.layout if opened else config.data
     files = [read_examples(file, **layout.layout) for file in input]
-    # A file that cannot be read is refused before a model loads.
+    # What cannot be read is refused before a model loads.
+    typed = given_examples(text, knowledge or None)
     sources = [chain(list(islice(rows, 1)), rows) for rows in map(iter, files)]
     detector = rct_jax.Detector.load(
         folder.name if folder else run,
@@ -84,7 +85,7 @@ def predict(
     if input:
         write_rows(output, chain.from_iterable(map(records, sources, input)))
     else:
-        write_rows(output, records(given_examples(text, knowledge or None)))
+        write_rows(output, records(typed))
 
 
 def _thresholds(given: Sequence[str]) -> dict[str, float]:

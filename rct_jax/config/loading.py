@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,10 +84,12 @@ def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
 class Command(NamedTuple):
     """How some work was asked for. A run or a sweep records it, beside the settings that came of it."""
 
-    preset: str
-    """The one that the config is or builds on. Empty where it builds on the defaults."""
-    stated: tuple[str, ...]
+    preset: str | None = None
+    """The one that the config is or builds on. Empty for the defaults, and None where it is not known."""
+    stated: tuple[str, ...] = ()
     """The settings that the user's own files and flags name."""
+    release: int = migrate.RELEASE
+    """The one that chose the settings. A run that is added to older work has that work's."""
 
 
 def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -97,24 +100,41 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
 
 
 def continued_config(
-    stored: Config, began: Command | None, source: Source, overrides: Mapping[str, Any] | None = None
+    stored: Config, began: Command, source: Source, overrides: Mapping[str, Any] | None = None
 ) -> Config:
     """Return the settings of work that goes on: its stored ones, under the user's own files and flags.
 
     The stored settings take the place of the preset, which an upgrade may have changed. A preset other than
     the one that the work `began` with is meant as a change, and is read as it is today.
     """
-    command = command_of(source, overrides)
-    if command is None or (began and began.preset != command.preset):
+    if isinstance(source, Config):  # it cannot have meant a default that came after the work began
+        added = migrate.added_since(began.release)
+        unmeant = [name for name in added if attrgetter(name)(source) == attrgetter(name)(Config())]
+        config = apply_overrides(with_values_of(stored, source, unmeant), overrides or {})
+    elif began.preset in (None, command_of(source).preset):
+        files = [file for file in _files(str(source)) if not file.preset]
+        config = _built(stored.model_dump(mode="json"), files, overrides or {}, source)
+    else:
         return load_config(source, overrides)
-    files = [file for file in _files(str(source)) if not file.preset]
-    return _built(stored.model_dump(mode="json"), files, overrides or {}, source)
+    return _validate(migrate.as_worked(config.model_dump(mode="json"), began.release), "")
 
 
-def command_of(source: Source, overrides: Mapping[str, Any] | None = None) -> Command | None:
-    """Return None for a `Config`, which does not tell what it was made from."""
+def with_values_of(source: Config, config: Config, names: Iterable[str]) -> Config:
+    """Return `config` with the values that `source` has for these settings."""
+    values = config.model_dump()
+    for name in names:
+        section, _, key = name.partition(".")
+        if key:
+            values[section][key] = attrgetter(name)(source)
+        else:
+            values[name] = source.model_dump()[name]
+    return Config.model_validate(values)
+
+
+def command_of(source: Source, overrides: Mapping[str, Any] | None = None) -> Command:
+    """Return what is known of a command. A `Config` does not tell what it was made from."""
     if isinstance(source, Config):
-        return None
+        return Command()
     files = _files(str(source))
     presets = [file.preset for file in files if file.preset]
     stated = [underscored(file.settings) for file in files if not file.preset] + [underscored(overrides)]

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rct_jax.config.loading import (
     continued_config,
     load_config,
     setting_fields,
+    with_values_of,
 )
 from rct_jax.config.section import Role
 from rct_jax.config.settings import Config
@@ -37,20 +38,8 @@ def of_this_machine() -> list[str]:
     return [name for name in settings_with(Role.NOT_INHERITED) if name in settings_with(Role.PER_WORKER)]
 
 
-def with_values_of(source: Config, config: Config, names: Iterable[str]) -> Config:
-    """Return `config` with the values that `source` has for these settings."""
-    values = config.model_dump()
-    for name in names:
-        section, _, key = name.partition(".")
-        if key:
-            values[section][key] = attrgetter(name)(source)
-        else:
-            values[name] = source.model_dump()[name]
-    return Config.model_validate(values)
-
-
 def continued(
-    where: object, stored: Config, began: Command | None, source: Source, overrides: Mapping[str, Any]
+    where: object, stored: Config, began: Command, source: Source, overrides: Mapping[str, Any]
 ) -> Config:
     """Return the settings with which a command goes on with stored work, and say which of them are kept.
 

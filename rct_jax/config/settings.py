@@ -270,6 +270,8 @@ class TrainConfig(Section):
     """Start the heads' biases at the labels' frequencies, and not at zero."""
     class_weights: Literal["balanced"] | dict[str, dict[str, Weight]] | None = None
     """Weights in the loss: balanced, or by task and label, such as {toxic: {toxic: 3}}."""
+    rare_class_probe: Annotated[bool, Role.FIXED] = True
+    """Where one of two classes has few rows, also learn from a probe on the pretrained encoder."""
     focal_gamma: float = Field(default=0.0, ge=0, le=100)
     """The focal loss's exponent, which turns the loss towards hard rows. 0 is cross-entropy."""
     debias: bool = False

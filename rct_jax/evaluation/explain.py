@@ -130,7 +130,6 @@ def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...
         "window": own.window,
         "words": [{"text": row.text[start:end], "start": start, "end": end} for start, end in spans],
         "used_knowledge": "knowledge" in sides,
-        "truncated": own.truncated,
         "tokens": tokens,
         "tasks": results,
     }

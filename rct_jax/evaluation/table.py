@@ -7,9 +7,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from rct_jax import migrate
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
-from rct_jax.config.loading import Command, command_of, continued_config
-from rct_jax.config.roles import of_this_machine, with_values_of
+from rct_jax.config.loading import Command, command_of, continued_config, with_values_of
+from rct_jax.config.roles import of_this_machine
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.references import corpus_at
 from rct_jax.data.splits import load_splits, load_test
@@ -88,6 +89,8 @@ def table(
         for row, settled in zip(part.rows, own, strict=True):
             changes |= _changes(_config(definition.base, part, row, root, {}), settled)
             command = command_of(base, _row_settings(part, row, root) | settings)
+            if begun := first_run(folder, row):
+                command = begun.manifest().command
             section.add(row, settled, command, list(seeds or part.seeds or definition.seeds))
         titles = {False: part.title}
         if part.published and section.has_training_texts:
@@ -162,7 +165,7 @@ def _config(
     part: Part,
     row: Row,
     root: Path | None,
-    settings: Mapping[str, Any],
+    settings: dict[str, Any],
     begun: RunFolder | None = None,
 ) -> Config:
     """Return a row's settings: today's, or the stored ones of its run that has `begun`."""
@@ -170,11 +173,14 @@ def _config(
     try:
         config = apply_overrides(load_config(base, stated), settings)
         if begun is not None:
-            # A run stands for a row only with the flags that it had, so those are not taken from it.
+            # A run stands for a row only with the preset and the flags that it had. Where those are not
+            # known, it keeps no more than an upgrade can have changed.
             began = begun.manifest().command
-            flags = [*(began.stated if began else ()), *of_this_machine()]
-            stored = with_values_of(config, begun.config(), flags)
-            config = apply_overrides(continued_config(stored, began, base, stated), settings)
+            if began.preset is None:
+                stored = with_values_of(begun.config(), config, migrate.changed_since(began.release))
+            else:
+                stored = with_values_of(config, begun.config(), [*began.stated, *of_this_machine()])
+            config = continued_config(stored, began, base, stated | settings)
     except UserError as error:
         raise UserError(f"{part.title}, {row.name}: {error}") from None
     return config if config.model.variant == "tke" else apply_overrides(config, {"model.lexicon": None})
@@ -205,7 +211,7 @@ class _Section:
             else held_out_rows(self._test, own.remembering(own.columns))
         )
 
-    def add(self, row: Row, config: Config, command: Command | None, seeds: list[int]) -> None:
+    def add(self, row: Row, config: Config, command: Command, seeds: list[int]) -> None:
         runner, rows = self._runner, partial(self._rows, config.data.model_dump_json())
         jobs: dict[int | None, Callable[[], Result]] = {}
         if row.run is not None:

@@ -58,7 +58,7 @@ class Runner:
         return config if self._train_missing else apply_overrides(config, {"knowledge.offline": True})
 
     def run(
-        self, row: Row, part: Part, config: Config, command: Command | None, seed: int, test: str | None
+        self, row: Row, part: Part, config: Config, command: Command, seed: int, test: str | None
     ) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
         config = apply_overrides(config, {"train.seed": seed})

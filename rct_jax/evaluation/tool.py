@@ -16,6 +16,7 @@ from rct_jax.encoders.classifier import read_spec
 from rct_jax.inference.classifier import as_toxic, read_export
 from rct_jax.inference.detector import open_detector
 from rct_jax.inference.evaluation import Names, as_names, held_out_rows, labels_of, report, write_mistakes
+from rct_jax.inference.supply import check_reads_knowledge
 from rct_jax.io.guard import guarding
 from rct_jax.io.output import check_output
 from rct_jax.io.tables import Source
@@ -56,6 +57,7 @@ def evaluate_tool(
         errors: A file to list the mistakes in.
     """
     config = apply_overrides(Config(), settings or {})
+    check_reads_knowledge(os.fspath(name), settings or {})
     rows = held_out_rows(data, config.data)
     groups = {column: groups_of(rows, column, [TOXIC]) for column in as_names(by)}
     check_output(errors)

@@ -37,7 +37,6 @@ class Trace(NamedTuple):
     text: Side
     knowledge: Side | None
     decision: Decision
-    truncated: bool
     marks: list[list[str]]
     """The lexicon categories of each of the text's tokens."""
     window: Window | None
@@ -101,9 +100,7 @@ def _traced(
                     plan=decision.plan[:, : len(knowledge[0].gates), : len(text.gates)]
                 )
             marks = [list(compress(categories, token)) for token in table.marks[row]] if table.marks else []
-            traces[row] = Trace(
-                text, next(iter(knowledge), None), decision, bool(table.truncated[row]), marks, None
-            )
+            traces[row] = Trace(text, next(iter(knowledge), None), decision, marks, None)
     return [traces[row] for row in range(len(shown))]
 
 

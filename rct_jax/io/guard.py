@@ -15,7 +15,7 @@ _TOKENIZER = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.jso
 _OWNED = {
     "run.json": (
         *("run.json", "config.yaml", "tokenizer.json", "metrics.jsonl", "test.json", "thresholds.json"),
-        *("ask.json", "model.safetensors", "checkpoints", "scores", "texts.npz"),
+        *("ask.json", "model.safetensors", "checkpoints", "scores", "texts.npz", "soft_labels.npz"),
     ),
     "sweep.json": ("sweep.json", "journal.log", "trials"),
     **dict.fromkeys(_WEIGHTS + _INDEXES, ("config.json", *_TOKENIZER, *_INDEXES)),

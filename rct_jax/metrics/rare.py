@@ -18,6 +18,8 @@ from rct_jax.schema import Labels, Task, label_slices
 _RARE_OF_MANY = 0.1
 """The share of rows up to which a multi-label task's label is rare. A commoner one's threshold is noise."""
 _LEAST = 1e-7
+_LEEWAY = 2
+"""The factor by which the share of rows that an estimate flags may differ from the label's own."""
 
 
 def rare_labels(tasks: tuple[Task, ...], train: Labels) -> dict[tuple[str, str], float]:
@@ -80,7 +82,9 @@ def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " row
         chances = fit_logistic(scaled, truth, 10).predict_proba(scaled)[:, 1]
         last = np.argmax(np.cumsum(chances) / (np.arange(1, len(odds) + 1) + chances.sum()))
         if chances[0] > chances[-1]:
-            estimates.append(odds[last : last + 2].mean())
+            # On a handful of rows the calibration may be nearly flat, and would then flag most texts.
+            bounds = np.quantile(odds, [max(0, 1 - _LEEWAY * share), 1 - share / _LEEWAY])
+            estimates.append(np.clip(odds[last : last + 2].mean(), *bounds))
         if odds[truth].min() > odds[~truth].max():  # these rows are parted without a mistake
             estimates = [(odds[truth].min() + odds[~truth].max()) / 2]
     return float(expit(np.mean(estimates)))

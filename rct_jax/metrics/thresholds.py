@@ -73,7 +73,8 @@ def _best(dev: ScoredTask, index: int) -> float:
 def _curve(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, ...]:
     """Every threshold that makes a difference, with the true and the false positives under each."""
     values = np.unique(scores)
-    candidates = np.r_[THRESHOLD, values[0], (values[:-1] + values[1:]) / 2]
+    # Each lies clear of the scores, so that the rounding in another batch moves no row across it.
+    candidates = np.r_[THRESHOLD, values[0] * 0.999, (values[:-1] + values[1:]) / 2]
     hits, false = (
         side.sum() - np.searchsorted(np.sort(scores[side]), candidates) for side in (truth, ~truth)
     )

@@ -3,14 +3,17 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
+import numpy as np
 from filelock import FileLock, Timeout
+from jaxtyping import Float
 from tokenizers import Tokenizer
 
 from rct_jax import migrate
@@ -19,7 +22,7 @@ from rct_jax.config.loading import stored_config
 from rct_jax.config.roles import not_inherited
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.errors import UserError
-from rct_jax.io.atomic import write_text
+from rct_jax.io.atomic import atomic_path, write_text
 from rct_jax.io.stored import write_json
 from rct_jax.metrics.scored import Scored
 from rct_jax.model.network import Network
@@ -33,7 +36,7 @@ from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import MetricsLog
 
 _LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
-_TEST, _SCORES = "test.json", "scores"
+_TEST, _SCORES, _SOFT_LABELS = "test.json", "scores", "soft_labels.npz"
 THRESHOLDS, ASK, _WEIGHTS = "thresholds.json", "ask.json", "model.safetensors"
 EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS)
 _STARTING = ".starting"
@@ -98,6 +101,7 @@ class RunFolder:
             if self.started and not resume and self._failed_at_once():
                 (self.path / _STARTING).touch()
                 (self.path / _MANIFEST).unlink()
+                (self.path / _SOFT_LABELS).unlink(missing_ok=True)
             if self.started and not resume:
                 raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
             yield
@@ -185,6 +189,21 @@ class RunFolder:
         if hosts.is_lead():
             write_weights(self._weights, params, fitted)
 
+    def write_soft_labels(self, values: Float[np.ndarray, "rows labels"]) -> None:
+        """Keep the targets that a probe gave, so that the run resumes without its pretrained encoder."""
+        if hosts.is_lead():
+            with atomic_path(self.path / _SOFT_LABELS) as draft, draft.open("wb") as file:
+                np.savez(file, values=values)
+
+    def soft_labels(self, shape: tuple[int, ...]) -> Float[np.ndarray, "rows labels"] | None:
+        """Return None where they are missing or damaged, as they can be computed again."""
+        with (
+            suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
+            np.load(self.path / _SOFT_LABELS) as file,
+        ):
+            return file["values"].reshape(shape)
+        return None
+
     def manifest(self) -> Manifest:
         if not self.started:
             cause = f"it has no {_MANIFEST}" if self.path.is_dir() else "there is no such folder"
@@ -197,7 +216,7 @@ class RunFolder:
     def config_for_new_work(self) -> Config:
         """Return its settings, with today's defaults for those that are of its machine or its age alone."""
         config = self.config()
-        names = migrate.superseded(config.model_dump(), self.manifest().release)
+        names = migrate.superseded(config.model_dump(), self.manifest().command.release)
         return apply_overrides(config, not_inherited() | {name: attrgetter(name)(Config()) for name in names})
 
     def exact_test_scores(self) -> str:

@@ -53,8 +53,8 @@ class Manifest(BaseModel):
     """For its card, in Markdown: the corpora behind the built-in detector, if it stems from that."""
     release: int = migrate.RELEASE
     """The one that began the run."""
-    command: Command | None = None
-    """How it was asked for, where that is known."""
+    command: Command = Command()
+    """How it was asked for."""
 
 
 def read_manifest(path: Path) -> Manifest:

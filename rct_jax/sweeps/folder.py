@@ -30,7 +30,7 @@ _DEFINITION = "sweep.json"
 _OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database")
 
 
-def define(config: Config, space: Space, command: Command | None, **options: Any) -> dict[str, Any]:
+def define(config: Config, space: Space, command: Command, **options: Any) -> dict[str, Any]:
     axes = [[name, axis] for name, axis in space.axes.items()]  # a list, since a grid follows their order
     origin = {"release": migrate.RELEASE, "command": command}
     return {"format": FORMAT, **options, "space": axes, "config": config.model_dump(mode="json"), **origin}
@@ -40,7 +40,7 @@ class Begun(NamedTuple):
     """A stored sweep's definition, in today's form."""
 
     config: Config
-    command: Command | None
+    command: Command
     space: dict[str, Any]
     options: dict[str, Any]
     """The arguments of `sweep` that define it, such as `search`."""
@@ -49,7 +49,7 @@ class Begun(NamedTuple):
     def of(cls, stored: Any, where: object) -> "Begun":
         with reading(stored, FORMAT, f"The definition of {where}"):
             lifted = migrate.lift_sweep(stored)
-            command = lifted.get("command") and Command(*lifted["command"])
+            command = Command(*lifted["command"])
             options = {name: lifted.get(name) for name in _OPTIONS}
             return cls(Config.model_validate(lifted["config"]), command, dict(lifted["space"]), options)
 
@@ -106,7 +106,7 @@ class SweepFolder:
             score = f"{CRITERIA[by]} of {signed(best.values[0], by):.4f}"
             write_text(self.path / "best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
 
-    def train_best(self, number: int, config: Config, resources: Resources) -> Path:
+    def train_best(self, number: int, config: Config, command: Command, resources: Resources) -> Path:
         """Repeat a trial as an ordinary run in best/. That of an earlier best trial is moved aside."""
         run, mark = RunFolder(self.path / "best"), self.path / ".best"
         with FileLock(self.path / ".best.lock"):
@@ -117,7 +117,7 @@ class SweepFolder:
             if not (finished and run.started):
                 write_text(mark, str(number))
                 with run.claimed(resume=True):
-                    run_job(config, run, resources)
+                    run_job(config, run, resources, command=command)
                 write_text(mark, f"{number} finished")
         return run.path
 

@@ -17,8 +17,8 @@ from optuna.trial import FrozenTrial
 
 from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, load_config
-from rct_jax.config.loading import command_of
-from rct_jax.config.roles import anchored, continued, of_this_machine, with_values_of
+from rct_jax.config.loading import command_of, with_values_of
+from rct_jax.config.roles import anchored, continued, of_this_machine
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.encoders.encoder import frozen_count
 from rct_jax.errors import TrainingError, UserError
@@ -149,7 +149,7 @@ def sweep(
         if trials < axes.size:
             log.warning(f"The grid has {axes.size} points, of which {trials} will be tried.")
     options = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
-    command = None if config is None else command_of(config, settings)
+    command = begun.command if begun else command_of(config or base, settings)
     definition = define(base, axes, command, **options, database=storage is not None)
     folder.check(definition)
     resources = Resources(Devices.local(), folds=folds or 1)
@@ -205,7 +205,7 @@ def sweep(
     chosen, run = axes.settings(best.params), None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
-        run = folder.train_best(best.number, plan.trial_config(best.params), resources)
+        run = folder.train_best(best.number, plan.trial_config(best.params), command, resources)
     test = RunFolder(run).test_summary() if run else None
     states = dict(Counter(trial.state.name.lower() for trial in ledger.trials()))
     score = signed(value, by)

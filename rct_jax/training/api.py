@@ -93,7 +93,7 @@ def train_into(
     folder: RunFolder,
     config: Config,
     resume: bool,
-    command: Command | None,
+    command: Command,
     splits: Splits | None = None,
     loss: Loss = default_loss,
     callbacks: Sequence[Callback] = (),

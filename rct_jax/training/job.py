@@ -68,7 +68,7 @@ def run_job(
     resources: Resources,
     loss: Loss = default_loss,
     callbacks: Sequence[Callback] = (),
-    command: Command | None = None,
+    command: Command = Command(),
 ) -> TrainResult:
     """Train into a claimed folder, from its last checkpoint if it has one. A new run records `command`."""
     check_trackers(config.runtime.trackers)
@@ -107,7 +107,7 @@ def _set_up(
     resources: Resources,
     loss: str | None,
     callbacks: Sequence[Callback],
-    command: Command | None,
+    command: Command,
 ) -> Run:
     """After this the run holds the only copy of the weights."""
     started, devices = folder.started, resources.devices
@@ -121,6 +121,7 @@ def _set_up(
     dataset = resources.dataset(supplied)
     if started:
         check_data(folder, config, dataset)
+        resources.stored_soft_labels = folder.soft_labels(dataset.train.labels.values.shape)
     class_weights(dataset.train.labels, dataset.tasks, config.train)  # so does a mistyped label
     saved = folder.checkpoints.latest()
     _check_hosts_agree(config, dataset, saved)
@@ -155,6 +156,8 @@ def _set_up(
         manifest = model.manifest(dataset.fingerprints(), loss).model_copy(update={"command": command})
         folder.start(config, manifest, model.vocabulary)
     write_texts(folder, dataset.texts, resumed=started)
+    if resources.stored_soft_labels is None and (soft := resources.soft_labels(supplied)) is not None:
+        folder.write_soft_labels(soft)
     return run
 
 

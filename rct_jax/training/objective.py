@@ -29,13 +29,15 @@ def objective_of(
     tasks: tuple[Task, ...],
     train: TrainConfig,
     emphasis: Float[np.ndarray, "rows tasks"] | None = None,
+    soft: Float[np.ndarray, "rows labels"] | None = None,
 ) -> Objective:
-    """`emphasis` is a further weight for each row and task."""
+    """`emphasis` is a further weight for each row and task. `soft` labels go into the default loss alone."""
+    values = labels.values if soft is None else soft
     sizes = [len(task.labels) for task in tasks]
     averaged = [task.multi_label and train.multi_label_loss == "mean" for task in tasks]
     scale = np.repeat((1 if emphasis is None else emphasis) / np.where(averaged, sizes, 1), sizes, -1)
     of_present, of_absent = class_weights(labels, tasks, train)
-    weighted = scale * of_present * labels.values, scale * of_absent * (1 - labels.values)
+    weighted = scale * of_present * values, scale * of_absent * (1 - values)
     present, absent = (np.nan_to_num(array).astype(np.float32) for array in weighted)
     return Objective(present, absent, labels._replace(values=np.nan_to_num(labels.values)), tasks)
 

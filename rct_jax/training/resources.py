@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from flax import nnx
+from jaxtyping import Float
 
 from rct_jax.config import Config
 from rct_jax.data.splits import Splits, load_splits
@@ -39,6 +41,7 @@ from rct_jax.training.feed import (
 )
 from rct_jax.training.inherit import encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
+from rct_jax.training.probe import probed_tasks, soft_labels
 from rct_jax.training.step import Program
 from rct_jax.training.teacher import Teacher
 from rct_jax.training.trial import Setup
@@ -90,6 +93,8 @@ class Resources:
         self.devices, self._splits, self._folds = devices, splits, folds
         self.tasks: tuple[Task, ...] | None = None
         """Those of a resumed run, which stay what they were when it began."""
+        self.stored_soft_labels: Float[np.ndarray, "rows labels"] | None = None
+        """Likewise, since its weights are no longer those that were probed."""
         self._made: dict[str, dict[Hashable, Any]] = {}
 
     def _once(self, kind: str, key: Hashable, make: Callable[[], Made]) -> Made:
@@ -168,9 +173,7 @@ class Resources:
         A loss of the user's own may read any weight, so all rows of the embedding table then learn.
         """
         train, dataset, compute = config.train, self.dataset(config), Compute.of(config.runtime)
-        table, bags, dev, test = self._once(
-            "tables", _tokens_key(config), lambda: _tokenized(dataset, model, train.long_texts == "cut")
-        )
+        table, bags, dev, test = self._tables(config, model)
         bags = limited(bags, table, train)
         validator = Validator(
             model.spec,
@@ -206,6 +209,29 @@ class Resources:
             ids,
         )
 
+    def _tables(self, config: Config, model: RCT) -> tuple[Tokenized, Bags, Windowed, Windowed]:
+        cut = config.train.long_texts == "cut"
+        return self._once("tables", _tokens_key(config), lambda: _tokenized(self.dataset(config), model, cut))
+
+    def soft_labels(self, config: Config) -> Float[np.ndarray, "rows labels"] | None:
+        """Return the labels with a probe's scores mixed in, or None where no task needs that.
+
+        A model that has a teacher, or starts from a trained one, knows more than a probe does.
+        """
+        dataset, compute = self.dataset(config), Compute.of(config.runtime)
+        starts_anew = config.distill.teacher is None and config.train.init_from is None
+        if not (config.train.rare_class_probe and starts_anew and probed_tasks(dataset)):
+            return None
+        if self.stored_soft_labels is not None:
+            return self.stored_soft_labels
+
+        def probe() -> Float[np.ndarray, "rows labels"]:
+            model = self.model(config)
+            table, bags, *_ = self._tables(config, model)
+            return soft_labels(dataset, model, table, bags, compute)
+
+        return self._once("soft labels", (_tokens_key(config), compute), probe)
+
     def _objective(self, config: Config) -> Objective:
         dataset, teacher, key = self.dataset(config), self.teacher(config), data_key(config)
         rows, labels = dataset.train
@@ -219,7 +245,7 @@ class Resources:
         emphasis = (
             self._once("emphasis", key, lambda: debiasing_weights(dataset)) if config.train.debias else None
         )
-        return objective_of(labels, dataset.tasks, config.train, emphasis)
+        return objective_of(labels, dataset.tasks, config.train, emphasis, self.soft_labels(config))
 
     def _features(
         self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized], bags: int

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 import rct_jax
 from rct_jax import Detector, UserError
 from rct_jax.config import DataConfig, apply_overrides, load_config
+from rct_jax.config.loading import Command
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import make_splits
 from rct_jax.metrics.logistic import fit_logistic
@@ -47,8 +48,11 @@ def test_a_run_that_dropped_such_rows_resumes_on_the_rows_that_it_had(quick_conf
     old = RunFolder(tmp_path / "old")
     rct_jax.train(quick_config, out=old.path, settings=settings | {"data.partial_labels": "if_yes"})
     old.write_config(load_config(old.config(), {"data.partial_labels": True}))
-    old.write_manifest(old.manifest().model_copy(update={"release": 3}))
-    assert rct_jax.train(out=old.path, resume=True, settings={"train.epochs": 4}).steps == 8
+    old.write_manifest(old.manifest().model_copy(update={"release": 3, "command": Command(release=3)}))
+    assert (
+        rct_jax.train(old.path / "config.yaml", out=old.path, resume=True, settings={"train.epochs": 4}).steps
+        == 8
+    )
     assert old.config_for_new_work().data.partial_labels is True
 
 
@@ -181,6 +185,8 @@ def test_so_it_is_from_python_and_a_misspelt_name_is_pointed_out(text_only, tiny
             Detector.load(model, settings={"knowledge.model": "any"})
         with pytest.raises(UserError, match=r"Did you mean 'knowledge\.model'"):
             Detector.load(model, settings={"knowledge.modle": "any"})
+    with pytest.raises(UserError, match="reads no knowledge"):
+        rct_jax.evaluate_tool(tiny_encoder, sample_rows("test"), settings={"knowledge.model": "any"})
 
 
 @pytest.mark.parametrize("flags", [[], ["--resume"]])

@@ -89,7 +89,7 @@ def test_a_threshold_that_the_user_gives_holds_for_both(run):
 def test_further_training_meets_the_aim_on_both_again(run):
     rct_jax.calibrate(run, recall=0.8)
     before = json.loads((run / "thresholds.json").read_text())
-    rct_jax.train(out=run, resume=True, settings={"train.epochs": 6})
+    rct_jax.train(out=run, resume=True, settings={"train.epochs": 8})
     assert json.loads((run / "thresholds.json").read_text())["weights"] != before["weights"]
     dev = [row for row in load_splits(RunFolder(run).config().data).dev if row.knowledge]
     truth = [bool(row.cells["toxic"]) for row in dev]
@@ -137,8 +137,9 @@ def test_an_aim_that_texts_alone_cannot_meet_is_refused(run):
     informed = np.array(
         [one["tasks"]["toxic"]["scores"]["toxic"] for one in Detector.load(run).predict(ROWS)]
     )
-    rows = [row | {"toxic": int(at == informed.argmax())} for at, row in enumerate(ROWS)]
-    assert alone.argmax() != informed.argmax()
+    # The one toxic row is the highest with knowledge, and some other is above it without.
+    top = next(at for at in np.argsort(-informed) if (alone[informed < informed[at]] > alone[at]).any())
+    rows = [row | {"toxic": int(at == top)} for at, row in enumerate(ROWS) if informed[at] <= informed[top]]
     with pytest.raises(UserError, match="in texts without knowledge gives a precision"):
         rct_jax.calibrate(run, data=rows, precision=1)
     assert not (run / "thresholds.json").exists()

@@ -77,7 +77,7 @@ def test_a_table_holds_its_runs_scores_and_says_what_it_lacks(home, result):
 
 def test_finished_work_is_not_done_again(home, result, monkeypatch, capsys):
     for name in (
-        "evaluation.table_rows.train",
+        "evaluation.table_rows.train_into",
         "evaluation.table_rows.score_tool",
         "evaluation.results.score_rows",
     ):

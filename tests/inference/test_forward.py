@@ -66,8 +66,9 @@ def test_a_row_scores_the_same_in_any_order_and_on_four_devices(lean, detector, 
     np.testing.assert_allclose(spread.scores(ROWS), together, atol=1e-5)
 
 
-def test_a_row_scores_the_same_under_more_padding(lean, detector, together):
+def test_a_row_scores_the_same_under_more_padding(lean, detector):
     batcher = Batcher(lean.tokenizer()(ROWS, True, Tally()), lean.geometry)
+    together = detector.backend.scores(batcher.table, None)
     rows = np.array([[-1, 4, -1, -1, 8, 1, 0]])
     roomy = Capacity(tokens=208, rows=5, width=48, per_row=2)
     scorer, bucket = detector.backend.scorer, batcher.bucket(rows)._replace(encoder=roomy, forests=(roomy,))

@@ -71,7 +71,9 @@ def expected(calibrated):
 @pytest.fixture
 def predict(calibrated, command, flags, jsonl):
     def call(*words, rows=BARE):
-        done = command("predict", calibrated, "--input", jsonl("rows.jsonl", rows), *flags, *words)
+        named = {str(word).partition("=")[0] for word in words}
+        others = [flag for flag in flags if flag.partition("=")[0] not in named]
+        done = command("predict", calibrated, "--input", jsonl("rows.jsonl", rows), *others, *words)
         assert done.returncode == 0, done.stderr
         return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
 

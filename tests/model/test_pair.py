@@ -7,6 +7,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import rct_jax
 from rct_jax.config import load_config
+from rct_jax.config.loading import Command
 from rct_jax.data.tokens import Tally
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
@@ -74,8 +75,8 @@ def test_a_run_that_began_without_hiding_goes_on_without(quick_config, tmp_path)
     old = RunFolder(tmp_path / "old")
     rct_jax.train(quick_config, out=old.path, settings=settings | {"train.hide_knowledge": 0}, callbacks=stop)
     old.write_config(load_config(old.config(), {"train.hide_knowledge": 0.9}))
-    old.write_manifest(old.manifest().model_copy(update={"release": 2}))
-    rct_jax.train(out=old.path, resume=True)
+    old.write_manifest(old.manifest().model_copy(update={"release": 2, "command": Command(release=2)}))
+    rct_jax.train(quick_config, out=old.path, settings=settings | {"train.hide_knowledge": 0.9}, resume=True)
     assert logged(old.path) == logged(never.path)
 
 

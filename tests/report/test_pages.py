@@ -82,8 +82,9 @@ def reference(rct, row):
 
 def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
     rct = read_model(RunFolder(tiny_run))
-    whole = [record for record in explained[0] if record["used_knowledge"] and not record["window"]]
-    for record in (whole[0], whole[-1]):
+    whole = [record["text"] for record in explained[0] if record["used_knowledge"] and not record["window"]]
+    analyses = ["The writer is someone who has never had any work.", "It is about people."]
+    for record in rct_jax.explain(tiny_run, [whole[0], whole[-1]], analyses):
         text, knowledge, (ours, theirs), transport = reference(
             rct, Example("", record["text"], record["knowledge"])
         )

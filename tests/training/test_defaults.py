@@ -188,7 +188,7 @@ def test_the_model_is_trained_on_rows_whose_knowledge_is_missing_evenly(quick_co
         resources.Resources(Devices.local(), splits),
     )
     feed = own.setup(config, own.model(config)).feed
-    toxic, has = own.dataset(config).train.labels.values[:, 1] > 0, feed._has_knowledge[:-1]
+    toxic, has = own.dataset(config).train.labels.values[:, 1] > 0, feed._has_knowledge
     assert 0.2 < has[toxic].mean() == pytest.approx(has[~toxic].mean(), abs=0.01)
 
 

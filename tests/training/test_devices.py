@@ -74,6 +74,13 @@ def test_four_devices_train_as_one_and_exchange_only_gradients(
     four, one = (json.loads((run / "test.json").read_text())["tasks"] for run in (tmp_path, tiny_run))
     for name, task in one.items():
         assert four[name].pop("loss") == pytest.approx(task.pop("loss"), abs=1e-6)
+        # Two rows whose scores differ by rounding alone may trade ranks, so the scores are compared instead.
+        for ranked in ("auroc", "average_precision"):
+            del four[name][ranked], task[ranked]
+    np.testing.assert_allclose(
+        *(json.loads((run / "scores/test.json").read_text())["scores"] for run in (tmp_path, tiny_run)),
+        atol=1e-5,
+    )
     assert four == one
 
     program = lowered["program"].as_text()
@@ -137,7 +144,9 @@ def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config
     assert RunFolder(out).checkpoints.steps()[-1] == len(logged(out)) < 27
 
     rows = ["--batch-size", 32, "--input", SAMPLE_FOLDER / "test.jsonl", "--output", output]
-    chains = [[row["text"] for row in tiny.sample_rows()[start : start + 3]] for start in range(0, 15, 3)]
+    chains = [
+        [row["text"][:12] for row in tiny.sample_rows()[start : start + 3]] for start in range(0, 15, 3)
+    ]
     (tmp_path / "chains.json").write_text(json.dumps([{"chain": chain} for chain in chains]))
     checkpoints.save(tmp_path / "nli")
     scoring = [

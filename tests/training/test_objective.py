@@ -108,7 +108,7 @@ def test_a_mistake_in_the_weights_is_named(weights, message):
 def debiased(rows, task=parity.TASKS[0]):
     labels = Labels(np.eye(2)[[toxic for _, toxic in rows]], np.ones((len(rows), 1), bool))
     split = Labelled([Example("", text) for text, _ in rows], labels)
-    return debiasing_weights(Dataset((task,), split, split, split, False))[:, 0]
+    return debiasing_weights(Dataset((task,), split, split, split, False, {}))[:, 0]
 
 
 def test_debiasing_weighs_harmless_mentions_by_how_often_their_group_is_attacked():

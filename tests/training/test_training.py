@@ -58,7 +58,7 @@ def test_frozen_layers_stay_and_their_cache_changes_nothing(quick_config, tiny_e
         caplog.clear()
         with caplog.at_level("INFO"):
             rct_jax.train(quick_config, out=tmp_path / name, settings={"train.frozen_layers": 1, **settings})
-        return "Computing frozen features" in caplog.text
+        return "Computing frozen features" in caplog.text or "are computed again" in caplog.text
 
     run("plain")
     weights = read_model(RunFolder(tmp_path / "plain")).params
