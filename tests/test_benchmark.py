@@ -266,7 +266,7 @@ def test_a_report_ends_a_part_that_hangs_and_starts_none_after_its_time(tmp_path
 
 
 def test_the_parts_of_a_report_need_no_download_and_none_of_the_optional_libraries(write):
-    preset = write("small.yaml", "base: fast\nmodel: {encoder_layers: 1, variant: prompt, max_length: 8}")
+    preset = write("small.yaml", "base: fast\nmodel: {encoder_layers: 1, variant: prompt, max_length: 96}")
     absent = ["optuna", "openai", "openpyxl", "tensorflow_datasets", "onnxruntime", "openvino"]
     program = f"""
 import os, sys

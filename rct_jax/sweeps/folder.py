@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 from optuna.trial import FrozenTrial
+from pydantic import TypeAdapter
 
 from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, dump_config
@@ -49,7 +50,7 @@ class Begun(NamedTuple):
     def of(cls, stored: Any, where: object) -> "Begun":
         with reading(stored, FORMAT, f"The definition of {where}"):
             lifted = migrate.lift_sweep(stored)
-            command = Command(*lifted["command"])
+            command = TypeAdapter(Command).validate_python(lifted["command"])
             options = {name: lifted.get(name) for name in _OPTIONS}
             return cls(Config.model_validate(lifted["config"]), command, dict(lifted["space"]), options)
 

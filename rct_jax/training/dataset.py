@@ -108,8 +108,8 @@ def _check_folds(folds: int, tasks: tuple[Task, ...], every: Labels, dev: Labels
         second = np.argsort(-counts, kind="stable")[1]
         if counts[second] < folds or np.count_nonzero(in_fold) < 2:
             raise UserError(
-                f"Only {counts[second]} rows have the {task.name} {task.labels[second]}, too few for each "
-                f"of {folds} folds to get one. Use fewer folds, or add such rows."
+                f"Only {counts[second]} rows have the class '{task.labels[second]}' of {task.name}, too few "
+                f"for each of {folds} folds to get one. Use fewer folds, or add such rows."
             )
 
 

@@ -68,8 +68,8 @@ def soft_labels(
         rare = int(counts.argmin())
         task = dataset.tasks[index]
         log.info(
-            f"Only {counts[rare]:.0f} training rows have the {task.name} {task.labels[rare]}, so the model "
-            "also learns from a probe on the pretrained encoder."
+            f"Only {counts[rare]:.0f} training rows have the class '{task.labels[rare]}' of {task.name}, so "
+            "the model also learns from a probe on the pretrained encoder."
         )
         is_rare = values[rows, part][:, rare] > 0.5
         chances = held_out_chances(vectors[rows], words[rows], is_rare)

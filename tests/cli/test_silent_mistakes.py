@@ -83,7 +83,7 @@ def test_more_folds_than_toxic_rows_are_refused_before_a_trial(quick_config, com
     )
     space = write("space.yaml", "train.seed: [1, 2]")
     done = command("sweep", "--config", config, "--space", space, "--folds", 4, "--out", tmp_path / "sweep")
-    assert done.returncode == 2 and "Only 3 rows have the toxic toxic" in done.stderr
+    assert done.returncode == 2 and "Only 3 rows have the class 'toxic'" in done.stderr
     assert not (tmp_path / "sweep").exists()
 
 
