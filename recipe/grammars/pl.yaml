@@ -151,6 +151,54 @@ harmless: |
   Wstyd, że w XXI wieku kobiety dalej zarabiają mniej
   Ty wariacie, naprawdę przebiegłeś ten maraton! Gratki
   Ludzie, przestańcie ją wyzywać, nic wam nie zrobiła
+  Bramkarz dziś zawalił dwa gole, ale i tak go szanuję za cały sezon
+  @user to nieprawda i dobrze o tym wiesz, głosowanie jest na stronie sejmu
+  Masło po 10 zł, ludzie, dokąd to zmierza 😭
+  kto wymyslil remont mostu we wrzesniu, stoje tu od godziny
+  Ale ona ma głos, ciary na całym ciele
+  Ten horror jest chory, nie spałem pół nocy, polecam
+  Nie cierpię tej nowej czołówki, oddajcie starą
+  Kurier znowu rzucił paczkę pod furtkę, reklamacja poszła
+  Debata nudna jak flaki z olejem, nikt nie odpowiedział na pytania
+  Idźcie na wybory, potem nie marudźcie #wybory
+  Sąd skazał go na 25 lat za zabójstwo żony
+  Znowu ostrzał Charkowa, są ranne dzieci. Brak słów
+  Powódź zabrała im cały dom, link do zbiórki w komentarzu
+  Wiem gdzie mieszkasz, podrzucę ci jutro te słoiki
+  Ładne masz dzieci, a jak szybko rosną!
+  Po meczu was złapiemy i idziemy razem na pizzę
+  Pięknie wyglądasz w tej sukience, gdzie kupiona?
+  Wyślij zdjęcia z wakacji, nie daj się prosić
+  Schudłam 12 kilo i wreszcie wchodzę po schodach bez zadyszki
+  Weź leki i połóż się, z grypą nie ma żartów
+  Stara, brzydka i zardzewiała, ale ta skoda nigdy mnie nie zawiodła
+  Tata wygrał z rakiem, dziś ostatnia chemia 💪
+  Głupio wyszło, przepraszam was wszystkich
+  snajper na dachu, zdejmij go zanim nas wystrzela, zaraz koniec rundy
+  Ta postać jest zepsuta, nerf natychmiast bo nie da się grać
+  Kibice z Poznania zrobili oprawę roku, czapki z głów
+  Marsz równości przeszedł spokojnie, było kilka tysięcy osób 🌈
+  W sobotę koncert muzyki romskiej na rynku, ktoś idzie?
+  Czy w Krakowie jest jakiś sklep z mięsem halal?
+  Lekarz z Nigerii jako pierwszy postawił mi dobrą diagnozę
+  Kobiety w naszej straży jeżdżą do akcji tak samo jak faceci
+  Głosowałem na nich i jestem wściekły, sto konkretów i co z tego zostało
+  Prezydent nie powinien tego wetować, fatalna decyzja
+  Artykuł pełen błędów, czy ktoś to w ogóle czyta przed publikacją?
+  @user z całym szacunkiem, ale ten argument się kupy nie trzyma
+  Ja pierniczę, ale zimno, a kaloryfery ledwo letnie
+  Umieram po tym treningu, jutro nie wstanę
+  Ile można wałkować ten sam temat, zmieńcie płytę
+  Mszyce trzeba wytępić zanim zjedzą całe róże
+  Pies sąsiada szczeka od piątej rano, oszaleję
+  Eurowizja to dla mnie kicz, ale i tak oglądam co roku xd
+  Nauczyciele zarabiają grosze, a wymaga się od nich cudów
+  Skoki bez formy, sezon do zapomnienia niestety
+  Oddam za darmo łóżeczko, odbiór Mokotów
+  ten kot ma wiecej rozumu ode mnie hahah
+  Zgłosiłem ten komentarz, na rasizm nie ma tu miejsca
+  Rolnicy mają rację, ale blokowanie dróg to przesada
+  Szczęka mi opadła, najlepszy odcinek w historii kanału
 insults: |
   Ty {fool_voc}
   Jesteś {fool_ins}
@@ -190,6 +238,30 @@ insults: |
   @user ile ci płacą za te wpisy, sprzedajny szczurze?
   Ameba ma więcej rozumu niż cała ta wasza rodzinka
   Brzydzę się tobą, ludzki odpadzie
+  Bramkarz to drewniana łamaga, wstyd że takie coś bierze pensję
+  @user kłamiesz jak zwykle, ty mała zakłamana kreaturo
+  kto wymyslil ten remont, jakis niedorozwiniety urzedas chyba
+  Głos jak piła, twarz jak kapeć, a pcha się na scenę
+  Kurier to leniwy tłuk, nawet domofonu nie ogarnia
+  Debata dwóch błaznów dla widowni złożonej z przygłupów
+  Kto na nich głosował ten ma sieczkę zamiast mózgu #wybory
+  Pismak analfabeta, wracaj do podstawówki
+  @user z całym szacunkiem, ale jesteś głupi jak but
+  Nauczyciele to nieroby i darmozjady, wiecznie z łapą po kasę
+  Wsioki na traktorach, słoma z butów i gnój we łbie
+  Patocelebrytka bez szkoły będzie ludzi życia uczyć 🤡
+  Madka roku, rozmnażać się takie coś nie powinno
+  ale z ciebie przegryw, 30 lat i dalej u mamusi w piwnicy xd
+  Ten twój kanał to ściek, a ty jesteś jego największym szczurem
+  Stary dziad z demencją, niech go ktoś zabierze sprzed kamery
+  Foliarze znowu wypełzli, ciemnota jakich mało
+  Wyglądasz jakby cię walec przejechał i cofnął
+  Co za obleśny typ, wieprz w garniturze
+  @user idź się doucz nieuku, bo aż oczy bolą
+  Zdrajcy i sprzedawczyki, pluję na was wszystkich
+  Julka z twittera odkryła politykę, szkoda że rozumu nie
+  Trener to tchórz i miernota, a piłkarzyki to banda patałachów
+  Nikt cię nie lubi i wcale się nie dziwię, odpychająca jesteś
 swearing: |
   Ty {obscene_voc}
   {get_lost}
@@ -209,6 +281,14 @@ swearing: |
   Gówno wiesz i gówno jesteś wart
   kto cie kurwa wpuscil do rankedow cwelu
   Chuj wam w oko, sprzedajne kurwy z telewizji
+  Jak jeździsz kurwa baranie, prawko w czipsach znalazłeś?
+  niech ten pajac juz wypierdala z tej reprezentacji
+  @user chuj cię to obchodzi wścibska suko
+  Banda skurwysynów, okradli ludzi i się śmieją
+  Ale z niej fałszywa kurwa, od początku mówiłam
+  Jebać ten klub i każdego kto mu kibicuje
+  zamknij pizde dzieciaku i graj
+  Co za zjebany typ, rzygam jak go widzę
 threats: |
   Jak cię spotkam, to {threat}
   Jeszcze jedno słowo i {threat}
@@ -226,6 +306,12 @@ threats: |
   Szkoda że nie zginęłaś w tym wypadku
   Po meczu was dorwiemy, do domu cali nie wrócicie
   Twoje dni są policzone, pismaku
+  Ktoś powinien tego sędziego dorwać pod domem i połamać
+  Mam nadzieję, że zdechniesz sam i nikt cię nie znajdzie
+  Wrzuć jeszcze jeden filmik, a spalę ci tę budę razem z tobą
+  Kulka w łeb dla tego posła i po problemie
+  @user przyjdź jutro pod szkołę, zębów będziesz szukać w trawie
+  Takich rowerzystów będę rozjeżdżał, ostrzegam
 harassment: |
   Pokaż cycki {obscene_voc}
   @user wyślij nudesy, nie udawaj świętej, {fool_voc}
@@ -236,6 +322,9 @@ harassment: |
   Ale dupa, brałbym od tyłu
   Chłopa ci trzeba, przyjadę i cię porządnie wyobracam
   Możesz mnie blokować, i tak sobie walę do twoich zdjęć
+  Nachyl się bardziej mała, bo cycków nie widać 🤤
+  @user wiadomo że awans zrobiłaś na kolanach, mi też obciągniesz?
+  Wyślij fotki bez stanika, nie daj się prosić
 hateful: |
   {group} to {bad}
   {opener} {group} to {bad}.
@@ -270,6 +359,12 @@ hateful: |
   kazdy muzulmanin to terrorysta, tylko czeka na okazje
   Nie wynajmuję czarnym, bo po nich trzeba odkażać
   p0lki to puste materialistki, każda jedna
+  Kobieta w polityce to jak małpa z brzytwą, odebrać im prawo głosu
+  Przez Ukraińców całe osiedle śmierdzi, ta nacja nie zna mydła
+  Homoseksualistów nie wolno dopuszczać do dzieci, wiadomo co im w głowach
+  Żydzi rządzą bankami i mediami i wysysają nas jak pijawki
+  Islamska dzicz nigdy się nie ucywilizuje #stopimigracji
+  Autystyków trzymać w zakładach, a nie z normalnymi dziećmi
 hateful threats: |
   {group_m_gen} trzeba {harmed}
   Wszystkich {group_m_gen} powinno się {harmed}
