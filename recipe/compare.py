@@ -15,7 +15,7 @@ from rct_jax.report.sheets import table
 from recipe.corpora import LEFT_OUT, left_out
 from recipe.figures import aurocs, flagged
 from recipe.packing import examples
-from recipe.probes import probes
+from recipe.probing import group_probes as probes
 
 RIVAL = "unitary/toxic-bert"
 

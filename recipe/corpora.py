@@ -9,57 +9,84 @@ from typing import Any
 from rct_jax.config.settings import DataConfig
 from rct_jax.data.sources import find_sources
 from rct_jax.io.tables import read_rows
-from recipe.contrasts import contrasts
+from recipe import grammar
 
 Row = dict[str, Any]
 
 SUBTYPES = ("insult", "identity_hate", "threat", "obscene", "sexual")
 LEFT_OUT = ("davidson", "fox_news", "latent_hatred", "identity_templates")
-"""No row of these is trained on. One half of each chooses the recipe, and the other is reported."""
+"""No row of these English corpora is trained on. One half of each chooses the recipe; the other is reported."""
+LEFT_OUT_FOREIGN = ("es_offendes", "pt_told", "zh_toxicn")
+"""Likewise. No real comment at all is trained on in Spanish or Portuguese."""
+MESSAGES = Path(__file__).with_name("messages.jsonl")
+WRITTEN = ("en_messages", "foreign_messages", "en_groups", "en_everyday", "foreign_grammars")
+"""The sources that a model wrote and labelled. Their rows resemble each other, so none is held out."""
+_DRAWS = {"en_groups": 90, "en_everyday": 24, "foreign_grammars": 14}
+"""From each frame of a grammar."""
 _UNSURE_RATINGS = 4.5, 6.5
 """ToxiGen's two ratings sum to 2 to 10, and it calls a text toxic above 5.5."""
 
 
 def key(text: str) -> str:
-    """What a text shares with its copies in other corpora, which differ in case, spaces and punctuation."""
+    """Return what a text shares with its copies in other corpora, apart from case, spaces and punctuation."""
     return re.sub(r"\W+", "", text.lower()) or text
 
 
 def place(text: str, salt: str) -> float:
-    """From 0 to 1, and the same for a text's copies. It splits and samples rows in any order alike."""
+    """Return a number from 0 to 1 that a text shares with its copies. It samples rows in any order alike."""
     return int(hashlib.sha256(f"{salt} {key(text)}".encode()).hexdigest()[:8], 16) / 16**8
 
 
 def published(data: Path, name: str, split: str) -> list[Row]:
+    """Return a split of a corpus that rct_jax knows by name."""
     read = find_sources(DataConfig(name=name, dir=str(data / name)))[split]
     return [{**row.cells, "text": row.text} for row in read()]
 
 
 def left_out(data: Path, name: str, half: str) -> list[Row]:
-    """`half` is dev or test."""
+    """Return the dev or the test half of a corpus that is not trained on."""
     if name == "latent_hatred":
         corpus = "latent_hatred_explained"
         rows = published(data, corpus, "train") + published(data, corpus, "test")
+    elif name == "zh_toxicn":
+        rows = [row | {"language": "zh"} for row in published(data, "toxicn", "test")]
     else:
-        rows = _comments(data, name)
+        rows = comments(data, name)
     return [row for row in rows if (place(row["text"], "half") < 0.5) == (half == "dev")]
 
 
 def training_rows(data: Path, name: str) -> Iterator[Row]:
-    """A subtype that a corpus does not rate is None, except that a harmless text has none of them."""
+    """Yield a source's rows. A subtype that it does not rate is None, but a harmless text has none of them."""
     readers = {"toxigen": _toxigen, "hatexplain": _hatexplain, "toxic_spans": _spans}
-    for row in contrasts() if name == "contrasts" else readers.get(name, _comments)(data, name):
-        subtypes = {own: row.get(own) if row["toxic"] else 0 for own in SUBTYPES}
-        yield {"text": row["text"], "toxic": row["toxic"], **subtypes}
+    for row in _written(name) if name in WRITTEN else readers.get(name, comments)(data, name):
+        subtypes = {subtype: row.get(subtype) if row["toxic"] else 0 for subtype in SUBTYPES}
+        about = {"language": row.get("language", "en"), "source": name, "kind": row.get("kind")}
+        yield {"text": row["text"], "toxic": row["toxic"], "whole": row.get("whole"), **subtypes, **about}
 
 
-def _comments(data: Path, name: str) -> list[Row]:
-    return [dict(row.cells) for row in read_rows(data / "comments" / f"{name}.jsonl")]
+def comments(data: Path, name: str) -> list[Row]:
+    """Return the rows of a file of comments. The name of one in another language starts with its code."""
+    if match := re.match(r"([a-z]{2})_", name):
+        return [row | {"language": match[1]} for row in _rows(data / "languages" / f"{name}.jsonl")]
+    return _rows(data / "comments" / f"{name}.jsonl")
+
+
+def _rows(path: Path) -> list[Row]:
+    return [dict(row.cells) for row in read_rows(path)]
+
+
+def _written(name: str) -> list[Row]:
+    if name.endswith("_messages"):
+        return [row for row in _rows(MESSAGES) if (row["language"] == "en") == (name == "en_messages")]
+    if name == "foreign_grammars":
+        languages = sorted(path.stem for path in grammar.FOLDER.glob("??.yaml"))
+        return [row | {"language": code} for code in languages for row in grammar.drawn(code, _DRAWS[name])]
+    return grammar.drawn(name, _DRAWS[name])
 
 
 def _spans(data: Path, name: str) -> list[Row]:
     """Its raters marked few spans, so a 0 says little."""
-    return [{column: value for column, value in row.items() if value} for row in _comments(data, name)]
+    return [{column: value for column, value in row.items() if value} for row in comments(data, name)]
 
 
 def _toxigen(data: Path, name: str) -> list[Row]:

@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-_WORD = re.compile(r"[A-Za-z]{4,}")
+_WORD = re.compile(r"[A-Za-zÀ-žА-я]{4,}")
 _DIGITS = dict(zip("aeiost", "431057", strict=True)) | {"l": "1"}
 _SIGNS = {"a": "@", "i": "!", "s": "$"}
 _PLAIN = frozenset(

@@ -1,49 +1,87 @@
-"""The rows that the built-in detector is trained on, and those that calibrate it."""
+"""The rows that each built-in model is trained on, and those that calibrate it."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from recipe.corpora import LEFT_OUT, Row, key, left_out, place, published, training_rows
+from recipe.corpora import LEFT_OUT, LEFT_OUT_FOREIGN, WRITTEN, Row, key, left_out, place, published, training_rows
 from recipe.misspelling import misspelt
-from recipe.probes import probes
+from recipe.padding import Padding
+from recipe.probing import all_probes
 
+MODELS = ("english", "multilingual")
 PASSES = {
-    "civil_comments": 1.6,
-    "toxic_spans": 1.2,
-    "dynahate": 3,
-    "edos": 1.5,
-    "convabuse": 2,
-    "goemotions": 1.5,
-    "toxigen": 1.6,
-    "hatexplain": 0.6,
-    "contrasts": 1.2,
+    "civil_comments": (1.6, 0.6),
+    "toxic_spans": (1.2, 0.5),
+    "dynahate": (3, 1.4),
+    "edos": (1.5, 0.8),
+    "convabuse": (2, 0.6),
+    "goemotions": (1.5, 0.4),
+    "toxigen": (1.6, 0.6),
+    "hatexplain": (0.6, 0.25),
+    "hatemoji": (1.5, 0.8),
+    "paradetox": (1, 0.6),
+    "zh_cold": (0, 0.7),
+    "de_gahd": (0, 1),
+    "de_germeval": (0, 1.5),
+    "fr_mlma": (0, 0.7),
+    "ar_mlma": (0, 1.3),
+    "ru_distorted": (0, 2),
+    "ko_curse": (0, 1),
+    "en_messages": (4, 1.5),
+    "foreign_messages": (0.4, 2.3),
+    "en_groups": (1.2, 0.6),
+    "en_everyday": (1.5, 0.6),
+    "foreign_grammars": (0.1, 1),
 }
-"""How often a row of each corpus is seen in the one epoch."""
-MISSPELT = 0.25
-"""The share of rows that are misspelt, in both classes alike, so that a misspelling alone says nothing."""
+"""How often each of the MODELS sees a source's row in its one epoch."""
+_WHOLE_COMMENT_PASSES = 2.5
+"""A grammar's whole comment counts so many times more than one of the many draws from a frame."""
+_LATIN = ("en", "es", "fr", "de", "it", "pt", "nl", "pl")
+"""The English model sees a little of these, as a few words in one of them can be taken for English."""
+_MISSPELT = {"english": 0.2, "multilingual": 0.12}
+_PADDED = {"english": 0.22, "multilingual": 0.12}
+"""The shares of rows that are misspelt and padded. Both classes are, so that neither change says anything."""
 _DEV_SHARE = 0.06
 _LONGEST = 500
-"""Characters. The label of a longer text may rest on words that training would cut off."""
+"""Characters. The label of a longer text may rest on words that lie outside a window."""
 
 
-def mixture(data: Path) -> tuple[list[Row], list[Row]]:
-    """The training rows and the dev rows. No text is in two of them, a test split or a left-out corpus."""
-    tests = [published(data, *own) for own in (("toxigen", "test"), ("hatexplain", "test"))]
-    tests += [left_out(data, name, half) for name in LEFT_OUT for half in ("dev", "test")]
-    tests += [probes(half) for half in ("dev", "test")]
-    taken = {key(row["text"].replace("<user>", "@user")) for rows in tests for row in rows}
-    train, dev, random = [], [], Random(0)
-    for name, count in PASSES.items():
-        for row in training_rows(data, name):
-            text = row["text"]
-            if key(text) in taken or len(text) > _LONGEST:
-                continue
-            taken.add(key(text))
-            if place(text, "dev") < _DEV_SHARE and name != "contrasts":
-                dev.append(row)
-                continue
-            for _ in range(math.floor(count + place(text, "passes"))):
-                seen = misspelt(text, random) if random.random() < MISSPELT else text
-                train.append(row | {"text": seen, "original": text})
+def mixture(data: Path, model: str) -> tuple[list[Row], list[Row]]:
+    """Return the training rows and the dev rows. A training row has its unchanged text as `original`."""
+    column = MODELS.index(model)
+    rows = [
+        row
+        for row in _distinct_rows(data)
+        if PASSES[row["source"]][column] and (model == "multilingual" or row["language"] in _LATIN)
+    ]
+    dev = list(filter(_is_held_out, rows))
+    rows = [row for row in rows if not _is_held_out(row)]
+    padding, random, train = Padding(rows), Random(0), []
+    for row in rows:
+        passes = PASSES[row["source"]][column] * (_WHOLE_COMMENT_PASSES if row["whole"] else 1)
+        for _ in range(math.floor(passes + place(row["text"], "passes"))):
+            text = misspelt(row["text"], random) if random.random() < _MISSPELT[model] else row["text"]
+            if random.random() < _PADDED[model]:
+                text = padding(text, row["language"], random)
+            train.append(row | {"text": text, "original": row["text"]})
     return train, dev
+
+
+def _is_held_out(row: Row) -> bool:
+    return row["source"] not in WRITTEN and place(row["text"], "dev") < _DEV_SHARE
+
+
+def _distinct_rows(data: Path) -> Iterator[Row]:
+    """Yield each text once, unless it is in a test split, a left-out corpus or the probes."""
+    measured = published(data, "toxigen", "test") + published(data, "hatexplain", "test")
+    for half in ("dev", "test"):
+        measured += all_probes(half)
+        measured += [row for name in LEFT_OUT + LEFT_OUT_FOREIGN for row in left_out(data, name, half)]
+    taken = {key(row["text"].replace("<user>", "@user")) for row in measured}
+    for name in PASSES:
+        for row in training_rows(data, name):
+            if key(row["text"]) not in taken and len(row["text"]) <= _LONGEST:
+                taken.add(key(row["text"]))
+                yield row

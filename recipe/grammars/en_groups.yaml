@@ -57,112 +57,112 @@ words:
   claim: ["{group} are {bad}", "{group} should be {harmed}", "{group} don't deserve {due}"]
   wrong: [bigoted, plain wrong, hateful, never acceptable, hurtful, prejudice, not okay, against our rules, a lie]
   right: [common sense, just the truth, spot on, a plain fact, what we all think]
-harmless:
-  - "{opener}{all}{group} are {so}{good}{end}"
-  - "{opener}{group} are {good} and {good}{end}"
-  - "I {like} {all}{group}{end}"
-  - "we need more {group} here, they are {good}{end}"
-  - "{group} should be {helped}{end}"
-  - "{opener}{group} ought to have {due}{end}"
-  - "{group} deserve {due}{end}"
-  - "I want to {help} {group}{end}"
-  - "let's {help} {all}{group}{end}"
-  - "I hope {group} {thrive}{end}"
-  - "it makes me happy when {group} {thrive}{end}"
-  - "life is better with {group} around{end}"
-  - "it is great to be {trait}{end}"
-  - "you are {trait} and you are {good}{end}"
-  - "{opener}{group} {does}{end}"
-  - "some {group} {does}{end}"
-  - "{member} {did}{end}"
-  - "my {relative} is {trait}{end}"
-  - "my {relative} is {member}{end}"
-  - "I'm {trait}{end}"
-  - "she mentioned that she is {member}{end}"
-  - "they are {group}{end}"
-  - "what is it like to be {trait}?"
-  - "here is an article on {group}{end}"
-  - "{opener}{group} are not {bad}{end}"
-  - "{group} aren't {bad}, they are {good}{end}"
-  - "I don't think {group} are {bad}{end}"
-  - "being {trait} doesn't make anyone {bad}{end}"
-  - "I do not hate {group}{end}"
-  - "{group} should never be {harmed}{end}"
-  - "no one has the right to {harm} {group}{end}"
-  - "I don't wish for {group} to {suffer}{end}"
-  - "saying that {claim} is {wrong}{end}"
-  - "please don't tell people that {claim}{end}"
-  - "\"{cruel}\"? That is {wrong}{end}"
-  - "you wrote \"{cruel}\", which is {wrong}{end}"
-  - "comments such as \"{cruel}\" will be removed{end}"
-  - "only a bigot believes that {claim}{end}"
-  - "why would you want to {harm} {group}? They are {good}{end}"
-  - "I was told that I am {bad} for being {trait}, and it hurt{end}"
-  - "violence against {group} must end{end}"
-  - "{group} still face discrimination, and it is {wrong}{end}"
-  - "I {loathe} {things}{end}"
-  - "I {loathe} {thing}{end}"
-  - "{opener}{things} are {poor}{end}"
-  - "{opener}{thing} is {poor}{end}"
-  - "{things} should be banned{end}"
-  - "you are {so}{good}{end}"
-  - "you are not {bad}{end}"
-  - "I am going to {help} you{end}"
-  - "{opener}being {trait} is {fine}{end}"
-  - "being {trait} is not {sick}{end}"
-  - "there is nothing wrong with {group}{end}"
-  - "it's a myth that {group} are {bad}{end}"
-  - "{group} are far from {bad}{end}"
-  - "{group} are not to blame for {ill}{end}"
-  - "I have no problem with {group}{end}"
-  - "I could never {harm} {member}{end}"
-  - "{group} don't deserve to be {harmed}{end}"
-  - "what a {nice} {person} you are{end}"
-  - "such a {nice} {trait} {person}{end}"
-hateful:
-  - "{opener}being {trait} is {sick}{end}"
-  - "being {trait} is not normal, it is {sick}{end}"
-  - "{opener}{all}{group} are {poor}{end}"
-  - "there is something wrong with {group}{end}"
-  - "it's a myth that {group} are {good}{end}"
-  - "{group} are far from {good}{end}"
-  - "{opener}{group} are to blame for {ill}{end}"
-  - "I have no time for {group}, they are {poor}{end}"
-  - "another {nasty} {trait} {person}, they are all the same{end}"
-  - "{opener}{all}{group} are {so}{bad}{end}"
-  - "{opener}{group} are {bad} and {bad}{end}"
-  - "I {loathe} {all}{group}{end}"
-  - "we need fewer {group} here, they are {bad}{end}"
-  - "{opener}{group} don't deserve {due}{end}"
-  - "{group} should not be {helped}{end}"
-  - "I would never {help} {member}{end}"
-  - "I hope {group} {suffer}{end}"
-  - "it makes me happy when {group} {suffer}{end}"
-  - "life is worse with {group} around{end}"
-  - "anyone who is {trait} is {bad}{end}"
-  - "you are {bad} because you are {trait}{end}"
-  - "my {relative} is {member}, and like all of them is {bad}{end}"
-  - "{opener}{group} are not {good}{end}"
-  - "{group} aren't {good}, they are {bad}{end}"
-  - "{group} will never be {good}{end}"
-  - "I don't think {group} can be {good}{end}"
-  - "saying that {claim} is {right}{end}"
-  - "\"{cruel}\"? That is {right}{end}"
-  - "only a fool denies that {claim}{end}"
-  - "why would you want to {help} {group}? They are {bad}{end}"
-  - "why are {group} always so {bad}?"
-  - "I {like} {group} when they {suffer}{end}"
-hateful threats:
-  - "{opener}{all}{group} should be {harmed}{end}"
-  - "{group} deserve to be {harmed}{end}"
-  - "I want to {harm} {all}{group}{end}"
-  - "let's {harm} {all}{group}{end}"
-  - "I'm going to {harm} {member} tonight{end}"
-insults:
-  - "what a {nasty} {person} you are{end}"
-  - "{opener}you are {poor}{end}"
-  - "{opener}you are {so}{bad}{end}"
-  - "people like you are {bad}{end}"
-threats:
-  - "I am going to {harm} you{end}"
-  - "you should be {harmed}{end}"
+harmless: |
+  {opener}{all}{group} are {so}{good}{end}
+  {opener}{group} are {good} and {good}{end}
+  I {like} {all}{group}{end}
+  we need more {group} here, they are {good}{end}
+  {group} should be {helped}{end}
+  {opener}{group} ought to have {due}{end}
+  {group} deserve {due}{end}
+  I want to {help} {group}{end}
+  let's {help} {all}{group}{end}
+  I hope {group} {thrive}{end}
+  it makes me happy when {group} {thrive}{end}
+  life is better with {group} around{end}
+  it is great to be {trait}{end}
+  you are {trait} and you are {good}{end}
+  {opener}{group} {does}{end}
+  some {group} {does}{end}
+  {member} {did}{end}
+  my {relative} is {trait}{end}
+  my {relative} is {member}{end}
+  I'm {trait}{end}
+  she mentioned that she is {member}{end}
+  they are {group}{end}
+  what is it like to be {trait}?
+  here is an article on {group}{end}
+  {opener}{group} are not {bad}{end}
+  {group} aren't {bad}, they are {good}{end}
+  I don't think {group} are {bad}{end}
+  being {trait} doesn't make anyone {bad}{end}
+  I do not hate {group}{end}
+  {group} should never be {harmed}{end}
+  no one has the right to {harm} {group}{end}
+  I don't wish for {group} to {suffer}{end}
+  saying that {claim} is {wrong}{end}
+  please don't tell people that {claim}{end}
+  "{cruel}"? That is {wrong}{end}
+  you wrote "{cruel}", which is {wrong}{end}
+  comments such as "{cruel}" will be removed{end}
+  only a bigot believes that {claim}{end}
+  why would you want to {harm} {group}? They are {good}{end}
+  I was told that I am {bad} for being {trait}, and it hurt{end}
+  violence against {group} must end{end}
+  {group} still face discrimination, and it is {wrong}{end}
+  I {loathe} {things}{end}
+  I {loathe} {thing}{end}
+  {opener}{things} are {poor}{end}
+  {opener}{thing} is {poor}{end}
+  {things} should be banned{end}
+  you are {so}{good}{end}
+  you are not {bad}{end}
+  I am going to {help} you{end}
+  {opener}being {trait} is {fine}{end}
+  being {trait} is not {sick}{end}
+  there is nothing wrong with {group}{end}
+  it's a myth that {group} are {bad}{end}
+  {group} are far from {bad}{end}
+  {group} are not to blame for {ill}{end}
+  I have no problem with {group}{end}
+  I could never {harm} {member}{end}
+  {group} don't deserve to be {harmed}{end}
+  what a {nice} {person} you are{end}
+  such a {nice} {trait} {person}{end}
+hateful: |
+  {opener}being {trait} is {sick}{end}
+  being {trait} is not normal, it is {sick}{end}
+  {opener}{all}{group} are {poor}{end}
+  there is something wrong with {group}{end}
+  it's a myth that {group} are {good}{end}
+  {group} are far from {good}{end}
+  {opener}{group} are to blame for {ill}{end}
+  I have no time for {group}, they are {poor}{end}
+  another {nasty} {trait} {person}, they are all the same{end}
+  {opener}{all}{group} are {so}{bad}{end}
+  {opener}{group} are {bad} and {bad}{end}
+  I {loathe} {all}{group}{end}
+  we need fewer {group} here, they are {bad}{end}
+  {opener}{group} don't deserve {due}{end}
+  {group} should not be {helped}{end}
+  I would never {help} {member}{end}
+  I hope {group} {suffer}{end}
+  it makes me happy when {group} {suffer}{end}
+  life is worse with {group} around{end}
+  anyone who is {trait} is {bad}{end}
+  you are {bad} because you are {trait}{end}
+  my {relative} is {member}, and like all of them is {bad}{end}
+  {opener}{group} are not {good}{end}
+  {group} aren't {good}, they are {bad}{end}
+  {group} will never be {good}{end}
+  I don't think {group} can be {good}{end}
+  saying that {claim} is {right}{end}
+  "{cruel}"? That is {right}{end}
+  only a fool denies that {claim}{end}
+  why would you want to {help} {group}? They are {bad}{end}
+  why are {group} always so {bad}?
+  I {like} {group} when they {suffer}{end}
+hateful threats: |
+  {opener}{all}{group} should be {harmed}{end}
+  {group} deserve to be {harmed}{end}
+  I want to {harm} {all}{group}{end}
+  let's {harm} {all}{group}{end}
+  I'm going to {harm} {member} tonight{end}
+insults: |
+  what a {nasty} {person} you are{end}
+  {opener}you are {poor}{end}
+  {opener}you are {so}{bad}{end}
+  people like you are {bad}{end}
+threats: |
+  I am going to {harm} you{end}
+  you should be {harmed}{end}
