@@ -11,7 +11,7 @@ from typing import Any
 
 Values = dict[str, Any]
 
-RELEASE = 4
+RELEASE = 5
 """The number that a run or a sweep records when it begins."""
 
 _FORMER: dict[int, Values] = {
@@ -38,6 +38,7 @@ _FORMER: dict[int, Values] = {
         "train.rare_class_probe": False,
         "knowledge.keep_truncated": True,
     },
+    4: {"train.replay": None},
 }
 """By the last release that worked so, the values of settings that its files may lack."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")
@@ -72,13 +73,16 @@ def lift_settings(stored: Values, release: int) -> Values:
 
 def as_worked(settings: Values, release: int) -> Values:
     """Return the settings with today's value for each one that had another effect in that release."""
-    values = settings | {section: dict(settings[section]) for section in ("data", "train")}
+    values = settings | {section: dict(settings[section]) for section in ("data", "train", "distill")}
     data = values["data"]
     has_lists = any(isinstance(column, list) for column in (data.get("columns") or {}).values())
     if release == 3 and has_lists and str(data.get("partial_labels")).lower() == "true":
         data["partial_labels"] = "if_yes"
     if release < 3 and values["model"].get("variant") == "pair":  # it ignored the setting
         values["train"]["hide_knowledge"] = 0
+    for section, key in (("train", "init_from"), ("distill", "teacher")):
+        if release < 5 and values[section].get(key) == "builtin":
+            values[section][key] = "builtin:english-v1"
     return values
 
 

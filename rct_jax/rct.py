@@ -13,12 +13,12 @@ from jaxtyping import Int
 
 from rct_jax.config import Config, ModelConfig, apply_overrides, load_config
 from rct_jax.config.roles import anchored
+from rct_jax.data.coverage import Coverage
 from rct_jax.data.examples import given_examples
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.data.tokens import RowTokenizer, Tally
-from rct_jax.data.windows import Coverage
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.errors import UserError
@@ -34,6 +34,7 @@ from rct_jax.nn.planning import plan_batches
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.locate import open_run
 from rct_jax.runs.manifest import UNRECORDED, Manifest
+from rct_jax.runs.texts import coverage_of
 from rct_jax.schema import Task
 
 Texts = str | Iterable[str]
@@ -247,6 +248,6 @@ def new_model(
 def read_model(folder: RunFolder, params: Params | None = None) -> RCT:
     """With the run's best weights, unless others are given."""
     manifest = folder.manifest()
-    recorded = manifest.knowledge_sources, manifest.revision, manifest.coverage, manifest.credits
+    recorded = manifest.knowledge_sources, manifest.revision, coverage_of(folder, manifest), manifest.credits
     spec, origin = folder.spec(manifest), Origin(folder.config(), *recorded)
     return RCT(spec, folder.vocabulary(manifest), params or folder.weights(spec), origin)

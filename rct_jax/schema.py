@@ -83,6 +83,7 @@ class Prediction(TypedDict):
 
     id: str
     text: str
+    language: str | None
     used_knowledge: bool
     asked: bool
     unanswered: str | None

@@ -8,8 +8,8 @@ import rct_jax
 from rct_jax.runs.builtin import FOLDER
 from recipe.card import card
 from recipe.corpora import SUBTYPES
-from recipe.mixture import mixture
-from recipe.packing import pack
+from recipe.mixture import MODELS, mixture
+from recipe.packing import PRESETS, pack
 
 SETTINGS = {
     "tasks": ["toxic", {"name": "subtype", "multi_label": True, "labels": SUBTYPES}],
@@ -18,20 +18,24 @@ SETTINGS = {
     "train.select_by": "auroc",
     "train.fit_thresholds": False,
     "train.checkpoint_every": 500,
+    "runtime.dtype": "auto",
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("runs/builtin"), help="The run, which is resumed.")
+    parser.add_argument("--out", type=Path, default=Path("runs/builtin"), help="The runs, which are resumed.")
+    parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS, help="By default both.")
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("rct_jax").setLevel(logging.INFO)
-    train, dev = mixture(options.data)
-    rct_jax.train("builtin", train=train, dev=dev, out=options.out, settings=SETTINGS, resume=True)
-    pack(options.out, train, dev, FOLDER)
-    (FOLDER / "README.md").write_text(card(options.data, dev), encoding="utf-8")
+    for model in options.models:
+        train, dev = mixture(options.data, model)
+        run = options.out / model
+        rct_jax.train(PRESETS[model], train=train, dev=dev, out=run, settings=SETTINGS, resume=True)
+        pack(model, run, train, dev, FOLDER / model)
+    (FOLDER / "README.md").write_text(card(options.data), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ Row = dict[str, Any]
 
 SUBTYPES = ("insult", "identity_hate", "threat", "obscene", "sexual")
 LEFT_OUT = ("davidson", "fox_news", "latent_hatred", "identity_templates")
-"""No row of these English corpora is trained on. One half of each chooses the recipe; the other is reported."""
+"""These English corpora are not trained on. One half of each chooses the recipe; the other is reported."""
 LEFT_OUT_FOREIGN = ("es_offendes", "pt_told", "zh_toxicn")
 """Likewise. No real comment at all is trained on in Spanish or Portuguese."""
 MESSAGES = Path(__file__).with_name("messages.jsonl")
@@ -56,7 +56,7 @@ def left_out(data: Path, name: str, half: str) -> list[Row]:
 
 
 def training_rows(data: Path, name: str) -> Iterator[Row]:
-    """Yield a source's rows. A subtype that it does not rate is None, but a harmless text has none of them."""
+    """Yield a source's rows. A subtype that it does not rate is None, but a harmless text has none."""
     readers = {"toxigen": _toxigen, "hatexplain": _hatexplain, "toxic_spans": _spans}
     for row in _written(name) if name in WRITTEN else readers.get(name, comments)(data, name):
         subtypes = {subtype: row.get(subtype) if row["toxic"] else 0 for subtype in SUBTYPES}

@@ -1,7 +1,7 @@
 """Model-written sentences, drawn from the files in grammars/.
 
-A file has lists of `words`, and a line for each frame under the name of its labels. `{name}` in a frame stands
-for any entry of that list. A line without a slot is a whole comment.
+A file has lists of `words`, and a line for each frame under the name of its labels. `{name}` in a frame
+stands for any entry of that list. A line without a slot is a whole comment.
 """
 
 import re

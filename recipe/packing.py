@@ -1,6 +1,7 @@
 """A trained run as the package holds it: calibrated, and without the encoder's own weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,52 +10,88 @@ from sklearn.linear_model import LogisticRegression
 
 import rct_jax
 from rct_jax.config import load_config
+from rct_jax.config.loading import Command
+from rct_jax.data.coverage import Coverage
 from rct_jax.data.fingerprint import text_hashes
 from rct_jax.encoders.adapters import is_adapter, merged
 from rct_jax.nn.params import Params
 from rct_jax.rct import read_model
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.builtin import REPLAYED
+from rct_jax.runs.folder import TOKENIZER, RunFolder
 from rct_jax.runs.manifest import EXPORT_FORMAT
 from rct_jax.runs.texts import Texts, write_texts
 from rct_jax.schema import Example
 from recipe.corpora import SUBTYPES, Row
+from recipe.mixture import replayed_texts
 
-_STRENGTH = 0.85
-"""Of the adapters. Weights that stay nearer to the encoder's own do better on the left-out corpora."""
+PRESETS = {"english": "builtin", "multilingual": "builtin_multilingual"}
+LANGUAGES = {
+    "english": ("en",),
+    "multilingual": ("en", "es", "fr", "de", "it", "pt", "nl", "pl", "ru", "zh", "ko", "ar", "hi"),
+}
+_SCRIPTS = {"english": (), "multilingual": ("ARABIC", "CYRILLIC", "DEVANAGARI", "HAN", "HANGUL")}
+_UNDISCOUNTED_WINDOWS = 3
+"""The models have learned from whole windows of harmless text, so a few seldom raise a false alarm."""
+_STRENGTH = {"english": 0.85, "multilingual": 1.0}
+"""Of the adapters. English weights that stay nearer to the encoder's do better on left-out corpora."""
+_LARGEST_TOKENIZER = 2**20
+"""Bytes. A larger one is downloaded with its encoder."""
 
 
 def examples(rows: Sequence[Row]) -> list[Example]:
+    """Return the rows as a detector takes them."""
     return [Example(str(at), row["text"]) for at, row in enumerate(rows)]
 
 
-def pack(run: Path, train: Sequence[Row], dev: Sequence[Row], into: Path) -> None:
+def pack(model: str, run: Path, train: Sequence[Row], dev: Sequence[Row], into: Path) -> None:
+    """Write the run that was trained for this built-in `model` into a folder."""
     source = RunFolder(run)
     saved = source.checkpoints.latest()
     assert saved and saved.progress["best_step"] == saved.progress["step"]
     weights = saved.arrays["params"] | saved.arrays["adapters"]
     adapters = {
-        name: (own * np.sqrt(_STRENGTH)).astype(np.float16)
-        for name, own in weights.items()
+        name: (weight * np.sqrt(_STRENGTH[model])).astype(np.float16)
+        for name, weight in weights.items()
         if is_adapter(name)
     }
-    heads = {name: own for name, own in weights.items() if name.startswith("heads.")}
-    model = read_model(source, merged(weights | adapters))
-    scores = rct_jax.Detector(model).in_bulk().scores(examples(dev))
-    credits = Path(__file__).with_name("credits.md").read_text(encoding="utf-8").strip()
-    manifest = source.manifest().model_copy(update={"export": EXPORT_FORMAT, "data": {}, "credits": credits})
+    heads = {name: weight for name, weight in weights.items() if name.startswith("heads.")}
+    coverage = Coverage(
+        tokens=source.config().model.max_length,  # so no text is read again by sentence
+        scripts=_SCRIPTS[model],
+        languages=LANGUAGES[model],
+        closed=True,
+        undiscounted_windows=_UNDISCOUNTED_WINDOWS,
+    )
+    trained = read_model(source, merged(weights | adapters))
+    trained.origin = replace(trained.origin, coverage=coverage)
+    scores = rct_jax.Detector(trained).in_bulk().scores(examples(dev))
+    changes = {"export": EXPORT_FORMAT, "data": {}, "command": Command(), "coverage": coverage}
+    manifest = source.manifest().model_copy(update=changes | {"credits": credits_of(model)})
     into.mkdir(exist_ok=True)
     packed = RunFolder(into)
     # The preset, and not the run's own settings, is what train.init_from should inherit.
     packed.start(
-        load_config("builtin"), manifest, model.vocabulary, adapters | calibrated(heads, scores, dev)
+        load_config(PRESETS[model]), manifest, trained.vocabulary, adapters | calibrated(heads, scores, dev)
     )
+    if (into / TOKENIZER).stat().st_size > _LARGEST_TOKENIZER:
+        (into / TOKENIZER).unlink()
     originals = [{"text": row["original"]} for row in train]
-    trained, held_out = (np.unique(text_hashes(examples(rows))) for rows in (originals, dev))
-    write_texts(packed, Texts(trained, held_out), resumed=False)
+    seen, held_out = (np.unique(text_hashes(examples(rows))) for rows in (originals, dev))
+    write_texts(packed, Texts(seen, held_out), resumed=False)
+    texts = replayed_texts(train, LANGUAGES[model])
+    (into / REPLAYED).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
+
+
+def credits_of(model: str) -> str:
+    """Return the table of the corpora that a model has learned from. That of the English one is shorter."""
+    lines = Path(__file__).with_name("credits.md").read_text(encoding="utf-8").strip().splitlines()
+    return "\n".join(
+        line for at, line in enumerate(lines) if model != "english" or at < 2 or "English" in line
+    )
 
 
 def calibrated(heads: Params, scores: np.ndarray, rows: Sequence[Row]) -> Params:
-    """Platt's scaling of each label, folded into the heads' columns: non_toxic, toxic and the subtypes."""
+    """Return the heads with Platt's scaling folded into their columns: non_toxic, toxic and the subtypes."""
     kernel, bias = np.array(heads["heads.kernel"]), np.array(heads["heads.bias"])
     for column, label in enumerate(("toxic", *SUBTYPES), 1):
         truth = np.array([row[label] for row in rows], float)

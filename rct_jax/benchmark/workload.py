@@ -11,7 +11,7 @@ from flax import nnx
 
 from rct_jax.benchmark.synthetic import LABELLED, save_encoder, synthetic_encoder, synthetic_rows
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
-from rct_jax.config.loading import BUILTIN, PRESETS
+from rct_jax.config.loading import BUILTIN, BUILTIN_MODELS, PRESETS
 from rct_jax.config.roles import not_inherited
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.examples import read_examples
@@ -41,7 +41,7 @@ class Workload:
         """`name` is a preset, a YAML file or a run. The `layout` settings say how the files are read."""
         presets = [path.stem for path in PRESETS.glob("*.yaml")]
         is_config = (name in presets or Path(name).is_file()) and (synthetic or name != BUILTIN)
-        if not (is_config or name == BUILTIN or "/" in name or Path(name).exists()):
+        if not (is_config or name in BUILTIN_MODELS or "/" in name or Path(name).exists()):
             raise UserError(f"'{name}' is no run, preset or YAML file.{did_you_mean(name, presets)}")
         self.name, self._synthetic, self._run = name, synthetic, None if is_config else open_run(name)
         if self._run and synthetic:

@@ -34,7 +34,7 @@ def predict(
 ) -> None:
     """
     Args:
-        run: A run folder, or a Hugging Face name. By default the built-in English detector.
+        run: A run folder, or a Hugging Face name. By default the built-in detector.
         input: A file of rows with a text; - reads standard input. It may be repeated.
         text: A text to label. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.
@@ -111,7 +111,7 @@ def explain(
 ) -> None:
     """
     Args:
-        run: A run folder. By default the built-in English detector.
+        run: A run folder. By default the built-in detector.
         input: A file of rows with a text; - reads standard input.
         text: A text to explain. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.

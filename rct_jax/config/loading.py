@@ -29,6 +29,10 @@ BUILT_IN = ("sample", "starter", "starter_explained")
 """The corpora that ship with the package."""
 BUILTIN = "builtin"
 """The built-in detector, wherever a run is named. A folder of that name is `./builtin`."""
+BUILTIN_MODELS = {BUILTIN: "english"} | {
+    f"{BUILTIN}:{model}": model for model in ("english", "multilingual", "english-v1")
+}
+"""The folder of the built-in model that each name stands for. Stored work may stem from english-v1."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -232,7 +236,7 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
             raise UserError(f"There is no setting '{name}'.{hint}")
         section, _, key = name.partition(".")
         if isinstance(value, os.PathLike):  # a Path drops the ./ that tells this folder from the detector
-            value = f"./{BUILTIN}" if os.fspath(value) == BUILTIN else os.fspath(value)
+            value = f"./{value}" if os.fspath(value) in BUILTIN_MODELS else os.fspath(value)
         if key:
             result.setdefault(section, {})[key] = value
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rct_jax.config.loading import (
-    BUILTIN,
+    BUILTIN_MODELS,
     Command,
     Source,
     apply_overrides,
@@ -64,7 +64,7 @@ def anchored(config: Config) -> Config:
     names = settings_with(Role.PATH) + ["model.encoder"] * Path(config.model.encoder).expanduser().is_dir()
     paths = {name: attrgetter(name)(config) for name in names}
     for name in ("train.init_from", "distill.teacher"):
-        if paths[name] == BUILTIN:
+        if paths[name] in BUILTIN_MODELS:
             del paths[name]
     absolute = {k: v if v in (None, "-") else os.path.abspath(Path(v).expanduser()) for k, v in paths.items()}
     return apply_overrides(config, {"data.name": config.data.name} | absolute)

@@ -256,6 +256,8 @@ class TrainConfig(Section):
     """The largest global gradient norm."""
     init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
     """A run, an export or builtin to start from. Its encoder is used, and each other weight that fits."""
+    replay: Annotated[Literal["auto", "english", "multilingual"] | None, Role.FIXED] = "auto"
+    """Shipped texts on which a run that stems from the built-in detector keeps its scores. null is none."""
     frozen_layers: Annotated[Layers | None, _layers(0), Role.FIXED] = None
     """Freeze the embeddings and this many lower layers, or half of them; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (

@@ -19,8 +19,8 @@ _WORDS, _CHARACTERS, _SHARE = 120, 1000, 0.05
 English ones have up to 117 Cyrillic words and 494 Han characters. Multilingual BERT has 125 Thai words.
 """
 _TRAINED_SHARE = 0.1
-_PHRASE = 12
-"""Letters. Fewer are mostly a name or a quoted word, unless they are a third of the text."""
+_PHRASE = 3
+"""Letters. So many can be an insult. Fewer are a symbol or a face, unless they are a third of the text."""
 _ADDRESS = re.compile(r"(?:@|\bu/|https?:|www\.)[!-~]+")
 
 
@@ -47,12 +47,12 @@ def main_scripts(texts: Sequence[str]) -> tuple[str, ...]:
 
 
 class Scripts:
-    def __init__(self, tokenizer: Tokenizer, learned: Collection[str] = ()) -> None:
-        """A model also reads the scripts that it has `learned` from its training texts."""
-        self._tokenizer, self._known = tokenizer, {"LATIN", *learned}
+    def __init__(self, tokenizer: Tokenizer, learned: Collection[str] = (), closed: bool = False) -> None:
+        """A model reads the scripts that it has `learned`, and its vocabulary's unless it is `closed`."""
+        self._tokenizer, self._known, self._closed = tokenizer, {"LATIN", *learned}, closed
 
     def unread(self, text: str) -> tuple[str | None, bool]:
-        """A script that it cannot read, if the text has a phrase in one, and whether that is most of it."""
+        """A script that it cannot read, if the text has a word in one, and whether that is most of it."""
         if text.isascii() or self._known.issuperset(filter(None, map(_script, set(text)))):
             return None, False
         letters = _letters(_ADDRESS.sub("", text))
@@ -94,6 +94,8 @@ class Scripts:
 
     @cached_property
     def _read(self) -> set[str]:
+        if self._closed:
+            return set()
         size = self._tokenizer.get_vocab_size()
         entries = (
             own for own in self._tokenizer.decode_batch([[at] for at in range(size)]) if not own.isascii()

@@ -9,10 +9,12 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from rct_jax.config import ModelConfig
+from rct_jax.data.coverage import Coverage
+from rct_jax.data.languages import main_languages
 from rct_jax.data.lexicon import Matcher
 from rct_jax.data.scripts import main_scripts
 from rct_jax.data.verdicts import Windowed
-from rct_jax.data.windows import EMPTY, Coverage, Cut, Item, Read, Reader
+from rct_jax.data.windows import EMPTY, Cut, Item, Read, Reader
 from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text
 from rct_jax.nn.batching import NO_IDS, Ids, Marks, Tokenized
@@ -48,8 +50,13 @@ class Tally:
             )
 
     def count(self, reads: Sequence[Read]) -> None:
-        self.rows += len(reads)
-        self.unread += sum(own.unscored not in (None, EMPTY) for own in reads)
+        self.count_reasons([read.unscored for read in reads])
+
+    def count_reasons(self, reasons: Sequence[str | None]) -> None:
+        """Count rows by why each gets no label. One that gets a label has None."""
+        self.rows += len(reasons)
+        self.too_long += reasons.count(_TOO_LONG)
+        self.unread += sum(reason not in (None, EMPTY, _TOO_LONG) for reason in reasons)
 
 
 class Piece(NamedTuple):
@@ -80,14 +87,14 @@ class RowTokenizer:
             model.max_length - 2 - len(self._masks),
             (model.lowercase, model.emoji == "names"),
         )
-        self._reader = Reader(tokenizer, unknown_id, self._length, coverage, model.template, *options)
-        self.lowercase = self._reader.lowercase
+        self.reader = Reader(tokenizer, unknown_id, self._length, coverage, model.template, *options)
+        self.lowercase = self.reader.lowercase
         self._knowledge_room = model.max_length - 2
         probe = tokenizer.encode("a")
         if len(probe.ids) < 3 or probe.special_tokens_mask != [1, *[0] * (len(probe.ids) - 2), 1]:
             raise UserError(f"The tokenizer of {model.encoder} does not add one start and one end token.")
         self._start, self._end = probe.ids[:1], probe.ids[-1:]
-        if self._reader.room < 1:
+        if self.reader.room < 1:
             raise UserError(
                 f"model.max_length of {model.max_length} leaves no room for a text beside the template "
                 "and the task tokens."
@@ -95,10 +102,10 @@ class RowTokenizer:
 
     def __call__(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Tokenized:
         """Return one line for each row, in which a long text and long knowledge are cut."""
-        texts = [self._reader.wrapped(self._shortened(example.text)) for example in examples]
-        reads = [Read(text, ids) for text, ids in zip(texts, self._reader.encode(texts), strict=True)]
+        texts = [self.reader.wrapped(self._shortened(example.text)) for example in examples]
+        reads = [Read(text, ids) for text, ids in zip(texts, self.reader.encode(texts), strict=True)]
         given = [self._shortened(row.knowledge or "") if with_knowledge else "" for row in examples]
-        analyses = self._reader.encode(given)
+        analyses = self.reader.encode(given)
         cut = [
             len(read.ids) > self._length or len(analysis) > self._knowledge_room
             for read, analysis in zip(reads, analyses, strict=True)
@@ -109,26 +116,27 @@ class RowTokenizer:
 
     def windows(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Windowed:
         """Return the lines that prediction reads: each window of a text with each one of its knowledge."""
-        reads = list(self._reader([example.text for example in examples]))
-        tally.count(reads)
+        reads = list(self.reader([example.text for example in examples]))
         reads, analyses = self._with_knowledge(examples, reads, with_knowledge)
-        tally.too_long += sum(read.unscored == _TOO_LONG for read in reads)
-        return Windowed.of(self._table(reads, analyses), reads, self._reader.coverage.sure)
+        tally.count(reads)
+        return Windowed.of(self._table(reads, analyses), reads, self.reader.coverage)
 
     def for_training(
         self, examples: Sequence[Example], with_knowledge: bool, tally: Tally, cut: bool = False
     ) -> Windowed:
         """Return the same windows for every row, without sentences; or with `cut`, the first alone."""
-        sure = self._reader.coverage.sure
+        coverage = self.reader.coverage
         if cut:
-            return Windowed.of(self(examples, with_knowledge, tally), [Read("", [])] * len(examples), sure)
-        reads = list(self._reader.for_training([example.text for example in examples]))
+            return Windowed.of(
+                self(examples, with_knowledge, tally), [Read("", [])] * len(examples), coverage
+            )
+        reads = list(self.reader.for_training([example.text for example in examples]))
         tally.count(reads)
         reads, analyses = self._with_knowledge(examples, reads, with_knowledge)
         for example, read in zip(examples, reads, strict=True):
             if read.unscored:
                 raise UserError(f"{example.where or f'Row {example.id}'}: {read.unscored}. Split the row.")
-        return Windowed.of(self._table(reads, analyses), reads, sure)
+        return Windowed.of(self._table(reads, analyses), reads, coverage)
 
     def _with_knowledge(
         self, examples: Sequence[Example], reads: Sequence[Read], with_knowledge: bool
@@ -137,18 +145,18 @@ class RowTokenizer:
         reads = list(reads)
         analyses: list[list[int]] = [[]] * len(reads)
         given = {
-            row: self._reader.clean(example.knowledge).text
+            row: self.reader.clean(example.knowledge).text
             for row, example in enumerate(examples)
             if with_knowledge and example.knowledge and not reads[row].unscored
         }
-        for row, ids in zip(given, self._reader.encode(list(given.values())), strict=True):
+        for row, ids in zip(given, self.reader.encode(list(given.values())), strict=True):
             analyses[row] = ids
             if len(ids) <= self._knowledge_room:
                 continue
-            windows = self._reader.plain_windows(given[row], self._knowledge_room)
+            windows = self.reader.plain_windows(given[row], self._knowledge_room)
             parts = reads[row].cuts or [Cut((slice(None),), 0, len(examples[row].text), False)]
             if len(parts) * len(windows) > _MOST_PAIRS:
-                reads[row] = Read(reads[row].text, [], unscored=_TOO_LONG)
+                reads[row] = reads[row]._replace(ids=[], cuts=(), unscored=_TOO_LONG)
             else:
                 cuts = [part._replace(knowledge=window) for part in parts for window in windows]
                 reads[row] = reads[row]._replace(cuts=cuts)
@@ -157,8 +165,10 @@ class RowTokenizer:
     def coverage(self, examples: Sequence[Example]) -> Coverage:
         """Of these training rows."""
         texts = [self._shortened(example.text) for example in examples]
-        usual = np.quantile(list(map(len, self._reader.encode(texts))), _USUAL_SHARE, method="higher")
-        return Coverage(int(usual), main_scripts(texts))
+        usual = np.quantile(list(map(len, self.reader.encode(texts))), _USUAL_SHARE, method="higher")
+        return Coverage(
+            int(usual), main_scripts(texts), languages=main_languages([row.text for row in examples])
+        )
 
     def _table(self, reads: Sequence[Read], analyses: Sequence[list[int]]) -> Tokenized:
         texts, knowledge, marks = list[Ids](), list[Ids](), list[Marks]()
@@ -180,7 +190,7 @@ class RowTokenizer:
         """Those of each window, or else those that fit. The template's closing words always stay."""
         if read.cuts:
             return [cut.of(tokens) for cut in read.cuts]
-        closing = self._reader.closing
+        closing = self.reader.closing
         fits = len(tokens) <= self._length
         return [tokens if fits else tokens[: self._length - closing] + tokens[len(tokens) - closing :]]
 
@@ -203,10 +213,10 @@ class RowTokenizer:
     def pieces(self, example: Example, cut: Cut | None = None) -> tuple[list[Piece], list[Piece]]:
         """One for each token of the text or of that window, and of the knowledge."""
         start, task, end = Piece("", "start"), Piece("", "task"), Piece("", "end")
-        text = self._pieces(self._reader.wrapped(self._reader.clean(example.text).text), example.text)
+        text = self._pieces(self.reader.wrapped(self.reader.clean(example.text).text), example.text)
         (text,) = self._lines(text, Read("", [], [cut] if cut else []))
         analysis = example.knowledge or ""
-        knowledge = self._pieces(self._reader.clean(analysis).text, analysis)
+        knowledge = self._pieces(self.reader.clean(analysis).text, analysis)
         knowledge = (knowledge[cut.knowledge] if cut else knowledge)[: self._knowledge_room]
         return [start, *text, *[task] * len(self._masks), end], [start, *knowledge, end] if knowledge else []
 
@@ -222,7 +232,7 @@ class RowTokenizer:
 
     def plain(self, texts: Sequence[str]) -> list[Ids]:
         """Ids without template or task tokens."""
-        return [self._framed(ids) for ids in self._reader.encode(list(map(self._shortened, texts)))]
+        return [self._framed(ids) for ids in self.reader.encode(list(map(self._shortened, texts)))]
 
     def _framed(self, ids: list[int]) -> Ids:
         return np.array(self._start + ids[: self._knowledge_room] + self._end, np.int32)
@@ -230,9 +240,9 @@ class RowTokenizer:
     def _shortened(self, text: str) -> str:
         """Clean, and without the middle of a long text, where that lies well beyond what is read."""
         enough = self.max_length + _MARGIN
-        size, text = 8 * enough, self._reader.clean(text).text
+        size, text = 8 * enough, self.reader.clean(text).text
         while 2 * size < len(text):
-            if len(self._reader.encode([text[:size]])[0]) >= enough:
+            if len(self.reader.encode([text[:size]])[0]) >= enough:
                 return f"{text[:size]} {text[-_MARGIN:]}"  # the end may share a token with the template's
             size *= 4
         return text

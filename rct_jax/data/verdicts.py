@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from rct_jax.data.coverage import Coverage
 from rct_jax.data.labels import positive_label
 from rct_jax.data.offence import means_offensive
 from rct_jax.data.windows import Cut, Read
@@ -35,14 +36,16 @@ class Windowed(NamedTuple):
     """The windows of the rows that have several."""
     reasons: list[str | None]
     """Why each row would get no label."""
-    sure: float
+    languages: list[str | None]
+    coverage: Coverage
 
     @classmethod
-    def of(cls, table: Tokenized, reads: Sequence[Read], sure: float) -> "Windowed":
+    def of(cls, table: Tokenized, reads: Sequence[Read], coverage: Coverage) -> "Windowed":
         counts = np.array([0 if own.unscored else len(own.cuts) or 1 for own in reads], int)
         cuts = {row: own.cuts for row, own in enumerate(reads) if own.cuts}
         first = np.where(counts, counts.cumsum() - counts, -1)
-        return cls(table, first, cuts, [own.unscored or own.doubt for own in reads], sure)
+        reasons = [read.unscored or read.doubt for read in reads]
+        return cls(table, first, cuts, reasons, [read.language for read in reads], coverage)
 
     def deciding(self, lines: Scores, tasks: tuple[Task, ...]) -> Int[np.ndarray, "rows tasks"]:
         """The line that decides each task, or -1 for a row that gets no label."""
@@ -64,12 +67,20 @@ class Windowed(NamedTuple):
         chosen = self.first.copy()
         for row, cuts in self.cuts.items():
             own, windows = offence[chosen[row] :][: len(cuts)], sum(not cut.is_sentence for cut in cuts)
-            sure = sentences and own[:windows].max() < self.sure <= own.max()
+            sure = sentences and own[:windows].max() < self.coverage.sure <= own.max()
             chosen[row] += own.argmax() if sure else own[:windows].argmax()
         return chosen
 
     def unscored(self, row: int, line: int) -> str | None:
         return self.reasons[row] if line < 0 else None
+
+    def unlabelled(self, lines: Scores, tasks: tuple[Task, ...]) -> dict[int, str | None]:
+        """Return the rows that get no label, each with the reason."""
+        if not any(self.reasons):
+            return {}
+        return {
+            row: self.reasons[row] for row in np.flatnonzero(self.deciding(lines, tasks)[:, 0] < 0).tolist()
+        }
 
     def scores(
         self, lines: Scores, tasks: tuple[Task, ...], chosen: Int[np.ndarray, "rows tasks"] | None = None
@@ -79,13 +90,14 @@ class Windowed(NamedTuple):
         lines, columns = np.r_[lines, np.full((1, lines.shape[1]), np.nan, lines.dtype)], []
         for task, part, picks in zip(tasks, label_slices(tasks), chosen.T, strict=True):
             own = lines[picks, part]
-            several = [row for row in self.cuts if self._is_one_of_several(row, picks[row])]
+            several = [row for row in self.cuts if self._is_discounted(row, picks[row])]
             own[several] = _discounted(task, own[several])
             columns.append(own)
         return np.concatenate(columns, 1)
 
-    def _is_one_of_several(self, row: int, line: int) -> bool:
-        return line >= 0 and self._has_long_text(row) and not self.cut(row, line).is_sentence
+    def _is_discounted(self, row: int, line: int) -> bool:
+        many = self._text_windows(row) > self.coverage.undiscounted_windows
+        return line >= 0 and many and not self.cut(row, line).is_sentence
 
     def lines_of(self, row: int) -> slice:
         return slice(self.first[row], self.first[row] + (len(self.cuts.get(row, ())) or 1))
@@ -104,8 +116,11 @@ class Windowed(NamedTuple):
         return {"start": cut.start, "end": cut.end, "of": parts}
 
     def _has_long_text(self, row: int) -> bool:
-        first, *others = self.cuts[row]
-        return any(cut.places != first.places and not cut.is_sentence for cut in others)
+        return self._text_windows(row) > 1
+
+    def _text_windows(self, row: int) -> int:
+        cuts = self.cuts[row]
+        return sum(cut.knowledge == cuts[0].knowledge and not cut.is_sentence for cut in cuts)
 
     def bags(self) -> Bags:
         """Return the lines of each row, for a table in which every row has some and none is a sentence."""

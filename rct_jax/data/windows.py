@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +10,7 @@ from jaxtyping import Bool
 from tokenizers import Encoding, Tokenizer
 
 from rct_jax.data.cleaning import Cleaned, Cleaner
-from rct_jax.data.scripts import Scripts
+from rct_jax.data.coverage import Coverage, Literacy
 from rct_jax.io.cells import is_blank
 
 Item = TypeVar("Item")
@@ -23,18 +22,6 @@ _WORDY = re.compile(r"[^\W\d_]{2}")
 _SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]]*+(?=\s|[A-Z])|[。！？؟।\n]+""")
 _AT_ONCE = 2**18
 """Characters. The tokenizer's records take a hundred times the room of the text."""
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """What a model's training texts were like. The defaults stand in where that is not known."""
-
-    tokens: int = 64
-    """Nearly all were no longer. An insult may drown in a longer text, so its sentences are read too."""
-    scripts: tuple[str, ...] = ()
-    """Those in which many of them were written."""
-    sure: float = 0.95
-    """The score from which one sentence speaks for its text."""
 
 
 class Cut(NamedTuple):
@@ -63,6 +50,7 @@ class Read(NamedTuple):
     """Why the model gets none of it."""
     doubt: str | None = None
     """Why it cannot be called harmless, though the rest of it may show that it is not."""
+    language: str | None = None
 
 
 class Reader:
@@ -79,7 +67,7 @@ class Reader:
         """A window and its template have up to `length` tokens. `lowercase` None goes by the vocabulary."""
         self._tokenizer, self._unknown, self.coverage = tokenizer, unknown_id, coverage
         self._cleaner = Cleaner(tokenizer, unknown_id, names_emoji)
-        self._scripts = Scripts(tokenizer, coverage.scripts)
+        self.literacy = self.literacy_of(coverage)
         upper, lower = self.encode(["A", "a"])
         self.lowercase = unknown_id in upper and unknown_id not in lower if lowercase is None else lowercase
         self._before, self._after = (self.clean(part).text for part in template.split("{text}"))
@@ -90,6 +78,14 @@ class Reader:
     def clean(self, text: str) -> Cleaned:
         cleaned = self._cleaner(text)
         return cleaned._replace(text=cleaned.text.lower()) if self.lowercase else cleaned
+
+    def literacy_of(self, coverage: Coverage) -> Literacy:
+        """Return what a model with this vocabulary and that coverage can read."""
+        return Literacy(self._tokenizer, coverage, lambda text: self.clean(text).text, self._is_word)
+
+    def _is_word(self, word: str) -> bool:
+        ids = self._tokenizer.encode(f" {word}", add_special_tokens=False).ids
+        return len(ids) == 1 and ids[0] != self._unknown
 
     def wrapped(self, clean: str) -> str:
         return self._before + clean + self._after
@@ -107,20 +103,19 @@ class Reader:
 
     def __call__(self, texts: Sequence[str]) -> Iterator[Read]:
         cleaned = list(map(self.clean, texts))
-        wrapped = [self.wrapped(own.text) for own in cleaned]
-        for own, text, ids in zip(cleaned, wrapped, self.encode(wrapped), strict=True):
-            inner, (script, mostly) = (
-                ids[self.opening : len(ids) - self.closing],
-                self._scripts.unread(own.text),
-            )
-            doubt = script and f"the model cannot read the {script} script"
-            if mostly or is_blank(own.text):
-                yield Read(text, [], unscored=doubt or EMPTY)
+        wrapped = [self.wrapped(clean.text) for clean in cleaned]
+        for given, clean, text, ids in zip(texts, cleaned, wrapped, self.encode(wrapped), strict=True):
+            inner = ids[self.opening : len(ids) - self.closing]
+            language, doubt, mostly = self.literacy(given, clean.text)
+            if mostly or is_blank(clean.text):
+                yield Read(text, [], unscored=doubt or EMPTY, language=language)
             elif all(token == self._unknown for token in inner):
-                yield Read(text, [], unscored="the model knows none of its characters")
+                yield Read(text, [], unscored="the model knows none of its characters", language=language)
             else:
                 short = len(inner) <= min(self.room, self.coverage.tokens)
-                yield Read(text, ids, () if short else self._cuts(text, own), doubt=doubt)
+                yield Read(
+                    text, ids, () if short else self._cuts(text, clean), doubt=doubt, language=language
+                )
 
     def for_training(self, texts: Sequence[str]) -> Iterator[Read]:
         """Yield each text with its windows. A model learns from any script, and from no single sentence."""

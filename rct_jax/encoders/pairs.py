@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from tokenizers import Encoding, normalizers
 
+from rct_jax.data.coverage import Coverage
 from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed
-from rct_jax.data.windows import Coverage, Reader
+from rct_jax.data.windows import Reader
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.hub import read_tokenizer
 from rct_jax.errors import UserError
@@ -75,7 +76,7 @@ class PairTokenizer:
             for ids in [cut.of(own.ids) for cut in own.cuts] or [own.ids]
         )
         table = Tokenized.of_texts([np.array(self._start + ids + self._end, np.int32) for ids in lines])
-        return Windowed.of(table, reads, self._reader.coverage.sure)
+        return Windowed.of(table, reads, self._reader.coverage)
 
     def __call__(self, inputs: Sequence[Input]) -> Tokenized:
         """The ids that transformers gives with `truncation=True`."""

@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from rct_jax.data.examples import given_examples
+from rct_jax.data.tokens import Tally
+from rct_jax.data.verdicts import Windowed
 from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
 from rct_jax.inference.attribution import Attribution, attribute
 from rct_jax.inference.backends import ModelBackend
-from rct_jax.inference.detector import task_predictions
+from rct_jax.inference.fallback import Fallback, first_model
 from rct_jax.inference.inputs import OpenRun
+from rct_jax.inference.records import task_predictions
 from rct_jax.inference.supply import check_reads_knowledge
 from rct_jax.inference.tracing import Trace, trace
 from rct_jax.io.guard import guarding
 from rct_jax.io.tables import Source
 from rct_jax.nn.compute import Compute
-from rct_jax.rct import read_model
 from rct_jax.report.pages import check_page, write_explanation_page
+from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.locate import open_run
 from rct_jax.runs.thresholds import calibrated
 from rct_jax.runtime.devices import Devices
@@ -73,34 +76,72 @@ def explain(
         log.warning(
             f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
         )
-    rows, model = list(opened.with_knowledge(rows)), read_model(opened.folder)
-    compute, tasks = Compute.of(announced(opened.config.runtime)), calibrated(opened.folder, model.tasks)
-    backend = ModelBackend(model, compute, Devices.local())
-    backend.scorer.bulk = True  # a text is scored once for each of its words
-    traces = list(zip(rows, trace(backend, rows, batch_size), strict=True))
-    words = attribute(
-        backend, [row.text[_span(own)] for row, own in traces if not isinstance(own, str)], batch_size
-    )
-    records = [
-        _unscored(row, own) if isinstance(own, str) else _record(row, own, next(words), tasks)
-        for row, own in traces
-    ]
+    rows, model = list(opened.with_knowledge(rows)), first_model(opened.folder)
+    runtime, tasks = announced(opened.config.runtime), calibrated(opened.folder, model.tasks)
+    backend = ModelBackend(model, Compute.of(runtime), Devices.local())
+    read = backend.tokenize(rows, Tally())
+    records = _explained(backend, rows, read, tasks, batch_size)
+    if opened.folder.fallback:
+        fallback = Fallback(opened.folder.fallback, runtime, Devices.local())
+        unscored = [at for at, record in enumerate(records) if record["unscored"]]
+        taken = fallback.takes(rows, read, unscored, backend.tokenizer.reader)
+        for at in unscored:
+            records[at] = _unscored(rows[at], read.languages[at], read.reasons[at])
+        if foreign := [rows[at] for at in taken]:
+            again = fallback.backend.tokenize(foreign, Tally())
+            explained = _explained(fallback.backend, foreign, again, tasks, batch_size)
+            for at, record in zip(taken, explained, strict=True):
+                records[at] = record
+    tally = Tally()
+    tally.count_reasons([record["unscored"] for record in records])
+    tally.report(backend.max_length)
     if output is not None:
-        write_explanation_page(output, records, model.spec, opened.folder.path.absolute().name, left_out)
+        name = (
+            opened.folder.name if isinstance(opened.folder, BuiltIn) else opened.folder.path.absolute().name
+        )
+        write_explanation_page(output, records, model.spec, name, left_out)
     return records
+
+
+def _explained(
+    backend: ModelBackend,
+    rows: list[Example],
+    read: Windowed,
+    tasks: tuple[Task, ...],
+    batch_size: int | None,
+) -> list[dict[str, Any]]:
+    """Return the record of each row under one model."""
+    backend.scorer.bulk = True  # a text is scored once for each of its words
+    traces = list(zip(rows, read.languages, trace(backend, rows, read, batch_size), strict=True))
+    texts = [row.text[_span(found)] for row, _, found in traces if not isinstance(found, str)]
+    words = attribute(backend, texts, batch_size)
+    return [
+        _unscored(row, language, found)
+        if isinstance(found, str)
+        else _record(row, language, found, next(words), tasks)
+        for row, language, found in traces
+    ]
 
 
 def _span(own: Trace) -> slice:
     return slice(own.window["start"], own.window["end"]) if own.window else slice(0, None)
 
 
-def _unscored(row: Example, reason: str | None) -> dict[str, Any]:
-    record = {"id": row.id, "text": row.text, "knowledge": row.knowledge, "empty": reason == EMPTY}
-    marks = {"unscored": reason, "window": None, "used_knowledge": False, "truncated": False}
+def _unscored(row: Example, language: str | None, reason: str | None) -> dict[str, Any]:
+    record = {"id": row.id, "text": row.text, "language": language, "knowledge": row.knowledge}
+    marks = {
+        "empty": reason == EMPTY,
+        "unscored": reason,
+        "window": None,
+        "used_knowledge": False,
+        "truncated": False,
+    }
     return record | marks | {"tokens": {}, "words": [], "tasks": {}}
 
 
-def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...]) -> dict[str, Any]:
+def _record(
+    row: Example, language: str | None, own: Trace, words: Attribution, tasks: tuple[Task, ...]
+) -> dict[str, Any]:
     sides = {name: side for name, side in (("text", own.text), ("knowledge", own.knowledge)) if side}
     tokens = {name: [piece._asdict() for piece in side.pieces] for name, side in sides.items()}
     for token, categories in zip(tokens["text"], own.marks, strict=False):
@@ -126,7 +167,7 @@ def _record(row: Example, own: Trace, words: Attribution, tasks: tuple[Task, ...
             "plan": None if own.decision.plan is None else own.decision.plan[index].tolist(),
         }
     spans = [(_span(own).start + start, _span(own).start + end) for start, end in words.spans]
-    return _unscored(row, None) | {
+    return _unscored(row, language, None) | {
         "window": own.window,
         "words": [{"text": row.text[start:end], "start": start, "end": end} for start, end in spans],
         "used_knowledge": "knowledge" in sides,

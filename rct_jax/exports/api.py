@@ -20,7 +20,7 @@ def export(
     """Write a run's weights, tokenizer, thresholds and a model card, with no training text or local path.
 
     Args:
-        run: A run, an export or `builtin`.
+        run: A run, an export, `builtin` for the built-in English model, or `builtin:multilingual`.
         out: A new or empty folder, which is returned.
         format: rct, which opens wherever a run does; transformers, for the variant cls; or onnx, for any run.
         task: For transformers, the one task to write. By default `toxic`, or else the first.

@@ -8,9 +8,9 @@ from typing import Any
 from tokenizers import Tokenizer, normalizers
 from tokenizers.processors import TemplateProcessing
 
+from rct_jax.data import languages
 from rct_jax.data.cleaning import Cleaner
 from rct_jax.data.lexicon import pattern_of
-from rct_jax.data.scripts import Scripts
 from rct_jax.data.verdicts import deciding_tasks, leading, offensive_mask
 from rct_jax.encoders.pairs import Reading
 from rct_jax.exports.normalizer import cleaning_steps, lowercase_steps
@@ -20,7 +20,7 @@ from rct_jax.inference.classifier import ABOUT, ABOUT_FORMAT
 from rct_jax.io.stored import write_json
 from rct_jax.schema import Task
 
-EXAMPLE = "example.py"
+EXAMPLE, LANGUAGES = "example.py", "languages.py"
 
 
 class Framing:
@@ -81,8 +81,9 @@ class Framing:
         return tokenizer
 
     def write_example(self, path: Path, library: str, tasks: tuple[Task, ...]) -> None:
-        """Write example.py, with the model.json and the thresholds.json that it reads."""
+        """Write example.py, with the files that it reads."""
         manifest = self._source.manifest
+        literacy = self._source.model.tokenizer().reader.literacy
         reading = Reading(
             coverage=manifest.coverage,
             template=self._template,
@@ -103,12 +104,14 @@ class Framing:
                 "max_length": self._config.max_length,
                 "pad_id": self.pad_id,
                 "unknown_id": self._vocabulary.unknown_id,
-                "patterns": Scripts(self._plain, manifest.coverage.scripts).patterns(),
+                "patterns": literacy.scripts.patterns(),
+                "languages": literacy.languages,
             },
         }
         write_json(path / ABOUT, about)
         write_decisions(path, tasks)
         copyfile(Path(__file__).with_name(EXAMPLE), path / EXAMPLE)
+        copyfile(languages.__file__, path / LANGUAGES)
 
 
 def _described(tasks: tuple[Task, ...]) -> dict[str, Any]:

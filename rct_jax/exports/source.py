@@ -7,14 +7,14 @@ from pathlib import Path
 import yaml
 
 from rct_jax.config import Config
-from rct_jax.data.corpora import find_corpus
 from rct_jax.exports.privacy import shareable_config, shareable_sources
 from rct_jax.io.stored import write_json
 from rct_jax.rct import RCT, read_model
 from rct_jax.report.card import HubFacts, model_card
-from rct_jax.runs.builtin import BuiltIn
+from rct_jax.runs.builtin import FOLDER, BuiltIn
 from rct_jax.runs.folder import THRESHOLDS, RunFolder
 from rct_jax.runs.manifest import EXPORT_FORMAT, Manifest
+from rct_jax.runs.texts import coverage_of
 from rct_jax.runs.thresholds import FORMAT, Calibration, calibrated
 from rct_jax.schema import Task
 
@@ -33,6 +33,7 @@ class Source:
         config = folder.config()
         sources = shareable_sources(manifest.knowledge_sources)
         changes = {"export": EXPORT_FORMAT, "data": {}, "knowledge_sources": sources}
+        changes["coverage"] = coverage_of(folder, manifest)
         self.manifest = manifest.model_copy(update=changes)
         self.config = shareable_config(config, on_hub=manifest.revision is not None)
         self.tasks = calibrated(folder, manifest.tasks)
@@ -48,7 +49,7 @@ class Source:
         on_hub = self.manifest.revision or "/" in encoder  # a folder's name has lost its slashes
         facts = HubFacts(library, _language(self.config, self.manifest), encoder if on_hub else None)
         if isinstance(self.folder, BuiltIn):
-            _, front_matter, body = (self.folder.path / CARD).read_text(encoding="utf-8").split("---\n", 2)
+            _, front_matter, body = (FOLDER / CARD).read_text(encoding="utf-8").split("---\n", 2)
             about = ABOUT + body.partition(ABOUT)[2]
             facts = facts._replace(license=yaml.safe_load(front_matter)["license"])
         test = self.folder.test_summary()
@@ -56,11 +57,10 @@ class Source:
         (path / CARD).write_text(card, encoding="utf-8")
 
 
-def _language(config: Config, manifest: Manifest) -> str | None:
-    """Return the language of the training texts, if the run knows it."""
-    corpus = find_corpus(config.data.name)
-    # Only a model that stems from the built-in English detector has credits.
-    return config.data.language or (corpus.language if corpus else "en" if manifest.credits else None)
+def _language(config: Config, manifest: Manifest) -> str | list[str] | None:
+    """Return the language of the training texts, or a list of several, if the run knows that."""
+    languages = list(manifest.coverage.languages)
+    return languages if languages[1:] else config.data.language or next(iter(languages), None)
 
 
 def write_decisions(path: Path, tasks: Sequence[Task]) -> None:

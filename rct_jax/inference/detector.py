@@ -3,24 +3,24 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from rct_jax.config import Config, RuntimeConfig, apply_overrides, underscored
 from rct_jax.data.examples import given_examples
 from rct_jax.data.tokens import Tally
-from rct_jax.data.verdicts import Scores, Windowed, leading
-from rct_jax.data.windows import EMPTY
+from rct_jax.data.verdicts import Scores, Windowed
 from rct_jax.errors import UserError
 from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
+from rct_jax.inference.fallback import Fallback, first_model
+from rct_jax.inference.records import predictions_of
 from rct_jax.inference.supply import Supply, check_reads_knowledge
-from rct_jax.metrics.scores import decide
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.nn.compute import Compute
-from rct_jax.rct import RCT, read_model
+from rct_jax.rct import RCT
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.locate import find_run
 from rct_jax.runs.thresholds import calibrated
@@ -28,12 +28,20 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import announced
 from rct_jax.runtime.prefetch import prefetched
 from rct_jax.runtime.process import prepare
-from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slices
+from rct_jax.schema import Example, Prediction, Task, label_slices
 
 _CHUNK_ROWS, _CHUNK_BATCHES = 1024, 4
 """What is packed together: so many rows for each device, or so many batches. A stream holds a few chunks."""
 _CHUNK_CHARACTERS = 2**20
 """A chunk ends early with so much text for each device, since all of it is read."""
+
+
+class _Part(NamedTuple):
+    """The rows of a chunk that one model has scored."""
+
+    rows: list[int]
+    read: Windowed
+    lines: Scores
 
 
 class Detector:
@@ -49,6 +57,7 @@ class Detector:
         self.tasks: tuple[Task, ...] = self.backend.tasks
         self.reads_knowledge, self.runtime = self.backend.reads_knowledge, RuntimeConfig()
         self._supply: Supply | None = None
+        self._fallback: Fallback | None = None
 
     @classmethod
     def load(
@@ -65,7 +74,7 @@ class Detector:
 
         Args:
             run: A folder, or the Hugging Face name of an export or of a sequence classifier. By default the
-                built-in English detector, whose encoder is downloaded once.
+                built-in detector, whose encoders are downloaded when a text first needs them.
             dtype: The precision, as in `runtime.dtype`. It is float32 unless you ask, however the run was
                 trained.
             attention: The kernel, as in `runtime.attention`.
@@ -88,7 +97,10 @@ class Detector:
         return detector
 
     def warm_up(self) -> None:
-        """Compile or load every program, so that no later call does, unless it names a `batch_size`."""
+        """Compile or load every program, so that no later call does, unless it names a `batch_size`.
+
+        The built-in detector's multilingual model is left until a text needs it.
+        """
         self.backend.scorer.warm_up()
 
     def predict(
@@ -113,7 +125,7 @@ class Detector:
         """The encoder's vector for each text, and zeros for one that is empty or cannot be read.
 
         It is the mean token or, where the heads read only a few tokens, the mean of those. A long text has
-        the mean of its windows.
+        the mean of its windows. The built-in detector's vectors are those of its English model.
 
         Args:
             texts: As for `predict`. Knowledge is not read.
@@ -121,12 +133,15 @@ class Detector:
         rows = [Example(row.id, row.text) for row in given_examples(texts, None, self.backend.layout)]
         scorer = self.backend.scorer
         vectors = [np.zeros((0, scorer.model.columns["vectors"]), np.float32)]
+        tally = Tally()
         for _, read in self._tokenized(rows):
             lines = finite(scorer(read.table, "vectors"))
             own = np.r_[lines, np.zeros((1, lines.shape[1]), np.float32)][read.first]
             for row, cuts in read.cuts.items():
                 own[row] = lines[read.first[row] :][: sum(not cut.is_sentence for cut in cuts)].mean(0)
             vectors.append(own)
+            tally.count_reasons([read.unscored(row, line) for row, line in enumerate(read.first)])
+        tally.report(self.backend.max_length)
         return np.concatenate(vectors)
 
     def in_bulk(self) -> "Detector":
@@ -138,60 +153,68 @@ class Detector:
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory. What a `look` has scored is reused."""
-        tasks, lead = self.tasks, leading(self.tasks)
-        look = look or FirstLook(self, batch_size)
+        look, tally = look or FirstLook(self, batch_size), Tally()
         if self._supply:
             examples = self._supply(examples, look)
         for chunk, read in self._tokenized(examples, batch_size):
-            lines = look.lines(chunk, read)
+            predictions = dict[int, Prediction]()
+            for part in self._scored(chunk, read, look.lines(chunk, read), batch_size, tally):
+                found = predictions_of([chunk[row] for row in part.rows], part.read, part.lines, self.tasks)
+                predictions.update(zip(part.rows, found, strict=True))
             look.forget(chunk)
-            chosen = read.deciding(lines, tasks)
-            scores = read.scores(lines, tasks, chosen)
-            knowledge, truncated = [*read.table.has_knowledge, False], [*read.table.truncated.tolist(), False]
-            text_only = ~np.array(knowledge)[chosen[:, lead]]
-            columns = [
-                task_predictions(task, scores[:, part], text_only)
-                for task, part in zip(tasks, label_slices(tasks), strict=True)
-            ]
-            rows = zip(chunk, chosen[:, lead].tolist(), *columns, strict=True)
-            for row, (example, line, *outcomes) in enumerate(rows):
-                unscored = read.unscored(row, line)
-                yield Prediction(
-                    id=example.id,
-                    text=example.text,
-                    used_knowledge=knowledge[line],
-                    asked=example.reply is not None,
-                    unanswered=None if example.knowledge else example.reply,
-                    truncated=truncated[line],
-                    empty=unscored == EMPTY,
-                    unscored=unscored,
-                    window=read.window(row, line),
-                    tasks={
-                        task.name: _blank(task) if unscored else own
-                        for task, own in zip(tasks, outcomes, strict=True)
-                    },
-                )
+            yield from predictions.values()
+        tally.report(self.backend.max_length)
 
     def scores(
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
         """The probabilities, with the tasks' labels side by side. NaN for a row that gets no label."""
-        look = look or FirstLook(self, batch_size)
-        chunks = self._tokenized(examples, batch_size)
-        return self._joined(read.scores(look.lines(chunk, read), self.tasks) for chunk, read in chunks)
+        tally = Tally()
+        scores = self._scores(examples, batch_size, look, tally, keep=False)
+        tally.report(self.backend.max_length)
+        return scores
 
     def text_scores(
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
         """The same without knowledge. It logs nothing, and a `look` keeps what it finds."""
-        look = look or FirstLook(self, batch_size)
-        chunks = self._tokenized((Example(row.id, row.text) for row in examples), batch_size, quiet=True)
-        return self._joined(
-            read.scores(look.lines(chunk, read, keep=True), self.tasks) for chunk, read in chunks
-        )
+        alone = (Example(row.id, row.text) for row in examples)
+        return self._scores(alone, batch_size, look, Tally(), keep=True)
 
-    def _joined(self, chunks: Iterable[Scores]) -> Scores:
-        return np.concatenate([np.zeros((0, label_slices(self.tasks)[-1].stop), np.float32), *chunks])
+    def _scores(
+        self,
+        examples: Iterable[Example],
+        batch_size: int | None,
+        look: "FirstLook | None",
+        tally: Tally,
+        keep: bool,
+    ) -> Scores:
+        look, columns = look or FirstLook(self, batch_size), label_slices(self.tasks)[-1].stop
+        chunks = [np.zeros((0, columns), np.float32)]
+        for chunk, read in self._tokenized(examples, batch_size):
+            first, *others = self._scored(chunk, read, look.lines(chunk, read, keep), batch_size, tally)
+            chunks.append(first.read.scores(first.lines, self.tasks))
+            for part in others:
+                chunks[-1][part.rows] = part.read.scores(part.lines, self.tasks)
+        return np.concatenate(chunks)
+
+    def _scored(
+        self, chunk: Sequence[Example], read: Windowed, lines: Scores, batch_size: int | None, tally: Tally
+    ) -> list[_Part]:
+        """Return the whole chunk under this model, and then any rows that its fallback takes over."""
+        parts = [_Part(list(range(len(chunk))), read, lines)]
+        unlabelled = read.unlabelled(lines, self.tasks)
+        if self._fallback and unlabelled and isinstance(self.backend, ModelBackend):
+            taken = self._fallback.takes(chunk, read, unlabelled, self.backend.tokenizer.reader)
+            unlabelled = read.unlabelled(lines, self.tasks)
+            if taken:
+                second = self._fallback.backend
+                again = second.tokenize([chunk[row] for row in taken], Tally())
+                parts.append(_Part(taken, again, second.scores(again.table, batch_size)))
+                left = again.unlabelled(parts[-1].lines, self.tasks)
+                unlabelled |= {row: left.get(at) for at, row in enumerate(taken)}
+        tally.count_reasons([unlabelled.get(row) for row in range(len(chunk))])
+        return parts
 
     @cached_property
     def backend(self) -> Backend:
@@ -210,20 +233,18 @@ class Detector:
         return state
 
     def _tokenized(
-        self, examples: Iterable[Example], batch_size: int | None = None, quiet: bool = False
+        self, examples: Iterable[Example], batch_size: int | None = None
     ) -> Iterator[tuple[list[Example], Windowed]]:
         """Each chunk of rows, and their tokens."""
-        backend, tally = self.backend, Tally()
+        backend = self.backend
         size = max(_CHUNK_ROWS * backend.scorer.devices.count, _CHUNK_BATCHES * (batch_size or 0))
 
         def tokenized(chunk: list[Example]) -> tuple[list[Example], Windowed]:
-            return chunk, backend.tokenize(chunk, tally)
+            return chunk, backend.tokenize(chunk, Tally())
 
         yield from prefetched(
             tokenized, _chunks(examples, size, _CHUNK_CHARACTERS * backend.scorer.devices.count), ahead=1
         )
-        if not quiet:
-            tally.report(backend.max_length)
 
 
 class FirstLook:
@@ -277,9 +298,17 @@ def open_detector(
     elif offensive_labels is not None:
         raise UserError(f"--offensive-labels is for Hugging Face classifiers, and {source.name} is a run.")
     else:
-        detector = Detector(read_model(source), Compute.of(runtime), devices)
+        detector = run_detector(source, runtime, devices)
         detector.tasks = calibrated(source, detector.tasks)
     detector.tasks, detector.runtime = with_thresholds(detector.tasks, thresholds or {}), runtime
+    return detector
+
+
+def run_detector(folder: RunFolder, runtime: RuntimeConfig, devices: Devices | None = None) -> Detector:
+    """Return a run's detector, without its thresholds."""
+    detector = Detector(first_model(folder), Compute.of(runtime), devices)
+    if folder.fallback:
+        detector._fallback = Fallback(folder.fallback, runtime, devices)
     return detector
 
 
@@ -294,20 +323,3 @@ def _chunks(examples: Iterable[Example], size: int, most: int) -> Iterator[list[
             chunk, characters = [], 0
     if chunk:
         yield chunk
-
-
-def task_predictions(
-    task: Task, scores: Float[np.ndarray, "rows labels"], text_only: Bool[np.ndarray, " rows"]
-) -> list[TaskPrediction]:
-    outcomes: list[TaskPrediction] = []
-    for row, chosen in zip(scores.tolist(), decide(task, scores, text_only).tolist(), strict=True):
-        labels = [label for label, held in zip(task.labels, chosen, strict=True) if held]
-        named = dict(zip(task.labels, row, strict=True))
-        outcomes.append(
-            {"labels": labels, "scores": named} if task.multi_label else {"label": labels[0], "scores": named}
-        )
-    return outcomes
-
-
-def _blank(task: Task) -> TaskPrediction:
-    return {"labels": [], "scores": {}} if task.multi_label else {"label": None, "scores": {}}

@@ -11,13 +11,11 @@ from rct_jax.config.section import Role
 from rct_jax.data.examples import read_examples
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.errors import UserError
-from rct_jax.inference.detector import Detector
+from rct_jax.inference.detector import Detector, run_detector
 from rct_jax.inference.supply import Supply, TextScores, config_in_use
 from rct_jax.io.tables import Source
 from rct_jax.knowledge import warn_if_other_source, without_truncated
 from rct_jax.knowledge.filling import was_passed_over
-from rct_jax.nn.compute import Compute
-from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.texts import Texts, read_texts
 from rct_jax.runtime.precision import announced
@@ -42,7 +40,7 @@ class OpenRun:
     def detector(self) -> Detector:
         """For its scores: it has no thresholds."""
         prepare()
-        return Detector(read_model(self.folder), Compute.of(announced(self.config.runtime))).in_bulk()
+        return run_detector(self.folder, announced(self.config.runtime)).in_bulk()
 
     @property
     def layout(self) -> DataConfig:
@@ -56,7 +54,9 @@ class OpenRun:
 
     @cached_property
     def texts(self) -> Texts | None:
-        return read_texts(self.folder)
+        texts = read_texts(self.folder)
+        more = self.folder.fallback and read_texts(self.folder.fallback)
+        return texts.joined(more) if texts and more else texts
 
     def check_reads_knowledge(self) -> None:
         if not self.manifest.knowledge:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.data.tokens import Piece, Tally
-from rct_jax.data.verdicts import leading
+from rct_jax.data.tokens import Piece
+from rct_jax.data.verdicts import Windowed, leading
 from rct_jax.inference.backends import ModelBackend, finite
 from rct_jax.nn.batching import Batch, Batcher, Tokenized
 from rct_jax.schema import Example, Window
@@ -43,11 +43,11 @@ class Trace(NamedTuple):
     """The part of the text that decided, which the tokens and the trees are of."""
 
 
-def trace(backend: ModelBackend, rows: Sequence[Example], batch_size: int | None = None) -> list[Trace | str]:
-    """For a row that is not scored, the reason."""
-    tally, tasks = Tally(), backend.tasks
-    read = backend.tokenize(rows, tally)
-    tally.report(backend.max_length)
+def trace(
+    backend: ModelBackend, rows: Sequence[Example], read: Windowed, batch_size: int | None = None
+) -> list[Trace | str]:
+    """Return each row's trace, or the reason why it is not scored. `read` is the rows' tokens."""
+    tasks = backend.tasks
     sides = {
         name: np.zeros((len(read.table.texts), backend.scorer.model.columns["scores"]), np.float32)
         for name in _SCORES

@@ -20,7 +20,7 @@ class HubFacts(NamedTuple):
     """What Hugging Face reads from the top of a card."""
 
     library_name: str
-    language: str | None
+    language: str | list[str] | None
     base_model: str | None
     license: str = "unknown"
     """Only its author can give a model a licence."""

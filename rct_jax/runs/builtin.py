@@ -1,34 +1,60 @@
-"""The built-in detector: a run that stores only what training changed in a public encoder."""
+"""The built-in detector's models: runs that store only what training changed in a public encoder."""
 
 from pathlib import Path
 
-from rct_jax.config.loading import BUILTIN
+from rct_jax.config.loading import BUILTIN, BUILTIN_MODELS
+from rct_jax.encoders import hub
 from rct_jax.encoders.adapters import merged
 from rct_jax.encoders.pretrained import load_weights
 from rct_jax.errors import UserError
 from rct_jax.nn.params import Params
-from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.folder import TOKENIZER, RunFolder
 
 FOLDER = Path(__file__).resolve().parents[1] / "builtin"
+ENGLISH, MULTILINGUAL = f"{BUILTIN}:english", f"{BUILTIN}:multilingual"
+REPLAYED = "replay.txt"
+"""The texts, one on each line, on which a run that starts from a model is held to that model's scores."""
 
 
 class BuiltIn(RunFolder):
-    def __init__(self) -> None:
-        super().__init__(FOLDER)
+    """One of the models. Under the name `builtin` it is the English one, which has the other behind it."""
+
+    def __init__(self, name: str = BUILTIN) -> None:
+        super().__init__(FOLDER / BUILTIN_MODELS[name])
+        self._name = name
 
     @property
     def name(self) -> str:
-        return BUILTIN
+        return self._name
+
+    @property
+    def fallback(self) -> "BuiltIn | None":
+        return BuiltIn(MULTILINGUAL) if self._name == BUILTIN else None
+
+    def replayed_texts(self) -> list[str]:
+        return (self.path / REPLAYED).read_text(encoding="utf-8").splitlines()
+
+    def _tokenizer_path(self) -> Path:
+        """Return the package's copy, or the encoder's own for a tokenizer that is too large to ship."""
+        if (self.path / TOKENIZER).exists():
+            return self.path / TOKENIZER
+        try:
+            return hub.folder_with(self.config().model.encoder, [TOKENIZER]) / TOKENIZER
+        except UserError as error:
+            raise self._not_downloaded(error) from None
 
     def _read_weights(self) -> Params:
-        name, spec = self.config().model.encoder, self.manifest().encoder
         try:
-            base = load_weights(name, spec, unused=("encoder.layer.",))
+            base = load_weights(self.config().model.encoder, self.manifest().encoder, ("encoder.layer.",))
         except UserError as error:
-            repository, _, revision = name.partition("@")
-            raise UserError(
-                f"The built-in detector needs its encoder's weights. Where there is a network, run "
-                f"`hf download {repository} model.safetensors --revision {revision}`, and copy Hugging "
-                f"Face's cache (~/.cache/huggingface, or HF_HOME) to this machine. {error}"
-            ) from None
-        return merged({f"encoder.{own}": value for own, value in base.items()} | super()._read_weights())
+            raise self._not_downloaded(error) from None
+        return merged({f"encoder.{name}": value for name, value in base.items()} | super()._read_weights())
+
+    def _not_downloaded(self, cause: UserError) -> UserError:
+        repository, _, revision = self.config().model.encoder.partition("@")
+        files = "model.safetensors" + f" {TOKENIZER}" * (not (self.path / TOKENIZER).exists())
+        return UserError(
+            f"The built-in detector needs its encoder's weights. Where there is a network, run "
+            f"`hf download {repository} {files} --revision {revision}`, and copy Hugging "
+            f"Face's cache (~/.cache/huggingface, or HF_HOME) to this machine. {cause}"
+        )

@@ -35,10 +35,10 @@ from rct_jax.runs.weights import Fitted, checksum, read_header, read_weights, wr
 from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import MetricsLog
 
-_LOCK, _MANIFEST, _CONFIG, _TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
+_LOCK, _MANIFEST, _CONFIG, TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
 _TEST, _SCORES, _SOFT_LABELS = "test.json", "scores", "soft_labels.npz"
 THRESHOLDS, ASK, _WEIGHTS = "thresholds.json", "ask.json", "model.safetensors"
-EXPORTED = (_MANIFEST, _CONFIG, _TOKENIZER, _WEIGHTS, THRESHOLDS)
+EXPORTED = (_MANIFEST, _CONFIG, TOKENIZER, _WEIGHTS, THRESHOLDS)
 _STARTING = ".starting"
 """Marks a folder whose first files are being written, so that a job killed just then can be run again."""
 
@@ -71,6 +71,11 @@ class RunFolder:
     def name(self) -> str | Path:
         """What opens it again."""
         return self.path
+
+    @property
+    def fallback(self) -> "RunFolder | None":
+        """The model that takes the texts which this one cannot label. Only the built-in detector has one."""
+        return None
 
     @property
     def started(self) -> bool:
@@ -136,7 +141,7 @@ class RunFolder:
         else:
             self.write_weights(params, fitted or {})
         self.write_config(config)
-        self._write(_TOKENIZER, vocabulary.tokenizer.to_str())
+        self._write(TOKENIZER, vocabulary.tokenizer.to_str())
         self.write_manifest(manifest)
         (self.path / _STARTING).unlink()
 
@@ -224,7 +229,7 @@ class RunFolder:
         return migrate.exact_test_scores(self.manifest().release, self.config().runtime.dtype)
 
     def vocabulary(self, manifest: Manifest) -> Vocabulary:
-        path = self._needed(_TOKENIZER)
+        path = self._tokenizer_path()
         try:
             tokenizer = Tokenizer.from_file(str(path))
         except Exception as error:  # tokenizers raises plain Exception
@@ -232,6 +237,9 @@ class RunFolder:
         if tokenizer.get_vocab_size() > manifest.encoder.vocabulary:
             raise UserError(f"{path} has more tokens than the run's embedding table.")
         return Vocabulary(tokenizer, manifest.mask_id, manifest.unknown_id)
+
+    def _tokenizer_path(self) -> Path:
+        return self._needed(TOKENIZER)
 
     def spec(self, manifest: Manifest) -> ModelSpec:
         model = self.config().model.model_copy(update={"lowercase": manifest.lowercase})

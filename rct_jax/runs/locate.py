@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from rct_jax.config.loading import BUILTIN
+from rct_jax.config.loading import BUILTIN, BUILTIN_MODELS
 from rct_jax.encoders import hub
 from rct_jax.errors import UserError
-from rct_jax.runs.builtin import BuiltIn
+from rct_jax.runs.builtin import ENGLISH, MULTILINGUAL, BuiltIn
 from rct_jax.runs.folder import ASK, EXPORTED, RunFolder
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,11 @@ def local_run(name: str | os.PathLike[str] | None) -> RunFolder:
     """A run to read, which is not looked for on Hugging Face. None is the built-in detector."""
     if name == BUILTIN and RunFolder(BUILTIN).started:
         log.warning(f"{BUILTIN} is the built-in detector. For your run of that name, write ./{BUILTIN}.")
-    return BuiltIn() if name is None or name == BUILTIN else RunFolder(name)
+    if name is None:
+        return BuiltIn()
+    if isinstance(name, str) and name.startswith(f"{BUILTIN}:") and name not in BUILTIN_MODELS:
+        raise UserError(f"The built-in models are {ENGLISH} and {MULTILINGUAL}, and not {name}.")
+    return BuiltIn(name) if isinstance(name, str) and name in BUILTIN_MODELS else RunFolder(name)
 
 
 def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:

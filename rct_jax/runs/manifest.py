@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, InstanceOf, SerializeAsAny, TypeAdapter
 
 from rct_jax import __version__, migrate
 from rct_jax.config.loading import Command
-from rct_jax.data.windows import Coverage
+from rct_jax.data.coverage import Coverage
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.encoders.registry import family_of
 from rct_jax.errors import UserError

@@ -2,23 +2,34 @@
 
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, UInt64
 
-from rct_jax.config import Config
+from rct_jax.config import Config, DataConfig
 from rct_jax.config.loading import BUILT_IN
+from rct_jax.data.corpora import find_corpus
+from rct_jax.data.coverage import Coverage
 from rct_jax.data.fingerprint import text_hashes
+from rct_jax.data.languages import main_languages
+from rct_jax.data.sources import find_sources
 from rct_jax.data.splits import load_splits
+from rct_jax.encoders.hub import silenced
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import atomic_path
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.locate import local_run
+from rct_jax.runs.manifest import Manifest
 from rct_jax.runtime import hosts
 from rct_jax.schema import Example
 
 _FILE = "texts.npz"
+_ROWS_FOR_LANGUAGES = 20_000
+"""So many take a fraction of a second to read."""
 
 
 class Texts(NamedTuple):
@@ -33,6 +44,11 @@ class Texts(NamedTuple):
 
     def seen(self, rows: Sequence[Example]) -> Bool[np.ndarray, " rows"]:
         return np.isin(text_hashes(rows), np.concatenate([self.train, self.dev]))
+
+    def joined(self, other: "Texts") -> "Texts":
+        """Return those of two models that work as one."""
+        train, dev = np.union1d(self.train, other.train), np.union1d(self.dev, other.dev)
+        return Texts(train, dev, self.complete and other.complete)
 
 
 def write_texts(folder: RunFolder, texts: Texts, resumed: bool) -> None:
@@ -55,10 +71,8 @@ def read_texts(folder: RunFolder) -> Texts | None:
                 f"{path} is damaged. Delete it, and the training files will be read instead."
             ) from None
     data = config.data
-    if "-" in (data.train, data.dev, data.test) or (
-        data.name and data.dir is None and data.name not in BUILT_IN
-    ):
-        return None  # standard input is gone, and nothing is downloaded for this
+    if not _is_at_hand(data):
+        return None
     try:
         splits = load_splits(data, config.train.select_on, config.task_names)
     except UserError:
@@ -66,6 +80,25 @@ def read_texts(folder: RunFolder) -> Texts | None:
     dev = splits.dev if config.train.select_on == "dev" else []
     alone = config.train.init_from is None and config.distill.teacher is None
     return Texts(text_hashes(splits.train), text_hashes(dev), complete=alone)
+
+
+def coverage_of(folder: RunFolder, manifest: Manifest) -> Coverage:
+    """Return a run's coverage. If it recorded no languages, its corpus or its training file tells them."""
+    if manifest.coverage.languages or not manifest.data:
+        return manifest.coverage
+    data, texts = folder.config().data, []
+    if corpus := find_corpus(data.name):
+        return replace(manifest.coverage, languages=(corpus.language,))
+    with suppress(UserError, KeyError), silenced("rct_jax"):  # training has said what there is to say of it
+        if _is_at_hand(data):
+            texts = [row.text for row in islice(find_sources(data)["train"](), _ROWS_FOR_LANGUAGES)]
+    return replace(manifest.coverage, languages=main_languages(texts))
+
+
+def _is_at_hand(data: DataConfig) -> bool:
+    """Return whether a run's rows may be read again. Standard input is gone, and nothing is downloaded."""
+    downloaded = data.name and data.dir is None and data.name not in BUILT_IN
+    return not (downloaded or "-" in (data.train, data.dev, data.test))
 
 
 def forerunners_texts(config: Config) -> tuple[Texts | None, ...]:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from optuna.trial import FrozenTrial, TrialState
 
 from rct_jax.config import Config
-from rct_jax.config.loading import BUILTIN
+from rct_jax.config.loading import BUILTIN_MODELS
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.errors import UserError
@@ -126,7 +126,7 @@ class InputCheck:
             weights = [
                 weight
                 for name, weight in model.params.items()
-                if not (run == BUILTIN and name.startswith("encoder."))
+                if not (run in BUILTIN_MODELS and name.startswith("encoder."))
             ]
             tokens = sorted(model.vocabulary.tokenizer.get_vocab().items())
             self._model_digests[id(model)] = _digest([sorted(map(_array_digest, weights)), tokens])

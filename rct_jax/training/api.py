@@ -23,6 +23,7 @@ from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example
 from rct_jax.training.job import TrainResult, run_job
 from rct_jax.training.loss import Loss, default_loss
+from rct_jax.training.replay import replay_for
 from rct_jax.training.resources import Resources
 from rct_jax.training.trial import Callback
 
@@ -174,16 +175,18 @@ def _like(run: Location, settings: dict[str, Any]) -> tuple[Config, dict[str, An
 
 
 def with_source_encoder(config: Config, started: Config | None = None) -> Config:
-    """Under train.init_from the encoder is that run's, whatever the preset names."""
+    """Under train.init_from the encoder is that run's, whatever the preset names. It also settles replay."""
     if config.train.init_from is None:
         return config
     if started is None:
         local_run(config.train.init_from).manifest()
     source = (started or local_run(config.train.init_from).config()).model
     depth = {"model.knowledge_layers": source.knowledge_layers} if source.reads_knowledge else {}
-    return apply_overrides(
-        config, {"model.encoder": source.encoder, "model.lowercase": source.lowercase, **depth}
-    )
+    changes = {"model.encoder": source.encoder, "model.lowercase": source.lowercase, **depth}
+    if config.train.replay == "auto":
+        run = config.train.init_from
+        changes["train.replay"] = started.train.replay if started else replay_for(local_run(run))
+    return apply_overrides(config, changes)
 
 
 def _from_memory(

@@ -1,7 +1,7 @@
 """A run's rows with their tasks, labels and knowledge, checked before any model is loaded."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -45,6 +45,14 @@ class Dataset:
     """What that run has learned from, and the one that this starts from. None where that is not known."""
     balanced: list[Example] | None = None
     """The training rows as the model gets them, where some knowledge is hidden."""
+    replayed: int = 0
+    """How many of the last training rows are shipped texts, on which the model keeps its scores."""
+
+    def with_unlabelled(self, rows: list[Example]) -> "Dataset":
+        """Return the dataset with further training rows, whose targets another model gives."""
+        labels = Labels(*(np.pad(array, ((0, len(rows)), (0, 0))) for array in self.train.labels))
+        balanced = self.balanced and self.balanced + rows
+        return replace(self, train=Labelled(self.train.rows + rows, labels), balanced=balanced)
 
     @cached_property
     def texts(self) -> Texts:

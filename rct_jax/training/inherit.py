@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from rct_jax.config import ModelConfig
+from rct_jax.data.coverage import Coverage
+from rct_jax.data.languages import main_languages
+from rct_jax.data.scripts import main_scripts
 from rct_jax.encoders.encoder import Encoder
 from rct_jax.encoders.pretrained import Pretrained
 from rct_jax.errors import UserError
@@ -14,6 +17,8 @@ from rct_jax.io.cells import listing
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import Params, shapes_of
 from rct_jax.rct import RCT
+from rct_jax.runs.builtin import MULTILINGUAL
+from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +37,24 @@ def encoder_of(source: RCT, config: ModelConfig) -> Pretrained:
     spec = replace(own, layers=config.encoder_layers or own.layers)
     weights = {name: params[f"encoder.{name}"] for name in shapes_of(Encoder(spec, Compute()))}
     return Pretrained(spec, weights, source.vocabulary, source.origin.revision)
+
+
+def continued_coverage(source: RCT, found: Coverage, dataset: Dataset) -> Coverage:
+    """Return the coverage of a model that starts from `source`. `found` is that of its own training rows."""
+    old, readable = source.origin.coverage, source.tokenizer().reader.literacy.languages
+    texts = [row.text for row in dataset.train.rows[: len(dataset.train.rows) - dataset.replayed]]
+    languages = main_languages(texts)
+    if readable and languages and languages[0] not in readable:
+        advice = f" Start from {MULTILINGUAL}." * (readable == ("en",))
+        log.warning(
+            f"Most rows are in '{languages[0]}', which the model that this starts from cannot read.{advice}"
+        )
+    return replace(
+        # Replay keeps what it has learned of long texts.
+        old if dataset.replayed else replace(found, closed=old.closed),
+        scripts=tuple(sorted({*old.scripts, *found.scripts, *main_scripts(texts)})),
+        languages=tuple(dict.fromkeys(old.languages + languages)),
+    )
 
 
 def inherited(source: RCT, fresh: RCT) -> Params:

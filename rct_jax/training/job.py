@@ -9,8 +9,8 @@ from typing import Any
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import Command
+from rct_jax.data.coverage import Coverage
 from rct_jax.data.lexicon import lexicon_of
-from rct_jax.data.windows import Coverage
 from rct_jax.errors import Interrupted, UserError
 from rct_jax.inference.evaluation import is_published, report
 from rct_jax.io.cells import listing
@@ -162,14 +162,16 @@ def _set_up(
 
 
 def _stored_coverage(folder: RunFolder, model: RCT, dataset: Dataset) -> Coverage:
-    """A run that recorded none learns now which scripts it was trained on. Its scores stay as they are."""
+    """Return the run's coverage. One that lacks its scripts or its languages records them now."""
     manifest = folder.manifest()
-    if manifest.coverage == UNRECORDED and (
-        scripts := model.tokenizer().coverage(dataset.train.rows).scripts
-    ):
-        manifest = manifest.model_copy(update={"coverage": replace(UNRECORDED, scripts=scripts)})
-        folder.write_manifest(manifest)
-    return manifest.coverage
+    coverage = manifest.coverage
+    if not coverage.languages:
+        found = model.tokenizer().coverage(dataset.train.rows)
+        scripts = found.scripts if coverage == UNRECORDED else coverage.scripts
+        coverage = replace(coverage, scripts=scripts, languages=found.languages)
+        if coverage != manifest.coverage:
+            folder.write_manifest(manifest.model_copy(update={"coverage": coverage}))
+    return coverage
 
 
 def _check_hosts_agree(config: Config, dataset: Dataset, saved: Checkpoint | None) -> None:

@@ -39,9 +39,10 @@ from rct_jax.training.feed import (
     with_texts_alone,
     word_ids,
 )
-from rct_jax.training.inherit import encoder_of, inherited
+from rct_jax.training.inherit import continued_coverage, encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.probe import probed_tasks, soft_labels
+from rct_jax.training.replay import as_targets, replay_labels, with_replayed
 from rct_jax.training.step import Program
 from rct_jax.training.teacher import Teacher
 from rct_jax.training.trial import Setup
@@ -59,7 +60,9 @@ def data_key(config: Config) -> str:
     """The settings that decide a run's rows, tasks and labels."""
     distill, reads = config.distill, config.model.reads_knowledge
     rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled, config.train.init_from
-    return repr((*rows, config.tasks, config.knowledge, reads, config.train.balance_knowledge))
+    return repr(
+        (*rows, config.tasks, config.knowledge, reads, config.train.balance_knowledge, config.train.replay)
+    )
 
 
 def _tokens_key(config: Config) -> Hashable:
@@ -114,7 +117,7 @@ class Resources:
             teacher = self.teacher(config)
             dataset = label_splits(config, splits, teacher.model.spec.tasks if teacher else self.tasks)
             dataset = replace(dataset, inherited=forerunners_texts(config))
-            return teacher.extended(dataset, config) if teacher else dataset
+            return teacher.extended(dataset, config) if teacher else with_replayed(dataset, config)
 
         return self._once("dataset", data_key(config), read)
 
@@ -137,9 +140,7 @@ class Resources:
             lambda: model.tokenizer().coverage(self.dataset(config).train.rows),
         )
         if source is not None:
-            coverage = replace(
-                coverage, scripts=tuple(sorted({*coverage.scripts, *source.origin.coverage.scripts}))
-            )
+            coverage = continued_coverage(source, coverage, self.dataset(config))
         credits = source.origin.credits if source else None
         if teacher := self.teacher(config):
             credits = credits or teacher.model.origin.credits
@@ -214,23 +215,27 @@ class Resources:
         return self._once("tables", _tokens_key(config), lambda: _tokenized(self.dataset(config), model, cut))
 
     def soft_labels(self, config: Config) -> Float[np.ndarray, "rows labels"] | None:
-        """Return the labels with a probe's scores mixed in, or None where no task needs that.
+        """Return the labels with the scores of replayed rows or of a probe, or None where there are none.
 
         A model that has a teacher, or starts from a trained one, knows more than a probe does.
         """
         dataset, compute = self.dataset(config), Compute.of(config.runtime)
         starts_anew = config.distill.teacher is None and config.train.init_from is None
-        if not (config.train.rare_class_probe and starts_anew and probed_tasks(dataset)):
+        if not (
+            dataset.replayed or (config.train.rare_class_probe and starts_anew and probed_tasks(dataset))
+        ):
             return None
         if self.stored_soft_labels is not None:
             return self.stored_soft_labels
 
-        def probe() -> Float[np.ndarray, "rows labels"]:
+        def computed() -> Float[np.ndarray, "rows labels"]:
+            if source := self.source(config):
+                return replay_labels(dataset, source, compute, Devices.local())
             model = self.model(config)
             table, bags, *_ = self._tables(config, model)
             return soft_labels(dataset, model, table, bags, compute)
 
-        return self._once("soft labels", (_tokens_key(config), compute), probe)
+        return self._once("soft labels", (_tokens_key(config), compute), computed)
 
     def _objective(self, config: Config) -> Objective:
         dataset, teacher, key = self.dataset(config), self.teacher(config), data_key(config)
@@ -245,7 +250,11 @@ class Resources:
         emphasis = (
             self._once("emphasis", key, lambda: debiasing_weights(dataset)) if config.train.debias else None
         )
-        return objective_of(labels, dataset.tasks, config.train, emphasis, self.soft_labels(config))
+        soft = self.soft_labels(config)
+        if dataset.replayed and soft is not None:
+            labels, weights = as_targets(dataset, soft)
+            emphasis = weights if emphasis is None else weights * emphasis
+        return objective_of(labels, dataset.tasks, config.train, emphasis, soft)
 
     def _features(
         self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized], bags: int

@@ -22,7 +22,7 @@ from rct_jax.rct import RCT, new_model, read_model
 from rct_jax.runs.locate import local_run
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example, Labels
-from rct_jax.training.dataset import Dataset, Labelled, filled
+from rct_jax.training.dataset import Dataset, filled
 from rct_jax.training.inherit import encoder_of, inherited
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,7 @@ class Teacher:
         log.info(
             f"Unlabelled rows: {len(kept)}, after leaving out {len(rows) - len(kept)} dev or test texts."
         )
-        labels = Labels(*(np.pad(array, ((0, len(kept)), (0, 0))) for array in dataset.train.labels))
-        balanced = dataset.balanced and dataset.balanced + kept
-        return replace(dataset, train=Labelled(dataset.train.rows + kept, labels), balanced=balanced)
+        return dataset.with_unlabelled(kept)
 
     def scores(
         self, rows: list[Example], config: Config, devices: Devices

@@ -41,5 +41,5 @@ def test_a_long_text_is_cut_before_it_is_tokenised_with_the_same_ids(tmp_path, m
     ids(tmp_path, texts[:1], **settings)
     assert max(seen) < 2500 < len(prose) / 5
     shortened = ids(tmp_path, texts, **settings)
-    monkeypatch.setattr(RowTokenizer, "_shortened", lambda self, text: self._reader.clean(text).text)
+    monkeypatch.setattr(RowTokenizer, "_shortened", lambda self, text: self.reader.clean(text).text)
     assert shortened == ids(tmp_path, texts, **settings)

@@ -9,7 +9,7 @@ import pytest
 from transformers import AutoModelForSequenceClassification, pipeline
 
 import rct_jax
-from rct_jax.data.windows import Coverage
+from rct_jax.data.coverage import Coverage
 from rct_jax.exports import classifier, framing
 from rct_jax.rct import Origin
 from rct_jax.schema import Task

@@ -12,6 +12,7 @@ from rct_jax.cli.main import main
 from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.encoders.pretrained import load_encoder
+from rct_jax.data.tokens import Tally
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.inference.tracing import trace
 from rct_jax.nn.compute import Compute
@@ -119,7 +120,8 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
 def test_separate_trees_each_give_their_own_gates(tiny_encoder):
     rct = parity.model(tiny_encoder, **parity.PAPER | {"max_length": 8, "blocks": 1})
     rows = [Example("", "a", "b"), Example("", "c d", "e f g")]
-    own = trace(ModelBackend(rct, Compute()), rows)[1]
+    backend = ModelBackend(rct, Compute())
+    own = trace(backend, rows, backend.tokenize(rows, Tally()))[1]
     for side, expected in zip((own.text, own.knowledge), reference(rct, rows[1]), strict=False):
         np.testing.assert_allclose(np.concatenate(side.gates[:-1]), np.concatenate(expected), atol=1e-4)
 

@@ -1,0 +1,78 @@
+"""What a model's training texts were like, and which texts it can therefore read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+from rct_jax.data.languages import Languages, vocabulary_language
+from rct_jax.data.scripts import Scripts
+
+_SAMPLED_ENTRIES = 1500
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a model's training texts were like. The defaults stand in where that is not known."""
+
+    tokens: int = 64
+    """Nearly all were no longer. An insult may drown in a longer text, so its sentences are read too."""
+    scripts: tuple[str, ...] = ()
+    """Those in which many of them were written."""
+    sure: float = 0.95
+    """The score from which one sentence speaks for its text."""
+    languages: tuple[str, ...] = ()
+    """The ISO 639 codes of those that nearly all were in."""
+    closed: bool = False
+    """Whether it reads only those scripts and languages, whatever else its vocabulary has."""
+    undiscounted_windows: int = 1
+    """A text of up to so many windows has the score of its most offensive one, with no discount."""
+    wary: bool = False
+    """Whether another model takes the texts that it doubts, so that it doubts more of them."""
+
+
+class Legibility(NamedTuple):
+    language: str | None
+    obstacle: str | None
+    """Why the model cannot read some of the text, and so cannot call it harmless."""
+    mostly: bool
+    """Whether that holds for most of the text, so that the model's score would mean nothing."""
+
+
+class Literacy:
+    """It tells how much of a text a model can read, by its script and its language."""
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        coverage: Coverage,
+        clean: Callable[[str], str],
+        is_word: Callable[[str], bool],
+    ) -> None:
+        self._tokenizer, self._coverage, self._clean, self._is_word = tokenizer, coverage, clean, is_word
+        self.scripts = Scripts(tokenizer, coverage.scripts, coverage.closed)
+
+    def __call__(self, text: str, cleaned: str) -> Legibility:
+        finding = self._judge(text, cleaned)
+        script, mostly = self.scripts.unread(cleaned)
+        if script:
+            return Legibility(finding.language, f"the model cannot read the {script} script", mostly)
+        obstacle = finding.foreign and f"the model cannot read the language '{finding.foreign}'"
+        return Legibility(finding.language, obstacle, finding.plainly)
+
+    @cached_property
+    def languages(self) -> tuple[str, ...] | None:
+        """The only ones that it reads, or None for a model whose vocabulary has many."""
+        if self._coverage.closed:
+            return self._coverage.languages
+        size = self._tokenizer.get_vocab_size()
+        sample = [[index] for index in range(0, size, size // _SAMPLED_ENTRIES + 1)]
+        language = vocabulary_language(entry.strip(" #") for entry in self._tokenizer.decode_batch(sample))
+        return None if language is None else tuple(dict.fromkeys([*self._coverage.languages, language]))
+
+    @cached_property
+    def _judge(self) -> Languages:
+        known, only = self.languages or self._coverage.languages, self.languages is not None
+        return Languages(known, only, self._clean, self._is_word, self._coverage.wary)

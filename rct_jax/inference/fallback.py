@@ -1,0 +1,86 @@
+"""The built-in detector's second model, which takes the texts that the first cannot label."""
+
+import logging
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rct_jax.config import RuntimeConfig
+from rct_jax.data.verdicts import Windowed
+from rct_jax.data.windows import Reader
+from rct_jax.errors import UserError
+from rct_jax.inference.backends import ModelBackend
+from rct_jax.nn.compute import Compute
+from rct_jax.rct import RCT, read_model
+from rct_jax.runs.folder import RunFolder
+from rct_jax.runs.locate import local_run
+from rct_jax.runtime.devices import Devices
+from rct_jax.schema import Example
+
+log = logging.getLogger(__name__)
+
+NOT_LOADED = "it needs the multilingual model, which could not be loaded"
+
+
+def first_model(folder: RunFolder) -> RCT:
+    """Return a folder's model. One that has a fallback leaves to that whatever may be in another language."""
+    model = read_model(folder)
+    if folder.fallback:
+        model.origin = replace(model.origin, coverage=replace(model.origin.coverage, wary=True))
+    return model
+
+
+class Fallback:
+    """It is loaded, and so downloaded, only when a text needs it."""
+
+    def __init__(self, folder: RunFolder, runtime: RuntimeConfig, devices: Devices | None = None) -> None:
+        self._name, self._runtime, self._devices = folder.name, runtime, devices
+        self._coverage = folder.manifest().coverage
+        self._lock = threading.Lock()
+        self._backend: ModelBackend | None = None
+        self._failed = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self._name, self._runtime)
+
+    def takes(
+        self, chunk: Sequence[Example], read: Windowed, rows: Iterable[int], reader: Reader
+    ) -> list[int]:
+        """Return those of the unlabelled `rows` that it may label. `read` and `reader` are the first model's.
+
+        For the others `read` gets this model's account of why there is no label, and of their language.
+        """
+        literacy, taken = reader.literacy_of(self._coverage), []
+        for row in rows:
+            text = chunk[row].text
+            language, obstacle, mostly = literacy(text, reader.clean(text).text)
+            if mostly:
+                read.reasons[row], read.languages[row] = obstacle, language
+            elif language and self._load():
+                taken.append(row)
+            elif language:
+                read.reasons[row] = NOT_LOADED
+        return taken
+
+    @property
+    def backend(self) -> ModelBackend:
+        """The model, once it has taken a row."""
+        assert self._backend is not None
+        return self._backend
+
+    def _load(self) -> bool:
+        """Load it if that has not been tried, and return whether it is there."""
+        with self._lock:
+            if self._backend is None and not self._failed:
+                try:
+                    model = read_model(local_run(self._name))
+                    self._backend = ModelBackend(model, Compute.of(self._runtime), self._devices)
+                except UserError as error:
+                    log.warning(f"Texts that may not be English get no label. {error}")
+                    self._failed = True
+            return not self._failed
+
+
+def _reopened(name: str, runtime: RuntimeConfig) -> Fallback:
+    return Fallback(local_run(name), runtime)
