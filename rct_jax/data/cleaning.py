@@ -4,44 +4,27 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import compress, groupby
-from typing import NamedTuple
 
-import numpy as np
 import regex
-from jaxtyping import Int
 from tokenizers import Tokenizer
+from tokenizers.models import WordPiece
 
-from rct_jax.data.folding import Folding, script_of
+from rct_jax.data.folding import GRAPHEME, INVISIBLE, JOINERS, Folding, script_of, with_flag_words
+from rct_jax.data.long_words import LongWords, may_have_long_word
+from rct_jax.data.markup import rendered
+from rct_jax.data.overrides import as_displayed
+from rct_jax.data.places import Cleaned
 from rct_jax.first_use import FIRST_USE
 
 ODD_SPACE = re.compile(r"[^\S \t\n\r]")
 _WORD = re.compile(r"\S+")
-INVISIBLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]--\s]"
 JOINS = r"[\p{Emoji}\p{Arabic}\p{Syriac}\p{Mongolian}\u0900-\u0dff\u1000-\u109f\u1780-\u17ff]"
-JOINERS = r"[\u200c\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]"
 _HIDDEN = regex.compile(rf"(?V1)(?:{JOINS}{JOINERS}+)(*SKIP)(*FAIL)|{INVISIBLE}+")
 """Joiners that shape an emoji, or a word of Persian or Hindi, are seen by their effect."""
-_GRAPHEME = regex.compile(r".(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d.){0,16}")
-"""Near enough. `\\X` takes quadratic time on a row of flags."""
 _SYMBOL = "©®‼⁉™ℹ〰〽㊗㊙\u2190-\u2bff\U0001f000-\U0001faff"
 SYMBOLS = re.compile(f"[{_SYMBOL}][{_SYMBOL}\ufe0f\u200d\U000e0020-\U000e007f]*")
 HAN = re.compile("[\u3400-\u9fff]")
 _REMEMBERED = 2**14
-
-Places = Int[np.ndarray, "*shape"]
-
-
-class Cleaned(NamedTuple):
-    text: str
-    changes: tuple[tuple[int, int], ...] = ()
-    """Where each changed word begins and ends: here, and in the given text."""
-
-    def given(self, places: Places) -> Places:
-        """These places as places in the given text."""
-        if not self.changes:
-            return places
-        here, there = np.array([(0, 0), *self.changes]).T
-        return np.interp(places, here, there).round().astype(int) + np.maximum(places - here[-1], 0)
 
 
 class Cleaner:
@@ -55,6 +38,8 @@ class Cleaner:
         self._ids = lru_cache(_REMEMBERED)(partial(_ids, tokenizer))
         self._common = tokenizer.get_vocab_size() // 8
         self._stays = lru_cache(_REMEMBERED)(self._is_plain)
+        self.cuts_long_words = isinstance(tokenizer.model, WordPiece)
+        self._long_words = LongWords(partial(_count, self._ids), self.cuts_long_words)
         # SentencePiece holds its special tokens as ordinary pieces too.
         added = tokenizer.get_added_tokens_decoder().items()
         self.special_pieces = [
@@ -65,16 +50,22 @@ class Cleaner:
         self._unusual = re.compile("|".join([r"[^\t\n\r -~]", *leaks]), re.IGNORECASE if leaks else 0)
 
     def __call__(self, text: str) -> Cleaned:
-        return Cleaned(text) if all(map(self._stays, set(self._unusual.findall(text)))) else self._clean(text)
+        cleaned = Cleaned(text)
+        if "&" in text or "<" in text:
+            cleaned = rendered(cleaned)
+        if not all(map(self._stays, set(self._unusual.findall(cleaned.text)))):
+            cleaned = self._clean(cleaned)
+        return self._long_words(cleaned) if may_have_long_word(cleaned.text) else cleaned
 
     def _is_plain(self, found: str) -> bool:
         """Whether a character stays as it is in any text, as a curly quote does. Most texts have no other."""
         probe = f"a{found}a"
-        return script_of(found[0]) in ("LATIN", "COMMON", "HAN") and self._clean(probe).text == probe
+        return script_of(found[0]) in ("LATIN", "COMMON", "HAN") and self._clean(Cleaned(probe)).text == probe
 
-    def _clean(self, text: str) -> Cleaned:
+    def _clean(self, given: Cleaned) -> Cleaned:
+        given = with_flag_words(as_displayed(given))
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-        text = ODD_SPACE.sub(" ", text.encode("utf-8", "replace").decode())
+        text = ODD_SPACE.sub(" ", given.text.encode("utf-8", "replace").decode())
         fold = Folding(_HIDDEN.sub("", text))
         language, changes, growth = "zh" if HAN.search(text) else "en", [], 0
 
@@ -88,7 +79,7 @@ class Cleaner:
                 growth += len(word) - (end - start)
             return word
 
-        return Cleaned(_WORD.sub(cleaned, text), tuple(changes))
+        return Cleaned(_WORD.sub(cleaned, text), tuple(changes), before=given)
 
     def _visible(self, word: str, fold: Callable[[str], str]) -> str:
         """Invisible characters may break a word up, or stand for spaces. The vocabulary tells which."""
@@ -117,7 +108,7 @@ class Cleaner:
             word = SYMBOLS.sub(lambda match: self.kept(match[0]) or named(match[0], language), word)
         if not any(map(self._erases, set(word))):
             return word
-        parts = [("".join(part), erases) for erases, part in groupby(_GRAPHEME.findall(word), self._erases)]
+        parts = [("".join(part), erases) for erases, part in groupby(GRAPHEME.findall(word), self._erases)]
         at_risk = any(letter.isalnum() for part, erases in parts if not erases for letter in part)
         return " ".join(part for part, _ in parts) if at_risk else word
 
@@ -152,6 +143,11 @@ def named(symbols: str, language: str) -> str:
 
         names = emoji.demojize(symbols, (" ", " "), language)
     return f" {names.replace('_', ' ')} "
+
+
+def _count(ids: Callable[[str], list[int]], word: str) -> int:
+    """Return how many tokens a word takes after a space."""
+    return len(ids(f" {word}"))
 
 
 def _ids(tokenizer: Tokenizer, text: str) -> list[int]:

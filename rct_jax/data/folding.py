@@ -7,8 +7,13 @@ from functools import cache
 
 import regex
 
+from rct_jax.data.places import Cleaned
 from rct_jax.first_use import FIRST_USE
 
+INVISIBLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]--\s]"
+JOINERS = r"[\u200c\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]"
+GRAPHEME = regex.compile(r".(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d.){0,16}")
+"""Near enough. `\\X` takes quadratic time on a row of flags."""
 CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 # NFKC would also rewrite what ordinary texts hold, and vocabularies know: ½, ™, an ellipsis, Thai's vowel am.
 _ORDINARY = r"\xa1-\xff\p{No}[\p{Extended_Pictographic}--\u24c2][\p{Dt=Compat}--\p{Latin}]"
@@ -25,7 +30,14 @@ DECORATION = regex.compile(r"(?<=[\p{Latin} -~])(?:\p{M}{3,}|[\u0305\u0332-\u033
 """Strokes through letters, and heaps of accents."""
 _HEAP = regex.compile(r"(\p{M}{8})\p{M}+")
 """Normalising it would take quadratic time."""
-FLAG_LETTERS = re.compile("[\U0001f1e6-\U0001f1ff]+")
+_FLAG_A = 0x1F1E6
+_FLAG_LETTER = "[\U0001f1e6-\U0001f1ff]"
+FLAG_LETTERS = re.compile(f"{_FLAG_LETTER}+")
+_FLAG_ROW = regex.compile(
+    rf"(?V1){_FLAG_LETTER}(?:(?:{INVISIBLE}*+ {INVISIBLE}*+{_FLAG_LETTER}(?!{INVISIBLE}*+{_FLAG_LETTER}))++"
+    rf"|(?:{INVISIBLE}*+{_FLAG_LETTER})*+)"
+)
+"""Single letters with a space between them, or else letters with nothing visible between them."""
 CASED_WORD = regex.compile(r"[\p{Cased_Letter}\p{Lisu}]+")
 _IPA = range(0x250, 0x2B0)
 EVERYDAY = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
@@ -48,9 +60,33 @@ def _unframed(character: str) -> str:
     return named[1].lower() if named else character
 
 
-def _spelt(match: re.Match[str]) -> str:
-    """A flag is a pair of these letters, so an odd number of them is a word."""
-    return "".join(chr(ord(own) - 0x1F1E6 + ord("a")) for own in match[0]) if len(match[0]) % 2 else match[0]
+@cache
+def flags() -> frozenset[str]:
+    """Return the pairs of regional indicators that are displayed as a flag."""
+    with FIRST_USE:
+        from emoji import EMOJI_DATA
+
+    return frozenset(filter(FLAG_LETTERS.fullmatch, EMOJI_DATA))
+
+
+def are_flags(letters: str) -> bool:
+    """Return whether these regional indicators are real flags, pair by pair."""
+    return all(letters[start : start + 2] in flags() for start in range(0, len(letters), 2))
+
+
+def _spelt(row: str) -> str:
+    """Return the word that a row of regional indicators spells, or the row itself if it is all flags."""
+    groups = FLAG_LETTERS.findall(row)
+    if all(map(are_flags, groups)):
+        return row
+    return "".join(chr(ord(letter) - _FLAG_A + ord("a")) for letter in "".join(groups))
+
+
+def with_flag_words(given: Cleaned) -> Cleaned:
+    """Return the text with the words that regional indicators spell, also across spaces."""
+    if not FLAG_LETTERS.search(given.text):
+        return given
+    return given.edited((*row.span(), _spelt(row[0])) for row in _FLAG_ROW.finditer(given.text))
 
 
 def _confusables(letter: str) -> list[str]:
@@ -95,7 +131,7 @@ class Folding:
 
     def unstyled(self, text: str) -> str:
         """Return the text with plain letters in place of full-width, framed and decorated ones."""
-        text = FLAG_LETTERS.sub(_spelt, _HEAP.sub(r"\1", text))
+        text = FLAG_LETTERS.sub(lambda match: _spelt(match[0]), _HEAP.sub(r"\1", text))
         if not unicodedata.is_normalized("NFKC", text):
             text = self._styled.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         return "".join(map(_unframed, DECORATION.sub("", text)))

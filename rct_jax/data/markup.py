@@ -1,0 +1,77 @@
+"""HTML that hides a word, as a browser shows it. Any other HTML stays, as models were trained with it."""
+
+import html.entities
+import re
+
+import regex
+
+from rct_jax.data.folding import INVISIBLE, JOINERS
+from rct_jax.data.places import Cleaned
+
+_ENTITY = re.compile(r"&(?:#[0-9]+;?|#[xX][0-9a-fA-F]+;?|[A-Za-z][A-Za-z0-9]{1,31};)")
+_ENTITIES = re.compile(f"(?:{_ENTITY.pattern})+")
+_LEADING_ZEROS = re.compile(r"(?<=[#xX])0+(?=[0-9a-fA-F])")
+_LONGEST_NUMBER = len("&#x10ffff;")
+_SPELLING = regex.compile(rf"(?V1)[\p{{Alphabetic}}\p{{Nd}}\s[{INVISIBLE}--{JOINERS}]]+")
+_PLAIN_LETTER = re.compile("[A-Za-z]")
+_INLINE = (
+    "a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|ins|kbd|label|mark|nobr|q|s|samp|small|span|"
+    "strike|strong|sub|sup|time|tt|u|var|wbr"
+)
+"""The elements that do not part words, as a line break or a paragraph does."""
+_BLOCK = "blockquote|br|div|h[1-6]|hr|li|ol|p|pre|table|td|th|tr|ul"
+_VALUE = r"""(?:"[^"<>]*+"|'[^'<>]*+'|[^\s"'<>]++)"""
+_ATTRIBUTES = rf"(?:\s++[\w-]++\s*+=\s*+(?<aside>{_VALUE}))*+\s*+"
+"""Each has a value, so `a<b and c>d` is no tag."""
+_UNSEEN = regex.compile(
+    rf"(?is)(?:<(?!(?:{_BLOCK})\b)(?<name>[a-z][\w-]*+){_ATTRIBUTES}(?:/>|></\g<name>\s*+>)"
+    rf"|</?(?:{_INLINE}){_ATTRIBUTES}>"
+    r"|<!--(?<aside>.*?)(?:-->|\Z(*SKIP)(*FAIL))"
+    r"|&(?:zwn?j|#0*+820[45]|#x0*+200[cd]);)++"
+)
+"""A row of empty elements, inline tags, comments and joiners."""
+_WORDY = regex.compile(r"\p{L}{3}|\p{Han}")
+
+
+def rendered(given: Cleaned) -> Cleaned:
+    """Return the text with letters for their entities, and without the tags that split a word."""
+    entities = _ENTITIES.finditer(given.text)
+    decoded = given.edited((*match.span(), _decoded(match[0])) for match in entities)
+    return _without_tags(decoded) if "<" in decoded.text or "&" in decoded.text else decoded
+
+
+def _decoded(row: str) -> str:
+    """Decode a row's letters, digits and spaces. Where it hides plain letters, decode its signs too."""
+    entities = _ENTITY.findall(row)
+    characters = list(map(_character, entities))
+    if any(map(_PLAIN_LETTER.fullmatch, characters)):
+        return "".join(characters)
+    pairs = zip(entities, characters, strict=True)
+    return "".join(character if _SPELLING.fullmatch(character) else entity for entity, character in pairs)
+
+
+def _character(entity: str) -> str:
+    """Return what an entity stands for. `html.unescape` raises on a number of thousands of digits."""
+    if not entity.startswith("&#"):
+        return html.entities.html5.get(entity[1:], entity)
+    short = _LEADING_ZEROS.sub("", entity)
+    return html.unescape(short) if len(short) <= _LONGEST_NUMBER else entity
+
+
+def _without_tags(given: Cleaned) -> Cleaned:
+    """Drop all unseen markup if any splits a word.
+
+    The words of its comments and attributes go to the end, since a site that renders no HTML shows them.
+    """
+    text = given.text
+    rows = list(_UNSEEN.finditer(text))
+    if not any(text[row.start() - 1 : row.start()].isalnum() and _goes_on(text, row.end()) for row in rows):
+        return given
+    asides = (aside.strip("\"' ") for row in rows for aside in row.captures("aside"))
+    ending = "".join(f"\n{aside}" for aside in asides if _WORDY.search(aside))
+    return given.edited([*((*row.span(), "") for row in rows), (len(text), len(text), ending)])
+
+
+def _goes_on(text: str, place: int) -> bool:
+    """Return whether a letter or a digit stands at this place."""
+    return text[place : place + 1].isalnum()
