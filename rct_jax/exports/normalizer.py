@@ -1,6 +1,7 @@
-"""The cleaning of `data/cleaning.py` and `data/folding.py`, as steps of a tokenizer's normalizer.
+"""The cleaning of `data/cleaning.py` and the modules that it calls, as steps of a tokenizer's normalizer.
 
 Every table and character class here is computed from those modules' rules and the run's vocabulary.
+A normalizer cannot reorder a text, nor parse it, so `data/overrides.py` and `data/markup.py` have no steps.
 """
 
 from functools import cache
@@ -12,7 +13,7 @@ from tokenizers import Tokenizer
 from tokenizers.models import BPE, Unigram
 from tokenizers.normalizers import NFC, Lowercase, Normalizer, Prepend
 
-from rct_jax.data import cleaning, folding
+from rct_jax.data import cleaning, folding, long_words
 from rct_jax.data.cleaning import Cleaner
 from rct_jax.data.folding import Folding, in_script, script_of, twin
 from rct_jax.exports.rewriting import (
@@ -36,6 +37,7 @@ _GAP = "\x7f"
 """It stands for a run of invisible characters, until it is clear whether they part two words."""
 _LISTED_TOKENS = 2**15
 """The words among a vocabulary's first so many tokens are listed, which bounds the size of tokenizer.json."""
+_DOUBLE_LETTER = regex.compile(r"(.)\1")
 _CJK_TEXT = "中"
 _EMOJI_STYLE = "\ufe0f"
 """It may follow any emoji, and has an empty name."""
@@ -47,6 +49,7 @@ def cleaning_steps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
     """Return steps that do to a text what the cleaner of this tokenizer does."""
     return [
         *_find_gaps(),
+        *_join_flag_letters(),
         *_unstyle(),
         *_close_gaps(tokenizer, cleaner),
         *_fold_wide_punctuation(),
@@ -54,6 +57,7 @@ def cleaning_steps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
         *_name_symbols(cleaner),
         *_space_unknown_characters(tokenizer, cleaner),
         *_break_special_pieces(cleaner),
+        *_shorten_long_words(tokenizer, cleaner),
     ]
 
 
@@ -76,12 +80,27 @@ def _matching(pattern: str) -> str:
 def _find_gaps() -> list[Normalizer]:
     """Return steps that make all spaces plain, and put one `_GAP` for each run of invisible characters."""
     invisible, joins, joiners = (
-        one_of(_matching(pattern)) for pattern in (cleaning.INVISIBLE, cleaning.JOINS, cleaning.JOINERS)
+        one_of(_matching(pattern)) for pattern in (folding.INVISIBLE, cleaning.JOINS, folding.JOINERS)
     )
     visible = f"(?:[^{invisible}]++(?:(?<={joins}){joiners}++)?)*+"
     return [
         replace(one_of(cleaning.ODD_SPACE.findall(_characters())), " "),
         replace(rf"\G{visible}\K{invisible}+", _GAP),
+    ]
+
+
+def _flag_letter() -> str:
+    """Return a class of the regional indicators."""
+    return one_of("".join(folding.FLAG_LETTERS.findall(_characters())))
+
+
+def _join_flag_letters() -> list[Normalizer]:
+    """Return steps that put a `GUARD` for what parts the letters of a word, so that they form no flag."""
+    letter, unseen = _flag_letter(), one_of(_GAP + _matching(folding.JOINERS))
+    single = f"(?={letter})(?<!{letter})(?<!{letter}{unseen}){letter}"
+    return [
+        replace(rf"{single}\K{unseen}*+ {unseen}*+(?={letter}(?!{unseen}*+{letter}))", GUARD),
+        replace(rf"(?={letter})(?<!{letter})(?:{letter}{{2}})*+{letter}\K{unseen}++(?={letter})", GUARD),
     ]
 
 
@@ -105,17 +124,22 @@ def _unstyle() -> list[Normalizer]:
     return [table(forms), NFC(), replace(folding.DECORATION.pattern, "")]
 
 
+def _listed_words(tokenizer: Tokenizer) -> list[str]:
+    """Return the words of three letters or more that are one of the vocabulary's first tokens."""
+    listed = range(min(_LISTED_TOKENS, tokenizer.get_vocab_size()))
+    entries = (entry.strip() for entry in tokenizer.decode_batch([[token] for token in listed]))
+    spelt = [entry for entry in entries if entry.isalpha() and len(entry) > 2]
+    encodings = tokenizer.encode_batch_fast([f" {entry}" for entry in spelt], add_special_tokens=False)
+    return [entry for entry, encoding in zip(spelt, encodings, strict=True) if len(encoding) == 1]
+
+
 def _close_gaps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
     """Return steps that turn each `_GAP` into a space between words, and into nothing within a word.
 
     The cleaner counts the tokens of both readings, which no expression can. Here the gaps are spaces where
     one of the parts is an everyday word or a longer word of the vocabulary, and all together are no word.
     """
-    listed = range(min(_LISTED_TOKENS, tokenizer.get_vocab_size()))
-    entries = (entry.strip() for entry in tokenizer.decode_batch([[token] for token in listed]))
-    spelt = [entry for entry in entries if entry.isalpha() and len(entry) > 2]
-    encodings = tokenizer.encode_batch_fast([f" {entry}" for entry in spelt], add_special_tokens=False)
-    words = [entry for entry, encoding in zip(spelt, encodings, strict=True) if len(encoding) == 1]
+    words = _listed_words(tokenizer)
     everyday = any_of({word.lower() for word in words if len(word) == 3 and cleaner.is_common(word)})
     any_word = any_of({word.lower() for word in words}, between=f"{_GAP}?")
     word_start = (
@@ -210,12 +234,12 @@ def _name_symbols(cleaner: Cleaner) -> list[Normalizer]:
     unknown_after_another = [symbol for symbol in candidates if cleaner.kept(2 * symbol) is None]
     in_run = one_of([*symbols, TAG])
     has_unknown = f"(?={one_of(unknown)}|{in_run}+?{one_of([*unknown_after_another, TAG])})"
-    letter = one_of("".join(folding.FLAG_LETTERS.findall(_characters())))
-    odd_letters = f"(?<!{letter})(?=(?:{letter}{{2}})*+{letter}(?!{letter}))"
+    letter = _flag_letter()
+    no_flags = f"(?<!{letter})(?={letter})(?!(?:{any_of(folding.flags())})++(?!{letter}))"
     return [
         # tokenizers loses its offsets, and panics, once `Replace` has inserted before the first character.
         Prepend(GUARD),
-        replace(in_words(has(letter), odd_letters, rf"{letter}\K"), TAG),
+        replace(in_words(has(letter), no_flags, rf"{letter}\K"), TAG),
         replace(f"(?={in_run})(?<!{in_run}){has_unknown}", BOUNDARY),
         *_name_runs(in_run, with_emoji=bool(unknown_after_another)),
         replace(f"[{BOUNDARY}{TAG}{GUARD}]", ""),
@@ -256,3 +280,37 @@ def _break_special_pieces(cleaner: Cleaner) -> list[Normalizer]:
     """Return steps that put a space into what the tokenizer would take for a special token."""
     spellings = (map(one_of, piece) for piece in cleaner.special_pieces)
     return [replace(rf"(?i){first}\K(?={''.join(rest)})", " ") for first, *rest in spellings]
+
+
+def _shorten_long_words(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
+    """Return steps that shorten an over-long word's stretched letters, part its units, and cut the rest.
+
+    `LongWords` counts tokens. Here a stretched letter is double where that makes a listed word, and a unit
+    begins at the first letter that repeats.
+    """
+    longest = long_words.LONGEST_WORD
+    part = f"[{long_words.IN_WORD}&&[^{BOUNDARY}]]"
+    code = rf"(?:[a-zA-Z]*+[0-9]++){{{long_words.DIGIT_GROUPS}}}|(?:0x)?[a-fA-F]*+[0-9]\h*+(?!{part})"
+    word_start = rf"(?<!{part})(?={part}{{{longest + 1}}})(?={part}*?\p{{L}})(?!{code})"
+    in_long_word = rf"(?:\G(?!\A)|{word_start})"
+    unit = f"({part}{{2,{long_words.LONGEST_UNIT}}}?)"
+    doubles = {word.lower() for word in _listed_words(tokenizer) if _DOUBLE_LETTER.search(word)}
+    is_listed = f"(?=(?i:{any_of(doubles, between=f'{TAG}?')}){TAG}?(?!{part}))"
+    steps = [
+        # A `TAG` follows the first two letters of a stretch, until it is clear whether both stay.
+        replace(rf"{in_long_word}{part}*?([\p{{L}}\p{{N}}])\1\K\1+", TAG),
+        replace(rf"(?<!{part})(?=[^\s{TAG}]{{2,{longest}}}+{TAG}){is_listed}[^{TAG}]++\K{TAG}", ""),
+        replace(f".{TAG}", ""),
+        # A `BOUNDARY` follows each unit but the last two. Then come those two, and what precedes the first.
+        replace(rf"{in_long_word}{part}{{0,{longest}}}?{unit}\K(?=\1\1)", BOUNDARY),
+        replace(rf"{BOUNDARY}{unit}\K(?=\1)", BOUNDARY),
+        replace(rf"{BOUNDARY}{unit}{BOUNDARY}\1\K(?={part})", BOUNDARY),
+        replace(
+            rf"(?<!{part})(?<!{BOUNDARY})(?={part}++{BOUNDARY}){part}{{1,{longest}}}?\K(?={unit}{BOUNDARY}\1{BOUNDARY})",
+            " ",
+        ),
+        replace(BOUNDARY, " "),
+    ]
+    if cleaner.cuts_long_words:
+        steps.append(replace(rf"{in_long_word}{part}{{{longest}}}\K(?={part})", " "))
+    return steps

@@ -1,5 +1,6 @@
 """The exported tokenizer against the package's own cleaning."""
 
+import hashlib
 import json
 
 import pytest
@@ -43,6 +44,12 @@ def ids_of():
         ("go🇧🇷🇫🇷home", "go Brazil France home"),
         ("mine ♥👎", "mine heart suit thumbs down"),
         ("好👎", "好 拇指向下"),
+        ("you 🇮🇲🇧🇪🇨🇮🇱🇪", "you imbecile"),
+        ("you 🇸 🇨 🇺 🇲  🇧 🇦 🇬", "you scum bag"),
+        ("🇾\u200b🇴\u200b🇺 🇸\u200d🇨\u200d🇺\u200d🇲", "you scum"),
+        pytest.param("hi " + "getlost" * 15, "hi" + " getlost" * 15, id="repeated"),
+        pytest.param("you" + "clown" * 30 + "show!", "you" + " clown" * 30 + " show!", id="repeated within"),
+        pytest.param("cl" + "o" * 120 + "wn, f" + "o" * 120 + "l", "clown, fool", id="stretched"),
         ("clown᯼show", "clown ᯼ show"),
     ],
 )
@@ -63,6 +70,9 @@ def test_a_typed_form_gets_the_ids_of_the_plain_one(typed, plain, ids_of):
         "می\u200cخواهم بروم؟",
         "नमस्ते, क्\u200dया हाल है।",
         "น้ำใจดี",
+        "🇺🇸🇬🇧 🇫🇷 🇩🇪",
+        pytest.param(hashlib.sha512(b"").hexdigest(), id="hash"),
+        pytest.param("thequickbrownfoxjumpsoverthelazydogandthenrunsbackhomeagain" * 3, id="letters"),
         "Tie\u0302\u0301ng Việt, Grüße",
         "בְּרֵאשִׁ֖ית בָּרָ֣א",
     ],
