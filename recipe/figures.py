@@ -7,12 +7,24 @@ import numpy as np
 from jaxtyping import Float
 from sklearn.metrics import roc_auc_score
 
+from rct_jax import Detector
 from rct_jax.metrics.scores import THRESHOLD
 from rct_jax.report.sheets import Cell, table
 from recipe.corpora import Row
+from recipe.packing import examples
 
 Scores = Float[np.ndarray, " rows"]
 _RESAMPLES = 1000
+
+
+def toxic_scores(detector: Detector, rows: Sequence[Row]) -> Scores:
+    """Return each row's score for `toxic`, which is NaN where it gets no label."""
+    return detector.scores(examples(rows))[:, 1]
+
+
+def auroc(rows: Sequence[Row], scores: Scores) -> float:
+    """Return the AUROC over all rows. One with no label counts as a score of a half."""
+    return float(roc_auc_score([row["toxic"] for row in rows], np.nan_to_num(scores, nan=THRESHOLD)))
 
 
 def having(rows: Sequence[Row], column: str) -> dict[str, np.ndarray]:

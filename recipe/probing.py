@@ -34,8 +34,13 @@ def twin_probes(half: str) -> list[Row]:
     return [row for at, row in enumerate(_table("twins.tsv")) if at // 2 % 2 == (half == "test")]
 
 
+def filler_sentences() -> list[str]:
+    """Return plain English sentences, among which a toxic one may drown."""
+    return (FOLDER / "fillers.txt").read_text(encoding="utf-8").splitlines()
+
+
 def all_probes(half: str) -> list[Row]:
-    """Return the probes of all three files."""
+    """Return all labelled probes."""
     return group_probes(half) + everyday_probes(half) + twin_probes(half)
 
 

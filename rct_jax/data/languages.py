@@ -101,7 +101,11 @@ class Languages:
             if odds >= _PLAIN and strange.share and strange.among >= _SENTENCE_WORDS:
                 return Finding(other, other)
             margin = _WARY_MARGIN if self._wary else _MARGIN if strange.several else 1
-            if self._known == {"en"} and strange.share - chance > margin and not _ENGLISH_WORD.search(cleaned):
+            if (
+                self._known == {"en"}
+                and strange.share - chance > margin
+                and not _ENGLISH_WORD.search(cleaned)
+            ):
                 return Finding(other if odds > 1 else known, other)
         return Finding(known, self._foreign_sentence(cleaned))
 

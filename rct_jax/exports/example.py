@@ -9,6 +9,7 @@ The tokenizer cleans a text. This file adds what a tokenizer cannot do: it reads
 sentences, gives no label to a text that the model cannot read, and decides by the run's thresholds.
 """
 
+import html
 import json
 import os
 import re
@@ -37,6 +38,15 @@ LETTERS_IN_A_SYLLABLE = 3
 """A Chinese or Korean character says about as much as so many letters."""
 SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]+["'”’)\]]*(?=\s|[A-Z])|[。！？؟।\n]+""")
 WORD = re.compile(r"[^\W\d_]{2}")
+INLINE_ELEMENTS = (
+    "a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|ins|kbd|label|mark|nobr|q|s|samp|small|span|"
+    "strike|strong|sub|sup|time|tt|u|var|wbr"
+)
+TAG = rf"</?(?:{INLINE_ELEMENTS})(?:\s+[\w-]+\s*=[^<>]*|\s*)>|<(?!br|hr)(\w[\w-]*)(?:\s[^<>]*)?(?:/>|></\1>)"
+JOINER = "&(?:zwn?j|#820[45]|#x200[cd]);"
+SPLIT_WORD = re.compile(rf"(?i)[^\W_](?=<!--|{TAG}|{JOINER})(?:<[^<>]*>|{JOINER})*(?:[^\W_]|<!--)")
+ENTITY = re.compile(r"&(?:#\w{1,32};?|\w{1,32};)")
+SPELLING = re.compile(r"[^\W_]|[\s\xad\u200b\u202e\u2060\ufeff]")
 
 Network = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 """From the model's inputs by name to each task's probabilities, as rows by labels."""
@@ -136,6 +146,8 @@ class Reader:
         return len(ids) == 1 and ids[0] != self.unknown_id
 
     def __call__(self, text: str, knowledge: str | None) -> Row:
+        if is_disguised(text):
+            return Row([])
         clean = self.clean(text)
         wrapped = self.before + clean + self.after
         encoding = self.encode(wrapped)
@@ -205,6 +217,12 @@ class Reader:
             for match in words.finditer(text):
                 marks[(starts < match.end(1)) & (match.start(1) < ends), category] = 1
         return marks
+
+
+def is_disguised(text: str) -> bool:
+    """Return whether it is turned round or hides a word in HTML, which a tokenizer cannot undo."""
+    characters = map(html.unescape, ENTITY.findall(text))
+    return "\u202e" in text or bool(SPLIT_WORD.search(text)) or any(map(SPELLING.fullmatch, characters))
 
 
 def word_starts(encoding: Encoding) -> np.ndarray:

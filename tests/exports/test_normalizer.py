@@ -11,13 +11,13 @@ from tokenizers import Tokenizer, normalizers
 from rct_jax.data.cleaning import Cleaner
 from rct_jax.exports.normalizer import cleaning_steps, lowercase_steps
 from rct_jax.exports.rewriting import table
-from rct_jax.runs.builtin import FOLDER
+from rct_jax.runs.builtin import BuiltIn
 
 
 @pytest.fixture(scope="module")
 def ids_of():
     """A text's ids in a run and in its export, under a real vocabulary."""
-    plain, exported = (Tokenizer.from_file(str(FOLDER / "tokenizer.json")) for _ in range(2))
+    plain, exported = (Tokenizer.from_file(str(BuiltIn().path / "tokenizer.json")) for _ in range(2))
     cleaner = Cleaner(plain, plain.token_to_id("[UNK]"), names_emoji=True)
     exported.normalizer = normalizers.Sequence([*cleaning_steps(plain, cleaner), plain.normalizer])
     exported.no_padding()
