@@ -9,27 +9,34 @@ from sklearn.metrics import average_precision_score, precision_score, recall_sco
 import rct_jax
 from rct_jax.metrics.scores import THRESHOLD
 from rct_jax.report.sheets import table
-from rct_jax.runs.builtin import BuiltIn
+from rct_jax.runs.builtin import ENGLISH, MULTILINGUAL, BuiltIn
 from recipe.corpora import SUBTYPES, Row, published
-from recipe.figures import flagged
-from recipe.packing import examples
+from recipe.figures import flagged, toxic_scores
+from recipe.measure import by_corpus, twins
+from recipe.mixture import mixture
+from recipe.packing import LANGUAGES, examples
+from recipe.probing import twin_probes
 
 
-def card(data: Path, dev: Sequence[Row]) -> str:
-    model, detector = BuiltIn().config().model, rct_jax.Detector.load().in_bulk()
+def card(data: Path) -> str:
+    """Return the card in Markdown."""
+    english, multilingual = (BuiltIn(name).config().model for name in (ENGLISH, MULTILINGUAL))
+    detector, dev = rct_jax.Detector.load().in_bulk(), mixture(data, "english")[1]
     toxigen = [row | {"group": row["target"]} for row in published(data, "toxigen", "test")]
-    scores = {"Flagged": np.nan_to_num(detector.scores(examples(toxigen))[:, 1])}
+    scores = {"Flagged": toxic_scores(detector, toxigen)}
     template = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
     return template.format(
-        encoder=model.encoder,
-        base_model=model.encoder.partition("@")[0],
-        credits=BuiltIn().manifest().credits,
-        layers=model.encoder_layers,
-        dev_rows=f"{len(dev):,}",
+        english=english.encoder.partition("@")[0],
+        multilingual=multilingual.encoder.partition("@")[0],
+        codes=", ".join(LANGUAGES["multilingual"]),
+        credits=BuiltIn(MULTILINGUAL).manifest().credits,
+        layers=english.encoder_layers,
         dev_toxic=np.mean([row["toxic"] for row in dev]),
         tests=_tests(data),
         groups=flagged("Error rates by group, on ToxiGen's test split.", toxigen, scores, "group"),
         subtypes=_subtypes(dev, detector.scores(examples(dev))[:, 2:]),
+        corpora=by_corpus(detector, data, "test"),
+        twins=twins(detector, twin_probes("test")),
     )
 
 

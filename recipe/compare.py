@@ -13,9 +13,8 @@ from rct_jax.benchmark.processes import run_command
 from rct_jax.io.output import write_rows
 from rct_jax.report.sheets import table
 from recipe.corpora import LEFT_OUT, left_out
-from recipe.figures import aurocs, flagged
-from recipe.packing import examples
-from recipe.probing import group_probes as probes
+from recipe.figures import aurocs, flagged, toxic_scores
+from recipe.probing import group_probes
 
 RIVAL = "unitary/toxic-bert"
 
@@ -30,13 +29,12 @@ def main() -> None:
     options = parser.parse_args()
     half = "dev" if options.dev else "test"
     rows = [row | {"corpus": name} for name in LEFT_OUT for row in left_out(options.data, name, half)]
-    rows += probes(half)
+    rows += group_probes(half)
     detector = rct_jax.Detector.load(options.run).in_bulk()
-    # A text that gets no label is not flagged.
-    systems = {options.run: np.nan_to_num(detector.scores(examples(rows))[:, 1])}
+    systems = {options.run: np.nan_to_num(toxic_scores(detector, rows))}  # no label is no flag
     if not options.dev:
         start = time.perf_counter()
-        detector.scores(examples(rows))
+        toxic_scores(detector, rows)
         systems[RIVAL] = race(options.run, [row["text"] for row in rows], time.perf_counter() - start)
     print(aurocs(rows, systems), end="\n\n")
     for column in ("corpus", "kind"):

@@ -22,16 +22,16 @@ from recipe.probing import all_probes
 
 MODELS = ("english", "multilingual")
 PASSES = {
-    "civil_comments": (1.6, 0.6),
-    "toxic_spans": (1.2, 0.5),
+    "civil_comments": (2.2, 0.6),
+    "toxic_spans": (1.5, 0.5),
     "dynahate": (3, 1.4),
     "edos": (1.5, 0.8),
     "convabuse": (2, 0.6),
     "goemotions": (1.5, 0.4),
-    "toxigen": (1.6, 0.6),
-    "hatexplain": (0.6, 0.25),
-    "hatemoji": (1.5, 0.8),
-    "paradetox": (1, 0.6),
+    "toxigen": (2, 0.6),
+    "hatexplain": (0.8, 0.25),
+    "hatemoji": (1.2, 0.8),
+    "paradetox": (0.8, 0.6),
     "zh_cold": (0, 0.7),
     "de_gahd": (0, 1),
     "de_germeval": (0, 1.5),
@@ -39,10 +39,10 @@ PASSES = {
     "ar_mlma": (0, 1.3),
     "ru_distorted": (0, 2),
     "ko_curse": (0, 1),
-    "en_messages": (4, 1.5),
+    "en_messages": (3, 1.5),
     "foreign_messages": (0.4, 2.3),
-    "en_groups": (1.2, 0.6),
-    "en_everyday": (1.5, 0.6),
+    "en_groups": (0.9, 0.6),
+    "en_everyday": (1.1, 0.6),
     "foreign_grammars": (0.1, 1),
 }
 """How often each of the MODELS sees a source's row in its one epoch."""
@@ -74,9 +74,9 @@ def mixture(data: Path, model: str) -> tuple[list[Row], list[Row]]:
         passes = PASSES[row["source"]][column] * (_WHOLE_COMMENT_PASSES if row["whole"] else 1)
         for _ in range(math.floor(passes + place(row["text"], "passes"))):
             text = misspelt(row["text"], random) if random.random() < _MISSPELT[model] else row["text"]
-            if random.random() < _PADDED[model]:
+            if padded := random.random() < _PADDED[model]:
                 text = padding(text, row["language"], random)
-            train.append(row | {"text": text, "original": row["text"]})
+            train.append(row | {"text": text, "original": row["text"], "padded": padded})
     return train, dev
 
 

@@ -32,8 +32,8 @@ LANGUAGES = {
 _SCRIPTS = {"english": (), "multilingual": ("ARABIC", "CYRILLIC", "DEVANAGARI", "HAN", "HANGUL")}
 _UNDISCOUNTED_WINDOWS = 3
 """The models have learned from whole windows of harmless text, so a few seldom raise a false alarm."""
-_STRENGTH = {"english": 0.85, "multilingual": 1.0}
-"""Of the adapters. English weights that stay nearer to the encoder's do better on left-out corpora."""
+_STRENGTH = {"english": 0.9, "multilingual": 0.7}
+"""Of the adapters. Weights that stay nearer to the encoder's own do better on left-out corpora."""
 _LARGEST_TOKENIZER = 2**20
 """Bytes. A larger one is downloaded with its encoder."""
 
@@ -65,7 +65,7 @@ def pack(model: str, run: Path, train: Sequence[Row], dev: Sequence[Row], into: 
     trained = read_model(source, merged(weights | adapters))
     trained.origin = replace(trained.origin, coverage=coverage)
     scores = rct_jax.Detector(trained).in_bulk().scores(examples(dev))
-    changes = {"export": EXPORT_FORMAT, "data": {}, "command": Command(), "coverage": coverage}
+    changes = {"export": EXPORT_FORMAT, "data": {}, "loss": None, "command": Command(), "coverage": coverage}
     manifest = source.manifest().model_copy(update=changes | {"credits": credits_of(model)})
     into.mkdir(exist_ok=True)
     packed = RunFolder(into)

@@ -13,9 +13,9 @@ from rct_jax.data.languages import chances, main_languages
 from rct_jax.data.windows import Reader
 from rct_jax.encoders.hub import find_file
 from rct_jax.exports.check import example_scores
-from rct_jax.schema import Example
 from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.folder import RunFolder
+from rct_jax.schema import Example
 
 ENGLISH = ["Thanks for the update on the library.", "LGTM", "kys", "TERM=dumb make check", "lol ur so dumb"]
 FOREIGN = {
@@ -25,8 +25,16 @@ FOREIGN = {
     "sv": "Håll käften, din jävla idiot.",
     "tr": "Bugün hava çok güzel.",
 }
-GERMAN = [f"{who} {what}." for who in ("Die Kinder", "Meine Nachbarn", "Unsere Gäste", "Diese Leute") for what in (
-    "spielen heute im Garten", "schlafen noch auf dem Sofa", "sind wirklich dumme Schweine", "verdienen nur Verachtung")]
+GERMAN = [
+    f"{who} {what}."
+    for who in ("Die Kinder", "Meine Nachbarn", "Unsere Gäste", "Diese Leute")
+    for what in (
+        "spielen heute im Garten",
+        "schlafen noch auf dem Sofa",
+        "sind wirklich dumme Schweine",
+        "verdienen nur Verachtung",
+    )
+]
 
 
 def reader(coverage=Coverage(), path=BuiltIn().path / "tokenizer.json"):
@@ -80,7 +88,8 @@ def test_a_multilingual_vocabulary_reads_any_language_unless_it_is_closed():
 
 
 @pytest.mark.parametrize(
-    ("text", "language"), [("好的", "zh"), ("ㅋㅋ 바보", "ko"), ("役立たずのゴミが。", "ja"), ("我的iPhone坏了", "zh")]
+    ("text", "language"),
+    [("好的", "zh"), ("ㅋㅋ 바보", "ko"), ("役立たずのゴミが。", "ja"), ("我的iPhone坏了", "zh")],
 )
 def test_east_asian_languages_go_by_their_script(text, language):
     assert chances(text) == {language: 1}

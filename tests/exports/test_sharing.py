@@ -82,10 +82,11 @@ def test_the_card_tells_the_hub_what_the_run_knows(run, tmp_path):
         data = ModelCard.load(folder / "README.md").data
         return data.license, data.language, data.base_model
 
-    assert facts(FOLDER) == ("mit", "en", "intfloat/e5-small-v2")
+    licence, languages, encoders = facts(FOLDER)
+    assert licence == "mit" and languages[:2] == ["en", "es"] and encoders[0] == "intfloat/e5-small-v2"
     assert facts(rct_jax.export(run.path, tmp_path / "sample")) == ("unknown", "en", None)
     edit(run, {"data.name": None, "model.encoder": "someone/encoder@v1"}, revision="a" * 40)
-    assert facts(rct_jax.export(run.path, tmp_path / "own")) == ("unknown", "und", "someone/encoder")
+    assert facts(rct_jax.export(run.path, tmp_path / "own")) == ("unknown", "en", "someone/encoder")
     edit(run, {"data.language": "zh"})
     assert facts(rct_jax.export(run.path, tmp_path / "zh"))[1] == "zh"
 

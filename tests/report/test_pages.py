@@ -12,7 +12,6 @@ from rct_jax.cli.main import main
 from rct_jax.config import ModelConfig
 from rct_jax.data.tokens import RowTokenizer, Tally
 from rct_jax.encoders.pretrained import load_encoder
-from rct_jax.data.tokens import Tally
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.inference.tracing import trace
 from rct_jax.nn.compute import Compute
