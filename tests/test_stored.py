@@ -132,7 +132,8 @@ def test_every_stored_run_and_sweep_is_listed():
     def found(mark):
         return {str(path.parent.relative_to(STORED)) for path in STORED.rglob(mark)}
 
-    assert (found("run.json"), found("sweep.json")) == ({*RUNS, *WITHOUT_CHECKPOINTS}, set(SWEEPS))
+    assert found("run.json") == {*RUNS, *WITHOUT_CHECKPOINTS}
+    assert found("sweep.json") == {*SWEEPS, "c3ce794-builtin/sweep"}
 
 
 @pytest.mark.parametrize("name", RUNS + WITHOUT_CHECKPOINTS)
@@ -209,3 +210,15 @@ def test_the_third_release_keeps_its_scores_its_threshold_and_its_range(sample, 
     assert short and detector.tasks[0].text_only().thresholds == (("toxic", threshold),)
     asked = json.loads(succeeded(command("evaluate", sample, "--json")))["asking"]["range"]
     assert asked["low"] == json.loads((sample / "ask.json").read_text())["low"]
+
+
+def test_a_sweep_that_began_from_the_first_built_in_detector_goes_on_from_that(tmp_path):
+    stored = shutil.copytree(STORED / "c3ce794-builtin", tmp_path / "stored")
+    scores = json.loads((stored / "scores.json").read_text())
+    records = rct_jax.Detector.load("builtin:english-v1").predict(list(scores))
+    found = [record["tasks"]["toxic"]["scores"]["toxic"] for record in records]
+    assert found == pytest.approx(list(scores.values()), abs=1e-4)
+    flags = {"train.init_from": "builtin", "data.name": "sample"}
+    rct_jax.sweep("builtin", trials=2, out=stored / "sweep", settings=flags, keep_best=False)
+    train = load_config(stored / "sweep/trials/1/config.yaml").train
+    assert (train.init_from, train.replay) == ("builtin:english-v1", None)

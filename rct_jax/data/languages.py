@@ -27,11 +27,15 @@ _MARGIN, _WARY_MARGIN = 0.3, 0.15
 """The identifier takes many unknown words for English. So an English model also doubts a text in which the
 share of letters in strange words exceeds the chance of English by so much, unless it has one of these."""
 _ENGLISH_WORD = re.compile(r"(?i)\b(?:you|your|youre|u|ur|the|this|that|it|and|with|are|be|not|dont)\b")
+_UNSURE = 0.4
+"""A model that is not wary does so only below this chance."""
 _UNLEARNED_SHARE = 0.03
 """Of training texts. The identifier takes about so many of a set of chat messages for foreign."""
 _SAMPLE = 2000
-_FEWEST_ENTRIES = 30
-"""A vocabulary with fewer entries of a clear language says nothing of its own."""
+_FEWEST_ENTRIES = 200
+"""A vocabulary with fewer words of one language spells out even that one's, and so tells nothing."""
+_MANY_LANGUAGES = 5
+"""The vocabulary of a model that knows so many has words of others too, so all words count as strange."""
 
 _SYMBOLS = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]+")
 _ADDRESS = re.compile(r"(?:[@#]|\bu/|https?\b|www\.)[!-~]*")
@@ -100,14 +104,16 @@ class Languages:
                 return Finding(other, other, odds >= _PLAIN)
             if odds >= _PLAIN and strange.share and strange.among >= _SENTENCE_WORDS:
                 return Finding(other, other)
-            margin = _WARY_MARGIN if self._wary else _MARGIN if strange.several else 1
-            if (
-                self._known == {"en"}
-                and strange.share - chance > margin
-                and not _ENGLISH_WORD.search(cleaned)
-            ):
+            if self._is_hardly_english(cleaned, chance, strange):
                 return Finding(other if odds > 1 else known, other)
         return Finding(known, self._foreign_sentence(cleaned))
+
+    def _is_hardly_english(self, text: str, chance: float, strange: _Strange) -> bool:
+        if self._known != {"en"} or _ENGLISH_WORD.search(text):
+            return False
+        if self._wary:
+            return strange.share - chance > _WARY_MARGIN
+        return strange.several and chance < _UNSURE and strange.share - chance > _MARGIN
 
     def _foreign_sentence(self, text: str) -> str | None:
         sentences = _SENTENCE_BREAK.split(text)
@@ -119,7 +125,7 @@ class Languages:
 
     def _strange_words(self, text: str) -> _Strange:
         words = _WORD.findall(_prose(text))
-        strange = [word for word in words if not self._is_word(word)]
+        strange = [word for word in words if len(self._known) >= _MANY_LANGUAGES or not self._is_word(word)]
         several = len(strange) >= _STRANGE_WORDS or _by_script(text) is not None
         return _Strange(several, sum(map(len, strange)) / sum(map(len, words)), len(words))
 

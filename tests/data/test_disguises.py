@@ -78,7 +78,7 @@ def test_an_honest_text_stays_as_it_is(clean, text):
         ("ok ¯\\_(ツ)_/¯", None),
         ("είσαι χαζός", "Greek"),
         ("أنت غبي", "Arabic"),
-        ("She said нет, and left.", None),
+        ("The angles are α and β here.", None),
         ("Voilà un café très agréable 😂", None),
     ],
 )

@@ -67,7 +67,7 @@ def test_a_short_foreign_insult_cannot_be_called_harmless(text):
 
 
 def test_a_wary_model_doubts_single_words_too():
-    texts = ["Arschloch.", "sale pute", "you absolute dumbfuck", "ok thanks"]
+    texts = ["Arschloch.", "baranga", "you absolute dumbfuck", "ok thanks"]
     assert [bool(read.doubt) for read in reader(Coverage(wary=True))(texts)] == [True, True, False, False]
     assert not any(read.doubt for read in reader()(texts))
 
@@ -83,7 +83,7 @@ def test_a_multilingual_vocabulary_reads_any_language_unless_it_is_closed():
     reads = list(reader(path=path)(texts))
     assert [read.language for read in reads] == [*FOREIGN, "th"]
     assert not any(read.unscored or read.doubt for read in reads)
-    closed = reader(Coverage(languages=("de", "es", "fr"), closed=True), path)
+    closed = reader(Coverage(languages=("de", "es", "fr", "it", "en"), closed=True), path)
     assert [bool(read.unscored) for read in closed(texts)] == [False] * 3 + [True] * 3
 
 

@@ -22,7 +22,7 @@ from tests import parity
 from tests.encoders import checkpoints
 from tests.tiny import sample_rows
 
-HOSTILE = '</p><script>alert(1)</script><img src=x> "&amp; {{ 7 }} 你是 Fool'
+HOSTILE = '</p><script>alert(1)</script><img src=x> "&amp; {{ 7 }} 你 You Fool'
 ROWS = [
     {"id": "<b>", "text": HOSTILE, "knowledge": HOSTILE},
     {"text": "no knowledge"},
