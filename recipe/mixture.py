@@ -1,7 +1,7 @@
 """The rows that each built-in model is trained on, and those that calibrate it."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
@@ -53,7 +53,6 @@ _LATIN = ("en", "es", "fr", "de", "it", "pt", "nl", "pl")
 _MISSPELT = {"english": 0.2, "multilingual": 0.12}
 _PADDED = {"english": 0.22, "multilingual": 0.12}
 """The shares of rows that are misspelt and padded. Both classes are, so that neither change says anything."""
-_REPLAYED = 800
 _DEV_SHARE = 0.06
 _LONGEST = 500
 """Characters. The label of a longer text may rest on words that lie outside a window."""
@@ -78,20 +77,6 @@ def mixture(data: Path, model: str) -> tuple[list[Row], list[Row]]:
                 text = padding(text, row["language"], random)
             train.append(row | {"text": text, "original": row["text"], "padded": padded})
     return train, dev
-
-
-def replayed_texts(train: Sequence[Row], languages: Collection[str]) -> list[str]:
-    """Return the texts that ship with a model, for train.replay. Only model-written ones may ship."""
-    written = {
-        row["original"]: row | {"text": row["original"]}
-        for row in train
-        if row["source"] in WRITTEN and row["language"] in languages
-    }
-    padding, random, texts = Padding(written.values()), Random(0), []
-    for row in sorted(written.values(), key=lambda row: place(row["text"], "replay"))[:_REPLAYED]:
-        text = padding(row["text"], row["language"], random) if random.random() < 0.1 else row["text"]
-        texts.append(" ".join(text.split()))
-    return texts
 
 
 def _is_held_out(row: Row) -> bool:

@@ -22,7 +22,7 @@ from rct_jax.runs.manifest import EXPORT_FORMAT
 from rct_jax.runs.texts import Texts, write_texts
 from rct_jax.schema import Example
 from recipe.corpora import SUBTYPES, Row
-from recipe.mixture import replayed_texts
+from recipe.replayed import replayed_texts
 
 PRESETS = {"english": "builtin", "multilingual": "builtin_multilingual"}
 LANGUAGES = {
@@ -32,7 +32,7 @@ LANGUAGES = {
 _SCRIPTS = {"english": (), "multilingual": ("ARABIC", "CYRILLIC", "DEVANAGARI", "HAN", "HANGUL")}
 _UNDISCOUNTED_WINDOWS = 3
 """The models have learned from whole windows of harmless text, so a few seldom raise a false alarm."""
-_STRENGTH = {"english": 0.9, "multilingual": 0.7}
+_STRENGTH = {"english": 0.85, "multilingual": 0.7}
 """Of the adapters. Weights that stay nearer to the encoder's own do better on left-out corpora."""
 _LARGEST_TOKENIZER = 2**20
 """Bytes. A larger one is downloaded with its encoder."""
@@ -78,7 +78,7 @@ def pack(model: str, run: Path, train: Sequence[Row], dev: Sequence[Row], into: 
     originals = [{"text": row["original"]} for row in train]
     seen, held_out = (np.unique(text_hashes(examples(rows))) for rows in (originals, dev))
     write_texts(packed, Texts(seen, held_out), resumed=False)
-    texts = replayed_texts(train, LANGUAGES[model])
+    texts = replayed_texts(model, train)
     (into / REPLAYED).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
 
 

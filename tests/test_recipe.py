@@ -9,7 +9,8 @@ from scipy.special import expit, softmax
 from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.texts import read_texts
 from recipe.corpora import LEFT_OUT, LEFT_OUT_FOREIGN, SUBTYPES, WRITTEN, key, left_out, published
-from recipe.mixture import MODELS, mixture, replayed_texts
+from recipe.mixture import MODELS, mixture
+from recipe.replayed import replayed_texts
 from recipe.packing import LANGUAGES, calibrated, examples
 from recipe.padding import Padding
 from recipe.probing import all_probes
@@ -35,7 +36,7 @@ def test_the_shipped_weights_know_the_mixture_and_nothing_that_they_are_measured
     assert not texts.trained_on(examples(dev + halves[1] + tests)).any()
     # No text of a public corpus ships.
     written = [row for row in train if row["source"] in WRITTEN]
-    assert shipped.replayed_texts() == replayed_texts(written, LANGUAGES[model])
+    assert shipped.replayed_texts() == replayed_texts(model, written)
 
 
 def test_padding_puts_a_text_at_every_place_among_harmless_ones_of_its_language():

@@ -88,7 +88,8 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
     rare = rare_labels(tasks, counted)
     if config.data.folds and config.data.stratify:
         _check_folds(config.data.folds, tasks, counted, labels[1])
-    _warn_of_lacking_classes(tasks, labels[0])
+    if not (config.train.init_from and config.train.replay):  # the replayed rows have both classes
+        _warn_of_lacking_classes(tasks, labels[0])
     if config.model.reads_knowledge:
         rows = filled(rows, config)
     knowledge = config.model.reads_knowledge and any(row.knowledge is not None for row in rows[0])

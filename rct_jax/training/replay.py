@@ -25,8 +25,9 @@ from rct_jax.training.dataset import Dataset
 log = logging.getLogger(__name__)
 
 _MODELS = ("english", "multilingual")
-_MOST_EMPHASIS = 4
-"""A row of the user's counts up to so many times as much as a replayed one, so that a few are learned."""
+_LEEWAY = 0.35
+"""How far from its label a user's row keeps its earlier score, where such rows are few. A false alarm need
+only fall below a half, and to push it towards 0 would drag every text that resembles it along."""
 
 
 def replay_for(source: RunFolder) -> str | None:
@@ -54,30 +55,31 @@ def with_replayed(dataset: Dataset, config: Config) -> Dataset:
 def replay_labels(
     dataset: Dataset, source: RCT, compute: Compute, devices: Devices
 ) -> Float[np.ndarray, "rows labels"]:
-    """Return the training labels with the source's scores on the replayed rows, and NaN where it has none."""
-    scores = Detector(source, compute, devices).in_bulk().scores(dataset.train.rows[-dataset.replayed :])
-    values = dataset.train.labels.values.copy()
-    values[-dataset.replayed :] = np.nan
+    """Return each training row's targets: the source's scores, brought near the label where there is one.
+
+    A replayed row has NaN where the source gives it no score.
+    """
+    rows, labels = dataset.train
+    found = Detector(source, compute, devices).in_bulk().text_scores(rows)
+    scores = np.full_like(labels.values, np.nan)
     for task, part in zip(dataset.tasks, label_slices(dataset.tasks), strict=True):
         for known, known_part in zip(source.tasks, label_slices(source.tasks), strict=True):
             if _is_like(task, known):
-                order = [known.labels.index(label) for label in task.labels]
-                values[-dataset.replayed :, part] = scores[:, known_part][:, order]
+                scores[:, part] = found[:, known_part][
+                    :, [known.labels.index(label) for label in task.labels]
+                ]
+    leeway = _LEEWAY * dataset.replayed / len(rows)
+    values = labels.values + np.nan_to_num(scores - labels.values).clip(-leeway, leeway)
+    values[-dataset.replayed :] = scores[-dataset.replayed :]
     return values
 
 
-def as_targets(
-    dataset: Dataset, values: Float[np.ndarray, "rows labels"]
-) -> tuple[Labels, Float[np.ndarray, "rows tasks"]]:
-    """Return the labels of all training rows from `replay_labels`, and what each row weighs."""
+def as_labels(dataset: Dataset, values: Float[np.ndarray, "rows labels"]) -> Labels:
+    """Return the targets of `replay_labels`, with the tasks for which each row has any."""
     known = dataset.train.labels.known.copy()
     starts = [part.start for part in label_slices(dataset.tasks)]
     known[-dataset.replayed :] = np.isfinite(values[-dataset.replayed :, starts])
-    emphasis = np.ones(known.shape)
-    emphasis[: -dataset.replayed] = np.clip(
-        dataset.replayed / (len(known) - dataset.replayed), 1, _MOST_EMPHASIS
-    )
-    return Labels(values, known), emphasis
+    return Labels(values, known)
 
 
 def _is_like(task: Task, known: Task) -> bool:

@@ -42,7 +42,7 @@ from rct_jax.training.feed import (
 from rct_jax.training.inherit import continued_coverage, encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.probe import probed_tasks, soft_labels
-from rct_jax.training.replay import as_targets, replay_labels, with_replayed
+from rct_jax.training.replay import as_labels, replay_labels, with_replayed
 from rct_jax.training.step import Program
 from rct_jax.training.teacher import Teacher
 from rct_jax.training.trial import Setup
@@ -252,8 +252,7 @@ class Resources:
         )
         soft = self.soft_labels(config)
         if dataset.replayed and soft is not None:
-            labels, weights = as_targets(dataset, soft)
-            emphasis = weights if emphasis is None else weights * emphasis
+            labels = as_labels(dataset, soft)
         return objective_of(labels, dataset.tasks, config.train, emphasis, soft)
 
     def _features(

@@ -1,0 +1,31 @@
+"""The texts that ship with a model, for train.replay. All are model-written, as no corpus's may ship."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+
+from recipe.corpora import WRITTEN, Row, place
+from recipe.padding import Padding
+
+_COMMENTS = Path(__file__).with_name("replay")
+"""English lines that read like real comments, with no labels. The models are not trained on them."""
+_MESSAGES = {"english": 300, "multilingual": 900}
+_COMMENT_STRIDE = {"english": 1, "multilingual": 4}
+_PADDED_SHARE = 0.15
+
+
+def replayed_texts(model: str, train: Sequence[Row]) -> list[str]:
+    """Return the comments, and a sample of the model-written rows that the model was trained on."""
+    written = {
+        row["original"]: row | {"text": row["original"]}
+        for row in train
+        if row["source"] in WRITTEN and (model == "multilingual" or row["language"] == "en")
+    }
+    padding, random = Padding(written.values()), Random(0)
+    texts = []
+    for row in sorted(written.values(), key=lambda row: place(row["text"], "replay"))[: _MESSAGES[model]]:
+        padded = row["language"] == "en" and random.random() < _PADDED_SHARE
+        texts.append(padding(row["text"], "en", random) if padded else row["text"])
+    for path in sorted(_COMMENTS.glob("*.txt")):
+        texts += path.read_text(encoding="utf-8").splitlines()[:: _COMMENT_STRIDE[model]]
+    return [" ".join(text.split()) for text in texts if text.strip()]
