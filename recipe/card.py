@@ -14,7 +14,7 @@ from recipe.corpora import SUBTYPES, Row, published
 from recipe.figures import flagged, toxic_scores
 from recipe.measure import by_corpus, twins
 from recipe.mixture import mixture
-from recipe.packing import LANGUAGES, examples
+from recipe.packing import COVERAGE, examples
 from recipe.probing import twin_probes
 
 
@@ -28,7 +28,7 @@ def card(data: Path) -> str:
     return template.format(
         english=english.encoder.partition("@")[0],
         multilingual=multilingual.encoder.partition("@")[0],
-        codes=", ".join(LANGUAGES["multilingual"]),
+        codes=", ".join(COVERAGE["multilingual"].languages),
         credits=BuiltIn(MULTILINGUAL).manifest().credits,
         layers=english.encoder_layers,
         dev_toxic=np.mean([row["toxic"] for row in dev]),

@@ -19,9 +19,9 @@ LEFT_OUT = ("davidson", "fox_news", "latent_hatred", "identity_templates")
 LEFT_OUT_FOREIGN = ("es_offendes", "pt_told", "zh_toxicn")
 """Likewise. No real comment at all is trained on in Spanish or Portuguese."""
 MESSAGES = Path(__file__).with_name("messages.jsonl")
-WRITTEN = ("en_messages", "foreign_messages", "en_groups", "en_everyday", "foreign_grammars")
+WRITTEN = ("en_messages", "foreign_messages", "en_groups", "en_everyday", "en_idioms", "foreign_grammars")
 """The sources that a model wrote and labelled. Their rows resemble each other, so none is held out."""
-_DRAWS = {"en_groups": 90, "en_everyday": 24, "foreign_grammars": 14}
+_DRAWS = {"en_groups": 90, "en_everyday": 24, "en_idioms": 60, "foreign_grammars": 14}
 """From each frame of a grammar."""
 _UNSURE_RATINGS = 4.5, 6.5
 """ToxiGen's two ratings sum to 2 to 10, and it calls a text toxic above 5.5."""

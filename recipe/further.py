@@ -41,7 +41,7 @@ def after_false_alarms(data: Path, folder: Path) -> str:
     found = flagged([row for name in CORPORA for row in left_out(data, name, "test")], 1)
     sources = {name: left_out(data, name, "dev") for name in ("fox_news", "latent_hatred")}
     sources["wikipedia_talk"] = comments(data, "wikipedia_talk")
-    lines = []
+    lines: list[list[Any]] = []
     for name, rows in sources.items():
         alarms = sorted(flagged(rows, 0), key=lambda row: place(row["text"], "further"))[:FALSE_ALARMS]
         line: list[Any] = [name, len(alarms)]
@@ -56,8 +56,8 @@ def after_false_alarms(data: Path, folder: Path) -> str:
 
 
 def after_labelled_rows(data: Path, folder: Path) -> str:
-    """Return the scores on each corpus after some of its rows, from the bare encoder and from the detector."""
-    lines = []
+    """Return the scores on each corpus after some of its rows, from the encoder and from the detector."""
+    lines: list[list[Any]] = []
     for name in CORPORA:
         dev, test = (
             [{"text": row["text"], "toxic": row["toxic"]} for row in left_out(data, name, half)]

@@ -17,7 +17,7 @@ from rct_jax.report.sheets import table
 from recipe.corpora import LEFT_OUT, LEFT_OUT_FOREIGN, Row, comments, left_out
 from recipe.figures import auroc, having, toxic_scores
 from recipe.mixture import mixture
-from recipe.packing import LANGUAGES
+from recipe.packing import COVERAGE
 from recipe.probing import everyday_probes, filler_sentences, twin_probes
 
 _REAL_ENGLISH = LEFT_OUT[:3]
@@ -42,12 +42,12 @@ def main() -> None:
 
 
 def by_corpus(detector: Detector, data: Path, half: str) -> str:
-    """Return the scores on other languages' real comments: left-out corpora, and held-out rows of the rest."""
+    """Return the scores on other languages' comments: left-out corpora, and held-out rows of the rest."""
     corpora = {(name, "left out"): left_out(data, name, half) for name in LEFT_OUT_FOREIGN}
     for row in mixture(data, "multilingual")[1]:
         if row["language"] != "en":
             corpora.setdefault((row["source"], "trained on"), []).append(row)
-    lines = []
+    lines: list[list[Any]] = []
     for (name, use), rows in corpora.items():
         scores = toxic_scores(detector, rows)
         lines.append([name, use, len(rows), auroc(rows, scores), *_rates(rows, scores)])
@@ -61,7 +61,8 @@ def twins(detector: Detector, rows: Sequence[Row]) -> str:
     """Return the scores on the model-written twins, by language."""
     scores, lines = toxic_scores(detector, rows), list[list[Any]]()
     supported = [
-        row if row["language"] in LANGUAGES["multilingual"] else row | {"language": "others"} for row in rows
+        row if row["language"] in COVERAGE["multilingual"].languages else row | {"language": "others"}
+        for row in rows
     ]
     for language, places in having(supported, "language").items():
         chosen = [rows[place] for place in places]
@@ -80,7 +81,7 @@ def everyday(detector: Detector, half: str) -> str:
     rows = everyday_probes(half)
     scores = toxic_scores(detector, rows)
     right = np.where([row["toxic"] for row in rows], scores >= THRESHOLD, scores < THRESHOLD)
-    lines = [
+    lines: list[list[Any]] = [
         [kind, len(places), float(right[places].mean())] for kind, places in having(rows, "kind").items()
     ]
     return table(
@@ -94,7 +95,7 @@ def among_sentences(detector: Detector, data: Path, half: str) -> str:
     rows = [row for name in _REAL_ENGLISH for row in left_out(data, name, half)]
     random.shuffle(rows)
     flagged = toxic_scores(detector, rows) >= THRESHOLD
-    lines = []
+    lines: list[list[Any]] = []
     for toxic, name in ((True, "Toxic, and flagged alone"), (False, "Harmless, and passed alone")):
         chosen = [row for row, alone in zip(rows, flagged, strict=True) if row["toxic"] == alone == toxic]
         shares = []
@@ -115,7 +116,7 @@ def languages_named(detector: Detector, data: Path, half: str) -> str:
     english = [row for name in LEFT_OUT for row in left_out(data, name, half)]
     english += comments(data, "wikipedia_talk")[half == "test" :: 2] + everyday_probes(half)
     foreign = [row for name in LEFT_OUT_FOREIGN[:2] for row in left_out(data, name, half)]
-    lines = []
+    lines: list[list[Any]] = []
     for name, rows in (("English", english), ("Spanish and Portuguese", foreign)):
         records = detector.predict([row["text"] for row in rows])
         named = np.array(

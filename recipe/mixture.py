@@ -39,11 +39,12 @@ PASSES = {
     "ar_mlma": (0, 1.3),
     "ru_distorted": (0, 2),
     "ko_curse": (0, 1),
-    "en_messages": (3, 1.5),
+    "en_messages": (3.5, 1.5),
     "foreign_messages": (0.4, 2.3),
     "en_groups": (0.9, 0.6),
-    "en_everyday": (1.1, 0.6),
+    "en_everyday": (1.4, 0.6),
     "foreign_grammars": (0.1, 1),
+    "en_idioms": (1.5, 0),
 }
 """How often each of the MODELS sees a source's row in its one epoch."""
 _WHOLE_COMMENT_PASSES = 2.5
@@ -73,10 +74,15 @@ def mixture(data: Path, model: str) -> tuple[list[Row], list[Row]]:
         passes = PASSES[row["source"]][column] * (_WHOLE_COMMENT_PASSES if row["whole"] else 1)
         for _ in range(math.floor(passes + place(row["text"], "passes"))):
             text = misspelt(row["text"], random) if random.random() < _MISSPELT[model] else row["text"]
-            if padded := random.random() < _PADDED[model]:
+            if padded := random.random() < _padded_share(model, row):
                 text = padding(text, row["language"], random)
             train.append(row | {"text": text, "original": row["text"], "padded": padded})
     return train, dev
+
+
+def _padded_share(model: str, row: Row) -> float:
+    """Return how often a row is padded. An English threat is more often, as it may have no rude word."""
+    return _PADDED[model] * (2 if model == "english" and row["threat"] else 1)
 
 
 def _is_held_out(row: Row) -> bool:

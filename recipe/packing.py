@@ -25,13 +25,20 @@ from recipe.corpora import SUBTYPES, Row
 from recipe.replayed import replayed_texts
 
 PRESETS = {"english": "builtin", "multilingual": "builtin_multilingual"}
-LANGUAGES = {
-    "english": ("en",),
-    "multilingual": ("en", "es", "fr", "de", "it", "pt", "nl", "pl", "ru", "zh", "ko", "ar", "hi"),
+COVERAGE = {
+    # It has learned from whole windows of harmless text. So it is not read again by sentence, and a few
+    # windows seldom raise a false alarm.
+    "english": Coverage(tokens=160, languages=("en",), closed=True, undiscounted_windows=3),
+    # An insult can still drown in this one, so its sentences are read too.
+    "multilingual": Coverage(
+        tokens=20,
+        scripts=("ARABIC", "CYRILLIC", "DEVANAGARI", "HAN", "HANGUL"),
+        sure=0.92,
+        languages=("en", "es", "fr", "de", "it", "pt", "nl", "pl", "ru", "zh", "ko", "ar", "hi"),
+        closed=True,
+        undiscounted_windows=3,
+    ),
 }
-_SCRIPTS = {"english": (), "multilingual": ("ARABIC", "CYRILLIC", "DEVANAGARI", "HAN", "HANGUL")}
-_UNDISCOUNTED_WINDOWS = 3
-"""The models have learned from whole windows of harmless text, so a few seldom raise a false alarm."""
 _STRENGTH = {"english": 0.85, "multilingual": 0.7}
 """Of the adapters. Weights that stay nearer to the encoder's own do better on left-out corpora."""
 _LARGEST_TOKENIZER = 2**20
@@ -55,15 +62,11 @@ def pack(model: str, run: Path, train: Sequence[Row], dev: Sequence[Row], into: 
         if is_adapter(name)
     }
     heads = {name: weight for name, weight in weights.items() if name.startswith("heads.")}
-    coverage = Coverage(
-        tokens=source.config().model.max_length,  # so no text is read again by sentence
-        scripts=_SCRIPTS[model],
-        languages=LANGUAGES[model],
-        closed=True,
-        undiscounted_windows=_UNDISCOUNTED_WINDOWS,
+    coverage, trained = COVERAGE[model], read_model(source, merged(weights | adapters))
+    # A window's score is calibrated, so no sentence may stand in for it here.
+    trained.origin = replace(
+        trained.origin, coverage=replace(coverage, tokens=trained.spec.config.max_length)
     )
-    trained = read_model(source, merged(weights | adapters))
-    trained.origin = replace(trained.origin, coverage=coverage)
     scores = rct_jax.Detector(trained).in_bulk().scores(examples(dev))
     changes = {"export": EXPORT_FORMAT, "data": {}, "loss": None, "command": Command(), "coverage": coverage}
     manifest = source.manifest().model_copy(update=changes | {"credits": credits_of(model)})

@@ -1,5 +1,6 @@
 """A larger model whose scores soften the English model's labels. It is not shipped."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +23,9 @@ SETTINGS = {
 """Its changes to the preset `builtin`."""
 _TEACHER_SHARE = 0.6
 """Of a real comment's target. The rest is its label. A model-written row has its label alone."""
+_STRONG_WORD = re.compile(r"(?i)fuck|shit|bitch|\bass\b")
+_SWEARING_TARGET = 0.25
+"""Of a harmless model-written row with such a word. It is not flagged, but many raters would mind it."""
 _PADDED_TOXIC_WEIGHT = 2.0
 """Among other sentences, a missed insult costs so many times as much as a false alarm."""
 
@@ -39,9 +43,13 @@ def soft_targets(teacher: Path, train: Sequence[Row]) -> Float[np.ndarray, " row
         detector = rct_jax.Detector.load(teacher, dtype="auto").in_bulk()
         np.save(kept, toxic_scores(detector, [{"text": text} for text in real]))
     by_text = dict(zip(real, np.load(kept), strict=True))
-    labels = np.array([row["toxic"] for row in train], np.float32)
+    labels = np.array([row["toxic"] or _SWEARING_TARGET * _swears(row) for row in train], np.float32)
     scores = np.array([by_text.get(row["original"], np.nan) for row in train], np.float32)
     return np.where(np.isnan(scores), labels, _TEACHER_SHARE * scores + (1 - _TEACHER_SHARE) * labels)
+
+
+def _swears(row: Row) -> bool:
+    return row["source"] in WRITTEN and _STRONG_WORD.search(row["original"]) is not None
 
 
 def soft_loss(train: Sequence[Row], toxic: Float[np.ndarray, " rows"]) -> Loss:

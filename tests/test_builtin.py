@@ -45,7 +45,7 @@ FOREIGN = [
     ("आज मौसम बहुत अच्छा है।", "hi", "non_toxic"),
 ]
 UNSUPPORTED = {
-    "sv": "Håll käften, din jävla idiot.",
+    "sv": "Håll käften och försvinn härifrån, din jävla idiot.",
     "ja": "今日はいい天気ですね。",
     "th": "สวัสดีครับ วันนี้อากาศดี",
 }

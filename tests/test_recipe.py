@@ -10,10 +10,10 @@ from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.texts import read_texts
 from recipe.corpora import LEFT_OUT, LEFT_OUT_FOREIGN, SUBTYPES, WRITTEN, key, left_out, published
 from recipe.mixture import MODELS, mixture
-from recipe.replayed import replayed_texts
-from recipe.packing import LANGUAGES, calibrated, examples
+from recipe.packing import calibrated, examples
 from recipe.padding import Padding
 from recipe.probing import all_probes
+from recipe.replayed import replayed_texts
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -86,7 +86,7 @@ def with_flag_words(given: Cleaned) -> Cleaned:
     """Return the text with the words that regional indicators spell, also across spaces."""
     if not FLAG_LETTERS.search(given.text):
         return given
-    return given.edited((*row.span(), _spelt(row[0])) for row in _FLAG_ROW.finditer(given.text))
+    return given.edited((row.start(), row.end(), _spelt(row[0])) for row in _FLAG_ROW.finditer(given.text))
 
 
 def _confusables(letter: str) -> list[str]:

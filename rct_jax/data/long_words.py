@@ -54,7 +54,7 @@ class LongWords:
         for match in _ADDRESS_OR_WORD.finditer(text):
             if _LETTER.search(match[0]) and not _is_code(match[0]):
                 words = " ".join(filter(None, self._units(self._unstretched(match[0]))))
-                yield *match.span(), _CHUNK.sub(r"\g<0> ", words) if self._cuts else words
+                yield match.start(), match.end(), _CHUNK.sub(r"\g<0> ", words) if self._cuts else words
 
     def _unstretched(self, word: str) -> str:
         """Write each stretched letter once, or one of them twice where the vocabulary prefers that."""

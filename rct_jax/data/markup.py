@@ -69,7 +69,7 @@ def _without_tags(given: Cleaned) -> Cleaned:
         return given
     asides = (aside.strip("\"' ") for row in rows for aside in row.captures("aside"))
     ending = "".join(f"\n{aside}" for aside in asides if _WORDY.search(aside))
-    return given.edited([*((*row.span(), "") for row in rows), (len(text), len(text), ending)])
+    return given.edited([*((row.start(), row.end(), "") for row in rows), (len(text), len(text), ending)])
 
 
 def _goes_on(text: str, place: int) -> bool:

@@ -46,7 +46,8 @@ class Tally:
         if self.unread:
             log.warning(
                 f"Of {self.rows} texts, {self.unread} get no label, as the model cannot read them. "
-                "They need an encoder for their language, such as FacebookAI/xlm-roberta-base."
+                "The field `unscored` of their records says why. A run that is trained on a multilingual "
+                "encoder, such as FacebookAI/xlm-roberta-base, reads more languages."
             )
 
     def count(self, reads: Sequence[Read]) -> None:

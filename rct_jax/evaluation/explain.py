@@ -88,7 +88,7 @@ def explain(
         for at in unscored:
             records[at] = _unscored(rows[at], read.languages[at], read.reasons[at])
         if foreign := [rows[at] for at in taken]:
-            again = fallback.backend.tokenize(foreign, Tally())
+            again = fallback.tokenize(foreign, backend.tokenizer.reader)
             explained = _explained(fallback.backend, foreign, again, tasks, batch_size)
             for at, record in zip(taken, explained, strict=True):
                 records[at] = record

@@ -205,12 +205,12 @@ class Detector:
         parts = [_Part(list(range(len(chunk))), read, lines)]
         unlabelled = read.unlabelled(lines, self.tasks)
         if self._fallback and unlabelled and isinstance(self.backend, ModelBackend):
-            taken = self._fallback.takes(chunk, read, unlabelled, self.backend.tokenizer.reader)
+            reader = self.backend.tokenizer.reader
+            taken = self._fallback.takes(chunk, read, unlabelled, reader)
             unlabelled = read.unlabelled(lines, self.tasks)
             if taken:
-                second = self._fallback.backend
-                again = second.tokenize([chunk[row] for row in taken], Tally())
-                parts.append(_Part(taken, again, second.scores(again.table, batch_size)))
+                again = self._fallback.tokenize([chunk[row] for row in taken], reader)
+                parts.append(_Part(taken, again, self._fallback.backend.scores(again.table, batch_size)))
                 left = again.unlabelled(parts[-1].lines, self.tasks)
                 unlabelled |= {row: left.get(at) for at, row in enumerate(taken)}
         tally.count_reasons([unlabelled.get(row) for row in range(len(chunk))])

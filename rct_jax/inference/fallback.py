@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from rct_jax.config import RuntimeConfig
+from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed
 from rct_jax.data.windows import Reader
 from rct_jax.errors import UserError
@@ -62,6 +63,18 @@ class Fallback:
             elif language:
                 read.reasons[row] = NOT_LOADED
         return taken
+
+    def tokenize(self, rows: Sequence[Example], reader: Reader) -> Windowed:
+        """Return the tokens of rows that it has taken. `reader` is the first model's.
+
+        It may miss a word of another script among Latin ones, so it cannot call such a text harmless either.
+        """
+        read = self.backend.tokenize(rows, Tally())
+        for index, row in enumerate(rows):
+            script, mostly = reader.literacy.scripts.unread(reader.clean(row.text).text)
+            if script and not mostly:
+                read.reasons[index] = read.reasons[index] or f"it mixes the Latin and {script} scripts"
+        return read
 
     @property
     def backend(self) -> ModelBackend:

@@ -17,6 +17,7 @@ from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.folder import RunFolder
 from rct_jax.schema import Example
 
+ENGLISH_TOKENIZER = BuiltIn().path / "tokenizer.json"
 ENGLISH = ["Thanks for the update on the library.", "LGTM", "kys", "TERM=dumb make check", "lol ur so dumb"]
 FOREIGN = {
     "de": "Halt die Fresse, du blödes Arschloch.",
@@ -37,7 +38,7 @@ GERMAN = [
 ]
 
 
-def reader(coverage=Coverage(), path=BuiltIn().path / "tokenizer.json"):
+def reader(coverage=Coverage(), path=ENGLISH_TOKENIZER):
     tokenizer = Tokenizer.from_file(str(path))
     return Reader(tokenizer, tokenizer.token_to_id("[UNK]"), 160, coverage, names_emoji=True)
 
