@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from rct_jax.config import RuntimeConfig
+from rct_jax.data.languages import chances
 from rct_jax.data.tokens import Tally
 from rct_jax.data.verdicts import Windowed
 from rct_jax.data.windows import Reader
@@ -67,13 +68,13 @@ class Fallback:
     def tokenize(self, rows: Sequence[Example], reader: Reader) -> Windowed:
         """Return the tokens of rows that it has taken. `reader` is the first model's.
 
-        It may miss a word of another script among Latin ones, so it cannot call such a text harmless either.
+        It may miss a word of another script within English, so it cannot call such a text harmless either.
         """
         read = self.backend.tokenize(rows, Tally())
         for index, row in enumerate(rows):
             script, mostly = reader.literacy.scripts.unread(reader.clean(row.text).text)
-            if script and not mostly:
-                read.reasons[index] = read.reasons[index] or f"it mixes the Latin and {script} scripts"
+            if script and not mostly and _is_english(row.text.encode("ascii", "ignore").decode()):
+                read.reasons[index] = read.reasons[index] or f"it mixes English with the {script} script"
         return read
 
     @property
@@ -93,6 +94,10 @@ class Fallback:
                     log.warning(f"Texts that may not be English get no label. {error}")
                     self._failed = True
             return not self._failed
+
+
+def _is_english(text: str) -> bool:
+    return chances(text).get("en", 0) > 0.5
 
 
 def _reopened(name: str, runtime: RuntimeConfig) -> Fallback:
