@@ -132,8 +132,8 @@ class Windowed(NamedTuple):
 
 
 def leading(tasks: tuple[Task, ...]) -> int:
-    """The task whose window a record names."""
-    return next((index for index, task in enumerate(tasks) if task.name == "toxic"), 0)
+    """Return the task whose window a record names: `toxic`, or else the first that has a name."""
+    return max(range(len(tasks)), key=lambda index: (tasks[index].name == "toxic", bool(tasks[index].name)))
 
 
 def deciding_tasks(tasks: tuple[Task, ...]) -> list[int]:
