@@ -177,18 +177,17 @@ def test_going_on_from_a_run_keeps_what_fits_and_says_so(quick_run, tmp_path, ca
 
 def test_a_words_attribution_is_what_the_log_odds_lose_without_it(quick_run, command):
     record = json.loads(
-        command("explain", quick_run, "--text", "you  are 很好 today neighbour", "--json").stdout
+        command("explain", quick_run, "--text", "you  are 好 today neighbour", "--json").stdout
     )
     assert [(word["text"], word["start"]) for word in record["words"]] == [
         ("you", 0),
         ("are", 5),
-        ("很", 9),
-        ("好", 10),
-        ("today", 12),
-        ("neighbour", 18),
+        ("好", 9),
+        ("today", 11),
+        ("neighbour", 17),
     ]
     rows = rct_jax.Detector.load(quick_run).predict(
-        ["you are 很好 today neighbour", "are 很好 today neighbour", "you 很好 today neighbour"]
+        ["you are 好 today neighbour", "are 好 today neighbour", "you 好 today neighbour"]
     )
     whole, *without = (
         np.log(own["toxic"] / own["non_toxic"]) for own in (r["tasks"]["toxic"]["scores"] for r in rows)

@@ -31,6 +31,8 @@ _UNSURE = 0.4
 """A model that is not wary does so only below this chance."""
 _UNLEARNED_SHARE = 0.03
 """Of training texts. The identifier takes about so many of a set of chat messages for foreign."""
+_FEWEST_ROWS = 4
+"""Fewer in a second language are mostly its errors too."""
 _SAMPLE = 2000
 _FEWEST_ENTRIES = 200
 """A vocabulary with fewer words of one language spells out even that one's, and so tells nothing."""
@@ -151,7 +153,8 @@ def main_languages(texts: Sequence[str]) -> tuple[str, ...]:
     while True:
         others = (_likeliest_other(one, known) for one in found)
         counts = Counter(other for other, odds in others if odds >= _LIKELY)
-        if not counts or (known and counts.total() <= max(_UNLEARNED_SHARE * len(found), 1)):
+        stray = counts.total() <= _UNLEARNED_SHARE * len(found) or max(counts.values()) < _FEWEST_ROWS
+        if not counts or (known and stray):
             return tuple(known)
         known.append(counts.most_common(1)[0][0])
 

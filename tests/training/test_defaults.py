@@ -221,7 +221,9 @@ def test_a_run_reads_the_script_that_it_was_trained_on(quick_config, tmp_path):
     rct_jax.train(quick_config, train=rows, out=tmp_path, settings={"train.max_steps": 1})
 
     def unscored():
-        return [row["unscored"] for row in rct_jax.Detector.load(tmp_path).predict(["a ну да", "a 你好"])]
+        return [
+            row["unscored"] for row in rct_jax.Detector.load(tmp_path).predict(["a вот это да", "a 你好"])
+        ]
 
     assert unscored() == [None, "the model cannot read the Han script"]
     stored = json.loads((tmp_path / "run.json").read_text())
