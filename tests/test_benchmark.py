@@ -227,7 +227,9 @@ def test_tuned_pytorch_reads_no_value_back_from_a_device(tiny_encoder):
     rct, rows = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10), parity.rows()[:3]
     table, rival = rct.tokenizer()(rows, True, Tally()), Rival(rct, True, "meta")
     assert finish(rival.logits(table, 3)).shape == (3, 11)
-    assert rival.loss(table, parity.labels(3), np.arange(3), TrainConfig()).requires_grad
+    batch = np.arange(3)
+    targets = rival.targets(table, parity.labels(3), batch, batch)
+    assert rival.loss(rival.inputs(table, batch), targets, TrainConfig()).requires_grad
     with pytest.raises(RuntimeError, match="meta"):
         finish(Rival(rct, False, "meta").logits(table, 3))
 

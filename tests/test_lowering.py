@@ -20,7 +20,8 @@ from rct_jax.nn.packing import stacked
 from rct_jax.nn.params import params_of
 from rct_jax.nn.stages import Compiled
 from rct_jax.runtime.devices import Devices
-from rct_jax.training.feed import Feed
+from rct_jax.training.feed import Feed, Packs
+from rct_jax.training.loss import targets_for
 from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import Hyper
 from rct_jax.training.state import TrainState
@@ -92,7 +93,7 @@ def step(rct, batcher, compute, settings, trials=1):
             stacked([hyper] * trials),
             stacked([packs] * trials, 1),
         )
-    traced = make_step(Program(rct.spec, compute), Devices(), stacked=trials > 1).trace(state, hyper, *packs)
+    traced = make_step(Program(rct.spec, compute), Devices(), stacked=trials > 1).trace(state, hyper, packs)
     return traced.lower(lowering_platforms=("cuda" if compute.accelerator else "cpu",)).as_text()
 
 
@@ -144,6 +145,19 @@ def test_a_cpus_step_has_the_only_form_of_matmul_that_uses_bfloat16_instructions
     assert all(
         int(axis) == shape.count("x") - 1 for axis, _, shape, kind, _ in DOT.findall(text) if kind == "bf16"
     )
+
+
+def test_a_step_is_sent_as_one_array_that_holds_its_batch_and_targets_exactly(batcher):
+    train = Config().train
+    objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, train)
+    feed = Feed(BagBatcher(batcher), objective, train, Devices())
+    packs, rows = feed.on_host(0), feed.rows[0]
+    assert len(jax.tree.leaves(packs)) == 1
+    expected = (
+        batcher.build(rows, feed.bucket),
+        targets_for(rows, objective, batcher.lengths[:, 1] > 0, train),
+    )
+    jax.tree.map(np.testing.assert_array_equal, jax.jit(Packs.opened)(packs), expected)
 
 
 def test_a_batch_is_few_transfers_and_kernels_are_rounded_once(rct, batcher):

@@ -67,11 +67,11 @@ def step_parts(contest: Contest) -> Iterator[Figure]:
         trial, devices = _trial(contest, Path(folder)), one_device()
         state, hyper = devices.replicate((trial.start, trial.hyper))
         packs = devices.split(trial.feed.on_host(0))
-        program = make_step(trial.program, devices).lower(state, hyper, *packs).compile()
+        program = make_step(trial.program, devices).lower(state, hyper, packs).compile()
 
         def step() -> None:
             nonlocal state
-            state, _ = jax.block_until_ready(program(state, hyper, *packs))
+            state, _ = jax.block_until_ready(program(state, hyper, packs))
 
         times = [1000 * seconds(step) for _ in range(1 + _STEPS * contest.rounds)][1:]
         with profiled(folder):
@@ -134,7 +134,7 @@ def launches(contest: Contest) -> Iterator[Figure]:
         batcher, rows = Batcher(table, trial.spec.geometry), np.arange(len(table.texts))[None]
         scorer.outputs(scorer.send(batcher, (rows, batcher.bucket(rows))))
         step = make_step(trial.program._replace(compute=compute), h100)
-        training, _ = counted(step, trial.start, trial.hyper, *trial.feed.blank())
+        training, _ = counted(step, trial.start, trial.hyper, trial.feed.blank())
     for name, counts in (("A prediction", prediction), ("A training step", training)):
         yield Figure(name, [counts.total()], "launches")
         yield from (

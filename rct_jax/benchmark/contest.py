@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Form = TypeVar("Form")
 OURS, TUNED, PADDED = "rct_jax", "Tuned PyTorch", "Padded PyTorch"
+GRAPHS = "CUDA graphs"
 INSTALL = "pip install 'rct-jax[benchmark]'"
 
 
@@ -84,15 +85,13 @@ class Contest:
             use_onednn(rival.model)
         if "compiled" in form:
             rival.compile()
-        if "graphs" in form:
-            rival.use_graphs()
         return rival
 
-    def forms(self, dtype: str, training: bool) -> list[str]:
+    def forms(self, dtype: str) -> list[str]:
         """The ways to run tuned PyTorch that are worth a trial."""
         compiled = ["compiled"] * (self.torch_compile and dtype != "int8")
         if self.torch_device == "cuda":
-            graphed = [] if training else [f"{form}, CUDA graphs" for form in ("eager", *compiled)]
+            graphed = [f"{form}, {GRAPHS}" for form in ("eager", *compiled)]
             return ["eager", *compiled, *graphed] if dtype != "int8" else []
         onednn = dtype == "float32" and import_module("torch").backends.mkldnn.is_available()
         return ["eager", *["oneDNN"] * onednn, *compiled]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rct_jax.benchmark.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.contest import GRAPHS, OURS, PADDED, TUNED, Contest, Entry, fastest, standings
 from rct_jax.benchmark.figures import Figure, ratios
 from rct_jax.benchmark.limit import product, useful_flops
 from rct_jax.benchmark.ours import Ours
@@ -36,13 +36,15 @@ def pytorch_entries(contest: Contest, model: RCT, rows: list[Example]) -> dict[E
     def make(dtype: str, form: str) -> Contender:
         rival = contest.rival(model, dtype, form=form)
         rival.round_weights()
+        if GRAPHS in form:
+            rival.use_graphs()
         return rival
 
     size = min(contest.batch_size, _TRIAL_ROWS) if contest.torch_device == "cpu" else contest.batch_size
     middle = sorted(rows, key=lambda row: len(row.text) + len(row.knowledge or ""))[len(rows) // 2 :][:size]
     entries: dict[Entry, Contender] = {}
     for dtype in contest.dtypes:
-        if makers := {form: partial(make, dtype, form) for form in contest.forms(dtype, training=False)}:
+        if makers := {form: partial(make, dtype, form) for form in contest.forms(dtype)}:
             form, rival = fastest(makers, lambda rival: finish(rival.start(middle, size)))
             entries[Entry(TUNED, dtype, form)] = rival
     dtype = contest.own_dtypes[0]

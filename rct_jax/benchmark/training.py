@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from rct_jax.benchmark.contest import OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.contest import GRAPHS, OURS, PADDED, TUNED, Contest, Entry, fastest, standings
 from rct_jax.benchmark.figures import Figure
 from rct_jax.benchmark.ours import one_device
 from rct_jax.benchmark.timing import Pass, alternate, check_parity, compilations, finish, interleave, say
 from rct_jax.benchmark.workload import Workload
-from rct_jax.config import Config
+from rct_jax.config import Config, TrainConfig
 from rct_jax.data.tokens import Tally
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.bags import BagBatcher
@@ -30,7 +30,6 @@ from rct_jax.training.state import TrainState
 from rct_jax.training.step import Program, make_step
 
 if TYPE_CHECKING:
-    from rct_jax.benchmark.pytorch.rivals import Rival
     from rct_jax.benchmark.pytorch.trainer import Trainer
 
 _BATCHES = 3
@@ -64,9 +63,8 @@ class Stepper:
     def step(self, index: int, dropout: bool = True) -> tuple[float, float]:
         """The loss and the gradients' norm."""
         hyper = self._hyper if dropout else self._plain
-        packs = self._devices.split(self.feed.on_host(index))
-        self._state, report = self._step(self._state, hyper, *packs)
-        jax.block_until_ready(self._state)
+        self._state, report = self._step(self._state, hyper, self._devices.split(self.feed.on_host(index)))
+        jax.block_until_ready(self._state.step)
         return float(report.measures.loss), float(report.gradient_norm)
 
 
@@ -135,13 +133,13 @@ def _rivals(contest: Contest, model: RCT, config: Config, ours: Stepper) -> Iter
         size = min(train.batch_size, _SMALL_BATCH)
         small = train.model_copy(update={"batch_size": size, "micro_batches": 1})
 
-    def trial(rival: "Rival") -> None:
-        trainer = Trainer(rival, ours.table, ours.labels, small)
-        trainer.measure(trainer.batches[len(trainer.batches) // 2])
+    def trainer_of(form: str, settings: TrainConfig) -> Trainer:
+        rival = contest.rival(model, dtype, form=form)
+        return Trainer(rival, ours.table, ours.labels, settings, graphs=GRAPHS in form)
 
-    forms = contest.forms(dtype, training=True)
-    form, rival = fastest({form: partial(contest.rival, model, dtype, form=form) for form in forms}, trial)
-    yield Entry(TUNED, dtype, form), Trainer(rival, ours.table, ours.labels, train)
+    makers = {form: partial(trainer_of, form, small) for form in contest.forms(dtype)}
+    form = fastest(makers, lambda trainer: trainer.step(len(trainer.batches) // 2))[0]
+    yield Entry(TUNED, dtype, form), trainer_of(form, train)
     if dtype == contest.own_dtypes[0]:
         small = small.model_copy(update={"micro_batches": train.micro_batches})
         yield (

@@ -53,7 +53,8 @@ class Detector:
     def __init__(
         self, model: RCT | Backend, compute: Compute | None = None, devices: Devices | None = None
     ) -> None:
-        self.backend = ModelBackend(model, compute or Compute(), devices) if isinstance(model, RCT) else model
+        compute = compute or Compute.of(RuntimeConfig())
+        self.backend = ModelBackend(model, compute, devices) if isinstance(model, RCT) else model
         self.tasks: tuple[Task, ...] = self.backend.tasks
         self.reads_knowledge, self.runtime = self.backend.reads_knowledge, RuntimeConfig()
         self._supply: Supply | None = None

@@ -1,4 +1,4 @@
-"""Many small integer arrays as one, since each transfer to a device costs the host the same fixed time."""
+"""Many small arrays as one, since each transfer to a device costs the host the same fixed time."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,6 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 from jaxtyping import Int
+
+_TYPES = {np.dtype(name): name for name in ("bool", "int32", "uint32", "float32")} | {
+    np.dtype("int64"): "int32"
+}
+"""What each type of array is opened as."""
 
 
 @jax.tree_util.register_dataclass
@@ -19,10 +24,11 @@ class Bundle:
 
     @classmethod
     def of(cls, tree: Any) -> "Bundle":
-        """From booleans and 32-bit integers whose first axis is that of the packs."""
+        """From booleans, integers that fit 32 bits, and float32. Their first axis is that of the packs."""
         leaves, structure = jax.tree.flatten(tree)
         flat = [leaf.reshape(len(leaf), -1) for leaf in leaves]
-        described = tuple((leaf.shape[1:], leaf.dtype.name) for leaf in leaves)
+        flat = [leaf.view(np.int32) if leaf.dtype == np.float32 else leaf for leaf in flat]
+        described = tuple((leaf.shape[1:], _TYPES[leaf.dtype]) for leaf in leaves)
         return cls(np.concatenate(flat, 1, dtype=np.int32, casting="same_kind"), structure, described)
 
     @property
@@ -34,7 +40,8 @@ class Bundle:
         leaves, start = [], 0
         for shape, dtype in self.leaves:
             flat = self.values[..., start : (start := start + math.prod(shape))]
-            leaves.append(flat.reshape(*flat.shape[:-1], *shape).astype(dtype))
+            flat = flat.view(dtype) if dtype == "float32" else flat.astype(dtype)
+            leaves.append(flat.reshape(*flat.shape[:-1], *shape))
         return jax.tree.unflatten(self.structure, leaves)
 
 

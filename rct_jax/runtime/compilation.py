@@ -43,14 +43,15 @@ def _check_private(folder: Path) -> None:
 def trim(folder: Path) -> None:
     """Delete the entries that were used longest ago, until the rest are within the limit.
 
-    JAX's own limit would read the whole folder for each entry that it writes.
+    JAX's own limit would read the whole folder for each entry that it writes. A GPU's autotuning results
+    lie in a folder within this one, and count too.
     """
     limit = os.environ.get(LIMIT_VARIABLE) or "2"
     if not re.fullmatch(r"\d+(\.\d*)?", limit):
         raise UserError(f"{LIMIT_VARIABLE} is '{limit}', but must be a number, such as 2.")
     room = float(limit) * 2**30
     with suppress(OSError):  # another process may be trimming too
-        entries = {path: path.stat() for path in folder.iterdir()}
+        entries = {path: path.stat() for path in folder.rglob("*") if path.is_file()}
         for path in sorted(entries, key=lambda path: -max(entries[path].st_atime, entries[path].st_mtime)):
             room -= entries[path].st_size
             if room < 0 or not entries[path].st_size:  # a full disk leaves empty ones

@@ -2,10 +2,11 @@
 
 import math
 from itertools import chain
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from rct_jax.config import TrainConfig
 from rct_jax.nn.bags import BagBatcher, Bags
@@ -13,6 +14,7 @@ from rct_jax.nn.batching import Batch, Tokenized
 from rct_jax.nn.buckets import Bucket
 from rct_jax.nn.packing import starts_of
 from rct_jax.nn.planning import plan_batches
+from rct_jax.runtime.bundle import Bundle
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.loss import Targets, targets_for
 from rct_jax.training.objective import Objective
@@ -90,6 +92,21 @@ def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | No
     return np.argsort(unused, kind="stable")[:count].astype(np.int32) if count <= 0.75 * vocabulary else None
 
 
+class Packs(NamedTuple):
+    """A batch and its targets as two transfers. Opened, they have the leading axes (devices, parts)."""
+
+    bundle: Bundle
+    features: Float[Any, "*packs tokens width"] | None
+
+    @classmethod
+    def of(cls, batch: Batch, targets: Targets) -> "Packs":
+        return cls(Bundle.of((batch._replace(features=None), targets)), batch.features)
+
+    def opened(self) -> tuple[Batch, Targets]:
+        batch, targets = self.bundle.opened()
+        return batch._replace(features=self.features), targets
+
+
 class Feed:
     def __init__(
         self,
@@ -121,16 +138,16 @@ class Feed:
         if (features := self._batcher.batcher.features) is not None:
             features.compute()
 
-    def blank(self) -> tuple[Batch, Targets]:
+    def blank(self) -> Packs:
         """One with the shapes of all, which needs no features."""
-        return self._batcher.build(np.full_like(self.rows[0], -1), self.bucket), self._targets(0)
+        return Packs.of(self._batcher.build(np.full_like(self.rows[0], -1), self.bucket), self._targets(0))
 
     def _targets(self, step: int) -> Targets:
         weights = self._weights[self._bags[step] % self._batcher.count]
         return targets_for(self.rows[step], self._objective, self._has_knowledge, self._train, weights)
 
-    def on_host(self, step: int) -> tuple[Batch, Targets]:
+    def on_host(self, step: int) -> Packs:
         """This process's share of a batch."""
         bags, own = self._bags[step], self._devices.own
-        targets = self._targets(step)
-        return self._batcher.build(bags[own], self.bucket), jax.tree.map(lambda array: array[own], targets)
+        targets = jax.tree.map(lambda array: array[own], self._targets(step))
+        return Packs.of(self._batcher.build(bags[own], self.bucket), targets)

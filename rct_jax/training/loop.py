@@ -32,7 +32,7 @@ def compile_ahead(trial: Trial, devices: Devices, loss: Loss = default_loss) -> 
         )
 
     state = like(trial.start, trial.start.shardings(devices, trial.program.shard_optimizer))
-    inputs = state, devices.replicate(trial.hyper), *devices.split(trial.feed.blank())
+    inputs = state, devices.replicate(trial.hyper), devices.split(trial.feed.blank())
     with ThreadPoolExecutor(1) as pool:
         compiled = pool.submit(
             lambda: make_step(trial.program, devices, loss, False).lower(*inputs).compile()
@@ -75,8 +75,8 @@ def fit(
     reports: list[StepReport] = []
     left = min(trial.feed.total_steps - start for trial, start in starts.items())
     with progress("Training", first.feed.total_steps, starts[first]) as show:
-        for taken, (batch, targets) in enumerate(prefetched(send, range(left)), 1):
-            state, report = train_step(state, hyper, batch, targets)
+        for taken, packs in enumerate(prefetched(send, range(left)), 1):
+            state, report = train_step(state, hyper, packs)
             reports.append(report)
             hand_over(reports, leave=1)  # a step late, so that the device never waits for the host
             show(step := starts[first] + taken, first.note)

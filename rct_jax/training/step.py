@@ -22,6 +22,7 @@ from rct_jax.nn.gather import take
 from rct_jax.nn.params import Params, assign, params_of
 from rct_jax.runtime.compilation import lean_schedule
 from rct_jax.runtime.devices import Devices
+from rct_jax.training.feed import Packs
 from rct_jax.training.loss import Loss, Measures, Targets, default_loss, measure
 from rct_jax.training.optimizer import Hyper, parameter_groups, schedule, update
 from rct_jax.training.state import TrainState
@@ -98,9 +99,8 @@ def make_step(
         total, measures = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
         return total, jax.tree.map(lambda x: jnp.sum(x, 0), measures)
 
-    def train_step(
-        state: TrainState, hyper: Hyper, batch: Batch, targets: Targets
-    ) -> tuple[TrainState, StepReport]:
+    def train_step(state: TrainState, hyper: Hyper, packs: Packs) -> tuple[TrainState, StepReport]:
+        batch, targets = packs.opened()
         shared = state.params, state.frozen, hyper, state.step
         if state.words is not None:
             ids = take(state.words.places, batch.tokens.ids)
@@ -112,6 +112,6 @@ def make_step(
         return update(state, total, hyper, groups), StepReport(measures, optax.tree.norm(total), rate)
 
     axes: Any = TrainState(0, 0, 0, 0, None, None, 0)  # type: ignore[arg-type]
-    step = jax.vmap(train_step, (axes, 0, 1, 1), (axes, 0)) if stacked else train_step
+    step = jax.vmap(train_step, (axes, 0, 1), (axes, 0)) if stacked else train_step
     options = None if compute.accelerator else lean_schedule()
     return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole), compiler_options=options)

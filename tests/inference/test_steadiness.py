@@ -116,6 +116,16 @@ def test_the_cache_keeps_the_entries_that_were_used_last(tmp_path, monkeypatch):
     assert sorted(os.listdir(tmp_path)) == ["0", "1"]
 
 
+def test_a_gpus_autotuning_results_are_trimmed_with_the_programs(tmp_path, monkeypatch):
+    (tmp_path / "autotune").mkdir()
+    for age, name in enumerate(["new", "autotune/old", "older"]):
+        (tmp_path / name).write_bytes(bytes(1000))
+        os.utime(tmp_path / name, (9 - age, 9 - age))
+    monkeypatch.setenv(compilation.LIMIT_VARIABLE, f"{1500 / 2**30:.12f}")
+    compilation.trim(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["new"]
+
+
 @pytest.mark.filterwarnings("ignore:os.fork")
 def test_a_detector_is_pickled_whole_and_says_what_to_do_after_a_fork(quick_run):
     detector = rct_jax.Detector.load(quick_run, thresholds={"toxic": 0})

@@ -61,9 +61,11 @@ def both(tiny_encoder, request):
     )
     rival = Rival(rct, tuned=True)
     rival.model.eval()
-    expected = rival.loss(table, LABELS, EVERY, TRAIN)
+    inputs = rival.inputs(table, EVERY)
+    expected = rival.loss(inputs, rival.targets(table, LABELS, EVERY, EVERY), TRAIN)
     expected.backward()
-    logits, has, alone, text = (x.detach().numpy() for x in rival.forward(table, EVERY, alone=True))
+    logits, alone, text = (x.detach().numpy() for x in rival.forward(inputs, alone=True))
+    has = inputs.has_knowledge.numpy()
     return {
         "loss": (float(value), expected.item()),
         "logits": (joined(output.logits)[EVERY], logits),

@@ -74,7 +74,7 @@ def reference(rct, row):
         tree.gate_output.register_forward_hook(lambda _, x, y: calls.append(y.sigmoid()[0, ..., 0].T.numpy()))
     model.transport.register_forward_pre_hook(lambda _, sides: calls.append(sides[:2]))
     with torch.no_grad():
-        rival.forward(rct.tokenizer()([row], True, Tally()), np.arange(1))
+        rival.forward(rival.inputs(rct.tokenizer()([row], True, Tally()), np.arange(1)))
     *gates, sides = calls
     count = sides[0][0].shape[2]
     return gates[:count][:0:-1], gates[count:][:0:-1], sides, model.transport

@@ -12,6 +12,7 @@ class Graphed:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._pool = function, torch.cuda.graph_pool_handle()
+        self._stream = torch.cuda.Stream()
         self._graphs: dict[Any, tuple[Any, list[Any], Any]] = {}
 
     def __call__(self, *inputs: Any) -> Any:
@@ -19,9 +20,12 @@ class Graphed:
         key = tuple(None if leaf is None else leaf.shape for leaf in leaves)
         if key not in self._graphs:
             held = [None if leaf is None else leaf.clone() for leaf in leaves]
-            self._function(*tree_unflatten(held, structure))  # libraries set themselves up outside a capture
+            # Libraries set themselves up outside a capture. For a backward pass, that must be on its stream.
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                self._function(*tree_unflatten(held, structure))
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=self._pool):
+            with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
                 outputs = self._function(*tree_unflatten(held, structure))
             self._graphs[key] = graph, held, outputs
         graph, held, outputs = self._graphs[key]

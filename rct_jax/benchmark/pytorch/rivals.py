@@ -11,11 +11,11 @@ the device before the end. Both use fused attention and inference mode.
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from rct_jax.benchmark.pytorch.graphs import Graphed
@@ -38,6 +38,20 @@ _ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 
 def chunks(rows: Rows, size: int) -> list[Rows]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+class Inputs(NamedTuple):
+    """A batch on the device."""
+
+    text: Padded
+    knowledge: Padded | None
+    has_knowledge: Bool[torch.Tensor, " rows"]
+
+
+class Targets(NamedTuple):
+    values: Float[torch.Tensor, "rows labels"]
+    shares: Float[torch.Tensor, "3 rows tasks"]
+    """Of each row in the mean loss: on both sides together, on the knowledge alone and on the text alone."""
 
 
 class Rival:
@@ -104,16 +118,19 @@ class Rival:
             filled(table.marks, np.float32) if table.marks else None,
         )
 
-    def forward(self, table: Tokenized, rows: Rows, alone: bool = False) -> tuple[torch.Tensor, ...]:
-        """The logits, which rows have knowledge, and if asked for those of knowledge and text alone."""
-        read_text, read_knowledge, decide = self._stages
+    def inputs(self, table: Tokenized, rows: Rows) -> Inputs:
         has = np.array([len(table.knowledge[row]) > 0 for row in rows])
-        wanted, use = self.spec.geometry.sides == 2 and (has.any() or not self.tuned), self._send(has)
+        wanted = self.spec.geometry.sides == 2 and (has.any() or not self.tuned)
+        return Inputs(self.pad(table, 0, rows), self.pad(table, 1, rows) if wanted else None, self._send(has))
+
+    def forward(self, inputs: Inputs, alone: bool = False) -> tuple[torch.Tensor, ...]:
+        """Return the logits, and if asked for those of the knowledge alone and of the text alone."""
+        read_text, read_knowledge, decide = self._stages
         with self._precision():
-            query, text = read_text(self.pad(table, 0, rows))
-            knowledge = read_knowledge(self.pad(table, 1, rows), query) if wanted else None
-            sides = [decide(query, side, None, None) for side in (knowledge, text) if alone and wanted]
-            return decide(query, text, knowledge, use), use, *sides
+            query, text = read_text(inputs.text)
+            knowledge = inputs.knowledge and read_knowledge(inputs.knowledge, query)
+            sides = [decide(query, side, None, None) for side in (knowledge, text) if alone and knowledge]
+            return decide(query, text, knowledge, inputs.has_knowledge), *sides
 
     def scores(self, examples: Sequence[Example], batch_size: int) -> Float[np.ndarray, "rows labels"]:
         return finish(self.start(examples, batch_size))
@@ -134,7 +151,7 @@ class Rival:
             return (yield from self._sides_apart(table, batch_size))
         order = np.lexsort(table.lengths.T) if self.tuned else np.arange(count)
         for rows in chunks(order, batch_size):
-            parts.append(self.forward(table, rows)[0])
+            parts.append(self.forward(self.inputs(table, rows))[0])
             yield (done := done + len(rows)) / count
         return torch.cat(parts)[self._send(np.argsort(order))]
 
@@ -164,18 +181,18 @@ class Rival:
                 logits.append(decide(queries[part], text, knowledge if spec.knowledge else None, use[part]))
         return torch.cat(logits)
 
-    def loss(
-        self, table: Tokenized, labels: Labels, rows: Rows, train: TrainConfig, batch: Rows | None = None
-    ) -> torch.Tensor:
-        """The share of these rows in the loss of their `batch`, which by default they are the whole of."""
-        values, total, summed = self._send(labels.values[rows]), 0, train.multi_label_loss == "sum"
+    def targets(self, table: Tokenized, labels: Labels, rows: Rows, batch: Rows) -> Targets:
+        """Return the labels of these rows, which are a part or the whole of their `batch`."""
         both = labels.known & (table.lengths[:, 1:] > 0)
-        terms = (labels.known, 1), (both, train.knowledge_weight), (both, train.text_weight)
-        whole, _, *sides = self.forward(table, rows, alone=True)
-        for logits, (known, weight) in zip((whole, *sides), terms, strict=False):
-            if weight:
-                shares = known[rows] / np.maximum(known[rows if batch is None else batch].sum(0), 1)
-                total += weight * total_loss(
-                    self.model.spec.tasks, logits, values, self._send(shares.astype(np.float32)), summed
-                )
-        return total
+        shares = [known[rows] / np.maximum(known[batch].sum(0), 1) for known in (labels.known, both, both)]
+        return Targets(self._send(labels.values[rows]), self._send(np.array(shares, np.float32)))
+
+    def loss(self, inputs: Inputs, targets: Targets, train: TrainConfig) -> torch.Tensor:
+        """Return these rows' part of their batch's loss. It reads nothing on the host."""
+        weights, summed = (1, train.knowledge_weight, train.text_weight), train.multi_label_loss == "sum"
+        terms = zip(weights, self.forward(inputs, alone=True), targets.shares, strict=False)
+        return sum(
+            weight * total_loss(self.spec.tasks, logits, targets.values, shares, summed)
+            for weight, logits, shares in terms
+            if weight
+        )
