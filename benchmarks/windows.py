@@ -9,7 +9,7 @@ import rct_jax
 from rct_jax.data.examples import read_examples
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.tasks import TOXIC
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.metrics.scores import decide
 from rct_jax.schema import Example
@@ -34,7 +34,7 @@ def main() -> None:
 
     def cut(rows: list[Example]) -> np.ndarray:
         if isinstance(backend, ModelBackend):
-            return backend.scores(backend.tokenizer(rows, False, Tally()), None)
+            return backend.scores(backend.tokenizer(rows, False, TruncationStats()), None)
         return backend.scores(backend.classifier.tokenizer([row.text for row in rows]), None)
 
     for name, group in groups.items():

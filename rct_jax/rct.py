@@ -12,13 +12,13 @@ from flax import nnx
 from jaxtyping import Int
 
 from rct_jax.config import Config, ModelConfig, apply_overrides, load_config
-from rct_jax.config.roles import anchored
+from rct_jax.config.roles import with_absolute_paths
 from rct_jax.data.coverage import Coverage
 from rct_jax.data.examples import given_examples
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.data.tasks import resolve_tasks
-from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.tokens import RowTokenizer, TruncationStats
 from rct_jax.encoders.hub import Vocabulary
 from rct_jax.encoders.pretrained import Pretrained, load_encoder
 from rct_jax.errors import UserError
@@ -110,7 +110,9 @@ class RCT(Network):
         """
         if isinstance(tasks, str) or not isinstance(rngs, nnx.Rngs):
             raise UserError('Give a list of tasks and an nnx.Rngs, as in tasks=["toxic"], rngs=nnx.Rngs(0).')
-        own = anchored(load_config(config, {**(settings or {}), "model.encoder": encoder, "tasks": tasks}))
+        own = with_absolute_paths(
+            load_config(config, {**(settings or {}), "model.encoder": encoder, "tasks": tasks})
+        )
         resolved = resolve_tasks(own, None)
         loaded = load_encoder(own.model.encoder, own.model.encoder_layers, own.model.ignore_weights)
         model = new_model(loaded, own.model, resolved, True, rngs)
@@ -223,7 +225,7 @@ class RCT(Network):
     def _batcher(self, texts: Texts, knowledge: Knowledge) -> BagBatcher:
         if not (examples := given_examples(texts, knowledge, for_new_rows(self.origin.config.data))):
             raise UserError("There are no texts to pack.")
-        read = self.tokenizer().for_training(examples, self.spec.knowledge, Tally())
+        read = self.tokenizer().for_training(examples, self.spec.knowledge, TruncationStats())
         return BagBatcher(Batcher(read.table, self.geometry), read.bags())
 
 

@@ -18,7 +18,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import rct_jax
 from benchmarks.rationales import marked_posts
 from rct_jax.benchmark import account, report
-from rct_jax.benchmark.contest import OURS, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.contest import OURS, TUNED, BenchmarkConfig, Entry, fastest, standings
 from rct_jax.benchmark.figures import Figure, Results
 from rct_jax.benchmark.limit import useful_flops
 from rct_jax.benchmark.ours import Ours
@@ -26,14 +26,14 @@ from rct_jax.benchmark.processes import Cost
 from rct_jax.benchmark.programs import count_launches
 from rct_jax.benchmark.pytorch import finetune
 from rct_jax.benchmark.pytorch.onednn import use_onednn
-from rct_jax.benchmark.pytorch.peers import Peer, export, onnx_runtime, openvino
-from rct_jax.benchmark.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.peers import RuntimeBaseline, export, onnx_runtime, openvino
+from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 from rct_jax.benchmark.pytorch.trainer import Trainer
 from rct_jax.benchmark.timing import check_parity, finish, interleave
 from rct_jax.benchmark.whole_runs import race, sweep
 from rct_jax.benchmark.workload import Workload
 from rct_jax.config import TrainConfig
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.errors import TrainingError
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
@@ -45,7 +45,7 @@ from tests.runs import PATIENCE, logged
 @pytest.mark.parametrize("layers", [None, 1])
 def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_encoder, layers):
     rct, row = parity.model(tiny_encoder, **parity.PAPER, knowledge_layers=layers), parity.rows()[8:9]
-    rival, table = Rival(rct, tuned=True), rct.tokenizer()(row, True, Tally())
+    rival, table = TorchBaseline(rct, tuned=True), rct.tokenizer()(row, True, TruncationStats())
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         query, _ = rival.model.read_text(rival.pad(table, 0, [0]))
         rival.model.read_knowledge(rival.pad(table, 1, [0]), query)
@@ -83,7 +83,7 @@ def test_the_rival_takes_any_encoder_and_variant(kind, variant, tmp_path, write)
     lexicon = str(write("words.json", {"early": ["a", "b"], "late": ["y", "z"]}))
     rct = parity.model(tmp_path, **parity.FAST, variant=variant, lexicon=lexicon)
     expected = Detector(rct, Compute()).scores(parity.rows())
-    np.testing.assert_allclose(Rival(rct, True).scores(parity.rows(), 5), expected, atol=1e-5)
+    np.testing.assert_allclose(TorchBaseline(rct, True).scores(parity.rows(), 5), expected, atol=1e-5)
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ def test_a_rival_that_is_missing_is_skipped_with_its_command(quick_run, command,
 
 
 def test_nothing_is_timed_after_a_failure_of_parity(quick_run, command, brief, monkeypatch):
-    monkeypatch.setattr(Rival, "scores", lambda self, rows, size: np.zeros((len(rows), 1)))
+    monkeypatch.setattr(TorchBaseline, "scores", lambda self, rows, size: np.zeros((len(rows), 1)))
     ended = command("benchmark", quick_run, "--only", "race", *brief)
     assert ended.returncode == 1 and "differs" in ended.stderr and "##" not in ended.stdout
 
@@ -204,18 +204,18 @@ def test_the_fastest_form_that_works_is_chosen(clock):
 def test_every_contender_computes_what_the_detector_does(tiny_encoder, tmp_path):
     rct, rows = parity.model(tiny_encoder, **parity.LEAN, variant="cls"), parity.rows()
     expected, paths = Detector(rct, Compute()).scores(rows), export(rct, tmp_path)
-    autocast = Rival(rct, True, dtype="bfloat16")
+    autocast = TorchBaseline(rct, True, dtype="bfloat16")
     autocast.round_weights()
     exact = [
         Ours(rct, Compute()),
-        Peer(rct, partial(onnx_runtime, paths["plain"]), 1),
-        Peer(rct, partial(onnx_runtime, paths["fused"]), 2),
-        Peer(rct, partial(openvino, paths["plain"], dtype="float32"), 2),
+        RuntimeBaseline(rct, partial(onnx_runtime, paths["plain"]), 1),
+        RuntimeBaseline(rct, partial(onnx_runtime, paths["fused"]), 2),
+        RuntimeBaseline(rct, partial(openvino, paths["plain"], dtype="float32"), 2),
     ]
     rounded = [
         autocast,
-        Rival(rct, True, dtype="int8"),
-        Peer(rct, partial(onnx_runtime, paths["int8"]), 1),
+        TorchBaseline(rct, True, dtype="int8"),
+        RuntimeBaseline(rct, partial(onnx_runtime, paths["int8"]), 1),
     ]
     for contenders, least, most in ((exact, 0, 1e-5), (rounded, 1e-5, 0.05)):
         for contender in contenders:
@@ -225,18 +225,18 @@ def test_every_contender_computes_what_the_detector_does(tiny_encoder, tmp_path)
 def test_tuned_pytorch_reads_no_value_back_from_a_device(tiny_encoder):
     """Tensors on the device 'meta' have no values, so any such read raises an error."""
     rct, rows = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10), parity.rows()[:3]
-    table, rival = rct.tokenizer()(rows, True, Tally()), Rival(rct, True, "meta")
+    table, rival = rct.tokenizer()(rows, True, TruncationStats()), TorchBaseline(rct, True, "meta")
     assert finish(rival.logits(table, 3)).shape == (3, 11)
     batch = np.arange(3)
     targets = rival.targets(table, parity.labels(3), batch, batch)
     assert rival.loss(rival.inputs(table, batch), targets, TrainConfig()).requires_grad
     with pytest.raises(RuntimeError, match="meta"):
-        finish(Rival(rct, False, "meta").logits(table, 3))
+        finish(TorchBaseline(rct, False, "meta").logits(table, 3))
 
 
 def test_pytorch_gets_the_same_gradients_in_parts(tiny_encoder):
     rct, rows = parity.model(tiny_encoder, **parity.LEAN), parity.rows()
-    given = Rival(rct, True), rct.tokenizer()(rows, True, Tally()), parity.labels(len(rows))
+    given = TorchBaseline(rct, True), rct.tokenizer()(rows, True, TruncationStats()), parity.labels(len(rows))
     whole, parts = (
         Trainer(*given, TrainConfig(batch_size=13, micro_batches=count)).measure(np.arange(13))
         for count in (1, 3)
@@ -316,7 +316,7 @@ def test_the_plain_fine_tune_is_scored_as_scikit_learn_does():
 def test_a_race_has_both_sides_and_every_part_of_our_time(tiny_encoder, write):
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "no_tree"}
     preset = write("small.yaml", {"base": "fast", "model": model, "train": {"epochs": 2}})
-    contest = Contest(Workload(str(preset)), rounds=1)
+    contest = BenchmarkConfig(Workload(str(preset)), rounds=1)
     figures = {figure.name: figure.value for figure in takewhile(lambda own: own.unit != "x", race(contest))}
     parts = {part: figures[f"Texts, as cls, rct_jax: {part}"] for part in account.PARTS}
     assert all(parts.values()) and sum(parts.values()) < figures["Texts, as cls, rct_jax"]
@@ -344,7 +344,7 @@ def test_a_raced_sweep_has_its_gains_apart(tiny_encoder, write, monkeypatch, com
     monkeypatch.setattr("optuna.pruners.SuccessiveHalvingPruner.prune", lambda *args: args[2].number == 1)
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "cls"}
     preset = write("small.yaml", {"base": "sweep", "model": model, "train": {"log_every": 1}})
-    found = {own.name: own.value for own in sweep(Contest(Workload(str(preset)))) if own.unit == "x"}
+    found = {own.name: own.value for own in sweep(BenchmarkConfig(Workload(str(preset)))) if own.unit == "x"}
     assert list(found.values()) == pytest.approx([2 / 3, 9 / 8, 2000 / 40])
 
 

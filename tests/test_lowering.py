@@ -11,7 +11,7 @@ import pytest
 from jax._src.cudnn import fused_attention_stablehlo as cudnn
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.model.network import scorer_of
 from rct_jax.nn.bags import BagBatcher
 from rct_jax.nn.batching import Batcher
@@ -20,12 +20,12 @@ from rct_jax.nn.packing import stacked
 from rct_jax.nn.params import params_of
 from rct_jax.nn.stages import Compiled
 from rct_jax.runtime.devices import Devices
-from rct_jax.training.feed import Feed, Packs
+from rct_jax.training.feed import DataLoader, Packs
 from rct_jax.training.loss import targets_for
 from rct_jax.training.objective import objective_of
-from rct_jax.training.optimizer import Hyper
+from rct_jax.training.optimizer import HParams
 from rct_jax.training.state import TrainState
-from rct_jax.training.step import Program, make_step
+from rct_jax.training.step import StepConfig, make_step
 from tests import parity
 
 DOT = re.compile(
@@ -46,7 +46,7 @@ def rct(tiny_encoder):
 
 @pytest.fixture(scope="module")
 def batcher(rct):
-    return Batcher(rct.tokenizer()(parity.rows(), True, Tally()), rct.geometry)
+    return Batcher(rct.tokenizer()(parity.rows(), True, TruncationStats()), rct.geometry)
 
 
 @pytest.fixture
@@ -80,20 +80,22 @@ def prediction(rct, batcher, compute):
 def step(rct, batcher, compute, settings, trials=1):
     config = apply_overrides(Config(), {"train.epochs": 1, **settings})
     objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, config.train)
-    feed = Feed(BagBatcher(batcher), objective, config.train, Devices())
+    feed = DataLoader(BagBatcher(batcher), objective, config.train, Devices())
     model = rct.spec.config.model_copy(update={"encoder_dropout": config.model.encoder_dropout})
-    state, hyper, packs = (
+    state, hparams, packs = (
         TrainState.start(rct.params),
-        Hyper.of(config.train, replace(rct.spec, config=model).dropout_rates(0.1, compute), 1),
+        HParams.of(config.train, replace(rct.spec, config=model).dropout_rates(0.1, compute), 1),
         feed.on_host(0),
     )
     if trials > 1:
-        state, hyper, packs = (
+        state, hparams, packs = (
             stacked([state] * trials),
-            stacked([hyper] * trials),
+            stacked([hparams] * trials),
             stacked([packs] * trials, 1),
         )
-    traced = make_step(Program(rct.spec, compute), Devices(), stacked=trials > 1).trace(state, hyper, packs)
+    traced = make_step(StepConfig(rct.spec, compute), Devices(), stacked=trials > 1).trace(
+        state, hparams, packs
+    )
     return traced.lower(lowering_platforms=("cuda" if compute.accelerator else "cpu",)).as_text()
 
 
@@ -150,7 +152,7 @@ def test_a_cpus_step_has_the_only_form_of_matmul_that_uses_bfloat16_instructions
 def test_a_step_is_sent_as_one_array_that_holds_its_batch_and_targets_exactly(batcher):
     train = Config().train
     objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, train)
-    feed = Feed(BagBatcher(batcher), objective, train, Devices())
+    feed = DataLoader(BagBatcher(batcher), objective, train, Devices())
     packs, rows = feed.on_host(0), feed.rows[0]
     assert len(jax.tree.leaves(packs)) == 1
     expected = (

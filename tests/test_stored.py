@@ -12,7 +12,7 @@ import yaml
 import rct_jax
 from rct_jax.config import load_config
 from rct_jax.data.examples import given_examples
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.runs.folder import RunFolder
 from tests import tiny
 from tests.runs import logged
@@ -32,7 +32,9 @@ def copy_of(name, folder, encoder):
 
 def assert_same_scores(detector, rows, expected):
     """Earlier releases read the first window alone. These runs' are so small that few rows fit one."""
-    table = detector.backend.tokenizer(given_examples(rows, None), detector.reads_knowledge, Tally())
+    table = detector.backend.tokenizer(
+        given_examples(rows, None), detector.reads_knowledge, TruncationStats()
+    )
     np.testing.assert_allclose(detector.backend.scores(table, None), expected, atol=1e-5)
     for prediction, scores, cut in zip(detector.predict(rows), expected, table.truncated, strict=True):
         assert cut or scores_of([prediction])[0] == pytest.approx(scores, abs=1e-5)

@@ -16,7 +16,7 @@ PARTS = {
     "loading": {"_set_up"},
     "tracing": {"trace_to_jaxpr", "trace_to_jaxpr_dynamic", "_resolve_and_lower", "lower_jaxpr_to_module"},
     "compiling": {"compile_or_get_cached"},
-    "frozen features": {"Feed.prepare"},
+    "frozen features": {"DataLoader.prepare"},
     "steps": {"fit"},
     "dev": {"Validator.dev", "Validator.warm_up"},
     "saving": {"Run.save", "Run.keep_weights", "RunFolder.write_test"},

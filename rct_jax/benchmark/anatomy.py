@@ -11,7 +11,7 @@ from unittest.mock import patch
 import jax
 import numpy as np
 
-from rct_jax.benchmark.contest import Contest
+from rct_jax.benchmark.contest import BenchmarkConfig
 from rct_jax.benchmark.figures import Figure
 from rct_jax.benchmark.ours import one_device
 from rct_jax.benchmark.programs import PARTS, REST, computations, count_launches
@@ -52,26 +52,26 @@ _H100 = {
 """The SXM form, in the terms of XLA's description of a device."""
 
 
-def _trial(contest: Contest, folder: Path) -> Trial:
+def _trial(contest: BenchmarkConfig, folder: Path) -> Trial:
     config = load_config(contest.training_config(folder, {"runtime.dtype": contest.own_dtypes[-1]}))
     resources = Resources(one_device())
     model = resources.model(config)
     return Trial(resources.setup(config, model), model, MetricsLog(folder / "metrics.jsonl"))
 
 
-def step_parts(contest: Contest) -> Iterator[Figure]:
+def step_parts(contest: BenchmarkConfig) -> Iterator[Figure]:
     """The step's time, divided as the profiler divides that of its kernels."""
     if jax.default_backend() != "cpu":
         return say("A step is divided by part on a CPU alone. For a GPU, see the part 'launches'.")
     with tempfile.TemporaryDirectory() as folder:
         trial, devices = _trial(contest, Path(folder)), one_device()
-        state, hyper = devices.replicate((trial.start, trial.hyper))
+        state, hparams = devices.replicate((trial.start, trial.hparams))
         packs = devices.split(trial.feed.on_host(0))
-        program = make_step(trial.program, devices).lower(state, hyper, packs).compile()
+        program = make_step(trial.program, devices).lower(state, hparams, packs).compile()
 
         def step() -> None:
             nonlocal state
-            state, _ = jax.block_until_ready(program(state, hyper, packs))
+            state, _ = jax.block_until_ready(program(state, hparams, packs))
 
         times = [1000 * seconds(step) for _ in range(1 + _STEPS * contest.rounds)][1:]
         with profiled(folder):
@@ -95,7 +95,7 @@ def _kernel_times(profile: Path, text: str) -> Counter[str]:
     return times
 
 
-def launches(contest: Contest) -> Iterator[Figure]:
+def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
     """In bfloat16, with autotuning off. It only compiles, and needs JAX's CUDA plugin but no GPU."""
     if not (find_spec("jax_plugins") and any(find_spec(f"jax_plugins.xla_cuda{n}") for n in (12, 13))):
         return say(
@@ -109,7 +109,9 @@ def launches(contest: Contest) -> Iterator[Figure]:
     compute = Compute("bfloat16", "cudnn", accelerator=True)
 
     def counted(program: Any, *inputs: Any) -> tuple[Counter[str], Any]:
-        shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=h100.whole), inputs)
+        shapes = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=h100.replicated), inputs
+        )
         lowered = program.lower(*shapes)
         return count_launches(lowered.compile({"xla_gpu_autotune_level": 0}).as_text()), lowered.out_info
 
@@ -134,7 +136,7 @@ def launches(contest: Contest) -> Iterator[Figure]:
         batcher, rows = Batcher(table, trial.spec.geometry), np.arange(len(table.texts))[None]
         scorer.outputs(scorer.send(batcher, (rows, batcher.bucket(rows))))
         step = make_step(trial.program._replace(compute=compute), h100)
-        training, _ = counted(step, trial.start, trial.hyper, trial.feed.blank())
+        training, _ = counted(step, trial.start, trial.hparams, trial.feed.blank())
     for name, counts in (("A prediction", prediction), ("A training step", training)):
         yield Figure(name, [counts.total()], "launches")
         yield from (

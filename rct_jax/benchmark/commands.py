@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rct_jax.benchmark.contest import Contest
+from rct_jax.benchmark.contest import BenchmarkConfig
 from rct_jax.benchmark.figures import Figure
 from rct_jax.benchmark.processes import run_command
 
 _FEW_ROWS = 1200
 
 
-def _training(contest: Contest, folder: Path, count: int) -> list[Any]:
+def _training(contest: BenchmarkConfig, folder: Path, count: int) -> list[Any]:
     runtime, rows = contest.runtime(contest.own_dtypes[-1]), contest.workload.rows(count + 96)
     settings = {
         "train.batch_size": contest.batch_size,
@@ -23,7 +23,7 @@ def _training(contest: Contest, folder: Path, count: int) -> list[Any]:
     return ["train", "--config", contest.workload.saved(folder, settings, **splits), "--out", folder / "run"]
 
 
-def whole_commands(contest: Contest) -> Iterator[Figure]:
+def whole_commands(contest: BenchmarkConfig) -> Iterator[Figure]:
     workload = contest.workload
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -47,7 +47,7 @@ def whole_commands(contest: Contest) -> Iterator[Figure]:
     yield Figure("Peak memory for ten times the texts", [many.peak_memory / few.peak_memory], "x")
 
 
-def training_memory(contest: Contest) -> Iterator[Figure]:
+def training_memory(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Three steps, each in one part, then a dev score and a checkpoint."""
     with tempfile.TemporaryDirectory() as name:
         steps = "--train.max-steps", 3, "--train.micro-batches", 1

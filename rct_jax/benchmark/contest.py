@@ -18,7 +18,7 @@ from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT
 
 if TYPE_CHECKING:
-    from rct_jax.benchmark.pytorch.rivals import Rival
+    from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 
 Form = TypeVar("Form")
 OURS, TUNED, PADDED = "rct_jax", "Tuned PyTorch", "Padded PyTorch"
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Contest:
+class BenchmarkConfig:
     workload: Workload
     dtypes: tuple[str, ...] = ("float32",)
     """int8 is for the rivals alone."""
@@ -75,12 +75,14 @@ class Contest:
         say(f"There is no PyTorch for {device}, so the rivals and the check of parity are skipped. {advice}")
         return None
 
-    def rival(self, model: RCT, dtype: str = "float32", tuned: bool = True, form: str = "") -> "Rival":
+    def rival(
+        self, model: RCT, dtype: str = "float32", tuned: bool = True, form: str = ""
+    ) -> "TorchBaseline":
         from rct_jax.benchmark.pytorch.onednn import use_onednn
-        from rct_jax.benchmark.pytorch.rivals import Rival
+        from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 
         assert self.torch_device
-        rival = Rival(model, tuned, self.torch_device, dtype)
+        rival = TorchBaseline(model, tuned, self.torch_device, dtype)
         if "oneDNN" in form:
             use_onednn(rival.model)
         if "compiled" in form:

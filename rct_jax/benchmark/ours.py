@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rct_jax.benchmark.timing import TURNS, Pass
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.batching import Tokenized
 from rct_jax.nn.compute import Compute
@@ -30,7 +30,7 @@ class Ours:
         self.detector = Detector(model, compute, one_device())
 
     def tokenized(self, examples: Sequence[Example]) -> Tokenized:
-        return self.detector.backend.tokenize(examples, Tally()).table
+        return self.detector.backend.tokenize(examples, TruncationStats()).table
 
     def turns(self, examples: Sequence[Example], batch_size: int) -> list[Sequence[Example]]:
         """Turns even out a CPU's noise. An accelerator would stand idle between them."""

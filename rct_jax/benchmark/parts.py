@@ -15,7 +15,7 @@ from rct_jax.benchmark.figures import Figure
 from rct_jax.errors import UserError, did_you_mean
 
 if TYPE_CHECKING:
-    from rct_jax.benchmark.contest import Contest
+    from rct_jax.benchmark.contest import BenchmarkConfig
 
 
 class Part(NamedTuple):
@@ -55,10 +55,10 @@ def check_names(flag: str, names: Sequence[str], known: Sequence[str]) -> None:
 def precisions(asked: Sequence[str]) -> tuple[str, ...]:
     """By default all that the device has."""
     from rct_jax.config import RuntimeConfig
-    from rct_jax.runtime.precision import announced, is_native
+    from rct_jax.runtime.precision import is_native, resolve_and_log_dtype
 
     own = (RuntimeConfig.model_validate({"dtype": name}) for name in asked if name != "int8")
-    chosen = {announced(runtime).dtype for runtime in own} | set(asked)
+    chosen = {resolve_and_log_dtype(runtime).dtype for runtime in own} | set(asked)
     return tuple(name for name in DTYPES if (name in chosen if asked else name == "int8" or is_native(name)))
 
 
@@ -83,7 +83,7 @@ def machine(dtypes: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def measured(contest: "Contest", names: Sequence[str]) -> Iterator[tuple[str, Iterator[Figure]]]:
+def measured(contest: "BenchmarkConfig", names: Sequence[str]) -> Iterator[tuple[str, Iterator[Figure]]]:
     """Each part's title and figures. Nothing is timed before parity has been checked."""
     unchecked = not all(PARTS[name].checks_parity for name in names)
     for name, part in PARTS.items():

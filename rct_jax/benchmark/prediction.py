@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rct_jax.benchmark.contest import INSTALL, OURS, PADDED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.contest import INSTALL, OURS, PADDED, BenchmarkConfig, Entry, fastest, standings
 from rct_jax.benchmark.figures import Figure
 from rct_jax.benchmark.ours import OneByOne, Ours, one_device
 from rct_jax.benchmark.scoring import Contender, checked, our_entries, pytorch_entries, race
@@ -22,7 +22,7 @@ from rct_jax.schema import Example
 _SINGLE_ROWS, _PARITY_ROWS = 16, 32
 
 
-def parity(contest: Contest) -> Iterator[Figure]:
+def parity(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Each of our precisions against float32 PyTorch. Nothing is timed."""
     if not contest.torch_device:
         return
@@ -33,16 +33,16 @@ def parity(contest: Contest) -> Iterator[Figure]:
         yield Figure(f"Largest difference of {entry} from float32 PyTorch", [change], "in probability")
 
 
-def batched(contest: Contest) -> Iterator[Figure]:
+def batched(contest: BenchmarkConfig) -> Iterator[Figure]:
     model, rows = contest.workload.model(), contest.workload.rows(contest.rows)
     yield from race(contest, model, rows, our_entries(contest, model) | pytorch_entries(contest, model, rows))
 
 
-def encoder(contest: Contest) -> Iterator[Figure]:
+def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
     """The `cls` model on texts, against the inference runtimes."""
     if not all(map(find_spec, ("torch", "onnx", "onnxruntime", "openvino"))):
         return say(f"ONNX Runtime and OpenVINO are skipped. To install them: {INSTALL}")
-    from rct_jax.benchmark.pytorch.peers import Peer, export, onnx_runtime, openvino
+    from rct_jax.benchmark.pytorch.peers import RuntimeBaseline, export, onnx_runtime, openvino
     from rct_jax.pytorch.names import is_bert
 
     model, rows = contest.workload.model("cls"), contest.workload.rows(contest.rows)
@@ -62,7 +62,7 @@ def encoder(contest: Contest) -> Iterator[Figure]:
             if entry.dtype in contest.dtypes:
                 makers = {
                     f"{graph} graph, {count} at once": partial(
-                        Peer, model, partial(load, paths[graph]), count
+                        RuntimeBaseline, model, partial(load, paths[graph]), count
                     )
                     for graph in graphs
                     for count in (1, 2)
@@ -76,7 +76,7 @@ def encoder(contest: Contest) -> Iterator[Figure]:
     yield from race(contest, model, rows, entries)
 
 
-def attention(contest: Contest) -> Iterator[Figure]:
+def attention(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Each kernel, in the encoder alone, which compiles quickly."""
     model, dtype = contest.workload.model("no_tree"), contest.own_dtypes[-1]
     kernels = ["plain", "fused", *["cudnn"] * (dtype == "bfloat16" and is_ampere_or_later())]
@@ -86,7 +86,7 @@ def attention(contest: Contest) -> Iterator[Figure]:
         yield from (figure for figure in figures if figure.unit == "ms/row")
 
 
-def single(contest: Contest) -> Iterator[Figure]:
+def single(contest: BenchmarkConfig) -> Iterator[Figure]:
     """The latency of one row, through the `Detector` itself."""
     model, rows = (
         contest.workload.model(),

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rct_jax.benchmark.contest import GRAPHS, OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.contest import GRAPHS, OURS, PADDED, TUNED, BenchmarkConfig, Entry, fastest, standings
 from rct_jax.benchmark.figures import Figure, ratios
 from rct_jax.benchmark.limit import product, useful_flops
 from rct_jax.benchmark.ours import Ours
@@ -24,11 +24,11 @@ class Contender(Protocol):
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass: ...
 
 
-def our_entries(contest: Contest, model: RCT) -> dict[Entry, Ours]:
+def our_entries(contest: BenchmarkConfig, model: RCT) -> dict[Entry, Ours]:
     return {Entry(OURS, dtype): Ours(model, contest.compute(dtype)) for dtype in contest.own_dtypes}
 
 
-def pytorch_entries(contest: Contest, model: RCT, rows: list[Example]) -> dict[Entry, Contender]:
+def pytorch_entries(contest: BenchmarkConfig, model: RCT, rows: list[Example]) -> dict[Entry, Contender]:
     """The fastest tuned form at each precision, and the padded one."""
     if not contest.torch_device:
         return {}
@@ -58,7 +58,7 @@ def checked(entry: Entry, scores: np.ndarray, reference: np.ndarray) -> float:
 
 
 def race(
-    contest: Contest, model: RCT, rows: list[Example], entries: Mapping[Entry, Contender]
+    contest: BenchmarkConfig, model: RCT, rows: list[Example], entries: Mapping[Entry, Contender]
 ) -> Iterator[Figure]:
     size = contest.batch_size
     exact = contest.rival(model) if contest.torch_device else None

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from rct_jax.benchmark.contest import GRAPHS, OURS, PADDED, TUNED, Contest, Entry, fastest, standings
+from rct_jax.benchmark.contest import GRAPHS, OURS, PADDED, TUNED, BenchmarkConfig, Entry, fastest, standings
 from rct_jax.benchmark.figures import Figure
 from rct_jax.benchmark.ours import one_device
 from rct_jax.benchmark.timing import Pass, alternate, check_parity, compilations, finish, interleave, say
 from rct_jax.benchmark.workload import Workload
 from rct_jax.config import Config, TrainConfig
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.bags import BagBatcher
 from rct_jax.nn.batching import Batcher
@@ -23,11 +23,11 @@ from rct_jax.rct import RCT
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import release_freed_memory
 from rct_jax.schema import Example
-from rct_jax.training.feed import Feed
+from rct_jax.training.feed import DataLoader
 from rct_jax.training.objective import objective_of
-from rct_jax.training.optimizer import Hyper
+from rct_jax.training.optimizer import HParams
 from rct_jax.training.state import TrainState
-from rct_jax.training.step import Program, make_step
+from rct_jax.training.step import StepConfig, make_step
 
 if TYPE_CHECKING:
     from rct_jax.benchmark.pytorch.trainer import Trainer
@@ -46,24 +46,26 @@ class Stepper:
         self, workload: Workload, config: Config, model: RCT, rows: list[Example], devices: Devices
     ) -> None:
         self.table, self.labels = (
-            model.tokenizer()(rows, model.spec.knowledge, Tally()),
+            model.tokenizer()(rows, model.spec.knowledge, TruncationStats()),
             workload.labels(model, len(rows)),
         )
         batcher = BagBatcher(Batcher(self.table, model.geometry))
         objective = objective_of(self.labels, model.spec.tasks, config.train)
-        self.feed, self._devices = Feed(batcher, objective, config.train, devices), devices
+        self.feed, self._devices = DataLoader(batcher, objective, config.train, devices), devices
         compute = Compute.of(config.runtime)
-        self._step = make_step(Program(model.spec.structure(), compute), devices)
+        self._step = make_step(StepConfig(model.spec.structure(), compute), devices)
         self._state = devices.replicate(TrainState.start(model.params))
-        hyper = Hyper.of(config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), 1000)
+        hparams = HParams.of(
+            config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), 1000
+        )
         self._hyper, self._plain = devices.replicate(
-            (hyper, hyper._replace(rates=jax.tree.map(np.zeros_like, hyper.rates)))
+            (hparams, hparams._replace(rates=jax.tree.map(np.zeros_like, hparams.rates)))
         )
 
     def step(self, index: int, dropout: bool = True) -> tuple[float, float]:
         """The loss and the gradients' norm."""
-        hyper = self._hyper if dropout else self._plain
-        self._state, report = self._step(self._state, hyper, self._devices.split(self.feed.on_host(index)))
+        hparams = self._hyper if dropout else self._plain
+        self._state, report = self._step(self._state, hparams, self._devices.split(self.feed.on_host(index)))
         jax.block_until_ready(self._state.step)
         return float(report.measures.loss), float(report.gradient_norm)
 
@@ -71,7 +73,7 @@ class Stepper:
 def _sorted_sample(workload: Workload, model: RCT, size: int) -> list[Example]:
     """Batches from the whole file sorted by length, so that tuned PyTorch pads as it would there."""
     rows = workload.rows(max(len(workload.all_rows), 2 * _BATCHES * size))
-    order = np.lexsort(model.tokenizer()(rows, model.spec.knowledge, Tally()).lengths.T)
+    order = np.lexsort(model.tokenizer()(rows, model.spec.knowledge, TruncationStats()).lengths.T)
     starts = [(2 * index + 1) * len(rows) // (2 * _BATCHES) - size // 2 for index in range(_BATCHES)]
     return [rows[row] for start in starts for row in order[start : start + size]]
 
@@ -82,13 +84,13 @@ def _steps(step: Callable[[int], object], count: int) -> Pass:
         yield (index + 1) / count
 
 
-def _config(contest: Contest, dtype: str, size: int) -> Config:
+def _config(contest: BenchmarkConfig, dtype: str, size: int) -> Config:
     plain = {"train.max_steps": None, "train.class_weights": None, "train.focal_gamma": 0}
     config = contest.workload.config({"train.batch_size": size, "train.epochs": 1} | plain)
     return config.model_copy(update={"runtime": contest.runtime(dtype)})
 
 
-def training_step(contest: Contest) -> Iterator[Figure]:
+def training_step(contest: BenchmarkConfig) -> Iterator[Figure]:
     """One precision at a time: the contenders of two, with their optimisers, may not fit in memory."""
     for dtype in contest.own_dtypes:
         yield from _step_in(contest, dtype)
@@ -96,7 +98,7 @@ def training_step(contest: Contest) -> Iterator[Figure]:
         release_freed_memory()
 
 
-def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
+def _step_in(contest: BenchmarkConfig, dtype: str) -> Iterator[Figure]:
     """Every contender takes a batch in as many parts as the preset says."""
     workload, config = contest.workload, _config(contest, dtype, contest.batch_size)
     model = workload.model()
@@ -123,7 +125,9 @@ def _step_in(contest: Contest, dtype: str) -> Iterator[Figure]:
     )
 
 
-def _rivals(contest: Contest, model: RCT, config: Config, ours: Stepper) -> Iterator[tuple[Entry, "Trainer"]]:
+def _rivals(
+    contest: BenchmarkConfig, model: RCT, config: Config, ours: Stepper
+) -> Iterator[tuple[Entry, "Trainer"]]:
     """The fastest tuned form, and at the first precision the padded one. None has taken a step."""
     from rct_jax.benchmark.pytorch.trainer import Trainer
 
@@ -148,7 +152,7 @@ def _rivals(contest: Contest, model: RCT, config: Config, ours: Stepper) -> Iter
         )
 
 
-def by_devices(contest: Contest) -> Iterator[Figure]:
+def by_devices(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Rows a second, with a batch for each device."""
     workload, present = contest.workload, jax.local_devices()
     work: dict[tuple[str, int], Callable[..., object]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rct_jax.benchmark.contest import Contest
+from rct_jax.benchmark.contest import BenchmarkConfig
 from rct_jax.benchmark.figures import Figure, ratios
 from rct_jax.benchmark.processes import run_command
 from rct_jax.benchmark.timing import say
@@ -50,7 +50,7 @@ def _swept(config: Path, *flags: str) -> Outcome:
         return Outcome(cost.seconds, cost.peak_memory, _test_f1(out / "best"))
 
 
-def _has_script(contest: Contest) -> bool:
+def _has_script(contest: BenchmarkConfig) -> bool:
     if not (fits := any(task.labels == ("non_toxic", "toxic") for task in contest.workload.tasks)):
         say("The PyTorch script learns the task toxic, which these rows lack, so it is skipped.")
     return fits and contest.torch_device is not None
@@ -85,7 +85,7 @@ def _figures(name: str, outcomes: list[Outcome]) -> Iterator[Figure]:
         yield Figure(f"{name}: F1 of {task}", [100 * own.f1[task] for own in outcomes], "%")
 
 
-def race(contest: Contest) -> Iterator[Figure]:
+def race(contest: BenchmarkConfig) -> Iterator[Figure]:
     """`cls` on the texts, then the model itself. Each round has another seed, and the other side first."""
     forms = {"Texts, as cls": {"model.variant": "cls"}, "The model itself": {}}
     sides = {"rct_jax": _ours} | ({"PyTorch": _script} if _has_script(contest) else {})
@@ -104,7 +104,7 @@ def race(contest: Contest) -> Iterator[Figure]:
             yield Figure(f"{name}: our speed over PyTorch's", ratios(theirs, ours), "x")
 
 
-def sweep(contest: Contest) -> Iterator[Figure]:
+def sweep(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Each command runs once. A run's time does not depend on its rates, so a loop's is a multiple of it."""
     with tempfile.TemporaryDirectory() as folder:
         config = contest.training_config(Path(folder))
@@ -120,7 +120,7 @@ def sweep(contest: Contest) -> Iterator[Figure]:
             )
 
 
-def growth(contest: Contest) -> Iterator[Figure]:
+def growth(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Two epochs on a tenth of the training rows, and then on all."""
     outcomes = []
     for name, every in (("A tenth", 10), ("All rows", 1)):

@@ -13,7 +13,7 @@ from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text, fold, is_missing
 from rct_jax.io.tables import Row
-from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.asking import CachedClient
 from rct_jax.knowledge.baselines import parse_verdict
 from rct_jax.knowledge.filling import Rows, config_of
 from rct_jax.knowledge.prompts import question
@@ -43,7 +43,7 @@ def propose_chains(rows: Rows, **settings: Any) -> list[dict[str, Any]]:
 def proposed(rows: Sequence[Row], config: KnowledgeConfig) -> list[Row]:
     """A fault of the server leaves the chains that it has given. It is an error only if there are none."""
     given = [statement_of(row, number, HEADER) for number, row in enumerate(rows, 1)]
-    with Asker(config, tolerant=True) as asker:
+    with CachedClient(config, tolerant=True) as asker:
         questions = [
             question("chain", config, attribute=own["attribute"] or "-", text=own["statement"])
             for own in given

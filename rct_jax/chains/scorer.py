@@ -17,7 +17,7 @@ from rct_jax.errors import UserError
 from rct_jax.inference.classifier import Classifier
 from rct_jax.io.cells import listing
 from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.precision import announced
+from rct_jax.runtime.precision import resolve_and_log_dtype
 from rct_jax.runtime.process import prepare
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class ChainScorer:
         prepare()
         name = os.path.expanduser(model)
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
-        runtime = announced(runtime)
+        runtime = resolve_and_log_dtype(runtime)
         meanings = entailment_labels(read_spec(name).labels, labels, name)
         if not isinstance(detectors, Mapping):
             detectors = dict.fromkeys([detectors] if isinstance(detectors, str | os.PathLike) else detectors)

@@ -13,7 +13,7 @@ from rct_jax.data.sources import find_sources
 from rct_jax.data.splits import load_test, rows_of_split
 from rct_jax.errors import UserError
 from rct_jax.io.output import check_output, write_rows
-from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.asking import CachedClient
 from rct_jax.knowledge.baselines import Method, run_baseline
 from rct_jax.schema import Example
 
@@ -53,7 +53,7 @@ def baseline(
         check_mapping(test, config.data, config.data.test)
     train = _training_rows(config) if method == "few-shot" else []
     check_output(output)
-    with Asker(config.knowledge, retry_refused=llm.retry_refused) as asker:
+    with CachedClient(config.knowledge, retry_refused=llm.retry_refused) as asker:
         outcome = run_baseline(
             method, test, asker, train=train, shots=shots, limit=limit, seed=config.data.seed
         )

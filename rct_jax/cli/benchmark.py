@@ -100,14 +100,14 @@ def benchmark(
             # PyTorch needs its share of a GPU, and compile times are to be cold ones.
             os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
             os.environ.setdefault("JAX_ENABLE_COMPILATION_CACHE", "0")
-            from rct_jax.benchmark.contest import Contest
+            from rct_jax.benchmark.contest import BenchmarkConfig
             from rct_jax.benchmark.workload import Workload
             from rct_jax.runtime.process import prepare
 
             prepare()
             workload = Workload(run_or_preset or "fast", data, train, synthetic, settings)
             dtypes = parts.precisions(dtype)
-            contest = Contest(
+            contest = BenchmarkConfig(
                 workload, dtypes, batch_size or 32, attention, rows, rounds, not no_torch_compile
             )
             _run(contest, only or parts.DEFAULT, results, quiet=json)

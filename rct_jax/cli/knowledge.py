@@ -24,7 +24,7 @@ from rct_jax.io.cells import find_column
 from rct_jax.io.output import check_output, write_rows
 from rct_jax.io.workbook import count_sheets
 from rct_jax.knowledge import for_data
-from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.asking import CachedClient
 from rct_jax.knowledge.filling import STATUS_COLUMN, estimate, fill, warn_of_misses, without_truncated
 from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.knowledge.sources import SOURCE_COLUMN
@@ -112,7 +112,7 @@ def knowledge(
     require_source(config)
     in_place = _is_in_place(input, output, config)
     check_output(output, in_place)
-    with Asker(config.knowledge, retry_refused=llm.retry_refused) as asker:
+    with CachedClient(config.knowledge, retry_refused=llm.retry_refused) as asker:
         filled = fill(rows, asker)
         asker.report()
     statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)

@@ -47,7 +47,9 @@ def continued(
     """
     stored = with_values_of(Config(), stored, of_this_machine())
     config = continued_config(stored, began, source, overrides)
-    changed = changed_settings(anchored(load_config(source, overrides)), anchored(config))
+    changed = changed_settings(
+        with_absolute_paths(load_config(source, overrides)), with_absolute_paths(config)
+    )
     if kept := [name for name in changed if name != "runtime.dtype"]:
         log.info(f"{where} goes on with its own values of {', '.join(kept)}.")
     return config
@@ -59,7 +61,7 @@ def changed_settings(old: Config, new: Config) -> dict[str, str]:
     return {name: f"{name} was {a!r} and is now {b!r}" for name, (a, b) in pairs.items() if a != b}
 
 
-def anchored(config: Config) -> Config:
+def with_absolute_paths(config: Config) -> Config:
     """With absolute paths, so that the stored config holds from any working folder."""
     names = settings_with(Role.PATH) + ["model.encoder"] * Path(config.model.encoder).expanduser().is_dir()
     paths = {name: attrgetter(name)(config) for name in names}

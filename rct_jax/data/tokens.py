@@ -14,7 +14,7 @@ from rct_jax.data.languages import main_languages
 from rct_jax.data.lexicon import Matcher
 from rct_jax.data.scripts import main_scripts
 from rct_jax.data.verdicts import Windowed
-from rct_jax.data.windows import EMPTY, Cut, Item, Read, Reader
+from rct_jax.data.windows import EMPTY, EncodedText, Item, Reader, TokenWindow
 from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text
 from rct_jax.nn.batching import NO_IDS, Ids, Marks, Tokenized
@@ -30,7 +30,7 @@ _TOO_LONG = "the text and its knowledge are too long to be read together"
 
 
 @dataclass
-class Tally:
+class TruncationStats:
     """What tokenising lost, summed over as many calls as it is passed to."""
 
     rows: int = 0
@@ -50,7 +50,7 @@ class Tally:
                 "encoder, such as FacebookAI/xlm-roberta-base, reads more languages."
             )
 
-    def count(self, reads: Sequence[Read]) -> None:
+    def count(self, reads: Sequence[EncodedText]) -> None:
         self.count_reasons([read.unscored for read in reads])
 
     def count_reasons(self, reasons: Sequence[str | None]) -> None:
@@ -101,10 +101,12 @@ class RowTokenizer:
                 "and the task tokens."
             )
 
-    def __call__(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Tokenized:
+    def __call__(
+        self, examples: Sequence[Example], with_knowledge: bool, tally: TruncationStats
+    ) -> Tokenized:
         """Return one line for each row, in which a long text and long knowledge are cut."""
         texts = [self.reader.wrapped(self._shortened(example.text)) for example in examples]
-        reads = [Read(text, ids) for text, ids in zip(texts, self.reader.encode(texts), strict=True)]
+        reads = [EncodedText(text, ids) for text, ids in zip(texts, self.reader.encode(texts), strict=True)]
         given = [self._shortened(row.knowledge or "") if with_knowledge else "" for row in examples]
         analyses = self.reader.encode(given)
         cut = [
@@ -115,7 +117,7 @@ class RowTokenizer:
         tally.cut_rows += sum(cut)
         return self._table(reads, analyses)._replace(truncated=np.array(cut, bool))
 
-    def windows(self, examples: Sequence[Example], with_knowledge: bool, tally: Tally) -> Windowed:
+    def windows(self, examples: Sequence[Example], with_knowledge: bool, tally: TruncationStats) -> Windowed:
         """Return the lines that prediction reads: each window of a text with each one of its knowledge."""
         reads = list(self.reader([example.text for example in examples]))
         reads, analyses = self._with_knowledge(examples, reads, with_knowledge)
@@ -123,13 +125,13 @@ class RowTokenizer:
         return Windowed.of(self._table(reads, analyses), reads, self.reader.coverage)
 
     def for_training(
-        self, examples: Sequence[Example], with_knowledge: bool, tally: Tally, cut: bool = False
+        self, examples: Sequence[Example], with_knowledge: bool, tally: TruncationStats, cut: bool = False
     ) -> Windowed:
         """Return the same windows for every row, without sentences; or with `cut`, the first alone."""
         coverage = self.reader.coverage
         if cut:
             return Windowed.of(
-                self(examples, with_knowledge, tally), [Read("", [])] * len(examples), coverage
+                self(examples, with_knowledge, tally), [EncodedText("", [])] * len(examples), coverage
             )
         reads = list(self.reader.for_training([example.text for example in examples]))
         tally.count(reads)
@@ -140,8 +142,8 @@ class RowTokenizer:
         return Windowed.of(self._table(reads, analyses), reads, coverage)
 
     def _with_knowledge(
-        self, examples: Sequence[Example], reads: Sequence[Read], with_knowledge: bool
-    ) -> tuple[list[Read], list[list[int]]]:
+        self, examples: Sequence[Example], reads: Sequence[EncodedText], with_knowledge: bool
+    ) -> tuple[list[EncodedText], list[list[int]]]:
         """Return the reads with a cut for each window of long knowledge, and the knowledge's tokens."""
         reads = list(reads)
         analyses: list[list[int]] = [[]] * len(reads)
@@ -155,7 +157,7 @@ class RowTokenizer:
             if len(ids) <= self._knowledge_room:
                 continue
             windows = self.reader.plain_windows(given[row], self._knowledge_room)
-            parts = reads[row].cuts or [Cut((slice(None),), 0, len(examples[row].text), False)]
+            parts = reads[row].cuts or [TokenWindow((slice(None),), 0, len(examples[row].text), False)]
             if len(parts) * len(windows) > _MOST_PAIRS:
                 reads[row] = reads[row]._replace(ids=[], cuts=(), unscored=_TOO_LONG)
             else:
@@ -171,7 +173,7 @@ class RowTokenizer:
             int(usual), main_scripts(texts), languages=main_languages([row.text for row in examples])
         )
 
-    def _table(self, reads: Sequence[Read], analyses: Sequence[list[int]]) -> Tokenized:
+    def _table(self, reads: Sequence[EncodedText], analyses: Sequence[list[int]]) -> Tokenized:
         texts, knowledge, marks = list[Ids](), list[Ids](), list[Marks]()
         for read, analysis in zip(reads, analyses, strict=True):
             if read.unscored:
@@ -187,7 +189,7 @@ class RowTokenizer:
         table = Tokenized(texts, knowledge, np.zeros(len(texts), bool), marks if self._matcher else None)
         return self._paired(table) if self._joins else table
 
-    def _lines(self, tokens: list[Item], read: Read) -> list[list[Item]]:
+    def _lines(self, tokens: list[Item], read: EncodedText) -> list[list[Item]]:
         """Those of each window, or else those that fit. The template's closing words always stay."""
         if read.cuts:
             return [cut.of(tokens) for cut in read.cuts]
@@ -211,11 +213,11 @@ class RowTokenizer:
             list(map(np.concatenate, pairs)), [NO_IDS] * len(pairs), table.truncated, None, segments
         )
 
-    def pieces(self, example: Example, cut: Cut | None = None) -> tuple[list[Piece], list[Piece]]:
+    def pieces(self, example: Example, cut: TokenWindow | None = None) -> tuple[list[Piece], list[Piece]]:
         """One for each token of the text or of that window, and of the knowledge."""
         start, task, end = Piece("", "start"), Piece("", "task"), Piece("", "end")
         text = self._pieces(self.reader.wrapped(self.reader.clean(example.text).text), example.text)
-        (text,) = self._lines(text, Read("", [], [cut] if cut else []))
+        (text,) = self._lines(text, EncodedText("", [], [cut] if cut else []))
         analysis = example.knowledge or ""
         knowledge = self._pieces(self.reader.clean(analysis).text, analysis)
         knowledge = (knowledge[cut.knowledge] if cut else knowledge)[: self._knowledge_room]

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from rct_jax.data.coverage import Coverage
 from rct_jax.data.labels import positive_label
 from rct_jax.data.offence import means_offensive
-from rct_jax.data.windows import Cut, Read
+from rct_jax.data.windows import EncodedText, TokenWindow
 from rct_jax.nn.bags import Bags
 from rct_jax.nn.batching import Tokenized
 from rct_jax.schema import Task, Window, label_slices
@@ -32,7 +32,7 @@ class Windowed(NamedTuple):
     """A line for each window of each row's text, beside each window of its knowledge."""
     first: Int[np.ndarray, " rows"]
     """Each row's first line, or -1 if it has none."""
-    cuts: dict[int, Sequence[Cut]]
+    cuts: dict[int, Sequence[TokenWindow]]
     """The windows of the rows that have several."""
     reasons: list[str | None]
     """Why each row would get no label."""
@@ -40,7 +40,7 @@ class Windowed(NamedTuple):
     coverage: Coverage
 
     @classmethod
-    def of(cls, table: Tokenized, reads: Sequence[Read], coverage: Coverage) -> "Windowed":
+    def of(cls, table: Tokenized, reads: Sequence[EncodedText], coverage: Coverage) -> "Windowed":
         counts = np.array([0 if own.unscored else len(own.cuts) or 1 for own in reads], int)
         cuts = {row: own.cuts for row, own in enumerate(reads) if own.cuts}
         first = np.where(counts, counts.cumsum() - counts, -1)
@@ -102,7 +102,7 @@ class Windowed(NamedTuple):
     def lines_of(self, row: int) -> slice:
         return slice(self.first[row], self.first[row] + (len(self.cuts.get(row, ())) or 1))
 
-    def cut(self, row: int, line: int) -> Cut:
+    def cut(self, row: int, line: int) -> TokenWindow:
         return self.cuts[row][line - self.first[row]]
 
     def window(self, row: int, line: int) -> Window | None:

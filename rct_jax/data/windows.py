@@ -24,7 +24,7 @@ _AT_ONCE = 2**18
 """Characters. The tokenizer's records take a hundred times the room of the text."""
 
 
-class Cut(NamedTuple):
+class TokenWindow(NamedTuple):
     """One window."""
 
     places: tuple[slice, ...]
@@ -40,11 +40,11 @@ class Cut(NamedTuple):
         return [token for part in self.places for token in tokens[part]]
 
 
-class Read(NamedTuple):
+class EncodedText(NamedTuple):
     text: str
     """As it was tokenised."""
     ids: list[int]
-    cuts: Sequence[Cut] = ()
+    cuts: Sequence[TokenWindow] = ()
     """Empty for a text that is read as one."""
     unscored: str | None = None
     """Why the model gets none of it."""
@@ -101,36 +101,38 @@ class Reader:
             )
         ]
 
-    def __call__(self, texts: Sequence[str]) -> Iterator[Read]:
+    def __call__(self, texts: Sequence[str]) -> Iterator[EncodedText]:
         cleaned = list(map(self.clean, texts))
         wrapped = [self.wrapped(clean.text) for clean in cleaned]
         for given, clean, text, ids in zip(texts, cleaned, wrapped, self.encode(wrapped), strict=True):
             inner = ids[self.opening : len(ids) - self.closing]
             language, doubt, mostly = self.literacy(given, clean.text)
             if mostly or is_blank(clean.text):
-                yield Read(text, [], unscored=doubt or EMPTY, language=language)
+                yield EncodedText(text, [], unscored=doubt or EMPTY, language=language)
             elif all(token == self._unknown for token in inner):
-                yield Read(text, [], unscored="the model knows none of its characters", language=language)
+                yield EncodedText(
+                    text, [], unscored="the model knows none of its characters", language=language
+                )
             else:
                 short = len(inner) <= min(self.room, self.coverage.tokens)
-                yield Read(
+                yield EncodedText(
                     text, ids, () if short else self._cuts(text, clean), doubt=doubt, language=language
                 )
 
-    def for_training(self, texts: Sequence[str]) -> Iterator[Read]:
+    def for_training(self, texts: Sequence[str]) -> Iterator[EncodedText]:
         """Yield each text with its windows. A model learns from any script, and from no single sentence."""
         cleaned = list(map(self.clean, texts))
         wrapped = [self.wrapped(clean.text) for clean in cleaned]
         for clean, text, ids in zip(cleaned, wrapped, self.encode(wrapped), strict=True):
             fits = len(ids) - self.opening - self.closing <= self.room
-            yield Read(text, ids, () if fits else self._cuts(text, clean, by_sentence=False))
+            yield EncodedText(text, ids, () if fits else self._cuts(text, clean, by_sentence=False))
 
     def plain_windows(self, clean: str, size: int) -> list[slice]:
         """Return windows of up to `size` tokens that cover a text which has no template."""
         encoding = self._tokenizer.encode(clean, add_special_tokens=False)
         return [slice(*window) for window in _overlapping(0, len(encoding), size, _word_starts(encoding))]
 
-    def _cuts(self, text: str, cleaned: Cleaned, by_sentence: bool = True) -> list[Cut]:
+    def _cuts(self, text: str, cleaned: Cleaned, by_sentence: bool = True) -> list[TokenWindow]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         first, last = self.opening, len(encoding) - self.closing
         starts, ends = np.array(encoding.offsets).T - len(self._before)
@@ -148,7 +150,9 @@ class Reader:
             np.array([(max(starts[a], 0), min(ends[b - 1], len(cleaned.text))) for a, b in ranges])
         )
         return [
-            Cut((slice(first), slice(start, end), slice(last, None)), span[0], span[1], index >= len(whole))
+            TokenWindow(
+                (slice(first), slice(start, end), slice(last, None)), span[0], span[1], index >= len(whole)
+            )
             for index, ((start, end), span) in enumerate(zip(ranges, spans.tolist(), strict=True))
         ] * (len(ranges) > 1)
 

@@ -11,7 +11,7 @@ from rct_jax.encoders.pretrained import read_encoder_spec
 from rct_jax.encoders.weights import convert, read_weights
 from rct_jax.errors import UserError
 from rct_jax.nn.batching import Batch
-from rct_jax.nn.buckets import Geometry
+from rct_jax.nn.buckets import PackingSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.gather import sequence_means
 from rct_jax.nn.params import assign, shapes_of
@@ -33,7 +33,7 @@ class SequenceClassifier(Encoder):
     def __init__(self, spec: ClassifierSpec, compute: Compute, longest: int) -> None:
         super().__init__(spec.encoder, compute)
         self.head = spec.encoder.make_head(len(spec.labels))
-        self.geometry = Geometry(longest, selects=not self.head.averages)
+        self.geometry = PackingSpec(longest, selects=not self.head.averages)
 
     @property
     def encoder(self) -> Encoder:

@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Encoding, normalizers
 
 from rct_jax.data.coverage import Coverage
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.data.verdicts import Windowed
 from rct_jax.data.windows import Reader
 from rct_jax.encoders.family import EncoderSpec
@@ -66,7 +66,7 @@ class PairTokenizer:
         if self.max_length < sum(probe.special_tokens_mask) + 2:
             raise UserError(f"The model '{name}' takes only {self.max_length} tokens, too few for a pair.")
 
-    def windows(self, texts: Sequence[str], tally: Tally) -> Windowed:
+    def windows(self, texts: Sequence[str], tally: TruncationStats) -> Windowed:
         reads = list(self._reader(texts))
         tally.count(reads)
         lines = (

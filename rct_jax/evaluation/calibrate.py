@@ -21,7 +21,7 @@ from rct_jax.inference.supply import check_reads_knowledge
 from rct_jax.io.cells import listing
 from rct_jax.io.tables import Source
 from rct_jax.metrics.thresholds import labels_named, threshold_for
-from rct_jax.metrics.unsure import Unsure, deciding_label
+from rct_jax.metrics.unsure import DeferralBand, deciding_label
 from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.locate import local_run
 from rct_jax.runs.thresholds import (
@@ -99,13 +99,13 @@ def calibrate(
 
 def _unsure(
     opened: OpenRun, name: str | None, share: float, rows: list[Example] | None
-) -> tuple[Unsure, dict[str, Any]]:
+) -> tuple[DeferralBand, dict[str, Any]]:
     """It takes no label and no knowledge. The model is too sure of its training texts, so those stay out."""
     rows = dev_rows(opened, _ADVICE) if rows is None else rows
     if opened.texts:
         rows = list(compress(rows, ~opened.texts.trained_on(rows)))
     tasks, scores = calibrated(opened.folder, opened.manifest.tasks), opened.detector.text_scores(rows)
-    write_unsure(opened.folder, unsure := Unsure.least_sure(tasks, scores, name, share))
+    write_unsure(opened.folder, unsure := DeferralBand.least_sure(tasks, scores, name, share))
     counts = {"asked": int(unsure.holds(tasks, scores).sum()), "rows": len(rows)}
     return unsure, unsure.model_dump(include={"share", "low", "high"}) | counts
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rct_jax.data.examples import given_examples
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.data.verdicts import Windowed
 from rct_jax.data.windows import EMPTY
 from rct_jax.errors import UserError
@@ -28,7 +28,7 @@ from rct_jax.runs.builtin import BuiltIn
 from rct_jax.runs.locate import open_run
 from rct_jax.runs.thresholds import calibrated
 from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.precision import announced
+from rct_jax.runtime.precision import resolve_and_log_dtype
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Task, label_slices
 
@@ -77,9 +77,9 @@ def explain(
             f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
         )
     rows, model = list(opened.with_knowledge(rows)), first_model(opened.folder)
-    runtime, tasks = announced(opened.config.runtime), calibrated(opened.folder, model.tasks)
+    runtime, tasks = resolve_and_log_dtype(opened.config.runtime), calibrated(opened.folder, model.tasks)
     backend = ModelBackend(model, Compute.of(runtime), Devices.local())
-    read = backend.tokenize(rows, Tally())
+    read = backend.tokenize(rows, TruncationStats())
     records = _explained(backend, rows, read, tasks, batch_size)
     if opened.folder.fallback:
         fallback = Fallback(opened.folder.fallback, runtime, Devices.local())
@@ -92,7 +92,7 @@ def explain(
             explained = _explained(fallback.backend, foreign, again, tasks, batch_size)
             for at, record in zip(taken, explained, strict=True):
                 records[at] = record
-    tally = Tally()
+    tally = TruncationStats()
     tally.count_reasons([record["unscored"] for record in records])
     tally.report(backend.max_length)
     if output is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import Command
-from rct_jax.config.roles import anchored
+from rct_jax.config.roles import with_absolute_paths
 from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.lexicon import lexicon_of
@@ -21,7 +21,7 @@ from rct_jax.evaluation.results import Result, defining_settings, result_of
 from rct_jax.evaluation.table_file import Part, Row
 from rct_jax.evaluation.tool import score_tool
 from rct_jax.knowledge import for_data
-from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.asking import CachedClient
 from rct_jax.knowledge.baselines import Method, run_baseline
 from rct_jax.knowledge.filling import STATUS_COLUMN
 from rct_jax.metrics.scored import Scored
@@ -62,7 +62,7 @@ class Runner:
     ) -> Result:
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
         config = apply_overrides(config, {"train.seed": seed})
-        config = self._asking(anchored(config))
+        config = self._asking(with_absolute_paths(config))
         if folder.started:
             config = with_dtype(config, folder.config().runtime.dtype)
             self._check_same(folder, config)
@@ -159,7 +159,7 @@ class Runner:
             else []
         )
         knowledge = for_data(self._asking(config))
-        with Asker(knowledge) as asker:
+        with CachedClient(knowledge) as asker:
             outcome = run_baseline(method, rows, asker, train=shots, seed=config.data.seed)
             asker.report()
         verdicts = {None: np.nan, "non_toxic": 0, "toxic": 1}

@@ -25,7 +25,7 @@ from rct_jax.metrics.groups import groups_of, scores_by
 from rct_jax.metrics.scored import Scored
 from rct_jax.metrics.scores import THRESHOLD, decide
 from rct_jax.runs.locate import find_run
-from rct_jax.runtime.precision import announced
+from rct_jax.runtime.precision import resolve_and_log_dtype
 from rct_jax.schema import Example, label_columns
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def score_tool(
 ) -> Scored:
     """Return its scores on the task `toxic`. A row is toxic where the model gives it an offensive label."""
     labels = labels_of(rows, (TOXIC,), data)
-    tool = _open_tool(name, offensive_labels, announced(runtime))
+    tool = _open_tool(name, offensive_labels, resolve_and_log_dtype(runtime))
     task, detector = tool.task, tool.detector
     offensive = [task.labels.index(label) for label in tool.labels]
     texts = [Example(row.id, row.text) for row in rows]

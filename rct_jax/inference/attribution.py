@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.schema import Example
 
@@ -36,7 +36,7 @@ def attribute(
             spans.append(words[: backend.max_length])
             # A word goes with the space before it, or if it is the first, with the one after it.
             variants += [read, *((read[:a].rstrip() + read[b:]).lstrip() for a, b in spans[-1])]
-        table = backend.tokenizer([Example("", variant) for variant in variants], False, Tally())
+        table = backend.tokenizer([Example("", variant) for variant in variants], False, TruncationStats())
         scores = np.clip(backend.scores(table, batch_size).astype(float), 1e-7, 1 - 1e-7)
         odds = np.split(np.log(scores / (1 - scores)), np.cumsum([len(own) + 1 for own in spans])[:-1])
         yield from (Attribution(own, part[0] - part[1:]) for own, part in zip(spans, odds, strict=True))

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from rct_jax.config import DataConfig, RuntimeConfig
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.data.offence import offensive_labels
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.data.verdicts import Windowed
 from rct_jax.encoders.classifier import read_spec
 from rct_jax.errors import UserError
@@ -36,7 +36,7 @@ class Backend(Protocol):
     layout: DataConfig
     """How its users' tables are read."""
 
-    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed: ...
+    def tokenize(self, rows: Sequence[Example], tally: TruncationStats) -> Windowed: ...
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table: ...
 
@@ -52,7 +52,7 @@ class ModelBackend:
         self.scorer = scorer_of(model.spec, model.params, compute, devices or Devices(), bulk=False)
         self._parts = model.spec, model.vocabulary, model.origin
 
-    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed:
+    def tokenize(self, rows: Sequence[Example], tally: TruncationStats) -> Windowed:
         return self.tokenizer.windows(rows, self.reads_knowledge, tally)
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table:
@@ -102,7 +102,7 @@ class ClassifierBackend:
         self.classifier = Classifier(name, runtime, devices, reading=exported.reading if exported else None)
         self.scorer, self.max_length = self.classifier.scorer, self.classifier.tokenizer.max_length
 
-    def tokenize(self, rows: Sequence[Example], tally: Tally) -> Windowed:
+    def tokenize(self, rows: Sequence[Example], tally: TruncationStats) -> Windowed:
         return self.classifier.tokenizer.windows([row.text for row in rows], tally)
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table:

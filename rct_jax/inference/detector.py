@@ -10,14 +10,14 @@ from jaxtyping import Float
 
 from rct_jax.config import Config, RuntimeConfig, apply_overrides, underscored
 from rct_jax.data.examples import given_examples
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.data.verdicts import Scores, Windowed
 from rct_jax.errors import UserError
 from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.backends import Backend, ClassifierBackend, ModelBackend, finite
 from rct_jax.inference.fallback import Fallback, first_model
 from rct_jax.inference.records import predictions_of
-from rct_jax.inference.supply import Supply, check_reads_knowledge
+from rct_jax.inference.supply import KnowledgeProvider, check_reads_knowledge
 from rct_jax.metrics.thresholds import with_thresholds
 from rct_jax.nn.compute import Compute
 from rct_jax.rct import RCT
@@ -25,7 +25,7 @@ from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.locate import find_run
 from rct_jax.runs.thresholds import calibrated
 from rct_jax.runtime.devices import Devices
-from rct_jax.runtime.precision import announced
+from rct_jax.runtime.precision import resolve_and_log_dtype
 from rct_jax.runtime.prefetch import prefetched
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Prediction, Task, label_slices
@@ -57,7 +57,7 @@ class Detector:
         self.backend = ModelBackend(model, compute, devices) if isinstance(model, RCT) else model
         self.tasks: tuple[Task, ...] = self.backend.tasks
         self.reads_knowledge, self.runtime = self.backend.reads_knowledge, RuntimeConfig()
-        self._supply: Supply | None = None
+        self._supply: KnowledgeProvider | None = None
         self._fallback: Fallback | None = None
 
     @classmethod
@@ -92,8 +92,10 @@ class Detector:
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
         source = find_run(run) or os.path.expanduser(str(run))
         check_reads_knowledge(source, settings)
-        supply = None if isinstance(source, str) else Supply.checked(source, settings)
-        detector = open_detector(source, announced(runtime), offensive_labels, thresholds=thresholds)
+        supply = None if isinstance(source, str) else KnowledgeProvider.checked(source, settings)
+        detector = open_detector(
+            source, resolve_and_log_dtype(runtime), offensive_labels, thresholds=thresholds
+        )
         detector._supply = supply and supply.under(detector.tasks)
         return detector
 
@@ -134,7 +136,7 @@ class Detector:
         rows = [Example(row.id, row.text) for row in given_examples(texts, None, self.backend.layout)]
         scorer = self.backend.scorer
         vectors = [np.zeros((0, scorer.model.columns["vectors"]), np.float32)]
-        tally = Tally()
+        tally = TruncationStats()
         for _, read in self._tokenized(rows):
             lines = finite(scorer(read.table, "vectors"))
             own = np.r_[lines, np.zeros((1, lines.shape[1]), np.float32)][read.first]
@@ -154,7 +156,7 @@ class Detector:
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory. What a `look` has scored is reused."""
-        look, tally = look or FirstLook(self, batch_size), Tally()
+        look, tally = look or FirstLook(self, batch_size), TruncationStats()
         if self._supply:
             examples = self._supply(examples, look)
         for chunk, read in self._tokenized(examples, batch_size):
@@ -170,7 +172,7 @@ class Detector:
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
         """The probabilities, with the tasks' labels side by side. NaN for a row that gets no label."""
-        tally = Tally()
+        tally = TruncationStats()
         scores = self._scores(examples, batch_size, look, tally, keep=False)
         tally.report(self.backend.max_length)
         return scores
@@ -180,14 +182,14 @@ class Detector:
     ) -> Float[np.ndarray, "rows labels"]:
         """The same without knowledge. It logs nothing, and a `look` keeps what it finds."""
         alone = (Example(row.id, row.text) for row in examples)
-        return self._scores(alone, batch_size, look, Tally(), keep=True)
+        return self._scores(alone, batch_size, look, TruncationStats(), keep=True)
 
     def _scores(
         self,
         examples: Iterable[Example],
         batch_size: int | None,
         look: "FirstLook | None",
-        tally: Tally,
+        tally: TruncationStats,
         keep: bool,
     ) -> Scores:
         look, columns = look or FirstLook(self, batch_size), label_slices(self.tasks)[-1].stop
@@ -200,7 +202,12 @@ class Detector:
         return np.concatenate(chunks)
 
     def _scored(
-        self, chunk: Sequence[Example], read: Windowed, lines: Scores, batch_size: int | None, tally: Tally
+        self,
+        chunk: Sequence[Example],
+        read: Windowed,
+        lines: Scores,
+        batch_size: int | None,
+        tally: TruncationStats,
     ) -> list[_Part]:
         """Return the whole chunk under this model, and then any rows that its fallback takes over."""
         parts = [_Part(list(range(len(chunk))), read, lines)]
@@ -241,7 +248,7 @@ class Detector:
         size = max(_CHUNK_ROWS * backend.scorer.devices.count, _CHUNK_BATCHES * (batch_size or 0))
 
         def tokenized(chunk: list[Example]) -> tuple[list[Example], Windowed]:
-            return chunk, backend.tokenize(chunk, Tally())
+            return chunk, backend.tokenize(chunk, TruncationStats())
 
         yield from prefetched(
             tokenized, _chunks(examples, size, _CHUNK_CHARACTERS * backend.scorer.devices.count), ahead=1

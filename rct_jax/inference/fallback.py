@@ -8,7 +8,7 @@ from typing import Any
 
 from rct_jax.config import RuntimeConfig
 from rct_jax.data.languages import chances
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.data.verdicts import Windowed
 from rct_jax.data.windows import Reader
 from rct_jax.errors import UserError
@@ -70,7 +70,7 @@ class Fallback:
 
         It may miss a word of another script within English, so it cannot call such a text harmless either.
         """
-        read = self.backend.tokenize(rows, Tally())
+        read = self.backend.tokenize(rows, TruncationStats())
         for index, row in enumerate(rows):
             script, mostly = reader.literacy.scripts.unread(reader.clean(row.text).text)
             if script and not mostly and _is_english(row.text.encode("ascii", "ignore").decode()):

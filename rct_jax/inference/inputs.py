@@ -12,13 +12,13 @@ from rct_jax.data.examples import read_examples
 from rct_jax.data.mapping import for_new_rows
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector, run_detector
-from rct_jax.inference.supply import Supply, TextScores, config_in_use
+from rct_jax.inference.supply import KnowledgeProvider, TextScores, config_in_use
 from rct_jax.io.tables import Source
 from rct_jax.knowledge import warn_if_other_source, without_truncated
 from rct_jax.knowledge.filling import was_passed_over
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.texts import Texts, read_texts
-from rct_jax.runtime.precision import announced
+from rct_jax.runtime.precision import resolve_and_log_dtype
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Task
 
@@ -40,7 +40,7 @@ class OpenRun:
     def detector(self) -> Detector:
         """For its scores: it has no thresholds."""
         prepare()
-        return run_detector(self.folder, announced(self.config.runtime)).in_bulk()
+        return run_detector(self.folder, resolve_and_log_dtype(self.config.runtime)).in_bulk()
 
     @property
     def layout(self) -> DataConfig:
@@ -78,7 +78,7 @@ class OpenRun:
         if not self.manifest.knowledge:
             return examples
         examples = without_truncated(examples, self.config.knowledge)
-        if supply := Supply.of(self.folder, self._settings):
+        if supply := KnowledgeProvider.of(self.folder, self._settings):
             examples = (supply.under(tasks) if tasks else supply)(examples, text_scores)
         return _warn_if_none(warn_if_other_source(examples, self.manifest.knowledge_sources))
 

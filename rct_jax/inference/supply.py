@@ -14,7 +14,7 @@ from rct_jax.data.verdicts import Scores
 from rct_jax.errors import UserError
 from rct_jax.knowledge import describe_source, fill_missing, for_data
 from rct_jax.knowledge.sources import check_source
-from rct_jax.metrics.unsure import Unsure
+from rct_jax.metrics.unsure import DeferralBand
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.unsure import read_unsure
 from rct_jax.schema import Example, Task
@@ -37,10 +37,10 @@ def check_reads_knowledge(model: RunFolder | str, settings: Mapping[str, Any]) -
 
 
 @dataclass(frozen=True)
-class Supply:
+class KnowledgeProvider:
     config: KnowledgeConfig
     tasks: tuple[Task, ...]
-    unsure: Unsure | None
+    unsure: DeferralBand | None
 
     @classmethod
     def of(cls, folder: RunFolder, settings: Mapping[str, Any]) -> Self | None:

@@ -46,7 +46,7 @@ class Totals:
     completion_tokens: int = 0
 
 
-class Asker:
+class CachedClient:
     """A context manager that holds the cache and, once a request is needed, the client.
 
     A `tolerant` one outlasts a fault of the server. From then on, what the cache lacks has failed.

@@ -16,7 +16,7 @@ from rct_jax.data.tasks import TOXIC
 from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
 from rct_jax.knowledge import prompts
-from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.asking import CachedClient
 from rct_jax.knowledge.filling import fill, without_truncated
 from rct_jax.knowledge.replies import Reply
 from rct_jax.metrics.scores import score_task
@@ -89,7 +89,7 @@ def _verdict(text: str) -> bool | None:
 def run_baseline(
     method: Method,
     test: Sequence[Example],
-    asker: Asker,
+    asker: CachedClient,
     *,
     train: Sequence[Example] = (),
     shots: int = 4,
@@ -155,7 +155,7 @@ def _labelled(rows: Sequence[Example]) -> list[tuple[Example, bool]]:
 
 
 def _demonstrations(
-    train: Sequence[Example], test: Sequence[Example], asker: Asker, shots: int, seed: int
+    train: Sequence[Example], test: Sequence[Example], asker: CachedClient, shots: int, seed: int
 ) -> str:
     """Half are toxic. None has a text of the test rows, whose label it would give away."""
     scored = {text_key(row.text) for row in test}
@@ -177,7 +177,7 @@ def _demonstrations(
     return "\n\n".join(shown)
 
 
-def _stated(toxic: bool, count: int, texts: list[str], asker: Asker) -> list[str]:
+def _stated(toxic: bool, count: int, texts: list[str], asker: CachedClient) -> list[str]:
     """The LLM writes each fairness statement, unaware of the label. A refused text gives way to the next."""
     shown: list[str] = []
     while len(shown) < count:

@@ -14,7 +14,7 @@ from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import read_examples
 from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
-from rct_jax.knowledge.asking import Asker
+from rct_jax.knowledge.asking import CachedClient
 from rct_jax.knowledge.missing import report_if_labelled
 from rct_jax.knowledge.prompts import analysis_messages
 from rct_jax.knowledge.sources import SOURCE_COLUMN, describe_source
@@ -42,7 +42,7 @@ def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any)
     """
     config = config_of(settings)
     examples = _examples(rows, config.knowledge)
-    with Asker(config.knowledge, retry_refused=retry_refused) as asker:
+    with CachedClient(config.knowledge, retry_refused=retry_refused) as asker:
         filled = fill(examples, asker)
         asker.report()
     warn_of_misses(Counter(row.cells[STATUS_COLUMN] for row in filled), config.knowledge)
@@ -78,7 +78,7 @@ def fill_missing(
     replies = Counter[str]()
     # Rows that are in memory anyway go as one, so that the progress shown is that of them all.
     size = len(examples) if isinstance(examples, Sequence) else max(_WINDOW, 8 * config.concurrency)
-    with Asker(config, tolerant=choose is not None) as asker:
+    with CachedClient(config, tolerant=choose is not None) as asker:
         while window := list(islice(rows, size)):
             filled = fill(window, asker, choose)
             statuses.update(row.cells[STATUS_COLUMN] for row in filled)
@@ -125,7 +125,7 @@ def for_data(config: Config) -> KnowledgeConfig:
     return knowledge.model_copy(update={"language": language, "groups": groups})
 
 
-def fill(examples: Sequence[Example], asker: Asker, choose: Choice | None = None) -> list[Example]:
+def fill(examples: Sequence[Example], asker: CachedClient, choose: Choice | None = None) -> list[Example]:
     """Every row gains the cells knowledge, knowledge_status and knowledge_source."""
     source = json.dumps(describe_source(asker.config), ensure_ascii=False)
     wanted = [place for place, row in enumerate(examples) if _lacks(row)]
@@ -152,7 +152,7 @@ def fill(examples: Sequence[Example], asker: Asker, choose: Choice | None = None
 def estimate(
     examples: Sequence[Example], config: KnowledgeConfig, retry_refused: bool = False
 ) -> dict[str, int]:
-    with Asker(config, dry_run=True, retry_refused=retry_refused) as asker:
+    with CachedClient(config, dry_run=True, retry_refused=retry_refused) as asker:
         fill(examples, asker)
     return {
         "rows": len(examples),

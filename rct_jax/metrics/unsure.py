@@ -22,7 +22,7 @@ _KEPT_SCORES = 2000
 _SHARES = np.linspace(0, 1, 11)
 
 
-class Unsure(BaseModel, frozen=True):
+class DeferralBand(BaseModel, frozen=True):
     """A range of one label's text-only scores. It is empty where `low` is above `high`."""
 
     task: str
@@ -89,7 +89,7 @@ def deciding_label(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, str
 
 
 def gain_of_asking(
-    alone: Scored, informed: Scored, has_knowledge: Sequence[bool], unsure: Unsure | None
+    alone: Scored, informed: Scored, has_knowledge: Sequence[bool], unsure: DeferralBand | None
 ) -> dict[str, Any] | None:
     """F1 where the least sure rows have their `informed` scores, and the others those of the text `alone`.
 

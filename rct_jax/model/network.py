@@ -15,8 +15,8 @@ from rct_jax.model.pooling import pool_windows
 from rct_jax.model.query import TaskQuery, Tree
 from rct_jax.model.spec import ModelSpec
 from rct_jax.model.transport import Transport
-from rct_jax.nn.batching import Batch, Extent, Pooling
-from rct_jax.nn.buckets import Geometry
+from rct_jax.nn.batching import Batch, Pooling, TreeDepths
+from rct_jax.nn.buckets import PackingSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import NO_DROPOUT, Dropout
 from rct_jax.nn.gather import move, sequence_means, take
@@ -75,7 +75,7 @@ class Network(nnx.Module):
         )
 
     @property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> PackingSpec:
         return self.spec.geometry
 
     @property
@@ -164,7 +164,7 @@ class Network(nnx.Module):
         self,
         query: Float[Array, "rows tasks 1 width"],
         features: list[Float[Array, "..."]],
-        extent: Extent,
+        extent: TreeDepths,
         dropout: Dropout,
     ) -> Output:
         """Join the two sides' level features and classify them."""

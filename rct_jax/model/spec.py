@@ -7,7 +7,7 @@ import numpy as np
 from rct_jax.config import ModelConfig
 from rct_jax.encoders.family import EncoderSpec
 from rct_jax.errors import UserError
-from rct_jax.nn.buckets import Geometry
+from rct_jax.nn.buckets import PackingSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.dropout import Rates
 from rct_jax.nn.forest import depth_of
@@ -48,11 +48,11 @@ class ModelSpec:
         return replace(self, config=self.config.structure().model_copy(update=tokenising))
 
     @property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> PackingSpec:
         config = self.config
         joined = self.knowledge and config.variant == "pair"
         sides = 2 if self.knowledge and not joined else 1
-        return Geometry(
+        return PackingSpec(
             longest=config.max_length * (2 if joined else 1),
             sides=sides,
             trees=config.has_tree * (1 if config.share_tree else sides),

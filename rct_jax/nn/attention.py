@@ -46,9 +46,9 @@ def attend(
             scores before scaling. A sequence lies unbroken in its row.
         scale: Multiplies the scores. By default one over the root of the depth.
     """
-    same = (queries.cell_owner[:, :, None] == keys.cell_owner[:, None, :])[:, None]
+    same = (queries.grid_owner[:, :, None] == keys.grid_owner[:, None, :])[:, None]
     if window is not None:
-        own, other = (take(layout.position, layout.cell) for layout in (queries, keys))
+        own, other = (take(layout.position, layout.token_index) for layout in (queries, keys))
         same &= jnp.abs(own[:, None, :, None] - other[:, None, None, :]) <= window
     scale = scale or query.shape[-1] ** -0.5
     if bias is None:  # XLA would store the scale at the scores' full size
@@ -68,8 +68,8 @@ def attend(
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
     total = weights.sum(-1, keepdims=True)
     if dropout.drops("attention"):
-        stream = take(queries.stream, queries.cell)[:, None, :, None]
-        feature = take(keys.position, keys.cell)[:, None, None, :]
+        stream = take(queries.stream, queries.token_index)[:, None, :, None]
+        feature = take(keys.position, keys.token_index)[:, None, None, :]
         feature = feature + POSITIONS * jnp.arange(q.shape[1])[:, None, None]
         weights = dropout.mask(weights, "attention", stream, feature)
     # Softmax's division waits until after the matmul, where the array is smaller.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt32
 
-from rct_jax.nn.buckets import Bucket, Geometry, Lengths, Rows, bucket_for
+from rct_jax.nn.buckets import Bucket, Lengths, PackingSpec, Rows, bucket_for
 from rct_jax.nn.forest import Forest, depth_of, grow
 from rct_jax.nn.packing import Tokens, pack_tokens, padded, stacked, starts_of
 
@@ -77,7 +77,7 @@ class Tokenized(NamedTuple):
         return np.array([list(map(len, self.texts)), list(map(len, self.knowledge))], int).T
 
 
-class Anchors(NamedTuple):
+class GatherIndices(NamedTuple):
     """Where things lie in the encoder's output, which holds all texts and then all knowledge."""
 
     task_tokens: Int[Any, "*packs size tasks"]
@@ -87,7 +87,7 @@ class Anchors(NamedTuple):
     """The inverse of `leaves`."""
 
 
-class Extent(NamedTuple):
+class TreeDepths(NamedTuple):
     depths: Int[Any, "*packs sides size"]
     """The levels of each row's trees: 0 where it has no knowledge, and for a spare place."""
     stream: UInt32[Any, "*packs size"]
@@ -104,9 +104,9 @@ class Pooling(NamedTuple):
 
 class Batch(NamedTuple):
     tokens: Tokens
-    anchors: Anchors
+    anchors: GatherIndices
     forests: tuple[Forest, ...]
-    extent: Extent
+    extent: TreeDepths
     features: Float[Any, "*packs tokens width"] | None = None
     texts: Tokens | None = None
     """The texts alone, where they pass more layers than their knowledge."""
@@ -117,7 +117,7 @@ class Batch(NamedTuple):
 class Batcher:
     """Builds packs from a table of tokenised rows. A device takes one pack at a time."""
 
-    def __init__(self, table: Tokenized, geometry: Geometry, features: Features | None = None) -> None:
+    def __init__(self, table: Tokenized, geometry: PackingSpec, features: Features | None = None) -> None:
         self.table, self.geometry, self.features = table, geometry, features
         self.lengths = np.r_[table.lengths, [[0, 0]]]  # the added last row serves the index -1
         self._places = starts_of(self.lengths.ravel()).reshape(-1, 2)
@@ -166,9 +166,9 @@ class Batcher:
             tokens=tokens,
             features=features,
             texts=bucket.texts and pack_tokens(ids[:size], bucket.texts, names=names[:size]),
-            anchors=Anchors(
+            anchors=GatherIndices(
                 np.where(rows[:, None] >= 0, task_tokens, 0).astype(np.int32), tuple(leaves), tuple(leaf_of)
             ),
             forests=tuple(forests),
-            extent=Extent(depth_of(lengths).reshape(bucket.sides, size), rows.astype(np.uint32)),
+            extent=TreeDepths(depth_of(lengths).reshape(bucket.sides, size), rows.astype(np.uint32)),
         )

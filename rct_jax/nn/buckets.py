@@ -29,7 +29,7 @@ _WORTH_COMPILING = 1.25
 """A call's last pack takes a further bucket only if that makes it so much cheaper."""
 
 
-class Geometry(NamedTuple):
+class PackingSpec(NamedTuple):
     """What a model asks of its packs."""
 
     longest: int
@@ -97,7 +97,7 @@ def capacity_for(packs: Sequence[Ints]) -> Capacity:
     return room
 
 
-def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: Geometry) -> Bucket:
+def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: PackingSpec) -> Bucket:
     """The smallest that holds each of these packs."""
     packs = lengths.reshape(-1, *lengths.shape[-2:]).transpose(0, 2, 1)
     size, sides = packs.shape[2], 2 if packs[:, 1].any() else 1
@@ -105,7 +105,7 @@ def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: Geometry) ->
     return _bucket(size, joint, [capacity_for(list(packs[:, side])) for side in range(sides)], geometry)
 
 
-def _bucket(size: int, joint: Capacity, sides: Sequence[Capacity], geometry: Geometry) -> Bucket:
+def _bucket(size: int, joint: Capacity, sides: Sequence[Capacity], geometry: PackingSpec) -> Bucket:
     if len(sides) == 1:
         return Bucket(size, 1, joint, (joint,) * min(geometry.trees, 1))
     forests = tuple(sides) if geometry.trees == 2 else (joint,) * geometry.trees
@@ -113,7 +113,7 @@ def _bucket(size: int, joint: Capacity, sides: Sequence[Capacity], geometry: Geo
 
 
 @cache
-def scoring_buckets(geometry: Geometry, texts: int, rows: int) -> tuple[Bucket, ...]:
+def scoring_buckets(geometry: PackingSpec, texts: int, rows: int) -> tuple[Bucket, ...]:
     """The largest holds so many tokens: of `texts` alone, or of `rows` with knowledge."""
     longest, sides, trees = geometry.longest, geometry.sides, geometry.trees
     whole = -(-longest * sides // 32) * 32  # holds any one row

@@ -26,17 +26,19 @@ move.defvjp(
 
 
 def to_grid(x: Float[Array, "tokens *f"], layout: Layout) -> Float[Array, "rows width *f"]:
-    return move(x, layout.cell.ravel(), layout.slot).reshape(*layout.cell.shape, *x.shape[1:])
+    return move(x, layout.token_index.ravel(), layout.grid_index).reshape(
+        *layout.token_index.shape, *x.shape[1:]
+    )
 
 
 def from_grid(x: Float[Array, "rows width *f"], layout: Layout) -> Float[Array, "tokens *f"]:
-    return move(x.reshape(-1, *x.shape[2:]), layout.slot, layout.cell.ravel())
+    return move(x.reshape(-1, *x.shape[2:]), layout.grid_index, layout.token_index.ravel())
 
 
 def _by_head(layout: Layout, heads: int) -> tuple[Int[Array, " cells"], Int[Array, " vectors"]]:
     """A layout's two indices for each head's vector apart, with the grid in the order rows, heads, width."""
-    width, head = layout.cell.shape[1], jnp.arange(heads)
-    cell, slot = layout.cell[:, None], layout.slot[:, None]
+    width, head = layout.token_index.shape[1], jnp.arange(heads)
+    cell, slot = layout.token_index[:, None], layout.grid_index[:, None]
     cells = jnp.where(cell >= 0, cell * heads + head[:, None], -1)
     slots = jnp.where(slot >= 0, (jax.lax.div(slot, width) * (heads - 1) + head) * width + slot, -1)
     # Or XLA works an index out again for every number that it copies.
@@ -45,7 +47,7 @@ def _by_head(layout: Layout, heads: int) -> tuple[Int[Array, " cells"], Int[Arra
 
 def to_heads(x: Float[Array, "tokens heads depth"], layout: Layout) -> Float[Array, "rows heads width depth"]:
     """`to_grid` and a transpose in one gather, which on a CPU takes a third of the time of the two."""
-    (rows, width), (_, heads, depth) = layout.cell.shape, x.shape
+    (rows, width), (_, heads, depth) = layout.token_index.shape, x.shape
     return move(x.reshape(-1, depth), *_by_head(layout, heads)).reshape(rows, heads, width, depth)
 
 

@@ -35,13 +35,13 @@ class Layout(NamedTuple):
 
     owner: Int[Any, "*packs tokens"]
     position: Int[Any, "*packs tokens"]
-    slot: Int[Any, "*packs tokens"]
+    grid_index: Int[Any, "*packs tokens"]
     """Each token's place in the flattened grid."""
     stream: UInt32[Any, "*packs tokens"]
     """Names a token by its data row and position, so that dropout does not depend on the packing."""
-    cell: Int[Any, "*packs rows width"]
+    token_index: Int[Any, "*packs rows width"]
     """The token at each place of the grid."""
-    cell_owner: Int[Any, "*packs rows width"]
+    grid_owner: Int[Any, "*packs rows width"]
 
 
 class Selection(NamedTuple):
@@ -123,16 +123,16 @@ def lay_out(lengths: Ints, rows: Ints, names: Ints, capacity: Capacity) -> Layou
     owner = np.repeat(np.arange(len(lengths)), lengths)
     position = np.arange(len(owner)) - starts_of(lengths)[owner]
     slot = (rows * capacity.width + offsets_in(rows, lengths))[owner] + position
-    cell, cell_owner = np.full((2, capacity.rows * capacity.width), -1, np.int32)
+    cell, grid_owner = np.full((2, capacity.rows * capacity.width), -1, np.int32)
     cell[slot] = np.arange(len(owner))
-    cell_owner[slot] = owner
+    grid_owner[slot] = owner
     return Layout(
         owner=padded(owner, capacity.tokens),
         position=padded(position, capacity.tokens, 0),
-        slot=padded(slot, capacity.tokens),
+        grid_index=padded(slot, capacity.tokens),
         stream=padded(names[owner] * POSITIONS + position, capacity.tokens, 0).view(np.uint32),
-        cell=cell.reshape(capacity.rows, capacity.width),
-        cell_owner=cell_owner.reshape(capacity.rows, capacity.width),
+        token_index=cell.reshape(capacity.rows, capacity.width),
+        grid_owner=grid_owner.reshape(capacity.rows, capacity.width),
     )
 
 
@@ -165,9 +165,9 @@ def _select(
     narrow = capacity._replace(tokens=count * each, width=capacity.per_row * each)
     dense = lay_out(each * (lengths > 0), rows, np.arange(count), narrow)
     places, slot = padded(np.flatnonzero(real), len(real) + 1), np.full(len(real), -1, np.int32)
-    slot[real] = dense.slot[: real.sum()]
+    slot[real] = dense.grid_index[: real.sum()]
     owner = np.where(real, whole.owner[tokens], -1)
     layout = Layout(
-        owner, whole.position[tokens], slot, whole.stream[tokens], places[dense.cell], dense.cell_owner
+        owner, whole.position[tokens], slot, whole.stream[tokens], places[dense.token_index], dense.grid_owner
     )
     return Selection(tokens, layout)

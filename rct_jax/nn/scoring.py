@@ -35,7 +35,7 @@ _PLANNED = 8192
 """Lines for each device that are packed together. The time for that grows as their square."""
 
 
-class Sent(NamedTuple):
+class DeviceBatch(NamedTuple):
     """A batch on the devices."""
 
     tokens: Bundle
@@ -104,7 +104,7 @@ class Scorer:
         """Each sequence's row, its side, and the output of the encoder or of its lowest `layers` layers."""
         plan, lengths = self.plan(table), np.r_[table.lengths, [[0, 0]]]
 
-        def encode(sent: Sent) -> Array:
+        def encode(sent: DeviceBatch) -> Array:
             return self.model.encoder(sent.tokens, sent.texts, stop=layers, stage=self._stage_for(sent))
 
         for (packs, _), outputs in zip(plan, self.run(table, plan, encode, label=label), strict=True):
@@ -118,7 +118,7 @@ class Scorer:
         self,
         table: Tokenized,
         plan: Plan,
-        compute: Callable[[Sent], Any],
+        compute: Callable[[DeviceBatch], Any],
         features: Features | None = None,
         label: str | None = None,
     ) -> Iterator[Any]:
@@ -129,19 +129,21 @@ class Scorer:
                 show(done, "")
                 yield output
 
-    def send(self, batcher: Batcher, planned: tuple[Rows, Bucket]) -> Sent:
-        batch = batcher.build(planned[0][self.devices.own], planned[1])
+    def send(self, batcher: Batcher, planned: tuple[Rows, Bucket]) -> DeviceBatch:
+        batch = batcher.build(planned[0][self.devices.local_indices], planned[1])
         tokens, rest = Bundle.of(batch.tokens), Bundle.of(batch._replace(features=None, texts=None))
-        return self.devices.split(Sent(tokens, batch.texts and Bundle.of(batch.texts), rest, batch.features))
+        return self.devices.split(
+            DeviceBatch(tokens, batch.texts and Bundle.of(batch.texts), rest, batch.features)
+        )
 
-    def outputs(self, sent: Sent, frozen: int | None = None) -> dict[str, Any]:
+    def outputs(self, sent: DeviceBatch, frozen: int | None = None) -> dict[str, Any]:
         """The batch's features, if it has any, stand for so many `frozen` layers."""
         hidden = self.model.encoder(
             sent.tokens, sent.texts, features=sent.features, frozen=frozen, stage=self._stage_for(sent)
         )
         return self._stage_for(sent)(type(self.model).outputs, (self.model,), hidden, sent.batch)
 
-    def _stage_for(self, sent: Sent) -> Stage:
+    def _stage_for(self, sent: DeviceBatch) -> Stage:
         (tokens,), _ = sent.tokens.outline.ids
         return partial(self._stage, small=tokens <= _SMALL)
 
@@ -155,7 +157,7 @@ class Scorer:
             (np.full((self.devices.count, own.size), -1), own) for own in buckets or self.buckets()[::-1]
         ]
         # One program is traced while another compiles. Several processes must keep to one order.
-        threads = 2 if len(self.devices.own) == self.devices.count else 1
+        threads = 2 if len(self.devices.local_indices) == self.devices.count else 1
         outputs = prefetched(
             lambda own: self.outputs(self.send(batcher, own), frozen), empty, threads=threads
         )

@@ -70,7 +70,8 @@ def _program(
 
     run.__name__ = function.__name__.strip("_")
     return jax.jit(
-        devices.each(run), compiler_options=quick_compile() if small and devices.platform == "cpu" else None
+        devices.shard_map(run),
+        compiler_options=quick_compile() if small and devices.platform == "cpu" else None,
     )
 
 

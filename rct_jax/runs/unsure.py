@@ -3,7 +3,7 @@
 from rct_jax import migrate
 from rct_jax.errors import UserError
 from rct_jax.io.stored import reading
-from rct_jax.metrics.unsure import Unsure
+from rct_jax.metrics.unsure import DeferralBand
 from rct_jax.runs.folder import ASK, RunFolder
 from rct_jax.runs.thresholds import calibrated
 from rct_jax.runtime import hosts
@@ -11,7 +11,7 @@ from rct_jax.runtime import hosts
 FORMAT = 1
 
 
-def read_unsure(folder: RunFolder) -> Unsure | None:
+def read_unsure(folder: RunFolder) -> DeferralBand | None:
     """Return the range for the run's present weights and threshold, or None if it has no range."""
     unsure, fits = read_share(folder)
     if unsure is None:
@@ -27,17 +27,17 @@ def read_unsure(folder: RunFolder) -> Unsure | None:
     return unsure
 
 
-def read_share(folder: RunFolder) -> tuple[Unsure | None, bool]:
+def read_share(folder: RunFolder) -> tuple[DeferralBand | None, bool]:
     """Return the range as it is stored, and whether it was chosen for the run's weights."""
     if not (path := folder.path / ASK).exists():
         return None, True
     labels = {task.name: task.labels for task in folder.manifest().tasks}
     with reading(path, FORMAT, path, " Delete it, and run rct-jax calibrate --ask again.") as stored:
-        unsure = Unsure.model_validate(migrate.lift_range(stored))
+        unsure = DeferralBand.model_validate(migrate.lift_range(stored))
         labels[unsure.task].index(unsure.label)
     return unsure, "weights" not in stored or stored["weights"] == folder.checksum()
 
 
-def write_unsure(folder: RunFolder, unsure: Unsure) -> None:
+def write_unsure(folder: RunFolder, unsure: DeferralBand) -> None:
     if hosts.is_lead():
         folder.write_json(ASK, {"format": FORMAT, "weights": folder.checksum(), **unsure.model_dump()})

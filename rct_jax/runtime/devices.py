@@ -53,8 +53,10 @@ class Devices:
         self.mesh = Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
         self.count = self.mesh.size
         self.platform: str = devices[0].platform
-        self.whole = NamedSharding(self.mesh, WHOLE)
-        self.own = [place for place, one in enumerate(devices) if one.process_index == jax.process_index()]
+        self.replicated = NamedSharding(self.mesh, WHOLE)
+        self.local_indices = [
+            place for place, one in enumerate(devices) if one.process_index == jax.process_index()
+        ]
         """The entries of a leading axis that belong to this process."""
 
     @classmethod
@@ -67,17 +69,19 @@ class Devices:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Devices) and self.mesh == other.mesh
 
-    def sliced(self, shape: Sequence[int]) -> NamedSharding:
+    def sharded(self, shape: Sequence[int]) -> NamedSharding:
         """A slice for each device, along the first axis that divides evenly. Without one, whole copies."""
         axis = next((axis for axis, size in enumerate(shape) if size % self.count == 0), None)
-        return self.whole if axis is None else NamedSharding(self.mesh, PartitionSpec(*[None] * axis, AXIS))
+        return (
+            self.replicated if axis is None else NamedSharding(self.mesh, PartitionSpec(*[None] * axis, AXIS))
+        )
 
     def replicate(self, tree: Any) -> Any:
-        return self.place(tree, jax.tree.map(lambda _: self.whole, tree))
+        return self.place(tree, jax.tree.map(lambda _: self.replicated, tree))
 
     def place(self, tree: Any, shardings: Any) -> Any:
         """Every process gives the same whole arrays."""
-        if len(self.own) == self.count:
+        if len(self.local_indices) == self.count:
             return jax.device_put(tree, shardings)
 
         def place(x: Any, sharding: NamedSharding) -> jax.Array:
@@ -90,7 +94,7 @@ class Devices:
     def split(self, tree: Any) -> Any:
         """Send each device its entry of the leading axis. A process may give its own entries alone."""
         sharding = NamedSharding(self.mesh, SPLIT)
-        if len(self.own) == self.count:
+        if len(self.local_indices) == self.count:
             return jax.device_put(tree, sharding)
         return jax.tree.map(
             lambda x: jax.make_array_from_process_local_data(sharding, x, (self.count, *x.shape[1:])), tree
@@ -98,7 +102,7 @@ class Devices:
 
     def fetch(self, tree: Any) -> Any:
         """The whole of each split array, on every host."""
-        if len(self.own) == self.count:
+        if len(self.local_indices) == self.count:
             return jax.tree.map(np.asarray, tree)
         with FIRST_USE:
             from jax.experimental.multihost_utils import process_allgather
@@ -110,7 +114,7 @@ class Devices:
     ) -> Iterator[Any]:
         """`fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
         refuse_if_forked()
-        if self.platform == "cpu" and len(self.own) == self.count:
+        if self.platform == "cpu" and len(self.local_indices) == self.count:
             # Two at once, so that one has the cores while the other is between kernels.
             starting = threading.Lock()  # or both would compile the same program
 
@@ -129,7 +133,7 @@ class Devices:
                 yield self.fetch(late.pop(0))
         yield from map(self.fetch, late)
 
-    def each(self, function: Callable[..., Any], summed: Any = None) -> Callable[..., Any]:
+    def shard_map(self, function: Callable[..., Any], summed: Any = None) -> Callable[..., Any]:
         """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
 
         Results gain that axis, or are summed over the devices into the shardings of `summed`. Nothing else

@@ -41,7 +41,7 @@ def resolve_dtype(dtype: str) -> str:
     return "bfloat16" if is_native("bfloat16") else "float32"
 
 
-def announced(runtime: RuntimeConfig) -> RuntimeConfig:
+def resolve_and_log_dtype(runtime: RuntimeConfig) -> RuntimeConfig:
     """With auto resolved. It says what auto chose, or that the device lacks what was asked for."""
     dtype, device = resolve_dtype(runtime.dtype), "GPU" if jax.default_backend() == "gpu" else "processor"
     if not is_native(dtype):
@@ -60,8 +60,8 @@ def with_dtype(config: Config, stored: str | None) -> Config:
     return apply_overrides(config, {"runtime.dtype": stored})
 
 
-def settled(config: Config, stored: str | None = None) -> Config:
+def with_training_dtype(config: Config, stored: str | None = None) -> Config:
     """With the precision that a job trains in. Every process of the job must call it, and gets the same."""
     if stored is None and hosts.several() and len(set(hosts.from_all(is_native("bfloat16")).ravel())) > 1:
         stored = "float32"
-    return config.model_copy(update={"runtime": announced(with_dtype(config, stored).runtime)})
+    return config.model_copy(update={"runtime": resolve_and_log_dtype(with_dtype(config, stored).runtime)})

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.runtime.precision import settled
+from rct_jax.runtime.precision import with_training_dtype
 from rct_jax.sweeps.search import Search
 from rct_jax.sweeps.space import Point
 from rct_jax.training.api import with_source_encoder
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
         settings = self.search.space.settings(point)
         config = with_source_encoder(apply_overrides(self.config, settings))
         config = with_feature_cache(config, self.folder / "features")
-        return settled(config) if "runtime.dtype" in settings else config
+        return with_training_dtype(config) if "runtime.dtype" in settings else config
 
     def first_run_config(self, point: Point) -> Config:
         return apply_overrides(self.trial_config(point), next(self.repeats()))

@@ -18,7 +18,7 @@ from optuna.trial import FrozenTrial
 from rct_jax import migrate
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.loading import command_of, with_values_of
-from rct_jax.config.roles import anchored, continued, of_this_machine
+from rct_jax.config.roles import continued, of_this_machine, with_absolute_paths
 from rct_jax.data.lexicon import lexicon_of
 from rct_jax.encoders.encoder import frozen_count
 from rct_jax.errors import TrainingError, UserError
@@ -26,7 +26,7 @@ from rct_jax.model.spec import ModelSpec
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import check_trackers
-from rct_jax.runtime.precision import settled
+from rct_jax.runtime.precision import with_training_dtype
 from rct_jax.runtime.process import prepare
 from rct_jax.sweeps.folder import Begun, SweepFolder, check_same, define
 from rct_jax.sweeps.importance import importances
@@ -224,12 +224,12 @@ def _config_and_space(
         if config is None or space is None:
             raise UserError(f"{folder.path} holds no sweep yet. To begin one, give --config and --space.")
         axes = Space(space)
-        return settled(anchored(load_config(config, settings))), axes
+        return with_training_dtype(with_absolute_paths(load_config(config, settings))), axes
     axes = Space(begun.space if space is None else space)
     if config is None:
         config = with_values_of(Config(), begun.config, of_this_machine())
     base = continued(folder.path, begun.config, begun.command, config, settings)
-    return settled(anchored(base), begun.config.runtime.dtype), axes
+    return with_training_dtype(with_absolute_paths(base), begun.config.runtime.dtype), axes
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
 from rct_jax.config.loading import Command, command_of
-from rct_jax.config.roles import anchored, continued, not_inherited
+from rct_jax.config.roles import continued, not_inherited, with_absolute_paths
 from rct_jax.data.examples import read_examples
 from rct_jax.data.mapping import check_mapping, for_new_rows
 from rct_jax.data.splits import Splits, make_splits
@@ -102,7 +102,7 @@ def train_into(
     """Claim the folder, and train in it. `splits` are rows in memory, in place of the config's."""
     with folder.claimed(resume):
         started = folder.config() if folder.started else None
-        config = with_source_encoder(anchored(config), started)
+        config = with_source_encoder(with_absolute_paths(config), started)
         return run_job(config, folder, Resources(Devices(), splits), loss, callbacks, command)
 
 

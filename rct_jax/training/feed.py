@@ -107,7 +107,7 @@ class Packs(NamedTuple):
         return batch._replace(features=self.features), targets
 
 
-class Feed:
+class DataLoader:
     def __init__(
         self,
         batcher: BagBatcher,
@@ -148,6 +148,6 @@ class Feed:
 
     def on_host(self, step: int) -> Packs:
         """This process's share of a batch."""
-        bags, own = self._bags[step], self._devices.own
+        bags, own = self._bags[step], self._devices.local_indices
         targets = jax.tree.map(lambda array: array[own], self._targets(step))
         return Packs.of(self._batcher.build(bags[own], self.bucket), targets)

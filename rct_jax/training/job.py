@@ -24,7 +24,7 @@ from rct_jax.runs.thresholds import read_aims, write_thresholds
 from rct_jax.runs.unsure import read_share, write_unsure
 from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import check_trackers, tracked
-from rct_jax.runtime.precision import settled
+from rct_jax.runtime.precision import with_training_dtype
 from rct_jax.runtime.signals import deferred_signals
 from rct_jax.training.dataset import Dataset
 from rct_jax.training.loop import compile_ahead, fit
@@ -72,7 +72,7 @@ def run_job(
 ) -> TrainResult:
     """Train into a claimed folder, from its last checkpoint if it has one. A new run records `command`."""
     check_trackers(config.runtime.trackers)
-    config = settled(config, folder.config().runtime.dtype if folder.started else None)
+    config = with_training_dtype(config, folder.config().runtime.dtype if folder.started else None)
     run, devices = _set_up(config, folder, resources, name_of(loss), callbacks, command), resources.devices
     del resources  # and with it the host's copy of the encoder
     at = run.progress

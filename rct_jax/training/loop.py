@@ -32,7 +32,7 @@ def compile_ahead(trial: Trial, devices: Devices, loss: Loss = default_loss) -> 
         )
 
     state = like(trial.start, trial.start.shardings(devices, trial.program.shard_optimizer))
-    inputs = state, devices.replicate(trial.hyper), devices.split(trial.feed.blank())
+    inputs = state, devices.replicate(trial.hparams), devices.split(trial.feed.blank())
     with ThreadPoolExecutor(1) as pool:
         compiled = pool.submit(
             lambda: make_step(trial.program, devices, loss, False).lower(*inputs).compile()
@@ -58,7 +58,7 @@ def fit(
     first.feed.prepare()
     state = _joined_state(trials, spare)
     state = devices.place(state, state.shardings(devices, program.shard_optimizer))
-    hyper = devices.replicate(_joined([trial.hyper for trial in members], axis=0))
+    hparams = devices.replicate(_joined([trial.hparams for trial in members], axis=0))
 
     def send(taken: int) -> Any:
         return devices.split(_joined([own.feed.on_host(starts[own] + taken) for own in members], axis=1))
@@ -76,7 +76,7 @@ def fit(
     left = min(trial.feed.total_steps - start for trial, start in starts.items())
     with progress("Training", first.feed.total_steps, starts[first]) as show:
         for taken, packs in enumerate(prefetched(send, range(left)), 1):
-            state, report = train_step(state, hyper, packs)
+            state, report = train_step(state, hparams, packs)
             reports.append(report)
             hand_over(reports, leave=1)  # a step late, so that the device never waits for the host
             show(step := starts[first] + taken, first.note)

@@ -51,7 +51,7 @@ class Targets(NamedTuple):
 Loss = Callable[[Network, Output, Targets], Array]
 
 
-class Measures(NamedTuple):
+class Metrics(NamedTuple):
     """Sums over a pack's rows."""
 
     loss: Float[Array, ""]
@@ -123,7 +123,7 @@ def default_loss(model: Network, output: Output, targets: Targets) -> Float[Arra
     return whole + weights.settings[0] * knowledge + weights.settings[1] * text
 
 
-def measure(model: Network, output: Output, targets: Targets, loss: Loss = default_loss) -> Measures:
+def measure(model: Network, output: Output, targets: Targets, loss: Loss = default_loss) -> Metrics:
     weights, tasks = targets.weights, model.spec.tasks
     given = loss(model, output, targets)
     if given is None or isinstance(given, tuple | dict):
@@ -134,7 +134,7 @@ def measure(model: Network, output: Output, targets: Targets, loss: Loss = defau
             f"A loss must return one number, or one for each of {len(share)} rows, not {value.shape}."
         )
     error = 0 if output.marginal_error is None else (output.marginal_error * weights.sides).mean(1)
-    return Measures(
+    return Metrics(
         jnp.where(share > 0, share * value, 0).sum(),
         (share[:, None] * row_losses(output.logits, weights, tasks) * weights.tasks).sum(0),
         (share * _side_loss(output.knowledge_logits, weights, tasks)).sum(),

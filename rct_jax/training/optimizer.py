@@ -17,7 +17,7 @@ from rct_jax.training.state import WORDS, TrainState
 _SCHEDULES = ("linear", "cosine", "constant")
 
 
-class Hyper(NamedTuple):
+class HParams(NamedTuple):
     learning_rate: Float[Any, ""]
     head_learning_rate: Float[Any, ""]
     tree_learning_rate: Float[Any, ""]
@@ -30,7 +30,7 @@ class Hyper(NamedTuple):
     rates: Rates
 
     @classmethod
-    def of(cls, train: TrainConfig, rates: Rates, total_steps: int) -> "Hyper":
+    def of(cls, train: TrainConfig, rates: Rates, total_steps: int) -> "HParams":
         return cls(
             learning_rate=np.float32(train.learning_rate),
             head_learning_rate=np.float32(train.head_learning_rate or train.learning_rate),
@@ -47,7 +47,7 @@ class Hyper(NamedTuple):
 
 class Group(NamedTuple):
     rate: str
-    """The field of `Hyper` that holds its peak rate."""
+    """The field of `HParams` that holds its peak rate."""
     decays: bool
 
 
@@ -61,22 +61,23 @@ def parameter_groups(network: Network) -> dict[str, Group]:
     }
 
 
-def schedule(step: Int[Array, ""], hyper: Hyper) -> Float[Array, ""]:
+def schedule(step: Int[Array, ""], hparams: HParams) -> Float[Array, ""]:
     """The share of the peak rate at a step counted from 0. Neither the first step nor the last has none."""
-    done = (step - hyper.warmup_steps) / jnp.maximum(hyper.total_steps - hyper.warmup_steps, 1)
-    falling = jnp.stack([1 - done, (1 + jnp.cos(jnp.pi * done)) / 2, jnp.ones(())])[hyper.schedule]
-    return jnp.where(step < hyper.warmup_steps, (step + 1) / jnp.maximum(hyper.warmup_steps, 1), falling)
+    done = (step - hparams.warmup_steps) / jnp.maximum(hparams.total_steps - hparams.warmup_steps, 1)
+    falling = jnp.stack([1 - done, (1 + jnp.cos(jnp.pi * done)) / 2, jnp.ones(())])[hparams.schedule]
+    return jnp.where(step < hparams.warmup_steps, (step + 1) / jnp.maximum(hparams.warmup_steps, 1), falling)
 
 
 @jax.named_scope("optimiser")
-def update(state: TrainState, gradients: Params, hyper: Hyper, groups: dict[str, Group]) -> TrainState:
-    share, rates = schedule(state.step, hyper), {name: groups[name].rate for name in state.params}
+def update(state: TrainState, gradients: Params, hparams: HParams, groups: dict[str, Group]) -> TrainState:
+    share, rates = schedule(state.step, hparams), {name: groups[name].rate for name in state.params}
     optimizer = optax.chain(
-        optax.clip_by_global_norm(hyper.clip_norm),
+        optax.clip_by_global_norm(hparams.clip_norm),
         optax.scale_by_adam(),
-        optax.add_decayed_weights(hyper.weight_decay, {name: groups[name].decays for name in state.params}),
+        optax.add_decayed_weights(hparams.weight_decay, {name: groups[name].decays for name in state.params}),
         optax.partition(
-            {rate: optax.scale(-share * getattr(hyper, rate)) for rate in sorted(set(rates.values()))}, rates
+            {rate: optax.scale(-share * getattr(hparams, rate)) for rate in sorted(set(rates.values()))},
+            rates,
         ),
     )
     clipping, _, *rest = jax.eval_shape(optimizer.init, state.params)  # Adam alone has a state
@@ -85,7 +86,7 @@ def update(state: TrainState, gradients: Params, hyper: Hyper, groups: dict[str,
     params = optax.apply_updates(state.params, updates)
     if state.decay is not None and groups[WORDS].decays:
         state = state._replace(
-            decay=state.decay - state.decay * share * hyper.learning_rate * hyper.weight_decay
+            decay=state.decay - state.decay * share * hparams.learning_rate * hparams.weight_decay
         )
     return state._replace(
         step=moments.count, params=params, first_moment=moments.mu, second_moment=moments.nu

@@ -12,7 +12,7 @@ from jaxtyping import Float
 
 from rct_jax.config import Config
 from rct_jax.data.splits import Splits, load_splits
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.data.verdicts import Windowed
 from rct_jax.encoders.encoder import frozen_count
 from rct_jax.encoders.family import Embeddings
@@ -31,7 +31,7 @@ from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
 from rct_jax.training.feed import (
-    Feed,
+    DataLoader,
     epoch_steps,
     limited,
     total_steps,
@@ -43,7 +43,7 @@ from rct_jax.training.inherit import continued_coverage, encoder_of, inherited
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.probe import probed_tasks, soft_labels
 from rct_jax.training.replay import as_labels, replay_labels, with_replayed
-from rct_jax.training.step import Program
+from rct_jax.training.step import StepConfig
 from rct_jax.training.teacher import Teacher
 from rct_jax.training.trial import Setup
 from rct_jax.training.validation import Validator
@@ -71,7 +71,7 @@ def _tokens_key(config: Config) -> Hashable:
 
 def _tokenized(dataset: Dataset, model: RCT, cut: bool) -> tuple[Tokenized, Bags, Windowed, Windowed]:
     """Return the training lines with their bags, and the dev and test rows as prediction reads them."""
-    tokenizer, tally = model.tokenizer(), Tally()
+    tokenizer, tally = model.tokenizer(), TruncationStats()
     read = tokenizer.for_training(dataset.balanced or dataset.train.rows, dataset.knowledge, tally, cut)
     table = read.table
     dev, test = (
@@ -203,8 +203,8 @@ class Resources:
         rows = None if ids is None else len(ids)
         return Setup(
             train,
-            Program(model.spec.structure(), compute, frozen, config.runtime.shard_optimizer, rows, rank),
-            Feed(batcher, self._objective(config), train, self.devices, bucket),
+            StepConfig(model.spec.structure(), compute, frozen, config.runtime.shard_optimizer, rows, rank),
+            DataLoader(batcher, self._objective(config), train, self.devices, bucket),
             replace(validator, dev_features=dev_features),
             (data_key(config), config.distill.inherit_weights, train.init_from, train.feature_cache),
             ids,

@@ -9,7 +9,7 @@ import numpy as np
 
 from rct_jax.encoders.adapters import unmerged
 from rct_jax.errors import TrainingError
-from rct_jax.metrics.unsure import Unsure
+from rct_jax.metrics.unsure import DeferralBand
 from rct_jax.rct import RCT
 from rct_jax.runs.checkpoints import Checkpoint
 from rct_jax.runs.folder import RunFolder
@@ -40,7 +40,7 @@ class Run(Trial):
                 own[WORDS][saved["ids"]] = rows
         whole = self.program.start(arrays["params"] | arrays.get("adapters", {}))
         whole = whole._replace(step=np.int32(self.progress.step), **moments)
-        self.start = whole.narrowed(state.words and state.words.ids)
+        self.start = whole.with_active_rows(state.words and state.words.ids)
         if saved is not None and state.words is not None and np.array_equal(saved["ids"], state.words.ids):
             # The decay goes on from where it was, so that it rounds as in an unbroken run.
             self.start = self.start._replace(
@@ -63,7 +63,9 @@ class Run(Trial):
             # The share needs no label, so the rows that chose the checkpoint serve, whichever they are.
             scores = alone.scores[~alone.left_out] if not alone.left_out.all() else alone.scores
             tasks = calibrated(folder, self.spec.tasks)
-            write_unsure(folder, Unsure.least_sure(tasks, scores, self._unsure.name, self._unsure.share))
+            write_unsure(
+                folder, DeferralBand.least_sure(tasks, scores, self._unsure.name, self._unsure.share)
+            )
 
     def save(self, state: TrainState) -> None:
         self.flush(state)
@@ -81,10 +83,10 @@ class Run(Trial):
         self._folder.checkpoints.save(at.step, Checkpoint(arrays, asdict(at)))
         super().save(state)
 
-    def fail(self, state: TrainState, what: str, spoilt: int | None = None) -> NoReturn:
+    def fail(self, state: TrainState, what: str, diverged_step: int | None = None) -> NoReturn:
         self.flush(state)
-        if spoilt is not None and spoilt != self.progress.scored_step:
-            self._folder.checkpoints.drop(spoilt)
+        if diverged_step is not None and diverged_step != self.progress.scored_step:
+            self._folder.checkpoints.drop(diverged_step)
         steps = self._folder.checkpoints.steps()
         kept = f"The checkpoint of step {steps[-1]} is kept" if steps else "No good checkpoint had been saved"
         raise TrainingError(f"{what}. {kept} in {self._folder.path}. Try lower learning rates.")

@@ -62,7 +62,7 @@ class TrainState(NamedTuple):
         own = jax.tree.map(lambda x: np.array(np.asarray(x)[place]), self._replace(frozen={}, words=None))
         return own._replace(frozen=self.frozen, words=self.words)
 
-    def narrowed(self, ids: Int[np.ndarray, " rows"] | None) -> "TrainState":
+    def with_active_rows(self, ids: Int[np.ndarray, " rows"] | None) -> "TrainState":
         """With only these rows of the embedding table to update. It must have them all, on the host."""
         if ids is None:
             return self
@@ -83,6 +83,6 @@ class TrainState(NamedTuple):
         return merged(params | self.frozen)
 
     def shardings(self, devices: Devices, shard_moments: bool) -> "TrainState":
-        whole = jax.tree.map(lambda _: devices.whole, self)
-        sliced = {name: devices.sliced(value.shape) for name, value in self.params.items()}
+        whole = jax.tree.map(lambda _: devices.replicated, self)
+        sliced = {name: devices.sharded(value.shape) for name, value in self.params.items()}
         return whole._replace(first_moment=sliced, second_moment=sliced) if shard_moments else whole

@@ -23,18 +23,18 @@ from rct_jax.nn.params import Params, assign, params_of
 from rct_jax.runtime.compilation import lean_schedule
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.feed import Packs
-from rct_jax.training.loss import Loss, Measures, Targets, default_loss, measure
-from rct_jax.training.optimizer import Hyper, parameter_groups, schedule, update
+from rct_jax.training.loss import Loss, Metrics, Targets, default_loss, measure
+from rct_jax.training.optimizer import HParams, parameter_groups, schedule, update
 from rct_jax.training.state import TrainState
 
 
 class StepReport(NamedTuple):
-    measures: Measures
+    measures: Metrics
     gradient_norm: Float[Array, ""]
     learning_rate: Float[Array, ""]
 
 
-class Program(NamedTuple):
+class StepConfig(NamedTuple):
     """What a step is compiled for, beside its bucket."""
 
     spec: ModelSpec
@@ -65,32 +65,34 @@ class Program(NamedTuple):
 
 @lru_cache(maxsize=16)
 def make_step(
-    program: Program, devices: Devices, loss: Loss = default_loss, stacked: bool = False
+    program: StepConfig, devices: Devices, loss: Loss = default_loss, stacked: bool = False
 ) -> jax.stages.Wrapped:
     """The step, whose packs have the leading axes (devices, parts).
 
-    A `stacked` one takes several trials: on the first axis of state and hyper, and the second of the packs.
+    A `stacked` one takes several trials: on the first axis of state and hparams, and the second of the packs.
     """
     _, compute, frozen_layers, shard_optimizer, word_rows, _ = program
     if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
         program = program._replace(compute=replace(compute, attention="fused"))
     groups, blank = parameter_groups(program.network()), program.start(params_of(program.network()))
-    placed = blank.narrowed(np.arange(word_rows) if word_rows else None).shardings(devices, shard_optimizer)
+    placed = blank.with_active_rows(np.arange(word_rows) if word_rows else None).shardings(
+        devices, shard_optimizer
+    )
 
     def gradients(
-        shared: tuple[Params, Params, Hyper, Int[Array, ""]], batch: Batch, targets: Targets
-    ) -> tuple[Params, Measures]:
-        params, frozen, hyper, step = shared
-        dropout = Dropout.for_step(hyper.seed, step, hyper.rates)
+        shared: tuple[Params, Params, HParams, Int[Array, ""]], batch: Batch, targets: Targets
+    ) -> tuple[Params, Metrics]:
+        params, frozen, hparams, step = shared
+        dropout = Dropout.for_step(hparams.seed, step, hparams.rates)
 
         @partial(jax.grad, has_aux=True)
-        def of_pack(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Measures]:
+        def of_pack(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Metrics]:
             model = assign(program.network(), params | frozen)
             output = model(pack[0], intermediates=True, dropout=dropout, frozen=frozen_layers)
             measures = measure(model, output, pack[1], loss)
             return measures.loss, measures
 
-        def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Measures]:
+        def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Metrics]:
             part, measures = of_pack(params, pack)
             return optax.tree.add(total, part), measures
 
@@ -99,19 +101,21 @@ def make_step(
         total, measures = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
         return total, jax.tree.map(lambda x: jnp.sum(x, 0), measures)
 
-    def train_step(state: TrainState, hyper: Hyper, packs: Packs) -> tuple[TrainState, StepReport]:
+    def train_step(state: TrainState, hparams: HParams, packs: Packs) -> tuple[TrainState, StepReport]:
         batch, targets = packs.opened()
-        shared = state.params, state.frozen, hyper, state.step
+        shared = state.params, state.frozen, hparams, state.step
         if state.words is not None:
             ids = take(state.words.places, batch.tokens.ids)
             batch = batch._replace(tokens=batch.tokens._replace(ids=ids))
         # Each device gets the sum of the gradients only for its own slice of the moments.
-        summed = placed.first_moment, devices.whole
-        total, measures = devices.each(gradients, summed)(shared, batch, targets)
-        rate = hyper.learning_rate * schedule(state.step, hyper)
-        return update(state, total, hyper, groups), StepReport(measures, optax.tree.norm(total), rate)
+        summed = placed.first_moment, devices.replicated
+        total, measures = devices.shard_map(gradients, summed)(shared, batch, targets)
+        rate = hparams.learning_rate * schedule(state.step, hparams)
+        return update(state, total, hparams, groups), StepReport(measures, optax.tree.norm(total), rate)
 
     axes: Any = TrainState(0, 0, 0, 0, None, None, 0)  # type: ignore[arg-type]
     step = jax.vmap(train_step, (axes, 0, 1), (axes, 0)) if stacked else train_step
     options = None if compute.accelerator else lean_schedule()
-    return jax.jit(step, donate_argnums=0, out_shardings=(placed, devices.whole), compiler_options=options)
+    return jax.jit(
+        step, donate_argnums=0, out_shardings=(placed, devices.replicated), compiler_options=options
+    )

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from rct_jax.config import Config
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.backends import finite
 from rct_jax.inference.evaluation import with_text
 from rct_jax.knowledge import warn_if_other_source
@@ -55,7 +55,7 @@ class Teacher:
         log.info(f"The teacher is scoring {len(rows)} rows.")
         spec = self.model.spec
         read = self.model.tokenizer().for_training(
-            rows, spec.knowledge, Tally(), cut=config.train.long_texts == "cut"
+            rows, spec.knowledge, TruncationStats(), cut=config.train.long_texts == "cut"
         )
         scorer = scorer_of(spec, self.model.params, Compute.of(config.runtime), devices)
         return read.scores(finite(scorer(read.table)), spec.tasks)

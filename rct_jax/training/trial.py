@@ -15,10 +15,10 @@ from rct_jax.metrics.scores import CRITERIA
 from rct_jax.rct import RCT
 from rct_jax.runs.weights import Fitted
 from rct_jax.runtime.metrics_log import MetricsLog
-from rct_jax.training.feed import Feed
-from rct_jax.training.optimizer import Hyper
+from rct_jax.training.feed import DataLoader
+from rct_jax.training.optimizer import HParams
 from rct_jax.training.state import TrainState
-from rct_jax.training.step import Program, StepReport
+from rct_jax.training.step import StepConfig, StepReport
 from rct_jax.training.validation import LOSS_BREAKS_TIES, Validator, mean_score, signed, unpredicted
 
 log = logging.getLogger(__name__)
@@ -82,8 +82,8 @@ class Setup(NamedTuple):
     """What a trial needs of its config and its data."""
 
     train: TrainConfig
-    program: Program
-    feed: Feed
+    program: StepConfig
+    feed: DataLoader
     validator: Validator
     source: Hashable
     """Equal for trials that have the same rows, frozen weights and features."""
@@ -104,12 +104,12 @@ class Trial:
         self.train, self.program, self.feed, self.validator, source, ids = setup
         self.spec, self.vocabulary, self.origin = model.spec, model.vocabulary, model.origin
         rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
-        self.hyper = Hyper.of(self.train, rates, self.feed.total_steps)
+        self.hparams = HParams.of(self.train, rates, self.feed.total_steps)
         batches = self.feed.bucket, self.feed.rows.shape[1:]
         embedding_rows = None if ids is None else ids.tobytes()
-        self.group = source, self.program, batches, embedding_rows, jax.tree.structure(self.hyper)
+        self.group = source, self.program, batches, embedding_rows, jax.tree.structure(self.hparams)
         """Trials for which this is equal can be trained together."""
-        self.start = self.program.start(model.params, self.train.seed).narrowed(ids)
+        self.start = self.program.start(model.params, self.train.seed).with_active_rows(ids)
         self.metrics, self.progress, self.stopping, self.note = metrics, Progress(), False, ""
         self.place: int | None = None
         self.error: str | None = None
@@ -148,7 +148,7 @@ class Trial:
         step = self.progress.step + 1
         report = report if self.place is None else jax.tree.map(lambda x: x[self.place], report)
         if not np.isfinite(report.measures.loss):
-            return self.fail(state, f"The loss is not finite at step {step}", spoilt=step - 1)
+            return self.fail(state, f"The loss is not finite at step {step}", diverged_step=step - 1)
         if not np.isfinite(report.gradient_norm):
             return self.fail(state, f"The gradients are not finite at step {step}")
         self.progress.step = step
@@ -211,7 +211,7 @@ class Trial:
         """Called where training could later resume."""
         self._clock = time.monotonic()
 
-    def fail(self, state: TrainState, what: str, spoilt: int | None = None) -> None:
+    def fail(self, state: TrainState, what: str, diverged_step: int | None = None) -> None:
         """`spoilt` is a step after which the weights were no good."""
         self.flush(state)
         self.error = f"{what}."

@@ -6,7 +6,7 @@ from transformers import AutoTokenizer
 from rct_jax.config import ModelConfig
 from rct_jax.data.cleaning import Cleaner
 from rct_jax.data.scripts import Scripts
-from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.tokens import RowTokenizer, TruncationStats
 from rct_jax.encoders.hub import read_vocabulary
 from rct_jax.schema import Example
 from tests.encoders import checkpoints
@@ -95,5 +95,5 @@ def test_no_text_becomes_a_special_token(tmp_path, kind):
     wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "".join(controls))
     texts = [*controls, "a".join(controls), wide, f"中{wide}", "\u200b".join(controls[-1])]
     tokenizer = RowTokenizer(own.tokenizer, own.mask_id, own.unknown_id, ModelConfig(variant="pair"), 1)
-    for ids in tokenizer([Example("", text) for text in texts], False, Tally()).texts:
+    for ids in tokenizer([Example("", text) for text in texts], False, TruncationStats()).texts:
         assert not set(ids[1:-1].tolist()) & set(theirs.convert_tokens_to_ids(controls))

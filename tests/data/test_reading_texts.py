@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rct_jax.config import ModelConfig
-from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.tokens import RowTokenizer, TruncationStats
 from rct_jax.data.windows import Reader
 from rct_jax.encoders.hub import read_vocabulary
 from rct_jax.schema import Example
@@ -15,7 +15,7 @@ from tests.encoders import checkpoints
 def ids(folder, texts, **settings):
     own = read_vocabulary(str(folder), 10**6)
     tokenizer = RowTokenizer(own.tokenizer, own.mask_id, own.unknown_id, ModelConfig(**settings), 1)
-    table = tokenizer([Example("", text, text) for text in texts], True, Tally())
+    table = tokenizer([Example("", text, text) for text in texts], True, TruncationStats())
     return [np.r_[pair].tolist() for pair in zip(table.texts, table.knowledge, strict=True)]
 
 

@@ -4,7 +4,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from rct_jax.config import ModelConfig
-from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.tokens import RowTokenizer, TruncationStats
 from rct_jax.errors import UserError
 from rct_jax.schema import Example
 
@@ -19,7 +19,7 @@ def tokenize(reference, text, knowledge=None, tally=None, **model):
     own = RowTokenizer(
         reference.backend_tokenizer, reference.mask_token_id, reference.unk_token_id, config, 2
     )
-    table = own([Example("1", text, knowledge)], True, tally or Tally())
+    table = own([Example("1", text, knowledge)], True, tally or TruncationStats())
     words = (" ".join(reference.convert_ids_to_tokens(column[0].tolist())) for column in table[:2])
     return *words, bool(table.truncated[0])
 
@@ -39,7 +39,7 @@ def test_a_special_token_in_a_text_is_text(reference):
 
 
 def test_a_training_text_that_is_cut_is_reported(reference, caplog):
-    tally = Tally()
+    tally = TruncationStats()
     tokenize(reference, "今天天气很好我们去公园 😀 \ud83d", tally=tally)
     with caplog.at_level(logging.INFO):
         tally.report(10)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rct_jax.data.coverage import Coverage
 from rct_jax.data.tasks import TOXIC
 from rct_jax.data.verdicts import Windowed
-from rct_jax.data.windows import Cut, Read, Reader
+from rct_jax.data.windows import EncodedText, Reader, TokenWindow
 from rct_jax.encoders.hub import read_vocabulary
 from rct_jax.nn.batching import Tokenized
 from rct_jax.schema import Task
@@ -49,8 +49,13 @@ def test_a_sentence_is_found_in_the_text_as_it_was_given(vocabulary):
 
 
 def decided(tasks, lines, sentences=0):
-    cuts = [Cut((slice(at, at + 1),), at, at + 1, at >= len(lines) - sentences) for at in range(len(lines))]
-    read = Windowed.of(Tokenized.of_texts([]), [Read("", [], unscored="why"), Read("", [], cuts)], Coverage())
+    cuts = [
+        TokenWindow((slice(at, at + 1),), at, at + 1, at >= len(lines) - sentences)
+        for at in range(len(lines))
+    ]
+    read = Windowed.of(
+        Tokenized.of_texts([]), [EncodedText("", [], unscored="why"), EncodedText("", [], cuts)], Coverage()
+    )
     lines = np.array(lines, np.float32)
     scores = read.scores(lines, tasks)
     assert np.isnan(scores[0]).all()

@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from rct_jax.benchmark.pytorch.rivals import Rival
-from rct_jax.data.tokens import Tally
+from rct_jax.benchmark.pytorch.rivals import TorchBaseline
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.batching import Batcher
 from rct_jax.nn.compute import Compute
@@ -47,7 +47,7 @@ def test_scores_match_both_pytorch_forms(tiny_encoder, settings):
     scores = Detector(rct, Compute()).scores(ROWS)
     assert scores.std(0).min() > 1e-3
     for tuned in (True, False):
-        np.testing.assert_allclose(scores, Rival(rct, tuned).scores(ROWS, 5), atol=1e-5)
+        np.testing.assert_allclose(scores, TorchBaseline(rct, tuned).scores(ROWS, 5), atol=1e-5)
 
 
 def test_a_row_scores_the_same_alone(detector, together):
@@ -67,7 +67,7 @@ def test_a_row_scores_the_same_in_any_order_and_on_four_devices(lean, detector, 
 
 
 def test_a_row_scores_the_same_under_more_padding(lean, detector):
-    batcher = Batcher(lean.tokenizer()(ROWS, True, Tally()), lean.geometry)
+    batcher = Batcher(lean.tokenizer()(ROWS, True, TruncationStats()), lean.geometry)
     together = detector.backend.scores(batcher.table, None)
     rows = np.array([[-1, 4, -1, -1, 8, 1, 0]])
     roomy = Capacity(tokens=208, rows=5, width=48, per_row=2)

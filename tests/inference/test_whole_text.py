@@ -8,7 +8,7 @@ import torch
 import transformers as hf
 
 import rct_jax
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.runs.folder import RunFolder
 from rct_jax.schema import Example
 from tests.encoders import checkpoints
@@ -85,7 +85,7 @@ def test_a_classifiers_added_tokens_are_kept_and_nothing_is_cut_on_either_side(t
             return model(**theirs(text, return_tensors="pt")).logits.softmax(-1)[0, 1].item()
 
     assert toxic([first]) == pytest.approx([reference(short)], abs=1e-5)
-    cuts = detector.backend.tokenize([Example("", long)], Tally()).cuts[0]
+    cuts = detector.backend.tokenize([Example("", long)], TruncationStats()).cuts[0]
     assert (cuts[0].start, cuts[-1].end) == (0, len(long))
     most = max(reference(long[cut.start : cut.end]) for cut in cuts)
     assert toxic([second]) == pytest.approx([most / (most + 3 * (1 - most))], abs=1e-5)

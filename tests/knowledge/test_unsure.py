@@ -18,7 +18,7 @@ from rct_jax.data.splits import load_splits
 from rct_jax.data.tasks import TOXIC
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.metrics.thresholds import with_thresholds
-from rct_jax.metrics.unsure import Unsure
+from rct_jax.metrics.unsure import DeferralBand
 from rct_jax.report.plots import asking_figure
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runs.unsure import read_unsure
@@ -108,7 +108,7 @@ def test_the_range_holds_the_least_sure_dev_rows_and_moves_with_the_threshold(ru
 def test_a_range_at_its_limits(share, held):
     toxic = np.array([0, 0.3, 0.75, 0.85, 1, np.nan])
     scores, tasks = np.stack([1 - toxic, toxic], 1), with_thresholds((TOXIC,), {"toxic.non_toxic": 0.2})
-    inside = Unsure.least_sure(tasks, scores, None, share).holds(tasks, scores)
+    inside = DeferralBand.least_sure(tasks, scores, None, share).holds(tasks, scores)
     assert inside.sum() == held and inside[2:4].all() == bool(held)
 
 

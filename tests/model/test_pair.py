@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 import rct_jax
 from rct_jax.config import load_config
 from rct_jax.config.loading import Command
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
 from rct_jax.nn.compute import Compute
@@ -27,7 +27,7 @@ def test_the_heads_read_the_mean_token_of_the_pair(tmp_path, family):
     rct = parity.model(folder, variant="pair", max_length=22, head_width=7, moved=0)
     tokenizer, encoder = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
     inputs = [tokenizer(row.text, row.knowledge, return_tensors="pt") for row in ROWS]
-    table = rct.tokenizer()(ROWS, True, Tally())
+    table = rct.tokenizer()(ROWS, True, TruncationStats())
     assert [ids.tolist() for ids in table.texts] == [own["input_ids"][0].tolist() for own in inputs]
     assert table.has_knowledge == [row.knowledge is not None for row in ROWS] != [True] * len(ROWS)
     with torch.inference_mode():

@@ -7,9 +7,9 @@ import jax
 import numpy as np
 import pytest
 
-from rct_jax.benchmark.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 from rct_jax.config import TrainConfig
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.inference.detector import Detector
 from rct_jax.model.network import Network
 from rct_jax.nn import forest
@@ -43,7 +43,7 @@ def both(tiny_encoder, request):
     """Loss, logits and gradients from JAX and from PyTorch. Only `fast` has levels outside the loop."""
     settings, waste = (parity.PAPER, np.inf) if request.param == "paper" else (parity.FAST, 20_000)
     rct = parity.model(tiny_encoder, **settings)
-    table = rct.tokenizer()(ROWS, True, Tally())
+    table = rct.tokenizer()(ROWS, True, TruncationStats())
     batcher = Batcher(table, rct.geometry)
     rows = np.r_[EVERY, -1, -1]  # with spare places
     batch = with_wide_levels(batcher, rows, waste)
@@ -59,7 +59,7 @@ def both(tiny_encoder, request):
         batch,
         targets_for(rows, objective_of(LABELS, parity.TASKS, TRAIN), batcher.lengths[:, 1] > 0, TRAIN),
     )
-    rival = Rival(rct, tuned=True)
+    rival = TorchBaseline(rct, tuned=True)
     rival.model.eval()
     inputs = rival.inputs(table, EVERY)
     expected = rival.loss(inputs, rival.targets(table, LABELS, EVERY, EVERY), TRAIN)
@@ -103,7 +103,7 @@ def test_the_plan_matters_under_the_levels_readout(both, name):
 def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_gradients(tiny_encoder, variant):
     rct = parity.model(tiny_encoder, **parity.PAPER, variant=variant)
     batcher, rows = (
-        Batcher(rct.tokenizer()(ROWS, False, Tally()), rct.geometry),
+        Batcher(rct.tokenizer()(ROWS, False, TruncationStats()), rct.geometry),
         np.r_[3, -1, EVERY],
     )
     batch = batcher.build(rows, batcher.bucket(rows))
@@ -123,7 +123,7 @@ def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_grad
 
 def test_dropout_is_the_same_inside_the_loop_over_levels_and_outside_it(tiny_encoder):
     rct = parity.model(tiny_encoder, **parity.LEAN, variant="no_knowledge")
-    batcher = Batcher(rct.tokenizer()(ROWS, False, Tally()), rct.geometry)
+    batcher = Batcher(rct.tokenizer()(ROWS, False, TruncationStats()), rct.geometry)
     dropout = Dropout(jax.numpy.uint32(1), Rates(*jax.numpy.full(6, 0.3)))
     scores = jax.jit(
         lambda batch: assign(Network(rct.spec, Compute()), rct.params)(batch, dropout=dropout).scores
@@ -138,7 +138,7 @@ def test_the_program_does_not_grow_with_the_trees_height(tiny_encoder):
     for length in (8, 48):
         rct = parity.model(tiny_encoder, **parity.LEAN | {"max_length": length})
         batcher, network = (
-            Batcher(rct.tokenizer()(ROWS, True, Tally()), rct.geometry),
+            Batcher(rct.tokenizer()(ROWS, True, TruncationStats()), rct.geometry),
             Network(rct.spec, Compute()),
         )
         batch = batcher.build(EVERY, batcher.bucket(EVERY))
@@ -151,6 +151,6 @@ def test_the_program_does_not_grow_with_the_trees_height(tiny_encoder):
 def test_a_detector_reads_knowledge_with_the_lower_layers_alone(tiny_encoder, variant):
     rct, rows = parity.model(tiny_encoder, **parity.FAST, variant=variant), ROWS[:4] * 30
     whole = parity.model(tiny_encoder, **parity.LEAN, variant=variant)
-    expected = Rival(rct, tuned=True).scores(rows, 16)
+    expected = TorchBaseline(rct, tuned=True).scores(rows, 16)
     np.testing.assert_allclose(Detector(rct, Compute()).in_bulk().scores(rows), expected, atol=1e-5)
-    assert np.abs(Rival(whole, tuned=True).scores(rows, 16) - expected).max() > 1e-3
+    assert np.abs(TorchBaseline(whole, tuned=True).scores(rows, 16) - expected).max() > 1e-3

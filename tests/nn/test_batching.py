@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rct_jax.nn.batching import Batcher, Tokenized
-from rct_jax.nn.buckets import Geometry
+from rct_jax.nn.buckets import PackingSpec
 from rct_jax.nn.forest import _most_nodes
 from rct_jax.nn.planning import plan_batches
 
@@ -21,7 +21,7 @@ def batcher_of(lengths, trees=2):
     flat = np.ravel(lengths)
     ids = np.split(np.arange(1, flat.sum() + 1, dtype=np.int32), np.cumsum(flat)[:-1])
     return Batcher(
-        Tokenized(ids[::2], ids[1::2], np.zeros(len(lengths), bool)), Geometry(160, 2, trees, TASKS, True)
+        Tokenized(ids[::2], ids[1::2], np.zeros(len(lengths), bool)), PackingSpec(160, 2, trees, TASKS, True)
     )
 
 
@@ -49,8 +49,8 @@ def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
         sequences = [column[row] if row >= 0 else [] for column in columns for row in rows]
         for owner, ids in enumerate(sequences):
             assert list(batch.tokens.ids[layout.owner == owner]) == list(ids)
-            assert list(batch.tokens.ids[layout.cell[layout.cell_owner == owner]]) == list(ids)
-            assert (layout.cell_owner == owner).any(1).sum() == (len(ids) > 0)
+            assert list(batch.tokens.ids[layout.token_index[layout.grid_owner == owner]]) == list(ids)
+            assert (layout.grid_owner == owner).any(1).sum() == (len(ids) > 0)
         for row, places in zip(rows, batch.anchors.task_tokens, strict=True):
             assert row < 0 or list(batch.tokens.ids[places]) == list(columns[0][row][-1 - TASKS : -1])
         trees = [
@@ -64,7 +64,7 @@ def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
             levels = np.split(forest.joined.layout.owner, nodes)
             expected += [0] * (len(levels) - len(expected))
             assert [(level == tree).sum() for level in levels] == expected
-            grids = np.split(forest.joined.layout.cell_owner, widths, 1)
+            grids = np.split(forest.joined.layout.grid_owner, widths, 1)
             assert [(grid == tree).sum() for grid in grids] == expected
 
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from rct_jax.nn.buckets import Geometry, fill_buckets, scoring_buckets
+from rct_jax.nn.buckets import PackingSpec, fill_buckets, scoring_buckets
 from rct_jax.nn.packing import grid_rows
 
 KINDS = [(160, 2, 1, 2048), (160, 2, 2, 2048), (160, 1, 1, 2048), (160, 2, 0, 2048), (512, 1, 0, 1024)]
 
 
 def buckets_of(longest, sides, trees, top):
-    return scoring_buckets(Geometry(longest, sides, trees), top, top)
+    return scoring_buckets(PackingSpec(longest, sides, trees), top, top)
 
 
 def lengths_of(random, count, longest, sides):

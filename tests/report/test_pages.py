@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import rct_jax
-from rct_jax.benchmark.pytorch.rivals import Rival
+from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 from rct_jax.cli.main import main
 from rct_jax.config import ModelConfig
-from rct_jax.data.tokens import RowTokenizer, Tally
+from rct_jax.data.tokens import RowTokenizer, TruncationStats
 from rct_jax.encoders.pretrained import load_encoder
 from rct_jax.inference.backends import ModelBackend
 from rct_jax.inference.tracing import trace
@@ -68,13 +68,13 @@ def test_scores_are_those_of_predict_with_and_without_knowledge(tiny_run, explai
 
 def reference(rct, row):
     """PyTorch's gates for each side, leaves first and without the root; and its level features."""
-    rival, calls = Rival(rct, tuned=True), []
+    rival, calls = TorchBaseline(rct, tuned=True), []
     model = rival.model.eval()
     for tree in {model.text_tree, getattr(model, "knowledge_tree", model.text_tree)}:
         tree.gate_output.register_forward_hook(lambda _, x, y: calls.append(y.sigmoid()[0, ..., 0].T.numpy()))
     model.transport.register_forward_pre_hook(lambda _, sides: calls.append(sides[:2]))
     with torch.no_grad():
-        rival.forward(rival.inputs(rct.tokenizer()([row], True, Tally()), np.arange(1)))
+        rival.forward(rival.inputs(rct.tokenizer()([row], True, TruncationStats()), np.arange(1)))
     *gates, sides = calls
     count = sides[0][0].shape[2]
     return gates[:count][:0:-1], gates[count:][:0:-1], sides, model.transport
@@ -120,7 +120,7 @@ def test_separate_trees_each_give_their_own_gates(tiny_encoder):
     rct = parity.model(tiny_encoder, **parity.PAPER | {"max_length": 8, "blocks": 1})
     rows = [Example("", "a", "b"), Example("", "c d", "e f g")]
     backend = ModelBackend(rct, Compute())
-    own = trace(backend, rows, backend.tokenize(rows, Tally()))[1]
+    own = trace(backend, rows, backend.tokenize(rows, TruncationStats()))[1]
     for side, expected in zip((own.text, own.knowledge), reference(rct, rows[1]), strict=False):
         np.testing.assert_allclose(np.concatenate(side.gates[:-1]), np.concatenate(expected), atol=1e-4)
 
@@ -148,7 +148,7 @@ def test_tokens_show_the_writers_own_characters(kind, tmp_path):
     row = Example("", "You 真蠢", "好")
     text, knowledge = tokenizer.pieces(row)
     assert "".join(piece.text.strip() for piece in text) == "You真蠢"
-    assert [[len(text), len(knowledge)]] == tokenizer([row], True, Tally()).lengths.tolist()
+    assert [[len(text), len(knowledge)]] == tokenizer([row], True, TruncationStats()).lengths.tolist()
 
 
 def test_the_command_says_what_it_leaves_out(quick_run, tmp_path, capsys):

@@ -32,9 +32,9 @@ def processor(monkeypatch, caplog):
 )
 def test_auto_follows_the_processor_and_says_so(processor, caplog, flags, dtype):
     processor(flags)
-    assert precision.announced(AUTO).dtype == Compute.of(AUTO).dtype == dtype
+    assert precision.resolve_and_log_dtype(AUTO).dtype == Compute.of(AUTO).dtype == dtype
     assert f"auto chose {dtype}" in caplog.text
-    precision.announced(RuntimeConfig(dtype="bfloat16"))
+    precision.resolve_and_log_dtype(RuntimeConfig(dtype="bfloat16"))
     assert ("bfloat16 is emulated" in caplog.text) == (dtype == "float32")
 
 

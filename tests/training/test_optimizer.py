@@ -12,16 +12,16 @@ from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import params_of
-from rct_jax.training.optimizer import Group, Hyper, parameter_groups, schedule, update
+from rct_jax.training.optimizer import Group, HParams, parameter_groups, schedule, update
 from rct_jax.training.state import TrainState
 from tests import parity
 
 ENCODER = BertSpec("bert", 9, 200, 0, 2, 4, 2, 1, 4, "gelu", 1e-12, 0.1, 0.1)
 
 
-def hyper(**train):
+def hparams(**train):
     config = load_config("paper", {"model.heads": 1} | {f"train.{k}": v for k, v in train.items()})
-    return Hyper.of(
+    return HParams.of(
         config.train, ModelSpec(config.model, ENCODER, (), False).dropout_rates(0.0, Compute()), 10
     )
 
@@ -36,7 +36,7 @@ def hyper(**train):
 )
 def test_the_rate_warms_up_and_decays(decay, expected):
     shares = [
-        jax.jit(schedule)(np.int32(step), hyper(warmup=0.2, schedule=decay)) for step in (0, 1, 2, 3, 6, 9)
+        jax.jit(schedule)(np.int32(step), hparams(warmup=0.2, schedule=decay)) for step in (0, 1, 2, 3, 6, 9)
     ]
     np.testing.assert_allclose(shares, expected, atol=1e-5)
 
@@ -54,7 +54,7 @@ def test_updates_equal_pytorchs_clipped_adamw(heads):
     optimizer = torch.optim.AdamW(
         [{"params": [tensors[n]], "lr": r, "weight_decay": d} for n, (r, d) in groups.items()]
     )
-    numbers = hyper(
+    numbers = hparams(
         learning_rate=0.1,
         head_learning_rate=heads,
         tree_learning_rate=0.02,

@@ -17,7 +17,7 @@ from jaxtyping import Float, Int
 
 from rct_jax.benchmark.pytorch.rivals import chunks
 from rct_jax.benchmark.timing import TURNS, Pass
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.exports.example import import_onnxruntime
 from rct_jax.pytorch.model import Model
 from rct_jax.pytorch.outputs import probabilities
@@ -111,7 +111,7 @@ def openvino(path: Path, streams: int, dtype: str) -> Run:
     return run
 
 
-class Peer:
+class RuntimeBaseline:
     def __init__(self, rct: RCT, load: Callable[[int], Run], streams: int) -> None:
         self._tasks = rct.tasks
         self._tokenizer, self._run, self._pool = (
@@ -121,7 +121,7 @@ class Peer:
         )
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        read = self._tokenizer.windows(examples, False, Tally())
+        read = self._tokenizer.windows(examples, False, TruncationStats())
         table, lengths = read.table, read.table.lengths[:, 0]
 
         def score(rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, "n labels"]:

@@ -21,7 +21,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from rct_jax.benchmark.pytorch.graphs import Graphed
 from rct_jax.benchmark.timing import Pass, finish
 from rct_jax.config import TrainConfig
-from rct_jax.data.tokens import Tally
+from rct_jax.data.tokens import TruncationStats
 from rct_jax.nn.batching import Tokenized
 from rct_jax.pytorch.model import Model, Padded, Side
 from rct_jax.pytorch.modules import Block
@@ -54,7 +54,7 @@ class Targets(NamedTuple):
     """Of each row in the mean loss: on both sides together, on the knowledge alone and on the text alone."""
 
 
-class Rival:
+class TorchBaseline:
     def __init__(self, model: RCT, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
         self.tuned, self.device, self.dtype, self.spec = tuned, device, dtype, model.spec
         self.model = Model(model, released=not tuned).to(device)
@@ -137,7 +137,7 @@ class Rival:
 
     @torch.inference_mode()
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        read = self.tokenizer.windows(examples, self.spec.knowledge, Tally())
+        read = self.tokenizer.windows(examples, self.spec.knowledge, TruncationStats())
         logits = yield from self.logits(read.table, batch_size)
         return read.scores(probabilities(self.spec.tasks, logits).cpu().numpy(), self.spec.tasks)
 

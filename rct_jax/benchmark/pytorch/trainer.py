@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rct_jax.benchmark.pytorch.graphs import Graphed
-from rct_jax.benchmark.pytorch.rivals import Inputs, Rival, Rows, Targets, chunks
+from rct_jax.benchmark.pytorch.rivals import Inputs, Rows, Targets, TorchBaseline, chunks
 from rct_jax.config import TrainConfig
 from rct_jax.nn.batching import Tokenized
 from rct_jax.schema import Labels
@@ -17,7 +17,7 @@ Parts = list[tuple[Inputs, Targets]]
 
 class Trainer:
     def __init__(
-        self, rival: Rival, table: Tokenized, labels: Labels, train: TrainConfig, graphs: bool = False
+        self, rival: TorchBaseline, table: Tokenized, labels: Labels, train: TrainConfig, graphs: bool = False
     ) -> None:
         """With `graphs`, a whole step is one CUDA graph for each shape of batch."""
         self.rival, self.table, self.labels, self.train = rival, table, labels, train
