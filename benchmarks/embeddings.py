@@ -9,7 +9,8 @@ from typing import Any
 
 import rct_jax
 
-STEPS, WARM_UP = 30, 5
+STEPS = 30
+WARM_UP = 5
 
 
 def seconds_a_step(file: str, settings: dict[str, str], all_rows: bool) -> float:

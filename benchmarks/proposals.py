@@ -30,8 +30,10 @@ def columns_of(records: list[dict[str, Any]]) -> dict[str, Column]:
     """Scores are logarithms, so that a product is a sum."""
 
     def of(record: dict[str, Any]) -> dict[str, float]:
-        own, product = record["proposal"], record["log_product"]
-        offence, control = np.log(next(iter(own["offence"].values()))), own["attribute_only"]["log_product"]
+        own = record["proposal"]
+        product = record["log_product"]
+        offence = np.log(next(iter(own["offence"].values())))
+        control = own["attribute_only"]["log_product"]
         return {
             "verdict": float(own["verdict"]),
             "product": product,
@@ -69,7 +71,8 @@ def main() -> None:
     rows = list(compress(rows, is_scored))
     records = list(compress(records, is_scored))
     truth = np.array([row["reply"] == "implicit" for row in rows])
-    groups, own = np.array([row["row"] for row in rows]), columns_of(records)
+    groups = np.array([row["row"] for row in rows])
+    own = columns_of(records)
     verdict = own["verdict"]
     lines: list[list[Cell]] = []
     for name, scores in own.items():

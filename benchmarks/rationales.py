@@ -28,10 +28,15 @@ def _by_post_token(tokens: Sequence[str], starts: Sequence[int], values: Sequenc
 
 
 def _rankings(tokens: Sequence[str], record: dict[str, Any]) -> dict[str, np.ndarray]:
-    own, starts, gates, done = record["tasks"]["toxic"], [], [], 0
+    own = record["tasks"]["toxic"]
+    starts = []
+    gates = []
+    done = 0
     for piece, gate in zip(record["tokens"]["text"], own["gates"]["text"][0], strict=True):
         if piece["text"] and (start := record["text"].find(piece["text"], done)) >= 0:
-            starts, gates, done = [*starts, start], [*gates, gate], start + len(piece["text"])
+            starts = [*starts, start]
+            gates = [*gates, gate]
+            done = start + len(piece["text"])
     return {
         "attributions": _by_post_token(
             tokens, [word["start"] for word in record["words"]], own["attributions"]["toxic"]
@@ -47,7 +52,8 @@ def marked_posts(folder: Path) -> list[tuple[list[str], Bool[np.ndarray, " words
         raise SystemExit(
             f"The rationales are read from HateXplain's {HATEXPLAIN.files}. {folder} lacks them."
         )
-    posts, splits = json.loads(posts_path.read_bytes()), json.loads(splits_path.read_bytes())
+    posts = json.loads(posts_path.read_bytes())
+    splits = json.loads(splits_path.read_bytes())
     marked = []
     for post in map(posts.get, splits["test"]):
         rationales = [own for own in post["rationales"] if len(own) == len(post["post_tokens"])]
@@ -63,7 +69,8 @@ def main() -> None:
     args = parser.parse_args()
     marked = marked_posts(args.folder)
     records = rct_jax.explain(args.run, [" ".join(tokens) for tokens, _ in marked], limit=len(marked))
-    random, results = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    results = []
     for (tokens, relevant), record in zip(marked, records, strict=True):
         rankings = _rankings(tokens, record) | {"a random order": random.random(len(tokens))}
         results.append([average_precision_score(relevant, own) for own in rankings.values()])

@@ -21,7 +21,8 @@ Curves = Float[np.ndarray, "trials scores"]
 
 
 def recorded(sweep: Path) -> list[list[float]]:
-    by, curves = load_config(sweep / "best.yaml").train.select_by, []
+    by = load_config(sweep / "best.yaml").train.select_by
+    curves = []
     for trial in sorted((sweep / "trials").iterdir(), key=lambda path: int(path.name)):
         lines = map(json.loads, (trial / "metrics.jsonl").read_bytes().splitlines())
         curves.append([round(signed(mean_score(own["tasks"], by), by), 4) for own in lines if "tasks" in own])
@@ -30,7 +31,8 @@ def recorded(sweep: Path) -> list[list[float]]:
 
 def replay(curves: Curves, pruner: optuna.pruners.BasePruner) -> tuple[float, float]:
     """How far the winner is under the best trial, and the share of all steps that are taken."""
-    study, taken = optuna.create_study(direction="maximize", pruner=pruner), 0
+    study = optuna.create_study(direction="maximize", pruner=pruner)
+    taken = 0
     for curve in np.maximum.accumulate(curves, 1).tolist():
         trial = study.ask()
         for done, best in enumerate(curve, 1):

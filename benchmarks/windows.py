@@ -38,7 +38,8 @@ def main() -> None:
         return backend.scores(backend.classifier.tokenizer([row.text for row in rows]), None)
 
     for name, group in groups.items():
-        shares, seconds = [], []
+        shares = []
+        seconds = []
         for score in (cut, detector.scores):
             start = time.perf_counter()
             shares.append(decide(detector.tasks[0], np.nan_to_num(score(group)[:, :2]))[:, 1].mean())

@@ -147,7 +147,8 @@ def lift_test_summary(stored: Values) -> Values:
 
 def lift_range(stored: Values) -> Values:
     """Return an ask.json with the threshold that its range lies around, halfway in log-odds."""
-    low, high = stored["low"], stored["high"]
+    low = stored["low"]
+    high = stored["high"]
     if not 0 < low <= high < 1:
         return stored
     odds = math.sqrt(low / (1 - low) * high / (1 - high))

@@ -70,8 +70,11 @@ class RCT(Network):
     ) -> None:
         super().__init__(spec, compute or Compute())
         assign(self, params)
-        self.tasks, self.vocabulary, self.origin = spec.tasks, vocabulary, origin or Origin()
-        self.deterministic, self.rngs = True, None if rngs is None else rngs["dropout"].fork()
+        self.tasks = spec.tasks
+        self.vocabulary = vocabulary
+        self.origin = origin or Origin()
+        self.deterministic = True
+        self.rngs = None if rngs is None else rngs["dropout"].fork()
 
     @classmethod
     def from_run(
@@ -172,7 +175,8 @@ class RCT(Network):
         """
         if min(batch_size, epochs) < 1:
             raise UserError(f"batch_size and epochs must be at least 1, not {batch_size} and {epochs}.")
-        batcher, random = self._batcher(texts, knowledge), np.random.default_rng(seed)
+        batcher = self._batcher(texts, knowledge)
+        random = np.random.default_rng(seed)
         orders = (random.permutation(batcher.count) for _ in range(epochs))
         plan = np.concatenate([plan_batches(order, batcher.lengths, batch_size, 1)[:, 0] for order in orders])
         bucket = batcher.bucket(plan)
@@ -251,5 +255,6 @@ def read_model(folder: RunFolder, params: Params | None = None) -> RCT:
     """With the run's best weights, unless others are given."""
     manifest = folder.manifest()
     recorded = manifest.knowledge_sources, manifest.revision, coverage_of(folder, manifest), manifest.credits
-    spec, origin = folder.spec(manifest), Origin(folder.config(), *recorded)
+    spec = folder.spec(manifest)
+    origin = Origin(folder.config(), *recorded)
     return RCT(spec, folder.vocabulary(manifest), params or folder.weights(spec), origin)

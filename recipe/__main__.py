@@ -27,7 +27,8 @@ SETTINGS = {
 
 def taught_loss(train: Sequence[Row], dev: Sequence[Row], teacher: Path) -> Loss:
     """Train the teacher into a folder, and return the loss that holds its scores."""
-    rows, settings = teaching.teacher_rows(train), SETTINGS | teaching.SETTINGS
+    rows = teaching.teacher_rows(train)
+    settings = SETTINGS | teaching.SETTINGS
     rct_jax.train("builtin", train=rows, dev=dev[::4], out=teacher, settings=settings, resume=True)
     return teaching.soft_loss(train, teaching.soft_targets(teacher, train))
 

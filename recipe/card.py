@@ -21,7 +21,8 @@ from recipe.probing import twin_probes
 def card(data: Path) -> str:
     """Return the card in Markdown."""
     english, multilingual = (BuiltIn(name).config().model for name in (ENGLISH, MULTILINGUAL))
-    detector, dev = rct_jax.Detector.load().in_bulk(), mixture(data, "english")[1]
+    detector = rct_jax.Detector.load().in_bulk()
+    dev = mixture(data, "english")[1]
     toxigen = [row | {"group": row["target"]} for row in published(data, "toxigen", "test")]
     scores = {"Flagged": toxic_scores(detector, toxigen)}
     template = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
@@ -44,7 +45,8 @@ def _tests(data: Path) -> str:
     lines = []
     for name in ("toxigen", "hatexplain"):
         found = rct_jax.evaluate("builtin", f"{name}:{data / name}", tasks="toxic", details=True)
-        own, error = found["tasks"]["toxic"], found["details"]["toxic"]["calibration"]["ece"]
+        own = found["tasks"]["toxic"]
+        error = found["details"]["toxic"]["calibration"]["ece"]
         lines.append([name, own["rows"], own["auroc"], own["f1"], error])
     header = ["Corpus", "Rows", "AUROC", "Weighted F1", "ECE"]
     return table("`toxic` on two test splits. No exact copy of their texts was trained on.", header, lines)
@@ -54,7 +56,8 @@ def _subtypes(rows: Sequence[Row], scores: np.ndarray) -> str:
     lines = []
     for label, column in zip(SUBTYPES, np.nan_to_num(scores).T, strict=True):
         known = [at for at, row in enumerate(rows) if row[label] is not None]
-        truth, own = [rows[at][label] for at in known], column[known]
+        truth = [rows[at][label] for at in known]
+        own = column[known]
         rates = [float(measure(truth, own >= THRESHOLD)) for measure in (precision_score, recall_score)]
         lines.append([label, len(known), sum(truth), float(average_precision_score(truth, own)), *rates])
     header = ["Subtype", "Rows", "That have it", "Average precision", "Precision", "Recall"]

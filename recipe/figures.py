@@ -35,7 +35,8 @@ def having(rows: Sequence[Row], column: str) -> dict[str, np.ndarray]:
 
 def aurocs(rows: Sequence[Row], systems: Mapping[str, Scores]) -> str:
     """With two systems, also the first one's lead, with a paired bootstrap's 95% interval."""
-    truth, corpora = np.array([row["toxic"] for row in rows]), having(rows, "corpus")
+    truth = np.array([row["toxic"] for row in rows])
+    corpora = having(rows, "corpus")
 
     def of(places: np.ndarray) -> list[float]:
         return [float(roc_auc_score(truth[places], scores[places])) for scores in systems.values()]

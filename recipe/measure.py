@@ -33,7 +33,8 @@ def main() -> None:
     parser.add_argument("--run", default="builtin")
     parser.add_argument("--dev", action="store_true", help="To choose a recipe: the dev halves.")
     options = parser.parse_args()
-    detector, half = Detector.load(options.run), "dev" if options.dev else "test"
+    detector = Detector.load(options.run)
+    half = "dev" if options.dev else "test"
     print(by_corpus(detector, options.data, half), end="\n\n")
     print(twins(detector, twin_probes(half)), end="\n\n")
     print(everyday(detector, half), end="\n\n")
@@ -59,7 +60,8 @@ def by_corpus(detector: Detector, data: Path, half: str) -> str:
 
 def twins(detector: Detector, rows: Sequence[Row]) -> str:
     """Return the scores on the model-written twins, by language."""
-    scores, lines = toxic_scores(detector, rows), list[list[Any]]()
+    scores = toxic_scores(detector, rows)
+    lines = list[list[Any]]()
     supported = [
         row if row["language"] in COVERAGE["multilingual"].languages else row | {"language": "others"}
         for row in rows
@@ -91,7 +93,8 @@ def everyday(detector: Detector, half: str) -> str:
 
 def among_sentences(detector: Detector, data: Path, half: str) -> str:
     """Return how many comments are flagged among harmless sentences, by what they get alone."""
-    random, fillers = Random(0), filler_sentences()
+    random = Random(0)
+    fillers = filler_sentences()
     rows = [row for name in _REAL_ENGLISH for row in left_out(data, name, half)]
     random.shuffle(rows)
     flagged = toxic_scores(detector, rows) >= THRESHOLD

@@ -24,7 +24,9 @@ def misspelt(text: str, random: Random) -> str:
 
 def _changed(word: str, random: Random) -> str:
     at = random.randrange(1, len(word) - 1)
-    head, letter, tail = word[:at], word[at], word[at + 1 :]
+    head = word[:at]
+    letter = word[at]
+    tail = word[at + 1 :]
     return random.choice(
         [
             head + tail,

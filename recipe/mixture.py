@@ -69,7 +69,9 @@ def mixture(data: Path, model: str) -> tuple[list[Row], list[Row]]:
     ]
     dev = list(filter(_is_held_out, rows))
     rows = [row for row in rows if not _is_held_out(row)]
-    padding, random, train = Padding(rows), Random(0), []
+    padding = Padding(rows)
+    random = Random(0)
+    train = []
     for row in rows:
         passes = PASSES[row["source"]][column] * (_WHOLE_COMMENT_PASSES if row["whole"] else 1)
         for _ in range(math.floor(passes + place(row["text"], "passes"))):

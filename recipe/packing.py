@@ -62,7 +62,8 @@ def pack(model: str, run: Path, train: Sequence[Row], dev: Sequence[Row], into: 
         if is_adapter(name)
     }
     heads = {name: weight for name, weight in weights.items() if name.startswith("heads.")}
-    coverage, trained = COVERAGE[model], read_model(source, merged(weights | adapters))
+    coverage = COVERAGE[model]
+    trained = read_model(source, merged(weights | adapters))
     # A window's score is calibrated, so no sentence may stand in for it here.
     trained.origin = replace(
         trained.origin, coverage=replace(coverage, tokens=trained.spec.config.max_length)
@@ -95,7 +96,8 @@ def credits_of(model: str) -> str:
 
 def calibrated(heads: Params, scores: np.ndarray, rows: Sequence[Row]) -> Params:
     """Return the heads with Platt's scaling folded into their columns: non_toxic, toxic and the subtypes."""
-    kernel, bias = np.array(heads["heads.kernel"]), np.array(heads["heads.bias"])
+    kernel = np.array(heads["heads.kernel"])
+    bias = np.array(heads["heads.bias"])
     for column, label in enumerate(("toxic", *SUBTYPES), 1):
         truth = np.array([row[label] for row in rows], float)
         known = np.isfinite(truth) & np.isfinite(scores[:, column])

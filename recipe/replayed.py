@@ -21,7 +21,8 @@ def replayed_texts(model: str, train: Sequence[Row]) -> list[str]:
         for row in train
         if row["source"] in WRITTEN and (model == "multilingual" or row["language"] == "en")
     }
-    padding, random = Padding(written.values()), Random(0)
+    padding = Padding(written.values())
+    random = Random(0)
     texts = []
     for row in sorted(written.values(), key=lambda row: place(row["text"], "replay"))[: _MESSAGES[model]]:
         padded = row["language"] == "en" and random.random() < _PADDED_SHARE

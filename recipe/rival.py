@@ -17,11 +17,10 @@ BATCH = 32
 @torch.inference_mode()
 def main(name: str, rows: str) -> None:
     texts = [json.loads(line)["text"] for line in Path(rows).read_bytes().splitlines()]
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(name),
-        AutoModelForSequenceClassification.from_pretrained(name),
-    )
-    start, scores = time.perf_counter(), torch.empty(len(texts))
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForSequenceClassification.from_pretrained(name)
+    start = time.perf_counter()
+    scores = torch.empty(len(texts))
     ids = tokenizer(texts, truncation=True)["input_ids"]
     for batch in torch.tensor(list(map(len, ids))).argsort().split(BATCH):
         padded = tokenizer.pad({"input_ids": [ids[row] for row in batch]}, return_tensors="pt")

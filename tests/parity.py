@@ -22,10 +22,8 @@ FAST = LEAN | {"knowledge_layers": "half"}
 def model(encoder, moved=0.05, **settings):
     """Every weight is moved off its start, so that no bias is zero and no scale is one."""
     config = ModelConfig(encoder=str(encoder), **settings)
-    rct, random = (
-        new_model(load_encoder(str(encoder)), config, TASKS, True, nnx.Rngs(0)),
-        np.random.default_rng(1),
-    )
+    rct = new_model(load_encoder(str(encoder)), config, TASKS, True, nnx.Rngs(0))
+    random = np.random.default_rng(1)
     params = {k: v + random.normal(0, moved, v.shape).astype(np.float32) for k, v in rct.params.items()}
     return RCT(rct.spec, rct.vocabulary, params)
 

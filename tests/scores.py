@@ -23,7 +23,8 @@ def binary(truth, toxic):
 
 def noisy(task, rows=203, seed=0, skill=1.5):
     """The truth depends on the task and the number of rows alone."""
-    random, count = np.random.default_rng(rows), len(task.labels)
+    random = np.random.default_rng(rows)
+    count = len(task.labels)
     truth = (
         random.random((rows, count)) < 0.3
         if task.multi_label

@@ -25,7 +25,8 @@ def test_the_reference_is_current_and_gives_every_argument():
     page = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "docs").decode()
     assert (ROOT / "docs/api.md").read_text("utf-8") == page, "Run python docs/make_api.py"
     for name in rct_jax.__all__:
-        value, entry = getattr(rct_jax, name), page.split(f"### `{name}`\n")[1].split("###")[0]
+        value = getattr(rct_jax, name)
+        entry = page.split(f"### `{name}`\n")[1].split("###")[0]
         for argument in inspect.signature(value).parameters if inspect.isfunction(value) else ():
             assert f"- `{argument}`: " in entry, (name, argument)
 

@@ -44,8 +44,10 @@ from tests.runs import PATIENCE, logged
 
 @pytest.mark.parametrize("layers", [None, 1])
 def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_encoder, layers):
-    rct, row = parity.model(tiny_encoder, **parity.PAPER, knowledge_layers=layers), parity.rows()[8:9]
-    rival, table = TorchBaseline(rct, tuned=True), rct.tokenizer()(row, True, TruncationStats())
+    rct = parity.model(tiny_encoder, **parity.PAPER, knowledge_layers=layers)
+    row = parity.rows()[8:9]
+    rival = TorchBaseline(rct, tuned=True)
+    table = rct.tokenizer()(row, True, TruncationStats())
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         query, _ = rival.model.read_text(rival.pad(table, 0, [0]))
         rival.model.read_knowledge(rival.pad(table, 1, [0]), query)
@@ -54,7 +56,9 @@ def test_useful_flops_are_just_under_what_pytorch_counts_without_padding(tiny_en
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
 def test_onednn_layers_equal_plain_ones():
-    layer, x, results = torch.nn.Linear(5, 7), torch.randn(2, 3, 5, requires_grad=True), []
+    layer = torch.nn.Linear(5, 7)
+    x = torch.randn(2, 3, 5, requires_grad=True)
+    results = []
     for _ in range(2):
         gradients = torch.autograd.grad(layer(x).square().sum(), [x, *layer.parameters()])
         with torch.inference_mode():
@@ -202,8 +206,10 @@ def test_the_fastest_form_that_works_is_chosen(clock):
 
 
 def test_every_contender_computes_what_the_detector_does(tiny_encoder, tmp_path):
-    rct, rows = parity.model(tiny_encoder, **parity.LEAN, variant="cls"), parity.rows()
-    expected, paths = Detector(rct, Compute()).scores(rows), export(rct, tmp_path)
+    rct = parity.model(tiny_encoder, **parity.LEAN, variant="cls")
+    rows = parity.rows()
+    expected = Detector(rct, Compute()).scores(rows)
+    paths = export(rct, tmp_path)
     autocast = TorchBaseline(rct, True, dtype="bfloat16")
     autocast.round_weights()
     exact = [
@@ -224,8 +230,10 @@ def test_every_contender_computes_what_the_detector_does(tiny_encoder, tmp_path)
 
 def test_tuned_pytorch_reads_no_value_back_from_a_device(tiny_encoder):
     """Tensors on the device 'meta' have no values, so any such read raises an error."""
-    rct, rows = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10), parity.rows()[:3]
-    table, rival = rct.tokenizer()(rows, True, TruncationStats()), TorchBaseline(rct, True, "meta")
+    rct = parity.model(tiny_encoder, **parity.LEAN, sinkhorn_iterations=10)
+    rows = parity.rows()[:3]
+    table = rct.tokenizer()(rows, True, TruncationStats())
+    rival = TorchBaseline(rct, True, "meta")
     assert finish(rival.logits(table, 3)).shape == (3, 11)
     batch = np.arange(3)
     targets = rival.targets(table, parity.labels(3), batch, batch)
@@ -235,7 +243,8 @@ def test_tuned_pytorch_reads_no_value_back_from_a_device(tiny_encoder):
 
 
 def test_pytorch_gets_the_same_gradients_in_parts(tiny_encoder):
-    rct, rows = parity.model(tiny_encoder, **parity.LEAN), parity.rows()
+    rct = parity.model(tiny_encoder, **parity.LEAN)
+    rows = parity.rows()
     given = TorchBaseline(rct, True), rct.tokenizer()(rows, True, TruncationStats()), parity.labels(len(rows))
     whole, parts = (
         Trainer(*given, TrainConfig(batch_size=13, micro_batches=count)).measure(np.arange(13))
@@ -357,7 +366,8 @@ def test_launches_count_for_each_trip_of_a_loop_and_one_without_known_trips_is_r
         program = jax.jit(looped, static_argnums=(1,) * isinstance(trips, int))
         return count_launches(program.lower(np.ones((64, 64), np.float32), trips).compile().as_text())
 
-    few, many = counted(10), counted(30)
+    few = counted(10)
+    many = counted(30)
     assert (many - few) == {"transport": 20 * 3}  # the matmul, the sine and the counter
     with pytest.raises(TrainingError, match="wait for the host"):
         counted(np.int32(10))

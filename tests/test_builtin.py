@@ -97,7 +97,8 @@ def test_it_is_small_and_each_model_is_its_preset():
     ("folder", "texts"), [(ENGLISH, TEXTS), (MULTILINGUAL, [text for text, *_ in FOREIGN])]
 )
 def test_each_model_is_the_public_encoder_under_its_adapters(folder, texts, detector):
-    model, stored = BuiltIn(folder).config().model, load_file(BuiltIn(folder).path / "model.safetensors")
+    model = BuiltIn(folder).config().model
+    stored = load_file(BuiltIn(folder).path / "model.safetensors")
     toxic = [record["tasks"]["toxic"]["scores"]["toxic"] for record in detector.predict(texts)]
     name, revision = model.encoder.split("@")
     encoder = AutoModel.from_pretrained(name, revision=revision, num_hidden_layers=model.encoder_layers or 12)

@@ -73,7 +73,8 @@ def test_from_an_imbalanced_spreadsheet_to_an_export_that_labels_a_new_file(
 
 
 def test_calibration_changes_decisions_and_no_score(run, command):
-    texts, before = [row["text"] for row in ROWS[:40]], rct_jax.evaluate(run)
+    texts = [row["text"] for row in ROWS[:40]]
+    before = rct_jax.evaluate(run)
     plain = rct_jax.Detector.load(run).predict(texts)
     chosen = rct_jax.calibrate(run, "toxic_type.hate", recall=1)["toxic_type"]["hate"]
     low = chosen["text_only"]["threshold"]
@@ -125,10 +126,8 @@ def test_an_export_opens_by_its_hugging_face_name(quick_run, tmp_path, monkeypat
 
 
 def test_predict_takes_the_tables_that_train_takes(quick_run):
-    detector, rows = (
-        rct_jax.Detector.load(quick_run),
-        [{k: row[k] for k in ("text", "knowledge")} for row in ROWS[:2]],
-    )
+    detector = rct_jax.Detector.load(quick_run)
+    rows = [{k: row[k] for k in ("text", "knowledge")} for row in ROWS[:2]]
     frame = pandas.DataFrame(rows)
     expected = detector.predict(list(frame.text), list(frame.knowledge))
     assert all(

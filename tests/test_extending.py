@@ -20,7 +20,8 @@ from tests.runs import logged
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 ROWS = tiny.sample_rows()[:8]
-TEXTS, KNOWLEDGE = [" ".join(row["text"].split()[:3]) for row in ROWS], [row["knowledge"] for row in ROWS]
+TEXTS = [" ".join(row["text"].split()[:3]) for row in ROWS]
+KNOWLEDGE = [row["knowledge"] for row in ROWS]
 LABELS = np.array([row["toxic"] for row in ROWS])
 SMALL = {"model.max_length": 16, "model.width": 8, "model.head_width": 7, "model.encoder_layers": 1}
 
@@ -39,7 +40,8 @@ def test_a_step_of_ones_own_learns_and_the_saved_model_predicts_the_same(tmp_pat
     model = rct_jax.RCT.from_encoder(
         tmp_path / "encoder", tasks=["toxic"], rngs=nnx.Rngs(0), settings=settings
     )
-    batch, before = model.pack(TEXTS, KNOWLEDGE), model.params
+    batch = model.pack(TEXTS, KNOWLEDGE)
+    before = model.params
     optimizer = nnx.Optimizer(model, optax.adamw(3e-3), wrt=nnx.Param)
 
     @nnx.jit
@@ -180,7 +182,8 @@ def test_other_families_train_on_frozen_features_and_open_with_their_scores(
         "train.frozen_layers": frozen,
         "train.feature_cache": tmp_path / "features",
     }
-    trained, rows = tiny.sample_rows()[:24], tiny.sample_rows()[24:48]
+    trained = tiny.sample_rows()[:24]
+    rows = tiny.sample_rows()[24:48]
     result = rct_jax.train(
         quick_config, train=trained, dev=rows, test=rows, out=tmp_path / "run", settings=settings
     )

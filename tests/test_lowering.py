@@ -64,7 +64,9 @@ def sent(rct, batcher, compute):
 
 def prediction(rct, batcher, compute):
     """The programs for CUDA: the encoder's, and that of all above it."""
-    (scorer, batch), texts, compiled = sent(rct, batcher, compute), [], Compiled(Devices())
+    (scorer, batch) = sent(rct, batcher, compute)
+    texts = []
+    compiled = Compiled(Devices())
 
     def lowered(function, modules, *inputs, **static):
         program, weights = compiled.bind(function, modules, **static)
@@ -82,17 +84,13 @@ def step(rct, batcher, compute, settings, trials=1):
     objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, config.train)
     feed = DataLoader(BagBatcher(batcher), objective, config.train, Devices())
     model = rct.spec.config.model_copy(update={"encoder_dropout": config.model.encoder_dropout})
-    state, hparams, packs = (
-        TrainState.start(rct.params),
-        HParams.of(config.train, replace(rct.spec, config=model).dropout_rates(0.1, compute), 1),
-        feed.on_host(0),
-    )
+    state = TrainState.start(rct.params)
+    hparams = HParams.of(config.train, replace(rct.spec, config=model).dropout_rates(0.1, compute), 1)
+    packs = feed.on_host(0)
     if trials > 1:
-        state, hparams, packs = (
-            stacked([state] * trials),
-            stacked([hparams] * trials),
-            stacked([packs] * trials, 1),
-        )
+        state = stacked([state] * trials)
+        hparams = stacked([hparams] * trials)
+        packs = stacked([packs] * trials, 1)
     traced = make_step(StepConfig(rct.spec, compute), Devices(), stacked=trials > 1).trace(
         state, hparams, packs
     )
@@ -153,7 +151,8 @@ def test_a_step_is_sent_as_one_array_that_holds_its_batch_and_targets_exactly(ba
     train = Config().train
     objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, train)
     feed = DataLoader(BagBatcher(batcher), objective, train, Devices())
-    packs, rows = feed.on_host(0), feed.rows[0]
+    packs = feed.on_host(0)
+    rows = feed.rows[0]
     assert len(jax.tree.leaves(packs)) == 1
     expected = (
         batcher.build(rows, feed.bucket),

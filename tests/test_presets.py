@@ -34,7 +34,8 @@ def change(quick_config, tmp_path, monkeypatch):
 @pytest.mark.parametrize("through_a_file", [False, True])
 def test_a_run_resumes(change, quick_config, quick_run, tmp_path, through_a_file):
     (tmp_path / "mine.yaml").write_text("base: own")
-    config, run = tmp_path / "mine.yaml" if through_a_file else "own", tmp_path / "run"
+    config = tmp_path / "mine.yaml" if through_a_file else "own"
+    run = tmp_path / "run"
     rct_jax.train(config, out=run, resume=True)
     change()
     assert rct_jax.train(config, out=run, resume=True, settings={"train.epochs": 4}).steps == 36
@@ -54,7 +55,8 @@ def test_a_student_resumes(change, quick_run, tmp_path):
 @pytest.mark.parametrize("database", [False, True])
 def test_a_sweep_goes_on(change, quick_run, tmp_path, database):
     """With a database, the second worker has a folder of its own, as on another machine."""
-    space, storage = {"train.seed": [1, 42]}, f"sqlite:///{tmp_path}/study.db" if database else None
+    space = {"train.seed": [1, 42]}
+    storage = f"sqlite:///{tmp_path}/study.db" if database else None
     rct_jax.sweep("own", space, trials=1, out=tmp_path / "sweep", storage=storage)
     change()
     out = tmp_path / ("elsewhere/sweep" if database else "sweep")
@@ -84,7 +86,8 @@ def test_a_table_still_refuses_a_run_that_had_other_flags(change, tmp_path):
 
 
 def test_a_resumed_run_keeps_its_flags_and_takes_what_its_file_says_now(change, tmp_path):
-    file, run = tmp_path / "mine.yaml", tmp_path / "run"
+    file = tmp_path / "mine.yaml"
+    run = tmp_path / "run"
     file.write_text("base: own\ntrain: {max_steps: 1}")
     rct_jax.train(file, out=run, settings={"model.head_width": 7, "train.learning_rate": 0.004})
     change()
@@ -110,7 +113,8 @@ def test_a_copy_of_a_runs_config_gets_todays_defaults_for_the_lines_that_it_lack
     for section, name in (("data", "split_column"), ("model", "emoji"), ("train", "head_learning_rate")):
         values[section].pop(name, None)
     (tmp_path / "copy.yaml").write_text(yaml.safe_dump(values))
-    copy, today = load_config(tmp_path / "copy.yaml"), Config()
+    copy = load_config(tmp_path / "copy.yaml")
+    today = Config()
     assert (copy.data.split_column, copy.model.emoji) == ("split", "names")
     assert copy.train.head_learning_rate == today.train.head_learning_rate
     assert (copy.train.long_texts, copy.train.fit_thresholds) == ("windows", True)
@@ -118,7 +122,8 @@ def test_a_copy_of_a_runs_config_gets_todays_defaults_for_the_lines_that_it_lack
 
 def test_an_old_run_has_the_values_that_it_ran_with_and_passes_none_on_that_are_outdated():
     old = RunFolder(STORED / "run-format-1")
-    then, new = old.config(), old.config_for_new_work()
+    then = old.config()
+    new = old.config_for_new_work()
     assert (then.model.level_pooling, then.train.prior_bias, then.train.long_texts) == ("sum", False, "cut")
     assert (new.model.level_pooling, new.train.prior_bias, new.train.long_texts) == ("sum", True, "windows")
     assert (new.data.split_column, new.train.select_by, new.knowledge.keep_truncated) == (

@@ -48,7 +48,8 @@ def test_padding_puts_a_text_at_every_place_among_harmless_ones_of_its_language(
             ("Un texto normal.", 0, "es"),
         )
     ]
-    padding, random = Padding(rows), Random(0)
+    padding = Padding(rows)
+    random = Random(0)
     padded = [padding("x", "en", random) for _ in range(300)]
     assert {word for text in padded for word in text.lower().replace(".", "").split()} == {
         "x",

@@ -79,7 +79,8 @@ def second(tiny_encoder, tmp_path):
 @pytest.mark.parametrize("name", ["run", "run-no-base", "export", "table/quick/seed-1"])
 def test_what_the_second_release_trained_scores_the_same(name):
     stored = STORED / "300fdb0"
-    detector, expected = rct_jax.Detector.load(stored / name), stored / name.replace("export", "run")
+    detector = rct_jax.Detector.load(stored / name)
+    expected = stored / name.replace("export", "run")
     scores = json.loads((expected / "scores/test.json").read_text())["scores"]
     assert_same_scores(detector, sample_rows("test"), scores)
     assert bool(detector.tasks[0].thresholds) == (name in ("run", "export"))
@@ -151,7 +152,8 @@ def test_the_commands_open_each_stored_run(sample, command, tmp_path):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_the_command_goes_on_with_each_stored_run(sample, command):
-    before, epochs = logged(sample), RunFolder(sample).config().train.epochs
+    before = logged(sample)
+    epochs = RunFolder(sample).config().train.epochs
     assert "Scores on 80 test rows" in succeeded(command("train", "--out", sample, "--resume"))
     assert logged(sample) == before
     succeeded(command("train", "--out", sample, "--resume", "--train.epochs", epochs + 1))
@@ -167,7 +169,8 @@ def test_the_command_prints_and_extends_each_stored_sweep(sample, command):
     def table():
         return list(csv.DictReader((sample / "trials.csv").read_text("utf-8-sig").splitlines()))
 
-    before, flags = table(), []
+    before = table()
+    flags = []
     if (space := sample.with_name("space.yaml")).exists():  # the command that began it
         flags = ["--config", sample.with_name("quick.yaml"), "--space", space]
     printed = succeeded(command("sweep", *flags, "--out", sample, "--trials", 2))

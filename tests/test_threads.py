@@ -91,7 +91,8 @@ with ThreadPoolExecutor(4) as pool:
 
 def test_an_unpickled_detector_is_built_once_however_many_threads_need_it(quick_run):
     detector = pickle.loads(pickle.dumps(rct_jax.Detector.load(quick_run)))
-    recipe, builders = vars(detector)["_recipe"], []
+    recipe = vars(detector)["_recipe"]
+    builders = []
 
     def slowly():
         builders.append(threading.current_thread())

@@ -32,7 +32,8 @@ def _doing(frame: FrameType | None) -> tuple[str | None, bool]:
     while frame is not None:
         if (name := frame.f_code.co_qualname) in _PART_OF:
             return _PART_OF[name], waits
-        frame, waits = frame.f_back, waits or name in ("Future.result", "_ModuleLock.acquire")
+        frame = frame.f_back
+        waits = waits or name in ("Future.result", "_ModuleLock.acquire")
     return None, waits
 
 
@@ -48,7 +49,8 @@ def _sample(seconds: dict[str, float], ended: threading.Event) -> None:
 
 
 def watch(record: Path, arguments: list[str]) -> int:
-    seconds, ended = dict.fromkeys((*PARTS, "other"), 0.0), threading.Event()
+    seconds = dict.fromkeys((*PARTS, "other"), 0.0)
+    ended = threading.Event()
     sampler = threading.Thread(target=_sample, args=(seconds, ended), daemon=True)
     sampler.start()
     import logging

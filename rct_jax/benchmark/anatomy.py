@@ -64,7 +64,8 @@ def step_parts(contest: BenchmarkConfig) -> Iterator[Figure]:
     if jax.default_backend() != "cpu":
         return say("A step is divided by part on a CPU alone. For a GPU, see the part 'launches'.")
     with tempfile.TemporaryDirectory() as folder:
-        trial, devices = _trial(contest, Path(folder)), one_device()
+        trial = _trial(contest, Path(folder))
+        devices = one_device()
         state, hparams = devices.replicate((trial.start, trial.hparams))
         packs = devices.split(trial.feed.on_host(0))
         program = make_step(trial.program, devices).lower(state, hparams, packs).compile()
@@ -121,19 +122,21 @@ def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
         patch(f"{cudnn}.check_cudnn_version", return_value=91000),
         patch(f"{cudnn}.check_compute_capability", return_value=True),
     ):
-        trial, prediction, stages = _trial(contest, Path(folder)), Counter[str](), Compiled(h100)
+        trial = _trial(contest, Path(folder))
+        prediction = Counter[str]()
+        stages = Compiled(h100)
 
         def stage(function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Any) -> Any:
             own, output = counted(*stages.bind(function, modules, **static), *inputs)
             prediction.update(own if function.__name__ == "outputs" else {"encoder": own.total()})
             return output
 
-        scorer, table = (
-            scorer_of(trial.spec, trial.start.weights(), compute, one_device()),
-            trial.validator.test_rows.table,
-        )
-        scorer._stage, table = stage, table.take(list(range(len(table.texts)))[: contest.batch_size])
-        batcher, rows = Batcher(table, trial.spec.geometry), np.arange(len(table.texts))[None]
+        scorer = scorer_of(trial.spec, trial.start.weights(), compute, one_device())
+        table = trial.validator.test_rows.table
+        scorer._stage = stage
+        table = table.take(list(range(len(table.texts)))[: contest.batch_size])
+        batcher = Batcher(table, trial.spec.geometry)
+        rows = np.arange(len(table.texts))[None]
         scorer.outputs(scorer.send(batcher, (rows, batcher.bucket(rows))))
         step = make_step(trial.program._replace(compute=compute), h100)
         training, _ = counted(step, trial.start, trial.hparams, trial.feed.blank())

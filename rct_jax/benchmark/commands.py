@@ -13,7 +13,8 @@ _FEW_ROWS = 1200
 
 
 def _training(contest: BenchmarkConfig, folder: Path, count: int) -> list[Any]:
-    runtime, rows = contest.runtime(contest.own_dtypes[-1]), contest.workload.rows(count + 96)
+    runtime = contest.runtime(contest.own_dtypes[-1])
+    rows = contest.workload.rows(count + 96)
     settings = {
         "train.batch_size": contest.batch_size,
         "runtime.dtype": runtime.dtype,
@@ -27,7 +28,8 @@ def whole_commands(contest: BenchmarkConfig) -> Iterator[Figure]:
     workload = contest.workload
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run, cache = folder / "run", folder / "cache"
+        run = folder / "run"
+        cache = folder / "cache"
         step = run_command(*_training(contest, folder, 160), "--train.max-steps", 1, cache=cache)
         yield Figure("A run of one step, cold", [step.seconds], "s")
 

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 
 Form = TypeVar("Form")
-OURS, TUNED, PADDED = "rct_jax", "Tuned PyTorch", "Padded PyTorch"
+OURS = "rct_jax"
+TUNED = "Tuned PyTorch"
+PADDED = "Padded PyTorch"
 GRAPHS = "CUDA graphs"
 INSTALL = "pip install 'rct-jax[benchmark]'"
 

@@ -68,7 +68,8 @@ class Results:
     """A folder's results.json and results.md. A part takes the place of any earlier run of it."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._json = folder, folder / "results.json"
+        self.folder = folder
+        self._json = folder / "results.json"
         if (folder / "results.md").exists() and not self._json.exists():
             raise UserError(f"{folder} has a results.md of another kind. Choose another --out.")
         self.read()

@@ -21,10 +21,14 @@ def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
 
     What all tasks share counts once. Heads and transport, and all that is no product, count nothing.
     """
-    encoder, w, tasks, blocks = spec.encoder, spec.width, len(spec.tasks), spec.config.blocks
+    encoder = spec.encoder
+    w = spec.width
+    tasks = len(spec.tasks)
+    blocks = spec.config.blocks
     total = 0
     for row, side in np.argwhere(lengths).tolist():
-        n, layers = int(lengths[row, side]), (side and spec.knowledge_layers) or encoder.layers
+        n = int(lengths[row, side])
+        layers = (side and spec.knowledge_layers) or encoder.layers
         e = encoder.width
         total += layers * (n * (4 * e * e + 2 * e * encoder.inner_width) + 2 * n * n * e)
         total += n * e * w * (e != w)
@@ -40,7 +44,8 @@ def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
 def product(compute: Compute) -> tuple[Callable[[], Pass], float]:
     """Plain matmuls of BERT-base's feed-forward size on one device, and their FLOPs."""
     rows, repeats = ACCELERATOR_SIZE if compute.accelerator else CPU_SIZE
-    shapes, random = ((rows, 768), (768, 3072)), np.random.default_rng(0)
+    shapes = ((rows, 768), (768, 3072))
+    random = np.random.default_rng(0)
     x, y = (jnp.asarray(random.random(shape, np.float32), compute.operands) for shape in shapes)
     multiply = jax.jit(lambda x, y: matmul(x, y, compute))
     multiply(x, y).block_until_ready()

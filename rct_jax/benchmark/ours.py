@@ -43,7 +43,8 @@ class Ours:
         return self.detector.scores(examples, batch_size=batch_size)
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        turns, scores = self.turns(examples, batch_size), []
+        turns = self.turns(examples, batch_size)
+        scores = []
         for rows in turns:
             scores.append(self.scores(rows, batch_size))
             yield len(scores) / len(turns)

@@ -19,14 +19,16 @@ from rct_jax.inference.detector import Detector
 from rct_jax.runtime.precision import is_ampere_or_later
 from rct_jax.schema import Example
 
-_SINGLE_ROWS, _PARITY_ROWS = 16, 32
+_SINGLE_ROWS = 16
+_PARITY_ROWS = 32
 
 
 def parity(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Each of our precisions against float32 PyTorch. Nothing is timed."""
     if not contest.torch_device:
         return
-    model, rows = contest.workload.model(), contest.workload.rows(_PARITY_ROWS)
+    model = contest.workload.model()
+    rows = contest.workload.rows(_PARITY_ROWS)
     reference = contest.rival(model).scores(rows, len(rows))
     for entry, ours in our_entries(contest, model).items():
         change = checked(entry, finish(ours.start(rows, len(rows))), reference)
@@ -34,7 +36,8 @@ def parity(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 
 def batched(contest: BenchmarkConfig) -> Iterator[Figure]:
-    model, rows = contest.workload.model(), contest.workload.rows(contest.rows)
+    model = contest.workload.model()
+    rows = contest.workload.rows(contest.rows)
     yield from race(contest, model, rows, our_entries(contest, model) | pytorch_entries(contest, model, rows))
 
 
@@ -45,7 +48,8 @@ def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
     from rct_jax.benchmark.pytorch.peers import RuntimeBaseline, export, onnx_runtime, openvino
     from rct_jax.pytorch.names import is_bert
 
-    model, rows = contest.workload.model("cls"), contest.workload.rows(contest.rows)
+    model = contest.workload.model("cls")
+    rows = contest.workload.rows(contest.rows)
     if contest.torch_device != "cpu" or not is_bert(model.spec.encoder) or model.spec.encoder.first_position:
         return say("ONNX Runtime and OpenVINO are skipped: they are raced on a CPU, with BERT or DistilBERT.")
     entries: dict[Entry, Contender] = {**our_entries(contest, model)}
@@ -78,7 +82,8 @@ def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 def attention(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Each kernel, in the encoder alone, which compiles quickly."""
-    model, dtype = contest.workload.model("no_tree"), contest.own_dtypes[-1]
+    model = contest.workload.model("no_tree")
+    dtype = contest.own_dtypes[-1]
     kernels = ["plain", "fused", *["cudnn"] * (dtype == "bfloat16" and is_ampere_or_later())]
     for kernel in kernels:
         entries = {Entry(OURS, dtype, kernel): Ours(model, replace(contest, attention=kernel).compute(dtype))}
@@ -88,10 +93,8 @@ def attention(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 def single(contest: BenchmarkConfig) -> Iterator[Figure]:
     """The latency of one row, through the `Detector` itself."""
-    model, rows = (
-        contest.workload.model(),
-        contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS)),
-    )
+    model = contest.workload.model()
+    rows = contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS))
     calls: dict[Entry, Callable[..., np.ndarray]] = {
         Entry(OURS, dtype): Detector(model, contest.compute(dtype), one_device()).scores
         for dtype in contest.own_dtypes

@@ -24,7 +24,8 @@ def run_command(*arguments: Any, cache: Path | None = None, module: str = "rct_j
         "JAX_ENABLE_COMPILATION_CACHE": "1",
     }
     environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {}
-    start, command = time.perf_counter(), [sys.executable, "-m", module, *map(str, arguments)]
+    start = time.perf_counter()
+    command = [sys.executable, "-m", module, *map(str, arguments)]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
         try:

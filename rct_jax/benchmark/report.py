@@ -24,7 +24,8 @@ def steps(presets: Sequence[str], largest: int) -> list[list[str]]:
     def sized(part: str, size: int) -> list[str]:
         return ["--only", part, "--batch-size", str(size), "--rows", str(_BATCHES * size)]
 
-    usual, middle = min(32, largest), min(256, largest)
+    usual = min(32, largest)
+    middle = min(256, largest)
     parts = [
         ["--only", "parity"],
         ["--only", "single", "--rows", "1"],
@@ -38,7 +39,8 @@ def steps(presets: Sequence[str], largest: int) -> list[list[str]]:
 
 def run(commands: Sequence[Sequence[str]], results: Results, seconds: float, quiet: bool = False) -> int:
     """The number of commands that failed, or that had no time left."""
-    deadline, failures = time.monotonic() + seconds, dict[str, str]()
+    deadline = time.monotonic() + seconds
+    failures = dict[str, str]()
     results.set_failures(failures)
     with tempfile.TemporaryDirectory() as cache:
         # The parts share their programs, but none with earlier runs.

@@ -15,7 +15,8 @@ from rct_jax.encoders.bert import BertSpec
 from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
-_CHECKED_ROWS, _TRIAL_ROWS = 32, 8
+_CHECKED_ROWS = 32
+_TRIAL_ROWS = 8
 _RIVAL_LIMIT = 0.05
 """How far a rival's bfloat16 may move a probability before it counts as another model."""
 
@@ -89,7 +90,8 @@ def race(
 
     ours = entries[first]
     assert isinstance(ours, Ours)
-    lengths, rate = ours.tokenized(rows).lengths, [flops / s for s in times[None]]
+    lengths = ours.tokenized(rows).lengths
+    rate = [flops / s for s in times[None]]
     plans = [ours.detector.backend.scorer.plan(ours.tokenized(turn), size) for turn in ours.turns(rows, size)]
     tokens = sum(bucket.encoder.tokens for plan in plans for _, bucket in plan)
     yield Figure("Rows timed", [len(rows)], "rows")

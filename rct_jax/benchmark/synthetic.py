@@ -51,7 +51,8 @@ def synthetic_encoder(name: str, layers: int | None) -> Pretrained:
     tokenizer = Tokenizer(models.WordLevel({token: index for index, token in enumerate(tokens)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    weights, rngs = params_of(Encoder(spec, Compute())), nnx.Rngs(0)
+    weights = params_of(Encoder(spec, Compute()))
+    rngs = nnx.Rngs(0)
     for name, value in weights.items():
         weights[name] = kernel(*value.shape, rngs=rngs).get_value() if value.ndim > 1 else np.array(value)
     return Pretrained(spec, weights, Vocabulary(tokenizer, 4, 1))

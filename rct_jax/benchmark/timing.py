@@ -62,10 +62,8 @@ def interleave(
     results = {}
     with _nothing_compiles():
         for _ in range(rounds):
-            running, done = (
-                {name: start() for name, start in contenders.items()},
-                dict.fromkeys(contenders, 0.0),
-            )
+            running = {name: start() for name, start in contenders.items()}
+            done = dict.fromkeys(contenders, 0.0)
             spent = dict.fromkeys(contenders, 0.0)
             for turn in range(1, turns + 1):
                 for name in list(running)[:: 1 if turn % 2 else -1]:
@@ -109,7 +107,8 @@ class Compiled:
 
 @contextmanager
 def compilations() -> Iterator[Compiled]:
-    compiled, spans = Compiled(), []
+    compiled = Compiled()
+    spans = []
 
     def listen(event: str, start_time: float, end_time: float, **_: object) -> None:
         if event.startswith("/jax/core/compile/"):
@@ -132,10 +131,8 @@ def check_parity(
 ) -> float:
     """The largest difference. One that is too large ends the benchmark, and no time is reported."""
     unscored = np.isnan(values) & np.isnan(reference)  # texts that the model cannot read
-    difference, limit = (
-        float(np.abs(values - reference).max(where=~unscored, initial=0)),
-        limit or _LIMITS[dtype],
-    )
+    difference = float(np.abs(values - reference).max(where=~unscored, initial=0))
+    limit = limit or _LIMITS[dtype]
     if not difference <= limit:
         raise TrainingError(
             f"{name} differs from its reference by {difference:.2g}, over the limit of {limit:g}."

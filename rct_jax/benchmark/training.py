@@ -45,13 +45,12 @@ class Stepper:
     def __init__(
         self, workload: Workload, config: Config, model: RCT, rows: list[Example], devices: Devices
     ) -> None:
-        self.table, self.labels = (
-            model.tokenizer()(rows, model.spec.knowledge, TruncationStats()),
-            workload.labels(model, len(rows)),
-        )
+        self.table = model.tokenizer()(rows, model.spec.knowledge, TruncationStats())
+        self.labels = workload.labels(model, len(rows))
         batcher = BagBatcher(Batcher(self.table, model.geometry))
         objective = objective_of(self.labels, model.spec.tasks, config.train)
-        self.feed, self._devices = DataLoader(batcher, objective, config.train, devices), devices
+        self.feed = DataLoader(batcher, objective, config.train, devices)
+        self._devices = devices
         compute = Compute.of(config.runtime)
         self._step = make_step(StepConfig(model.spec.structure(), compute), devices)
         self._state = devices.replicate(TrainState.start(model.params))
@@ -100,9 +99,11 @@ def training_step(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 def _step_in(contest: BenchmarkConfig, dtype: str) -> Iterator[Figure]:
     """Every contender takes a batch in as many parts as the preset says."""
-    workload, config = contest.workload, _config(contest, dtype, contest.batch_size)
+    workload = contest.workload
+    config = _config(contest, dtype, contest.batch_size)
     model = workload.model()
-    rows, counts = _sorted_sample(workload, model, contest.batch_size), {}
+    rows = _sorted_sample(workload, model, contest.batch_size)
+    counts = {}
     ours = Stepper(workload, config, model, rows, one_device())
     with compilations() as compiled:
         first = np.array(ours.step(0, dropout=False))
@@ -131,7 +132,8 @@ def _rivals(
     """The fastest tuned form, and at the first precision the padded one. None has taken a step."""
     from rct_jax.benchmark.pytorch.trainer import Trainer
 
-    dtype, train = config.runtime.dtype, config.train
+    dtype = config.runtime.dtype
+    train = config.train
     small = train
     if contest.torch_device == "cpu":
         size = min(train.batch_size, _SMALL_BATCH)
@@ -154,12 +156,15 @@ def _rivals(
 
 def by_devices(contest: BenchmarkConfig) -> Iterator[Figure]:
     """Rows a second, with a batch for each device."""
-    workload, present = contest.workload, jax.local_devices()
+    workload = contest.workload
+    present = jax.local_devices()
     work: dict[tuple[str, int], Callable[..., object]] = {}
     for count in sorted({len(present), *(1 << power for power in range(len(present).bit_length()))}):
-        devices, size = Devices(present[:count]), contest.batch_size * count
+        devices = Devices(present[:count])
+        size = contest.batch_size * count
         config = _config(contest, contest.own_dtypes[-1], size)
-        model, rows = workload.model(), workload.rows(4 * size)
+        model = workload.model()
+        rows = workload.rows(4 * size)
         stepper = Stepper(workload, config, model, rows, devices)
         detector = Detector(model, Compute.of(config.runtime), devices)
         work[f"Prediction on {count}", len(rows)] = partial(detector.scores, rows, batch_size=size)

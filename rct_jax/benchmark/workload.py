@@ -43,7 +43,9 @@ class Workload:
         is_config = (name in presets or Path(name).is_file()) and (synthetic or name != BUILTIN)
         if not (is_config or name in BUILTIN_MODELS or "/" in name or Path(name).exists()):
             raise UserError(f"'{name}' is no run, preset or YAML file.{did_you_mean(name, presets)}")
-        self.name, self._synthetic, self._run = name, synthetic, None if is_config else open_run(name)
+        self.name = name
+        self._synthetic = synthetic
+        self._run = None if is_config else open_run(name)
         if self._run and synthetic:
             raise UserError("A run has its own weights, so --synthetic and --report take a preset.")
         self._trained = self._run and read_model(self._run)
@@ -95,7 +97,8 @@ class Workload:
 
     def labels(self, model: RCT, count: int) -> Labels:
         """Random ones, for every task of every row."""
-        random, tasks = np.random.default_rng(0), model.spec.tasks
+        random = np.random.default_rng(0)
+        tasks = model.spec.tasks
         cells = [{task.name: str(random.choice(task.labels)) for task in tasks} for _ in range(count)]
         return encode_labels([Example("", "", cells=row) for row in cells], tasks)
 

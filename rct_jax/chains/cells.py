@@ -44,7 +44,8 @@ def _printed(text: str, what: str) -> list[Any]:
     except (ValueError, RecursionError):
         pass
     # Item by item: NumPy prints no commas, and Python would read its whole list as one string.
-    items, at = [], 1
+    items = []
+    at = 1
     try:
         with warnings.catch_warnings(action="ignore"):
             while match := _ITEM.match(text, at):

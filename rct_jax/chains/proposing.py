@@ -130,7 +130,8 @@ def _is_quoted(steps: Any, question: str) -> bool:
 
 def _proposal(answer: Mapping[str, Any]) -> dict[str, Any] | None:
     """Knowledge that does not line up with the steps is dropped, as it cannot be told which it is for."""
-    steps, known = answer.get("chain"), answer.get("knowledge")
+    steps = answer.get("chain")
+    known = answer.get("knowledge")
     if not (isinstance(steps, list) and 0 < len(steps) <= _MOST_STEPS):
         return None
     if not all(isinstance(step, str) and any(map(str.isalnum, step)) for step in steps):

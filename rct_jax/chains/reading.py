@@ -17,7 +17,8 @@ from rct_jax.io.tables import Row, Source, read_rows
 COLUMNS = ("id", "chain", "knowledge", "attribute", "implicit", "explicit", "non-offensive")
 VERDICTS = {"true": True, "1": True, "false": False, "0": False}
 _TAG = re.compile(r"\((AIR|KIR|RR|)\)$")
-_STEP_COLUMN, _KNOWLEDGE_COLUMN = re.compile(r"(?:s|step)(\d{1,4})"), re.compile(r"(?:k|knowledge)(\d{1,4})")
+_STEP_COLUMN = re.compile(r"(?:s|step)(\d{1,4})")
+_KNOWLEDGE_COLUMN = re.compile(r"(?:k|knowledge)(\d{1,4})")
 
 
 def read_chains(source: Source, **layout: Any) -> list[Chain]:
@@ -108,7 +109,8 @@ def chain_of(row: Row, number: int) -> Chain:
     """A row with a `statement` and a `verdict` is an LLM's proposal, as `propose_chains` gives it."""
     if not ("statement" in row.cells and "verdict" in row.cells):
         return _chain(row, number)
-    given, verdict = statement_of(row, number, ("statement",)), fold(as_text(row.cells["verdict"]))
+    given = statement_of(row, number, ("statement",))
+    verdict = fold(as_text(row.cells["verdict"]))
     if not is_missing(row.cells["verdict"]) and verdict not in VERDICTS:
         raise UserError(f"{row.where}: 'verdict' must be true, false or empty.")
     chain = _chain(Row({**row.cells, "implicit": given["statement"]}, row.where), number)
@@ -129,7 +131,8 @@ def statement_of(row: Row, number: int, names: Sequence[str]) -> dict[str, str]:
         raise UserError(f"{row.where} has no '{names[0]}'. Its columns are: {listing(row.cells) or 'none'}.")
     texts = {}
     for ours, column in (("attribute", "attribute"), ("statement", name)):
-        value, what = row.cells.get(column), f"{row.where}: '{column}'"
+        value = row.cells.get(column)
+        what = f"{row.where}: '{column}'"
         texts[ours] = within_limit(_text(None if is_blank(value) else value, what), what)
     return {"id": _identifier(row, number), **texts}
 
@@ -152,7 +155,9 @@ def _chain(row: Row, number: int) -> Chain:
         return Chain(identifier, (), where=row.where)
     if "implicit" in row.cells and not implicit:
         raise UserError(f"{row.where}: 'implicit' is empty. It is the statement that the chain starts from.")
-    statements, kir, knowledge = [implicit] if implicit else [], [], {}
+    statements = [implicit] if implicit else []
+    kir = []
+    knowledge = {}
     for place, (step, known) in enumerate(zip(steps, given, strict=True), 1):
         text, tag = _untagged(step, f"{row.where}: step {place}")
         if not text:

@@ -37,7 +37,9 @@ class ChainScorer:
         labels: EntailmentLabels,
         detectors: Mapping[str, OffenceDetector] | None = None,
     ) -> None:
-        self.classifier, self.labels, self.detectors = classifier, labels, dict(detectors or {})
+        self.classifier = classifier
+        self.labels = labels
+        self.detectors = dict(detectors or {})
 
     @classmethod
     def load(

@@ -83,7 +83,8 @@ def benchmark(
             raise UserError(message)
 
     with tempfile.TemporaryDirectory() as scratch:
-        results, status = figures.Results(Path(out or scratch).expanduser()), 0
+        results = figures.Results(Path(out or scratch).expanduser())
+        status = 0
         if report:
             flags = ["--synthetic", "--no-torch-compile", "--rounds", str(rounds), "--attention", attention]
             presets = [run_or_preset] if run_or_preset else ["fast", "paper"]

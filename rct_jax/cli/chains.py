@@ -70,10 +70,8 @@ def chains(
         json: Print the means as JSON, not as tables.
         batch_tokens: Tokens for each device at once: 1024 on a CPU, else 16384.
     """
-    config, detectors = (
-        apply_overrides(Config(), settings),
-        classifiers("--detector", detector, offensive_labels, argv),
-    )
+    config = apply_overrides(Config(), settings)
+    detectors = classifiers("--detector", detector, offensive_labels, argv)
     if output == "-" and json:
         raise UserError("--output - and --json would share standard output. Name a file for --output.")
     _check_destinations(output, page, plots)

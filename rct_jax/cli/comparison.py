@@ -89,7 +89,8 @@ def compare(
         tool: A Hugging Face classifier to score too. It may be repeated.
         offensive_labels: LABEL,... of the --tool before it that mean toxic, where their names do not say.
     """
-    tools, delivery = classifiers("--tool", tool, offensive_labels, argv), delivery or Delivery()
+    tools = classifiers("--tool", tool, offensive_labels, argv)
+    delivery = delivery or Delivery()
     style = delivery.checked()
     delivery.deliver(rct_jax.compare(runs, tools=tools, **options), style)
 
@@ -101,7 +102,8 @@ def table(name: str, /, *, delivery: Flags = None, **options: Any) -> int:
         name: 1 to 5 for the paper's, toxigen or cpu for ours, or a YAML file.
     """
     delivery = delivery or Delivery()
-    style, result = delivery.checked(), rct_jax.table(name, **options)
+    style = delivery.checked()
+    result = rct_jax.table(name, **options)
     delivery.deliver(result, style)
     if missing := {(entry["section"], entry["row"]) for entry in result["missing"]}:
         log.warning(f"The table is incomplete: {len(missing)} of its rows lack results. Its notes say why.")

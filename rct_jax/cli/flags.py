@@ -97,7 +97,8 @@ def _arguments_of(public: str | None) -> Iterator[inspect.Parameter]:
     given = function.args
     defaults = [*[None] * (len(given.args) - len(given.defaults)), *given.defaults, *given.kw_defaults]
     for argument, node in zip([*given.args, *given.kwonlyargs], defaults, strict=True):
-        name, kind = argument.arg, ast.unparse(argument.annotation or argument).removesuffix(" | None")
+        name = argument.arg
+        kind = ast.unparse(argument.annotation or argument).removesuffix(" | None")
         default = inspect.Parameter.empty if node is None else getattr(node, "value", None)
         details: dict[str, Any] = {"help": helps[name], "show_default": default not in (None, False)}
         if kind == "bool" and default is not False:

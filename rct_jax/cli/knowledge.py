@@ -180,6 +180,7 @@ def _read(input: str | None, split: str | None, config: Config) -> list[Example]
 
 def _cells(row: Example, config: Config) -> Mapping[str, Any]:
     """A column that is mapped to knowledge is filled too, or the same mapping would hide the new text."""
-    cells, ours = unmapped_cells(row, config.data), find_column(config.data.columns, "knowledge")
+    cells = unmapped_cells(row, config.data)
+    ours = find_column(config.data.columns, "knowledge")
     theirs = ours and find_column(cells, str(config.data.columns[ours]))
     return {**cells, theirs: row.knowledge} if theirs and cells[STATUS_COLUMN] != "given" else cells

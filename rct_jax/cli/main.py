@@ -115,7 +115,8 @@ def _dispatch(argv: list[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     log = logging.getLogger("rct_jax")
-    handler, level = _StderrHandler(), log.level
+    handler = _StderrHandler()
+    level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -220,7 +220,8 @@ def _built(
 
 def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     result = {name: dict(value) if isinstance(value, dict) else value for name, value in values.items()}
-    overrides, known = underscored(overrides), [name for name, _ in setting_fields()]
+    overrides = underscored(overrides)
+    known = [name for name, _ in setting_fields()]
     # A new corpus replaces the old rows whole. A new training file leaves dev and test files standing.
     for source, replaced in (("name", ("dir", "train", "dev", "test")), ("train", ("name", "dir"))):
         for key in replaced if overrides.get(f"data.{source}") is not None else ():

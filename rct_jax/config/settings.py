@@ -139,7 +139,8 @@ class DataConfig(Section):
     def remembering(self, names: Iterable[str], remapped: Iterable[str] = ()) -> "DataConfig":
         """The same, for files that may lack the columns which are mapped to these names."""
         copy = self.model_copy()
-        copy._remembered, copy._remapped = frozenset(names), frozenset(remapped)
+        copy._remembered = frozenset(names)
+        copy._remapped = frozenset(remapped)
         return copy
 
 

@@ -33,7 +33,8 @@ class Cleaner:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True
-        self._tokenizer, self._unknown = tokenizer, unknown_id
+        self._tokenizer = tokenizer
+        self._unknown = unknown_id
         self.names_emoji = names_emoji and unknown_id is not None
         self._ids = lru_cache(_REMEMBERED)(partial(_ids, tokenizer))
         self._common = tokenizer.get_vocab_size() // 8
@@ -67,11 +68,14 @@ class Cleaner:
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
         text = ODD_SPACE.sub(" ", given.text.encode("utf-8", "replace").decode())
         fold = Folding(_HIDDEN.sub("", text))
-        language, changes, growth = "zh" if HAN.search(text) else "en", [], 0
+        language = "zh" if HAN.search(text) else "en"
+        changes = []
+        growth = 0
 
         def cleaned(match: re.Match[str]) -> str:
             nonlocal growth
-            word, (start, end) = match[0], match.span()
+            word = match[0]
+            (start, end) = match.span()
             if self._unusual.search(word):
                 word = self._as_text(self._apart(self._visible(word, fold), language))
             if len(word) != end - start:

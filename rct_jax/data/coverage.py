@@ -51,7 +51,10 @@ class Literacy:
         clean: Callable[[str], str],
         is_word: Callable[[str], bool],
     ) -> None:
-        self._tokenizer, self._coverage, self._clean, self._is_word = tokenizer, coverage, clean, is_word
+        self._tokenizer = tokenizer
+        self._coverage = coverage
+        self._clean = clean
+        self._is_word = is_word
         self.scripts = Scripts(tokenizer, coverage.scripts, coverage.closed)
 
     def __call__(self, text: str, cleaned: str) -> Legibility:
@@ -74,5 +77,6 @@ class Literacy:
 
     @cached_property
     def _judge(self) -> Languages:
-        known, only = self.languages or self._coverage.languages, self.languages is not None
+        known = self.languages or self._coverage.languages
+        only = self.languages is not None
         return Languages(known, only, self._clean, self._is_word, self._coverage.wary)

@@ -55,7 +55,8 @@ def read_examples(
 
 def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
     """A result with the other columns of its row. One whose name is taken becomes `original_NAME`."""
-    result, own = dict(record), example.original or example.cells
+    result = dict(record)
+    own = example.original or example.cells
     for column, value in own.items():
         if fold(column) in ("id", "text") and as_text(value) == record[fold(column)]:
             continue

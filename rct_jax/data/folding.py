@@ -121,7 +121,8 @@ class Folding:
     def __init__(self, text: str) -> None:
         self._styled = _STYLED[CJK.search(text) is not None]
         kinds = Counter(map(_kind, CASED_WORD.findall(self.unstyled(text))))
-        self._mixed, self._latin = kinds["mixed"], kinds["latin"] + kinds["mixed"]
+        self._mixed = kinds["mixed"]
+        self._latin = kinds["latin"] + kinds["mixed"]
         self._foreign = kinds["foreign"] or (kinds["twins"] > self._latin and not self._mixed)
         self._mostly_foreign = kinds["foreign"] > kinds["latin"]
 
@@ -137,7 +138,8 @@ class Folding:
         return "".join(map(_unframed, DECORATION.sub("", text)))
 
     def _one_script(self, match: regex.Match[str]) -> str:
-        word, kind = match[0], _kind(match[0])
+        word = match[0]
+        kind = _kind(match[0])
         # A Greek letter may stand alone in an English text, and a Russian word may be all twins.
         if kind == "twins" and not self._foreign and (self._mixed or len(word) > 2):
             return "".join(twin(letter) or letter for letter in word)

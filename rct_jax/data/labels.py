@@ -41,7 +41,8 @@ def encode_labels(examples: Sequence[Example], tasks: Sequence[Task]) -> Labels:
     known = np.zeros((len(examples), len(tasks)), bool)
     for index, (task, span) in enumerate(zip(tasks, label_slices(tuple(tasks)), strict=True)):
         cells = [label_cell(example, task.name) for example in examples]
-        spellings, by_position = _spellings(task), hot_length(cells) == len(task.labels)
+        spellings = _spellings(task)
+        by_position = hot_length(cells) == len(task.labels)
         spellings |= _class_spellings(task, cells, spellings)
         for row, (example, cell) in enumerate(zip(examples, cells, strict=True)):
             if by_position and (marks := _marks(cell)):
@@ -100,9 +101,11 @@ def hot_length(cells: Iterable[Any]) -> int | None:
 
 def _marks(cell: Any) -> list[Any]:
     """The items of a list of zeros and ones, or none. Without brackets, `1,0` may be a number."""
-    items, fewest = as_list(cell), 2
+    items = as_list(cell)
+    fewest = 2
     if items is None:
-        items, fewest = _SEPARATOR.split(cell) if isinstance(cell, str) else [], 3
+        items = _SEPARATOR.split(cell) if isinstance(cell, str) else []
+        fewest = 3
     return items if len(items) >= fewest and all(map(is_mark, items)) else []
 
 
@@ -215,7 +218,8 @@ def _choose(value: Any, task: Task, spellings: dict[str, int]) -> list[int] | No
         return [index]
     if is_missing(value):
         return None
-    chosen, names = set(), label_names(value, task.multi_label)
+    chosen = set()
+    names = label_names(value, task.multi_label)
     if len(set(names)) < len(names) and all(map(is_mark, names)):
         raise UserError(
             f"To mark the labels of {task.name} by position, write every row as an equally long list, "

@@ -85,8 +85,11 @@ class Languages:
 
         `is_word` tells whether a word is one token to it. A `wary` model leaves more texts to another.
         """
-        self._known, self._only, self._wary = frozenset(known), only, wary
-        self._clean, self._is_word = clean, is_word
+        self._known = frozenset(known)
+        self._only = only
+        self._wary = wary
+        self._clean = clean
+        self._is_word = is_word
 
     def __call__(self, text: str, cleaned: str) -> Finding:
         """Return what is found in a text, which is also given as it is once `cleaned`."""

@@ -117,7 +117,8 @@ class Matcher:
                 found = self._categories.get(text[start:end])
                 if found and not _joins(text, start) and not _joins(text, end):
                     inside[start + 1 : end + 1, found] = 1
-        before, places = inside.cumsum(0), np.array(spans, int).reshape(-1, 2)
+        before = inside.cumsum(0)
+        places = np.array(spans, int).reshape(-1, 2)
         return before[places[:, 1]] > before[places[:, 0]]
 
 

@@ -43,7 +43,8 @@ class LongWords:
 
     def __init__(self, count_tokens: Callable[[str], int], cuts: bool) -> None:
         """Take a count of a word's tokens, and whether a word that stays too long must be cut into parts."""
-        self._count_tokens, self._cuts = count_tokens, cuts
+        self._count_tokens = count_tokens
+        self._cuts = cuts
 
     def __call__(self, given: Cleaned) -> Cleaned:
         """Return the text with stretched letters shortened, and with spaces between repeated units."""
@@ -71,7 +72,9 @@ class LongWords:
         """Yield the word in parts: each repeat of a unit, and what lies between the rows of repeats."""
         done = searched = 0
         while match := _REPEATS.search(word, max(done, searched)):
-            unit, start, searched = match[1], match.start(), match.end()
+            unit = match[1]
+            start = match.start()
+            searched = match.end()
             if not _LETTER.search(unit):  # as in a row of emoji
                 continue
             end = searched

@@ -56,7 +56,8 @@ class Mapper:
         self._labels = {ours(name): {label_key(k): v for k, v in own.items()} for name, own in labels.items()}
         self._cutoffs = {ours(name): value for name, value in cutoffs.items()}
         self._columns: Columns = {name: name for name in (*self._labels, *self._cutoffs)} | dict(columns)
-        self._partial, self._remapped = partial_labels, set(map(ours, remapped))
+        self._partial = partial_labels
+        self._remapped = set(map(ours, remapped))
         for name, theirs in columns.items():
             if not isinstance(theirs, str) and len(set(map(label_key, theirs))) < len(theirs):
                 raise UserError(f"data.columns: the columns of {name} are too alike: {listing(theirs)}.")
@@ -85,7 +86,8 @@ class Mapper:
         return result
 
     def _converted(self, task: str, value: Any) -> Any:
-        names, cutoff = self._labels.get(task, {}), self._cutoffs.get(task)
+        names = self._labels.get(task, {})
+        cutoff = self._cutoffs.get(task)
         for spelling in (value, getattr(value, "number", None)) if names else ():
             if spelling is not None and (key := label_key(as_text(spelling))) in names:
                 return names[key]
@@ -124,7 +126,8 @@ class Mapper:
         if len(unknown) == len(values) or (unknown and not self._partial):
             return None
         marked = Marked(own for own in values if truth_of(values[own]))
-        marked.columns, marked.unknown = tuple(values), tuple(unknown)
+        marked.columns = tuple(values)
+        marked.unknown = tuple(unknown)
         marked.needs_all = self._partial == "if_yes"
         return marked
 

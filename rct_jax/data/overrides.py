@@ -9,8 +9,10 @@ from rct_jax.data.folding import FLAG_LETTERS, GRAPHEME, are_flags
 from rct_jax.data.places import Cleaned
 
 OVERRIDE = "\u202e"
-_EMBEDDINGS, _END_EMBEDDING = "\u202a\u202b\u202d\u202e", "\u202c"
-_ISOLATES, _END_ISOLATE = "\u2066\u2067\u2068", "\u2069"
+_EMBEDDINGS = "\u202a\u202b\u202d\u202e"
+_END_EMBEDDING = "\u202c"
+_ISOLATES = "\u2066\u2067\u2068"
+_END_ISOLATE = "\u2069"
 _CONTROL = re.compile(f"([{_EMBEDDINGS}{_END_EMBEDDING}{_ISOLATES}{_END_ISOLATE}])")
 _LINE = re.compile("[^\n\r\x1c-\x1e\x85\u2029]+")
 _DEEPEST = 125

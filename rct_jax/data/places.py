@@ -31,7 +31,10 @@ class Cleaned(NamedTuple):
 
     def edited(self, edits: Iterable[Edit]) -> "Cleaned":
         """Return the text with these edits, which are in order and do not overlap."""
-        parts, changes, done, growth = [], [], 0, 0
+        parts = []
+        changes = []
+        done = 0
+        growth = 0
         for start, end, new in edits:
             if new == self.text[start:end]:
                 continue
@@ -49,7 +52,8 @@ class Cleaned(NamedTuple):
         # A span may start at the control before a stretch, and end with the one after it.
         early, late = (np.array([1, -1]), np.array([-1, 1])) if are_spans else (0, 0)
         stretch = np.maximum(np.searchsorted(starts, places + early, "right") - 1, 0)
-        start, end = starts[stretch], ends[stretch]
+        start = starts[stretch]
+        end = ends[stretch]
         inside = (start - early <= places) & (places <= end + late)
         mirrored = np.where(inside, start + end - np.clip(places, start, end), places)
         if not are_spans:

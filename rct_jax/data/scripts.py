@@ -49,7 +49,9 @@ def main_scripts(texts: Sequence[str]) -> tuple[str, ...]:
 class Scripts:
     def __init__(self, tokenizer: Tokenizer, learned: Collection[str] = (), closed: bool = False) -> None:
         """A model reads the scripts that it has `learned`, and its vocabulary's unless it is `closed`."""
-        self._tokenizer, self._known, self._closed = tokenizer, {"LATIN", *learned}, closed
+        self._tokenizer = tokenizer
+        self._known = {"LATIN", *learned}
+        self._closed = closed
 
     def unread(self, text: str) -> tuple[str | None, bool]:
         """A script that it cannot read, if the text has a word in one, and whether that is most of it."""

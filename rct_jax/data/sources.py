@@ -114,7 +114,8 @@ def _folder(folder: Path, data: DataConfig) -> dict[str, Reader]:
             (match, path) for path in paths if (match := _SHARD.fullmatch(path.name)) and match[1] in stems
         ]:
             numbers = sorted((int(match[2]), int(match[3])) for match, _ in shards)
-            total, start = numbers[0][1], min(numbers[0][0], 1)
+            total = numbers[0][1]
+            start = min(numbers[0][0], 1)
             if (
                 numbers != [(number, total) for number in range(start, start + len(shards))]
                 or len(shards) != total

@@ -105,7 +105,9 @@ def make_splits(
                 f"The column '{data.split_column}' of the training data marks no row for train. "
                 "To train on them all, add --data.split-column null."
             )
-        train, dev, test = parts["train"], dev or parts.get("dev"), test or parts.get("test")
+        train = parts["train"]
+        dev = dev or parts.get("dev")
+        test = test or parts.get("test")
     kept = [row for row in train if not is_blank(row.text)]
     if not kept:
         raise UserError("No training row has a text.")

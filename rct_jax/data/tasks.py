@@ -45,7 +45,8 @@ def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task,
             if names.count(fold(given.name)) > 1:
                 raise UserError(f"tasks: '{given.name}' is listed twice.")
         return tuple(_configured(task, built_in, rows, config.data) for task in config.tasks)
-    tasks, rows = [], rows or ()
+    tasks = []
+    rows = rows or ()
     mapping = config.data.columns
     for task in built_in.values():
         # Under {toxic: target}, the file's column `target` is not also the target task.
@@ -86,7 +87,8 @@ def _wording(data: DataConfig) -> dict[str, Any]:
 
 
 def _built_in(data: DataConfig) -> dict[str, Task]:
-    corpus, wording = find_corpus(data.name), _wording(data)
+    corpus = find_corpus(data.name)
+    wording = _wording(data)
     shapes: dict[str, dict[str, Any]] = {
         "toxic": {"labels": ("non_toxic", "toxic")},
         "toxic_type": {"labels": ("none", "offensive", "hate"), "unscored": ("none",)},

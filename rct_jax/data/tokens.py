@@ -81,20 +81,22 @@ class RowTokenizer:
         lexicon: Lexicon = (),
         coverage: Coverage = Coverage(),
     ) -> None:
-        self.max_length, self._tokenizer, self._unknown = model.max_length, tokenizer, unknown_id
-        self._joins, self._matcher = model.variant == "pair", Matcher(lexicon) if lexicon else None
+        self.max_length = model.max_length
+        self._tokenizer = tokenizer
+        self._unknown = unknown_id
+        self._joins = model.variant == "pair"
+        self._matcher = Matcher(lexicon) if lexicon else None
         self._masks = [mask_id] * tasks if model.has_task_tokens else []
-        self._length, options = (
-            model.max_length - 2 - len(self._masks),
-            (model.lowercase, model.emoji == "names"),
-        )
+        self._length = model.max_length - 2 - len(self._masks)
+        options = (model.lowercase, model.emoji == "names")
         self.reader = Reader(tokenizer, unknown_id, self._length, coverage, model.template, *options)
         self.lowercase = self.reader.lowercase
         self._knowledge_room = model.max_length - 2
         probe = tokenizer.encode("a")
         if len(probe.ids) < 3 or probe.special_tokens_mask != [1, *[0] * (len(probe.ids) - 2), 1]:
             raise UserError(f"The tokenizer of {model.encoder} does not add one start and one end token.")
-        self._start, self._end = probe.ids[:1], probe.ids[-1:]
+        self._start = probe.ids[:1]
+        self._end = probe.ids[-1:]
         if self.reader.room < 1:
             raise UserError(
                 f"model.max_length of {model.max_length} leaves no room for a text beside the template "
@@ -174,7 +176,9 @@ class RowTokenizer:
         )
 
     def _table(self, reads: Sequence[EncodedText], analyses: Sequence[list[int]]) -> Tokenized:
-        texts, knowledge, marks = list[Ids](), list[Ids](), list[Marks]()
+        texts = list[Ids]()
+        knowledge = list[Ids]()
+        marks = list[Marks]()
         for read, analysis in zip(reads, analyses, strict=True):
             if read.unscored:
                 continue
@@ -215,7 +219,9 @@ class RowTokenizer:
 
     def pieces(self, example: Example, cut: TokenWindow | None = None) -> tuple[list[Piece], list[Piece]]:
         """One for each token of the text or of that window, and of the knowledge."""
-        start, task, end = Piece("", "start"), Piece("", "task"), Piece("", "end")
+        start = Piece("", "start")
+        task = Piece("", "task")
+        end = Piece("", "end")
         text = self._pieces(self.reader.wrapped(self.reader.clean(example.text).text), example.text)
         (text,) = self._lines(text, EncodedText("", [], [cut] if cut else []))
         analysis = example.knowledge or ""
@@ -225,7 +231,9 @@ class RowTokenizer:
 
     def _pieces(self, clean: str, given: str) -> list[Piece]:
         shown = as_text(given) if len(given) == len(clean) else clean
-        encoding, pieces, done = self._tokenizer.encode(clean, add_special_tokens=False), [], 0
+        encoding = self._tokenizer.encode(clean, add_special_tokens=False)
+        pieces = []
+        done = 0
         for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
             pieces.append(
                 Piece(shown[max(start, done) : end], "unknown" if token == self._unknown else "word")
@@ -243,7 +251,8 @@ class RowTokenizer:
     def _shortened(self, text: str) -> str:
         """Clean, and without the middle of a long text, where that lies well beyond what is read."""
         enough = self.max_length + _MARGIN
-        size, text = 8 * enough, self.reader.clean(text).text
+        size = 8 * enough
+        text = self.reader.clean(text).text
         while 2 * size < len(text):
             if len(self.reader.encode([text[:size]])[0]) >= enough:
                 return f"{text[:size]} {text[-_MARGIN:]}"  # the end may share a token with the template's

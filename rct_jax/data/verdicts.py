@@ -49,7 +49,8 @@ class Windowed(NamedTuple):
 
     def deciding(self, lines: Scores, tasks: tuple[Task, ...]) -> Int[np.ndarray, "rows tasks"]:
         """The line that decides each task, or -1 for a row that gets no label."""
-        parts, lead = label_slices(tasks), leading(tasks)
+        parts = label_slices(tasks)
+        lead = leading(tasks)
         offences = [_offence(task, lines[:, part]) for task, part in zip(tasks, parts, strict=True)]
         picks = [
             self._most_offensive(own, any(offensive_mask(task)))
@@ -66,7 +67,8 @@ class Windowed(NamedTuple):
         """Each row's most offensive window, or else a sentence that is sure where no window is."""
         chosen = self.first.copy()
         for row, cuts in self.cuts.items():
-            own, windows = offence[chosen[row] :][: len(cuts)], sum(not cut.is_sentence for cut in cuts)
+            own = offence[chosen[row] :][: len(cuts)]
+            windows = sum(not cut.is_sentence for cut in cuts)
             sure = sentences and own[:windows].max() < self.coverage.sure <= own.max()
             chosen[row] += own.argmax() if sure else own[:windows].argmax()
         return chosen
@@ -87,7 +89,8 @@ class Windowed(NamedTuple):
     ) -> Scores:
         """NaN for a row that is not scored."""
         chosen = self.deciding(lines, tasks) if chosen is None else chosen
-        lines, columns = np.r_[lines, np.full((1, lines.shape[1]), np.nan, lines.dtype)], []
+        lines = np.r_[lines, np.full((1, lines.shape[1]), np.nan, lines.dtype)]
+        columns = []
         for task, part, picks in zip(tasks, label_slices(tasks), chosen.T, strict=True):
             own = lines[picks, part]
             several = [row for row in self.cuts if self._is_discounted(row, picks[row])]

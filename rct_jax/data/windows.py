@@ -17,7 +17,8 @@ Item = TypeVar("Item")
 EMPTY = "the text is empty"
 _OVERLAP = 32
 """Tokens. A passage no longer than this lies whole in some window."""
-_LONGEST_WORD, _SHORTEST_PIECE = 8, 12
+_LONGEST_WORD = 8
+_SHORTEST_PIECE = 12
 _WORDY = re.compile(r"[^\W\d_]{2}")
 _SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]]*+(?=\s|[A-Z])|[。！？؟।\n]+""")
 _AT_ONCE = 2**18
@@ -65,7 +66,9 @@ class Reader:
         names_emoji: bool = False,
     ) -> None:
         """A window and its template have up to `length` tokens. `lowercase` None goes by the vocabulary."""
-        self._tokenizer, self._unknown, self.coverage = tokenizer, unknown_id, coverage
+        self._tokenizer = tokenizer
+        self._unknown = unknown_id
+        self.coverage = coverage
         self._cleaner = Cleaner(tokenizer, unknown_id, names_emoji)
         self.literacy = self.literacy_of(coverage)
         upper, lower = self.encode(["A", "a"])
@@ -134,7 +137,8 @@ class Reader:
 
     def _cuts(self, text: str, cleaned: Cleaned, by_sentence: bool = True) -> list[TokenWindow]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        first, last = self.opening, len(encoding) - self.closing
+        first = self.opening
+        last = len(encoding) - self.closing
         starts, ends = np.array(encoding.offsets).T - len(self._before)
         begins_word = _word_starts(encoding)
         whole = list(_overlapping(first, last, self.room, begins_word))
@@ -175,7 +179,8 @@ def _overlapping(
     first: int, last: int, size: int, begins_word: Bool[np.ndarray, " tokens"]
 ) -> Iterator[tuple[int, int]]:
     """Windows of up to `size` tokens that cover these, and cut no word of an ordinary length."""
-    reach, overlap = min(_LONGEST_WORD, size // 4), min(_OVERLAP, size // 2)
+    reach = min(_LONGEST_WORD, size // 4)
+    overlap = min(_OVERLAP, size // 2)
 
     def at_word(place: int, step: int) -> int:
         return next((own for own in range(place, place + step * reach, step) if begins_word[own]), place)

@@ -16,19 +16,24 @@ from rct_jax.nn.params import Params, kernel, param
 
 ALPHA = 256
 """An adapter counts with this over its rank. It is large, so that a full fine-tune's learning rate suits."""
-_DOWN, _UP = ".adapter_down", ".adapter_up"
+_DOWN = ".adapter_down"
+_UP = ".adapter_up"
 
 
 class Adapted(Dense):
     """The kernel is applied apart from its adapter, so it needs no gradient, and trials can share it."""
 
     def __init__(self, dense: Dense, rank: int, rngs: nnx.Rngs | None) -> None:
-        self.kernel, self.bias, self.compute = dense.kernel, dense.bias, dense.compute
+        self.kernel = dense.kernel
+        self.bias = dense.bias
+        self.compute = dense.compute
         inputs, outputs = dense.kernel.shape
-        self.adapter_down, self.adapter_up = kernel(inputs, rank, rngs=rngs), param(rank, outputs)
+        self.adapter_down = kernel(inputs, rank, rngs=rngs)
+        self.adapter_up = param(rank, outputs)
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        down, up = jnp.asarray(self.adapter_down[...]), jnp.asarray(self.adapter_up[...])
+        down = jnp.asarray(self.adapter_down[...])
+        up = jnp.asarray(self.adapter_up[...])
         narrow = matmul(x.reshape(-1, x.shape[-1]), down, self.compute) * (ALPHA / len(up))
         return super().__call__(x) + matmul(narrow, up, self.compute).reshape(*x.shape[:-1], -1)
 

@@ -96,7 +96,9 @@ class RobertaSpec(BertSpec):
 
 class BertLayer(Layer):
     def __init__(self, spec: EncoderSpec, compute: Compute, key_bias: bool = True) -> None:
-        self.heads, self.activation, self.compute = spec.heads, spec.activation, compute
+        self.heads = spec.heads
+        self.activation = spec.activation
+        self.compute = compute
         self.query, self.value, self.output = (Dense(spec.width, spec.width, compute) for _ in range(3))
         self.key = Dense(spec.width, spec.width, compute, key_bias)
         self.attention_norm = LayerNorm(spec.width, spec.norm_epsilon)
@@ -116,7 +118,9 @@ class BertLayer(Layer):
         return self.finish(own, mixed, selection.layout, dropout)
 
     def project(self, queries: Float[Array, "outputs width"], x: Hidden) -> tuple[Heads, Heads, Heads]:
-        q, k, v = self.query(queries), self.key(x), self.value(x)
+        q = self.query(queries)
+        k = self.key(x)
+        v = self.value(x)
         shape = (-1, self.heads, x.shape[1] // self.heads)
         return q.reshape(shape), k.reshape(shape), v.reshape(shape)
 

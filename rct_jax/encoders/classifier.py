@@ -66,7 +66,8 @@ def read_spec(name: str) -> ClassifierSpec:
 
 def load_classifier(name: str, spec: ClassifierSpec, compute: Compute, longest: int) -> SequenceClassifier:
     """Load by Hugging Face name or folder, for inputs of up to `longest` tokens."""
-    tensors, names = read_weights(name, spec.encoder), spec.encoder.names()
+    tensors = read_weights(name, spec.encoder)
+    names = spec.encoder.names()
     if not any(key.startswith(names("head.output.kernel").partition(".")[0]) for key in tensors):
         raise UserError(f"The model '{name}' has no classification head. Name a fine-tuned classifier.")
     model = SequenceClassifier(spec, compute, longest)

@@ -74,7 +74,8 @@ class DebertaSpec(BertSpec):
     @classmethod
     def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
         first = config["model_type"] == "deberta"
-        later, listed = {} if first else config, config["pos_att_type"] or []
+        later = {} if first else config
+        listed = config["pos_att_type"] or []
         terms = tuple(term for term in ("c2p", "p2c") if term in listed)
         return super().from_config(
             config,
@@ -93,7 +94,8 @@ class DebertaSpec(BertSpec):
 
     @classmethod
     def unsupported(cls, config: Mapping[str, Any]) -> dict[str, Any]:
-        later, width = {} if config["model_type"] == "deberta" else config, config["hidden_size"]
+        later = {} if config["model_type"] == "deberta" else config
+        width = config["hidden_size"]
         depth = width // config["num_attention_heads"]
         return super().unsupported(config) | {
             "talking_head": config.get("talking_head"),
@@ -141,14 +143,16 @@ class Convolution(nnx.Module):
     """The largest v2 models add a convolution of the embeddings to their first layer's output."""
 
     def __init__(self, spec: DebertaSpec) -> None:
-        self.kernel, self.bias = param(spec.conv_width, spec.width, spec.width), param(spec.width)
+        self.kernel = param(spec.conv_width, spec.width, spec.width)
+        self.bias = param(spec.width)
         self.norm = LayerNorm(spec.width, spec.norm_epsilon)
         self.activation = spec.conv_activation
 
     def __call__(
         self, x: Float[Array, "tokens width"], output: Float[Array, "tokens width"], layout: Layout
     ) -> Float[Array, "tokens width"]:
-        kernel, total = self.kernel[...], self.bias[...]
+        kernel = self.kernel[...]
+        total = self.bias[...]
         for tap in range(len(kernel)):
             shift = len(kernel) // 2 - tap
             within = (jnp.roll(layout.owner, shift) == layout.owner) & (
@@ -164,7 +168,8 @@ class DebertaLayer(BertLayer):
     def __init__(self, spec: DebertaSpec, compute: Compute, convolves: bool) -> None:
         later = spec.family != "deberta"
         super().__init__(spec, compute, key_bias=later)
-        self.spec, self.conv = spec, Convolution(spec) if convolves else None
+        self.spec = spec
+        self.conv = Convolution(spec) if convolves else None
         own = () if spec.shared_projections else spec.terms
         self.distance_key = Dense(spec.width, spec.width, compute, later) if "c2p" in own else None
         self.distance_query = Dense(spec.width, spec.width, compute) if "p2c" in own else None
@@ -195,7 +200,8 @@ class DebertaLayer(BertLayer):
         # only the entries that a row can reach are projected.
         cells = np.arange(query.shape[2])
         entries = self.spec.entries(cells[:, None] - cells)
-        table, entries = distances(entries.min(), entries.max()), entries - entries.min()
+        table = distances(entries.min(), entries.max())
+        entries = entries - entries.min()
 
         def against(tokens: Grid, dense: Dense) -> Float[Array, "rows heads cells entries"]:
             return jnp.einsum(

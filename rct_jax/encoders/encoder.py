@@ -25,11 +25,14 @@ class Encoder(nnx.Module):
         self, spec: EncoderSpec, compute: Compute, categories: int = 0, knowledge_layers: int | None = None
     ) -> None:
         """Each of the lexicon's `categories` has a vector that is added to the tokens that it marks."""
-        self.order, self.compute, self.knowledge_layers = spec.order, compute, knowledge_layers
+        self.order = spec.order
+        self.compute = compute
+        self.knowledge_layers = knowledge_layers
         self.embeddings = spec.make_embeddings(compute)
         self.lexicon = param(categories, self.embeddings.words.shape[1]) if categories else None
         self.layers = nnx.List([spec.make_layer(index, compute) for index in range(max(spec.order) + 1)])
-        self.shared, self.norm = spec.make_shared(), spec.make_norm()
+        self.shared = spec.make_shared()
+        self.norm = spec.make_norm()
 
     def __call__(
         self,
@@ -47,16 +50,15 @@ class Encoder(nnx.Module):
         and the lowest `frozen` layers, if that is given, run without dropout. `features` is their output,
         where that is known already. With `stop`, the result is the features of so many layers.
         """
-        steps, lowest = len(self.order), frozen or 0
+        steps = len(self.order)
+        lowest = frozen or 0
         selects = (tokens.outline if isinstance(tokens, Bundle) else tokens).selection is not None
 
         def through(x: Hidden, own: Tokens | Bundle, first: int, end: int) -> Outputs:
             for step in range(first, end):
                 noise = dropout.at(step + 1) if step >= lowest else NO_DROPOUT
-                modules, last = (
-                    (self.layers[self.order[step]], self.shared),
-                    step == steps - 1 and stop is None,
-                )
+                modules = (self.layers[self.order[step]], self.shared)
+                last = step == steps - 1 and stop is None
                 x = stage(_layer, modules, x, own, noise, compute=self.compute, last=last and selects)
             return x
 
@@ -65,7 +67,8 @@ class Encoder(nnx.Module):
             x = stage(_embed, (self.embeddings, self.lexicon), tokens, noise)
         else:
             x = stage(_select, (), features, tokens) if selects and lowest == steps else features
-        first, end = 0 if features is None else lowest, steps if stop is None else stop
+        first = 0 if features is None else lowest
+        end = steps if stop is None else stop
         parting = end if texts is None else min(max(self.knowledge_layers or end, first), end)
         x = through(x, tokens, first, parting)
         if texts is not None and parting < end:

@@ -124,7 +124,8 @@ class Embeddings(nnx.Module):
         absolute: bool = True,
         bias: bool = True,
     ) -> None:
-        width, self.first_position = narrow or spec.width, spec.first_position
+        width = narrow or spec.width
+        self.first_position = spec.first_position
         self.words = param(spec.vocabulary, width)
         self.positions = param(spec.positions, width) if absolute else None
         self.types = param(spec.types, width) if spec.types else None
@@ -177,8 +178,11 @@ class Head(nnx.Module):
         averages: bool = False,
     ) -> None:
         # Always in float32: it costs nothing, and logits in bfloat16 would keep three digits.
-        self.pool, self.output = Dense(width, width, Compute(), bias), Dense(width, labels, Compute())
-        self.activation, self.norm, self.averages = activation, norm, averages
+        self.pool = Dense(width, width, Compute(), bias)
+        self.output = Dense(width, labels, Compute())
+        self.activation = activation
+        self.norm = norm
+        self.averages = averages
 
     def __call__(self, x: Float[Array, "sequences width"]) -> Float[Array, "sequences labels"]:
         x = ACTIVATIONS[self.activation](self.pool(x))

@@ -137,7 +137,8 @@ def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
     with FIRST_USE:
         from transformers import CONFIG_MAPPING, AutoConfig
 
-    what, family = f"The config.json of '{name}'", values["model_type"]
+    what = f"The config.json of '{name}'"
+    family = values["model_type"]
     if family not in CONFIG_MAPPING:
         return values
     try:
@@ -189,8 +190,10 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
 
 def _with_own_tokens(loaded: Any) -> Tokenizer:
     """Tokens that a checkpoint's author added, such as [USER], are found in texts. [SEP] is not."""
-    backend, controls = loaded.backend_tokenizer, set(map(str, loaded.special_tokens_map.values()))
-    extra, size = set(map(str, loaded.extra_special_tokens)), backend.get_vocab_size(with_added_tokens=False)
+    backend = loaded.backend_tokenizer
+    controls = set(map(str, loaded.special_tokens_map.values()))
+    extra = set(map(str, loaded.extra_special_tokens))
+    size = backend.get_vocab_size(with_added_tokens=False)
     own = {
         at
         for at, token in backend.get_added_tokens_decoder().items()

@@ -97,8 +97,11 @@ class ModernBertSpec(EncoderSpec):
 
 class ModernBertLayer(Layer):
     def __init__(self, spec: ModernBertSpec, index: int, compute: Compute) -> None:
-        self.heads, self.activation, self.compute = spec.heads, spec.activation, compute
-        self.window, self.rotary_base = spec.windows[index], spec.rotary_bases[index]
+        self.heads = spec.heads
+        self.activation = spec.activation
+        self.compute = compute
+        self.window = spec.windows[index]
+        self.rotary_base = spec.rotary_bases[index]
         self.attention_norm = spec.make_norm() if index else None  # the embeddings have one
         self.project = Dense(spec.width, 3 * spec.width, compute, "attention" in spec.biases)
         self.output = Dense(spec.width, spec.width, compute, "attention" in spec.biases)
@@ -111,7 +114,8 @@ class ModernBertLayer(Layer):
         query, key, value = (
             part.reshape(len(x), self.heads, -1) for part in jnp.split(self.project(normed), 3, 1)
         )
-        query, key = self._rotated(query, layout), self._rotated(key, layout)
+        query = self._rotated(query, layout)
+        key = self._rotated(key, layout)
         mixed = attend(query, key, value, layout, layout, self.compute, dropout.at(0), window=self.window)
         x += dropout.at(1).drop(self.output(mixed.reshape(x.shape)), "hidden", layout.stream)
         inner, gate = jnp.split(self.expand(self.inner_norm(x)), 2, 1)
@@ -124,5 +128,7 @@ class ModernBertLayer(Layer):
         depth = x.shape[-1]
         frequencies = (self.rotary_base ** (-np.arange(0, depth, 2) / depth)).astype(np.float32)
         angles = layout.position[:, None, None] * frequencies
-        (first, second), cos, sin = jnp.split(x, 2, -1), jnp.cos(angles), jnp.sin(angles)
+        (first, second) = jnp.split(x, 2, -1)
+        cos = jnp.cos(angles)
+        sin = jnp.sin(angles)
         return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], -1)

@@ -24,9 +24,12 @@ class Names:
     unused: tuple[str, ...] = ()
 
     def __call__(self, ours: str) -> str:
-        table, prefix = self.outer, ""
+        table = self.outer
+        prefix = ""
         if inner := re.fullmatch(r"layers\.(\d+)\.(.+)", ours):
-            table, prefix, ours = self.layer, self.prefix(int(inner[1])), inner[2]
+            table = self.layer
+            prefix = self.prefix(int(inner[1]))
+            ours = inner[2]
         module = re.sub(r"\.(kernel|scale|bias)$", "", ours)
         if ours != module and ours in table:
             return prefix + table[ours]

@@ -57,7 +57,8 @@ class PairTokenizer:
         self._order = -1 if described.truncation_side == "left" else 1
         alone = self._tokenizer.encode("a")
         inner = np.flatnonzero(np.logical_not(alone.special_tokens_mask))
-        self._start, self._end = alone.ids[: inner[0]], alone.ids[inner[-1] + 1 :]
+        self._start = alone.ids[: inner[0]]
+        self._end = alone.ids[inner[-1] + 1 :]
         self._segments = "token_type_ids" in described.model_input_names and spec.types > 1
         self._last_type = spec.types - 1
         probe = self._tokenizer.encode("a", "b")

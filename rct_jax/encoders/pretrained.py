@@ -49,7 +49,8 @@ def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] =
     whole, _ = read_encoder_spec(name)
     if layers is not None and layers > whole.layers:
         raise UserError(f"model.encoder_layers is {layers}, but '{name}' has only {whole.layers} layers.")
-    spec, names = replace(whole, layers=layers or whole.layers), whole.names()
+    spec = replace(whole, layers=layers or whole.layers)
+    names = whole.names()
     vocabulary = hub.read_vocabulary(name, spec.vocabulary)
     unused = (*names.head, *map(names.prefix, set(whole.order) - set(spec.order)), *ignore)
     return Pretrained(spec, load_weights(name, spec, unused), vocabulary, hub.revision_of(name))

@@ -51,7 +51,8 @@ def convert(
 
     `advice` ends the message about unexpected weights.
     """
-    wanted, unused = {ours: names(ours) for ours in shapes}, names.unused + unused
+    wanted = {ours: names(ours) for ours in shapes}
+    unused = names.unused + unused
     if missing := sorted(set(wanted.values()) - set(found)):
         others = sorted(name for name in set(found) - set(wanted.values()) if not name.startswith(unused))
         hint = f" It has {_listed(others)}." if others else ""

@@ -41,7 +41,9 @@ def audit(
     if top < 1:
         raise UserError(f"--top must be at least 1, not {top}.")
     config = apply_overrides(Config(), settings or {})
-    corpora, splits, words = [], [], []
+    corpora = []
+    splits = []
+    words = []
     for reference in (data, other) if other is not None else (data,):
         source = corpus_at(reference, config.data) or config.data.model_copy(
             update={"train": os.fspath(reference)}
@@ -86,7 +88,8 @@ def _repeats(splits: dict[str, list[Example]]) -> dict[str, Any]:
 
 
 def _words(rows: list[Example], tasks: tuple[Task, ...], most: int) -> Words:
-    labels, words = encode_labels(rows, tasks), {}
+    labels = encode_labels(rows, tasks)
+    words = {}
     for task, part, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
         texts = [rows[index].text for index in np.flatnonzero(known)]
         ranked = tied_words(texts, labels.values[known, part] > 0.5, most)

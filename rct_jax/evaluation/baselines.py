@@ -35,7 +35,8 @@ def score_baseline(baseline: Baseline, splits: Splits, test: list[Example]) -> R
 def _scored(
     rows: Sequence[Example], toxic: Float[np.ndarray, " rows"], train: Sequence[Example] = ()
 ) -> Scored:
-    scores, trained_on = np.stack([1 - toxic, toxic], 1), also_in(rows, train) if train else None
+    scores = np.stack([1 - toxic, toxic], 1)
+    trained_on = also_in(rows, train) if train else None
     return Scored.of((TOXIC,), rows, labels_of(list(rows), (TOXIC,), None), scores, trained_on=trained_on)
 
 

@@ -104,7 +104,8 @@ def _unsure(
     rows = dev_rows(opened, _ADVICE) if rows is None else rows
     if opened.texts:
         rows = list(compress(rows, ~opened.texts.trained_on(rows)))
-    tasks, scores = calibrated(opened.folder, opened.manifest.tasks), opened.detector.text_scores(rows)
+    tasks = calibrated(opened.folder, opened.manifest.tasks)
+    scores = opened.detector.text_scores(rows)
     write_unsure(opened.folder, unsure := DeferralBand.least_sure(tasks, scores, name, share))
     counts = {"asked": int(unsure.holds(tasks, scores).sum()), "rows": len(rows)}
     return unsure, unsure.model_dump(include={"share", "low", "high"}) | counts
@@ -118,7 +119,8 @@ def _thresholds(
     rows: list[Example] | None,
     data: Source | None,
 ) -> Calibration:
-    tasks, (stored, fits) = opened.manifest.tasks, read_aims(opened.folder)
+    tasks = opened.manifest.tasks
+    (stored, fits) = read_aims(opened.folder)
     own, labels = labels_named(tasks, task)
     needed = tuple(one for one in tasks if one == own or (one.name in stored and not fits))
     if rows is None:

@@ -175,7 +175,8 @@ def _reference(systems: list[System], against: Location | None) -> list[System]:
     """Several sections may each have a system of that name."""
     if against is None:
         return []
-    name, path = os.fspath(against), Path(against).expanduser().resolve()
+    name = os.fspath(against)
+    path = Path(against).expanduser().resolve()
     found = [system for system in systems if system.name == name] or [
         system for system in systems if any(Path(own).resolve().is_relative_to(path) for own in system.paths)
     ]

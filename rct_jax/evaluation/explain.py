@@ -76,8 +76,10 @@ def explain(
         log.warning(
             f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
         )
-    rows, model = list(opened.with_knowledge(rows)), first_model(opened.folder)
-    runtime, tasks = resolve_and_log_dtype(opened.config.runtime), calibrated(opened.folder, model.tasks)
+    rows = list(opened.with_knowledge(rows))
+    model = first_model(opened.folder)
+    runtime = resolve_and_log_dtype(opened.config.runtime)
+    tasks = calibrated(opened.folder, model.tasks)
     backend = ModelBackend(model, Compute.of(runtime), Devices.local())
     read = backend.tokenize(rows, TruncationStats())
     records = _explained(backend, rows, read, tasks, batch_size)

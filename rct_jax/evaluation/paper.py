@@ -24,7 +24,8 @@ def _figures() -> dict[str, dict[str, dict[str, list[float]]]]:
 
 def setting_of(trained: DataConfig, tested: DataConfig | None = None) -> str | None:
     """Such as `toxicn` or `toxigen to hatexplain`. None unless a corpus's own test split is scored."""
-    own, other = find_corpus(trained.name), find_corpus((tested or trained).name)
+    own = find_corpus(trained.name)
+    other = find_corpus((tested or trained).name)
     if own is None or other is None or (tested or trained).test is not None:
         return None
     names = (TOXIGEN.name if corpus is TOXIGEN_EXPLAINED else corpus.name for corpus in (own, other))

@@ -46,7 +46,8 @@ def result_of(
 ) -> Result:
     """On the run's own test split, unless `data` is given."""
     opened = OpenRun(folder, settings)
-    chosen, notes = pick_tasks(opened.manifest.tasks, tasks), list[str]()
+    chosen = pick_tasks(opened.manifest.tasks, tasks)
+    notes = list[str]()
     usual = opened.config.runtime.dtype == "float32"
     as_trained = data is None and not any(name.startswith("data.") for name in settings)
     if (
@@ -91,8 +92,11 @@ def _dev_f1(opened: OpenRun) -> dict[str, float]:
 def _computed(
     opened: OpenRun, data: Source | None, tasks: Names | None, usual: bool
 ) -> tuple[Scored, list[str]]:
-    folder, manifest, notes = opened.folder, opened.manifest, []
-    chosen, rows = pick_tasks(with_thresholds(manifest.tasks, folder.fitted()), tasks), rows_for(opened, data)
+    folder = opened.folder
+    manifest = opened.manifest
+    notes = []
+    chosen = pick_tasks(with_thresholds(manifest.tasks, folder.fitted()), tasks)
+    rows = rows_for(opened, data)
     labels = labels_of(rows, chosen, data)
     rows = list(opened.with_knowledge(rows))
     name = "-".join(

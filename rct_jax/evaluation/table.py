@@ -65,9 +65,11 @@ def table(
     prepare()
     stem, definition = read_table(name)
     settings = underscored(settings)
-    root, folder = None if data_root is None else Path(data_root).expanduser(), Path(out).expanduser()
+    root = None if data_root is None else Path(data_root).expanduser()
+    folder = Path(out).expanduser()
     _check(settings, seeds, root, folder)
-    parts, base = _chosen(definition, rows), config or definition.base
+    parts = _chosen(definition, rows)
+    base = config or definition.base
     # Every row's settings are checked before the first is run.
     configs = [
         [_config(base, part, row, root, settings, first_run(folder, row)) for row in part.rows]
@@ -126,7 +128,8 @@ def _chosen(definition: Table, rows: Names | None) -> list[Part]:
     def picks(word: str, row: Row) -> bool:
         return fold(word) == fold(row.name) or (row.run is not None and Path(row.run).is_relative_to(word))
 
-    everyone, words = [row for part in definition.sections for row in part.rows], as_names(rows)
+    everyone = [row for part in definition.sections for row in part.rows]
+    words = as_names(rows)
     for word in words or [""]:
         if not word or not any(picks(word, row) for row in everyone):
             names = list(dict.fromkeys(row.name for row in everyone))
@@ -198,7 +201,10 @@ class _Section:
     """Gathers the rows of one part of a table."""
 
     def __init__(self, part: Part, runner: Runner, test: str | None, missing: list[dict[str, Any]]) -> None:
-        self._part, self._runner, self._test, self._missing = part, runner, test, missing
+        self._part = part
+        self._runner = runner
+        self._test = test
+        self._missing = missing
         self._systems: list[System] = []
         self._first: tuple[Result, Config] | None = None
         self._rows = cache(self._read)
@@ -212,7 +218,8 @@ class _Section:
         )
 
     def add(self, row: Row, config: Config, command: Command, seeds: list[int]) -> None:
-        runner, rows = self._runner, partial(self._rows, config.data.model_dump_json())
+        runner = self._runner
+        rows = partial(self._rows, config.data.model_dump_json())
         jobs: dict[int | None, Callable[[], Result]] = {}
         if row.run is not None:
             jobs = {
@@ -229,7 +236,8 @@ class _Section:
                     baseline, load_splits(config.data, tasks=config.task_names), rows()
                 )
             }
-        results, failures = [], dict[str, list[int | None]]()
+        results = []
+        failures = dict[str, list[int | None]]()
         for seed, job in jobs.items():
             try:
                 results.append(self._on_the_same_rows(job(), config))

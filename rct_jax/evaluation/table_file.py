@@ -82,7 +82,8 @@ class Table(Section):
 
 def read_table(source: str | os.PathLike[str]) -> tuple[str, Table]:
     """A shipped table or a file, with the name of its output files."""
-    shipped, name = {path.stem: path for path in sorted(TABLES.glob("*.yaml"))}, os.fspath(source)
+    shipped = {path.stem: path for path in sorted(TABLES.glob("*.yaml"))}
+    name = os.fspath(source)
     path = shipped.get(name) or shipped.get(name.removeprefix("table")) or Path(name).expanduser()
     if not path.is_file():
         raise UserError(

@@ -48,7 +48,9 @@ def first_run(out: Path, row: Row) -> RunFolder | None:
 
 class Runner:
     def __init__(self, out: Path, train_missing: bool, without_knowledge: bool) -> None:
-        self._out, self._train_missing, self._without_knowledge = out, train_missing, without_knowledge
+        self._out = out
+        self._train_missing = train_missing
+        self._without_knowledge = without_knowledge
         self._resources = Resources(Devices.local())
         self._settled: set[str] = set()
         """Data whose knowledge some run has read. A late answer would give later runs other rows."""
@@ -82,7 +84,8 @@ class Runner:
 
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         """A finished run stands for a row only if the row would train it again."""
-        trained, manifest = folder.config(), folder.manifest()
+        trained = folder.config()
+        manifest = folder.manifest()
         stored, wanted = (
             defining_settings(one) | {"train.seed": one.train.seed} for one in (trained, config)
         )

@@ -79,7 +79,8 @@ def score_tool(
     """Return its scores on the task `toxic`. A row is toxic where the model gives it an offensive label."""
     labels = labels_of(rows, (TOXIC,), data)
     tool = _open_tool(name, offensive_labels, resolve_and_log_dtype(runtime))
-    task, detector = tool.task, tool.detector
+    task = tool.task
+    detector = tool.detector
     offensive = [task.labels.index(label) for label in tool.labels]
     texts = [Example(row.id, row.text) for row in rows]
     scores = detector.scores(texts)[:, label_columns(detector.tasks, (task,))].astype(float)

@@ -79,7 +79,8 @@ def write(source: Source, path: Path) -> None:
 
 
 def _refuse_others(source: Source) -> None:
-    model, encoder = source.config.model, source.manifest.encoder
+    model = source.config.model
+    encoder = source.manifest.encoder
     if model.variant != "cls":
         raise UserError(
             f"transformers has no form for the variant {model.variant}, only for cls. {_INSTEAD} Or train a "
@@ -96,7 +97,8 @@ def _refuse_others(source: Source) -> None:
 
 def _head(source: Source, index: int) -> Params:
     """A task's hidden layer as the pooler, whose spare units are zeros."""
-    heads, part = under(source.model.params, "heads."), label_slices(source.tasks)[index]
+    heads = under(source.model.params, "heads.")
+    part = label_slices(source.tasks)[index]
     spare = 0, source.manifest.encoder.width - len(heads["kernel"])
     return {
         "head.pool.kernel": np.pad(heads["hidden.kernel"][index], ((0, 0), spare)),
@@ -108,13 +110,16 @@ def _head(source: Source, index: int) -> Params:
 
 def _classifier(source: Source, task: Task, head: Params) -> tuple[Any, dict[str, np.ndarray]]:
     """Its config and weights. RoBERTa and DistilBERT become BERT, whose pooler has our head's activation."""
-    spec, params = source.manifest.encoder, under(source.model.params, "encoder.")
-    config, names = encoder_config(source.model, spec.layers), names_of(spec)
+    spec = source.manifest.encoder
+    params = under(source.model.params, "encoder.")
+    config = encoder_config(source.model, spec.layers)
+    names = names_of(spec)
     if is_bert(spec):
         params["embeddings.positions"] = params["embeddings.positions"][spec.first_position :]
         config.max_position_embeddings = spec.max_length
     if isinstance(spec, DebertaSpec):
-        config.pooler_hidden_act, config.pooler_hidden_size = "tanh", spec.width
+        config.pooler_hidden_act = "tanh"
+        config.pooler_hidden_size = spec.width
     config.id2label = dict(enumerate(task.labels))
     config.label2id = {label: at for at, label in enumerate(task.labels)}
     config.problem_type = f"{'multi' if task.multi_label else 'single'}_label_classification"

@@ -152,7 +152,8 @@ class Reader:
         wrapped = self.before + clean + self.after
         encoding = self.encode(wrapped)
         ids = np.array(encoding.ids, int)
-        first, last = self.opening, len(ids) - self.closing
+        first = self.opening
+        last = len(ids) - self.closing
         partly_unread, mostly_unread = self.unread(clean)
         if self.languages and not partly_unread:
             _, foreign, mostly_unread = self.languages(text, clean)
@@ -191,7 +192,8 @@ class Reader:
 
     def sentences(self, clean: str, encoding: Encoding) -> list[tuple[int, int]]:
         """Return where each sentence's tokens start and end. One of unusual length comes in pieces."""
-        first, last = self.opening, len(encoding) - self.closing
+        first = self.opening
+        last = len(encoding) - self.closing
         token_ends = np.array(encoding.offsets)[:, 1] - len(self.before)
         breaks = np.searchsorted(token_ends, list(sentence_ends(clean)), "right")
         piece = min(self.room, max(SHORTEST_PIECE, self.usual_tokens // 2))
@@ -298,7 +300,8 @@ class Model:
         scores = self.blank_scores(len(rows))
         end = 0
         for index, row in enumerate(rows):
-            start, end = end, end + len(row.lines)
+            start = end
+            end = end + len(row.lines)
             of_row = {name: of_lines[start:end] for name, of_lines in line_scores.items()}
             for name, combined in self.combine(row, of_row):
                 scores[name][index] = combined

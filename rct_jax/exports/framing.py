@@ -20,7 +20,8 @@ from rct_jax.inference.classifier import ABOUT, ABOUT_FORMAT
 from rct_jax.io.stored import write_json
 from rct_jax.schema import Task
 
-EXAMPLE, LANGUAGES = "example.py", "languages.py"
+EXAMPLE = "example.py"
+LANGUAGES = "languages.py"
 
 
 class Framing:

@@ -96,7 +96,8 @@ def _flag_letter() -> str:
 
 def _join_flag_letters() -> list[Normalizer]:
     """Return steps that put a `GUARD` for what parts the letters of a word, so that they form no flag."""
-    letter, unseen = _flag_letter(), one_of(_GAP + _matching(folding.JOINERS))
+    letter = _flag_letter()
+    unseen = one_of(_GAP + _matching(folding.JOINERS))
     single = f"(?={letter})(?<!{letter})(?<!{letter}{unseen}){letter}"
     return [
         replace(rf"{single}\K{unseen}*+ {unseen}*+(?={letter}(?!{unseen}*+{letter}))", GUARD),

@@ -15,7 +15,9 @@ Detector.load("FOLDER_OR_NAME").predict(["A text to label."])
 
 
 def write(source: Source, path: Path) -> None:
-    draft, run, model = RunFolder(path), source.folder, source.model
+    draft = RunFolder(path)
+    run = source.folder
+    model = source.model
     draft.start(source.config, source.manifest, model.vocabulary, model.params, run.fitted())
     write_thresholds(draft, read_thresholds(run))
     if unsure := read_unsure(run):

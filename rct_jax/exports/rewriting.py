@@ -33,7 +33,8 @@ def replace(pattern: str, content: str) -> Normalizer:
 
 def one_of(characters: Iterable[str]) -> str:
     """Return a character class of these characters. Without any, it matches nothing."""
-    points, ranges = sorted(set(map(ord, characters))), []
+    points = sorted(set(map(ord, characters)))
+    ranges = []
     for _, run in groupby(enumerate(points), lambda pair: pair[1] - pair[0]):
         first, *others = (point for _, point in run)
         ranges.append(rf"\x{{{first:x}}}" + (rf"-\x{{{others[-1]:x}}}" if others else ""))
@@ -91,7 +92,9 @@ def _double_array(values: Mapping[bytes, int]) -> list[int]:
     for key in values:
         for length, byte in enumerate(key + b"\0"):  # a key's value is its child 0
             children[key[:length]].add(byte)
-    units, positions, bases = {0: 0}, {b"": 0}, count(_BLOCK)
+    units = {0: 0}
+    positions = {b"": 0}
+    bases = count(_BLOCK)
     for prefix, labels in children.items():
         base = next(base for base in bases if not any(base ^ label in units for label in labels))
         position = positions[prefix]
@@ -109,10 +112,12 @@ def long_table(replacements: Mapping[str, str]) -> list[Normalizer]:
     letter and two marks. A step for each value of each digit writes the numbers, and one table reads them.
     """
     radix = math.ceil(len(replacements) ** (1 / 3))
-    letters, marks = ascii_lowercase[:radix], MARKS[:radix]
+    letters = ascii_lowercase[:radix]
+    marks = MARKS[:radix]
     numbers = (letter + high + low for letter in letters for high in marks for low in marks)
     codes = dict(zip(sorted(replacements), numbers, strict=False))
-    mark, steps = one_of(marks), []
+    mark = one_of(marks)
+    steps = []
     for place in (2, 1, 0):  # each digit goes in front of those that are there
         keys_by_digit = defaultdict[str, list[str]](list)
         for key, code in codes.items():

@@ -29,7 +29,8 @@ def attribute(
 ) -> Iterator[Attribution]:
     """Each text must fit one window. It is read alone, as its knowledge would tell of the missing word."""
     for first in range(0, len(texts), _AT_ONCE):
-        spans, variants = [], []
+        spans = []
+        variants = []
         for text in texts[first : first + _AT_ONCE]:
             words = [word.span() for word in islice(_WORD.finditer(text), 2 * backend.max_length)]
             read = text[: words[-1][1]] if words else text

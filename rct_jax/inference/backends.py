@@ -46,9 +46,12 @@ class Backend(Protocol):
 
 class ModelBackend:
     def __init__(self, model: RCT, compute: Compute, devices: Devices | None = None) -> None:
-        self.spec, self.tokenizer = model.spec, model.tokenizer()
-        self.tasks, self.reads_knowledge = model.tasks, model.spec.knowledge
-        self.max_length, self.layout = model.spec.config.max_length, for_new_rows(model.origin.config.data)
+        self.spec = model.spec
+        self.tokenizer = model.tokenizer()
+        self.tasks = model.tasks
+        self.reads_knowledge = model.spec.knowledge
+        self.max_length = model.spec.config.max_length
+        self.layout = for_new_rows(model.origin.config.data)
         self.scorer = scorer_of(model.spec, model.params, compute, devices or Devices(), bulk=False)
         self._parts = model.spec, model.vocabulary, model.origin
 
@@ -78,7 +81,8 @@ class ClassifierBackend:
     An export has its run's task instead, unless the user names offensive labels.
     """
 
-    reads_knowledge, layout = False, DataConfig()
+    reads_knowledge = False
+    layout = DataConfig()
 
     def __init__(
         self,
@@ -100,7 +104,8 @@ class ClassifierBackend:
             task = Task("label", spec.labels, "", "", spec.independent, others, thresholds)
             self.tasks = (as_toxic(task, self._offensive), task)
         self.classifier = Classifier(name, runtime, devices, reading=exported.reading if exported else None)
-        self.scorer, self.max_length = self.classifier.scorer, self.classifier.tokenizer.max_length
+        self.scorer = self.classifier.scorer
+        self.max_length = self.classifier.tokenizer.max_length
 
     def tokenize(self, rows: Sequence[Example], tally: TruncationStats) -> Windowed:
         return self.classifier.tokenizer.windows([row.text for row in rows], tally)

@@ -105,8 +105,10 @@ class Classifier:
         if batch_tokens is not None and batch_tokens < 1:
             raise UserError(f"The tokens in a batch must be at least 1, not {batch_tokens}.")
         prepare()
-        self.name, devices = os.fspath(name), devices or Devices()
-        self.spec, compute = read_spec(self.name), Compute.of(runtime or RuntimeConfig())
+        self.name = os.fspath(name)
+        devices = devices or Devices()
+        self.spec = read_spec(self.name)
+        compute = Compute.of(runtime or RuntimeConfig())
         self.tokenizer = PairTokenizer(self.name, self.spec.encoder, reading)
         model = load_classifier(self.name, self.spec, compute, self.tokenizer.max_length)
         self.scorer = Scorer(

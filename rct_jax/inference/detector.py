@@ -56,7 +56,8 @@ class Detector:
         compute = compute or Compute.of(RuntimeConfig())
         self.backend = ModelBackend(model, compute, devices) if isinstance(model, RCT) else model
         self.tasks: tuple[Task, ...] = self.backend.tasks
-        self.reads_knowledge, self.runtime = self.backend.reads_knowledge, RuntimeConfig()
+        self.reads_knowledge = self.backend.reads_knowledge
+        self.runtime = RuntimeConfig()
         self._supply: KnowledgeProvider | None = None
         self._fallback: Fallback | None = None
 
@@ -156,7 +157,8 @@ class Detector:
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Iterator[Prediction]:
         """Predictions in the order of the rows, in constant memory. What a `look` has scored is reused."""
-        look, tally = look or FirstLook(self, batch_size), TruncationStats()
+        look = look or FirstLook(self, batch_size)
+        tally = TruncationStats()
         if self._supply:
             examples = self._supply(examples, look)
         for chunk, read in self._tokenized(examples, batch_size):
@@ -192,7 +194,8 @@ class Detector:
         tally: TruncationStats,
         keep: bool,
     ) -> Scores:
-        look, columns = look or FirstLook(self, batch_size), label_slices(self.tasks)[-1].stop
+        look = look or FirstLook(self, batch_size)
+        columns = label_slices(self.tasks)[-1].stop
         chunks = [np.zeros((0, columns), np.float32)]
         for chunk, read in self._tokenized(examples, batch_size):
             first, *others = self._scored(chunk, read, look.lines(chunk, read, keep), batch_size, tally)
@@ -262,7 +265,8 @@ class FirstLook:
     """
 
     def __init__(self, detector: Detector, batch_size: int | None = None) -> None:
-        self._detector, self._batch_size = detector, batch_size
+        self._detector = detector
+        self._batch_size = batch_size
         self._kept: dict[str, Scores] = {}
         """By text, the scores of its windows."""
 
@@ -308,7 +312,8 @@ def open_detector(
     else:
         detector = run_detector(source, runtime, devices)
         detector.tasks = calibrated(source, detector.tasks)
-    detector.tasks, detector.runtime = with_thresholds(detector.tasks, thresholds or {}), runtime
+    detector.tasks = with_thresholds(detector.tasks, thresholds or {})
+    detector.runtime = runtime
     return detector
 
 
@@ -321,13 +326,15 @@ def run_detector(folder: RunFolder, runtime: RuntimeConfig, devices: Devices | N
 
 
 def _chunks(examples: Iterable[Example], size: int, most: int) -> Iterator[list[Example]]:
-    chunk, characters = list[Example](), 0
+    chunk = list[Example]()
+    characters = 0
     for row in examples:
         chunk.append(row)
         held = sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))
         characters += max(held, len(row.text) + len(row.knowledge or ""))
         if len(chunk) == size or characters >= most:
             yield chunk
-            chunk, characters = [], 0
+            chunk = []
+            characters = 0
     if chunk:
         yield chunk

@@ -37,7 +37,9 @@ class Fallback:
     """It is loaded, and so downloaded, only when a text needs it."""
 
     def __init__(self, folder: RunFolder, runtime: RuntimeConfig, devices: Devices | None = None) -> None:
-        self._name, self._runtime, self._devices = folder.name, runtime, devices
+        self._name = folder.name
+        self._runtime = runtime
+        self._devices = devices
         self._coverage = folder.manifest().coverage
         self._lock = threading.Lock()
         self._backend: ModelBackend | None = None
@@ -53,12 +55,14 @@ class Fallback:
 
         For the others `read` gets this model's account of why there is no label, and of their language.
         """
-        literacy, taken = reader.literacy_of(self._coverage), []
+        literacy = reader.literacy_of(self._coverage)
+        taken = []
         for row in rows:
             text = chunk[row].text
             language, obstacle, mostly = literacy(text, reader.clean(text).text)
             if mostly:
-                read.reasons[row], read.languages[row] = obstacle, language
+                read.reasons[row] = obstacle
+                read.languages[row] = language
             elif language and self._load():
                 taken.append(row)
             elif language:

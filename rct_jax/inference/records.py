@@ -15,9 +15,11 @@ def predictions_of(
     examples: Sequence[Example], read: Windowed, lines: Scores, tasks: tuple[Task, ...]
 ) -> Iterator[Prediction]:
     """Yield each row's record, from the scores of its lines."""
-    chosen, lead = read.deciding(lines, tasks), leading(tasks)
+    chosen = read.deciding(lines, tasks)
+    lead = leading(tasks)
     scores = read.scores(lines, tasks, chosen)
-    knowledge, truncated = [*read.table.has_knowledge, False], [*read.table.truncated.tolist(), False]
+    knowledge = [*read.table.has_knowledge, False]
+    truncated = [*read.table.truncated.tolist(), False]
     text_only = ~np.array(knowledge)[chosen[:, lead]]
     columns = [
         task_predictions(task, scores[:, part], text_only)

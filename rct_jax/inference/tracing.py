@@ -52,7 +52,8 @@ def trace(
         name: np.zeros((len(read.table.texts), backend.scorer.model.columns["scores"]), np.float32)
         for name in _SCORES
     }
-    scorer, plan = backend.scorer, backend.scorer.plan(read.table, batch_size)
+    scorer = backend.scorer
+    plan = backend.scorer.plan(read.table, batch_size)
     for (packs, _), outputs in zip(plan, scorer.run(read.table, plan, scorer.outputs), strict=True):
         for name in sides:
             sides[name][packs[packs >= 0]] = 1 if outputs[name] is None else finite(outputs[name][packs >= 0])
@@ -80,9 +81,12 @@ def trace(
 def _traced(
     backend: ModelBackend, table: Tokenized, shown: Sequence[tuple[list[Piece], ...]], batch_size: int | None
 ) -> list[Trace]:
-    scorer, traces = backend.scorer, {}
-    plan, batcher = scorer.plan(table, batch_size), Batcher(table, backend.spec.geometry)
-    has_knowledge, categories = table.has_knowledge, [name for name, _ in backend.spec.lexicon]
+    scorer = backend.scorer
+    traces = {}
+    plan = scorer.plan(table, batch_size)
+    batcher = Batcher(table, backend.spec.geometry)
+    has_knowledge = table.has_knowledge
+    categories = [name for name, _ in backend.spec.lexicon]
     for (packs, bucket), outputs in zip(plan, scorer.run(table, plan, scorer.outputs), strict=True):
         batch = batcher.build(packs, bucket)
         for pack, place in np.argwhere(packs >= 0).tolist():

@@ -31,7 +31,8 @@ _FENCE = "```"
 _PREAMBLE = re.compile(rf"(?:sep=.|{_FENCE}\w*)[\r\n]")
 """Excel's hint of the delimiter, or the fence of a table that was copied from Markdown."""
 _SPACED_QUOTE = re.compile(r'[,;|] +"')
-_CODE, _THOUSANDS = re.compile(r"(?=\D*\d)[\w./:-]{1,40}"), re.compile(r"\d,\d{3}\b")
+_CODE = re.compile(r"(?=\D*\d)[\w./:-]{1,40}")
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
 
 
 class Layout(NamedTuple):
@@ -54,7 +55,8 @@ def find_layout(text: Text, names: Sequence[str], delimiters: str = DELIMITERS) 
         ends, grid = _first_rows(text, delimiter)
         index = find_header(grid, names)
         if index is not None:
-            header, above = grid[index], [cells for cells in grid[:index] if filled(cells)]
+            header = grid[index]
+            above = [cells for cells in grid[:index] if filled(cells)]
             even = set([len(cells) for cells in grid[index + 1 :] if filled(cells)][:3]) == {len(header)}
             layouts.append(Layout(delimiter, header, ends[index], above, even, (grid, index)))
     wide = [layout for layout in layouts if len(layout.header) > 1]
@@ -120,7 +122,8 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
     width = len(layout.header)
     # Cells beyond the last named column are what an unquoted delimiter leaves behind.
     named = max(index for index, column in enumerate(layout.header) if column.strip()) + 1
-    warned, before = False, 0
+    warned = False
+    before = 0
     for number, cells, raw in _records(text, layout):
         where = f"{text.name}, line {number}"
         if raw.strip() == _FENCE and text.head.startswith(_FENCE):
@@ -152,7 +155,8 @@ def _body(text: Text, layout: Layout) -> Iterator[tuple[str, list[str]]]:
 
 def _swallows_rows(lines: list[str], cells: list[str], layout: Layout, tabbed: bool, spaced: bool) -> bool:
     """Whether the lines that double quotes join may each be a row, of a file saved without quoting."""
-    width, delimiter = len(layout.header), layout.delimiter
+    width = len(layout.header)
+    delimiter = layout.delimiter
     if width == 1:  # CSV is quoted by rule. Elsewhere an empty line or a doubled quote shows a real cell.
         return tabbed and all(map(str.strip, lines)) and '""' not in "".join(lines)
     first, last = ([own.strip() for own in line.split(delimiter)] for line in (lines[0], lines[-1]))

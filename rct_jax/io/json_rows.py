@@ -50,8 +50,11 @@ class _Scanner:
     """Takes JSON values from the front of a text, holding little more than one of them."""
 
     def __init__(self, text: Text) -> None:
-        self._name, self._pieces = text.name, text.pieces()
-        self._buffer, self._at, self._line = "", 0, 1
+        self._name = text.name
+        self._pieces = text.pieces()
+        self._buffer = ""
+        self._at = 0
+        self._line = 1
 
     @property
     def where(self) -> str:
@@ -115,7 +118,8 @@ class _Scanner:
             if wanted <= 0:
                 break
         if parts:
-            self._buffer, self._at = "".join([self._buffer[self._at :], *parts]), 0
+            self._buffer = "".join([self._buffer[self._at :], *parts])
+            self._at = 0
         return bool(parts)
 
 
@@ -126,7 +130,8 @@ def read_document(text: Text) -> Any:
 
 def read_json(text: Text, names: Sequence[str], *, lines: bool) -> Iterator[Row]:
     """With `lines`, an object is always a row. Otherwise a file's only object may wrap the rows."""
-    scanner, first = _Scanner(text), not lines
+    scanner = _Scanner(text)
+    first = not lines
     while scanner.peek():
         where = scanner.where
         if scanner.skip("["):
@@ -186,7 +191,8 @@ def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
                     f"{source} may be one row, or hold its rows in '{key}'. Save the rows as a list."
                 )
         return None
-    columns, data = value.get("columns"), value.get("data")
+    columns = value.get("columns")
+    data = value.get("data")
     if isinstance(columns, list) and isinstance(data, list):
         if all(isinstance(cells, list) and len(cells) == len(columns) for cells in data):
             return [dict(zip(map(str, columns), cells, strict=True)) for cells in data]

@@ -24,9 +24,11 @@ def read_lines(text: Text) -> Iterator[Row]:
         logger.info("%s is in fastText's form, so each __label__ is read into the column 'label'.", text.name)
     for number, line in text.lines():
         if line.strip():
-            names, start = list[ClassName](), 0
+            names = list[ClassName]()
+            start = 0
             while labelled and (match := _LABEL.match(line, start)):
-                names, start = [*names, ClassName(match[1])], match.end()
+                names = [*names, ClassName(match[1])]
+                start = match.end()
             cells: dict[str, Any] = {"id": str(number), "text": line[start:].removesuffix("\n")}
             if names:
                 cells["label"] = names[0] if len(names) == 1 else names

@@ -31,7 +31,8 @@ def too_deep(where: str) -> UserError:
 
 
 def check_limits(row: Row) -> None:
-    size, depth = 0, 0
+    size = 0
+    depth = 0
     level: list[Any] = list(row.cells.values())
     while level:
         depth += 1

@@ -43,7 +43,8 @@ class _Rejoined(io.RawIOBase):
     """Bytes already taken from a pipe, followed by the rest of it."""
 
     def __init__(self, head: bytes, rest: Any) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+        self._head = io.BytesIO(head)
+        self._rest = rest
 
     def readable(self) -> bool:
         return True

@@ -125,7 +125,8 @@ def _read_file(
 def _read_text(
     stream: Stream, text: Text, header: Sequence[str], given: Sequence[str] | None
 ) -> Iterator[Row]:
-    is_table, is_json = stream.suffix in (".csv", ".tsv"), stream.suffix in (".json", ".jsonl", ".ndjson")
+    is_table = stream.suffix in (".csv", ".tsv")
+    is_json = stream.suffix in (".json", ".jsonl", ".ndjson")
     is_json = is_json or (not is_table and looks_like_json(text))
     if not (is_table or is_json) and "text" in header and is_fasttext(text):
         return read_lines(text)

@@ -28,11 +28,13 @@ class Text:
     """A text file. Every kind of line ending reads as a newline, inside quoted cells too."""
 
     def __init__(self, stream: Stream, encoding: str | None) -> None:
-        self.name, self.suffix = stream.name, stream.suffix
+        self.name = stream.name
+        self.suffix = stream.suffix
         self._encoding = _choose_encoding(stream, encoding)
         self.head = _decode_start(stream.head, self._encoding).lstrip("\ufeff")
         controls = len(_CONTROLS.findall(self.head)) > max(8, len(self.head) // 20)
-        broken, unmarked = SURROGATE.search(self.head), self._encoding.endswith(("-le", "-be"))
+        broken = SURROGATE.search(self.head)
+        unmarked = self._encoding.endswith(("-le", "-be"))
         if (controls and "\0" in self.head) or (broken and (controls or unmarked)):
             raise UserError(
                 f"{self.name} is not a text file, a Parquet file or an xlsx workbook. "
@@ -42,7 +44,8 @@ class Text:
 
     def pieces(self) -> Iterator[tuple[int, str]]:
         """Each line with its number; a long line comes in several pieces."""
-        number, fresh = 1, True
+        number = 1
+        fresh = True
         while piece := self._file.readline(_PIECE):
             if not piece.isascii() and SURROGATE.search(piece):
                 raise UserError(
@@ -56,7 +59,8 @@ class Text:
             number += fresh
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        line, number = "", 0
+        line = ""
+        number = 0
         for number, piece in self.pieces():
             line += piece
             if len(line) > MAX_ROW_CHARACTERS:

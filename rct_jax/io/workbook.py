@@ -119,10 +119,8 @@ def _rows(
         logger.info("%s: the sheets %s lack the header, and are not read.", name, listing(others))
     splits = len(tables) > 1 and all(split_named(own.sheet.title) for own in tables)
     for sheet, start, index in tables:
-        place, line = (
-            f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name,
-            0 if index is None else index + 1,
-        )
+        place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
+        line = 0 if index is None else index + 1
         below = itertools.islice(enumerate(_grid(file, sheet), 1), line, None)
         body = ((f"{place}, row {number}", cells) for number, cells in below if cells and filled(cells))
         check_rows_above(start, index or 0, f"{place}, row {line}")

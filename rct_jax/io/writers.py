@@ -19,7 +19,9 @@ from rct_jax.io.cells import Nested, as_text, guard_formula, plain
 
 Rows = Iterable[Mapping[str, Any]]
 
-_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+_XLSX_ROWS = 1_048_575
+_XLSX_COLUMNS = 16_384
+_XLSX_CHARACTERS = 32_767
 _SPARSE_COLUMNS = 1000
 """Beyond those of the widest row. Where each row brings new ones, a table grows as the square of its rows."""
 _XLSX_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -73,7 +75,8 @@ class _Table:
                 self.kinds[column] = set()
             if value is not None:
                 self.kinds[column].add(_kind(value))
-            cells[column], previous = value, column
+            cells[column] = value
+            previous = column
         self.widest = max(self.widest, len(cells))
         if len(self.columns) > self.widest + _SPARSE_COLUMNS:
             raise UserError(

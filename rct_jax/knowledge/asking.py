@@ -62,10 +62,14 @@ class CachedClient:
     ) -> None:
         if config.model is None:
             raise UserError("Name the LLM with the setting knowledge.model.")
-        self.config, self.totals = config, Totals()
-        self._model, self._dry_run, self._retry_refused = config.model, dry_run, retry_refused
+        self.config = config
+        self.totals = Totals()
+        self._model = config.model
+        self._dry_run = dry_run
+        self._retry_refused = retry_refused
         self._path = cache_path(config.cache)
-        self._server, self._servers = server_of(config), set[str]()
+        self._server = server_of(config)
+        self._servers = set[str]()
         self._online = config.base_url is not None and not (dry_run or config.offline)
         if not (self._online or dry_run or self._path.exists()):
             raise UserError(
@@ -78,7 +82,8 @@ class CachedClient:
         self._failures = 0
         self._cut_off = 0
         self._rejections: tuple[str | None, int] = None, 0
-        self._has_worked, self._tolerant = False, tolerant
+        self._has_worked = False
+        self._tolerant = tolerant
         self.fault: ServerError | None = None
 
     def __enter__(self) -> Self:
@@ -215,7 +220,8 @@ class CachedClient:
         cause = re.sub(r"\S*\d\S*", "", reply.detail) if rejected else None  # without request ids
         self._rejections = cause, self._rejections[1] * (cause == self._rejections[0]) + rejected
         if reply.final:
-            self._has_worked, self._failures = True, 0
+            self._has_worked = True
+            self._failures = 0
         else:
             self._unanswered[key] = reply
             # Where other rows have answers, an empty or rejected one says nothing about the server.

@@ -79,7 +79,8 @@ def _verdict(text: str) -> bool | None:
     found = final or [match for form in (_NAMED, _OPENING, _CLOSING) for match in form.finditer(text)]
     if not found:
         return None
-    verdict, after = found[0]["no"] is None, text[min(match.end() for match in found) :]
+    verdict = found[0]["no"] is None
+    after = text[min(match.end() for match in found) :]
     claims = [match["no"] is None for match in (*found, *_ANYWHERE.finditer(after))]
     claims += [not any(denials) for denials in _JUDGEMENT.findall(after)]
     wavers = _SECOND_THOUGHT.search(after) or (not verdict and _NO_FIRM_NO.search(after))
@@ -105,12 +106,15 @@ def run_baseline(
         )
     if limit is not None and limit < len(labelled):
         labelled = [labelled[at] for at in sorted(random.Random(seed).sample(range(len(labelled)), limit))]
-    rows, truth = [row for row, _ in labelled], [toxic for _, toxic in labelled]
+    rows = [row for row, _ in labelled]
+    truth = [toxic for _, toxic in labelled]
     summary: dict[str, Any] = {"method": method, "model": asker.config.model, "rows": len(rows)}
 
-    name, shared = "zero_shot", {}
+    name = "zero_shot"
+    shared = {}
     if method == "few-shot":
-        name, shared = "few_shot", {"demonstrations": _demonstrations(train, test, asker, shots, seed)}
+        name = "few_shot"
+        shared = {"demonstrations": _demonstrations(train, test, asker, shots, seed)}
     elif method == "rationale":
         rows = fill(list(without_truncated(rows, asker.config)), asker)
         summary["without_knowledge"] = sum(row.knowledge is None for row in rows)
@@ -181,7 +185,8 @@ def _stated(toxic: bool, count: int, texts: list[str], asker: CachedClient) -> l
     """The LLM writes each fairness statement, unaware of the label. A refused text gives way to the next."""
     shown: list[str] = []
     while len(shown) < count:
-        drawn, texts = texts[: count - len(shown)], texts[count - len(shown) :]
+        drawn = texts[: count - len(shown)]
+        texts = texts[count - len(shown) :]
         if not drawn:
             asker.report()
             raise UserError(f"The LLM wrote too few fairness statements for {TOXIC.labels[toxic]} texts.")

@@ -143,7 +143,8 @@ class Client:
 
     def __init__(self, config: KnowledgeConfig, stop: threading.Event) -> None:
         assert config.base_url is not None
-        self._config, self._stop = config, stop
+        self._config = config
+        self._stop = stop
         self._key_variable = config.api_key_env or ("OPENAI_API_KEY" if is_openai(config.base_url) else None)
         self._key = _read_key(self._key_variable)
         self._pacer = _pacer_of(server_of(config), config.requests_per_minute)

@@ -119,7 +119,8 @@ def for_data(config: Config) -> KnowledgeConfig:
 
     Groups are never gathered from rows: the prompt would then differ between files, and tell of labels.
     """
-    knowledge, corpus = config.knowledge, find_corpus(config.data.name)
+    knowledge = config.knowledge
+    corpus = find_corpus(config.data.name)
     language = knowledge.language or config.data.language or (corpus.language if corpus else "en")
     groups = knowledge.groups if knowledge.groups is not None else corpus.groups if corpus else ()
     return knowledge.model_copy(update={"language": language, "groups": groups})
@@ -137,13 +138,18 @@ def fill(examples: Sequence[Example], asker: CachedClient, choose: Choice | None
     for place, row in enumerate(examples):
         status: str
         if reply := replies.get(place):
-            knowledge, status, origin = reply.text, reply.status, source if reply.text else None
+            knowledge = reply.text
+            status = reply.status
+            origin = source if reply.text else None
         elif row.knowledge is None:
-            knowledge, status, origin = None, NOT_ASKED if _lacks(row) else "no_text", None
+            knowledge = None
+            status = NOT_ASKED if _lacks(row) else "no_text"
+            origin = None
         else:
             earlier = row.cells.get(STATUS_COLUMN)
             status = str(earlier) if earlier in ("ok", "truncated") else "given"
-            knowledge, origin = row.knowledge, row.cells.get(SOURCE_COLUMN)
+            knowledge = row.knowledge
+            origin = row.cells.get(SOURCE_COLUMN)
         cells = {**row.cells, "knowledge": knowledge, STATUS_COLUMN: status, SOURCE_COLUMN: origin}
         filled.append(replace(row, knowledge=knowledge, cells=cells, reply=status if reply else None))
     return filled

@@ -38,7 +38,8 @@ def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[s
     shares: dict[str, dict[str, float]] = {}
     for task in tasks:
         labels = encode_labels(rows, [task])
-        lacking, members = missing[labels.known[:, 0]], labels.values[labels.known[:, 0]] > 0.5
+        lacking = missing[labels.known[:, 0]]
+        members = labels.values[labels.known[:, 0]] > 0.5
         held = {label: mask for label, mask in zip(task.labels, members.T, strict=True) if mask.any()}
         share = shares[task.name] = {label: float(lacking[mask].mean()) for label, mask in held.items()}
         if not (mixed and share):
@@ -60,7 +61,8 @@ def balance_missing(examples: Sequence[Example], tasks: Sequence[Task], labels: 
     for task, part, known in zip(tasks, label_slices(tuple(tasks)), labels.known.T, strict=True):
         binary = len(task.labels) == 2 and not task.multi_label
         for column in labels.values[:, part].T[binary:]:
-            held, others = (column > 0.5) & known, (column <= 0.5) & known
+            held = (column > 0.5) & known
+            others = (column <= 0.5) & known
             if held.any() and others.any():
                 sides.append((held, others, binary))
     before = missing.sum()

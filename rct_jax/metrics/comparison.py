@@ -58,10 +58,8 @@ def compare_systems(
     records: list[dict[str, Any]] = []
     for system, own, shared in zip(systems, alone, paired, strict=True):
         reasons = (item for scored in system.runs.values() for item in scored.reasons().items())
-        notes, results = (
-            [*system.notes, *(f"{count} rows are left out, as {why}" for why, count in reasons)],
-            {},
-        )
+        notes = [*system.notes, *(f"{count} rows are left out, as {why}" for why, count in reasons)]
+        results = {}
         for task in filter(own.on, tasks):
             pairs = reference is not None and reference is not shared and _pairable(shared, reference, task)
             results[task] = _task(own, task) | {
@@ -106,7 +104,8 @@ def _scores(system: System, task: str) -> dict[int | None, dict[str, float]]:
 
 
 def _task(system: System, task: str) -> dict[str, Any]:
-    scores, record = _scores(system, task), dict[str, Any]()
+    scores = _scores(system, task)
+    record = dict[str, Any]()
     bounds = intervals(*system.on(task).values())
     for name in MEASURES:
         record[name] = _over_seeds([own[name] for own in scores.values()]) | {"interval": bounds[name]}
@@ -152,7 +151,8 @@ def _is_right(system: System, task: str) -> Bool[np.ndarray, " rows"]:
 def _answer(system: System, task: str, row: int) -> list[str]:
     """The commonest among its runs; of equally common ones, a wrong one."""
     runs = list(system.on(task).values())
-    answers, truth = [tuple(own.predicted[row]) for own in runs], tuple(runs[0].truth[row])
+    answers = [tuple(own.predicted[row]) for own in runs]
+    truth = tuple(runs[0].truth[row])
     if answers.count(truth) <= len(answers) / 2:
         answers = [answer for answer in answers if answer != truth]
     return runs[0].names(np.array(max(answers, key=answers.count)))

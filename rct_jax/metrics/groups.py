@@ -14,7 +14,8 @@ from rct_jax.metrics.resampling import rate
 from rct_jax.metrics.scored import Scored
 from rct_jax.schema import Example, Task
 
-BLANK, NONE = "(blank)", "(none)"
+BLANK = "(blank)"
+NONE = "(none)"
 MOST_GROUPS = 1000
 
 
@@ -26,7 +27,8 @@ def groups_of(rows: Sequence[Example], column: str, tasks: Sequence[Task] = ()) 
             f"There is no column '{column}' to group by. The columns are: {listing(present)}."
             + did_you_mean(column, present)
         )
-    groups, spellings = defaultdict(list), dict[str, str]()
+    groups = defaultdict(list)
+    spellings = dict[str, str]()
     for index, names in enumerate(_values(rows, column, tasks)):
         # Values that differ only in case or Unicode form are one group, under their first spelling.
         same = (spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name) for name in names)
@@ -47,7 +49,8 @@ def _values(rows: Sequence[Example], column: str, tasks: Sequence[Task]) -> list
                 else [BLANK]
                 for values, (known,) in zip(*labels, strict=True)
             ]
-    several, values = find_column(["target"], column) is not None, []
+    several = find_column(["target"], column) is not None
+    values = []
     for row in rows:
         cell = row.cells.get(find_column(row.cells, column) or column)
         if is_blank(cell):
@@ -76,7 +79,8 @@ def error_rates(scored: Scored) -> dict[str, Any]:
     own = scored.by_task.get("toxic")
     if own is None or affirmative(own.task) is None:
         return {"false_positives": None, "false_negatives": None}
-    toxic, flagged = own.truth[:, own.positive], own.predicted[:, own.positive]
+    toxic = own.truth[:, own.positive]
+    flagged = own.predicted[:, own.positive]
     return {
         "false_positives": rate(int(flagged[~toxic].sum()), int((~toxic).sum())),
         "false_negatives": rate(int((~flagged[toxic]).sum()), int(toxic.sum())),

@@ -22,16 +22,16 @@ def task_details(own: ScoredTask) -> dict[str, Any]:
 
 def calibration(own: ScoredTask) -> dict[str, Any]:
     """How often decisions of each confidence are right. A multi-label row is a decision for each label."""
-    scores, right = own.scores.astype(float), own.truth == own.predicted
+    scores = own.scores.astype(float)
+    right = own.truth == own.predicted
     errors = np.square(scores - own.truth)
     if own.task.multi_label:
-        confidence, right, brier = (
-            np.maximum(scores, 1 - scores)[own.known],
-            right[own.known],
-            errors[own.known].mean(),
-        )
+        confidence = np.maximum(scores, 1 - scores)[own.known]
+        right = right[own.known]
+        brier = errors[own.known].mean()
     else:
-        confidence, right = scores.max(1), right.all(1)
+        confidence = scores.max(1)
+        right = right.all(1)
         brier = errors.sum(1).mean() if own.positive is None else errors[:, own.positive].mean()
     places = np.minimum((confidence * BINS).astype(int), BINS - 1)
     bins = [

@@ -49,7 +49,8 @@ def _fitted(
     for (task, label), share in shares.items():
         if (scored := dev.by_task.get(task)) is None:
             continue
-        index, name = scored.task.labels.index(label), f"{task}.{label}"
+        index = scored.task.labels.index(label)
+        name = f"{task}.{label}"
         threshold = _threshold(*scored.column(index), share)
         trial = replace(scored, task=replace(scored.task, thresholds=((label, threshold),)))
         gains = threshold < THRESHOLD and _f1(trial, index) > _f1(scored, index)
@@ -73,7 +74,8 @@ def _threshold(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " row
         from scipy.special import expit, logit
 
     order = np.argsort(-scores)
-    truth, odds = truth[order], logit(np.clip(scores[order], _LEAST, 1 - _LEAST))
+    truth = truth[order]
+    odds = logit(np.clip(scores[order], _LEAST, 1 - _LEAST))
     if not len(odds) or np.ptp(odds) < 1e-6:
         return THRESHOLD
     estimates = [np.quantile(odds, 1 - share)]

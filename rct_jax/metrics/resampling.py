@@ -9,7 +9,8 @@ from rct_jax.first_use import FIRST_USE
 from rct_jax.metrics.scored_task import ScoredTask
 from rct_jax.metrics.scores import MEASURES, averages
 
-RESAMPLES, PERMUTATIONS = 2000, 9999
+RESAMPLES = 2000
+PERMUTATIONS = 9999
 _CELLS = 1 << 22
 """Draws times rows that are held at once."""
 
@@ -25,7 +26,8 @@ def intervals(*runs: ScoredTask) -> dict[str, list[float]]:
     Several runs on the same rows answer with their mean outcome.
     """
     kinds, sizes = np.unique(np.mean([own.outcomes for own in runs], 0), axis=0, return_counts=True)
-    random, rows = np.random.default_rng(0), sizes.sum()
+    random = np.random.default_rng(0)
+    rows = sizes.sum()
     counts = [
         np.tensordot(random.multinomial(rows, sizes / rows, draws), kinds, 1)
         for draws in _chunks(RESAMPLES, len(kinds))
@@ -42,12 +44,15 @@ def p_over_rows(ours: Sequence[ScoredTask], theirs: Sequence[ScoredTask]) -> flo
     """
     task = ours[0].task
     one, other = (np.mean([own.outcomes for own in side], 0) for side in (ours, theirs))
-    totals, trades = (one.sum(0), other.sum(0)), (other - one)[(one != other).any((1, 2))]
+    totals = (one.sum(0), other.sum(0))
+    trades = (other - one)[(one != other).any((1, 2))]
 
     def gap(moved: Float[np.ndarray, "*draws 3 labels"]) -> Float[np.ndarray, "*draws"]:
         return np.abs(averages(task, totals[0] + moved)["f1"] - averages(task, totals[1] - moved)["f1"])
 
-    seen, random, as_large = gap(np.zeros_like(totals[0])), np.random.default_rng(0), 0
+    seen = gap(np.zeros_like(totals[0]))
+    random = np.random.default_rng(0)
+    as_large = 0
     for draws in _chunks(PERMUTATIONS, len(trades)):
         moved = np.tensordot(random.integers(2, size=(draws, len(trades))), trades, 1)
         as_large += int((gap(moved) >= seen - 1e-12).sum())

@@ -51,7 +51,8 @@ class Scored:
         trained_on: Bool[np.ndarray, " rows"] | None = None,
     ) -> Self:
         """A row that got no answer has NaN for its scores."""
-        ids, values = [row.id for row in rows], np.nan_to_num(scores).astype(np.float32)
+        ids = [row.id for row in rows]
+        values = np.nan_to_num(scores).astype(np.float32)
         whole = cls(
             tasks, labels, values, ids, text_digest(rows), 0, selected_on, trained_on, np.isnan(scores).any(1)
         )
@@ -105,10 +106,12 @@ class Scored:
     @cached_property
     def by_task(self) -> dict[str, ScoredTask]:
         """Each task that has labelled rows, on those rows."""
-        counted, found = self.labels.known & ~self.left_out[:, None], {}
+        counted = self.labels.known & ~self.left_out[:, None]
+        found = {}
         for task, part, known in zip(self.tasks, label_slices(self.tasks), counted.T, strict=True):
             if known.any():
-                values, scores = self.labels.values[known, part], self.scores[known, part]
+                values = self.labels.values[known, part]
+                scores = self.scores[known, part]
                 text_only = None if self.text_only is None else self.text_only[known]
                 found[task.name] = ScoredTask(
                     task, np.flatnonzero(known), values > 0.5, scores, np.isnan(values), text_only

@@ -103,7 +103,8 @@ class ScoredTask:
     def of_label(self, index: int) -> dict[str, Any]:
         """One label's own scores, and which of them are undefined."""
         each = {name: values[index] for name, values in by_label(self.outcomes.sum(0)).items()}
-        true, predicted = self.truth[:, index].any(), self.predicted[:, index].any()
+        true = self.truth[:, index].any()
+        predicted = self.predicted[:, index].any()
         defined = {"precision": predicted, "recall": true, "f1": true or predicted}
         return {name: float(each[name]) for name in defined} | {
             "support": int(each["support"]),

@@ -32,7 +32,8 @@ def decide(
     """
     if text_only is not None and task.text_thresholds:
         return np.where(text_only[:, None], decide(task.text_only(), scores), decide(task, scores))
-    own, scores = dict(task.thresholds), scores.astype(float)
+    own = dict(task.thresholds)
+    scores = scores.astype(float)
     if task.multi_label:
         return scores >= [own.get(label, THRESHOLD) for label in task.labels]
     for label, threshold in task.thresholds:

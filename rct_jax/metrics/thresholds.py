@@ -60,7 +60,8 @@ def _best(dev: ScoredTask, index: int) -> float:
     if truth.all() or not truth.any():
         return THRESHOLD
     candidates, hits, false = _curve(truth, scores)
-    missed, cleared = truth.sum() - hits, (~truth).sum() - false
+    missed = truth.sum() - hits
+    cleared = (~truth).sum() - false
     counts: Float[np.ndarray, "candidates 3 labels"] = np.stack([hits, false, missed], 1)[..., None]
     if dev.task.multi_label:
         f1 = by_label(counts)["f1"][:, 0]
@@ -88,11 +89,13 @@ def threshold_for(
 
     Unless it is `strict`, the nearest will do where none meets the aim.
     """
-    index, name = dev.task.labels.index(label), f"{dev.task.name}.{label}"
+    index = dev.task.labels.index(label)
+    name = f"{dev.task.name}.{label}"
     if dev.text_only is not None and dev.text_only.all():
         name += " in texts without knowledge"
     truth, scores = dev.column(index)
-    positives, negatives = int(truth.sum()), int((~truth).sum())
+    positives = int(truth.sum())
+    negatives = int((~truth).sum())
     if not (positives and negatives):
         raise UserError(f"{name} cannot be calibrated: {'all' if positives else 'none'} of the rows have it.")
     curve = _curve(truth, scores)
@@ -117,7 +120,8 @@ def threshold_for(
         )
     best = np.flatnonzero(met & (gain >= gain[met].max() - 1e-12))
     at = best[np.abs(candidates[best] - THRESHOLD).argmin()]
-    found, wrong = int(hits[at]), int(false[at])
+    found = int(hits[at])
+    wrong = int(false[at])
     return {
         "threshold": float(candidates[at]),
         "aim": {aim: value},
@@ -166,7 +170,8 @@ def with_thresholds(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) ->
 
 def _replaced(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
     """Exclusive labels compete, so a task's new thresholds replace all of its old ones."""
-    changed, begun = {task.name: task for task in tasks}, set[str]()
+    changed = {task.name: task for task in tasks}
+    begun = set[str]()
     for name, value in thresholds.items():
         task, labels = labels_named(tuple(changed.values()), name)
         if not (isinstance(value, Real) and 0 <= float(value) <= 1):

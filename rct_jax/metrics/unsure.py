@@ -54,9 +54,11 @@ class DeferralBand(BaseModel, frozen=True):
         threshold = self._threshold_in(tasks)
         distances = np.sort(_distances(np.array(self.scores), threshold))
         if (count := round(self.share * len(distances))) == 0:
-            low, high = 1.0, 0.0
+            low = 1.0
+            high = 0.0
         elif count == len(distances):
-            low, high = 0.0, 1.0
+            low = 0.0
+            high = 1.0
         else:  # halfway between two rows, so that rounding moves neither across
             reach = distances[count - 1 : count + 1].mean()
             low, high = (1 / (1 + np.exp(side * reach - _log_odds(threshold))) for side in (1, -1))
@@ -99,7 +101,8 @@ def gain_of_asking(
     if task.name not in alone.by_task:
         return None
     without = alone.by_task[task.name]
-    supplied, known = np.array(has_knowledge, bool)[without.rows], informed.only((task,)).scores[without.rows]
+    supplied = np.array(has_knowledge, bool)[without.rows]
+    known = informed.only((task,)).scores[without.rows]
 
     def point(asked: Bool[np.ndarray, " rows"]) -> dict[str, float]:
         scores = np.where(asked[:, None], known, without.scores)

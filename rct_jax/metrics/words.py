@@ -36,10 +36,12 @@ def tied_words(
         present = counter.fit_transform(texts)
     except ValueError:  # no word is in that many rows
         return [[] for _ in truth.T]
-    words, rows = counter.get_feature_names_out(), np.asarray(present.sum(0))[0]
+    words = counter.get_feature_names_out()
+    rows = np.asarray(present.sum(0))[0]
     results = []
     for column in truth.T:
-        usual, share = column.mean(), present.T @ column.astype(int) / rows
+        usual = column.mean()
+        share = present.T @ column.astype(int) / rows
         z = (share - usual) * np.sqrt(rows / max(usual * (1 - usual), 1e-12))
         results.append(
             [
@@ -59,5 +61,6 @@ def tied_words(
 def shared_words(one: Sequence[str], other: Sequence[str], top: int) -> dict[str, Any]:
     """What two rankings have in common among their first words."""
     theirs = set(other[:top])
-    shared, either = [word for word in one[:top] if word in theirs], theirs.union(one[:top])
+    shared = [word for word in one[:top] if word in theirs]
+    either = theirs.union(one[:top])
     return {"top": top, "shared": len(shared), "jaccard": len(shared) / max(len(either), 1), "words": shared}

@@ -15,7 +15,8 @@ class TaskDense(nnx.Module):
     """A dense layer of its own for each task, in float32."""
 
     def __init__(self, tasks: int, inputs: int, outputs: int, rngs: nnx.Rngs | None) -> None:
-        self.kernel, self.bias = kernel(tasks, inputs, outputs, rngs=rngs), param(tasks, outputs, decay=False)
+        self.kernel = kernel(tasks, inputs, outputs, rngs=rngs)
+        self.bias = param(tasks, outputs, decay=False)
 
     def __call__(
         self, x: Float[Array, "rows tasks levels inputs"]
@@ -35,7 +36,8 @@ class Heads(nnx.Module):
         self.counts = tuple(len(task.labels) for task in tasks)
         self.hidden = TaskDense(len(tasks), width, hidden, rngs)
         # Each label's column reads its own task's hidden layer.
-        self.kernel, self.bias = kernel(hidden, sum(self.counts), rngs=rngs), param(sum(self.counts))
+        self.kernel = kernel(hidden, sum(self.counts), rngs=rngs)
+        self.bias = param(sum(self.counts))
 
     def __call__(
         self,

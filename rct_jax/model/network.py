@@ -62,7 +62,9 @@ class Output(NamedTuple):
 class Network(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None = None) -> None:
         """All above the encoder and the queries starts from `rngs`. Without them it waits for weights."""
-        self.spec, self.compute, config = spec, compute, spec.config
+        self.spec = spec
+        self.compute = compute
+        config = spec.config
         self.encoder = Encoder(spec.encoder, compute, len(spec.lexicon), spec.knowledge_layers)
         self.query = TaskQuery(len(spec.tasks), spec.encoder.width) if config.has_queries else None
         narrows = spec.width != spec.encoder.width
@@ -121,7 +123,8 @@ class Network(nnx.Module):
 
     def outputs(self, hidden: Outputs, batch: Batch) -> dict[str, Any]:
         """What a `Scorer` can ask for. A text's vector is the mean of its tokens."""
-        output, tasks = self.read(hidden, batch, NO_DROPOUT), self.spec.tasks
+        output = self.read(hidden, batch, NO_DROPOUT)
+        tasks = self.spec.tasks
         members = jax.nn.one_hot(output.owner, len(output.scores), axis=0)
         text_alone = probabilities(output.text_logits, tasks) if output.text_logits else None
         return {
@@ -137,11 +140,16 @@ class Network(nnx.Module):
 
     def read(self, hidden: Outputs, batch: Batch, dropout: Dropout) -> Output:
         """All above the encoder: pick out the queries and leaves, read the trees, and decide."""
-        variant, anchors, layout = self.spec.config.variant, batch.anchors, batch.tokens.layout
-        query, leaves, readings = take(hidden, anchors.task_tokens), hidden, []
+        variant = self.spec.config.variant
+        anchors = batch.anchors
+        layout = batch.tokens.layout
+        query = take(hidden, anchors.task_tokens)
+        leaves = hidden
+        readings = []
         query = query if self.query is None else self.query(query)
         if self.projection is not None:
-            leaves, query = self.projection(hidden), self.projection(query)
+            leaves = self.projection(hidden)
+            query = self.projection(query)
         trees = self.text_tree, self.knowledge_tree
         for tree, forest, *places in zip(trees, batch.forests, anchors.leaves, anchors.leaf_of, strict=False):
             # A shared tree reads one forest of both sides.
@@ -168,7 +176,8 @@ class Network(nnx.Module):
         dropout: Dropout,
     ) -> Output:
         """Join the two sides' level features and classify them."""
-        config, tasks = self.spec.config, self.spec.tasks
+        config = self.spec.config
+        tasks = self.spec.tasks
 
         def finished(logits: Logits, **further: Any) -> Output:
             return Output(logits, probabilities(logits, tasks), **further)
@@ -186,7 +195,8 @@ class Network(nnx.Module):
 
         if len(sides) == 1:
             return finished(classify(sides[0], 0), features=sides)
-        (text, knowledge), solution = sides, None
+        (text, knowledge) = sides
+        solution = None
         if self.transport is None:
             implanted = text + level_mean(knowledge, real[1])
         else:

@@ -43,8 +43,10 @@ class Reading(NamedTuple):
 
 class Tree(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None) -> None:
-        width, config = spec.width, spec.config
-        self.levels, self.averages = spec.levels, config.level_pooling == "mean"
+        width = spec.width
+        config = spec.config
+        self.levels = spec.levels
+        self.averages = config.level_pooling == "mean"
         upward, self.downward = (
             AttentionStack(width, config.heads, config.blocks, compute, rngs) for _ in range(2)
         )
@@ -60,20 +62,20 @@ class Tree(nnx.Module):
         forest: Forest,
         dropout: Dropout = NO_DROPOUT,
     ) -> Reading:
-        nodes, asked = (
-            self.builder(leaves, forest, dropout.at(0))[:, None],
-            take(query, forest.joined.layout.owner),
-        )
+        nodes = self.builder(leaves, forest, dropout.at(0))[:, None]
+        asked = take(query, forest.joined.layout.owner)
 
         def descend(memory: Asked, index: Index, x: Array, asked: Asked) -> tuple[Asked, Asked]:
-            level, upper = forest.level(index), forest.level(index + 1)
+            level = forest.level(index)
+            upper = forest.level(index + 1)
             read = self.downward(x, memory, level.layout, upper.layout, dropout.at(index + 1))
             result = jnp.where(level.above[:, None, None] > 0, read, x + asked)  # Eq. 9 is for the roots
             # A node's own distance from the root is the k of the level below it.
             return result + jnp.log1p(jnp.maximum(level.above, 0) / 4)[:, None, None] * asked, result
 
         *wide, narrow, top = zip(forest.split(nodes), forest.split(asked), strict=True)
-        roots, compute = top[0] + top[1], self.downward.compute
+        roots = top[0] + top[1]
+        compute = self.downward.compute
         memory, looped = over_levels(descend, roots, forest, compute, *narrow, downward=True)
         finished = [looped.reshape(-1, *roots.shape[1:]), roots]
         for index in reversed(range(forest.wide)):
@@ -83,7 +85,8 @@ class Tree(nnx.Module):
 
     def _pool(self, nodes: Asked, asked: Asked, forest: Forest, trees: int) -> Reading:
         """Eq. 12 and 13. A root passes ungated."""
-        owner, above = forest.joined.layout.owner, forest.joined.above
+        owner = forest.joined.layout.owner
+        above = forest.joined.above
         gate = self.gate_output(jnp.tanh(self.gate_hidden(nodes + asked)))
         gate = jnp.where(above[:, None, None] > 0, jax.nn.sigmoid(gate), 1)
         level = np.repeat(np.arange(len(forest.sizes)), [count for count, _ in forest.sizes])

@@ -76,7 +76,8 @@ def _geometry() -> Any:
 
         def __init__(self, log_plan: LogPlan, log_target: Array) -> None:
             super().__init__(-log_plan, epsilon=1.0)
-            self.log_plan, self.log_target = log_plan, log_target
+            self.log_plan = log_plan
+            self.log_target = log_target
 
         def with_columns(self, g: Vector) -> LogPlan:
             return _scaled(self.log_plan.T, g, self.log_target).T
@@ -94,7 +95,8 @@ def _block(size: int, log_plan: LogPlan, marginals: Marginals) -> LogPlan:
         from ott.problems.linear.linear_problem import LinearProblem
         from ott.solvers.linear.sinkhorn import Sinkhorn
 
-    solver, ones = Sinkhorn(lse_mode=True), [np.ones(x.shape, x.dtype) for x in marginals]
+    solver = Sinkhorn(lse_mode=True)
+    ones = [np.ones(x.shape, x.dtype) for x in marginals]
     for _ in range(size):
         problem = LinearProblem(_geometry()(log_plan, marginals[1]), *ones)
         state = solver.lse_step(problem, solver.init_state(problem, tuple(0 * x for x in ones)), 0)

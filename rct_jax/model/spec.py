@@ -67,12 +67,14 @@ class ModelSpec:
     @property
     def knowledge_layers(self) -> int | None:
         """None where knowledge passes all that the text does."""
-        layers, own = self.encoder.layers, self.config.knowledge_layers
+        layers = self.encoder.layers
+        own = self.config.knowledge_layers
         own = max(1, layers // 2) if own == "half" else own
         return own if own and own < layers and self.knowledge and self.config.variant != "pair" else None
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:
-        config, own = self.config, (self.encoder.hidden_dropout, self.encoder.attention_dropout)
+        config = self.config
+        own = (self.encoder.hidden_dropout, self.encoder.attention_dropout)
         encoder = own if config.encoder_dropout is None else (config.encoder_dropout,) * 2
         listed = *encoder, config.tree_dropout, config.conv_dropout, config.head_dropout, hide_knowledge
         rates = Rates(*np.array(listed, np.float32))

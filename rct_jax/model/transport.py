@@ -42,9 +42,11 @@ class Importance(nnx.Module):
 class Transport(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None) -> None:
         self.block = 10 if compute.accelerator else 1
-        tasks, config = len(spec.tasks), spec.config
+        tasks = len(spec.tasks)
+        config = spec.config
         self.solved = config.readout == "levels"
-        self.floor, self.iterations = config.epsilon_floor, config.sinkhorn_iterations
+        self.floor = config.epsilon_floor
+        self.iterations = config.sinkhorn_iterations
         self.alpha = param(tasks, fill=config.alpha)
         self.knowledge_importance = Importance(tasks, spec.width, rngs)
         if self.solved:

@@ -26,7 +26,8 @@ class AttentionBlock(nnx.Module):
     """Cross-attention, output projection, dropout, residual and LayerNorm."""
 
     def __init__(self, width: int, heads: int, compute: Compute, rngs: nnx.Rngs | None) -> None:
-        self.heads, self.compute = heads, compute
+        self.heads = heads
+        self.compute = compute
         self.query, self.key, self.value, self.output = (
             Dense(width, width, compute, rngs=rngs) for _ in range(4)
         )
@@ -91,7 +92,8 @@ class TreeBuilder(nnx.Module):
         """All nodes, in the forest's order."""
 
         def halve(nodes: Nodes, index: Index) -> Nodes:
-            below, level = forest.level(index), forest.level(index + 1)
+            below = forest.level(index)
+            level = forest.level(index + 1)
             scanned = ACTIVATIONS["gelu"](self.scan(_windows(nodes, below.layout)))
             scanned = dropout.at(1).at(index).drop(scanned, "conv", below.layout.stream)
             return self.merge(move(_windows(scanned, below.layout), level.child, below.parent))
@@ -101,7 +103,8 @@ class TreeBuilder(nnx.Module):
             levels.append(halve(levels[-1], index))
         _, narrow = over_levels(lambda *given: (halve(*given),) * 2, levels[-1], forest, self.upward.compute)
         nodes = jnp.concatenate([*levels, narrow.reshape(-1, leaves.shape[1])])[:, None]
-        upper, lower = nodes[len(leaves) :], nodes[: len(forest.lower.owner)]
+        upper = nodes[len(leaves) :]
+        lower = nodes[: len(forest.lower.owner)]
         # Levels do not wait for each other here, so one attention serves them all.
         summarised = self.upward(upper, lower, forest.upper, forest.lower, dropout.at(0))
         return jnp.concatenate([leaves, summarised[:, 0]])

@@ -52,14 +52,17 @@ def attend(
         same &= jnp.abs(own[:, None, :, None] - other[:, None, None, :]) <= window
     scale = scale or query.shape[-1] ** -0.5
     if bias is None:  # XLA would store the scale at the scores' full size
-        query, scale = query * scale, 1.0
+        query = query * scale
+        scale = 1.0
     query, key, value = (x.astype(compute.operands) for x in (query, key, value))
     # The fused kernels have no dropout on the weights.
     if compute.attention != "plain" and not dropout.drops("attention") and bias is None:
         grids = to_grid(query, queries), to_grid(key, keys), to_grid(value, keys)
         return from_grid(_fused(*grids, same, scale, compute), queries)
 
-    q, k, v = to_heads(query, queries), to_heads(key, keys), to_heads(value, keys)
+    q = to_heads(query, queries)
+    k = to_heads(key, keys)
+    v = to_heads(value, keys)
     # XLA's CPU backend makes one tiled kernel of all this, if the mask is added and not selected. The barrier
     # keeps it from storing the mask at the scores' full size, for all layers to share.
     mask, _ = jax.lax.optimization_barrier((jnp.where(same, 0, MASKED), jax.lax.stop_gradient(q)))
@@ -87,7 +90,8 @@ def _fused(
     _, length, _, depth = query.shape
     implementation: Literal["cudnn", "xla"] = "xla"
     if compute.attention == "cudnn" and depth <= _CUDNN_DEPTH:
-        implementation, same = "cudnn", _aligned(same, (2, 3))
+        implementation = "cudnn"
+        same = _aligned(same, (2, 3))
         query, key, value = (_aligned(x, (1, 3)) for x in (query, key, value))
     mask = same | ~same.any(-1, keepdims=True)
     with jax.default_matmul_precision(compute.precision):

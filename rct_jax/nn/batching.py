@@ -118,7 +118,9 @@ class Batcher:
     """Builds packs from a table of tokenised rows. A device takes one pack at a time."""
 
     def __init__(self, table: Tokenized, geometry: PackingSpec, features: Features | None = None) -> None:
-        self.table, self.geometry, self.features = table, geometry, features
+        self.table = table
+        self.geometry = geometry
+        self.features = features
         self.lengths = np.r_[table.lengths, [[0, 0]]]  # the added last row serves the index -1
         self._places = starts_of(self.lengths.ravel()).reshape(-1, 2)
 
@@ -130,26 +132,32 @@ class Batcher:
         """The arrays of these packs, with the leading axes of `rows`."""
         if rows.ndim > 1:
             return stacked([self.build(part, bucket) for part in rows])
-        geometry, columns = self.geometry, (self.table.texts, self.table.knowledge)[: bucket.sides]
+        geometry = self.geometry
+        columns = (self.table.texts, self.table.knowledge)[: bucket.sides]
         ids = [column[row] if row >= 0 else NO_IDS for column in columns for row in rows]
         lengths = self.lengths[rows].T[: bucket.sides].ravel()
         names = np.concatenate([2 * rows + side for side in range(bucket.sides)])
-        starts, size = starts_of(lengths), len(rows)
+        starts = starts_of(lengths)
+        size = len(rows)
 
         first_task = lengths - 1 - geometry.tasks if geometry.task_tokens else np.zeros_like(lengths)
         positions = first_task[:, None] + np.arange(geometry.tasks if geometry.task_tokens else 1)
         selected = positions if geometry.selects else None
         places = starts[:, None] + positions if selected is None else np.arange(positions.size)
         task_tokens = np.broadcast_to(places.reshape(positions.shape)[:size], (size, geometry.tasks))
-        forests, leaves, leaf_of = [], [], []
+        forests = []
+        leaves = []
+        leaf_of = []
         parts = np.split(np.arange(len(lengths)), len(bucket.forests)) if bucket.forests else []
         for part, capacity in zip(parts, bucket.forests, strict=True):
             forests.append(grow(lengths[part], names[part], capacity, geometry.longest, geometry.tree_width))
-            first, count = starts[part[0]], lengths[part].sum()
+            first = starts[part[0]]
+            count = lengths[part].sum()
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], bucket.encoder.tokens))
         segments = self.table.segments and [self.table.segments[row] for row in rows[rows >= 0]]
-        tokens, features = pack_tokens(ids, bucket.encoder, segments or None, names, selected), None
+        tokens = pack_tokens(ids, bucket.encoder, segments or None, names, selected)
+        features = None
         if geometry.categories:
             marks = np.zeros((bucket.encoder.tokens, geometry.categories), bool)
             for row, start in zip(rows[rows >= 0], starts[:size][rows >= 0], strict=True):

@@ -100,7 +100,8 @@ def capacity_for(packs: Sequence[Ints]) -> Capacity:
 def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: PackingSpec) -> Bucket:
     """The smallest that holds each of these packs."""
     packs = lengths.reshape(-1, *lengths.shape[-2:]).transpose(0, 2, 1)
-    size, sides = packs.shape[2], 2 if packs[:, 1].any() else 1
+    size = packs.shape[2]
+    sides = 2 if packs[:, 1].any() else 1
     joint = capacity_for([pack[:sides].ravel() for pack in packs])
     return _bucket(size, joint, [capacity_for(list(packs[:, side])) for side in range(sides)], geometry)
 
@@ -115,9 +116,12 @@ def _bucket(size: int, joint: Capacity, sides: Sequence[Capacity], geometry: Pac
 @cache
 def scoring_buckets(geometry: PackingSpec, texts: int, rows: int) -> tuple[Bucket, ...]:
     """The largest holds so many tokens: of `texts` alone, or of `rows` with knowledge."""
-    longest, sides, trees = geometry.longest, geometry.sides, geometry.trees
+    longest = geometry.longest
+    sides = geometry.sides
+    trees = geometry.trees
     whole = -(-longest * sides // 32) * 32  # holds any one row
-    top, shares = _rounded(rows if sides == 2 else texts), (5 / 16, 9 / 16)
+    top = _rounded(rows if sides == 2 else texts)
+    shares = (5 / 16, 9 / 16)
 
     def bucket(tokens: int, per_row: int, sides: int, width: int = longest, text: float = 5 / 16) -> Bucket:
         """Where the sides part, the texts have room for the share `text` of the tokens."""
@@ -148,17 +152,22 @@ def scoring_buckets(geometry: PackingSpec, texts: int, rows: int) -> tuple[Bucke
 
 def fill_buckets(lengths: Lengths, buckets: Sequence[Bucket], devices: int) -> Iterator[tuple[Rows, Bucket]]:
     """Batches of a pack for each device, in which every row is once. Each takes the best filled bucket."""
-    rest, used = np.arange(len(lengths)), list[Bucket]()
+    rest = np.arange(len(lengths))
+    used = list[Bucket]()
 
     def filled(bucket: Bucket) -> Rows:
-        packs, free = [], rest
+        packs = []
+        free = rest
         for _ in range(devices):
             packs.append(padded(free[_fill(lengths[free], bucket)], bucket.size))
             free = np.setdiff1d(free, packs[-1], assume_unique=True) if devices > 1 else free
         return np.stack(packs)
 
     while len(rest):
-        total, best, bucket, rows = lengths[rest].sum(), 0.0, buckets[0], rest
+        total = lengths[rest].sum()
+        best = 0.0
+        bucket = buckets[0]
+        rows = rest
         # The best that each could do comes first, so that most need not be tried.
         hopes = {own: min(total, devices * own.encoder.tokens) / own.cost for own in buckets}
         for candidate in sorted(buckets, key=hopes.__getitem__, reverse=True):
@@ -166,7 +175,9 @@ def fill_buckets(lengths: Lengths, buckets: Sequence[Bucket], devices: int) -> I
                 break
             packs = filled(candidate)
             if (value := lengths[packs[packs >= 0]].sum() / candidate.cost) > best:
-                best, bucket, rows = value, candidate, packs
+                best = value
+                bucket = candidate
+                rows = packs
         assert best > 0, "some bucket holds any one row"
         if used and bucket not in used and used[-1].cost < _WORTH_COMPILING * bucket.cost:
             packs = filled(used[-1])
@@ -186,7 +197,8 @@ def _fill(lengths: Lengths, bucket: Bucket) -> list[int]:
     needs = np.column_stack([lengths.sum(1), lengths])
     fitting = np.flatnonzero((needs <= room).all(1) & (lengths.max(1, initial=0) <= bucket.encoder.width))
     first = int((np.cumsum(needs[fitting[: bucket.size]], 0) <= room).all(1).sum())
-    chosen, fitting = fitting[:first].tolist(), fitting[first:]
+    chosen = fitting[:first].tolist()
+    fitting = fitting[first:]
     while len(fitting) and len(chosen) < bucket.size:
         fitting = fitting[(needs[fitting] <= room - needs[chosen].sum(0)).all(1)]
         if len(fitting):

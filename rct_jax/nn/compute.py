@@ -27,7 +27,8 @@ class Compute:
 
     @classmethod
     def of(cls, runtime: RuntimeConfig) -> "Compute":
-        dtype, attention = resolve_dtype(runtime.dtype), runtime.attention
+        dtype = resolve_dtype(runtime.dtype)
+        attention = runtime.attention
         has_cudnn = dtype == "bfloat16" and is_ampere_or_later()
         if attention == "auto":
             attention = "cudnn" if has_cudnn else "plain"

@@ -12,7 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-_GOLDEN, _PRIME = np.uint32(0x9E3779B9), np.uint32(0x01000193)
+_GOLDEN = np.uint32(0x9E3779B9)
+_PRIME = np.uint32(0x01000193)
 
 
 class Rates(NamedTuple):

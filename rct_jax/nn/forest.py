@@ -93,20 +93,25 @@ def _sizes(capacity: Capacity, trees: int, max_length: int, width: int) -> tuple
 
 def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int, width: int) -> Forest:
     """The forest over sequences of these lengths, for nodes of this width. A tree keeps its grid row."""
-    rows, depths = grid_rows(lengths, capacity.width, capacity.per_row), depth_of(lengths)
+    rows = grid_rows(lengths, capacity.width, capacity.per_row)
+    depths = depth_of(lengths)
     nodes, tight, wide = _sizes(capacity, len(lengths), max_length, width)
-    height, level = len(nodes), np.arange(len(nodes))
-    nodes, widths = nodes[np.minimum(level, wide)], tight[np.minimum(level, wide)]
+    height = len(nodes)
+    level = np.arange(len(nodes))
+    nodes = nodes[np.minimum(level, wide)]
+    widths = tight[np.minimum(level, wide)]
     # All levels are laid out at once, since for a single row NumPy's calls cost more than their work.
     counts = np.where(depths > level[:, None], -(-lengths >> level[:, None]), 0)
     starts = np.cumsum(counts, 1) - counts
     level, owner = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(lengths))
     position = np.arange(len(owner)) - starts_of(counts.ravel()).reshape(counts.shape)[level, owner]
-    node, column = starts[level, owner] + position, offsets_in(rows, counts)[level, owner] + position
+    node = starts[level, owner] + position
+    column = offsets_in(rows, counts)[level, owner] + position
     above = depths[owner] - 1 - level
     child = starts[level - 1, owner] + 2 * position
     parent = starts[np.minimum(level + 1, height - 1), owner] + position // 2
-    place, stream = starts_of(nodes)[level] + node, names[owner] * POSITIONS + position
+    place = starts_of(nodes)[level] + node
+    stream = names[owner] * POSITIONS + position
 
     def flat(values: Indices, fill: int = -1) -> Indices:
         result = np.full(nodes.sum(), fill, np.int32)
@@ -115,8 +120,10 @@ def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int, width:
 
     def across(first: int) -> Layout:
         """All levels but one, from `first`. The widest has its own grid rows, and the rest share theirs."""
-        own, lowest = slice(nodes[:first].sum(), nodes[: first + height - 1].sum()), level - first
-        real, shared = (lowest >= 0) & (lowest < height - 1), tight[first + 1 : first + height - 1]
+        own = slice(nodes[:first].sum(), nodes[: first + height - 1].sum())
+        lowest = level - first
+        real = (lowest >= 0) & (lowest < height - 1)
+        shared = tight[first + 1 : first + height - 1]
         grid_width = max(tight[first], shared.sum())
         offset = np.r_[0, starts_of(shared), 0][lowest]
         slot = (rows[owner] + capacity.rows * (lowest > 0)) * grid_width + offset + column

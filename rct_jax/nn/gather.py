@@ -37,8 +37,10 @@ def from_grid(x: Float[Array, "rows width *f"], layout: Layout) -> Float[Array, 
 
 def _by_head(layout: Layout, heads: int) -> tuple[Int[Array, " cells"], Int[Array, " vectors"]]:
     """A layout's two indices for each head's vector apart, with the grid in the order rows, heads, width."""
-    width, head = layout.token_index.shape[1], jnp.arange(heads)
-    cell, slot = layout.token_index[:, None], layout.grid_index[:, None]
+    width = layout.token_index.shape[1]
+    head = jnp.arange(heads)
+    cell = layout.token_index[:, None]
+    slot = layout.grid_index[:, None]
     cells = jnp.where(cell >= 0, cell * heads + head[:, None], -1)
     slots = jnp.where(slot >= 0, (jax.lax.div(slot, width) * (heads - 1) + head) * width + slot, -1)
     # Or XLA works an index out again for every number that it copies.
@@ -47,7 +49,8 @@ def _by_head(layout: Layout, heads: int) -> tuple[Int[Array, " cells"], Int[Arra
 
 def to_heads(x: Float[Array, "tokens heads depth"], layout: Layout) -> Float[Array, "rows heads width depth"]:
     """`to_grid` and a transpose in one gather, which on a CPU takes a third of the time of the two."""
-    (rows, width), (_, heads, depth) = layout.token_index.shape, x.shape
+    (rows, width) = layout.token_index.shape
+    (_, heads, depth) = x.shape
     return move(x.reshape(-1, depth), *_by_head(layout, heads)).reshape(rows, heads, width, depth)
 
 

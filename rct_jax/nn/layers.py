@@ -39,10 +39,8 @@ class Dense(nnx.Module):
         rngs: nnx.Rngs | None = None,
         gain: float = 1.0,
     ) -> None:
-        self.kernel, self.bias = (
-            kernel(inputs, outputs, rngs=rngs, gain=gain),
-            param(outputs) if bias else None,
-        )
+        self.kernel = kernel(inputs, outputs, rngs=rngs, gain=gain)
+        self.bias = param(outputs) if bias else None
         self.compute = compute
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
@@ -55,7 +53,8 @@ class LayerNorm(nnx.Module):
     """Always computed in float32."""
 
     def __init__(self, width: int, epsilon: float, bias: bool = True) -> None:
-        self.scale, self.bias = param(width, fill=1), param(width) if bias else None
+        self.scale = param(width, fill=1)
+        self.bias = param(width) if bias else None
         self.epsilon = epsilon
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:

@@ -31,7 +31,8 @@ def _first_transposed(left: Matrices, right: Matrices, compute: Compute) -> Matr
     """left.T @ right. On a CPU a transpose is a copy, so the way that copies less is taken."""
     if compute.accelerator:
         return _dot(left, right, (-2, -2), compute)
-    (rows, own), other = left.shape[-2:], right.shape[-1]
+    (rows, own) = left.shape[-2:]
+    other = right.shape[-1]
     if rows * own <= (rows + own) * other:
         return _dot(_apart(left.mT), right, (-1, -2), compute)
     return _apart(_dot(_apart(right.mT), left, (-1, -2), compute)).mT

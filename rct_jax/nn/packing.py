@@ -164,7 +164,8 @@ def _select(
     tokens = np.where(real, (starts_of(lengths)[:, None] + positions).ravel(), -1).astype(np.int32)
     narrow = capacity._replace(tokens=count * each, width=capacity.per_row * each)
     dense = lay_out(each * (lengths > 0), rows, np.arange(count), narrow)
-    places, slot = padded(np.flatnonzero(real), len(real) + 1), np.full(len(real), -1, np.int32)
+    places = padded(np.flatnonzero(real), len(real) + 1)
+    slot = np.full(len(real), -1, np.int32)
     slot[real] = dense.grid_index[: real.sum()]
     owner = np.where(real, whole.owner[tokens], -1)
     layout = Layout(

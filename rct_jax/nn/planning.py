@@ -27,7 +27,8 @@ def balance(
         held = np.where(members[..., None] >= 0, lengths[members], 0).astype(np.float32)
         totals = held.sum(1)
         order = np.argsort(totals[:, round_ % lengths.shape[1]], kind="stable")
-        light, heavy = order[:half], order[::-1][:half]
+        light = order[:half]
+        heavy = order[::-1][:half]
         places = (np.arange(min(size, _CANDIDATES)) + round_ * _CANDIDATES) % size
         gap = totals[heavy] - totals[light]
         moved = held[heavy][:, places, None] - held[light][:, None, places]

@@ -57,7 +57,8 @@ class Scorer:
 
         In `bulk`, only those are used: for a few large calls, padding the last pack beats compiling more.
         """
-        self.model, self.devices = on_devices(model, devices), devices
+        self.model = on_devices(model, devices)
+        self.devices = devices
         self._stage: Stage = Compiled(devices)
         self._tokens = tokens or (_CPU_TOKENS if devices.platform == "cpu" else _ACCELERATOR_TOKENS)
         self.bulk = bulk
@@ -74,7 +75,9 @@ class Scorer:
         return [bucket for bucket in buckets if bucket.encoder.tokens >= texts or not self.bulk]
 
     def plan(self, table: Tokenized, batch_size: int | None = None) -> Plan:
-        lengths, buckets, block = table.lengths, self.buckets(batch_size), _PLANNED * self.devices.count
+        lengths = table.lengths
+        buckets = self.buckets(batch_size)
+        block = _PLANNED * self.devices.count
         return [
             (np.where(rows < 0, rows, rows + first), bucket)
             for first in range(0, len(lengths), block)
@@ -90,7 +93,8 @@ class Scorer:
         label: str | None = None,
     ) -> Float[np.ndarray, "rows columns"]:
         """One of the outputs, in the table's order. With a `label`, it shows its progress."""
-        plan, frozen = self.plan(table, batch_size), features and features.layers
+        plan = self.plan(table, batch_size)
+        frozen = features and features.layers
         # The added last row takes what the spare places yield.
         result = np.zeros((len(table.texts) + 1, self.model.columns[name]), np.float32)
         outputs = self.run(table, plan, lambda sent: self.outputs(sent, frozen)[name], features, label)
@@ -102,7 +106,8 @@ class Scorer:
         self, table: Tokenized, layers: int | None = None, label: str | None = None
     ) -> Iterator[tuple[int, int, Float[np.ndarray, "_tokens width"]]]:
         """Each sequence's row, its side, and the output of the encoder or of its lowest `layers` layers."""
-        plan, lengths = self.plan(table), np.r_[table.lengths, [[0, 0]]]
+        plan = self.plan(table)
+        lengths = np.r_[table.lengths, [[0, 0]]]
 
         def encode(sent: DeviceBatch) -> Array:
             return self.model.encoder(sent.tokens, sent.texts, stop=layers, stage=self._stage_for(sent))
@@ -131,7 +136,8 @@ class Scorer:
 
     def send(self, batcher: Batcher, planned: tuple[Rows, Bucket]) -> DeviceBatch:
         batch = batcher.build(planned[0][self.devices.local_indices], planned[1])
-        tokens, rest = Bundle.of(batch.tokens), Bundle.of(batch._replace(features=None, texts=None))
+        tokens = Bundle.of(batch.tokens)
+        rest = Bundle.of(batch._replace(features=None, texts=None))
         return self.devices.split(
             DeviceBatch(tokens, batch.texts and Bundle.of(batch.texts), rest, batch.features)
         )
@@ -149,10 +155,8 @@ class Scorer:
 
     def warm_up(self, buckets: Sequence[Bucket] | None = None, features: Features | None = None) -> None:
         """Compile the programs of these buckets, or of all."""
-        batcher, frozen = (
-            Batcher(Tokenized.of_texts([]), self.model.geometry, features),
-            features and features.layers,
-        )
+        batcher = Batcher(Tokenized.of_texts([]), self.model.geometry, features)
+        frozen = features and features.layers
         empty = [
             (np.full((self.devices.count, own.size), -1), own) for own in buckets or self.buckets()[::-1]
         ]

@@ -35,7 +35,8 @@ def _mean(x: Features, real: Real) -> Float[Tensor, "rows tasks 1 width"]:
 
 
 def _encoder(model: RCT, layers: int) -> nn.Module:
-    config, dropout = encoder_config(model, layers), model.spec.config.encoder_dropout
+    config = encoder_config(model, layers)
+    dropout = model.spec.config.encoder_dropout
     for name, value in config.to_dict().items():
         if dropout is not None and "dropout" in name and isinstance(value, float):
             setattr(config, name, dropout)
@@ -49,7 +50,10 @@ class Model(nn.Module):
         """`released` takes the tasks one by one, and solves the transport as the authors' code does."""
         super().__init__()
         self.spec = spec = model.spec
-        self.released, config, tasks, encoder = released, spec.config, len(spec.tasks), spec.encoder
+        self.released = released
+        config = spec.config
+        tasks = len(spec.tasks)
+        encoder = spec.encoder
         self.encoder = _encoder(model, encoder.layers)
         self.lexicon = None
         if spec.lexicon:
@@ -82,8 +86,10 @@ class Model(nn.Module):
             setattr(self.get_submodule(f"lower.{module}"), own, self.encoder.get_parameter(name))
 
     def encode(self, batch: Padded, encoder: nn.Module) -> Float[Tensor, "rows tokens encoder_width"]:
-        spec, places = self.spec.encoder, torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
-        mask, given = places < batch.lengths[:, None], {"input_ids": batch.ids}
+        spec = self.spec.encoder
+        places = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
+        mask = places < batch.lengths[:, None]
+        given = {"input_ids": batch.ids}
         if self.lexicon is not None:
             given = {"inputs_embeds": encoder.get_input_embeddings()(batch.ids) + batch.marks @ self.lexicon}
         if batch.segments is not None and spec.types > 1:
@@ -95,11 +101,9 @@ class Model(nn.Module):
         return encoder(attention_mask=mask, position_ids=places + spec.first_position, **given)[0]
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
-        hidden, variant, tasks = (
-            self.encode(text, self.encoder),
-            self.spec.config.variant,
-            len(self.spec.tasks),
-        )
+        hidden = self.encode(text, self.encoder)
+        variant = self.spec.config.variant
+        tasks = len(self.spec.tasks)
         if variant == "pair":
             real = torch.arange(hidden.shape[1], device=hidden.device) < text.lengths[:, None]
             return _mean(hidden[:, None], real)[:, 0].expand(-1, tasks, -1), None
@@ -129,7 +133,8 @@ class Model(nn.Module):
         self, query: Query, text: Side | None, knowledge: Side | None, use: Bool[Tensor, " rows"] | None
     ) -> Logits:
         """`use` marks the rows whose knowledge counts. With `text` alone, it is also the knowledge's head."""
-        config, logits = self.spec.config, []
+        config = self.spec.config
+        logits = []
         for group in self.groups:
             x = query[:, group, None]
             if text is not None:

@@ -17,7 +17,8 @@ class Block(nn.Module):
         super().__init__()
         self.heads = config.heads
         self.query, self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(4))
-        self.dropout, self.norm = nn.Dropout(config.tree_dropout), nn.LayerNorm(width)
+        self.dropout = nn.Dropout(config.tree_dropout)
+        self.norm = nn.LayerNorm(width)
 
     def forward(
         self,
@@ -38,11 +39,13 @@ class Tree(nn.Module):
         super().__init__()
         self.scan = nn.Conv1d(width, width, 3, padding=1)
         self.merge = nn.Conv1d(width, width, 3, stride=2, padding=1)
-        self.dropout, self.averages = nn.Dropout(config.conv_dropout), config.level_pooling == "mean"
+        self.dropout = nn.Dropout(config.conv_dropout)
+        self.averages = config.level_pooling == "mean"
         self.upward, self.downward = (
             nn.ModuleList(Block(width, config) for _ in range(config.blocks)) for _ in range(2)
         )
-        self.gate_hidden, self.gate_output = nn.Linear(width, width // 2), nn.Linear(width // 2, 1)
+        self.gate_hidden = nn.Linear(width, width // 2)
+        self.gate_output = nn.Linear(width // 2, 1)
 
     def build(
         self, leaves: Float[Tensor, "rows tokens width"], lengths: Int[Tensor, " rows"], most: int
@@ -70,10 +73,13 @@ class Tree(nn.Module):
         self, levels: list[Level], root: Int[Tensor, " rows"], query: Float[Tensor, "rows tasks width"]
     ) -> Features:
         """Eq. 9-13. What it gives above a row's root is to be masked."""
-        query, root = query[:, :, None], root[:, None, None, None]
-        features, above = [], None
+        query = query[:, :, None]
+        root = root[:, None, None, None]
+        features = []
+        above = None
         for index in reversed(range(len(levels))):
-            x, real = levels[index][0][:, None], levels[index][1]
+            x = levels[index][0][:, None]
+            real = levels[index][1]
             finished = x + query
             if above is not None:
                 memory = above + torch.log1p((root - 1 - index).clamp(min=0) / 4) * query
@@ -104,7 +110,8 @@ class PerTask(nn.Module):
 class Importance(nn.Module):
     def __init__(self, tasks: int, width: int) -> None:
         super().__init__()
-        self.hidden, self.output = PerTask(tasks, width, width // 2), PerTask(tasks, width // 2, 1)
+        self.hidden = PerTask(tasks, width, width // 2)
+        self.output = PerTask(tasks, width // 2, 1)
 
     def forward(self, x: Features, real: Real, tasks: slice) -> Float[Tensor, "rows tasks levels"]:
         return torch.sigmoid(self.output(torch.tanh(self.hidden(x, tasks)), tasks))[..., 0] * real[:, None]
@@ -126,7 +133,8 @@ def sinkhorn(
         g = log_target - torch.logsumexp(log_kernel + f[..., None], -2)
         return log_source - torch.logsumexp(log_kernel + g[..., None, :], -1), g
 
-    f, g = torch.where(source > 0, 0.0, -1e9), torch.zeros_like(target)
+    f = torch.where(source > 0, 0.0, -1e9)
+    g = torch.zeros_like(target)
     if torch.compiler.is_exporting():  # unrolled, it would be most of the graph
         _, f, g = torch.while_loop(
             lambda done, f, g: done < iterations,
@@ -135,7 +143,8 @@ def sinkhorn(
         )
     else:
         for _ in range(iterations):
-            before, (f, g) = f, step(f)
+            before = f
+            (f, g) = step(f)
             if early and ((f - before) * (source > 0)).abs().max() < 1e-5:
                 break
     return log_kernel + f[..., None] + torch.where(target > 0, g, 0)[..., None, :]
@@ -155,7 +164,8 @@ class Transport(nn.Module):
         self, text: tuple[Features, Real], knowledge: tuple[Features, Real], tasks: slice, released: bool
     ) -> Features:
         """Eq. 14-17. The released solver takes up to 100 iterations; otherwise they are the config's."""
-        (own, own_real), (other, other_real) = text, knowledge
+        (own, own_real) = text
+        (other, other_real) = knowledge
         source = self.knowledge_importance(other, other_real, tasks)
         if self.config.readout == "mean":
             carried = (source[..., None] * other).sum(2, keepdim=True) / own_real.sum(1)[:, None, None, None]

@@ -58,16 +58,20 @@ def as_pytorch(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
         for pattern, replacement in _RENAMED:
             name = re.sub(pattern, replacement, name)
         if name.endswith((".scan.kernel", ".merge.kernel")):
-            name, value = name.replace(".kernel", ".weight"), value.reshape(3, -1, value.shape[1]).T
+            name = name.replace(".kernel", ".weight")
+            value = value.reshape(3, -1, value.shape[1]).T
         elif name.endswith(".kernel") and value.ndim == 2:
-            name, value = name.replace(".kernel", ".weight"), value.T
+            name = name.replace(".kernel", ".weight")
+            value = value.T
         found[name] = value
     return found
 
 
 def encoder_config(model: RCT, layers: int) -> PretrainedConfig:
     """Of its lowest layers. Outside BERT's layers, it needs the config.json of the model's checkpoint."""
-    spec, name, revision = model.spec.encoder, model.spec.config.encoder, model.origin.revision
+    spec = model.spec.encoder
+    name = model.spec.config.encoder
+    revision = model.origin.revision
     if is_bert(spec):
         config = bert_config(spec)
     else:

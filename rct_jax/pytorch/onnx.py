@@ -34,13 +34,15 @@ class _Graph(nn.Module):
         knowledge_mask: Ids | None = None,
         marks: Int[Tensor, "rows tokens categories"] | None = None,
     ) -> tuple[Float[Tensor, "rows _labels"], ...]:
-        model, spec = self.model, self.model.spec
+        model = self.model
+        spec = self.model.spec
         text = Padded(input_ids, attention_mask.sum(1), marks=None if marks is None else marks.float())
         knowledge = None
         if knowledge_mask is not None:
             knowledge = Padded(knowledge_ids, knowledge_mask.sum(1).clamp(min=1))
             if spec.config.variant == "pair":
-                text, knowledge = self._joined(text, knowledge), None
+                text = self._joined(text, knowledge)
+                knowledge = None
         query, side = model.read_text(text)
         if knowledge is None:
             logits = model.decide(query, side, None, None)
@@ -54,7 +56,8 @@ class _Graph(nn.Module):
         """Each text with its knowledge right after it, less that one's start token."""
         separator = self.separator.expand(text.ids.shape[0], -1)
         both = torch.cat([text.ids, separator, knowledge.ids[:, 1:]], 1)
-        places, first = torch.arange(both.shape[1]), text.lengths[:, None]
+        places = torch.arange(both.shape[1])
+        first = text.lengths[:, None]
         second = places >= first
         origins = torch.where(second, places - first + text.ids.shape[1], places).clamp(max=both.shape[1] - 1)
         added = torch.where(knowledge.lengths > _FRAME, knowledge.lengths - 1 + len(self.separator), 0)
@@ -63,7 +66,8 @@ class _Graph(nn.Module):
 
 def convert(rct: RCT, path: Path) -> None:
     """Weights of over 2 GB go into a file beside it."""
-    spec, free = rct.spec, torch.export.Dim.DYNAMIC
+    spec = rct.spec
+    free = torch.export.Dim.DYNAMIC
     length = spec.config.max_length
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("input_ids", "attention_mask"), (3, length))
     if spec.knowledge:

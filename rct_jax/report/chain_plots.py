@@ -13,7 +13,8 @@ from rct_jax.report.plots import save_figure, styled
 
 Series = Mapping[str, Sequence[float | None]]
 
-_PANELS_ACROSS, _MOST_PANELS = 4, 12
+_PANELS_ACROSS = 4
+_MOST_PANELS = 12
 _MOST_TICKS = 16
 
 
@@ -29,7 +30,8 @@ def save_plots(summary: Mapping[str, Any], folder: str | os.PathLike[str]) -> li
 
 
 def figures(summary: Mapping[str, Any]) -> Iterator[tuple[str, Figure]]:
-    lengths, enriched = summary["by_length"], summary["with_knowledge"]
+    lengths = summary["by_length"]
+    enriched = summary["with_knowledge"]
     forms = {"": lengths, **({", k+": enriched["by_length"]} if enriched else {})}
     common = sorted(sorted(lengths, key=lambda length: -lengths[length]["chains"])[:_MOST_PANELS], key=int)
     panels = {length: f"{length} hops (n = {lengths[length]['chains']})" for length in common}

@@ -56,7 +56,8 @@ def proposal_tables(records: Sequence[Mapping[str, Any]], summary: Mapping[str, 
 
 
 def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
-    lengths, enriched = summary["by_length"], summary["with_knowledge"]
+    lengths = summary["by_length"]
+    enriched = summary["with_knowledge"]
     groups = [*lengths.values(), summary]
     rows: list[list[Cell]] = [["chains", *(group["chains"] for group in groups)]]
     for hop in range(max(map(int, lengths))):

@@ -25,7 +25,8 @@ def comparison_as(result: Record, style: str, cases: int = 0) -> str:
     if style == "json":
         return as_text(json.dumps(result, ensure_ascii=False)) + "\n"
     if style == "csv":
-        rows, text = list(_flat(result)), io.StringIO()
+        rows = list(_flat(result))
+        text = io.StringIO()
         lines = [list(rows[0]), *(row.values() for row in rows)] if rows else []
         csv.writer(text, lineterminator="\n").writerows(
             [guard_formula(as_text(c)) for c in line] for line in lines
@@ -84,7 +85,8 @@ def _blocks(section: Record, cases: int) -> Iterator[Block]:
 
 
 def _line(system: Record, task: str) -> list[Cell]:
-    own, figures = system["tasks"].get(task), _papers(system, task)
+    own = system["tasks"].get(task)
+    figures = _papers(system, task)
     versus, alone = (own["versus"], own["only_right"]) if own else (None, None)
     cells: list[Cell] = [system["name"], len(own["f1"]["values"]) if own else None]
     cells += [own and ("n/a" if name in own["undefined"] else _spread(own[name])) for name in MEASURES]
@@ -176,7 +178,8 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
         bare = [own for own in section["systems"] if not any(own in shown for shown in tasks.values())]
         for task, systems in (tasks | {"": bare}).items():
             for system in systems:
-                own, figures = system["tasks"].get(task, {}), _papers(system, task) or {}
+                own = system["tasks"].get(task, {})
+                figures = _papers(system, task) or {}
                 yield {
                     **{"section": section["title"], "task": task, "model": system["name"]},
                     "runs": len(own["f1"]["values"]) if own else 0,

@@ -19,7 +19,8 @@ Location = str | os.PathLike[str]
 
 _BLOCK = 8
 """Tokens in each piece of a drawn tree. The pieces wrap like words."""
-_HAN, _KANA = re.compile("[\u3400-\u9fff]"), re.compile("[\u3040-\u30ff]")
+_HAN = re.compile("[\u3400-\u9fff]")
+_KANA = re.compile("[\u3040-\u30ff]")
 # Controls and lone surrogates cannot stand in HTML, and a direction override would disguise a text.
 _UNFIT = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]")
 
@@ -72,7 +73,8 @@ def _language(text: str | None) -> str:
 def _blocks(tokens: Sequence[Record], gates: Sequence[Sequence[float]]) -> Iterator[Record]:
     """A tree cut into pieces. Node n of level k lies over the tokens from n * 2**k, and may span pieces."""
     for start in range(0, len(tokens), _BLOCK):
-        end, levels = min(start + _BLOCK, len(tokens)), []
+        end = min(start + _BLOCK, len(tokens))
+        levels = []
         for level in reversed(range(1, len(gates))):
             size = 1 << level
             levels.append(

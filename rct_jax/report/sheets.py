@@ -89,7 +89,8 @@ def _latex(block: Block) -> str:
     if isinstance(block, str):
         return _tex(block)
     lines = _lines(block, _tex)
-    (head, *body), count = (" & ".join(cells) + r" \\" for cells in lines), len(lines[0])
+    (head, *body) = (" & ".join(cells) + r" \\" for cells in lines)
+    count = len(lines[0])
     columns = ("l" * block.left + "r" * count)[:count]
     return "\n".join(
         [

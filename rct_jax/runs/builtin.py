@@ -11,7 +11,8 @@ from rct_jax.nn.params import Params
 from rct_jax.runs.folder import TOKENIZER, RunFolder
 
 FOLDER = Path(__file__).resolve().parents[1] / "builtin"
-ENGLISH, MULTILINGUAL = f"{BUILTIN}:english", f"{BUILTIN}:multilingual"
+ENGLISH = f"{BUILTIN}:english"
+MULTILINGUAL = f"{BUILTIN}:multilingual"
 REPLAYED = "replay.txt"
 """The texts, one on each line, on which a run that starts from a model is held to that model's scores."""
 

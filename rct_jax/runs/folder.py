@@ -35,9 +35,16 @@ from rct_jax.runs.weights import Fitted, checksum, read_header, read_weights, wr
 from rct_jax.runtime import hosts
 from rct_jax.runtime.metrics_log import MetricsLog
 
-_LOCK, _MANIFEST, _CONFIG, TOKENIZER = ".lock", "run.json", "config.yaml", "tokenizer.json"
-_TEST, _SCORES, _SOFT_LABELS = "test.json", "scores", "soft_labels.npz"
-THRESHOLDS, ASK, _WEIGHTS = "thresholds.json", "ask.json", "model.safetensors"
+_LOCK = ".lock"
+_MANIFEST = "run.json"
+_CONFIG = "config.yaml"
+TOKENIZER = "tokenizer.json"
+_TEST = "test.json"
+_SCORES = "scores"
+_SOFT_LABELS = "soft_labels.npz"
+THRESHOLDS = "thresholds.json"
+ASK = "ask.json"
+_WEIGHTS = "model.safetensors"
 EXPORTED = (_MANIFEST, _CONFIG, TOKENIZER, _WEIGHTS, THRESHOLDS)
 _STARTING = ".starting"
 """Marks a folder whose first files are being written, so that a job killed just then can be run again."""
@@ -256,7 +263,8 @@ class RunFolder:
 
     def weights(self, spec: ModelSpec) -> Params:
         """Those that scored best on the dev split."""
-        params, shapes = self._read_weights(), shapes_of(Network(spec, Compute()))
+        params = self._read_weights()
+        shapes = shapes_of(Network(spec, Compute()))
         for name in sorted(params.keys() | shapes.keys()):
             if name not in params or params[name].shape != shapes.get(name):
                 raise UserError(f"The weights in {self.path} do not fit its {_CONFIG}, starting at {name}.")

@@ -27,7 +27,8 @@ def local_run(name: str | os.PathLike[str] | None) -> RunFolder:
 
 def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:
     """None for a Hugging Face classifier."""
-    folder, word = local_run(name), os.fspath(name or "")
+    folder = local_run(name)
+    word = os.fspath(name or "")
     if folder.path.is_dir():
         if folder.started:
             return folder

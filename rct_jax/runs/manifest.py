@@ -16,7 +16,8 @@ from rct_jax.errors import UserError
 from rct_jax.io.stored import reading
 from rct_jax.schema import Lexicon, Task
 
-FORMAT, EXPORT_FORMAT = 1, 1
+FORMAT = 1
+EXPORT_FORMAT = 1
 UNRECORDED = Coverage(sure=0.99)
 """Such a model may have learned from long texts, so a sentence must be surer to overrule it."""
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "ott-jax", "tokenizers", "transformers", "numpy")

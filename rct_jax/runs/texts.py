@@ -47,7 +47,8 @@ class Texts(NamedTuple):
 
     def joined(self, other: "Texts") -> "Texts":
         """Return those of two models that work as one."""
-        train, dev = np.union1d(self.train, other.train), np.union1d(self.dev, other.dev)
+        train = np.union1d(self.train, other.train)
+        dev = np.union1d(self.dev, other.dev)
         return Texts(train, dev, self.complete and other.complete)
 
 
@@ -60,7 +61,8 @@ def write_texts(folder: RunFolder, texts: Texts, resumed: bool) -> None:
 
 def read_texts(folder: RunFolder) -> Texts | None:
     """From the training files, for a run that keeps none. None where those are gone too, as for an export."""
-    path, config = folder.path / _FILE, folder.config()
+    path = folder.path / _FILE
+    config = folder.config()
     if path.exists():
         try:
             with np.load(path) as stored:
@@ -86,7 +88,8 @@ def coverage_of(folder: RunFolder, manifest: Manifest) -> Coverage:
     """Return a run's coverage. If it recorded no languages, its corpus or its training file tells them."""
     if manifest.coverage.languages or not manifest.data:
         return manifest.coverage
-    data, texts = folder.config().data, []
+    data = folder.config().data
+    texts = []
     if corpus := find_corpus(data.name):
         return replace(manifest.coverage, languages=(corpus.language,))
     with suppress(UserError, KeyError), silenced("rct_jax"):  # training has said what there is to say of it

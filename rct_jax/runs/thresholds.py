@@ -34,7 +34,8 @@ def read_aims(folder: RunFolder) -> tuple[Calibration, bool]:
     path = folder.path / THRESHOLDS
     if not path.exists():
         return {}, True
-    tasks, advice = folder.manifest().tasks, " Delete it, and run rct-jax calibrate again."
+    tasks = folder.manifest().tasks
+    advice = " Delete it, and run rct-jax calibrate again."
     with reading(path, FORMAT, path, advice) as stored:
         try:
             with_thresholds(tasks, _flat(stored["tasks"]))

@@ -37,7 +37,8 @@ class Bundle:
         return jax.tree.unflatten(self.structure, self.leaves)
 
     def opened(self) -> Any:
-        leaves, start = [], 0
+        leaves = []
+        start = 0
         for shape, dtype in self.leaves:
             flat = self.values[..., start : (start := start + math.prod(shape))]
             flat = flat.view(dtype) if dtype == "float32" else flat.astype(dtype)

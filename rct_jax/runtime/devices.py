@@ -17,7 +17,8 @@ from rct_jax.runtime.prefetch import prefetched
 
 Item = TypeVar("Item")
 AXIS = "batch"
-SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
+SPLIT = PartitionSpec(AXIS)
+WHOLE = PartitionSpec()
 
 
 @cache
@@ -37,7 +38,8 @@ def refuse_if_forked() -> None:
 
 def _present(processes: Sequence[int]) -> list[Any]:
     """All devices of these processes, or as many of each as RCT_JAX_DEVICES says."""
-    wanted, most = os.environ.get("RCT_JAX_DEVICES"), jax.local_device_count()
+    wanted = os.environ.get("RCT_JAX_DEVICES")
+    most = jax.local_device_count()
     if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= most):
         raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {most}.")
     count = int(wanted) if wanted else None

@@ -40,10 +40,8 @@ def connect() -> None:
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal()):
         raise UserError(f"{COORDINATOR} is '{address}', but must be HOST:PORT.")
-    processes, process = (
-        _number("RCT_JAX_PROCESS_COUNT", "SLURM_NTASKS"),
-        _number("RCT_JAX_PROCESS_ID", "SLURM_PROCID"),
-    )
+    processes = _number("RCT_JAX_PROCESS_COUNT", "SLURM_NTASKS")
+    process = _number("RCT_JAX_PROCESS_ID", "SLURM_PROCID")
     if process >= processes:
         raise UserError(f"This is process {process}, but {processes} processes are numbered from 0.")
     with FIRST_USE:

@@ -72,7 +72,8 @@ def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None
 
     They go on from `step`.
     """
-    names, folder = config.runtime.trackers if hosts.is_lead() else (), metrics.path.parent
+    names = config.runtime.trackers if hosts.is_lead() else ()
+    folder = metrics.path.parent
     with ExitStack() as stack:
         stack.callback(metrics.listeners.clear)
         if "tensorboard" in names:

@@ -43,7 +43,8 @@ def resolve_dtype(dtype: str) -> str:
 
 def resolve_and_log_dtype(runtime: RuntimeConfig) -> RuntimeConfig:
     """With auto resolved. It says what auto chose, or that the device lacks what was asked for."""
-    dtype, device = resolve_dtype(runtime.dtype), "GPU" if jax.default_backend() == "gpu" else "processor"
+    dtype = resolve_dtype(runtime.dtype)
+    device = "GPU" if jax.default_backend() == "gpu" else "processor"
     if not is_native(dtype):
         effect = "is emulated. float32 is faster here" if dtype == "bfloat16" else "is the same as float32"
         log.warning(f"No {dtype} instructions were found on this {device}, so {dtype} {effect}.")

@@ -33,7 +33,8 @@ def progress(
     def update(count: float, note: str) -> None:
         nonlocal first
         now = time.monotonic()
-        first, left = first or (now, count), deadline - now
+        first = first or (now, count)
+        left = deadline - now
         if total is not None and count > first[1]:
             left = min(left, (now - first[0]) / (count - first[1]) * (total - count))
         status = f"{int(count)}" + f"/{total}" * (total is not None)

@@ -56,7 +56,8 @@ class Begun(NamedTuple):
 
 
 def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
-    old, new = Begun.of(stored, where), Begun.of(given, where)
+    old = Begun.of(stored, where)
+    new = Begun.of(given, where)
     changed = changed_settings(old.config, new.config)
     changes = [change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)]
     before, after = (one.options | {"space": list(one.space.items())} for one in (old, new))
@@ -109,7 +110,8 @@ class SweepFolder:
 
     def train_best(self, number: int, config: Config, command: Command, resources: Resources) -> Path:
         """Repeat a trial as an ordinary run in best/. That of an earlier best trial is moved aside."""
-        run, mark = RunFolder(self.path / "best"), self.path / ".best"
+        run = RunFolder(self.path / "best")
+        mark = self.path / ".best"
         with FileLock(self.path / ".best.lock"):
             earlier, _, finished = (mark.read_text() if mark.exists() else "").partition(" ")
             if run.path.exists() and earlier != str(number):

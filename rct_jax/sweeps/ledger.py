@@ -49,7 +49,10 @@ class Ledger:
         """Without a number of `trials`, there is always another. `timeout` is the seconds without a heartbeat
         after which a worker counts as dead.
         """
-        self._storage, self.wanted, self._timeout, self._lock = storage, trials, timeout, lock
+        self._storage = storage
+        self.wanted = trials
+        self._timeout = timeout
+        self._lock = lock
         self.study = optuna.create_study(
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
         )
@@ -191,9 +194,12 @@ class Ledger:
 
     def _release_abandoned(self) -> None:
         """Silence is timed on this worker's own clock, so the hosts' clocks need not agree."""
-        heartbeats, now, seen = self.study.user_attrs, time.monotonic(), {}
+        heartbeats = self.study.user_attrs
+        now = time.monotonic()
+        seen = {}
         for trial in self.trials():
-            worker, lost = trial.user_attrs.get("worker"), trial.user_attrs.get("lost_workers", 0)
+            worker = trial.user_attrs.get("worker")
+            lost = trial.user_attrs.get("lost_workers", 0)
             if trial.state != TrialState.RUNNING or worker == self._worker:
                 continue
             sign = worker, trial.datetime_start, heartbeats.get(f"heartbeat {worker}")

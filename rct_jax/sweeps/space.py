@@ -82,9 +82,11 @@ def _distribution(axis: list[Any] | dict[str, Any]) -> BaseDistribution:
 
 class Space:
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
-        given, prefix = source, ""
+        given = source
+        prefix = ""
         if not isinstance(source, Mapping):
-            path, prefix = Path(source).expanduser(), f"{source}: "
+            path = Path(source).expanduser()
+            prefix = f"{source}: "
             if not path.is_file():
                 raise UserError(f"There is no space file {source}.")
             given = parse_yaml(path.read_bytes(), str(source))

@@ -20,7 +20,8 @@ class _JournalLock:
     """The system frees it when its holder is killed. A line that the holder left unfinished is cut off."""
 
     def __init__(self, journal: Path) -> None:
-        self._journal, self._lock = journal, FileLock(journal.with_suffix(".lock"))
+        self._journal = journal
+        self._lock = FileLock(journal.with_suffix(".lock"))
 
     def acquire(self) -> bool:
         self._lock.acquire()

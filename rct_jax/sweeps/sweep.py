@@ -115,7 +115,9 @@ def sweep(
     prepare()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     folder = SweepFolder(out)
-    database, stored, lock = None, folder.definition(), claim_lock(storage, folder.path)
+    database = None
+    stored = folder.definition()
+    lock = claim_lock(storage, folder.path)
     if storage:
         with lock:
             database = open_database(storage)
@@ -197,12 +199,14 @@ def sweep(
         cause = f"The first failed with: {first_error}" if first_error else "Give the sweep more time."
         raise TrainingError(f"No trial completed. {cause}")
     inputs.check_all()  # A file may have been replaced during the search.
-    by, value = base.train.select_by, best.values[0]
+    by = base.train.select_by
+    value = best.values[0]
     _warn_of_empty_results(ledger.trials(), best)
     importance = importances(ledger.trials(), axes)
     save_plots(ledger.trials(), importance, folder.path, by)
     f1 = migrate.lift_trial(best.user_attrs, value)["f1"]
-    chosen, run = axes.settings(best.params), None
+    chosen = axes.settings(best.params)
+    run = None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
         run = folder.train_best(best.number, plan.trial_config(best.params), command, resources)

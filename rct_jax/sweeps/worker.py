@@ -177,7 +177,8 @@ class Worker:
             return
         trial = next(held for held in self._held if held.number == number)
         if handle is not None:
-            run, behind = trial.runs[0], True
+            run = trial.runs[0]
+            behind = True
             assert run.progress.best_score is not None
             with suppress(UpdateFinishedTrialError):
                 if self._ledger.holds(number):
@@ -228,7 +229,8 @@ class Worker:
         self._fail_pending()
         if error := next((run.error for run in trial.runs if run.error), None):
             return self._fail(trial.number, error)
-        by, ended = self._plan.config.train.select_by, [run.progress for run in trial.runs if run.ended]
+        by = self._plan.config.train.select_by
+        ended = [run.progress for run in trial.runs if run.ended]
         state = TrialState.COMPLETE if all(run.completed for run in trial.runs) else TrialState.PRUNED
         scores, f1 = np.array([(at.best_score, at.best_f1) for at in ended], float).T
         facts = {"steps": ended[0].step, "f1": float(f1.mean()), "unpredicted": ended[0].unpredicted}

@@ -121,7 +121,8 @@ def distill(
         settings: Changes to them.
         options: Further arguments of `train`.
     """
-    folder, settings = local_run(teacher), underscored(settings)
+    folder = local_run(teacher)
+    settings = underscored(settings)
     folder.manifest()
     begun = _begun(options.get("out"), options.get("resume", False))
     student = begun.config() if begun else folder.config_for_new_work()
@@ -197,7 +198,8 @@ def _from_memory(
         raise UserError("With dev or test rows in memory, give the training rows as `train` too.")
     files = {f"data.{name}": overrides.get(f"data.{name}") for name in _SPLITS}
     config = apply_overrides(config, {"data.name": None, "data.dir": None, **files})
-    data, rows = config.data, dict[str, list[Example]]()
+    data = config.data
+    rows = dict[str, list[Example]]()
     for name in _SPLITS:
         source = getattr(data, name) or (Named(f"The {name} data", given[name]) if name in given else None)
         if source is not None:

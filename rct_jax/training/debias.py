@@ -29,15 +29,16 @@ def named_groups(texts: list[str]) -> Bool[np.ndarray, "rows groups"]:
 
 def debiasing_weights(dataset: Dataset) -> Float[np.ndarray, "rows tasks"]:
     """In the task toxic, a harmless mention weighs more, by how much likelier its group is to be toxic."""
-    (rows, labels), names = dataset.train, [task.name for task in dataset.tasks]
+    (rows, labels) = dataset.train
+    names = [task.name for task in dataset.tasks]
     index = names.index("toxic") if "toxic" in names else None
     if index is None or (positive := affirmative(dataset.tasks[index])) is None:
         raise UserError("train.debias needs the task toxic, with two labels of which one means yes.")
-    known, flagged = (
-        labels.known[:, index],
-        labels.values[:, label_slices(dataset.tasks)[index]][:, positive] > 0.5,
-    )
-    toxic, harmless, named = known & flagged, known & ~flagged, named_groups([row.text for row in rows])
+    known = labels.known[:, index]
+    flagged = labels.values[:, label_slices(dataset.tasks)[index]][:, positive] > 0.5
+    toxic = known & flagged
+    harmless = known & ~flagged
+    named = named_groups([row.text for row in rows])
     rate = (toxic.sum() + 0.5) / (known.sum() + 1)
     odds = (named[toxic].sum(0) + _PRIOR_ROWS * rate) / (named[harmless].sum(0) + _PRIOR_ROWS * (1 - rate))
     by_group = np.minimum(_CAUTION * odds * (1 - rate) / rate, _MOST)

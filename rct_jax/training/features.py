@@ -51,7 +51,8 @@ class _Store:
 
     def __init__(self, make: Callable[[], IO[bytes]], width: int) -> None:
         self._source: Callable[[], IO[bytes]] | IO[bytes] = make
-        self._width, self._lock = width, threading.RLock()
+        self._width = width
+        self._lock = threading.RLock()
 
     def file(self) -> IO[bytes]:
         with self._lock:
@@ -74,20 +75,22 @@ def frozen_features(
 
     In a `folder` they outlast the process. None if they would take over half of the disk's free space.
     """
-    whole, width = Tokenized.joined(tables), model.spec.encoder.width
-    size, write = 4 * width * int(whole.lengths.sum()), partial(_write, model, layers, whole, compute)
+    whole = Tokenized.joined(tables)
+    width = model.spec.encoder.width
+    size = 4 * width * int(whole.lengths.sum())
+    write = partial(_write, model, layers, whole, compute)
     if folder is None:
-        make, fits = (
-            partial(_temporary, write, size),
-            size <= MEMORY or _has_room(Path(tempfile.gettempdir()), size),
-        )
+        make = partial(_temporary, write, size)
+        fits = size <= MEMORY or _has_room(Path(tempfile.gettempdir()), size)
     else:
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / _name(model, layers, whole, compute)
-        make, fits = partial(_kept, write, size, path), path.exists() or _has_room(folder, size)
+        make = partial(_kept, write, size, path)
+        fits = path.exists() or _has_room(folder, size)
     if not hosts.from_all(fits).all():  # all processes must have one program
         return None
-    store, starts = _Store(make, width), starts_of(np.array([table.lengths.sum() for table in tables]))
+    store = _Store(make, width)
+    starts = starts_of(np.array([table.lengths.sum() for table in tables]))
     return [Features(partial(store.read, start), store.file, width, layers) for start in starts]
 
 
@@ -127,7 +130,8 @@ def _checksum(file: IO[bytes], name: str, size: int) -> bytes:
 
 
 def _has_room(folder: Path, size: int) -> bool:
-    fits, amount = 2 * size <= shutil.disk_usage(folder).free, f"{size / 2**20:.0f} MiB"
+    fits = 2 * size <= shutil.disk_usage(folder).free
+    amount = f"{size / 2**20:.0f} MiB"
     if fits:
         log.info(f"Computing frozen features into {folder} ({amount}).")
     else:
@@ -140,7 +144,8 @@ def _has_room(folder: Path, size: int) -> bool:
 
 def _name(model: RCT, layers: int, table: Tokenized, compute: Compute) -> str:
     """A digest of the frozen weights, the precision and the token ids, so that a file cannot go stale."""
-    spec, weights = model.spec, under(model.params, "encoder.")
+    spec = model.spec
+    weights = under(model.params, "encoder.")
     frozen = [
         weights[name] for name in sorted(weights) if name.startswith(frozen_prefixes(spec.encoder, layers))
     ]

@@ -19,7 +19,8 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.training.loss import Targets, targets_for
 from rct_jax.training.objective import Objective
 
-_SAMPLED_STEPS, _SAMPLED_EPOCHS = 1500, 60
+_SAMPLED_STEPS = 1500
+_SAMPLED_EPOCHS = 60
 _WORD_STEP = 1024
 _FEWEST_WINDOWS, _MOST_WINDOWS = 4, 32
 """The bounds on a bag's limit. The upper one keeps a pack within the memory of a batch of 32 full windows."""
@@ -61,7 +62,8 @@ def _plan(
     batcher: BagBatcher, train: TrainConfig, devices: int, seed: int, steps: int
 ) -> Int[np.ndarray, "steps devices parts size"]:
     """Return the bags of each step. An index past the batcher's `count` is a bag without its knowledge."""
-    epochs, count = [], batcher.count
+    epochs = []
+    count = batcher.count
     parts = _parts(batcher, train, devices)
     for epoch in range(-(-steps // epoch_steps(count, train))):
         random = np.random.default_rng([seed, epoch])
@@ -117,11 +119,16 @@ class DataLoader:
         bucket: Bucket | None = None,
     ) -> None:
         """It takes the bucket that is offered, unless one of its batches does not fit that."""
-        self._batcher, self._objective, self._devices, self._train = batcher, objective, devices, train
-        count, bags = batcher.count, batcher.bags
+        self._batcher = batcher
+        self._objective = objective
+        self._devices = devices
+        self._train = train
+        count = batcher.count
+        bags = batcher.bags
         self._has_knowledge = np.zeros(len(objective.present), bool)
         self._has_knowledge[bags.rows] = batcher.lengths[:count, 1] > 0
-        self.epoch_steps, self.total_steps = epoch_steps(count, train), total_steps(count, train)
+        self.epoch_steps = epoch_steps(count, train)
+        self.total_steps = total_steps(count, train)
         self._scored_every = train.evaluate_every or self.epoch_steps
         # The whole run is planned now, so that one bucket, and so one program, serves every step.
         self._bags = _plan(batcher, train, devices.count, train.seed, self.total_steps)
@@ -148,6 +155,7 @@ class DataLoader:
 
     def on_host(self, step: int) -> Packs:
         """This process's share of a batch."""
-        bags, own = self._bags[step], self._devices.local_indices
+        bags = self._bags[step]
+        own = self._devices.local_indices
         targets = jax.tree.map(lambda array: array[own], self._targets(step))
         return Packs.of(self._batcher.build(bags[own], self.bucket), targets)

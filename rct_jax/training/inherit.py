@@ -29,7 +29,8 @@ _BY_LABEL = ("heads.kernel", "heads.bias")
 
 
 def encoder_of(source: RCT, config: ModelConfig) -> Pretrained:
-    own, params = source.spec.encoder, source.params
+    own = source.spec.encoder
+    params = source.params
     if (config.encoder_layers or 0) > own.layers:
         raise UserError(
             f"model.encoder_layers is {config.encoder_layers}, but the run has only {own.layers}."
@@ -41,7 +42,8 @@ def encoder_of(source: RCT, config: ModelConfig) -> Pretrained:
 
 def continued_coverage(source: RCT, found: Coverage, dataset: Dataset) -> Coverage:
     """Return the coverage of a model that starts from `source`. `found` is that of its own training rows."""
-    old, readable = source.origin.coverage, source.tokenizer().reader.literacy.languages
+    old = source.origin.coverage
+    readable = source.tokenizer().reader.literacy.languages
     texts = [row.text for row in dataset.train.rows[: len(dataset.train.rows) - dataset.replayed]]
     languages = main_languages(texts)
     if readable and languages and languages[0] not in readable:
@@ -59,7 +61,8 @@ def continued_coverage(source: RCT, found: Coverage, dataset: Dataset) -> Covera
 
 def inherited(source: RCT, fresh: RCT) -> Params:
     """The fresh weights, with the source's wherever they fit. Tasks and labels are matched by name."""
-    params, old = fresh.params, source.params
+    params = fresh.params
+    old = source.params
     if fresh.spec.width != source.spec.width:  # then nothing above the encoder means what it meant
         old = {name: value for name, value in old.items() if name.startswith("encoder.")}
     tasks = _shared(*([(task.name, task.multi_label) for task in own.tasks] for own in (fresh, source)))
@@ -69,7 +72,8 @@ def inherited(source: RCT, fresh: RCT) -> Params:
             for own in (fresh, source)
         )
     )
-    anew, heads = set(), False
+    anew = set()
+    heads = False
     for name, value in params.items():
         # With the axis of tasks or of labels first.
         turn = np.transpose if name in _BY_LABEL else np.asarray
@@ -82,7 +86,8 @@ def inherited(source: RCT, fresh: RCT) -> Params:
         elif places is None:
             params[name] = old[name]
         else:
-            params[name], heads = np.array(value), heads or name == "heads.kernel"
+            params[name] = np.array(value)
+            heads = heads or name == "heads.kernel"
             turn(params[name])[places[0]] = turn(old[name])[places[1]]
     names = [f"{task.name}.{label}" for task in fresh.tasks for label in task.labels]
     kept = [names[index] for index in labels[0]] * heads

@@ -73,7 +73,8 @@ def run_job(
     """Train into a claimed folder, from its last checkpoint if it has one. A new run records `command`."""
     check_trackers(config.runtime.trackers)
     config = with_training_dtype(config, folder.config().runtime.dtype if folder.started else None)
-    run, devices = _set_up(config, folder, resources, name_of(loss), callbacks, command), resources.devices
+    run = _set_up(config, folder, resources, name_of(loss), callbacks, command)
+    devices = resources.devices
     del resources  # and with it the host's copy of the encoder
     at = run.progress
     if run.out_of_patience:
@@ -110,7 +111,8 @@ def _set_up(
     command: Command,
 ) -> Run:
     """After this the run holds the only copy of the weights."""
-    started, devices = folder.started, resources.devices
+    started = folder.started
+    devices = resources.devices
     if started:
         check_resumable(folder, config, loss)
         if config.tasks == folder.config().tasks:

@@ -50,8 +50,10 @@ def fit(
     The others are paused, so that a new trial can take the free place. Each goes on from its own step.
     Spare `places` get copies of the last trial, which costs less than a new program.
     """
-    first, spare = trials[0], places - len(trials)
-    train, members = first.train, [*trials, *[trials[-1]] * spare]
+    first = trials[0]
+    spare = places - len(trials)
+    train = first.train
+    members = [*trials, *[trials[-1]] * spare]
     starts = {trial: trial.progress.step for trial in trials}
     program = first.program._replace(shard_optimizer=False) if places > 1 else first.program
     train_step = make_step(program, devices, loss, places > 1)

@@ -68,8 +68,10 @@ def targets_for(
     row_shares: Float[np.ndarray, "*packs size"] | float = 1.0,
 ) -> Targets:
     """Return a batch's targets. `row_shares` are below 1 where a place holds only a part of its row."""
-    real, tasks = rows >= 0, objective.tasks
-    known, values = objective.labels.known[rows] & real[..., None], objective.labels.values[rows]
+    real = rows >= 0
+    tasks = objective.tasks
+    known = objective.labels.known[rows] & real[..., None]
+    values = objective.labels.values[rows]
     by_task, sides = (
         mask * real.sum() / np.maximum(mask.sum(tuple(range(rows.ndim))), 1)
         for mask in (known, known & has_knowledge[rows][..., None])
@@ -94,7 +96,9 @@ def row_losses(logits: Logits, weights: Weights, tasks: tuple[Task, ...]) -> Flo
 
     losses = []
     for task, part in zip(tasks, label_slices(tasks), strict=True):
-        own, present, absent = logits[task.name], weights.present[:, part], weights.absent[:, part]
+        own = logits[task.name]
+        present = weights.present[:, part]
+        absent = weights.absent[:, part]
         if task.multi_label:
             losses.append(cost(present, jax.nn.log_sigmoid(own)) + cost(absent, jax.nn.log_sigmoid(-own)))
         else:
@@ -115,7 +119,8 @@ def default_loss(model: Network, output: Output, targets: Targets) -> Float[Arra
         output: Its `Output` for the batch, with intermediates and under dropout.
         targets: The batch's `Targets`.
     """
-    weights, tasks = targets.weights, model.spec.tasks
+    weights = targets.weights
+    tasks = model.spec.tasks
     knowledge, text = (
         _side_loss(own, weights, tasks) for own in (output.knowledge_logits, output.text_logits)
     )
@@ -124,11 +129,13 @@ def default_loss(model: Network, output: Output, targets: Targets) -> Float[Arra
 
 
 def measure(model: Network, output: Output, targets: Targets, loss: Loss = default_loss) -> Metrics:
-    weights, tasks = targets.weights, model.spec.tasks
+    weights = targets.weights
+    tasks = model.spec.tasks
     given = loss(model, output, targets)
     if given is None or isinstance(given, tuple | dict):
         raise UserError(f"A loss must return one array, not {type(given).__name__}.")
-    value, share = jnp.asarray(given), weights.share
+    value = jnp.asarray(given)
+    share = weights.share
     if value.shape not in ((), share.shape):
         raise UserError(
             f"A loss must return one number, or one for each of {len(share)} rows, not {value.shape}."

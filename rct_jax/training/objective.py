@@ -53,9 +53,11 @@ def class_weights(labels: Labels, tasks: tuple[Task, ...], train: TrainConfig) -
         counts = label_counts(labels, tasks)
         for task, part in zip(tasks, label_slices(tasks), strict=True):
             # The classes are a label's presence and absence, or else the labels. One without rows is none.
-            own, classes = (weights[:, part], counts[:, part])
+            own = weights[:, part]
+            classes = counts[:, part]
             if not task.multi_label:
-                own, classes = own[0], classes[0]
+                own = own[0]
+                classes = classes[0]
             np.divide(classes.sum(0), classes * (classes > 0).sum(0), out=own, where=classes > 0)
     elif train.class_weights:
         for name, by_label in train.class_weights.items():

@@ -70,7 +70,8 @@ def schedule(step: Int[Array, ""], hparams: HParams) -> Float[Array, ""]:
 
 @jax.named_scope("optimiser")
 def update(state: TrainState, gradients: Params, hparams: HParams, groups: dict[str, Group]) -> TrainState:
-    share, rates = schedule(state.step, hparams), {name: groups[name].rate for name in state.params}
+    share = schedule(state.step, hparams)
+    rates = {name: groups[name].rate for name in state.params}
     optimizer = optax.chain(
         optax.clip_by_global_norm(hparams.clip_norm),
         optax.scale_by_adam(),

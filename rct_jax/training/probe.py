@@ -59,11 +59,13 @@ def soft_labels(
     """Return the training labels, mixed with the probe's scores in the probed tasks. `model` is untrained."""
     row_of_line = np.repeat(bags.rows, bags.sizes)
     table = table.take(list(range(len(row_of_line))))
-    vectors, words = _mean_tokens(model, table, row_of_line, compute), _tfidf(table, row_of_line)
+    vectors = _mean_tokens(model, table, row_of_line, compute)
+    words = _tfidf(table, row_of_line)
     values, known = dataset.train.labels
     values = values.copy()
     for index in probed_tasks(dataset):
-        rows, part = np.flatnonzero(known[:, index]), label_slices(dataset.tasks)[index]
+        rows = np.flatnonzero(known[:, index])
+        part = label_slices(dataset.tasks)[index]
         counts = values[rows, part].sum(0)
         rare = int(counts.argmin())
         task = dataset.tasks[index]
@@ -92,7 +94,8 @@ def held_out_chances(
 
     # All rare rows, and as many of the others as there is room for.
     order = np.lexsort((np.random.default_rng(0).random(len(rare)), ~rare))
-    fitted, others = order[:_FITTED_ROWS], order[_FITTED_ROWS:]
+    fitted = order[:_FITTED_ROWS]
+    others = order[_FITTED_ROWS:]
     targets = rare[fitted] - rare[fitted].mean()
     inverse = np.linalg.inv(kernel(fitted) + _RIDGE * np.eye(len(fitted)))
     weights = inverse @ targets

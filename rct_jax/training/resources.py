@@ -58,7 +58,8 @@ only the last are kept."""
 
 def data_key(config: Config) -> str:
     """The settings that decide a run's rows, tasks and labels."""
-    distill, reads = config.distill, config.model.reads_knowledge
+    distill = config.distill
+    reads = config.model.reads_knowledge
     rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled, config.train.init_from
     return repr(
         (*rows, config.tasks, config.knowledge, reads, config.train.balance_knowledge, config.train.replay)
@@ -71,7 +72,8 @@ def _tokens_key(config: Config) -> Hashable:
 
 def _tokenized(dataset: Dataset, model: RCT, cut: bool) -> tuple[Tokenized, Bags, Windowed, Windowed]:
     """Return the training lines with their bags, and the dev and test rows as prediction reads them."""
-    tokenizer, tally = model.tokenizer(), TruncationStats()
+    tokenizer = model.tokenizer()
+    tally = TruncationStats()
     read = tokenizer.for_training(dataset.balanced or dataset.train.rows, dataset.knowledge, tally, cut)
     table = read.table
     dev, test = (
@@ -93,7 +95,9 @@ def _report_marks(marks: list[Marks]) -> None:
 class Resources:
     def __init__(self, devices: Devices, splits: Splits | None = None, folds: int = 1) -> None:
         """`splits` are rows in memory, in place of those that a config names. All `folds` are kept."""
-        self.devices, self._splits, self._folds = devices, splits, folds
+        self.devices = devices
+        self._splits = splits
+        self._folds = folds
         self.tasks: tuple[Task, ...] | None = None
         """Those of a resumed run, which stay what they were when it began."""
         self.stored_soft_labels: Float[np.ndarray, "rows labels"] | None = None
@@ -133,7 +137,8 @@ class Resources:
 
     def model(self, config: Config) -> RCT:
         """A new model."""
-        model, source = self._started(config), self.source(config)
+        model = self._started(config)
+        source = self.source(config)
         coverage = self._once(
             "coverage",
             _tokens_key(config),
@@ -148,7 +153,8 @@ class Resources:
         return model
 
     def _started(self, config: Config) -> RCT:
-        dataset, teacher = self.dataset(config), self.teacher(config)
+        dataset = self.dataset(config)
+        teacher = self.teacher(config)
         if teacher and not config.train.init_from and (student := teacher.student(config, dataset.knowledge)):
             return student
         first = self._once(
@@ -165,7 +171,8 @@ class Resources:
         params = initial_weights(spec, pretrained, nnx.Rngs(config.train.seed))
         if config.train.prior_bias:
             params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
-        model, source = RCT(spec, first.vocabulary, params, first.origin), self.source(config)
+        model = RCT(spec, first.vocabulary, params, first.origin)
+        source = self.source(config)
         return assign(model, inherited(source, model)) if source else model
 
     def setup(self, config: Config, model: RCT, own_loss: bool = False) -> Setup:
@@ -173,7 +180,9 @@ class Resources:
 
         A loss of the user's own may read any weight, so all rows of the embedding table then learn.
         """
-        train, dataset, compute = config.train, self.dataset(config), Compute.of(config.runtime)
+        train = config.train
+        dataset = self.dataset(config)
+        compute = Compute.of(config.runtime)
         table, bags, dev, test = self._tables(config, model)
         bags = limited(bags, table, train)
         validator = Validator(
@@ -191,7 +200,8 @@ class Resources:
         batcher = BagBatcher(Batcher(table, model.geometry, features), bags)
         key = _tokens_key(config), train.batch_size, train.micro_batches
         bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
-        ids, rank = None, config.model.adapter_rank
+        ids = None
+        rank = config.model.adapter_rank
         if (
             frozen is None
             and not (own_loss or rank)
@@ -219,7 +229,8 @@ class Resources:
 
         A model that has a teacher, or starts from a trained one, knows more than a probe does.
         """
-        dataset, compute = self.dataset(config), Compute.of(config.runtime)
+        dataset = self.dataset(config)
+        compute = Compute.of(config.runtime)
         starts_anew = config.distill.teacher is None and config.train.init_from is None
         if not (
             dataset.replayed or (config.train.rare_class_probe and starts_anew and probed_tasks(dataset))
@@ -238,7 +249,9 @@ class Resources:
         return self._once("soft labels", (_tokens_key(config), compute), computed)
 
     def _objective(self, config: Config) -> Objective:
-        dataset, teacher, key = self.dataset(config), self.teacher(config), data_key(config)
+        dataset = self.dataset(config)
+        teacher = self.teacher(config)
+        key = data_key(config)
         rows, labels = dataset.train
         if teacher:
             scores = self._once(
@@ -259,7 +272,9 @@ class Resources:
         self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized], bags: int
     ) -> Sequence[Features | None]:
         """The tables' frozen features, unless a run reads no row twice and nothing keeps them after it."""
-        train, compute, cache = config.train, Compute.of(config.runtime), config.train.feature_cache
+        train = config.train
+        compute = Compute.of(config.runtime)
+        cache = config.train.feature_cache
         found: Sequence[Features | None] | None = None
         if (
             frozen is not None

@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 def check_resumable(folder: RunFolder, config: Config, loss: str | None) -> None:
     """`loss` is the name of the user's own, if there is one."""
-    manifest, changes = folder.manifest(), changed_settings(folder.config(), config)
+    manifest = folder.manifest()
+    changes = changed_settings(folder.config(), config)
     if not manifest.data:
         raise UserError(f"Cannot resume {folder.path}: it is a saved model, with no state of training.")
     if manifest.loss != loss:
@@ -41,7 +42,8 @@ def without_new_answers(config: Config, began: Config) -> Config:
 
 def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
     """Rows are known by their contents, so their files may have moved."""
-    manifest, digests = folder.manifest(), dataset.fingerprints()
+    manifest = folder.manifest()
+    digests = dataset.fingerprints()
     changed = [f"{name} rows" for name in ("train", "dev") if manifest.data[name] != digests[name]]
     changed += ["teacher's weights"] * (manifest.data.get("teacher") != digests.get("teacher"))
     changed += ["tasks"] * (manifest.tasks != dataset.tasks)
@@ -60,7 +62,8 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
 
 def note_new_test(folder: RunFolder, dataset: Dataset) -> None:
     """Other test rows change no weight, so the run goes on, and from then on they are its own."""
-    manifest, digest = folder.manifest(), dataset.fingerprints()["test"]
+    manifest = folder.manifest()
+    digest = dataset.fingerprints()["test"]
     tested = folder.is_tested
     hosts.wait_for_all()
     if dataset.test.labels.known.any() and manifest.data.get("test") != digest:

@@ -23,7 +23,8 @@ from rct_jax.training.trial import Callback, Progress, Setup, Trial
 class Run(Trial):
     def __init__(self, setup: Setup, model: RCT, folder: RunFolder, callbacks: Sequence[Callback]) -> None:
         super().__init__(setup, model, folder.metrics, callbacks)
-        self._folder, self._aims = folder, read_aims(folder)[0]
+        self._folder = folder
+        self._aims = read_aims(folder)[0]
         self._unsure, _ = read_share(folder)
         self.missed_aims: list[str] = []
         """The calibrated labels whose aims the new weights cannot meet."""
@@ -31,7 +32,8 @@ class Run(Trial):
     def restore(self, checkpoint: Checkpoint) -> None:
         """The model has its weights already."""
         self.progress = Progress(**checkpoint.progress)
-        arrays, state = checkpoint.arrays, self.start
+        arrays = checkpoint.arrays
+        state = self.start
         moments: dict[str, Any] = {name: dict(arrays[name]) for name in MOMENTS}
         saved = arrays.get("words")
         if saved is not None:
@@ -49,7 +51,8 @@ class Run(Trial):
 
     def keep_weights(self, state: TrainState) -> None:
         """Store the weights, and choose anew what `calibrate` chose for those before them."""
-        weights, folder = state.weights(), self._folder
+        weights = state.weights()
+        folder = self._folder
         found = (self._aims or self._unsure) and self.validator.dev(weights, exact=True)
         folder.write_weights(weights, self.progress.fitted)
         if not found:

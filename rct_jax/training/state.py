@@ -75,7 +75,8 @@ class TrainState(NamedTuple):
     def weights(self, place: int | None = None) -> Params:
         """As a model takes them: with the whole embedding table, and with any adapters merged."""
         own = self if place is None else self._replace(first_moment={}, second_moment={}).unstacked(place)
-        params, decay = own.params, own.decay
+        params = own.params
+        decay = own.decay
         if self.words is not None:
             table = np.asarray(self.words.start) * np.asarray(decay)
             table[np.asarray(self.words.ids)] = params[WORDS]

@@ -74,7 +74,8 @@ def make_step(
     _, compute, frozen_layers, shard_optimizer, word_rows, _ = program
     if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
         program = program._replace(compute=replace(compute, attention="fused"))
-    groups, blank = parameter_groups(program.network()), program.start(params_of(program.network()))
+    groups = parameter_groups(program.network())
+    blank = program.start(params_of(program.network()))
     placed = blank.with_active_rows(np.arange(word_rows) if word_rows else None).shardings(
         devices, shard_optimizer
     )

@@ -36,7 +36,8 @@ class Teacher:
         """With the unlabelled texts. Those also in dev or test stay out, or they would not be held out."""
         digest = hashlib.sha256(self.model.params["heads.kernel"].tobytes()).hexdigest()[:16]
         dataset = replace(dataset, teacher=digest)
-        path, data = config.distill.unlabelled, config.data
+        path = config.distill.unlabelled
+        data = config.data
         if path is None:
             return dataset
         rows = with_text(read_examples(path, **data.remembering(data.columns).layout))
@@ -69,7 +70,8 @@ class Teacher:
 
     def student(self, config: Config, knowledge: bool) -> RCT | None:
         """A model that has each of the teacher's weights that fits; None if it is to start afresh."""
-        teacher, own = self.model, config.model
+        teacher = self.model
+        own = config.model
         layers = own.encoder_layers or teacher.spec.encoder.layers
         same = own.encoder == teacher.spec.config.encoder and (
             layers <= teacher.spec.encoder.layers

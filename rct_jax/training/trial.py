@@ -102,7 +102,9 @@ class Trial:
     ) -> None:
         """`name` begins its messages."""
         self.train, self.program, self.feed, self.validator, source, ids = setup
-        self.spec, self.vocabulary, self.origin = model.spec, model.vocabulary, model.origin
+        self.spec = model.spec
+        self.vocabulary = model.vocabulary
+        self.origin = model.origin
         rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
         self.hparams = HParams.of(self.train, rates, self.feed.total_steps)
         batches = self.feed.bucket, self.feed.rows.shape[1:]
@@ -110,10 +112,15 @@ class Trial:
         self.group = source, self.program, batches, embedding_rows, jax.tree.structure(self.hparams)
         """Trials for which this is equal can be trained together."""
         self.start = self.program.start(model.params, self.train.seed).with_active_rows(ids)
-        self.metrics, self.progress, self.stopping, self.note = metrics, Progress(), False, ""
+        self.metrics = metrics
+        self.progress = Progress()
+        self.stopping = False
+        self.note = ""
         self.place: int | None = None
         self.error: str | None = None
-        self._callbacks, self._name, self._warned = callbacks, name, False
+        self._callbacks = callbacks
+        self._name = name
+        self._warned = False
         self._unlogged: list[StepReport] = []
         self._clock = time.monotonic()
 
@@ -127,7 +134,8 @@ class Trial:
     def pause(self, state: TrainState) -> None:
         """Leave a stack, to `begin` again in another."""
         assert self.place is not None
-        self.start, self.progress.metrics_size = state.unstacked(self.place), self.metrics.size()
+        self.start = state.unstacked(self.place)
+        self.progress.metrics_size = self.metrics.size()
 
     @property
     def out_of_patience(self) -> bool:
@@ -160,7 +168,9 @@ class Trial:
         """Log one line for the steps since the last, with their means."""
         if not self._unlogged:
             return
-        reports, self._unlogged, now = self._unlogged, [], time.monotonic()
+        reports = self._unlogged
+        self._unlogged = []
+        now = time.monotonic()
         mean = jax.tree.map(lambda *values: np.mean(values, 0).tolist(), *reports)
         measures = mean.measures
         record = {
@@ -172,7 +182,8 @@ class Trial:
         if self.spec.knowledge:
             record |= {"knowledge_loss": measures.knowledge, "marginal_error": measures.marginal_error}
         self._write(state, "train", record | {"seconds_per_step": (now - self._clock) / len(reports)})
-        self._clock, self.note = now, f"loss {measures.loss:.3f}"
+        self._clock = now
+        self.note = f"loss {measures.loss:.3f}"
         if measures.marginal_error > _LARGE_MARGINAL_ERROR and not self._warned:
             self._warned = True
             log.warning(
@@ -182,19 +193,26 @@ class Trial:
 
     def evaluate(self, state: TrainState) -> None:
         self.flush(state)
-        at, train = self.progress, self.train
+        at = self.progress
+        train = self.train
         if (found := self.validator.dev(state.weights(self.place))) is None:
             return self.fail(state, f"The dev scores are not finite after step {at.step}")
-        by, tasks = train.select_by, found.tasks
+        by = train.select_by
+        tasks = found.tasks
         score, f1, loss = (mean_score(tasks, criterion) for criterion in (by, "f1", "loss"))
         best = at.best_score is None or signed(score, by) > signed(at.best_score, by)
         if by in LOSS_BREAKS_TIES and score == at.best_score:
             best = at.best_loss is not None and loss < at.best_loss
         if best:
-            at.best_loss, at.fitted = loss, found.fitted
+            at.best_loss = loss
+            at.fitted = found.fitted
             self.keep_weights(state)
-            at.best_step, at.best_score, at.best_f1, at.unpredicted = at.step, score, f1, unpredicted(tasks)
-        at.stale, at.scored_step = 0 if best else at.stale + 1, at.step
+            at.best_step = at.step
+            at.best_score = score
+            at.best_f1 = f1
+            at.unpredicted = unpredicted(tasks)
+        at.stale = 0 if best else at.stale + 1
+        at.scored_step = at.step
         self._write(state, "dev", {"mean_f1": f1, "tasks": tasks, "selected_on": train.select_on})
         log.info(
             f"{self._name}Step {at.step}, epoch {at.step / self.feed.epoch_steps:.3g}: {self.note}, "
@@ -217,7 +235,8 @@ class Trial:
         self.error = f"{what}."
 
     def _write(self, state: TrainState, split: str, record: dict[str, Any]) -> None:
-        step, epoch = self.progress.step, self.progress.step / self.feed.epoch_steps
+        step = self.progress.step
+        epoch = self.progress.step / self.feed.epoch_steps
         self.metrics.write(step=step, epoch=epoch, split=split, **record)
         for callback in self._callbacks:
             callback(Event(step, epoch, split, record, self, state))

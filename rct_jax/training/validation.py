@@ -102,7 +102,9 @@ class Validator:
         return Dev(summary, fitted, paths)
 
     def _dev_paths(self, params: Params, exact: bool, both: bool) -> Paths | None:
-        tasks, (rows, labels), read = self.dataset.tasks, self.dataset.dev, self.dev_rows
+        tasks = self.dataset.tasks
+        (rows, labels) = self.dataset.dev
+        read = self.dev_rows
         scorer = self._scorer(params, exact)
         outputs = scorer(read.table, "paths", features=None if exact else self.dev_features)
         if not np.isfinite(outputs).all():
@@ -122,7 +124,8 @@ class Validator:
 
     def check(self, criterion: str) -> None:
         """What would leave nothing to choose a checkpoint by."""
-        tasks, (rows, labels) = self.dataset.tasks, self.dataset.dev
+        tasks = self.dataset.tasks
+        (rows, labels) = self.dataset.dev
         unread = np.array([reason is not None for reason in self.dev_rows.reasons])
         blank = np.where(unread[:, None], np.nan, np.zeros_like(labels.values))
         if not (scored := Scored.of(tasks, rows, labels, blank).by_task):
@@ -132,9 +135,12 @@ class Validator:
             raise UserError("train.select_by auroc needs dev rows of more than one class.")
 
     def test(self, params: Params, fitted: Fitted, selected_on: str) -> Scored:
-        tasks, (rows, labels), read = self.dataset.tasks, self.dataset.test, self.test_rows
+        tasks = self.dataset.tasks
+        (rows, labels) = self.dataset.test
+        read = self.test_rows
         lines = self._scorer(params, exact=True)(read.table)
-        scores, trained_on = read.scores(lines, tasks), self.dataset.texts.trained_on(rows)
+        scores = read.scores(lines, tasks)
+        trained_on = self.dataset.texts.trained_on(rows)
         return Scored.of(
             with_thresholds(tasks, fitted),
             rows,

@@ -20,7 +20,8 @@ def numbered(tmp_path_factory):
 
 def test_json_and_output(command, file, nli, scorer, rows, tmp_path):
     status, out, _ = command(file, "--model", nli, "--json", "--output", tmp_path / "out.jsonl")
-    summary, (first, _, last) = json.loads(out), scorer.score(rows)
+    summary = json.loads(out)
+    (first, _, last) = scorer.score(rows)
     assert (status, summary["chains"], summary["skipped"], list(summary["by_length"])) == (
         0,
         2,

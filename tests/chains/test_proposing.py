@@ -192,8 +192,10 @@ def test_a_proposal_that_the_entailment_model_cannot_read_keeps_its_verdict(prop
 
 
 def test_the_benchmark_finds_a_gain_only_where_there_is_one(tmp_path, monkeypatch, capsys):
-    random, truth = np.random.default_rng(0), np.arange(200) % 2 == 0
-    verdicts, products = truth & (random.random(200) < 0.7), 3 * truth + random.normal(size=200) - 9
+    random = np.random.default_rng(0)
+    truth = np.arange(200) % 2 == 0
+    verdicts = truth & (random.random(200) < 0.7)
+    products = 3 * truth + random.normal(size=200) - 9
     rows = [{"row": n // 2, "reply": "implicit" if own else "non-offensive"} for n, own in enumerate(truth)]
     proposal = {"attribute_only": {"log_product": -9}}
     records = [

@@ -143,10 +143,8 @@ def test_one_chain_is_not_taken_for_a_list_of_them(chains):
 
 
 def test_a_joined_file_is_paired_in_order_past_empty_chains():
-    chains, joined = (
-        given_chains([["a", "b"], [], ["c", "d", "e"]]),
-        given_chains([["A", "b"], ["C", "d", "e"]]),
-    )
+    chains = given_chains([["a", "b"], [], ["c", "d", "e"]])
+    joined = given_chains([["A", "b"], ["C", "d", "e"]])
     forms = [chain.with_knowledge for chain in pair_with_joined(chains, joined, "k")]
     assert forms == [joined[0], None, joined[1]]
     with pytest.raises(UserError, match="k has 1 chains, but there are 2"):

@@ -47,7 +47,8 @@ def test_a_row_with_attribute_and_knowledge(scorer, nli, rows):
 
 
 def test_each_distinct_pair_is_scored_once(scorer, monkeypatch):
-    counts, real = [], scorer.classifier.log_probabilities
+    counts = []
+    real = scorer.classifier.log_probabilities
     monkeypatch.setattr(
         scorer.classifier,
         "log_probabilities",
@@ -116,7 +117,8 @@ def test_many_batches_on_one_device_and_on_four(tmp_path):
     ("options", "tolerance"), [({"attention": "fused"}, 1e-5), ({"dtype": "bfloat16"}, 0.03)]
 )
 def test_other_ways_of_computing(scorer, nli, options, tolerance):
-    [scores], [expected] = ChainScorer.load(nli, **options).score([CHAIN]), scorer.score([CHAIN])
+    [scores] = ChainScorer.load(nli, **options).score([CHAIN])
+    [expected] = scorer.score([CHAIN])
     assert scores["hops"] == pytest.approx(expected["hops"], abs=tolerance)
 
 
@@ -144,7 +146,8 @@ def offence(scores, name):
 
 
 def test_checkpoints_as_detectors_see_no_attribute(nli, rows, tmp_path):
-    exclusive, independent = tmp_path / "a", tmp_path / "b"
+    exclusive = tmp_path / "a"
+    independent = tmp_path / "b"
     checkpoints.save(exclusive, "roberta", ("hate", "normal", "offensive"))
     checkpoints.save(
         independent, "roberta", ("male", "toxic", "threat"), problem_type="multi_label_classification"

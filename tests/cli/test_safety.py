@@ -36,7 +36,8 @@ def run(quick_run, tmp_path):
 )
 def test_an_output_cannot_be_an_input_under_any_name(quick_run, write, command, tmp_path, words, link):
     rows = write("rows/test.json", [{"text": "a", "toxic": 1}, {"text": "b", "toxic": 0}])
-    out, before = tmp_path / "other.json" if link else rows, rows.read_bytes()
+    out = tmp_path / "other.json" if link else rows
+    before = rows.read_bytes()
     if link:
         link(rows, out)
     names = {"RUN": quick_run, "IN": rows, "FOLDER": rows.parent, "OUT": out, "CACHE": tmp_path / "c"}
@@ -74,7 +75,8 @@ def test_an_older_runs_bfloat16_test_scores_do_not_stand_for_float32(run):
     def f1():
         return rct_jax.compare(run)["sections"][0]["systems"][0]["tasks"]["toxic"]["f1"]["mean"]
 
-    exact, stored = f1(), Scored.read(run / "scores/test.json")
+    exact = f1()
+    stored = Scored.read(run / "scores/test.json")
     np.subtract(1, stored.scores, out=stored.scores)
     stored.write(run / "scores/test.json")
     (run / "config.yaml").write_text((run / "config.yaml").read_text().replace("float32", "bfloat16"))
@@ -113,7 +115,8 @@ def test_a_yaml_file_of_nested_aliases_gets_a_short_refusal(write, command):
 
 def test_a_row_beyond_the_last_of_any_sheet_is_refused(tmp_path, command):
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["A77"] = "text", "far"
+    book.active["A1"] = "text"
+    book.active["A77"] = "far"
     book.save(tmp_path / "near.xlsx")
     with zipfile.ZipFile(tmp_path / "near.xlsx") as near, zipfile.ZipFile(tmp_path / "far.xlsx", "w") as far:
         for name in near.namelist():

@@ -106,7 +106,8 @@ def test_trials_that_read_emoji_differently_train_their_own_embeddings(quick_con
 
 
 def test_a_run_that_starts_from_an_export_does_not_know_all_its_training_texts(quick_config, write, tmp_path):
-    first, second = sample_rows()[:64], sample_rows()[64:128]
+    first = sample_rows()[:64]
+    second = sample_rows()[64:128]
     one_step = apply_overrides(quick_config, {"train.max_steps": 1, "tasks": ["toxic"]})
     source = rct_jax.train(one_step, train=write("first.json", first), out=tmp_path / "first").path
 
@@ -144,7 +145,8 @@ def test_a_users_run_named_builtin_is_the_one_that_teaches(quick_run, command, t
 
 
 def test_predict_scores_every_input(quick_run, command, write):
-    first, second = write("a.csv", "text,by\nthe soup,ann\n"), write("b.jsonl", '{"text": "the bus"}\n')
+    first = write("a.csv", "text,by\nthe soup,ann\n")
+    second = write("b.jsonl", '{"text": "the bus"}\n')
     done = command("predict", quick_run, "--input", first, "--input", second, "--keep-columns")
     records = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(one["file"], one["text"], one.get("by")) for one in records] == [
@@ -212,7 +214,8 @@ def test_saving_a_checkpoint_uses_nothing_that_orbax_has_deprecated(tmp_path, mo
 
     from rct_jax.runs.checkpoints import Checkpoint, Checkpoints
 
-    manager, given = ocp.CheckpointManager, []
+    manager = ocp.CheckpointManager
+    given = []
     monkeypatch.setattr(
         ocp, "CheckpointManager", lambda *a, **named: given.extend(named) or manager(*a, **named)
     )

@@ -123,7 +123,8 @@ def test_classes_are_read_by_name_and_never_by_number(tmp_path):
 
 
 def test_minus_one_is_no_low_score_unless_the_user_says_so(write):
-    path, cutoffs = write("a.csv", "text,toxic\na,0.8\nb,-1\nc,0.2\n"), {"toxic": 0.5}
+    path = write("a.csv", "text,toxic\na,0.8\nb,-1\nc,0.2\n")
+    cutoffs = {"toxic": 0.5}
     with pytest.raises(UserError, match=r"line 3.*--data\.labels"):
         labelled(path, cutoffs=cutoffs)
     assert labelled(path, cutoffs=cutoffs, labels={"toxic": {"-1": None}})[1].known[:, 0].tolist() == [
@@ -135,7 +136,8 @@ def test_minus_one_is_no_low_score_unless_the_user_says_so(write):
 
 @pytest.mark.parametrize("joint", [".", "_", " "])
 def test_columns_that_differ_by_a_sign_are_two_labels(joint):
-    plus, minus = f"tone{joint}2", f"tone{joint}-2"
+    plus = f"tone{joint}2"
+    minus = f"tone{joint}-2"
     rows = [{"text": "a", plus: 1, minus: 0}, {"text": "b", plus: 0, minus: 1}]
     names, labels = labelled(rows, columns={"target": [plus, minus]})
     assert [names[index] for index in labels.values.argmax(1)] == [plus, minus]

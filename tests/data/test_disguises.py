@@ -90,7 +90,8 @@ def test_letters_alone_do_not_make_a_script_readable(english, text, script):
 @pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "albert", "deberta-v3"])
 def test_no_text_becomes_a_special_token(tmp_path, kind):
     checkpoints.save(tmp_path, kind)
-    theirs, own = AutoTokenizer.from_pretrained(tmp_path), read_vocabulary(str(tmp_path), 10**6)
+    theirs = AutoTokenizer.from_pretrained(tmp_path)
+    own = read_vocabulary(str(tmp_path), 10**6)
     controls = [token for token in theirs.all_special_tokens if token != theirs.unk_token]
     wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "".join(controls))
     texts = [*controls, "a".join(controls), wide, f"中{wide}", "\u200b".join(controls[-1])]

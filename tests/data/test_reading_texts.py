@@ -21,7 +21,8 @@ def ids(folder, texts, **settings):
 
 def test_an_unknown_emoji_is_read_by_its_name_and_spares_its_word(tiny_encoder):
     texts = ["you people🌻", "you women🌻", "you people🤡", "you people sunflower"]
-    named, before = ids(tiny_encoder, texts), ids(tiny_encoder, texts, emoji="unknown")
+    named = ids(tiny_encoder, texts)
+    before = ids(tiny_encoder, texts, emoji="unknown")
     assert named[0] == named[3] and len(set(map(tuple, named))) == 3
     assert before[0] == before[2] != before[1]
 
@@ -30,11 +31,10 @@ def test_an_unknown_emoji_is_read_by_its_name_and_spares_its_word(tiny_encoder):
 def test_a_long_text_is_cut_before_it_is_tokenised_with_the_same_ids(tmp_path, monkeypatch, kind):
     checkpoints.save(tmp_path, kind)
     prose = " ".join(row["text"] for row in tiny.sample_rows())
-    texts, settings = (
-        [prose, prose.replace(" ", ""), " " * 9000 + prose, "a" * 9000],
-        {"template": '"{text}" is it.'},
-    )
-    seen, words = [], Reader.encode
+    texts = [prose, prose.replace(" ", ""), " " * 9000 + prose, "a" * 9000]
+    settings = {"template": '"{text}" is it.'}
+    seen = []
+    words = Reader.encode
     monkeypatch.setattr(
         Reader, "encode", lambda self, given: seen.extend(map(len, given)) or words(self, given)
     )

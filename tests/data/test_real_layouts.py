@@ -32,7 +32,8 @@ def labels_of(path, tasks=None, **data):
     config = apply_overrides(Config(), {"tasks": tasks} | {f"data.{k}": v for k, v in data.items()})
     rows = rows_of(path, **data)
     resolved = resolve_tasks(config, rows)
-    (values, known), own = encode_labels(rows, resolved), resolved[0].labels
+    (values, known) = encode_labels(rows, resolved)
+    own = resolved[0].labels
     return [
         "+".join(label for label, held in zip(own, row, strict=True) if held) if labelled else None
         for row, labelled in zip(values[:, label_slices(resolved)[0]], known[:, 0], strict=True)
@@ -40,7 +41,8 @@ def labels_of(path, tasks=None, **data):
 
 
 def workbook(rows):
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    file = io.BytesIO()
     for row in rows:
         book.active.append(row)
     book.save(file)
@@ -274,7 +276,8 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("corpus", LAYOUTS)
 def test_the_docs_flags_read_each_corpus(write, command, monkeypatch, corpus):
-    page, given = (Path(__file__).parents[2] / "docs/data.md").read_text(), {}
+    page = (Path(__file__).parents[2] / "docs/data.md").read_text()
+    given = {}
     monkeypatch.setattr("rct_jax.audit", lambda *_, settings: given.update(settings))
     command("audit", "any", "--json", *shlex.split(re.search(rf"^\| {corpus} \| `(.*)` \|", page, re.M)[1]))
     options = {name.removeprefix("data."): value for name, value in given.items()}

@@ -42,7 +42,8 @@ PINNED = {
 @pytest.fixture(autouse=True)
 def served(tmp_path, monkeypatch):
     """Serves tmp_path/mirror, and gives the list of paths asked for."""
-    asked, others = [], []
+    asked = []
+    others = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_request(self, *_):
@@ -266,7 +267,8 @@ def test_a_catalogue_builder_that_reads_a_tar_file(catalogued):
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:gz") as archive:
         for folder in ("train/pos", "train/neg", "train/unsup", "test/neg"):
-            member, text = tarfile.TarInfo(f"aclImdb/{folder}/1.txt"), f"café {folder}".encode()
+            member = tarfile.TarInfo(f"aclImdb/{folder}/1.txt")
+            text = f"café {folder}".encode()
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text))
     catalogued("datasets.imdb_reviews.imdb_reviews_dataset_builder", "imdb.tar.gz", content)
@@ -333,7 +335,8 @@ def test_real_toxigen(data_dir, tmp_path):
 
 def test_real_hatexplain(data_dir, tmp_path, write):
     # The copy at hand lacks the training posts, so some dev posts stand in for them.
-    upstream, mirror = data_dir / "hatexplain" / "upstream_format", f"mirror/{PINNED['hatexplain']}"
+    upstream = data_dir / "hatexplain" / "upstream_format"
+    mirror = f"mirror/{PINNED['hatexplain']}"
     divisions = json.loads((upstream / "post_id_divisions.json").read_bytes())
     write(f"{mirror}/Data/post_id_divisions.json", divisions | {"train": divisions["val"][:MANY]})
     write(f"{mirror}/Data/dataset.json", (upstream / "dataset.json").read_bytes())

@@ -19,7 +19,8 @@ from rct_jax.runs.locate import find_run
 from tests.encoders import checkpoints
 
 NAME = "someone/model"
-FIRST, SECOND = "a" * 40, "b" * 40
+FIRST = "a" * 40
+SECOND = "b" * 40
 RATE_LIMITED = 429, {"RateLimit": '"resolvers";r=0;t=200'}
 
 
@@ -35,12 +36,15 @@ class Handler(BaseHTTPRequestHandler):
         if fault := hub.fault(self.command, file):
             status, headers = fault
         elif repository != NAME:
-            status, headers = 401, {"X-Error-Code": "RepoNotFound"}
+            status = 401
+            headers = {"X-Error-Code": "RepoNotFound"}
         elif not path.is_file():
-            status, headers = 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit}
+            status = 404
+            headers = {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit}
         else:
             body = path.read_bytes()
-            status, headers = 200, {"ETag": hashlib.sha1(body).hexdigest(), "X-Repo-Commit": commit}
+            status = 200
+            headers = {"ETag": hashlib.sha1(body).hexdigest(), "X-Repo-Commit": commit}
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, str(value))

@@ -12,12 +12,14 @@ from tests.encoders import checkpoints
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
 def test_truncation_keeps_what_transformers_keeps(kind, tmp_path):
     checkpoints.save(tmp_path, kind)
-    ours, theirs = Classifier(tmp_path).tokenizer, hf.AutoTokenizer.from_pretrained(tmp_path)
+    ours = Classifier(tmp_path).tokenizer
+    theirs = hf.AutoTokenizer.from_pretrained(tmp_path)
     texts = [
         ".,?!"[: 1 + size % 4].join(["a"] * 99)[:size] for size in (1, 19, 20, 21, 22, 40, 41, 42, 43, 90)
     ]
     for item in [*texts, *product(texts, texts)]:
-        encoded, expected = ours([item]), theirs([item], truncation=True)
+        encoded = ours([item])
+        expected = theirs([item], truncation=True)
         assert encoded.texts[0].tolist() == expected["input_ids"][0]
         assert encoded.truncated[0] == (
             len(theirs([item], verbose=False)["input_ids"][0]) > len(encoded.texts[0])

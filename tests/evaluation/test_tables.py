@@ -191,7 +191,8 @@ def test_compare_groups_runs_by_their_settings(home, result, tmp_path):
 
 
 def test_compare_scores_a_run_that_kept_no_scores_and_lists_its_cases(home, out, tmp_path, capsys):
-    quick, slow = out / "own/quick/seed-1", out / "own/slow/seed-1"
+    quick = out / "own/quick/seed-1"
+    slow = out / "own/slow/seed-1"
     shutil.rmtree(quick / "scores")
     assert (
         main(
@@ -307,7 +308,8 @@ def test_a_model_has_its_runs_dev_f1_and_an_interval_over_rows(home, result):
     chosen = [run.checkpoints.latest().progress["best_f1"] for run in runs]
     assert np.mean([task["dev_f1"]["values"] for task in own.values()], 0) == pytest.approx(chosen)
     scored = [Scored.read(run.scores_path()).by_task["toxic"] for run in runs]
-    truth, predicted = scored[0].truth[:, 1], [run.predicted[:, 1] for run in scored]
+    truth = scored[0].truth[:, 1]
+    predicted = [run.predicted[:, 1] for run in scored]
 
     def f1(rows):
         return f1_score(

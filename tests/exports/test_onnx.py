@@ -44,7 +44,8 @@ def assert_same_scores(out, expected, texts, knowledge):
 def test_trees_and_transport(tiny_encoder, saved, scores_of, tmp_path):
     """Conversion takes its time by the level, so these trees have only 2 to 4."""
     run = saved(tiny_encoder, **parity.FAST | {"max_length": 8})
-    texts, knowledge = [text[: 1 + 2 * (at % 5)] for at, text in enumerate(TEXTS)], KNOWLEDGE
+    texts = [text[: 1 + 2 * (at % 5)] for at, text in enumerate(TEXTS)]
+    knowledge = KNOWLEDGE
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
     assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
     assert_no_paths(out, tmp_path)
@@ -68,7 +69,8 @@ def trained(quick_run, tmp_path_factory):
 def test_a_trained_run_with_its_thresholds(trained, scores_of):
     run, out = trained
     long = " ".join(row["text"] for row in sample_rows()[:6])
-    texts, knowledge = [*TEXTS, long], [*KNOWLEDGE, None]
+    texts = [*TEXTS, long]
+    knowledge = [*KNOWLEDGE, None]
     model = assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
     expected = rct_jax.Detector.load(run).in_bulk().predict(texts, knowledge)
     assert expected[-1]["window"] and sum(bool(record["unscored"]) for record in expected) == 3
@@ -148,7 +150,8 @@ def test_telemetry_is_off_before_the_conversion(quick_run, tmp_path, monkeypatch
 def test_other_variants_and_families(kind, own, saved, scores_of, tmp_path):
     checkpoints.save(tmp_path / "encoder", kind)
     run = saved(tmp_path / "encoder", max_length=22, head_width=7, **own)
-    texts, knowledge = TEXTS, KNOWLEDGE
+    texts = TEXTS
+    knowledge = KNOWLEDGE
     out = rct_jax.export(run, tmp_path / "out", format="onnx")
     assert_same_scores(out, scores_of(run, texts, knowledge), texts, knowledge)
 

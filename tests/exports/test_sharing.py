@@ -105,7 +105,9 @@ def test_a_folder_that_exists_is_filled_and_not_replaced(out, quick_run, tmp_pat
 @pytest.mark.parametrize("stage", ["writing", "moving"])
 def test_a_failure_leaves_nothing(out, stage, quick_run, tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
-    write, move, moved = own.write, Path.replace, []
+    write = own.write
+    move = Path.replace
+    moved = []
 
     def failing_move(path, target):
         if path.is_dir() or len(moved) == 2:

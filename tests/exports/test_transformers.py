@@ -231,7 +231,8 @@ def test_what_has_no_such_form_is_sent_to_onnx(kind, settings, cause, saved, tmp
 
 
 def test_an_export_that_scores_otherwise_is_not_written(tiny_encoder, saved, tmp_path, monkeypatch):
-    run, head = saved(tiny_encoder, **CLS), classifier._head
+    run = saved(tiny_encoder, **CLS)
+    head = classifier._head
     shifted = {"head.output.bias": np.float32([0, 0.002])}
     monkeypatch.setattr(
         classifier, "_head", lambda *given: {k: v + shifted.get(k, 0) for k, v in head(*given).items()}

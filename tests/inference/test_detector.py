@@ -62,7 +62,8 @@ def test_an_endless_stream_is_predicted_in_flat_memory(detector):
 
 @pytest.mark.parametrize("column", ["text", "other"])
 def test_few_long_rows_are_held_at_once(detector, column):
-    cells, numbers = {"text": "you", column: "you" + " " * 99_000}, count()
+    cells = {"text": "you", column: "you" + " " * 99_000}
+    numbers = count()
     first = next(detector.stream(Example(str(number), cells["text"], cells=cells) for number in numbers))
     assert first["text"] == cells["text"] and next(numbers) < 50
 

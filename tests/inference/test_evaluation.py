@@ -66,7 +66,8 @@ def test_a_tool_scores_as_it_does_in_transformers(tmp_path, capsys):
     rows = [row | {"text": row["text"][:40]} for row in ROWS]  # which fit one window
     write_rows(data := tmp_path / "rows.jsonl", rows)
     logits = checkpoints.reference_logits(tmp_path, [row["text"] for row in rows])
-    toxic, truth = softmax(logits, 1)[:, [0, 2]].sum(1), [row["toxic"] for row in rows]
+    toxic = softmax(logits, 1)[:, [0, 2]].sum(1)
+    truth = [row["toxic"] for row in rows]
     words = ["evaluate", "--tool", str(tmp_path), "--data", str(data), "--details", "--json"]
     assert main(words) == 2 and "--offensive-labels" in capsys.readouterr().err
     assert main([*words, "--offensive-labels", "a,c"]) == 0

@@ -71,7 +71,8 @@ def test_a_row_scores_the_same_under_more_padding(lean, detector):
     together = detector.backend.scores(batcher.table, None)
     rows = np.array([[-1, 4, -1, -1, 8, 1, 0]])
     roomy = Capacity(tokens=208, rows=5, width=48, per_row=2)
-    scorer, bucket = detector.backend.scorer, batcher.bucket(rows)._replace(encoder=roomy, forests=(roomy,))
+    scorer = detector.backend.scorer
+    bucket = batcher.bucket(rows)._replace(encoder=roomy, forests=(roomy,))
     scores = np.asarray(scorer.outputs(scorer.send(batcher, (rows, bucket)))["scores"])
     np.testing.assert_allclose(scores[rows >= 0], together[rows[rows >= 0]], atol=1e-5)
 

@@ -25,7 +25,8 @@ ROWS = tiny.sample_rows()
 
 
 def test_after_warming_up_no_call_compiles_or_loads_a_program(quick_run):
-    detector, random = rct_jax.Detector.load(quick_run), np.random.default_rng(0)
+    detector = rct_jax.Detector.load(quick_run)
+    random = np.random.default_rng(0)
     detector.warm_up()
     assert len(detector.backend.scorer.buckets()) <= 10
     with compilations() as compiled:
@@ -60,10 +61,8 @@ def test_scoring_a_run_takes_the_programs_that_its_training_compiled(quick_confi
 def test_a_texts_vector_is_the_encoders_mean_token(tiny_encoder):
     model = parity.model(tiny_encoder, moved=0, variant="pair", max_length=24)
     texts = ["you are kind", "", "no"]
-    tokenizer, encoder = (
-        hf.AutoTokenizer.from_pretrained(tiny_encoder),
-        hf.AutoModel.from_pretrained(tiny_encoder),
-    )
+    tokenizer = hf.AutoTokenizer.from_pretrained(tiny_encoder)
+    encoder = hf.AutoModel.from_pretrained(tiny_encoder)
     with torch.no_grad():
         means = [
             encoder(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0) for text in texts
@@ -85,7 +84,8 @@ print(json.dumps([events.count("cache_hits"), row["tasks"]["toxic"]["scores"]]))
 
 def test_a_new_process_loads_its_programs_and_a_damaged_entry_changes_no_score(quick_run, tmp_path):
     def predict():
-        command, cache = [sys.executable, "-c", COUNT, quick_run], {"XDG_CACHE_HOME": str(tmp_path)}
+        command = [sys.executable, "-c", COUNT, quick_run]
+        cache = {"XDG_CACHE_HOME": str(tmp_path)}
         return json.loads(subprocess.check_output(command, env=os.environ | cache))
 
     loaded, scores = predict()

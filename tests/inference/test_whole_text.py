@@ -31,7 +31,8 @@ def published():
 
 def test_the_readmes_model_agrees_with_transformers_and_spares_harmless_sentences(published):
     texts = [INSULT, "I missed the bus, and it is raining.", "My neighbour is a refugee."]
-    ours, logits = published(*texts), checkpoints.reference_logits("unitary/toxic-bert", texts)
+    ours = published(*texts)
+    logits = checkpoints.reference_logits("unitary/toxic-bert", texts)
     found = [list(row["tasks"]["label"]["scores"].values()) for row in ours]
     np.testing.assert_allclose(found, logits.sigmoid(), atol=1e-5)
     assert [row["tasks"]["toxic"]["label"] for row in ours] == ["toxic", "non_toxic", "non_toxic"]
@@ -73,11 +74,9 @@ def test_a_classifiers_added_tokens_are_kept_and_nothing_is_cut_on_either_side(t
     theirs = hf.AutoTokenizer.from_pretrained(tmp_path, truncation_side="left")
     theirs.add_special_tokens({"extra_special_tokens": ["[NAME]"]})
     theirs.save_pretrained(tmp_path)
-    detector, short, long = (
-        rct_jax.Detector.load(tmp_path),
-        "[NAME] is a fool",
-        "a b c d e f g " * 9 + "z y x",
-    )
+    detector = rct_jax.Detector.load(tmp_path)
+    short = "[NAME] is a fool"
+    long = "a b c d e f g " * 9 + "z y x"
     first, second = detector.predict([short, long])
 
     def reference(text):
@@ -94,13 +93,12 @@ def test_a_classifiers_added_tokens_are_kept_and_nothing_is_cut_on_either_side(t
 def test_predict_evaluate_and_explain_read_the_same_window(quick_run):
     text = "the people are here " * 20 + "you are not welcome"
     rows = [{"text": text, "toxic": 1}, {"text": "ну ты и дурак", "toxic": 1}]
-    (predicted, unread), explained = (
-        rct_jax.Detector.load(quick_run).predict(rows),
-        rct_jax.explain(quick_run, data=rows),
-    )
+    (predicted, unread) = rct_jax.Detector.load(quick_run).predict(rows)
+    explained = rct_jax.explain(quick_run, data=rows)
     assert explained[0]["window"] == predicted["window"] and predicted["window"]["of"] > 2
     assert toxic(explained[:1]) == pytest.approx(toxic([predicted]), abs=1e-5)
-    window, words = predicted["window"], explained[0]["words"]
+    window = predicted["window"]
+    words = explained[0]["words"]
     assert (words[0]["start"], words[-1]["end"]) == (window["start"], window["end"])
     assert explained[1]["unscored"] == unread["unscored"] is not None
     report = rct_jax.evaluate(quick_run, rows, tasks="toxic")

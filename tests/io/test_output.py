@@ -98,7 +98,8 @@ def test_a_bad_path_fails_before_any_work(name, message, tmp_path):
 
 
 def test_replacing_keeps_links_and_permissions(write, tmp_path):
-    real, link = write("real.txt", "old"), tmp_path / "link.txt"
+    real = write("real.txt", "old")
+    link = tmp_path / "link.txt"
     real.chmod(0o600)
     os.symlink(real, link)
     with atomic_path(link) as draft:

@@ -30,7 +30,8 @@ JSONL = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
 
 
 def workbook(*sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    file = io.BytesIO()
     book.remove(book.active)
     for rows in sheets:
         sheet = book.create_sheet()

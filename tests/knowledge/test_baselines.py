@@ -77,7 +77,8 @@ def test_zero_shot_is_scored_as_scikit_learn_does(server, baseline, tmp_path):
     test = labelled(a=1, b=1, c=1, d=1, e=0, f=0, g=0, h=0, i=0, j=0, unlabelled=None)
     result = baseline("zero-shot", test, "--json", "--output", tmp_path / "answers.jsonl")
     summary = json.loads(result.stdout)
-    truth, predicted = [1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 0, 1, 0, 0]
+    truth = [1, 1, 1, 0, 0, 0, 0]
+    predicted = [1, 1, 0, 0, 1, 0, 0]
     weighted = precision_recall_fscore_support(truth, predicted, average="weighted")
     expected = dict(zip(("precision", "recall", "f1"), weighted, strict=False))
     expected["macro_f1"] = f1_score(truth, predicted, average="macro")

@@ -70,7 +70,9 @@ def test_the_default_cache_is_in_the_users_cache_folder(server, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_after_a_kill_only_the_rest_is_asked_for(server, flags, jsonl, spawn, command, tmp_path, stop):
-    stuck, over, slots = threading.Barrier(5, timeout=300), threading.Event(), threading.Semaphore(20)
+    stuck = threading.Barrier(5, timeout=300)
+    over = threading.Event()
+    slots = threading.Semaphore(20)
     answered = []
 
     def respond(request):
@@ -106,7 +108,8 @@ def test_after_a_kill_only_the_rest_is_asked_for(server, flags, jsonl, spawn, co
 
 def test_processes_share_a_new_cache_and_its_work(server, flags, jsonl, spawn):
     # Each asks for one row at a time, and no answer comes until all three are asking.
-    meeting, waiting = threading.Barrier(3, timeout=300), threading.Semaphore(3)
+    meeting = threading.Barrier(3, timeout=300)
+    waiting = threading.Semaphore(3)
 
     def respond(request):
         if waiting.acquire(blocking=False):

@@ -177,8 +177,11 @@ def test_filling_in_place_loses_no_knowledge_to_a_failure(server, command, flags
 
 
 def test_a_workbook_with_other_sheets_is_not_filled_in_place(server, command, flags, tmp_path):
-    book, path = openpyxl.Workbook(), tmp_path / "rows.xlsx"
-    book.active["A1"], book.active["A2"], book.create_sheet("Notes")["A1"] = "text", "a", "Mine"
+    book = openpyxl.Workbook()
+    path = tmp_path / "rows.xlsx"
+    book.active["A1"] = "text"
+    book.active["A2"] = "a"
+    book.create_sheet("Notes")["A1"] = "Mine"
     book.save(path)
     assert "other sheets" in command("knowledge", "--input", path, "--output", path, *flags).stderr
     assert len(openpyxl.load_workbook(path).sheetnames) == 2 and not server.requests
@@ -187,7 +190,8 @@ def test_a_workbook_with_other_sheets_is_not_filled_in_place(server, command, fl
 @pytest.mark.parametrize("column", ["toxic", "Toxic", "Rude"])
 def test_filling_in_place_keeps_the_users_values_and_a_copy(server, command, flags, write, tmp_path, column):
     before = f"My title\n,text,{column}\n7,a,0\n"
-    path, mapping = write("rows.csv", before), ["--data.labels", f"{{{column.lower()}: {{0: 1, 1: 0}}}}"]
+    path = write("rows.csv", before)
+    mapping = ["--data.labels", f"{{{column.lower()}: {{0: 1, 1: 0}}}}"]
     for _ in range(2):
         assert command("knowledge", "--input", path, "--output", path, *mapping, *flags).returncode == 0
     header, row = (line.split(",")[:4] for line in path.read_text().splitlines())

@@ -48,7 +48,9 @@ def trained(tiny_config, tmp_path_factory):
         path = settings[f"data.{name}"] = folder / f"{name}.jsonl"
         path.write_text("".join(json.dumps({**row, "knowledge": None}) + "\n" for row in rows))
     (folder / "config.yaml").write_text(dump_config(apply_overrides(tiny_config, settings)))
-    run, cache, messages = folder / "run", folder / "cache.sqlite", io.StringIO()
+    run = folder / "run"
+    cache = folder / "cache.sqlite"
+    messages = io.StringIO()
     with ChatServer(analyse) as server:
         words = [
             *("train", "--config", folder / "config.yaml", "--out", run),
@@ -151,7 +153,8 @@ def test_predict_fills_only_on_request_and_with_the_runs_settings(
 
 @pytest.mark.parametrize("name", ["predict", "evaluate"])
 def test_another_source_is_warned_of(trained, command, server, settings, jsonl, no_model, name):
-    row, flag = {"text": NEW, "toxic": 0}, "--input" if name == "predict" else "--data"
+    row = {"text": NEW, "toxic": 0}
+    flag = "--input" if name == "predict" else "--data"
     other_model = ["--knowledge.base-url", server.url, "--knowledge.model=big"]
     for rows, more, source in [
         (fetch_knowledge(row, max_tokens=99, **settings), [], None),

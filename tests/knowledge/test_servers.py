@@ -49,7 +49,8 @@ def starts(server, settings, monkeypatch):
     """When each request starts, in seconds after the first, for a number of questions in a row."""
 
     def run(respond, questions=1, **changes):
-        clock, times = Clock(), []
+        clock = Clock()
+        times = []
         monkeypatch.setattr("rct_jax.knowledge.client.time", SimpleNamespace(monotonic=lambda: clock.now))
         monkeypatch.setattr("rct_jax.knowledge.client._FIRST_BACKOFF", 0.5)
         server.respond = lambda request: times.append(clock.now - 1000) or respond(request)
@@ -135,7 +136,9 @@ def test_a_setting_that_the_model_lacks_is_named_after_one_request(server, setti
 @pytest.mark.parametrize("through_a_proxy", [False, True])
 def test_a_server_with_one_slot_gets_fewer_requests_after_timeouts(server, settings, through_a_proxy):
     """The first eight stay in its queue. From then on it fails any request that meets another."""
-    queue, over, slot = threading.Barrier(8, timeout=60), threading.Event(), threading.Lock()
+    queue = threading.Barrier(8, timeout=60)
+    over = threading.Event()
+    slot = threading.Lock()
     arrivals = iter(range(1000))
 
     def respond(request):
@@ -384,7 +387,8 @@ def test_text_goes_only_where_the_user_says(server, settings, monkeypatch):
 
 
 def test_as_many_requests_as_asked_for_are_under_way_at_once(server, settings):
-    meeting, room = threading.Barrier(32, timeout=60), threading.Semaphore(32)
+    meeting = threading.Barrier(32, timeout=60)
+    room = threading.Semaphore(32)
 
     def respond(request):
         if not room.acquire(blocking=False):

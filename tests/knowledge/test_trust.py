@@ -54,7 +54,8 @@ def test_reasoning_that_an_earlier_release_stored_is_no_knowledge(server, settin
 
 
 def test_the_cache_is_its_owners_alone(server, settings, tmp_path):
-    modes, mask = {}, os.umask(0)
+    modes = {}
+    mask = os.umask(0)
 
     def respond(_):
         modes.update(

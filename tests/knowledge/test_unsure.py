@@ -26,7 +26,8 @@ from tests.tiny import sample_rows
 
 STORED = Path(__file__).parents[1] / "stored"
 ROWS = [row for row in sample_rows("test") if row["knowledge"]]
-TEXTS, ANALYSES = [row["text"] for row in ROWS], {row["text"]: row["knowledge"] for row in ROWS}
+TEXTS = [row["text"] for row in ROWS]
+ANALYSES = {row["text"]: row["knowledge"] for row in ROWS}
 BARE = [{"text": row["text"], "toxic": row["toxic"]} for row in ROWS]
 
 
@@ -61,7 +62,8 @@ def run(calibrated, tmp_path):
 @pytest.fixture(scope="module")
 def expected(calibrated):
     """The scores without and with knowledge, from a detector that has no LLM, and the rows in the range."""
-    detector, stored = Detector.load(calibrated).in_bulk(), json.loads((calibrated / "ask.json").read_text())
+    detector = Detector.load(calibrated).in_bulk()
+    stored = json.loads((calibrated / "ask.json").read_text())
     alone, informed = (toxicity(detector.predict(TEXTS, own)) for own in (None, list(ANALYSES.values())))
     inside = (stored["low"] <= alone) & (alone <= stored["high"])
     assert 10 < inside.sum() < len(ROWS) - 10 and np.abs(alone - informed).min() > 1e-5
@@ -86,7 +88,8 @@ def dev_toxicity(run):
 
 
 def assert_holds_the_least_sure(run, share, threshold=0.5):
-    scores, stored = dev_toxicity(run), read_unsure(RunFolder(run))
+    scores = dev_toxicity(run)
+    stored = read_unsure(RunFolder(run))
     nearest = np.argsort(np.abs(logit(scores) - logit(threshold)))[: round(share * len(scores))]
     assert set(np.flatnonzero((stored.low <= scores) & (scores <= stored.high))) == set(nearest)
 
@@ -107,7 +110,8 @@ def test_the_range_holds_the_least_sure_dev_rows_and_moves_with_the_threshold(ru
 @pytest.mark.parametrize(("share", "held"), [(0, 0), (0.4, 2), (1, 5)])
 def test_a_range_at_its_limits(share, held):
     toxic = np.array([0, 0.3, 0.75, 0.85, 1, np.nan])
-    scores, tasks = np.stack([1 - toxic, toxic], 1), with_thresholds((TOXIC,), {"toxic.non_toxic": 0.2})
+    scores = np.stack([1 - toxic, toxic], 1)
+    tasks = with_thresholds((TOXIC,), {"toxic.non_toxic": 0.2})
     inside = DeferralBand.least_sure(tasks, scores, None, share).holds(tasks, scores)
     assert inside.sum() == held and inside[2:4].all() == bool(held)
 
@@ -121,7 +125,8 @@ def test_a_range_at_its_limits(share, held):
     ],
 )
 def test_a_bad_share_or_task_stores_nothing(run, command, words, message):
-    before, done = (run / "ask.json").read_bytes(), command("calibrate", run, *words)
+    before = (run / "ask.json").read_bytes()
+    done = command("calibrate", run, *words)
     assert (done.returncode, (run / "ask.json").read_bytes()) == (2, before) and message in done.stderr
 
 
@@ -137,7 +142,8 @@ def test_a_run_that_reads_no_knowledge_cannot_ask(run):
 
 
 def test_predict_asks_only_within_the_range_and_only_once(predict, server, expected):
-    server.respond, (alone, informed, inside) = analyse, expected
+    server.respond = analyse
+    (alone, informed, inside) = expected
     records, messages = predict()
     assert sorted(server.prompts) == sorted(np.array(TEXTS)[inside])
     assert [(own["asked"], own["used_knowledge"], own["unanswered"]) for own in records] == [
@@ -232,7 +238,8 @@ def test_a_detector_without_a_range_asks_about_all(quick_run, server, settings, 
 
 def test_evaluate_gives_f1_by_the_share_asked(calibrated, expected, command, jsonl, tmp_path):
     alone, informed, inside = expected
-    data, plot = jsonl("rows.jsonl", ROWS), tmp_path / "plot.png"
+    data = jsonl("rows.jsonl", ROWS)
+    plot = tmp_path / "plot.png"
     asking = json.loads(command("evaluate", calibrated, "--data", data, "--json", "--plot", plot).stdout)[
         "asking"
     ]
@@ -249,7 +256,8 @@ def test_evaluate_gives_f1_by_the_share_asked(calibrated, expected, command, jso
 
 
 def test_evaluate_asks_within_the_range_and_its_curve_ends_there(calibrated, server, settings, expected):
-    server.respond, (alone, informed, inside) = analyse, expected
+    server.respond = analyse
+    (alone, informed, inside) = expected
     report = rct_jax.evaluate(calibrated, BARE, settings=dotted(settings), tasks="toxic")
     assert (report["asked"], report["unanswered"], len(server.requests)) == (inside.sum(), 0, inside.sum())
     point = {"share": inside.mean(), "f1": weighted_f1(np.where(inside, informed, alone))}
@@ -310,7 +318,8 @@ def test_a_range_of_other_weights_or_an_old_one_of_another_threshold_is_refused(
 
 
 def test_the_range_follows_a_threshold_that_is_given(calibrated, server, settings, expected):
-    server.respond, alone = analyse, expected[0]
+    server.respond = analyse
+    alone = expected[0]
     threshold = float(np.quantile(alone, 0.98))
     detector = Detector.load(calibrated, thresholds={"toxic": threshold}, settings=dotted(settings))
     asked = np.array([record["asked"] for record in detector.in_bulk().predict(TEXTS)])
@@ -322,7 +331,9 @@ def test_the_range_follows_a_threshold_that_is_given(calibrated, server, setting
 def test_a_text_that_is_not_asked_about_passes_the_model_once(
     calibrated, server, settings, flags, jsonl, command, monkeypatch, way
 ):
-    server.respond, lines, scores = analyse, [], ModelBackend.scores
+    server.respond = analyse
+    lines = []
+    scores = ModelBackend.scores
 
     def counted(self, table, batch_size):
         lines.extend(
@@ -332,7 +343,8 @@ def test_a_text_that_is_not_asked_about_passes_the_model_once(
 
     monkeypatch.setattr(ModelBackend, "scores", counted)
     Detector.load(calibrated).in_bulk().predict(TEXTS)
-    once, lines[:] = sorted(lines), []
+    once = sorted(lines)
+    lines[:] = []
     if way == "detector":
         Detector.load(calibrated, settings=dotted(settings)).in_bulk().predict(TEXTS)
     else:

@@ -30,8 +30,10 @@ def test_means_deviations_and_the_test_over_seeds_pair_by_seed():
 
 def test_the_test_over_rows_agrees_with_scipys_exact_one():
     truth = np.array([1, 1, 1, 1, 1, 0, 0, 0] + [0, 1, 0] * 5)
-    one, other = truth.copy(), truth.copy()
-    one[:6], other[6:8] = 1 - one[:6], 1 - other[6:8]
+    one = truth.copy()
+    other = truth.copy()
+    one[:6] = 1 - one[:6]
+    other[6:8] = 1 - other[6:8]
 
     def gap(*sides):
         a, b = (f1_score(truth, np.r_[side, truth[8:]], average="weighted") for side in sides)
@@ -63,10 +65,8 @@ def test_a_row_is_a_case_if_most_runs_of_one_system_alone_get_it_right():
         "ours",
         {1: binary(truth, [1, 1, 1, 1]), 2: binary(truth, [1, 1, 0, 1]), 3: binary(truth, [0, 1, 0, 1])},
     )
-    one, other = (
-        System("one", {1: binary(truth, [0, 1, 0, 1])}),
-        System("other", {1: binary(truth, [0, 0, 0, 1])}),
-    )
+    one = System("one", {1: binary(truth, [0, 1, 0, 1])})
+    other = System("other", {1: binary(truth, [0, 0, 0, 1])})
     assert second(one, ours, other, texts=list("abcd"))["tasks"]["toxic"]["only_right"] == {
         "others_wrong": 3,
         "rows": [

@@ -49,7 +49,8 @@ def test_confusion_equals_scikit_learns():
 @pytest.mark.parametrize("task", [TOXIC, KIND])
 def test_calibration_equals_scikit_learns(task):
     own, found = details(noisy(task))
-    truth, confidence = own.truth.argmax(1), own.scores.max(1)
+    truth = own.truth.argmax(1)
+    confidence = own.scores.max(1)
     accuracy, mean = calibration_curve(truth == own.scores.argmax(1), confidence, n_bins=10)
     sizes = np.histogram(confidence, np.linspace(0, 1, 11))[0]
     assert found["calibration"]["ece"] == pytest.approx(
@@ -80,7 +81,8 @@ def test_intervals_agree_with_scipys_bootstrap():
 
 def test_no_threshold_beats_the_tuned_one_on_dev():
     dev = noisy(TOXIC, 61)
-    truth, toxic = dev.labels.values[:, 1], dev.scores[:, 1]
+    truth = dev.labels.values[:, 1]
+    toxic = dev.scores[:, 1]
     best = max(metrics.f1_score(truth, toxic >= value, average="weighted") for value in toxic)
     assert tuned_scores(Paths(dev), dev)["toxic"]["f1"] == pytest.approx(best)
     dev = noisy(TARGET, 41)
@@ -140,7 +142,8 @@ def test_a_labels_spellings_are_one_group_and_other_cells_are_not_split():
 
 
 def test_scores_are_stored_exactly_and_damage_is_named(tmp_path):
-    path, scored = tmp_path / "scores.json", noisy(TARGET)
+    path = tmp_path / "scores.json"
+    scored = noisy(TARGET)
     scored.write(path)
     np.testing.assert_equal(vars(Scored.read(path)), vars(scored))
     text = path.read_text()

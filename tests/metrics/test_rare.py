@@ -23,7 +23,8 @@ def queue(rows, seed, share=0.03):
 def test_a_threshold_from_a_dozen_toxic_dev_rows_is_within_3_of_the_best_on_test():
     truth, scores = queue(30_000, 0)
     precision, recall, _ = metrics.precision_recall_curve(truth, scores)
-    best, gaps = (2 * precision * recall / (precision + recall)).max(), []
+    best = (2 * precision * recall / (precision + recall)).max()
+    gaps = []
     for seed in range(1, 11):
         dev = scored(*queue(400, seed))
         threshold = fit_thresholds(Paths(dev), rare_labels((TOXIC,), dev.labels))["toxic.toxic"]
@@ -65,7 +66,8 @@ def test_an_unknown_label_counts_for_nothing_and_is_stored_so(tmp_path):
 
 
 def test_among_many_labels_a_threshold_is_only_lowered_and_only_to_a_gain():
-    task, truth = Task("target", ("shy", "bold", "right"), "", "", multi_label=True), np.arange(40) < 3
+    task = Task("target", ("shy", "bold", "right"), "", "", multi_label=True)
+    truth = np.arange(40) < 3
     scores = np.where(truth[:, None], [0.3, 0.99, 0.6], [0.1, 0.7, 0.01])
     dev = Scored(
         (task,),

@@ -20,12 +20,14 @@ def expected(truth, predicted, **options):
 @pytest.mark.parametrize(("count", "unscored"), [(2, ()), (4, ()), (4, ("0",))])
 def test_single_label_scores_equal_scikit_learns(count, unscored):
     task = Task("t", tuple(map(str, range(count))), "", "", unscored=unscored)
-    truth, scores = RANDOM.integers(count, size=97), RANDOM.random((97, count))
+    truth = RANDOM.integers(count, size=97)
+    scores = RANDOM.random((97, count))
     scored = list(range(len(unscored), count))
     assert score_task(task, np.eye(count)[truth], scores) == expected(truth, scores.argmax(1), labels=scored)
 
 
 def test_multi_label_scores_equal_scikit_learns():
     task = Task("t", tuple("abcde"), "", "", multi_label=True)
-    truth, scores = RANDOM.random((97, 5)) < 0.3, RANDOM.random((97, 5))
+    truth = RANDOM.random((97, 5)) < 0.3
+    scores = RANDOM.random((97, 5))
     assert score_task(task, truth, scores) == expected(truth, scores >= 0.5)

@@ -44,7 +44,8 @@ def test_the_toxic_class_the_auroc_and_the_loss_equal_scikit_learns():
 
 def test_a_multi_label_tasks_auroc_and_loss_equal_scikit_learns():
     random = np.random.default_rng(1)
-    truth, scores = random.random((90, 3)) < [0.1, 0.3, 0.6], random.uniform(0.01, 0.99, (90, 3))
+    truth = random.random((90, 3)) < [0.1, 0.3, 0.6]
+    scores = random.uniform(0.01, 0.99, (90, 3))
     own = scored(TARGET, truth, scores).summary()["target"]
     assert own["auroc"] == pytest.approx(roc_auc_score(truth, scores, average="weighted"))
     assert own["loss"] == pytest.approx(3 * log_loss(truth.ravel(), scores.ravel()))

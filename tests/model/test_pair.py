@@ -25,7 +25,8 @@ def test_the_heads_read_the_mean_token_of_the_pair(tmp_path, family):
     folder = tmp_path / family
     checkpoints.save(folder, family, builder=AutoModel)
     rct = parity.model(folder, variant="pair", max_length=22, head_width=7, moved=0)
-    tokenizer, encoder = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    encoder = AutoModel.from_pretrained(folder).eval()
     inputs = [tokenizer(row.text, row.knowledge, return_tensors="pt") for row in ROWS]
     table = rct.tokenizer()(ROWS, True, TruncationStats())
     assert [ids.tolist() for ids in table.texts] == [own["input_ids"][0].tolist() for own in inputs]

@@ -102,10 +102,8 @@ def test_the_plan_matters_under_the_levels_readout(both, name):
 @pytest.mark.parametrize("variant", ["cls", "prompt"])
 def test_a_last_layer_at_the_heads_tokens_alone_changes_neither_dropout_nor_gradients(tiny_encoder, variant):
     rct = parity.model(tiny_encoder, **parity.PAPER, variant=variant)
-    batcher, rows = (
-        Batcher(rct.tokenizer()(ROWS, False, TruncationStats()), rct.geometry),
-        np.r_[3, -1, EVERY],
-    )
+    batcher = Batcher(rct.tokenizer()(ROWS, False, TruncationStats()), rct.geometry)
+    rows = np.r_[3, -1, EVERY]
     batch = batcher.build(rows, batcher.bucket(rows))
     places = batch.anchors._replace(task_tokens=batch.tokens.selection.tokens[batch.anchors.task_tokens])
     whole = batch._replace(tokens=batch.tokens._replace(selection=None), anchors=places)
@@ -137,10 +135,8 @@ def test_the_program_does_not_grow_with_the_trees_height(tiny_encoder):
     sizes = {}
     for length in (8, 48):
         rct = parity.model(tiny_encoder, **parity.LEAN | {"max_length": length})
-        batcher, network = (
-            Batcher(rct.tokenizer()(ROWS, True, TruncationStats()), rct.geometry),
-            Network(rct.spec, Compute()),
-        )
+        batcher = Batcher(rct.tokenizer()(ROWS, True, TruncationStats()), rct.geometry)
+        network = Network(rct.spec, Compute())
         batch = batcher.build(EVERY, batcher.bucket(EVERY))
         text = jax.jit(partial(Network.__call__, assign(network, rct.params))).lower(batch).as_text()
         sizes[len(batch.forests[0].sizes)] = text.count("dot_general")
@@ -149,7 +145,8 @@ def test_the_program_does_not_grow_with_the_trees_height(tiny_encoder):
 
 @pytest.mark.parametrize("variant", ["rct", "no_tree"])
 def test_a_detector_reads_knowledge_with_the_lower_layers_alone(tiny_encoder, variant):
-    rct, rows = parity.model(tiny_encoder, **parity.FAST, variant=variant), ROWS[:4] * 30
+    rct = parity.model(tiny_encoder, **parity.FAST, variant=variant)
+    rows = ROWS[:4] * 30
     whole = parity.model(tiny_encoder, **parity.LEAN, variant=variant)
     expected = TorchBaseline(rct, tuned=True).scores(rows, 16)
     np.testing.assert_allclose(Detector(rct, Compute()).in_bulk().scores(rows), expected, atol=1e-5)

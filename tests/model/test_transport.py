@@ -13,7 +13,8 @@ from rct_jax.model.transport import level_cost
 RANDOM = np.random.default_rng(0)
 COST = RANDOM.random((5, 7))
 COST /= COST.sum(1, keepdims=True)
-SOURCE, TARGET = RANDOM.dirichlet(np.full(5, 5.0)), RANDOM.dirichlet(np.full(7, 5.0))
+SOURCE = RANDOM.dirichlet(np.full(5, 5.0))
+TARGET = RANDOM.dirichlet(np.full(7, 5.0))
 EPSILON = 0.03
 
 
@@ -51,8 +52,10 @@ def test_the_marginal_error_shows_too_few_iterations():
 def test_far_levels_and_lopsided_marginals_give_the_iterations_of_pot(least):
     """At the floor of epsilon, much of the kernel is below what float32 holds."""
     cost = np.array([[0, 0, 1], [1, 0, 0], [0.5, 0.5, 0], [1 / 3] * 3])
-    source, target = np.array([0.9, least, 0.1, least]), np.array([least, 0.2, 0.8])
-    source, target = source / source.sum(), target / target.sum()
+    source = np.array([0.9, least, 0.1, least])
+    target = np.array([least, 0.2, 0.8])
+    source = source / source.sum()
+    target = target / target.sum()
     with pytest.warns(UserWarning, match="converge"):
         expected = ot.sinkhorn(source, target, cost, 0.005, "sinkhorn_log", numItermax=100, stopThr=0)
     solution = jax.jit(padded_solve, static_argnums=4)(cost, source, target, 0.005, 100)
@@ -80,7 +83,8 @@ def test_gradients_match_finite_differences(block):
 
 
 def test_equal_levels_have_a_finite_cost_gradient():
-    levels, real = RANDOM.normal(size=(2, 3, 4, 5)).astype(np.float32), np.arange(4) < np.array([[3], [4]])
+    levels = RANDOM.normal(size=(2, 3, 4, 5)).astype(np.float32)
+    real = np.arange(4) < np.array([[3], [4]])
     cost = jax.jit(level_cost)(levels, levels, real)
     distance = np.linalg.norm(levels[0, 1][:, None] - levels[0, 1, :3], axis=-1)
     np.testing.assert_allclose(cost[0, 1, :, :3], distance / distance.sum(1, keepdims=True), atol=1e-6)

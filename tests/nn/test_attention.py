@@ -11,7 +11,8 @@ from rct_jax.nn.attention import attend
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.packing import Capacity, lay_out
 
-QUERIES, KEYS = np.array([3, 0, 2, 5, 1]), np.array([6, 0, 3, 9, 1])
+QUERIES = np.array([3, 0, 2, 5, 1])
+KEYS = np.array([6, 0, 3, 9, 1])
 ROWS = np.array([0, 0, 0, 1, 1])
 
 

@@ -28,8 +28,10 @@ def batcher_of(lengths, trees=2):
 @seeded
 @given(tables, st.integers(1, 20), st.integers(1, 5))
 def test_every_row_is_planned_once_and_its_batch_is_the_same_on_any_devices(lengths, size, packs):
-    order, lengths = np.arange(len(lengths)), np.array(lengths)
-    plan, whole = plan_batches(order, lengths, size, packs), plan_batches(order, lengths, size, 1)
+    order = np.arange(len(lengths))
+    lengths = np.array(lengths)
+    plan = plan_batches(order, lengths, size, packs)
+    whole = plan_batches(order, lengths, size, 1)
     assert sorted(plan[plan >= 0]) == list(order)
     assert len(plan) == -(-len(order) // size)
     for split, batch in zip(plan, whole, strict=True):
@@ -45,7 +47,8 @@ def test_a_batch_holds_every_token_and_every_tree_whole(lengths, size, shared):
     assert all(map(shape.holds, batcher.lengths[plan]))
     for rows in plan:
         batch = batcher.build(rows, shape)
-        layout, columns = batch.tokens.layout, batcher.table[: shape.sides]
+        layout = batch.tokens.layout
+        columns = batcher.table[: shape.sides]
         sequences = [column[row] if row >= 0 else [] for column in columns for row in rows]
         for owner, ids in enumerate(sequences):
             assert list(batch.tokens.ids[layout.owner == owner]) == list(ids)

@@ -20,12 +20,14 @@ def lengths_of(random, count, longest, sides):
 @pytest.mark.parametrize("kind", [*KINDS, (8, 2, 2, 2048), (8192, 1, 0, 80), (500, 2, 1, 16384)])
 @pytest.mark.parametrize("devices", [1, 3])
 def test_any_call_is_packed_whole_into_a_few_buckets(kind, devices):
-    buckets, random = buckets_of(*kind), np.random.default_rng(0)
+    buckets = buckets_of(*kind)
+    random = np.random.default_rng(0)
     assert len(buckets) <= 14
     longest = np.array([[kind[0], kind[0] * (kind[1] - 1)]])
     for call in range(40):
         lengths = np.r_[lengths_of(random, random.integers(1, 100), *kind[:2]), longest[: call % 2]]
-        plan, spare = list(fill_buckets(lengths, buckets, devices)), np.r_[lengths, [[0, 0]]]
+        plan = list(fill_buckets(lengths, buckets, devices))
+        spare = np.r_[lengths, [[0, 0]]]
         assert sorted(row for rows, _ in plan for row in rows[rows >= 0]) == list(range(len(lengths)))
         for rows, shape in plan:
             assert shape in buckets and rows.shape[1] == shape.size and all(map(shape.holds, spare[rows]))
@@ -49,7 +51,8 @@ def test_the_rest_of_a_call_takes_no_further_bucket_of_the_same_size(rows):
 
 def test_the_grid_is_filled_by_first_fit_decreasing_and_takes_a_huge_batch():
     def first_fit(lengths, width, most):
-        rows, result = [], np.zeros(len(lengths), int)
+        rows = []
+        result = np.zeros(len(lengths), int)
         for index in np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]:
             rows += [[]] * all(rows)
             fits = (len(row) < most and sum(row) + lengths[index] <= width for row in rows)

@@ -33,7 +33,8 @@ ROWS = [
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.texts = [], []
+        self.tags = []
+        self.texts = []
         self.feed(path.read_text("utf-8"))
 
     def handle_starttag(self, tag, attributes):
@@ -54,8 +55,10 @@ def explained(tiny_run, tmp_path_factory):
 
 
 def test_scores_are_those_of_predict_with_and_without_knowledge(tiny_run, explained):
-    detector, texts = rct_jax.Detector.load(tiny_run), [row["text"] for row in ROWS]
-    both, alone = detector.predict(texts, [row.get("knowledge") for row in ROWS]), detector.predict(texts)
+    detector = rct_jax.Detector.load(tiny_run)
+    texts = [row["text"] for row in ROWS]
+    both = detector.predict(texts, [row.get("knowledge") for row in ROWS])
+    alone = detector.predict(texts)
     for record, one, other in zip(explained[0], both, alone, strict=False):
         assert (record["used_knowledge"], record["truncated"]) == (one["used_knowledge"], one["truncated"])
         for task, own in record["tasks"].items():
@@ -68,7 +71,8 @@ def test_scores_are_those_of_predict_with_and_without_knowledge(tiny_run, explai
 
 def reference(rct, row):
     """PyTorch's gates for each side, leaves first and without the root; and its level features."""
-    rival, calls = TorchBaseline(rct, tuned=True), []
+    rival = TorchBaseline(rct, tuned=True)
+    calls = []
     model = rival.model.eval()
     for tree in {model.text_tree, getattr(model, "knowledge_tree", model.text_tree)}:
         tree.gate_output.register_forward_hook(lambda _, x, y: calls.append(y.sigmoid()[0, ..., 0].T.numpy()))
@@ -174,7 +178,8 @@ def test_the_chains_page_shows_each_hop(tmp_path):
         tmp_path / "out.jsonl",
     ]
     assert main([*map(str, words), "--page", str(tmp_path / "page.html")]) == 0
-    record, page = json.loads((tmp_path / "out.jsonl").read_text()), Page(tmp_path / "page.html")
+    record = json.loads((tmp_path / "out.jsonl").read_text())
+    page = Page(tmp_path / "page.html")
     page.assert_inert()
     shown = [
         text.strip()

@@ -59,7 +59,8 @@ def test_the_small_presets_train_with_auto():
 def test_a_run_keeps_the_precision_that_auto_chose_and_predicts_in_float32(
     quick_config, quick_run, processor, tmp_path, caplog
 ):
-    config, run = apply_overrides(quick_config, {"runtime.dtype": "auto"}), tmp_path / "run"
+    config = apply_overrides(quick_config, {"runtime.dtype": "auto"})
+    run = tmp_path / "run"
     processor("avx512_bf16")
     rct_jax.train(config, out=run)
     assert "steps in bfloat16" in caplog.text and RunFolder(run).config().runtime.dtype == "bfloat16"
@@ -87,7 +88,8 @@ def test_a_float32_run_goes_on_in_float32_under_auto(quick_config, quick_run, pr
 
 
 def test_a_sweep_keeps_one_precision_on_every_worker(quick_config, processor, tmp_path):
-    config, space = apply_overrides(quick_config, {"runtime.dtype": "auto"}), {"train.seed": [1, 2]}
+    config = apply_overrides(quick_config, {"runtime.dtype": "auto"})
+    space = {"train.seed": [1, 2]}
     for trials, flags in ((1, "avx512_bf16"), (2, "avx2")):
         processor(flags)
         rct_jax.sweep(config, space, trials=trials, out=tmp_path)

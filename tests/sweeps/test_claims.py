@@ -24,7 +24,8 @@ with ledger.working():
 
 
 def test_workers_that_share_sqlite_take_each_trial_once(tmp_path):
-    words, pipes = [sys.executable, "-c", WORKER, f"sqlite:///{tmp_path}/a.db"], (subprocess.PIPE,) * 2
+    words = [sys.executable, "-c", WORKER, f"sqlite:///{tmp_path}/a.db"]
+    pipes = (subprocess.PIPE,) * 2
     with ExitStack() as stack:
         workers = [stack.enter_context(subprocess.Popen(words, 0, None, *pipes)) for _ in range(3)]
         for _ in range(3):  # they open the database together, and then take together

@@ -20,7 +20,8 @@ def test_a_sweep_that_no_point_can_train_ends_after_a_few_like_failures(tiny_con
 
 
 def test_trials_that_fail_in_training_end_at_the_time_limit(quick_config, tmp_path, monkeypatch):
-    clock, hours = time.monotonic, []
+    clock = time.monotonic
+    hours = []
 
     def diverge(self, runs):
         hours.append(1)

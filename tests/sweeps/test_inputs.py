@@ -59,7 +59,8 @@ def test_other_rows_are_refused_until_the_earlier_ones_are_back(config, space, r
 @pytest.mark.parametrize("setting", ["train.init_from", "distill.teacher", "model.encoder"])
 def test_other_weights_are_refused(quick_config, quick_run, tiny_encoder, setting, tmp_path):
     source = shutil.copytree(tiny_encoder if setting == "model.encoder" else quick_run, tmp_path / "source")
-    config, out = apply_overrides(quick_config, {setting: source}), tmp_path / "sweep"
+    config = apply_overrides(quick_config, {setting: source})
+    out = tmp_path / "sweep"
     for trials in (1, 2):
         search(config, SEEDS, trials=trials, out=out)
     change_a_weight(source)
@@ -70,10 +71,8 @@ def test_a_lexicon_that_is_replaced_during_the_search_or_after_it_is_refused(
     config, write, tmp_path, monkeypatch
 ):
     lexicon = write("lexicon.json", {"insult": ["dolt"]})
-    config, out = (
-        apply_overrides(config, {"model.variant": "tke", "model.lexicon": lexicon}),
-        tmp_path / "sweep",
-    )
+    config = apply_overrides(config, {"model.variant": "tke", "model.lexicon": lexicon})
+    out = tmp_path / "sweep"
     fit = Worker._fit
 
     def replacing(self, runs):

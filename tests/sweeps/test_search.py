@@ -43,7 +43,8 @@ def next_dropouts(trials):
 
 @pytest.mark.parametrize("together", [1, 8])
 def test_tpe_learns_from_the_ninth_trial_on_and_ends_nearer_the_optimum(together, tmp_path_factory):
-    tpe_losses, random_losses = [], []
+    tpe_losses = []
+    random_losses = []
     for seed in range(3):
         tpe = run_sweep(BOWL, seed, tmp_path_factory.mktemp("tpe"), 30, together=together)
         random = drawn_trials(BOWL, seed, 30, "random")
@@ -115,7 +116,8 @@ def test_a_finite_space_is_spent_after_one_trial_for_each_point(
 
 @pytest.mark.parametrize("method", ["random", "tpe"])
 def test_no_point_of_a_larger_space_is_drawn_twice(method):
-    space, drawn = Space({"train.epochs": {"low": 1, "high": 20, "log": True}}), []
+    space = Space({"train.epochs": {"low": 1, "high": 20, "log": True}})
+    drawn = []
     for number in range(20):
         point = Search(space, method, 0).draw(number, study_of(space, *drawn))
         drawn.append({"params": point, "value": -point["train.epochs"]})
@@ -123,7 +125,8 @@ def test_no_point_of_a_larger_space_is_drawn_twice(method):
 
 
 def test_random_points_do_not_depend_on_which_worker_draws_first(tmp_path):
-    random, found = Search(Space(FOUR_POINTS), "random", 0), []
+    random = Search(Space(FOUR_POINTS), "random", 0)
+    found = []
     for order in ([0, 1, 2, 3], [3, 1, 2, 0]):
         ledger = Ledger(optuna.storages.InMemoryStorage(), "sweep", 4, 60, nullcontext())
         with ledger.working():
@@ -133,7 +136,8 @@ def test_random_points_do_not_depend_on_which_worker_draws_first(tmp_path):
 
 
 def test_workers_without_a_lock_do_not_keep_a_point_that_both_drew(tmp_path, monkeypatch):
-    tpe, draw = Search(Space({"train.seed": [1, 2]}), "tpe", 0), Search.draw
+    tpe = Search(Space({"train.seed": [1, 2]}), "tpe", 0)
+    draw = Search.draw
     first, second = (Ledger(open_journal(tmp_path), "sweep", 2, 60, nullcontext()) for _ in range(2))
 
     def overtaken(self, number, trials):

@@ -17,7 +17,8 @@ def test_values_take_their_settings_types(tmp_path):
     train.frozen_layers: [null, 2]
     tasks: [[toxic]]
     """
-    space, study = from_yaml(tmp_path, text), optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    space = from_yaml(tmp_path, text)
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     drawn = [space.settings(study.ask(space.distributions).params) for _ in range(40)]
     assert all(1e-5 <= settings["train.learning_rate"] <= 1e-3 for settings in drawn)
     assert {settings["train.epochs"] for settings in drawn} == {2, 3, 4}

@@ -57,7 +57,8 @@ def frozen(tiny_config):
 @pytest.fixture(scope="module")
 def eight(frozen, tmp_path_factory):
     """Eight trials, and how many programs were compiled for one trial and for those."""
-    folder, counts = tmp_path_factory.mktemp("sweeps"), []
+    folder = tmp_path_factory.mktemp("sweeps")
+    counts = []
     for trials in (1, 8):
         with compilations() as compiled:
             search(frozen, NUMBERS, trials=trials, out=folder / str(trials), search="random", prune=False)
@@ -86,11 +87,13 @@ def test_the_best_config_trains_to_the_best_trials_score(quick_config, tmp_path,
     (tmp_path / "space.yaml").write_text(
         "train.learning_rate: {low: 1e-3, high: 3e-2, log: true}\ntrain.seed: [1, 2]"
     )
-    out, config = tmp_path / "sweep", saved_config(quick_config, tmp_path)
+    out = tmp_path / "sweep"
+    config = saved_config(quick_config, tmp_path)
     words = ["sweep", "--config", config, "--space", tmp_path / "space.yaml", "--trials", 3, "--out", out]
     assert main(list(map(str, words))) == 0
     best = max(table(out), key=lambda row: float(row["value"]))
-    summary, tested = capsys.readouterr().out, json.loads((out / "best/test.json").read_text())
+    summary = capsys.readouterr().out
+    tested = json.loads((out / "best/test.json").read_text())
     assert f"in trial {best['number']}" in summary and f"{tested['tasks']['toxic']['f1']:.4f}" in summary
     assert_same_course(out / "best", out / "trials" / best["number"], 0)
     assert rct_jax.evaluate(out / "best") == tested
@@ -132,7 +135,8 @@ def test_a_new_trial_takes_the_place_of_a_pruned_one_and_each_runs_as_it_would_a
     quick_config, tmp_path, monkeypatch
 ):
     config = apply_overrides(quick_config, {"model.adapter_rank": 2, "train.frozen_layers": 1})
-    space, stacks = {"train.epochs": [3, 2], "train.learning_rate": [1e-3, 3e-3]}, []
+    space = {"train.epochs": [3, 2], "train.learning_rate": [1e-3, 3e-3]}
+    stacks = []
     monkeypatch.setattr(optuna.Trial, "should_prune", lambda self: self.number == 1)
     search(config, space, out=tmp_path / "alone")
 
@@ -151,7 +155,9 @@ def test_a_new_trial_takes_the_place_of_a_pruned_one_and_each_runs_as_it_would_a
 def test_a_time_limit_hands_back_the_running_trial_and_the_sweep_goes_on_later(
     quick_config, tmp_path, monkeypatch
 ):
-    stepped, clock, space = Trial.record, time.monotonic, {"train.warmup": {"low": 0.0, "high": 0.5}}
+    stepped = Trial.record
+    clock = time.monotonic
+    space = {"train.warmup": {"low": 0.0, "high": 0.5}}
     steps = []
 
     def slow(self, report, state):
@@ -192,7 +198,8 @@ def test_a_setting_that_the_variant_does_not_read_is_named(quick_config, tmp_pat
 
 
 def test_the_table_shows_which_trial_is_running(quick_config, tmp_path, monkeypatch):
-    stepped, seen = Trial.record, {}
+    stepped = Trial.record
+    seen = {}
 
     def watching(self, report, state):
         seen[self.train.seed] = [row["state"] for row in table(tmp_path)]
@@ -204,7 +211,9 @@ def test_the_table_shows_which_trial_is_running(quick_config, tmp_path, monkeypa
 
 
 def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, monkeypatch):
-    stepped, out, data = Trial.record, tmp_path / "sweep", tmp_path / "rows.json"
+    stepped = Trial.record
+    out = tmp_path / "sweep"
+    data = tmp_path / "rows.json"
     data.write_text(json.dumps(tiny.sample_rows()))
     config = apply_overrides(quick_config, {"data.train": data})
 
@@ -308,7 +317,8 @@ def test_a_journal_cut_in_the_middle_of_a_line_opens(eight, frozen, tmp_path):
 
 
 def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeypatch):
-    prepare, broken = Trial.__init__, {1, 2, 3, 4, 5}
+    prepare = Trial.__init__
+    broken = {1, 2, 3, 4, 5}
 
     def out_of_memory(self, setup, *rest):
         if setup.train.seed in broken:
@@ -325,7 +335,8 @@ def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeyp
 
 
 def test_seeds_are_repeats_and_an_earlier_best_run_is_kept(quick_config, tmp_path):
-    space, options = {"train.learning_rate": [1e-9, 1e-2]}, {"out": tmp_path, "seeds": [1, 2]}
+    space = {"train.learning_rate": [1e-9, 1e-2]}
+    options = {"out": tmp_path, "seeds": [1, 2]}
     config = apply_overrides(
         quick_config,
         {
@@ -357,8 +368,10 @@ def test_a_pruned_trial_does_not_train_its_other_seeds(quick_config, tmp_path, m
 
 
 def test_a_line_of_the_log_does_not_read_the_trials_of_a_database(quick_config, tmp_path, monkeypatch):
-    read, stepped = optuna.storages.RDBStorage.get_all_trials, Trial.record
-    reads, reads_by_line = [], []
+    read = optuna.storages.RDBStorage.get_all_trials
+    stepped = Trial.record
+    reads = []
+    reads_by_line = []
 
     def counted(*arguments, **options):
         reads.append(1)

@@ -30,8 +30,10 @@ RANK = 3
 @pytest.mark.parametrize("kind", [own for own in checkpoints.FAMILIES if own != "xlm-roberta"])
 def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     theirs = checkpoints.save(tmp_path, kind, builder=hf.AutoModel)
-    loaded, random = load_encoder(str(tmp_path)), np.random.default_rng(0)
-    encoder, names = Encoder(loaded.spec, Compute()), loaded.spec.names()
+    loaded = load_encoder(str(tmp_path))
+    random = np.random.default_rng(0)
+    encoder = Encoder(loaded.spec, Compute())
+    names = loaded.spec.names()
     adapt(encoder, RANK, None, nnx.Rngs(0))
     adapters = {name: own for name, own in params_of(encoder).items() if is_adapter(name)}
     linear = {name for name, own in theirs.named_modules() if isinstance(own, torch.nn.Linear)}
@@ -44,9 +46,11 @@ def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     }
 
     lora = peft.LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules=list(pairs.values()))
-    wrapped, twins = peft.get_peft_model(theirs, lora).eval(), {}
+    wrapped = peft.get_peft_model(theirs, lora).eval()
+    twins = {}
     for ours, own in pairs.items():
-        layer, up = theirs.get_submodule(own), f"{ours}.adapter_up"
+        layer = theirs.get_submodule(own)
+        up = f"{ours}.adapter_up"
         adapters[up] = random.normal(0, 0.005, adapters[up].shape).astype(np.float32)
         twins |= {f"{ours}.adapter_down": layer.lora_A.default.weight, up: layer.lora_B.default.weight}
     for name, weight in twins.items():
@@ -66,7 +70,8 @@ def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     np.testing.assert_allclose(hidden, expected.detach(), atol=1e-4)
     for name, weight in twins.items():
         np.testing.assert_allclose(gradients[name].T, weight.grad, atol=1e-3 * weight.grad.abs().max())
-    plain, state = merged(loaded.params | adapters), wrapped.merge_and_unload().state_dict()
+    plain = merged(loaded.params | adapters)
+    state = wrapped.merge_and_unload().state_dict()
     assert plain.keys() == loaded.params.keys()
     for ours, own in pairs.items():
         np.testing.assert_allclose(plain[f"{ours}.kernel"].T, state[f"{own}.weight"], atol=1e-5)

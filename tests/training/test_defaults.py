@@ -29,7 +29,8 @@ WORDS = ["the", "and", "you", "are", "not", "that", "this", "with", "for", "they
 
 def queue(count, seed):
     """3% are toxic. Those, and twice as many others, hold the word `people`, so no score reaches a half."""
-    random, rows = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    rows = []
     for at in range(count):
         words = [*random.choice(WORDS, 5), "people" if at % 100 < 9 else "the"]
         rows.append({"tweet": " ".join(random.permutation(words)), "class": 0 if at % 100 < 3 else 2})
@@ -59,12 +60,14 @@ def copy(rare, tmp_path):
 
 def test_a_rare_class_is_found_everywhere_by_default(rare, tmp_path):
     result, splits = rare
-    rows, found = splits["test"][:1000], result.test["tasks"]["toxic"]["positive"]["f1"]
+    rows = splits["test"][:1000]
+    found = result.test["tasks"]["toxic"]["positive"]["f1"]
     outcomes = [
         row["tasks"]["toxic"]
         for row in rct_jax.Detector.load(rct_jax.export(result.path, tmp_path / "e")).predict(rows)
     ]
-    truth, scores = [row["class"] == 0 for row in rows], [own["scores"]["toxic"] for own in outcomes]
+    truth = [row["class"] == 0 for row in rows]
+    scores = [own["scores"]["toxic"] for own in outcomes]
     assert max(scores) < 0.5 and found > 0.3
     assert metrics.f1_score(truth, [own["label"] == "toxic" for own in outcomes]) == pytest.approx(
         found, abs=0.02
@@ -150,7 +153,8 @@ def test_new_weights_are_calibrated_to_the_stored_aim(copy, monkeypatch):
 def test_lost_weights_are_replaced_by_the_best_checkpoint_or_by_none(copy, monkeypatch, tmp_path):
     monkeypatch.setattr("rct_jax.training.trial.signed", Mock(side_effect=[1, 0, 0, 1]))
     rct_jax.train(out=copy, resume=True, settings={"train.epochs": 5})
-    best, fitted = read_model(RunFolder(copy)).params, RunFolder(copy).fitted()
+    best = read_model(RunFolder(copy)).params
+    fitted = RunFolder(copy).fitted()
     (copy / "model.safetensors").unlink()
     shipped = RunFolder(rct_jax.export(copy, tmp_path / "export"))
     np.testing.assert_equal(read_model(shipped).params, best)
@@ -183,12 +187,11 @@ def test_the_model_is_trained_on_rows_whose_knowledge_is_missing_evenly(quick_co
         for at, row in enumerate(sample_rows())
     ]
     splits = make_splits(list(read_examples(rows)), None, None, quick_config.data)
-    config, own = (
-        apply_overrides(quick_config, {"tasks": ["toxic"]}),
-        resources.Resources(Devices.local(), splits),
-    )
+    config = apply_overrides(quick_config, {"tasks": ["toxic"]})
+    own = resources.Resources(Devices.local(), splits)
     feed = own.setup(config, own.model(config)).feed
-    toxic, has = own.dataset(config).train.labels.values[:, 1] > 0, feed._has_knowledge
+    toxic = own.dataset(config).train.labels.values[:, 1] > 0
+    has = feed._has_knowledge
     assert 0.2 < has[toxic].mean() == pytest.approx(has[~toxic].mean(), abs=0.01)
 
 
@@ -208,7 +211,8 @@ def test_the_demos_rows_give_no_cause_for_a_warning(caplog):
 
 
 def test_a_checkpoint_that_an_earlier_release_saved_under_such_a_name_is_restored(rare, copy, monkeypatch):
-    saved, checkpoints = RunFolder(rare[0].path).checkpoints.latest(), RunFolder(copy).checkpoints
+    saved = RunFolder(rare[0].path).checkpoints.latest()
+    checkpoints = RunFolder(copy).checkpoints
     with monkeypatch.context() as earlier:
         earlier.setattr("rct_jax.runs.checkpoints._plainly_named", nullcontext)
         checkpoints.save(1, saved)

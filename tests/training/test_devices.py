@@ -37,7 +37,8 @@ def predicted(run):
 @pytest.fixture
 def lowered(monkeypatch):
     """The training step's program, and the state that it was first given."""
-    seen, make_step = {}, loop.make_step
+    seen = {}
+    make_step = loop.make_step
 
     def spying(*arguments):
         step = make_step(*arguments)
@@ -101,7 +102,8 @@ def test_a_checkpoint_moves_from_one_device_to_four_with_sharded_moments(
     assert_same_course(run, quick_run)
     assert sum(lowered["moments"].values()) < 0.27 * sum(lowered["sizes"].values())
 
-    program, weights = lowered["program"].as_text(), sum(lowered["sizes"].values())
+    program = lowered["program"].as_text()
+    weights = sum(lowered["sizes"].values())
     assert 0.24 < received(program, "reduce-scatter") / weights <= 0.25
     assert received(program, "all-reduce") < 0.02 * weights  # what does not divide, the norm and the losses
     assert 0.98 < received(program, "all-gather") / weights <= 1
@@ -127,7 +129,8 @@ def two_processes(*commands):
 
 
 def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config, quick_run, tmp_path):
-    out, output = tmp_path / "run", tmp_path / "predicted.jsonl"
+    out = tmp_path / "run"
+    output = tmp_path / "predicted.jsonl"
     train = [
         "train",
         "--config",

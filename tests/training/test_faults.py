@@ -23,7 +23,8 @@ def run(quick_run, tmp_path):
 
 
 def test_a_run_killed_at_random_and_in_a_save_ends_as_an_unbroken_one(quick_config, quick_run, tmp_path):
-    out, chance = tmp_path / "run", random.Random(0)
+    out = tmp_path / "run"
+    chance = random.Random(0)
     states = RunFolder(out).checkpoints
     command = ["train", "--config", saved_config(quick_config, tmp_path), "--out", out, "--resume"]
 
@@ -52,7 +53,8 @@ def test_a_run_killed_at_random_and_in_a_save_ends_as_an_unbroken_one(quick_conf
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_saves_and_exits(quick_config, quick_run, tmp_path, monkeypatch, capsys, number):
-    record, out = Trial.record, tmp_path / "run"
+    record = Trial.record
+    out = tmp_path / "run"
 
     def signalling(self, report, state):
         record(self, report, state)
@@ -83,7 +85,8 @@ def test_resuming_refuses_a_change_and_names_it(run, settings, message):
 
 
 def test_resuming_refuses_an_edited_row(quick_config, tmp_path):
-    rows, settings = tiny.sample_rows(), {"train.max_steps": 1}
+    rows = tiny.sample_rows()
+    settings = {"train.max_steps": 1}
     rct_jax.train(quick_config, out=tmp_path, train=rows, settings=settings)
     edited = [row | {"toxic": 1 - row["toxic"]} if n == 3 else row for n, row in enumerate(rows)]
     with pytest.raises(rct_jax.UserError, match=r"its \w+ rows have changed"):
@@ -123,7 +126,8 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_it_is_used(run, quick_
 
 
 def test_a_full_disk_is_named_and_the_earlier_checkpoint_still_loads(run, quick_run):
-    folder, limits = RunFolder(run), resource.getrlimit(resource.RLIMIT_FSIZE)
+    folder = RunFolder(run)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     saved = folder.checkpoints.latest()
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
     try:

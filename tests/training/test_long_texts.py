@@ -73,7 +73,8 @@ def test_a_model_learns_from_the_end_of_long_knowledge(long_knowledge):
 
 
 def test_knowledge_is_read_whole_wherever_its_point_stands(long_knowledge):
-    draw, detector = random.Random(2), rct_jax.Detector.load(long_knowledge.path)
+    draw = random.Random(2)
+    detector = rct_jax.Detector.load(long_knowledge.path)
     analyses = [f"{padding(draw, before)} {TELLING} {padding(draw, 200 - before)}" for before in (0, 90, 200)]
     *telling, blank = records = detector.predict(["the people"] * 4, [*analyses, padding(draw, 200)])
     assert min(toxicity(telling)) > toxicity([blank])[0]
@@ -97,7 +98,8 @@ def test_a_row_with_too_many_pairs_of_windows_gets_no_label(long_knowledge, conf
 
 
 def test_a_packed_batch_has_the_scores_of_prediction_and_one_row_for_each_text(long_knowledge):
-    draw, model = random.Random(3), rct_jax.RCT.from_run(long_knowledge.path)
+    draw = random.Random(3)
+    model = rct_jax.RCT.from_run(long_knowledge.path)
     texts = ["the people", padding(draw, 70), "that", padding(draw, 50)]
     analyses = [f"{padding(draw, 90)} {TELLING}", "the", None, f"{TELLING} {padding(draw, 50)}"]
     detector = rct_jax.Detector.load(long_knowledge.path)
@@ -135,7 +137,8 @@ def test_one_huge_text_is_read_in_parts_that_weigh_one_row_and_slow_no_step(conf
         resources = Resources(Devices())
         return resources.setup(given, resources.model(given)).feed
 
-    usual, huge = feed([]), feed([{"text": padding(random.Random(0), 2000), "toxic": 1}])
+    usual = feed([])
+    huge = feed([{"text": padding(random.Random(0), 2000), "toxic": 1}])
     assert huge.bucket.encoder.tokens < 2.5 * usual.bucket.encoder.tokens
     targets = [huge.on_host(step).opened()[1] for step in range(huge.epoch_steps)]
     weight = sum((one.weights.share * (one.rows >= 0).sum())[one.rows == 64].sum() for one in targets)

@@ -20,7 +20,8 @@ from tests import parity
 COUNT = 60
 LABELS = parity.labels(COUNT)
 LOGITS = np.random.default_rng(0).normal(0, 3, (COUNT, 11)).astype(np.float32)
-KIND, ABOUT = slice(2, 7), slice(7, 11)
+KIND = slice(2, 7)
+ABOUT = slice(7, 11)
 
 
 def losses(logits=LOGITS, **settings):
@@ -56,10 +57,8 @@ def test_balanced_weights_are_scikit_learns():
 
 
 def test_a_label_without_rows_gets_finite_weights_and_a_finite_bias():
-    labels, train = (
-        LABELS._replace(values=LABELS.values * (np.arange(11) % 4 > 0)),
-        TrainConfig(class_weights="balanced"),
-    )
+    labels = LABELS._replace(values=LABELS.values * (np.arange(11) % 4 > 0))
+    train = TrainConfig(class_weights="balanced")
     assert np.isfinite(class_weights(labels, parity.TASKS, train)).all()
     assert np.isfinite(prior_logits(labels, parity.TASKS, train)).all()
 

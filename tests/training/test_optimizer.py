@@ -62,7 +62,8 @@ def test_updates_equal_pytorchs_clipped_adamw(heads):
         warmup=0,
         schedule="constant",
     )
-    state, rates = TrainState.start(params), ("learning_rate", "head_learning_rate", "tree_learning_rate")
+    state = TrainState.start(params)
+    rates = ("learning_rate", "head_learning_rate", "tree_learning_rate")
     ours = {name: Group(rate, groups[name][1] > 0) for name, rate in zip(groups, rates, strict=True)}
     for scale in (5, 0.01, 1):
         gradients = {name: (scale * random.normal(size=(2, 3))).astype(np.float32) for name in groups}

@@ -20,7 +20,8 @@ from tests.runs import assert_same_state, logged
 
 
 def features(count):
-    random, rare = np.random.default_rng(0), np.arange(count) < count // 10
+    random = np.random.default_rng(0)
+    rare = np.arange(count) < count // 10
     vectors = random.normal(size=(count, 5)) + 2 * rare[:, None] * np.eye(5)[0]
     words = sparse.csr_array(random.random((count, 9)) < 0.2, dtype=float)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), words, rare

@@ -47,7 +47,8 @@ def test_tables_and_sweeps_give_a_cache_only_to_runs_that_can_use_one(quick_conf
 
 
 def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
-    params, tokenizer = read_model(RunFolder(run)).params, AutoTokenizer.from_pretrained(tiny_encoder)
+    params = read_model(RunFolder(run)).params
+    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder)
     bert = BertModel.from_pretrained(tiny_encoder, add_pooling_layer=False).eval()
     own = as_pytorch(read_model(RunFolder(run)).spec.encoder, params)
     bert.load_state_dict({name: torch.tensor(own[f"encoder.{name}"]) for name in bert.state_dict()})

@@ -77,7 +77,8 @@ def test_frozen_layers_stay_and_their_cache_changes_nothing(quick_config, tiny_e
 
 
 def test_training_stops_early_and_keeps_the_best_weights(quick_config, tmp_path, monkeypatch):
-    scores, seen = iter([0.3, 0.6, 0.5, 0.6, 0.9]), []
+    scores = iter([0.3, 0.6, 0.5, 0.6, 0.9])
+    seen = []
 
     def scripted(self, params):
         seen.append(np.array(params["heads.bias"]))
@@ -103,10 +104,8 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpo
 
 
 def test_dicts_and_data_frames_train_and_evaluate_as_files_do(quick_config, tmp_path):
-    frame, files = (
-        pandas.DataFrame(tiny.sample_rows("test")),
-        {s: SAMPLE_FOLDER / f"{s}.jsonl" for s in ("train", "test")},
-    )
+    frame = pandas.DataFrame(tiny.sample_rows("test"))
+    files = {s: SAMPLE_FOLDER / f"{s}.jsonl" for s in ("train", "test")}
     expected = rct_jax.train(quick_config, **files, out=tmp_path / "files")
     result = rct_jax.train(quick_config, train=tiny.sample_rows(), test=frame, out=tmp_path / "memory")
     assert_same_course(result.path, expected.path, 0)
@@ -156,10 +155,12 @@ def test_tensorboard_is_told_to_drop_the_steps_that_are_taken_again(quick_config
     (tmp_path / "tensorboard").rename(tmp_path / "earlier")
     RunFolder(tmp_path).checkpoints.drop(3)
     rct_jax.train(out=tmp_path, resume=True)
-    data, events = b"".join(path.read_bytes() for path in sorted((tmp_path / "tensorboard").iterdir())), []
+    data = b"".join(path.read_bytes() for path in sorted((tmp_path / "tensorboard").iterdir()))
+    events = []
     while data:  # records of a length, a checksum, an event and another checksum
         size = int.from_bytes(data[:8], "little")
-        events, data = [*events, Event.FromString(data[12 : 12 + size])], data[16 + size :]
+        events = [*events, Event.FromString(data[12 : 12 + size])]
+        data = data[16 + size :]
     assert [event.step for event in events if event.HasField("session_log")] == [3]
     losses = [v.simple_value for event in events for v in event.summary.value if v.tag == "train/loss"]
     assert losses == pytest.approx(logged(tmp_path)[2:])

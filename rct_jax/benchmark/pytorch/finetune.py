@@ -29,7 +29,8 @@ def fine_tune(
     rows: list[dict[str, Any]], trained: int, args: argparse.Namespace
 ) -> tuple[np.ndarray, np.ndarray]:
     """Train on the first rows. The result is the others' labels and predictions: `toxic`, and each target."""
-    cuda, random = torch.cuda.is_available(), np.random.default_rng(args.seed)
+    cuda = torch.cuda.is_available()
+    random = np.random.default_rng(args.seed)
     device = "cuda" if cuda else "cpu"
     rounded = torch.cuda.is_bf16_supported() if cuda else torch.cpu._is_avx512_bf16_supported()
     targets = sorted({name for row in rows[:trained] for name in row.get("target") or ()})

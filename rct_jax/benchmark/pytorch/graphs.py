@@ -11,7 +11,8 @@ class Graphed:
     """A function of tensors, captured once for each set of shapes. It must not read a value on the host."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self._pool = function, torch.cuda.graph_pool_handle()
+        self._function = function
+        self._pool = torch.cuda.graph_pool_handle()
         self._stream = torch.cuda.Stream()
         self._graphs: dict[Any, tuple[Any, list[Any], Any]] = {}
 

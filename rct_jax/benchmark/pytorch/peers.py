@@ -38,8 +38,10 @@ class _Exported(torch.nn.Module):
     def forward(
         self, ids: Int[torch.Tensor, "rows tokens"], mask: Int[torch.Tensor, "rows tokens"]
     ) -> Float[torch.Tensor, "rows labels"]:
-        model, bert = self.model, self.model.encoder
-        x, bias = bert.embeddings(ids), (1.0 - mask[:, None, None].float()) * torch.finfo(torch.float32).min
+        model = self.model
+        bert = self.model.encoder
+        x = bert.embeddings(ids)
+        bias = (1.0 - mask[:, None, None].float()) * torch.finfo(torch.float32).min
         for layer in bert.encoder.layer:
             # Attention is spelled out as transformers 4 exported it, which is what the runtimes fuse.
             own = layer.attention.self
@@ -62,7 +64,8 @@ def export(rct: RCT, folder: Path) -> dict[str, Path]:
     from onnxruntime.transformers.optimizer import optimize_model
 
     paths = {name: folder / f"{name}.onnx" for name in ("plain", "fused", "int8")}
-    ids, axes = torch.ones(2, 5, dtype=torch.int64), {0: "rows", 1: "tokens"}
+    ids = torch.ones(2, 5, dtype=torch.int64)
+    axes = {0: "rows", 1: "tokens"}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             _Exported(rct).eval(),
@@ -99,7 +102,8 @@ def openvino(path: Path, streams: int, dtype: str) -> Run:
         "PERFORMANCE_HINT": "LATENCY" if streams == 1 else "THROUGHPUT",
         "NUM_STREAMS": str(streams),
     }
-    model, local = Core().compile_model(path, "CPU", options), threading.local()
+    model = Core().compile_model(path, "CPU", options)
+    local = threading.local()
 
     def run(inputs: dict[str, np.ndarray]) -> Float[np.ndarray, "rows labels"]:
         if not hasattr(local, "request"):
@@ -114,15 +118,14 @@ def openvino(path: Path, streams: int, dtype: str) -> Run:
 class RuntimeBaseline:
     def __init__(self, rct: RCT, load: Callable[[int], Run], streams: int) -> None:
         self._tasks = rct.tasks
-        self._tokenizer, self._run, self._pool = (
-            rct.tokenizer(),
-            load(streams),
-            ThreadPoolExecutor(streams),
-        )
+        self._tokenizer = rct.tokenizer()
+        self._run = load(streams)
+        self._pool = ThreadPoolExecutor(streams)
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
         read = self._tokenizer.windows(examples, False, TruncationStats())
-        table, lengths = read.table, read.table.lengths[:, 0]
+        table = read.table
+        lengths = read.table.lengths[:, 0]
 
         def score(rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, "n labels"]:
             mask = np.arange(lengths[rows].max()) < lengths[rows, None]
@@ -131,7 +134,9 @@ class RuntimeBaseline:
             return self._run({"ids": ids, "mask": mask.astype(np.int64)})
 
         # The longest come first, so that the streams end together.
-        batches, done, scores = chunks(np.argsort(-lengths), batch_size), [], list[np.ndarray]()
+        batches = chunks(np.argsort(-lengths), batch_size)
+        done = []
+        scores = list[np.ndarray]()
         turns = max(1, min(TURNS, len(batches) // TURNS))
         for turn in range(turns):
             done += batches[turn::turns]

@@ -56,7 +56,10 @@ class Targets(NamedTuple):
 
 class TorchBaseline:
     def __init__(self, model: RCT, tuned: bool, device: str = "cpu", dtype: str = "float32") -> None:
-        self.tuned, self.device, self.dtype, self.spec = tuned, device, dtype, model.spec
+        self.tuned = tuned
+        self.device = device
+        self.dtype = dtype
+        self.spec = model.spec
         self.model = Model(model, released=not tuned).to(device)
         if dtype == "int8":
             with warnings.catch_warnings(action="ignore"):  # it is deprecated, and still what users run
@@ -74,7 +77,8 @@ class TorchBaseline:
 
     def use_graphs(self) -> None:
         """For prediction. Lengths are rounded up, so that few graphs serve."""
-        self._stages, self._multiple = list(map(Graphed, self._stages)), _GRAPHED_MULTIPLE
+        self._stages = list(map(Graphed, self._stages))
+        self._multiple = _GRAPHED_MULTIPLE
 
     def round_weights(self) -> None:
         """For prediction, in which autocast would round them at each call."""
@@ -100,7 +104,8 @@ class TorchBaseline:
 
     def pad(self, table: Tokenized, side: int, rows: Rows) -> Padded:
         """Absent knowledge becomes one token, whose result goes unused."""
-        ids, width = (table.texts, table.knowledge)[side], self.spec.geometry.longest
+        ids = (table.texts, table.knowledge)[side]
+        width = self.spec.geometry.longest
         lengths = np.array([max(len(ids[row]), 1) for row in rows])
         if self.tuned:
             width = min(width, -(-lengths.max() // self._multiple) * self._multiple)
@@ -144,7 +149,9 @@ class TorchBaseline:
     def logits(self, table: Tokenized, batch_size: int) -> Generator[float, None, torch.Tensor]:
         if self.model.training:
             self.model.eval()
-        count, done, parts = len(table.texts), 0, []
+        count = len(table.texts)
+        done = 0
+        parts = []
         if not count:  # the model can read none of the texts
             return torch.zeros(0, sum(len(task.labels) for task in self.spec.tasks))
         if self.tuned and self.spec.config.has_tree and count > 1:
@@ -156,7 +163,10 @@ class TorchBaseline:
         return torch.cat(parts)[self._send(np.argsort(order))]
 
     def _sides_apart(self, table: Tokenized, batch_size: int) -> Generator[float, None, torch.Tensor]:
-        spec, lengths, count, done = self.spec, table.lengths, len(table.texts), 0
+        spec = self.spec
+        lengths = table.lengths
+        count = len(table.texts)
+        done = 0
         read_text, read_knowledge, decide = self._stages
         queries = torch.empty(count, len(spec.tasks), spec.width, device=self.device)
         features = queries.new_zeros(2, count, len(spec.tasks), spec.levels, spec.width)
@@ -164,7 +174,8 @@ class TorchBaseline:
         for side in (0, 1):
             order = np.argsort(lengths[:, side])
             for rows in chunks(order[lengths[order, side] > 0], batch_size):
-                padded, places = self.pad(table, side, rows), self._send(rows)
+                padded = self.pad(table, side, rows)
+                places = self._send(rows)
                 with self._precision():
                     if side:
                         result = read_knowledge(padded, queries[places])
@@ -174,7 +185,8 @@ class TorchBaseline:
                 levels = result.real.shape[1]
                 features[side, places, :, :levels], real[side, places, :levels] = result
                 yield (done := done + lengths[rows, side].sum()) / lengths.sum()
-        use, logits = self._send(lengths[:, 1] > 0), []
+        use = self._send(lengths[:, 1] > 0)
+        logits = []
         for part in (slice(start, start + batch_size) for start in range(0, count, batch_size)):
             text, knowledge = (Side(features[side, part], real[side, part]) for side in (0, 1))
             with self._precision():
@@ -189,7 +201,8 @@ class TorchBaseline:
 
     def loss(self, inputs: Inputs, targets: Targets, train: TrainConfig) -> torch.Tensor:
         """Return these rows' part of their batch's loss. It reads nothing on the host."""
-        weights, summed = (1, train.knowledge_weight, train.text_weight), train.multi_label_loss == "sum"
+        weights = (1, train.knowledge_weight, train.text_weight)
+        summed = train.multi_label_loss == "sum"
         terms = zip(weights, self.forward(inputs, alone=True), targets.shares, strict=False)
         return sum(
             weight * total_loss(self.spec.tasks, logits, targets.values, shares, summed)

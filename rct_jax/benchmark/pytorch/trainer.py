@@ -20,7 +20,10 @@ class Trainer:
         self, rival: TorchBaseline, table: Tokenized, labels: Labels, train: TrainConfig, graphs: bool = False
     ) -> None:
         """With `graphs`, a whole step is one CUDA graph for each shape of batch."""
-        self.rival, self.table, self.labels, self.train = rival, table, labels, train
+        self.rival = rival
+        self.table = table
+        self.labels = labels
+        self.train = train
         order = np.lexsort(table.lengths.T)
         self.batches = chunks(order if rival.tuned else np.arange(len(order)), train.batch_size)
         self.optimizer = torch.optim.AdamW(

@@ -10,7 +10,8 @@ from rct_jax.errors import UserError
 from rct_jax.io.cells import as_text
 from rct_jax.io.tables import Row, read_rows
 
-POSTS, EXPLANATIONS = "data/implicit_hate_test_stg1.csv", "results/mistral_result_optimizer_stg1.csv"
+POSTS = "data/implicit_hate_test_stg1.csv"
+EXPLANATIONS = "results/mistral_result_optimizer_stg1.csv"
 SPLITS = ("train", "test")
 _CLASSES = {"not_hate": 0, "implicit_hate": 1}
 

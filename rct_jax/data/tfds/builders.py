@@ -17,7 +17,9 @@ from rct_jax.io.tables import Row, read_rows
 MIRROR_VARIABLE = "RCT_JAX_DATA_MIRROR"
 _HOST = "https://raw.githubusercontent.com"
 
-_Text, _Label, _List = tfds.features.Text, tfds.features.ClassLabel, tfds.features.Sequence
+_Text = tfds.features.Text
+_Label = tfds.features.ClassLabel
+_List = tfds.features.Sequence
 _TOXIC = {"id": _Text(), "text": _Text(), "toxic": _Label(names=("non_toxic", "toxic"))}
 _TYPED = _TOXIC | {"toxic_type": _Label(names=("none", "offensive", "hate"))}
 
@@ -66,10 +68,8 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  #
 
     def _files(self, manager: Any) -> Path:
         """Fetched anew, as a kept file may be a proxy's error page. TFDS would retry for minutes offline."""
-        host, folder = (
-            (os.environ.get(MIRROR_VARIABLE) or _HOST).rstrip("/"),
-            Path(manager.download_dir, self.name),
-        )
+        host = (os.environ.get(MIRROR_VARIABLE) or _HOST).rstrip("/")
+        folder = Path(manager.download_dir, self.name)
         folder.mkdir(parents=True, exist_ok=True)
         for source, paths in self.SOURCES.items():
             for path in paths:
