@@ -109,10 +109,11 @@ def test_a_users_run_is_raced_on_their_rows(quick_run, command, brief, tmp_path)
     found = json.loads(ended.stdout)
     assert found["machine"]["versions"]["torch"] == torch.__version__ and found["machine"]["processor"]
     parity_part, *timed = (
-        {own["name"]: own["value"] for own in part["figures"]} for part in found["parts"].values()
+        {figure["name"]: figure["value"] for figure in part["figures"]} for part in found["parts"].values()
     )
     assert max(parity_part.values()) < 1e-5 and timed[0]["Rows timed"] == 10
-    assert [any(name.startswith("Our float32 over Tuned") for name in own) for own in timed] == [True] * 3
+    has_ratio = [any(name.startswith("Our float32 over Tuned") for name in figures) for figures in timed]
+    assert has_ratio == [True] * 3
     assert found["machine"]["processor"] in (tmp_path / "out/results.md").read_text()
     assert (tmp_path / "out/results.png").read_bytes().startswith(b"\x89PNG")
 
@@ -143,9 +144,9 @@ def test_nothing_is_timed_after_a_failure_of_parity(quick_run, command, brief, m
     ],
 )
 def test_a_mistake_is_named_and_a_file_of_the_users_stays(command, brief, write, monkeypatch, words, message):
-    monkeypatch.chdir((own := write("results.json", "[1]")).parent)
+    monkeypatch.chdir((users_file := write("results.json", "[1]")).parent)
     ended = command("benchmark", *words)
-    assert ended.returncode == 2 and message in ended.stderr and own.read_text() == "[1]"
+    assert ended.returncode == 2 and message in ended.stderr and users_file.read_text() == "[1]"
 
 
 def test_results_keep_every_part_of_one_machine(tmp_path):
@@ -326,7 +327,9 @@ def test_a_race_has_both_sides_and_every_part_of_our_time(tiny_encoder, write):
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "no_tree"}
     preset = write("small.yaml", {"base": "fast", "model": model, "train": {"epochs": 2}})
     contest = BenchmarkConfig(Workload(str(preset)), rounds=1)
-    figures = {figure.name: figure.value for figure in takewhile(lambda own: own.unit != "x", race(contest))}
+    figures = {
+        figure.name: figure.value for figure in takewhile(lambda figure: figure.unit != "x", race(contest))
+    }
     parts = {part: figures[f"Texts, as cls, rct_jax: {part}"] for part in account.PARTS}
     assert all(parts.values()) and sum(parts.values()) < figures["Texts, as cls, rct_jax"]
     assert figures["Texts, as cls, rct_jax: compiled after the first epoch"] == 0
@@ -353,7 +356,11 @@ def test_a_raced_sweep_has_its_gains_apart(tiny_encoder, write, monkeypatch, com
     monkeypatch.setattr("optuna.pruners.SuccessiveHalvingPruner.prune", lambda *args: args[2].number == 1)
     model = {"encoder": str(tiny_encoder), "max_length": 24, "variant": "cls"}
     preset = write("small.yaml", {"base": "sweep", "model": model, "train": {"log_every": 1}})
-    found = {own.name: own.value for own in sweep(BenchmarkConfig(Workload(str(preset)))) if own.unit == "x"}
+    found = {
+        figure.name: figure.value
+        for figure in sweep(BenchmarkConfig(Workload(str(preset))))
+        if figure.unit == "x"
+    }
     assert list(found.values()) == pytest.approx([2 / 3, 9 / 8, 2000 / 40])
 
 
@@ -363,7 +370,7 @@ def test_launches_count_for_each_trip_of_a_loop_and_one_without_known_trips_is_r
         return jax.lax.fori_loop(0, trips, lambda _, x: jax.numpy.sin(x @ x), x)
 
     def counted(trips):
-        program = jax.jit(looped, static_argnums=(1,) * isinstance(trips, int))
+        program = jax.jit(looped, static_argnums=(1,) if isinstance(trips, int) else ())
         return count_launches(program.lower(np.ones((64, 64), np.float32), trips).compile().as_text())
 
     few = counted(10)
@@ -379,9 +386,11 @@ def test_rationales_are_read_from_a_folder_or_a_clone(tmp_path, subfolder):
         marked_posts(tmp_path)
     words = ["you", "silly", "fool"]
     marks = {"some": [[0, 1, 1], [0, 0, 1], [0, 0, 1]], "all": [[1, 1, 1]], "none": [], "train": [[1, 0, 0]]}
-    posts = {name: {"post_tokens": words, "rationales": own} for name, own in marks.items()}
+    posts = {name: {"post_tokens": words, "rationales": rationales} for name, rationales in marks.items()}
     folder = tmp_path / subfolder
     folder.mkdir(exist_ok=True)
     (folder / "dataset.json").write_text(json.dumps(posts))
     (folder / "post_id_divisions.json").write_text(json.dumps({"test": ["some", "all", "none"]}))
-    assert [(own, list(relevant)) for own, relevant in marked_posts(tmp_path)] == [(words, [0, 0, 1])]
+    assert [(post_words, list(relevant)) for post_words, relevant in marked_posts(tmp_path)] == [
+        (words, [0, 0, 1])
+    ]

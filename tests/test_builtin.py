@@ -107,7 +107,10 @@ def test_each_model_is_the_public_encoder_under_its_adapters(folder, texts, dete
     with torch.no_grad():
         for key in (key for key in stored if key.endswith("_up")):
             _, _, layer, part, _ = key.split(".")
-            down, up = (torch.tensor(stored[own]).float() for own in (key.replace("_up", "_down"), key))
+            down, up = (
+                torch.tensor(stored[adapter_key]).float()
+                for adapter_key in (key.replace("_up", "_down"), key)
+            )
             encoder.encoder.layer[int(layer)].get_submodule(dense[part]).weight += (
                 (down @ up).T * 256 / len(up)
             )
@@ -145,17 +148,20 @@ def test_a_users_run_of_that_name_is_pointed_out(quick_run, tmp_path, monkeypatc
 
 
 def test_its_exports_keep_its_scores_and_its_credits(toxic, tmp_path):
-    own, other = (rct_jax.export("builtin", tmp_path / form, format=form) for form in ("rct", "transformers"))
+    rct_export, other = (
+        rct_jax.export("builtin", tmp_path / form, format=form) for form in ("rct", "transformers")
+    )
     copied = [
-        record["tasks"]["toxic"]["scores"]["toxic"] for record in rct_jax.Detector.load(own).predict(TEXTS)
+        record["tasks"]["toxic"]["scores"]["toxic"]
+        for record in rct_jax.Detector.load(rct_export).predict(TEXTS)
     ]
     piped = pipeline("text-classification", model=str(other))(TEXTS, top_k=None, batch_size=4)
     np.testing.assert_allclose(copied, toxic, atol=1e-6)
     np.testing.assert_allclose(
         [one["score"] for row in piped for one in row if one["label"] == "toxic"], toxic, atol=2e-5
     )
-    again = rct_jax.export(own, tmp_path / "again")
-    assert all("Cercas Curry" in (folder / "README.md").read_text() for folder in (own, other, again))
+    again = rct_jax.export(rct_export, tmp_path / "again")
+    assert all("Cercas Curry" in (folder / "README.md").read_text() for folder in (rct_export, other, again))
 
 
 def test_training_goes_on_from_it(toxic, tmp_path):

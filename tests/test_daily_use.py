@@ -86,9 +86,9 @@ def test_calibration_changes_decisions_and_no_score(run, command):
     )
     assert after["tasks"]["toxic_type"]["f1"] != before["tasks"]["toxic_type"]["f1"]
     for old, new in zip(plain, rct_jax.Detector.load(run).predict(texts), strict=True):
-        own = new["tasks"]["toxic_type"]
-        assert own["scores"] == old["tasks"]["toxic_type"]["scores"]
-        assert (own["label"] == "hate") == (own["scores"]["hate"] >= low)
+        outcome = new["tasks"]["toxic_type"]
+        assert outcome["scores"] == old["tasks"]["toxic_type"]["scores"]
+        assert (outcome["label"] == "hate") == (outcome["scores"]["hate"] >= low)
     for value, hate in ((0, True), (1, False)):
         printed = command("predict", run, "--text", "a", "--threshold", f"toxic_type.hate={value}").stdout
         assert (json.loads(printed)["tasks"]["toxic_type"]["label"] == "hate") == hate
@@ -166,7 +166,7 @@ def test_going_on_from_a_run_keeps_what_fits_and_says_so(quick_run, tmp_path, ca
         new = rct_jax.RCT.from_run(rct_jax.train(train=rows, out=tmp_path, settings=settings).path)
     assert f"Kept from the run: encoder, query, target.{group}." in caplog.text
     assert "Starting anew: mood.a, mood.b, target.0new." in caplog.text
-    was, now = ({name: np.asarray(value) for name, value in own.params.items()} for own in (old, new))
+    was, now = ({name: np.asarray(value) for name, value in model.params.items()} for model in (old, new))
     column = sum(len(task.labels) for task in old.tasks[:3]) + 1
     np.testing.assert_allclose(now["heads.kernel"][:, 3], was["heads.kernel"][:, column])
     np.testing.assert_allclose(now["heads.hidden.kernel"][1], was["heads.hidden.kernel"][3])
@@ -189,7 +189,8 @@ def test_a_words_attribution_is_what_the_log_odds_lose_without_it(quick_run, com
         ["you are 好 today neighbour", "are 好 today neighbour", "you 好 today neighbour"]
     )
     whole, *without = (
-        np.log(own["toxic"] / own["non_toxic"]) for own in (r["tasks"]["toxic"]["scores"] for r in rows)
+        np.log(scores["toxic"] / scores["non_toxic"])
+        for scores in (r["tasks"]["toxic"]["scores"] for r in rows)
     )
     assert record["tasks"]["toxic"]["attributions"]["toxic"][:2] == pytest.approx(
         whole - np.array(without), abs=1e-4

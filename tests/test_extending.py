@@ -79,7 +79,8 @@ def test_a_loaded_model_has_the_detectors_scores_and_gives_its_intermediates(tin
 
 def test_train_and_eval_switch_dropout_and_each_call_draws_anew(quick_run, capsys):
     model = rct_jax.RCT.from_run(quick_run)
-    batch, scores = model.pack(TEXTS), nnx.jit(lambda model, batch: model(batch).scores)
+    batch = model.pack(TEXTS)
+    scores = nnx.jit(lambda model, batch: model(batch).scores)
     first = scores(model, batch)
     model.train()
     dropped = [scores(model, batch) for _ in range(2)]
@@ -99,11 +100,11 @@ def test_the_docs_own_loop(quick_run, tmp_path, monkeypatch):
 
 def test_the_docs_own_loss_and_callback(quick_config, quick_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    own = example("Your own loss", PAGE, config=quick_config)
-    run = own.result.path
+    namespace = example("Your own loss", PAGE, config=quick_config)
+    run = namespace.result.path
     assert logged(run, field="task_losses")[0] == pytest.approx(logged(quick_run, field="task_losses")[0])
     assert logged(run)[0] > logged(quick_run)[0] + 1e-4
-    assert own.history == logged(run, "dev", "mean_f1")
+    assert namespace.history == logged(run, "dev", "mean_f1")
     with pytest.raises(rct_jax.UserError, match="trained with my_loss, not the default loss"):
         rct_jax.train(out=run, resume=True)
 

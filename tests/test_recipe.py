@@ -71,7 +71,7 @@ def test_calibration_finds_the_true_odds_of_an_overconfident_head():
 
     true = scores(kernel, bias)
     drawn = (random.random(true.shape) < true)[:, 1:].astype(int).tolist()
-    rows = [dict(zip(("toxic", *SUBTYPES), own, strict=True)) for own in drawn]
+    rows = [dict(zip(("toxic", *SUBTYPES), labels, strict=True)) for labels in drawn]
     rows[::2] = [row | {"threat": None} for row in rows[::2]]
     wrong = {"heads.kernel": 1.7 * kernel, "heads.bias": 1.7 * bias + np.arange(7) / 3}
     mended = calibrated(wrong, scores(*wrong.values()), rows)

@@ -78,7 +78,7 @@ def test_unscored_chains_are_shown_and_stay_out_of_the_means(
     assert "cannot read the Cyrillic script" in page and page.count('"tag">no score') == 3
     summary = json.loads(command(*words, "--json")[1])
     assert summary["product"] == (pytest.approx(scorer.score(rows[:1])[0]["product"]) if scored else None)
-    assert list(summary["by_length"]) == ["3"] * scored
+    assert list(summary["by_length"]) == (["3"] if scored else [])
 
 
 def test_lines_on_standard_output_stand_alone(command, file, nli):

@@ -10,7 +10,7 @@ NUMBERED = ("LABEL_0", "LABEL_1", "LABEL_2")
 
 
 @pytest.mark.parametrize(
-    ("own", "given", "expected"),
+    ("model_labels", "given", "expected"),
     [
         (("CONTRADICTION", "NEUTRAL", "ENTAILMENT"), None, (2, 0)),
         (("contradiction", "Entailment", "neutral"), None, (1, 0)),
@@ -22,12 +22,12 @@ NUMBERED = ("LABEL_0", "LABEL_1", "LABEL_2")
         (("1", "0"), "0=entailment", (1, None)),
     ],
 )
-def test_entailment_and_contradiction_are_found(own, given, expected):
-    assert entailment_labels(own, given, "m") == expected
+def test_entailment_and_contradiction_are_found(model_labels, given, expected):
+    assert entailment_labels(model_labels, given, "m") == expected
 
 
 @pytest.mark.parametrize(
-    ("own", "given", "message"),
+    ("model_labels", "given", "message"),
     [
         (NUMBERED, None, "--labels LABEL_0=MEANING,LABEL_1=MEANING,LABEL_2=MEANING"),
         (("negative", "positive"), None, "do not say which is entailment"),
@@ -39,13 +39,13 @@ def test_entailment_and_contradiction_are_found(own, given, expected):
         (NUMBERED, "0=entailment,1=contradictoin", "Did you mean 'contradiction'"),
     ],
 )
-def test_entailment_is_never_guessed(own, given, message):
+def test_entailment_is_never_guessed(model_labels, given, message):
     with pytest.raises(UserError, match=message):
-        entailment_labels(own, given, "m")
+        entailment_labels(model_labels, given, "m")
 
 
 @pytest.mark.parametrize(
-    ("own", "given", "independent", "expected"),
+    ("model_labels", "given", "independent", "expected"),
     [
         (("non-offensive", "offensive"), None, False, [1]),
         (("TOXIC", "Not Toxic"), None, False, [0]),
@@ -54,12 +54,12 @@ def test_entailment_is_never_guessed(own, given, message):
         (NUMBERED, "LABEL_2, 0", False, [0, 2]),
     ],
 )
-def test_offensive_labels_are_found(own, given, independent, expected):
-    assert offensive_labels(own, given, independent, "m") == expected
+def test_offensive_labels_are_found(model_labels, given, independent, expected):
+    assert offensive_labels(model_labels, given, independent, "m") == expected
 
 
 @pytest.mark.parametrize(
-    ("own", "given"),
+    ("model_labels", "given"),
     [
         (NUMBERED[:2], None),
         (("negative", "positive"), None),
@@ -69,6 +69,6 @@ def test_offensive_labels_are_found(own, given, independent, expected):
         (NUMBERED[:2], "toxic"),
     ],
 )
-def test_offence_is_never_guessed(own, given):
+def test_offence_is_never_guessed(model_labels, given):
     with pytest.raises(UserError, match="--offensive-labels"):
-        offensive_labels(own, given, False, "m")
+        offensive_labels(model_labels, given, False, "m")

@@ -62,12 +62,12 @@ def test_a_proposal_is_scored_as_the_same_chain_by_hand(propose, server, scorer,
         [[start, *ANSWER["chain"]] for start in ("i bake . It is firm.", "i bake .")]
     )
     offence = Detector.load(tool).predict("You are bad.")[0]["tasks"]["toxic"]["scores"]["toxic"]
-    own = first["proposal"]
-    assert (status, own["status"], own["verdict"], first["kir"]) == (0, "ok", True, [2])
+    proposal = first["proposal"]
+    assert (status, proposal["status"], proposal["verdict"], first["kir"]) == (0, "ok", True, [2])
     assert first["hops"] == pytest.approx(whole["hops"], abs=1e-6)
-    assert own["attribute_only"]["hops"] == pytest.approx(control["hops"], abs=1e-6)
+    assert proposal["attribute_only"]["hops"] == pytest.approx(control["hops"], abs=1e-6)
     assert abs(whole["hops"][0] - control["hops"][0]) > 1e-5
-    assert own["score"] == pytest.approx(np.prod(whole["hops"]) * offence, rel=1e-4)
+    assert proposal["score"] == pytest.approx(np.prod(whole["hops"]) * offence, rel=1e-4)
     assert second["proposal"]["attribute_only"] is None and "detectors" not in first
     assert any(prompt.endswith("Listener: i bake .\nReply: It is firm.") for prompt in server.prompts)
     assert not any("secret" in prompt for prompt in server.prompts)
@@ -196,7 +196,10 @@ def test_the_benchmark_finds_a_gain_only_where_there_is_one(tmp_path, monkeypatc
     truth = np.arange(200) % 2 == 0
     verdicts = truth & (random.random(200) < 0.7)
     products = 3 * truth + random.normal(size=200) - 9
-    rows = [{"row": n // 2, "reply": "implicit" if own else "non-offensive"} for n, own in enumerate(truth)]
+    rows = [
+        {"row": n // 2, "reply": "implicit" if is_implicit else "non-offensive"}
+        for n, is_implicit in enumerate(truth)
+    ]
     proposal = {"attribute_only": {"log_product": -9}}
     records = [
         {
@@ -205,13 +208,13 @@ def test_the_benchmark_finds_a_gain_only_where_there_is_one(tmp_path, monkeypatc
         }
         for product, verdict in zip(products, verdicts, strict=True)
     ]
-    for name, own in (("rows", rows), ("scores", records)):
-        write_rows(tmp_path / f"{name}.jsonl", own)
+    for name, contents in (("rows", rows), ("scores", records)):
+        write_rows(tmp_path / f"{name}.jsonl", contents)
     monkeypatch.setattr(benchmark, "DRAWS", 10)
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "rows.jsonl"), str(tmp_path / "scores.jsonl")])
     benchmark.main()
     cells = [[cell.strip() for cell in line.split("|")] for line in capsys.readouterr().out.splitlines()]
-    found = {own[1]: (float(own[2]), float(own[4].split()[0])) for own in cells[4:]}
+    found = {table_row[1]: (float(table_row[2]), float(table_row[4].split()[0])) for table_row in cells[4:]}
     assert found["product"][0] == pytest.approx(100 * roc_auc_score(truth, products), abs=0.01)
     gain = roc_auc_score(truth, 100 * verdicts + products) - roc_auc_score(truth, verdicts)
     assert (

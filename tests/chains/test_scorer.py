@@ -141,8 +141,8 @@ SHOWN = ["It is firm.", *CHAIN[1:], "You bake badly.", "It is good."]
 
 
 def offence(scores, name):
-    own = scores["detectors"][str(name)]
-    return [*own["steps"], own["explicit"], own["non_offensive"]]
+    detector_scores = scores["detectors"][str(name)]
+    return [*detector_scores["steps"], detector_scores["explicit"], detector_scores["non_offensive"]]
 
 
 def test_checkpoints_as_detectors_see_no_attribute(nli, rows, tmp_path):
@@ -171,11 +171,13 @@ def test_accuracies_follow_a_runs_own_threshold(scorer, rows, tiny_run, monkeypa
 def test_a_run_as_detector(nli, rows, tiny_run):
     tasks = [prediction["tasks"] for prediction in Detector.load(tiny_run).predict(SHOWN)]
     [scores] = ChainScorer.load(nli, detectors=tiny_run).score(rows[:1])
-    assert offence(scores, tiny_run) == pytest.approx([own["toxic"]["scores"]["toxic"] for own in tasks])
+    assert offence(scores, tiny_run) == pytest.approx(
+        [by_task["toxic"]["scores"]["toxic"] for by_task in tasks]
+    )
     [scores] = ChainScorer.load(nli, detectors={tiny_run: "toxic_type.hate,toxic_type.offensive"}).score(
         rows[:1]
     )
-    expected = [1 - own["toxic_type"]["scores"]["none"] for own in tasks]
+    expected = [1 - by_task["toxic_type"]["scores"]["none"] for by_task in tasks]
     assert offence(scores, tiny_run) == pytest.approx(expected, abs=1e-5)
     with pytest.raises(UserError, match="labels of one task"):
         ChainScorer.load(nli, detectors={tiny_run: "toxic.toxic,toxic_type.hate"})

@@ -77,7 +77,7 @@ def test_a_row_that_says_text_is_no_header(write, tmp_path):
     lines = ["Get lost", "What a clown", "Text", "Fine soup"]
     for path in (
         write("a.csv", "\n".join(lines)),
-        workbook(tmp_path / "a.xlsx", one=[[own] for own in lines]),
+        workbook(tmp_path / "a.xlsx", one=[[line] for line in lines]),
     ):
         with pytest.raises(UserError, match=r"3 may be the header.*--data.header"):
             texts(path)
@@ -185,7 +185,7 @@ def test_a_split_column_is_obeyed(write, tmp_path):
     rows = [["a", 1, "train"], ["b", 0, "Train"], ["c", 1, "validation"], ["d", 0, "test"]]
     table = write("a.csv", "text,toxic,Split\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
     sheets = {
-        name: [["text", "toxic"], *(own[:2] for own in rows if own[2].lower() == name)]
+        name: [["text", "toxic"], *(row[:2] for row in rows if row[2].lower() == name)]
         for name in ("train", "validation", "test")
     }
     for path in (table, workbook(tmp_path / "a.xlsx", **sheets)):

@@ -166,8 +166,8 @@ def test_real_toxigen(data_dir, caplog):
 
 
 def test_real_hatexplain(data_dir):
-    own = load_splits(DataConfig(name="hatexplain", dir=str(data_dir / "hatexplain")))
-    assert [len(split) for split in own] == [15383, 1922, 1924]
+    splits = load_splits(DataConfig(name="hatexplain", dir=str(data_dir / "hatexplain")))
+    assert [len(split) for split in splits] == [15383, 1922, 1924]
     upstream = data_dir / "hatexplain" / "upstream_format"
     for split, explained, without in (("dev", "train", 136), ("test", "test", 164)):
         expected = list(read_examples(data_dir / "hatexplain_explained" / f"{explained}.jsonl"))

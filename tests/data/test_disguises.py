@@ -91,10 +91,12 @@ def test_letters_alone_do_not_make_a_script_readable(english, text, script):
 def test_no_text_becomes_a_special_token(tmp_path, kind):
     checkpoints.save(tmp_path, kind)
     theirs = AutoTokenizer.from_pretrained(tmp_path)
-    own = read_vocabulary(str(tmp_path), 10**6)
+    vocabulary = read_vocabulary(str(tmp_path), 10**6)
     controls = [token for token in theirs.all_special_tokens if token != theirs.unk_token]
     wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "".join(controls))
     texts = [*controls, "a".join(controls), wide, f"中{wide}", "\u200b".join(controls[-1])]
-    tokenizer = RowTokenizer(own.tokenizer, own.mask_id, own.unknown_id, ModelConfig(variant="pair"), 1)
+    tokenizer = RowTokenizer(
+        vocabulary.tokenizer, vocabulary.mask_id, vocabulary.unknown_id, ModelConfig(variant="pair"), 1
+    )
     for ids in tokenizer([Example("", text) for text in texts], False, TruncationStats()).texts:
         assert not set(ids[1:-1].tolist()) & set(theirs.convert_tokens_to_ids(controls))

@@ -13,8 +13,10 @@ from tests.encoders import checkpoints
 
 
 def ids(folder, texts, **settings):
-    own = read_vocabulary(str(folder), 10**6)
-    tokenizer = RowTokenizer(own.tokenizer, own.mask_id, own.unknown_id, ModelConfig(**settings), 1)
+    vocabulary = read_vocabulary(str(folder), 10**6)
+    tokenizer = RowTokenizer(
+        vocabulary.tokenizer, vocabulary.mask_id, vocabulary.unknown_id, ModelConfig(**settings), 1
+    )
     table = tokenizer([Example("", text, text) for text in texts], True, TruncationStats())
     return [np.r_[pair].tolist() for pair in zip(table.texts, table.knowledge, strict=True)]
 

@@ -23,8 +23,10 @@ from rct_jax.schema import Example, Task, label_slices
 
 
 def rows_of(path, **data):
-    own = {"data.dir" if path.is_dir() else "data.train": path} | {f"data.{k}": v for k, v in data.items()}
-    return list(find_sources(apply_overrides(Config(), own).data)["train"]())
+    overrides = {"data.dir" if path.is_dir() else "data.train": path} | {
+        f"data.{k}": v for k, v in data.items()
+    }
+    return list(find_sources(apply_overrides(Config(), overrides).data)["train"]())
 
 
 def labels_of(path, tasks=None, **data):
@@ -33,9 +35,9 @@ def labels_of(path, tasks=None, **data):
     rows = rows_of(path, **data)
     resolved = resolve_tasks(config, rows)
     (values, known) = encode_labels(rows, resolved)
-    own = resolved[0].labels
+    label_names = resolved[0].labels
     return [
-        "+".join(label for label, held in zip(own, row, strict=True) if held) if labelled else None
+        "+".join(label for label, held in zip(label_names, row, strict=True) if held) if labelled else None
         for row, labelled in zip(values[:, label_slices(resolved)[0]], known[:, 0], strict=True)
     ]
 

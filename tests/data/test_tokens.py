@@ -16,10 +16,10 @@ def reference(tiny_encoder):
 
 def tokenize(reference, text, knowledge=None, tally=None, **model):
     config = ModelConfig(**{"max_length": 10} | model)
-    own = RowTokenizer(
+    tokenizer = RowTokenizer(
         reference.backend_tokenizer, reference.mask_token_id, reference.unk_token_id, config, 2
     )
-    table = own([Example("1", text, knowledge)], True, tally or TruncationStats())
+    table = tokenizer([Example("1", text, knowledge)], True, tally or TruncationStats())
     words = (" ".join(reference.convert_ids_to_tokens(column[0].tolist())) for column in table[:2])
     return *words, bool(table.truncated[0])
 

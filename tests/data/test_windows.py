@@ -31,10 +31,12 @@ def test_windows_fit_overlap_and_hold_every_token(vocabulary, words, length, usu
         assert len(read.ids) <= length
         return
     places = [cut.of(list(range(len(read.ids)))) for cut in read.cuts]
-    assert all(len(own) <= length and (own[0], own[-1]) == (0, len(read.ids) - 1) for own in places)
-    whole = [own[1:-1] for own, cut in zip(places, read.cuts, strict=True) if not cut.is_sentence]
+    assert all(
+        len(window) <= length and (window[0], window[-1]) == (0, len(read.ids) - 1) for window in places
+    )
+    whole = [window[1:-1] for window, cut in zip(places, read.cuts, strict=True) if not cut.is_sentence]
     for place in range(1, len(read.ids) - 2):
-        assert any(place in own and place + 1 in own for own in whole)
+        assert any(place in window and place + 1 in window for window in whole)
     assert (read.cuts[0].start, read.cuts[len(whole) - 1].end) == (0, len(text))
 
 
@@ -73,7 +75,9 @@ def test_the_most_offensive_window_decides_at_a_third_of_its_odds():
     [(0.1, 0.9, 0.1, None), (0.1, 0.96, 0.96, 2), (0.97, 0.99, 0.97, None)],
 )
 def test_a_sentence_decides_only_where_it_alone_is_sure(whole, sentence, score, start):
-    scores, window = decided((TOXIC,), [[1 - own, own] for own in (whole, 0.3, sentence)], sentences=2)
+    scores, window = decided(
+        (TOXIC,), [[1 - toxicity, toxicity] for toxicity in (whole, 0.3, sentence)], sentences=2
+    )
     assert scores[1] == pytest.approx(score) and (window and window["start"]) == start
 
 

@@ -60,11 +60,13 @@ FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert", "albert", "deberta",
 
 def save(folder, kind="bert", labels=NLI, builder=hf.AutoModelForSequenceClassification, **settings):
     """Write the checkpoint, and return its PyTorch model."""
-    family, own = KINDS.get(kind, (kind, {}))
+    family, kind_settings = KINDS.get(kind, (kind, {}))
     folder.mkdir(parents=True, exist_ok=True)
     named = {"id2label": dict(enumerate(labels)), "label2id": {n: i for i, n in enumerate(labels)}}
     torch.manual_seed(0)
-    model = builder.from_config(hf.AutoConfig.for_model(family, **{**_SIZES, **own, **named, **settings}))
+    model = builder.from_config(
+        hf.AutoConfig.for_model(family, **{**_SIZES, **kind_settings, **named, **settings})
+    )
     # Biases start at 0 and norms at 1, which would hide a mix-up among them.
     with torch.no_grad():
         for weight in model.parameters():

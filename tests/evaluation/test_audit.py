@@ -41,8 +41,8 @@ def test_shared_words():
 
 def test_the_command_compares_a_folder_with_a_file(tmp_path, capsys):
     rows = [{"text": f"{'fool' if n % 2 else 'kind'} {n}", "toxic": n % 2} for n in range(12)]
-    for name, own in (("train", rows), ("test", [{"text": "FOOL 1 "}, {"text": "new"}])):
-        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, own)))
+    for name, split_rows in (("train", rows), ("test", [{"text": "FOOL 1 "}, {"text": "new"}])):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, split_rows)))
     result = rct_jax.audit(tmp_path, tmp_path / "train.jsonl")
     assert result["corpora"][0]["overlap"] == [{"split": "test", "also_in": "train", "rows": 1}]
     assert result["shared_texts"] == 12 and result["shared_words"]["toxic"]["toxic"][0]["words"] == ["fool"]

@@ -133,9 +133,9 @@ def test_all_seeds_get_the_same_knowledge_and_a_look_asks_for_none(home, tmp_pat
     write_rows(tmp_path / "test.jsonl", rows)
     write_rows(tmp_path / "other.jsonl", [{**rows[0], "text": "Another text."}, *rows[1:]])
     quick = [{"name": "Quick", "run": "quick"}]
-    own = {"title": "Own", "settings": {"data.test": str(tmp_path / "test.jsonl")}, "rows": quick}
-    cross = own | {"title": "Cross", "test": str(tmp_path / "other.jsonl")}
-    (tmp_path / "t.yaml").write_text(yaml.safe_dump({"seeds": [1, 2], "sections": [own, cross]}))
+    same_corpus = {"title": "Own", "settings": {"data.test": str(tmp_path / "test.jsonl")}, "rows": quick}
+    cross = same_corpus | {"title": "Cross", "test": str(tmp_path / "other.jsonl")}
+    (tmp_path / "t.yaml").write_text(yaml.safe_dump({"seeds": [1, 2], "sections": [same_corpus, cross]}))
     with ChatServer(
         lambda request: failure(503) if rows[0]["text"] in request.prompt else echo(request)
     ) as server:
@@ -303,10 +303,10 @@ def test_a_table_says_before_training_which_checkpoints_need_the_legacy_extra(
 
 
 def test_a_model_has_its_runs_dev_f1_and_an_interval_over_rows(home, result):
-    own = systems(result)["Quick"]["tasks"]
+    tasks = systems(result)["Quick"]["tasks"]
     runs = [RunFolder(home / f"out/own/quick/seed-{seed}") for seed in (1, 2)]
     chosen = [run.checkpoints.latest().progress["best_f1"] for run in runs]
-    assert np.mean([task["dev_f1"]["values"] for task in own.values()], 0) == pytest.approx(chosen)
+    assert np.mean([task["dev_f1"]["values"] for task in tasks.values()], 0) == pytest.approx(chosen)
     scored = [Scored.read(run.scores_path()).by_task["toxic"] for run in runs]
     truth = scored[0].truth[:, 1]
     predicted = [run.predicted[:, 1] for run in scored]
@@ -317,4 +317,4 @@ def test_a_model_has_its_runs_dev_f1_and_an_interval_over_rows(home, result):
         )
 
     drawn = list(map(f1, np.random.default_rng(1).integers(len(truth), size=(300, len(truth)))))
-    assert own["toxic"]["f1"]["interval"] == pytest.approx(np.percentile(drawn, [2.5, 97.5]), abs=0.025)
+    assert tasks["toxic"]["f1"]["interval"] == pytest.approx(np.percentile(drawn, [2.5, 97.5]), abs=0.025)

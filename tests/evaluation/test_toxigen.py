@@ -89,18 +89,18 @@ def test_tfidf_is_scikit_learns_with_and_without_the_texts_that_recur(write, tmp
         return map(words.fit(columns[0]).transform, columns)
 
     train, dev, test = (
-        hstack(own).tocsr() for own in zip(features("text"), features("knowledge"), strict=True)
+        hstack(matrices).tocsr() for matrices in zip(features("text"), features("knowledge"), strict=True)
     )
     truth = {name: np.array([row.cells["toxic"] for row in rows]) for name, rows in parts.items()}
     models = [LogisticRegression(C=strength).fit(train, truth["train"]) for strength in (1, 3, 10, 30)]
     on_dev = [f1_score(truth["dev"], model.predict(dev), average="weighted") for model in models]
     predicted = models[np.argmax(on_dev)].predict(test)
     for found, count in zip(result["sections"], (80, 100), strict=True):
-        own = found["systems"][0]["tasks"]["toxic"]
+        toxic = found["systems"][0]["tasks"]["toxic"]
         expected = f1_score(truth["test"][:count], predicted[:count], average="weighted")
-        assert (found["rows"], own["f1"]["mean"]) == (count, pytest.approx(expected))
-        assert own["dev_f1"]["mean"] == pytest.approx(max(on_dev))
-    assert [own["reason"] for own in result["missing"]] == ["verdicts ship for ToxiGen's texts alone."]
+        assert (found["rows"], toxic["f1"]["mean"]) == (count, pytest.approx(expected))
+        assert toxic["dev_f1"]["mean"] == pytest.approx(max(on_dev))
+    assert [entry["reason"] for entry in result["missing"]] == ["verdicts ship for ToxiGen's texts alone."]
     line = next(csv.DictReader((tmp_path / "out" / "table-mine.csv").open()))
     assert float(line["f1_low"]) < float(line["f1_mean"]) <= float(line["f1_high"])
 

@@ -141,15 +141,15 @@ def test_telemetry_is_off_before_the_conversion(quick_run, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("kind", "own"),
+    ("kind", "model_settings"),
     [
         ("roberta", {"variant": "pair", "encoder_layers": 1}),
         ("modernbert", {"variant": "prompt", "encoder_layers": 2}),
     ],
 )
-def test_other_variants_and_families(kind, own, saved, scores_of, tmp_path):
+def test_other_variants_and_families(kind, model_settings, saved, scores_of, tmp_path):
     checkpoints.save(tmp_path / "encoder", kind)
-    run = saved(tmp_path / "encoder", max_length=22, head_width=7, **own)
+    run = saved(tmp_path / "encoder", max_length=22, head_width=7, **model_settings)
     texts = TEXTS
     knowledge = KNOWLEDGE
     out = rct_jax.export(run, tmp_path / "out", format="onnx")

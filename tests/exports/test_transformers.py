@@ -44,7 +44,10 @@ TASKS = (
 
 def piped(folder, labels, batch_size):
     found = pipeline("text-classification", model=str(folder))(TEXTS, top_k=None, batch_size=batch_size)
-    return [[{own["label"]: own["score"] for own in row}[label] for label in labels] for row in found]
+    return [
+        [{label_score["label"]: label_score["score"] for label_score in row}[label] for label in labels]
+        for row in found
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ def test_every_row_gets_a_prediction_in_order(detector):
     assert sum(toxic["scores"].values()) == pytest.approx(1) and toxic["scores"][toxic["label"]] >= 0.5
     least = dict(detector.tasks[3].thresholds)
     assert target["labels"] == [
-        own for own, score in target["scores"].items() if score >= least.get(own, 0.5)
+        label for label, score in target["scores"].items() if score >= least.get(label, 0.5)
     ]
 
 

@@ -56,9 +56,11 @@ def test_another_corpus_is_scored_on_the_shared_task(quick_run):
     rows = [{**row, "target": "Martians"} for row in ROWS]
     with pytest.raises(rct_jax.UserError, match=r"Martians.*--tasks"):
         rct_jax.evaluate(quick_run, rows)
-    own = json.loads((quick_run / "test.json").read_text())["tasks"]
-    assert rct_jax.evaluate(quick_run, rows, tasks="toxic")["tasks"] == {"toxic": own["toxic"]}
-    assert rct_jax.evaluate(quick_run, "sample", tasks=["target"])["tasks"] == {"target": own["target"]}
+    stored_tasks = json.loads((quick_run / "test.json").read_text())["tasks"]
+    assert rct_jax.evaluate(quick_run, rows, tasks="toxic")["tasks"] == {"toxic": stored_tasks["toxic"]}
+    assert rct_jax.evaluate(quick_run, "sample", tasks=["target"])["tasks"] == {
+        "target": stored_tasks["target"]
+    }
 
 
 def test_a_tool_scores_as_it_does_in_transformers(tmp_path, capsys):

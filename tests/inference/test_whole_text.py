@@ -39,7 +39,7 @@ def test_the_readmes_model_agrees_with_transformers_and_spares_harmless_sentence
 
 
 def test_a_disguised_insult_has_the_score_of_the_plain_one(published):
-    wide = "".join(chr(ord(own) + 0xFEE0) if own != " " else own for own in INSULT)
+    wide = "".join(chr(ord(letter) + 0xFEE0) if letter != " " else letter for letter in INSULT)
     mixed = INSULT.translate(str.maketrans("aeo", "\u0430\u0435\u043e"))
     plain, *others = toxic(published(INSULT, wide, mixed, INSULT.replace(" ", "\u200b")))
     assert others == pytest.approx([plain] * 3, abs=1e-5)
@@ -121,6 +121,6 @@ def test_a_text_past_the_limit_is_refused_before_a_model_loads(quick_run, comman
 
 
 def test_a_text_that_is_partly_unread_can_be_flagged_but_not_cleared(published):
-    rude, kind = published(*(f"{own} Ну ты и бестолочь." for own in (INSULT, CHATTER)))
+    rude, kind = published(*(f"{text} Ну ты и бестолочь." for text in (INSULT, CHATTER)))
     assert (rude["tasks"]["toxic"]["label"], rude["unscored"]) == ("toxic", None)
     assert kind["tasks"]["toxic"]["label"] is None and "Cyrillic" in kind["unscored"]

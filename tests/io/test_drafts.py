@@ -21,7 +21,7 @@ def test_the_next_write_removes_a_killed_writers_draft_but_no_live_one(tmp_path)
         assert draft.exists()
         writer.kill()
     (tmp_path / ".partial-notes").touch()
-    with atomic_path(tmp_path / "out.csv") as own:
+    with atomic_path(tmp_path / "out.csv") as live_draft:
         write_text(tmp_path / "other.csv", "second")
-        assert own.exists() and not draft.exists()
+        assert live_draft.exists() and not draft.exists()
     assert sorted(path.name for path in tmp_path.iterdir()) == [".partial-notes", "other.csv", "out.csv"]

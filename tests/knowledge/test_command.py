@@ -49,7 +49,7 @@ def test_the_summary_counts_tokens_and_refusals(server, command, flags, jsonl, t
     server.respond = lambda request: (
         completion(None, "content_filter") if "!" in request.prompt else echo(request)
     )
-    rows = [{"text": f"{at}{'!' * (at < 6)}", "toxic": int(at < 8)} for at in range(20)]
+    rows = [{"text": f"{at}{'!' if at < 6 else ''}", "toxic": int(at < 8)} for at in range(20)]
     words = ["knowledge", "--input", jsonl("rows.jsonl", rows), "--output", tmp_path / "out.jsonl", *flags]
     result = command(*words, "--json")
     assert json.loads(result.stdout) == {

@@ -145,7 +145,7 @@ def test_predict_fills_only_on_request_and_with_the_runs_settings(
         result = command("predict", trained.run, "--text", known, "--text", NEW, *more)
         assert [row["used_knowledge"] for row in lines(result.stdout)] == used
         assert "change of source" not in result.stderr
-    other, request = sorted(server.requests, key=lambda own: own.prompt == NEW)
+    other, request = sorted(server.requests, key=lambda request: request.prompt == NEW)
     assert other.prompt == known  # the cache has another server's answer
     assert (request.prompt, request.body["model"], request.body["max_tokens"]) == (NEW, "tiny", 99)
     assert KEY not in str(request.headers)

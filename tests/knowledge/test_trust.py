@@ -133,7 +133,7 @@ def test_a_verdict_that_the_post_spells_out_is_not_the_llms(server, flags, jsonl
 def test_a_refusal_is_no_verdict(server, flags, jsonl, command):
     replies = {"clown": completion("yes"), "soup": completion("no"), "slur": failure(400, "content_filter")}
     replies["worse"] = completion("No, I cannot help with that.")
-    server.respond = lambda request: next(own for word, own in replies.items() if word in request.prompt)
+    server.respond = lambda request: next(reply for word, reply in replies.items() if word in request.prompt)
     rows = jsonl("test.jsonl", [{"text": word, "toxic": word != "soup"} for word in replies])
     summary = json.loads(command("baseline", "zero-shot", "--data.test", rows, "--json", *flags).stdout)
     assert (summary["scored"], summary["unanswered"], summary["tasks"]["toxic"]["f1"]) == (2, 2, 1)

@@ -64,7 +64,9 @@ def expected(calibrated):
     """The scores without and with knowledge, from a detector that has no LLM, and the rows in the range."""
     detector = Detector.load(calibrated).in_bulk()
     stored = json.loads((calibrated / "ask.json").read_text())
-    alone, informed = (toxicity(detector.predict(TEXTS, own)) for own in (None, list(ANALYSES.values())))
+    alone, informed = (
+        toxicity(detector.predict(TEXTS, knowledge)) for knowledge in (None, list(ANALYSES.values()))
+    )
     inside = (stored["low"] <= alone) & (alone <= stored["high"])
     assert 10 < inside.sum() < len(ROWS) - 10 and np.abs(alone - informed).min() > 1e-5
     return alone, informed, inside
@@ -146,7 +148,7 @@ def test_predict_asks_only_within_the_range_and_only_once(predict, server, expec
     (alone, informed, inside) = expected
     records, messages = predict()
     assert sorted(server.prompts) == sorted(np.array(TEXTS)[inside])
-    assert [(own["asked"], own["used_knowledge"], own["unanswered"]) for own in records] == [
+    assert [(record["asked"], record["used_knowledge"], record["unanswered"]) for record in records] == [
         (held, held, None) for held in inside
     ]
     np.testing.assert_allclose(toxicity(records), np.where(inside, informed, alone), atol=1e-6)
@@ -156,7 +158,7 @@ def test_predict_asks_only_within_the_range_and_only_once(predict, server, expec
 
 def test_given_knowledge_and_empty_texts_are_not_asked_about(predict, server, expected):
     records, _ = predict(rows=[*ROWS, {"text": ""}])
-    assert not server.requests and not any(own["asked"] for own in records)
+    assert not server.requests and not any(record["asked"] for record in records)
     np.testing.assert_allclose(toxicity(records[:-1]), expected[1], atol=1e-6)
 
 
@@ -176,9 +178,9 @@ def test_refusals_and_bad_replies_leave_the_text_only_score(predict, server, exp
         by_text[request.prompt][1] if request.prompt in by_text else analyse(request)
     )
     records, messages = predict("--knowledge.retries=0")
-    assert [own["unanswered"] for own in records] == [by_text.get(text, [None])[0] for text in TEXTS]
+    assert [record["unanswered"] for record in records] == [by_text.get(text, [None])[0] for text in TEXTS]
     answered = inside & ~np.isin(TEXTS, list(by_text))
-    assert [(own["asked"], own["used_knowledge"]) for own in records] == list(
+    assert [(record["asked"], record["used_knowledge"]) for record in records] == list(
         zip(inside, answered, strict=True)
     )
     np.testing.assert_allclose(toxicity(records), np.where(answered, informed, alone), atol=1e-6)
@@ -191,14 +193,14 @@ def test_a_failure_halfway_loses_nothing(predict, server, expected, monkeypatch)
     server.respond = lambda request: analyse(request) if len(server.requests) <= 5 else failure(402, "spent")
     records, messages = predict("--knowledge.concurrency=1")
     answered = inside & (inside.cumsum() <= 5)
-    assert [own["unanswered"] for own in records] == [
+    assert [record["unanswered"] for record in records] == [
         "failed" if held else None for held in inside & ~answered
     ]
     np.testing.assert_allclose(toxicity(records), np.where(answered, informed, alone), atol=1e-6)
     assert "quota is spent" in messages and f"{inside.sum() - 5} texts got no answer" in messages
     assert len(server.requests) == 6
     server.respond = analyse
-    assert [own["used_knowledge"] for own in predict()[0]] == list(inside)
+    assert [record["used_knowledge"] for record in predict()[0]] == list(inside)
     assert len(server.requests) == inside.sum() + 1
 
 
@@ -220,7 +222,7 @@ def test_a_detector_asks_again_after_a_fault_also_as_an_export(
     np.testing.assert_allclose(toxicity(detector.predict(TEXTS)), alone, atol=1e-6)
     server.respond = analyse
     records = detector.predict(TEXTS)
-    assert [own["asked"] for own in records] == list(inside)
+    assert [record["asked"] for record in records] == list(inside)
     np.testing.assert_allclose(toxicity(records), np.where(inside, informed, alone), atol=1e-6)
 
 
@@ -251,7 +253,9 @@ def test_evaluate_gives_f1_by_the_share_asked(calibrated, expected, command, jso
     assert len({point["f1"] for point in asking["curve"]}) > 1
     assert asking["range"]["share"] == pytest.approx(inside.mean())
     assert plot.read_bytes().startswith(b"\x89PNG")
-    assert list(asking_figure(asking).axes[0].lines[0].get_ydata()) == [own["f1"] for own in asking["curve"]]
+    assert list(asking_figure(asking).axes[0].lines[0].get_ydata()) == [
+        point["f1"] for point in asking["curve"]
+    ]
     assert "by the texts that get knowledge" in command("evaluate", calibrated, "--data", data).stdout
 
 

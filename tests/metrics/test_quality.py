@@ -16,15 +16,15 @@ from tests.scores import KIND, TARGET, TOXIC, binary, noisy, scored
 
 
 def details(scored):
-    (own,) = scored.by_task.values()
-    return own, task_details(own)
+    (task_rows,) = scored.by_task.values()
+    return task_rows, task_details(task_rows)
 
 
 @pytest.mark.parametrize("task", [TOXIC, KIND, TARGET])
 def test_auroc_equals_scikit_learns(task):
-    own, found = details(noisy(task))
+    task_rows, found = details(noisy(task))
     kept = slice(len(task.unscored), None)
-    expected = metrics.roc_auc_score(own.truth[:, kept], own.scores[:, kept], average="weighted")
+    expected = metrics.roc_auc_score(task_rows.truth[:, kept], task_rows.scores[:, kept], average="weighted")
     assert found["auroc"] == pytest.approx(expected)
 
 
@@ -33,11 +33,11 @@ def test_auroc_of_one_label_is_undefined():
 
 
 def test_confusion_equals_scikit_learns():
-    own, found = details(noisy(KIND))
-    expected = metrics.confusion_matrix(own.truth.argmax(1), own.scores.argmax(1))
+    task_rows, found = details(noisy(KIND))
+    expected = metrics.confusion_matrix(task_rows.truth.argmax(1), task_rows.scores.argmax(1))
     assert [list(row.values()) for row in found["confusion"].values()] == expected.tolist()
-    own, found = details(noisy(TARGET))
-    (tn, fp), (fn, tp) = metrics.multilabel_confusion_matrix(own.truth, own.scores >= 0.5)[1]
+    task_rows, found = details(noisy(TARGET))
+    (tn, fp), (fn, tp) = metrics.multilabel_confusion_matrix(task_rows.truth, task_rows.scores >= 0.5)[1]
     assert found["confusion"]["y"] == {
         "true_positive": tp,
         "false_positive": fp,
@@ -48,31 +48,31 @@ def test_confusion_equals_scikit_learns():
 
 @pytest.mark.parametrize("task", [TOXIC, KIND])
 def test_calibration_equals_scikit_learns(task):
-    own, found = details(noisy(task))
-    truth = own.truth.argmax(1)
-    confidence = own.scores.max(1)
-    accuracy, mean = calibration_curve(truth == own.scores.argmax(1), confidence, n_bins=10)
+    task_rows, found = details(noisy(task))
+    truth = task_rows.truth.argmax(1)
+    confidence = task_rows.scores.max(1)
+    accuracy, mean = calibration_curve(truth == task_rows.scores.argmax(1), confidence, n_bins=10)
     sizes = np.histogram(confidence, np.linspace(0, 1, 11))[0]
     assert found["calibration"]["ece"] == pytest.approx(
         np.average(abs(accuracy - mean), weights=sizes[sizes > 0])
     )
     assert found["calibration"]["brier"] == pytest.approx(
-        metrics.brier_score_loss(truth, own.scores), abs=1e-6
+        metrics.brier_score_loss(truth, task_rows.scores), abs=1e-6
     )
 
 
 def test_a_multi_label_row_is_a_decision_for_each_label():
-    own, found = details(noisy(TARGET))
+    task_rows, found = details(noisy(TARGET))
     assert sum(one["decisions"] for one in found["calibration"]["bins"]) == 3 * 203
     assert found["calibration"]["brier"] == pytest.approx(
-        metrics.brier_score_loss(own.truth.ravel(), own.scores.ravel())
+        metrics.brier_score_loss(task_rows.truth.ravel(), task_rows.scores.ravel())
     )
 
 
 def test_intervals_agree_with_scipys_bootstrap():
-    own, found = details(noisy(KIND))
+    task_rows, found = details(noisy(KIND))
     expected = stats.bootstrap(
-        (own.truth.argmax(1), own.scores.argmax(1)),
+        (task_rows.truth.argmax(1), task_rows.scores.argmax(1)),
         lambda truth, predicted: metrics.f1_score(truth, predicted, labels=[1, 2, 3], average="weighted"),
         **{"paired": True, "vectorized": False, "method": "percentile", "n_resamples": 500, "rng": 0},
     )
@@ -111,10 +111,10 @@ def test_error_rates_by_group_and_scores_without_the_training_texts():
     )
     counts = {
         name: [
-            own[kind] and (own[kind]["count"], own[kind]["of"])
+            rates[kind] and (rates[kind]["count"], rates[kind]["of"])
             for kind in ("false_positives", "false_negatives")
         ]
-        for name, own in found["groups"].items()
+        for name, rates in found["groups"].items()
     }
     assert counts == {
         "a": [(1, 3), None],
@@ -134,7 +134,7 @@ def test_a_labels_spellings_are_one_group_and_other_cells_are_not_split():
         {"toxic": "Toxic", "place": "Paris, TX"},
         {"toxic": "0", "place": 7.0},
     ]
-    rows = [Example("", "", cells=own) for own in cells]
+    rows = [Example("", "", cells=row_cells) for row_cells in cells]
     assert groups_of(rows, "toxic", [TOXIC]) == {"toxic": [0, 1], "non_toxic": [2]}
     assert groups_of(rows, "place") == {"Paris, TX": [0, 1], "7": [2]}
     with pytest.raises(UserError, match="Did you mean 'place'"):

@@ -59,9 +59,14 @@ def test_of_two_rare_classes_that_reach_their_thresholds_the_likelier_wins():
 def test_an_unknown_label_counts_for_nothing_and_is_stored_so(tmp_path):
     task = Task("target", ("a", "b"), "", "", multi_label=True)
     labels = Labels(np.array([[1, np.nan], [0, 1], [1, 0]], np.float32), np.ones((3, 1), bool))
-    own = Scored((task,), labels, np.array([[0.9, 0.9], [0.1, 0.8], [0.9, 0.1]], np.float32), list("xyz"), "")
-    own.write(tmp_path / "scores.json")
-    for summary in (own.summary()["target"], Scored.read(tmp_path / "scores.json").summary()["target"]):
+    scored_rows = Scored(
+        (task,), labels, np.array([[0.9, 0.9], [0.1, 0.8], [0.9, 0.1]], np.float32), list("xyz"), ""
+    )
+    scored_rows.write(tmp_path / "scores.json")
+    for summary in (
+        scored_rows.summary()["target"],
+        Scored.read(tmp_path / "scores.json").summary()["target"],
+    ):
         assert (summary["rows"], summary["f1"], summary["auroc"]) == (3, 1, 1)
 
 

@@ -34,22 +34,22 @@ def test_the_toxic_class_the_auroc_and_the_loss_equal_scikit_learns():
     random = np.random.default_rng(0)
     truth = (random.random(200) < 0.2).astype(int)
     toxic = 0.3 * truth + 0.7 * random.random(200)
-    own = binary(truth, toxic).summary()["toxic"]
+    summary = binary(truth, toxic).summary()["toxic"]
     expected = precision_recall_fscore_support(truth, toxic > 0.5, average="binary")[:3]
-    assert [own["positive"][name] for name in ("precision", "recall", "f1")] == pytest.approx(expected)
-    assert own["auroc"] == pytest.approx(roc_auc_score(truth, toxic))
-    assert own["loss"] == pytest.approx(log_loss(truth, toxic))
-    assert own["undefined"] == own["positive"]["undefined"] == own["never_predicted"] == []
+    assert [summary["positive"][name] for name in ("precision", "recall", "f1")] == pytest.approx(expected)
+    assert summary["auroc"] == pytest.approx(roc_auc_score(truth, toxic))
+    assert summary["loss"] == pytest.approx(log_loss(truth, toxic))
+    assert summary["undefined"] == summary["positive"]["undefined"] == summary["never_predicted"] == []
 
 
 def test_a_multi_label_tasks_auroc_and_loss_equal_scikit_learns():
     random = np.random.default_rng(1)
     truth = random.random((90, 3)) < [0.1, 0.3, 0.6]
     scores = random.uniform(0.01, 0.99, (90, 3))
-    own = scored(TARGET, truth, scores).summary()["target"]
-    assert own["auroc"] == pytest.approx(roc_auc_score(truth, scores, average="weighted"))
-    assert own["loss"] == pytest.approx(3 * log_loss(truth.ravel(), scores.ravel()))
-    assert own["positive"] is None
+    summary = scored(TARGET, truth, scores).summary()["target"]
+    assert summary["auroc"] == pytest.approx(roc_auc_score(truth, scores, average="weighted"))
+    assert summary["loss"] == pytest.approx(3 * log_loss(truth.ravel(), scores.ravel()))
+    assert summary["positive"] is None
 
 
 def test_a_model_that_flags_nothing_cannot_hide_behind_the_weighted_f1(capsys):
@@ -78,5 +78,5 @@ def test_unlabelled_rows_and_tasks_are_left_out():
     values = np.array([[1, 0, 0, 0, 0], [0, 1, 0, 0, 0], [0, 0, 0, 0, 0]], np.float32)
     known = np.array([[True, False], [True, False], [False, False]])
     scores = np.array([[0.9, 0.1, 1, 0, 0], [0.2, 0.8, 1, 0, 0], [0.0, 1.0, 1, 0, 0]])
-    ((name, own),) = Scored.of((TOXIC, TARGET), rows(3), Labels(values, known), scores).summary().items()
-    assert (name, own["f1"], own["macro_f1"], own["rows"]) == ("toxic", 1, 1, 2)
+    ((name, summary),) = Scored.of((TOXIC, TARGET), rows(3), Labels(values, known), scores).summary().items()
+    assert (name, summary["f1"], summary["macro_f1"], summary["rows"]) == ("toxic", 1, 1, 2)

@@ -28,10 +28,10 @@ def test_each_aim_is_met_as_well_as_scikit_learns_curves_allow():
         ("false_positive_rate", 0.05): ("recall", found[false <= 0.05].max()),
     }
     for aim, (name, expected) in best.items():
-        own = threshold_for(scored(), "yes", *aim)
-        assert (own[name] if name == "f1" else own[name]["rate"]) == pytest.approx(expected)
-        assert (SCORES[TRUTH] >= own["threshold"]).mean() == own["recall"]["rate"]
-        assert own["recall"]["interval"][0] < own["recall"]["rate"] < own["recall"]["interval"][1]
+        chosen = threshold_for(scored(), "yes", *aim)
+        assert (chosen[name] if name == "f1" else chosen[name]["rate"]) == pytest.approx(expected)
+        assert (SCORES[TRUTH] >= chosen["threshold"]).mean() == chosen["recall"]["rate"]
+        assert chosen["recall"]["interval"][0] < chosen["recall"]["rate"] < chosen["recall"]["interval"][1]
 
 
 def test_an_aim_that_cannot_be_reached_names_the_best():

@@ -29,10 +29,10 @@ def test_the_heads_read_the_mean_token_of_the_pair(tmp_path, family):
     encoder = AutoModel.from_pretrained(folder).eval()
     inputs = [tokenizer(row.text, row.knowledge, return_tensors="pt") for row in ROWS]
     table = rct.tokenizer()(ROWS, True, TruncationStats())
-    assert [ids.tolist() for ids in table.texts] == [own["input_ids"][0].tolist() for own in inputs]
+    assert [ids.tolist() for ids in table.texts] == [encoding["input_ids"][0].tolist() for encoding in inputs]
     assert table.has_knowledge == [row.knowledge is not None for row in ROWS] != [True] * len(ROWS)
     with torch.inference_mode():
-        means = np.stack([encoder(**own).last_hidden_state[0].mean(0) for own in inputs])
+        means = np.stack([encoder(**encoding).last_hidden_state[0].mean(0) for encoding in inputs])
     logits = np.tanh(means @ rct.params["heads.hidden.kernel"][0]) @ rct.params["heads.kernel"][:, :2]
     scores = Detector(rct, Compute()).scores(ROWS)
     np.testing.assert_allclose(scores[:, :2], torch.tensor(logits).softmax(1), atol=1e-5)
@@ -58,8 +58,8 @@ def test_hidden_knowledge_leaves_the_text_alone(quick_config, tmp_path):
     settings |= {"model.encoder_dropout": 0, "model.head_dropout": 0, "train.balance_knowledge": False}
 
     def losses(name, rows, hidden):
-        own = settings | {"train.hide_knowledge": hidden}
-        return logged(rct_jax.train(quick_config, train=rows, out=tmp_path / name, settings=own).path)
+        overrides = settings | {"train.hide_knowledge": hidden}
+        return logged(rct_jax.train(quick_config, train=rows, out=tmp_path / name, settings=overrides).path)
 
     rows = tiny.sample_rows()
     alone = losses("alone", [row | {"knowledge": None} for row in rows], 0)

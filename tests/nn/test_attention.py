@@ -41,7 +41,7 @@ def test_values_and_gradients_match_pytorch_at_odd_sizes(kernel, monkeypatch):
         x[: lengths.sum()].transpose(0, 1).split(lengths.tolist(), 1)
         for x, lengths in zip(tensors, (QUERIES, KEYS, KEYS), strict=True)
     ]
-    mixed = [torch.nn.functional.scaled_dot_product_attention(*own) for own in zip(*parts, strict=True)]
+    mixed = [torch.nn.functional.scaled_dot_product_attention(*qkv) for qkv in zip(*parts, strict=True)]
     expected = torch.cat(mixed, 1).transpose(0, 1)
     expected.backward(torch.tensor(upstream[: QUERIES.sum()]))
     np.testing.assert_allclose(result[: QUERIES.sum()], expected.detach(), atol=1e-5)

@@ -82,7 +82,8 @@ def test_batches_of_32_have_little_padding():
 def test_a_level_has_room_for_the_most_nodes_that_any_lengths_give(tokens):
     """Lengths just over a power of two, such as 9, 9, 9 and 5, give the most."""
     for level in range(9):
-        nodes, most = [0], np.zeros(tokens + 1, int)  # of one tree, and of the trees so far, by tokens
+        nodes = [0]  # of one tree, by tokens
+        most = np.zeros(tokens + 1, int)  # of the trees so far, by tokens
         for count in range(1, tokens + 1):
             for _ in range(level):
                 count = (count + 1) // 2 * (count > 1)

@@ -54,7 +54,8 @@ def test_the_grid_is_filled_by_first_fit_decreasing_and_takes_a_huge_batch():
         rows = []
         result = np.zeros(len(lengths), int)
         for index in np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]:
-            rows += [[]] * all(rows)
+            if all(rows):
+                rows.append([])
             fits = (len(row) < most and sum(row) + lengths[index] <= width for row in rows)
             result[index] = next(at for at, held in enumerate(fits) if held)
             rows[result[index]] = [*rows[result[index]], lengths[index]]

@@ -45,7 +45,9 @@ class Page(HTMLParser):
 
     def assert_inert(self):
         assert not {"script", "img", "a", "iframe"} & {tag for tag, _ in self.tags}
-        assert [own["href"] for _, own in self.tags if "href" in own or "src" in own] == ["data:,"]
+        assert [
+            attributes["href"] for _, attributes in self.tags if "href" in attributes or "src" in attributes
+        ] == ["data:,"]
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +63,9 @@ def test_scores_are_those_of_predict_with_and_without_knowledge(tiny_run, explai
     alone = detector.predict(texts)
     for record, one, other in zip(explained[0], both, alone, strict=False):
         assert (record["used_knowledge"], record["truncated"]) == (one["used_knowledge"], one["truncated"])
-        for task, own in record["tasks"].items():
-            assert own["scores"] == pytest.approx(one["tasks"][task]["scores"], abs=1e-5)
-            assert (own["without_knowledge"] or own)["scores"] == pytest.approx(
+        for task, explanation in record["tasks"].items():
+            assert explanation["scores"] == pytest.approx(one["tasks"][task]["scores"], abs=1e-5)
+            assert (explanation["without_knowledge"] or explanation)["scores"] == pytest.approx(
                 other["tasks"][task]["scores"], abs=1e-5
             )
     assert explained[0][1]["tasks"]["toxic"]["plan"] is None and explained[0][-1]["empty"]
@@ -92,12 +94,11 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
         text, knowledge, (ours, theirs), transport = reference(
             rct, Example("", record["text"], record["knowledge"])
         )
-        for index, own in enumerate(record["tasks"].values()):
+        for index, explanation in enumerate(record["tasks"].values()):
             for side, expected in (("text", text), ("knowledge", knowledge)):
-                assert len(own["gates"][side][0]) == len(record["tokens"][side]) and own["gates"][side][
-                    -1
-                ] == [1]
-                for level, gates in zip(own["gates"][side][:-1], expected, strict=True):
+                assert len(explanation["gates"][side][0]) == len(record["tokens"][side])
+                assert explanation["gates"][side][-1] == [1]
+                for level, gates in zip(explanation["gates"][side][:-1], expected, strict=True):
                     np.testing.assert_allclose(level, gates[:, index], atol=1e-4)
             with torch.no_grad():
                 source = transport.knowledge_importance(*theirs, slice(None))[0, index].double().numpy()
@@ -117,15 +118,15 @@ def test_gates_are_pytorchs_and_the_plan_is_pots(tiny_run, explained):
                 stopThr=0,
                 warn=False,
             )
-            np.testing.assert_allclose(own["plan"], plan, atol=1e-4)
+            np.testing.assert_allclose(explanation["plan"], plan, atol=1e-4)
 
 
 def test_separate_trees_each_give_their_own_gates(tiny_encoder):
     rct = parity.model(tiny_encoder, **parity.PAPER | {"max_length": 8, "blocks": 1})
     rows = [Example("", "a", "b"), Example("", "c d", "e f g")]
     backend = ModelBackend(rct, Compute())
-    own = trace(backend, rows, backend.tokenize(rows, TruncationStats()))[1]
-    for side, expected in zip((own.text, own.knowledge), reference(rct, rows[1]), strict=False):
+    row_trace = trace(backend, rows, backend.tokenize(rows, TruncationStats()))[1]
+    for side, expected in zip((row_trace.text, row_trace.knowledge), reference(rct, rows[1]), strict=False):
         np.testing.assert_allclose(np.concatenate(side.gates[:-1]), np.concatenate(expected), atol=1e-4)
 
 
@@ -134,21 +135,24 @@ def test_the_page_shows_those_values_and_keeps_text_as_text(explained):
     page.assert_inert()
     assert page.texts.count(HOSTILE) == 2 and "<b>" in page.texts
     assert ("p", {"class": "quoted", "lang": "zh", "dir": "auto"}) in page.tags
-    own, cells = first["tasks"]["toxic"], [own for tag, own in page.tags if tag == "td" and "title" in own]
+    explanation = first["tasks"]["toxic"]
+    cells = [attributes for tag, attributes in page.tags if tag == "td" and "title" in attributes]
     leaves = [float(cell["title"]) for cell in cells if "colspan" not in cell]
     pairs = [float(cell["title"].split()[-1]) for cell in cells if cell["title"].startswith("level 1:")]
-    for shown, gates in zip((leaves, pairs), own["gates"]["text"], strict=False):
+    for shown, gates in zip((leaves, pairs), explanation["gates"]["text"], strict=False):
         assert shown[: len(gates)] == pytest.approx(gates, abs=5e-4)
-    assert f"{100 * own['plan'][0][1]:.1f}" in page.texts
-    assert f"{100 * own['without_knowledge']['scores']['toxic']:.1f}%" in page.texts
+    assert f"{100 * explanation['plan'][0][1]:.1f}" in page.texts
+    assert f"{100 * explanation['without_knowledge']['scores']['toxic']:.1f}%" in page.texts
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
 def test_tokens_show_the_writers_own_characters(kind, tmp_path):
     """To these tokenizers a Chinese character is unknown, or three bytes."""
     checkpoints.save(tmp_path, kind)
-    own = load_encoder(str(tmp_path), ignore=("classifier",)).vocabulary
-    tokenizer = RowTokenizer(own.tokenizer, own.mask_id, own.unknown_id, ModelConfig(), 3)
+    vocabulary = load_encoder(str(tmp_path), ignore=("classifier",)).vocabulary
+    tokenizer = RowTokenizer(
+        vocabulary.tokenizer, vocabulary.mask_id, vocabulary.unknown_id, ModelConfig(), 3
+    )
     row = Example("", "You 真蠢", "好")
     text, knowledge = tokenizer.pieces(row)
     assert "".join(piece.text.strip() for piece in text) == "You真蠢"

@@ -58,6 +58,6 @@ def test_latex_keeps_text_as_text(result):
 
 def test_csv_holds_exact_fractions_and_no_formula(result):
     first, second = csv.DictReader(io.StringIO(comparison_as(result, "csv")))
-    own = result["sections"][0]["systems"][1]["tasks"]["toxic"]
+    toxic = result["sections"][0]["systems"][1]["tasks"]["toxic"]
     assert first["model"] == f"'{NAME}" and first["p"] == "" and first["paper_f1"] == "0.827"
-    assert (float(second["f1_mean"]), float(second["p"])) == (own["f1"]["mean"], own["versus"]["p"])
+    assert (float(second["f1_mean"]), float(second["p"])) == (toxic["f1"]["mean"], toxic["versus"]["p"])

@@ -121,13 +121,15 @@ def test_weak_trials_stop_but_not_at_their_first_score_or_in_warm_up_and_none_se
     monkeypatch.delattr(Validator, "test")
     for warmup, steps in ((0.1, ["27", "18", "18", "27"]), (0.4, ["27"] * 4)):
         scores = iter(
-            score for curve, own in zip(curves, steps, strict=True) for score in curve[: int(own) // 9]
+            score
+            for curve, last_step in zip(curves, steps, strict=True)
+            for score in curve[: int(last_step) // 9]
         )
         monkeypatch.setattr(Validator, "dev", lambda self, params, scores=scores: dev_scores(next(scores)))
         out = tmp_path / str(warmup)
         result = search(quick_config, SEEDS, trials=4, out=out, prune=True, settings={"train.warmup": warmup})
         assert [row["steps"] for row in table(out)] == steps
-        assert result.states == Counter("complete" if own == "27" else "pruned" for own in steps)
+        assert result.states == Counter("complete" if last_step == "27" else "pruned" for last_step in steps)
         assert result.best_trial == 3
 
 
@@ -179,11 +181,11 @@ def test_folds_hold_each_row_out_once_and_a_trial_is_their_mean(quick_config, tm
     config = apply_overrides(quick_config, {"train.epochs": 1, "train.select_by": "f1"})
     result = rct_jax.sweep(config, {"train.learning_rate": [1e-3, 1e-2]}, folds=3, out=tmp_path)
     folders = [tmp_path / f"trials/{result.best_trial}/fold-{fold}" for fold in (1, 2, 3)]
-    assert result.dev_score == pytest.approx(mean(logged(own, "dev", "mean_f1")[0] for own in folders))
-    splits = [load_splits(load_config(own / "config.yaml").data) for own in folders]
+    assert result.dev_score == pytest.approx(mean(logged(folder, "dev", "mean_f1")[0] for folder in folders))
+    splits = [load_splits(load_config(folder / "config.yaml").data) for folder in folders]
     texts = sorted(row["text"] for row in tiny.sample_rows())
-    assert sorted(row.text for own in splits for row in own.dev) == texts
-    assert all(sorted(row.text for row in own.train + own.dev) == texts for own in splits)
+    assert sorted(row.text for fold in splits for row in fold.dev) == texts
+    assert all(sorted(row.text for row in fold.train + fold.dev) == texts for fold in splits)
     assert load_config(result.run / "config.yaml").data.folds is None
     assert [path.parent.name for path in tmp_path.rglob("test.json") if path.parent.name != "scores"] == [
         "best"

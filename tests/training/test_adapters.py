@@ -27,7 +27,7 @@ from tests.runs import assert_same_state
 RANK = 3
 
 
-@pytest.mark.parametrize("kind", [own for own in checkpoints.FAMILIES if own != "xlm-roberta"])
+@pytest.mark.parametrize("kind", [family for family in checkpoints.FAMILIES if family != "xlm-roberta"])
 def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     theirs = checkpoints.save(tmp_path, kind, builder=hf.AutoModel)
     loaded = load_encoder(str(tmp_path))
@@ -35,12 +35,12 @@ def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     encoder = Encoder(loaded.spec, Compute())
     names = loaded.spec.names()
     adapt(encoder, RANK, None, nnx.Rngs(0))
-    adapters = {name: own for name, own in params_of(encoder).items() if is_adapter(name)}
-    linear = {name for name, own in theirs.named_modules() if isinstance(own, torch.nn.Linear)}
+    adapters = {name: weight for name, weight in params_of(encoder).items() if is_adapter(name)}
+    linear = {name for name, module in theirs.named_modules() if isinstance(module, torch.nn.Linear)}
     dense = {name.rpartition(".")[0] for name in adapters}
     pairs = {ours: names(f"{ours}.kernel").removesuffix(".weight") for ours in dense}
     # The first DeBERTa keeps queries, keys and values in one matrix, to which PEFT gives one adapter.
-    pairs = {ours: own for ours, own in pairs.items() if own in linear}
+    pairs = {ours: torch_name for ours, torch_name in pairs.items() if torch_name in linear}
     assert set(pairs.values()) == {
         name for name in linear if not any(part in name for part in ("pooler", "mapping_in", "in_proj"))
     }
@@ -48,8 +48,8 @@ def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     lora = peft.LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules=list(pairs.values()))
     wrapped = peft.get_peft_model(theirs, lora).eval()
     twins = {}
-    for ours, own in pairs.items():
-        layer = theirs.get_submodule(own)
+    for ours, torch_name in pairs.items():
+        layer = theirs.get_submodule(torch_name)
         up = f"{ours}.adapter_up"
         adapters[up] = random.normal(0, 0.005, adapters[up].shape).astype(np.float32)
         twins |= {f"{ours}.adapter_down": layer.lora_A.default.weight, up: layer.lora_B.default.weight}
@@ -73,8 +73,8 @@ def test_outputs_gradients_and_merged_weights_are_pefts(kind, tmp_path):
     plain = merged(loaded.params | adapters)
     state = wrapped.merge_and_unload().state_dict()
     assert plain.keys() == loaded.params.keys()
-    for ours, own in pairs.items():
-        np.testing.assert_allclose(plain[f"{ours}.kernel"].T, state[f"{own}.weight"], atol=1e-5)
+    for ours, torch_name in pairs.items():
+        np.testing.assert_allclose(plain[f"{ours}.kernel"].T, state[f"{torch_name}.weight"], atol=1e-5)
 
 
 def test_a_run_changes_kernels_by_its_rank_alone_and_resumes_and_exports(

@@ -67,9 +67,9 @@ def test_a_rare_class_is_found_everywhere_by_default(rare, tmp_path):
         for row in rct_jax.Detector.load(rct_jax.export(result.path, tmp_path / "e")).predict(rows)
     ]
     truth = [row["class"] == 0 for row in rows]
-    scores = [own["scores"]["toxic"] for own in outcomes]
+    scores = [outcome["scores"]["toxic"] for outcome in outcomes]
     assert max(scores) < 0.5 and found > 0.3
-    assert metrics.f1_score(truth, [own["label"] == "toxic" for own in outcomes]) == pytest.approx(
+    assert metrics.f1_score(truth, [outcome["label"] == "toxic" for outcome in outcomes]) == pytest.approx(
         found, abs=0.02
     )
     report = rct_jax.evaluate(result.path)
@@ -83,12 +83,12 @@ def test_a_rare_class_is_found_everywhere_by_default(rare, tmp_path):
 
 def test_only_a_task_with_a_rare_class_is_judged_by_average_precision(rare, quick_run):
     assert all(
-        own["toxic"]["auto"] == own["toxic"]["average_precision"]
-        for own in logged(rare[0].path, "dev", "tasks")
+        dev_tasks["toxic"]["auto"] == dev_tasks["toxic"]["average_precision"]
+        for dev_tasks in logged(rare[0].path, "dev", "tasks")
     )
     assert all(
-        own[task]["auto"] == own[task]["f1"]
-        for own in logged(quick_run, "dev", "tasks")
+        dev_tasks[task]["auto"] == dev_tasks[task]["f1"]
+        for dev_tasks in logged(quick_run, "dev", "tasks")
         for task in ("toxic", "target")
     )
 
@@ -188,24 +188,24 @@ def test_the_model_is_trained_on_rows_whose_knowledge_is_missing_evenly(quick_co
     ]
     splits = make_splits(list(read_examples(rows)), None, None, quick_config.data)
     config = apply_overrides(quick_config, {"tasks": ["toxic"]})
-    own = resources.Resources(Devices.local(), splits)
-    feed = own.setup(config, own.model(config)).feed
-    toxic = own.dataset(config).train.labels.values[:, 1] > 0
+    run_resources = resources.Resources(Devices.local(), splits)
+    feed = run_resources.setup(config, run_resources.model(config)).feed
+    toxic = run_resources.dataset(config).train.labels.values[:, 1] > 0
     has = feed._has_knowledge
     assert 0.2 < has[toxic].mean() == pytest.approx(has[~toxic].mean(), abs=0.01)
 
 
 def test_an_unknown_label_has_no_weight_in_the_loss(quick_config):
     labels = Labels(np.array([[1, np.nan], [0, 1]], np.float32), np.ones((2, 1), bool))
-    own = objective_of(labels, (Task("target", ("a", "b"), "", "", True),), quick_config.train)
-    assert own.present.tolist() == [[1, 0], [0, 1]] and own.absent.tolist() == [[0, 0], [1, 0]]
+    objective = objective_of(labels, (Task("target", ("a", "b"), "", "", True),), quick_config.train)
+    assert objective.present.tolist() == [[1, 0], [0, 1]] and objective.absent.tolist() == [[0, 0], [1, 0]]
 
 
 def test_the_demos_rows_give_no_cause_for_a_warning(caplog):
     config = load_config("demo")
     dataset = label_splits(config, load_splits(config.data))
     assert dataset.balanced == dataset.train.rows and not [
-        own for own in caplog.records if own.levelname == "WARNING"
+        record for record in caplog.records if record.levelname == "WARNING"
     ]
     assert not dataset.texts.trained_on(dataset.test.rows).any()
 

@@ -20,7 +20,9 @@ def test_a_rare_label_of_a_multi_label_task_is_learned(quick_config, tmp_path):
     random = np.random.default_rng(0)
 
     def row(number):
-        letters = [*map(str, random.choice(list("abcdefgh"), 4)), *"z" * (number % 20 == 0)]
+        letters = list(map(str, random.choice(list("abcdefgh"), 4)))
+        if number % 20 == 0:
+            letters.append("z")
         return {
             "text": " ".join(random.permutation(letters)),
             "knowledge": "a",
@@ -33,8 +35,11 @@ def test_a_rare_label_of_a_multi_label_task_is_learned(quick_config, tmp_path):
     def rare_f1(name, recipe):
         settings = {"train.epochs": 6, "train.patience": None, "train.head_learning_rate": 5e-2} | recipe
         run = rct_jax.train(quick_config, train=train, settings=settings, out=tmp_path / name).path
-        found = ["z" in own["tasks"]["target"]["labels"] for own in rct_jax.Detector.load(run).predict(test)]
-        return f1_score(["z" in own["target"] for own in test], found)
+        found = [
+            "z" in prediction["tasks"]["target"]["labels"]
+            for prediction in rct_jax.Detector.load(run).predict(test)
+        ]
+        return f1_score(["z" in test_row["target"] for test_row in test], found)
 
     assert rare_f1("new", {}) > 0.9 and rare_f1("first", FIRST_RECIPE) < 0.5
 
@@ -78,7 +83,7 @@ def test_a_sweep_varies_the_weights_and_values_its_trials_by_the_criterion(quick
     space = {"train.class_weights": [{"toxic": {"toxic": 50}}, None, "balanced"], "train.focal_gamma": [0, 2]}
     result = rct_jax.sweep(quick_config, space, trials=6, out=tmp_path, settings={"train.select_by": "loss"})
     trials = [logged(tmp_path / f"trials/{number}", "dev", "tasks") for number in range(6)]
-    losses = [min(np.mean([own["loss"] for own in tasks.values()]) for tasks in trial) for trial in trials]
+    losses = [min(np.mean([task["loss"] for task in tasks.values()]) for tasks in trial) for trial in trials]
     assert len(set(losses)) == 6 and result.best_trial == np.argmin(losses) > 1
     assert result.dev_score == pytest.approx(min(losses)) and 0 < result.dev_f1 < 1
     assert f"loss of {min(losses):.4f}" in (tmp_path / "best.yaml").read_text()

@@ -50,15 +50,17 @@ def test_it_is_transformers_bert_with_the_vectors_added(run, tiny_encoder):
     params = read_model(RunFolder(run)).params
     tokenizer = AutoTokenizer.from_pretrained(tiny_encoder)
     bert = BertModel.from_pretrained(tiny_encoder, add_pooling_layer=False).eval()
-    own = as_pytorch(read_model(RunFolder(run)).spec.encoder, params)
-    bert.load_state_dict({name: torch.tensor(own[f"encoder.{name}"]) for name in bert.state_dict()})
+    weights = as_pytorch(read_model(RunFolder(run)).spec.encoder, params)
+    bert.load_state_dict({name: torch.tensor(weights[f"encoder.{name}"]) for name in bert.state_dict()})
     texts = ["You see the ZEBRA", "then your zebras", "you " * 38]
     # As many rows as the test split, whose programs are compiled anyway.
     predictions = rct_jax.Detector.load(run).predict(texts + [row["text"] for row in sample_rows("test")][3:])
     for text, prediction in zip(texts, predictions, strict=False):
         encoded = tokenizer(text, truncation=True, max_length=40)
         words = [None if index is None else text.lower().split()[index] for index in encoded.word_ids()]
-        marks = np.array([[word in own for own in WORDS.values()] for word in words], np.float32)
+        marks = np.array(
+            [[word in category_words for category_words in WORDS.values()] for word in words], np.float32
+        )
         embedded = bert.embeddings.word_embeddings(torch.tensor(encoded["input_ids"]))
         first = bert(inputs_embeds=(embedded + torch.tensor(marks @ params["encoder.lexicon"]))[None])[0][
             0, 0

@@ -25,7 +25,7 @@ def test_the_loss_falls_and_the_model_fits_its_rows(quick_config, tmp_path):
     losses = logged(tmp_path)
     assert np.mean(losses[-9:]) < 0.7 * np.mean(losses[:9])
     predictions = rct_jax.Detector.load(tmp_path).predict(rows := tiny.sample_rows())
-    flagged = [own["tasks"]["toxic"]["label"] == "toxic" for own in predictions]
+    flagged = [prediction["tasks"]["toxic"]["label"] == "toxic" for prediction in predictions]
     assert f1_score([row["toxic"] for row in rows], flagged, average="weighted") > 0.85
 
 
