@@ -31,11 +31,19 @@ def copy_of(name, folder, encoder):
 
 
 def assert_same_scores(detector, rows, expected):
-    """Earlier releases read the first window alone. These runs' are so small that few rows fit one."""
+    """Earlier releases read the first window alone, so `predict` must agree only on rows that fit one.
+
+    These runs' windows are so small that often no stored row fits. A short row is therefore added, on which
+    `predict` must agree with the back end, whose scores are checked against the stored ones.
+    """
+    rows = [*rows, rows[0] | {"text": "You are a fool.", "knowledge": "It is an insult."}]
     table = detector.backend.tokenizer(
         given_examples(rows, None), detector.reads_knowledge, TruncationStats()
     )
-    np.testing.assert_allclose(detector.backend.scores(table, None), expected, atol=1e-5)
+    first_window_scores = detector.backend.scores(table, None)
+    np.testing.assert_allclose(first_window_scores[:-1], expected, atol=1e-5)
+    assert not table.truncated[-1]
+    expected = [*expected, first_window_scores[-1].tolist()]
     for prediction, scores, cut in zip(detector.predict(rows), expected, table.truncated, strict=True):
         assert cut or scores_of([prediction])[0] == pytest.approx(scores, abs=1e-5)
 

@@ -143,7 +143,7 @@ def test_two_processes_train_resume_predict_and_score_chains_as_one(quick_config
     with two_processes(train) as (lead, other):
         wait_until((out / "metrics.jsonl").exists, lead)
         other.terminate()  # one is told, and both must stop
-        assert 128 + signal.SIGTERM in [process.wait(PATIENCE) for process in (lead, other)]
+        assert [process.wait(PATIENCE) for process in (lead, other)] == [128 + signal.SIGTERM] * 2
     assert RunFolder(out).checkpoints.steps()[-1] == len(logged(out)) < 27
 
     rows = ["--batch-size", 32, "--input", SAMPLE_FOLDER / "test.jsonl", "--output", output]
