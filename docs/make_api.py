@@ -28,32 +28,43 @@ SECTIONS = {
     "The process, and errors": "rct_jax: configure UserError TrainingError",
 }
 _BUILT_BY_USERS = ("Dense", "LayerNorm", "Names", "Embeddings", "Head")
+"""The classes that users construct, which are the only ones whose signature is shown."""
 
 
 def entries(listed: str) -> Iterator[tuple[str, str, Any]]:
+    """Yield the module, the name and the object of each entry in one of `SECTIONS`."""
     for part in listed.split(";"):
         module, names = map(str.strip, part.split(":"))
         for name in names.split():
             yield module, name, reduce(getattr, name.split("."), import_module(module))
 
 
-def _signature(name: str, value: Any) -> str:
-    if inspect.isclass(value) and name not in _BUILT_BY_USERS:
+def _signature(name: str, documented: Any) -> str:
+    """Return the signature without annotations, or "" for a class that users do not construct."""
+    if inspect.isclass(documented) and name not in _BUILT_BY_USERS:
         return ""
-    given = inspect.signature(value.__init__ if inspect.isclass(value) else value).parameters.values()
-    bare = [own.replace(annotation=own.empty) for own in given if own.name != "self"]
+    parameters = inspect.signature(
+        documented.__init__ if inspect.isclass(documented) else documented
+    ).parameters.values()
+    bare = [
+        parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"
+    ]
     return re.sub(
-        r"<function (\w+) at \w+>|<built-in .*?>", lambda m: m[1] or "...", str(inspect.Signature(bare))
+        r"<function (\w+) at \w+>|<built-in .*?>",
+        lambda match: match[1] or "...",
+        str(inspect.Signature(bare)),
     )
 
 
-def _entry(module: str, name: str, value: Any) -> str:
-    text = re.sub(r"\n {8}", " ", inspect.cleandoc(value.__doc__))
+def _entry(module: str, name: str, documented: Any) -> str:
+    """Return the Markdown for one name: its heading, its signature and its docstring."""
+    text = re.sub(r"\n {8}", " ", inspect.cleandoc(documented.__doc__))
     text = re.sub(r"^    (\w+): ", r"- `\1`: ", text.replace("Args:\n", ""), flags=re.M)
-    return f"### `{name}`\n\n`{module}.{name}{_signature(name, value)}`\n\n{text}\n"
+    return f"### `{name}`\n\n`{module}.{name}{_signature(name, documented)}`\n\n{text}\n"
 
 
 def page() -> str:
+    """Return the whole of docs/api.md."""
     parts = ["# API reference\n\nThis page is written from the docstrings, by `python docs/make_api.py`.\n"]
     for title, listed in SECTIONS.items():
         parts += [f"## {title}\n", *(_entry(*entry) for entry in entries(listed))]

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SETTING_SIMILARITY = 0.7
+"""The least similarity, by difflib's ratio, at which one setting's name is offered for another."""
 
 
 def printable(text: str) -> str:
-    """With escapes for the characters that would steer a terminal, or turn the rest of a line around."""
+    """Return the text with escapes for the characters that would steer a terminal or turn a line around."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -32,13 +34,17 @@ class Interrupted(KeyboardInterrupt):
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the closest choice, to append to a message; empty if none is close."""
+    """Return a sentence that offers the closest choice, to append to a message, or "" if none is close."""
     choices = list(choices)
     if word.startswith(("--", "data.", "model.", "train.", "runtime.", "knowledge.", "distill.")):
-        # The section that they share says nothing of how alike two settings are.
-        ends = {choice: choice.lstrip("-").rpartition(".")[2] for choice in choices}
-        alike = difflib.get_close_matches(word.lstrip("-").rpartition(".")[2], set(ends.values()), cutoff=0.7)
-        close = difflib.get_close_matches(word, [own for own in choices if ends[own] in alike], 1, 0)
+        # The section that two settings share says nothing of how alike they are.
+        last_parts = {choice: choice.lstrip("-").rpartition(".")[2] for choice in choices}
+        alike = difflib.get_close_matches(
+            word.lstrip("-").rpartition(".")[2], set(last_parts.values()), cutoff=_SETTING_SIMILARITY
+        )
+        close = difflib.get_close_matches(
+            word, [choice for choice in choices if last_parts[choice] in alike], 1, 0
+        )
     else:
         close = difflib.get_close_matches(word, choices, n=1)
     return f" Did you mean '{close[0]}'?" if close else ""

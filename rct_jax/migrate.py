@@ -40,7 +40,9 @@ _FORMER: dict[int, Values] = {
     },
     4: {"train.replay": None},
 }
-"""By the last release that worked so, the values of settings that its files may lack."""
+"""The former values of settings that stored files may lack, by the last release that worked that way."""
+_THIRD_RELEASE_EDITION = 6
+"""The edition of the presets that the third release recorded."""
 _SECTIONS = ("data", "model", "train", "distill", "runtime", "knowledge")
 
 
@@ -51,7 +53,7 @@ def lift_record(stored: Values) -> Values:
     # The second release kept a copy of its presets there, and the third an edition of them, the sixth.
     is_second = "emoji" in (stored.get("presets") or {}).get("fast", {}).get("model", {})
     edition = stored.get("edition", 2 if is_second else 1)
-    release = 3 if edition >= 6 else min(edition, 2)
+    release = 3 if edition >= _THIRD_RELEASE_EDITION else min(edition, 2)
     return stored | {"release": release, "command": [None, [], release]}
 
 
@@ -78,7 +80,7 @@ def as_worked(settings: Values, release: int) -> Values:
     has_lists = any(isinstance(column, list) for column in (data.get("columns") or {}).values())
     if release == 3 and has_lists and str(data.get("partial_labels")).lower() == "true":
         data["partial_labels"] = "if_yes"
-    if release < 3 and values["model"].get("variant") == "pair":  # it ignored the setting
+    if release < 3 and values["model"].get("variant") == "pair":  # that variant ignored the setting
         values["train"]["hide_knowledge"] = 0
     for section, key in (("train", "init_from"), ("distill", "teacher")):
         if release < 5 and values[section].get(key) == "builtin":
@@ -92,7 +94,7 @@ def added_since(release: int) -> list[str]:
 
 
 def changed_since(release: int) -> list[str]:
-    """Return those, and the settings that a default or a preset has had another value for since then."""
+    """Return the settings of `added_since`, and those whose default or preset has changed since then."""
     in_presets = ["model.knowledge_layers", "train.frozen_layers", "train.learning_rate", "model.alpha"]
     return [*_former(1), *in_presets] if release < 3 else added_since(release)
 
@@ -100,7 +102,8 @@ def changed_since(release: int) -> list[str]:
 def superseded(settings: Values, release: int) -> list[str]:
     """Return the lifted settings that a run has only by its age, and that new work must not take from it.
 
-    Those of the model shape its weights, and `data.stratify` tells a student its teacher's dev rows.
+    The model's settings are left out, as they shape its weights. So is `data.stratify`, which tells a student
+    its teacher's dev rows.
     """
     former = _former(release) | ({"data.partial_labels": "if_yes"} if release == 3 else {})
     if release < 3 and settings["model"]["variant"] == "pair":
@@ -135,7 +138,7 @@ def lift_trial(attributes: Values, value: float) -> Values:
 
 
 def lift_test_summary(stored: Values) -> Values:
-    """Return a test.json with every field that `evaluate` gives today. None is what was not measured."""
+    """Return a test.json with every field that `evaluate` gives today. What was not measured is None."""
     unmeasured = dict.fromkeys(("macro_f1", "auroc", "average_precision", "loss", "positive"))
     tasks = {
         name: unmeasured | {"rows": stored["rows"], "undefined": [], "never_predicted": []} | scores
@@ -161,4 +164,5 @@ def exact_test_scores(release: int, dtype: str) -> str:
 
 
 def _former(release: int) -> Values:
+    """Return the values that stand for what this release did, for the settings that came after it."""
     return {name: value for last in _FORMER if last >= release for name, value in _FORMER[last].items()}

@@ -113,17 +113,19 @@ class RCT(Network):
         """
         if isinstance(tasks, str) or not isinstance(rngs, nnx.Rngs):
             raise UserError('Give a list of tasks and an nnx.Rngs, as in tasks=["toxic"], rngs=nnx.Rngs(0).')
-        own = with_absolute_paths(
+        full_config = with_absolute_paths(
             load_config(config, {**(settings or {}), "model.encoder": encoder, "tasks": tasks})
         )
-        resolved = resolve_tasks(own, None)
-        loaded = load_encoder(own.model.encoder, own.model.encoder_layers, own.model.ignore_weights)
-        model = new_model(loaded, own.model, resolved, True, rngs)
-        model.origin = replace(model.origin, config=own)
+        resolved_tasks = resolve_tasks(full_config, None)
+        pretrained = load_encoder(
+            full_config.model.encoder, full_config.model.encoder_layers, full_config.model.ignore_weights
+        )
+        model = new_model(pretrained, full_config.model, resolved_tasks, True, rngs)
+        model.origin = replace(model.origin, config=full_config)
         return model.for_user(rngs, dtype)
 
     def __call__(self, batch: Batch, *, intermediates: bool = False, **options: Any) -> Output:
-        """The forward pass. Rows are in the order in which they were packed.
+        """Run the forward pass. Rows are in the order in which they were packed.
 
         Args:
             batch: From `pack` or `batches`.
@@ -204,6 +206,7 @@ class RCT(Network):
         return _tokenizer(self.spec, self.vocabulary, self.origin.coverage)
 
     def manifest(self, data: dict[str, str] | None = None, loss: str | None = None) -> Manifest:
+        """Return the model's run.json, given the digests of its data and the name of the user's own loss."""
         return Manifest(
             tasks=self.tasks,
             encoder=self.spec.encoder,
@@ -221,7 +224,10 @@ class RCT(Network):
         )
 
     def for_user(self, rngs: nnx.Rngs | None = None, dtype: str = "float32") -> "RCT":
-        """Within the package a model keeps its weights on the host, and has no random stream."""
+        """Return a copy of the model with its weights on the device, and a random stream for dropout.
+
+        Within the package a model keeps its weights on the host, and has no random stream.
+        """
         compute = Compute.of(apply_overrides(Config(), {"runtime.dtype": dtype}).runtime)
         params = jax.device_put(self.params)
         return RCT(self.spec, self.vocabulary, params, self.origin, compute, rngs or nnx.Rngs(0))
@@ -229,21 +235,23 @@ class RCT(Network):
     def _batcher(self, texts: Texts, knowledge: Knowledge) -> BagBatcher:
         if not (examples := given_examples(texts, knowledge, for_new_rows(self.origin.config.data))):
             raise UserError("There are no texts to pack.")
-        read = self.tokenizer().for_training(examples, self.spec.knowledge, TruncationStats())
-        return BagBatcher(Batcher(read.table, self.geometry), read.bags())
+        windowed = self.tokenizer().for_training(examples, self.spec.knowledge, TruncationStats())
+        return BagBatcher(Batcher(windowed.table, self.geometry), windowed.bags())
 
 
 def _tokenizer(spec: ModelSpec, vocabulary: Vocabulary, coverage: Coverage = UNRECORDED) -> RowTokenizer:
     if vocabulary.mask_id is None:
         raise UserError(f"The tokenizer of '{spec.config.encoder}' has no mask token.")
-    special = vocabulary.mask_id, vocabulary.unknown_id
-    return RowTokenizer(vocabulary.tokenizer, *special, spec.config, len(spec.tasks), spec.lexicon, coverage)
+    special_ids = vocabulary.mask_id, vocabulary.unknown_id
+    return RowTokenizer(
+        vocabulary.tokenizer, *special_ids, spec.config, len(spec.tasks), spec.lexicon, coverage
+    )
 
 
 def new_model(
     encoder: Pretrained, config: ModelConfig, tasks: tuple[Task, ...], knowledge: bool, rngs: nnx.Rngs
 ) -> RCT:
-    """A pretrained encoder under fresh trees and heads."""
+    """Return a model that has a pretrained encoder under fresh trees and heads."""
     spec = ModelSpec(config, encoder.spec, tasks, knowledge and config.reads_knowledge, lexicon_of(config))
     pretrained = pretrained_weights(spec, encoder, _tokenizer(spec, encoder.vocabulary))
     return RCT(
@@ -252,7 +260,7 @@ def new_model(
 
 
 def read_model(folder: RunFolder, params: Params | None = None) -> RCT:
-    """With the run's best weights, unless others are given."""
+    """Return a run's model, with the run's best weights unless `params` are given."""
     manifest = folder.manifest()
     recorded = manifest.knowledge_sources, manifest.revision, coverage_of(folder, manifest), manifest.credits
     spec = folder.spec(manifest)

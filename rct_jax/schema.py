@@ -41,11 +41,11 @@ class Task:
     thresholds: Annotated[tuple[tuple[str, float], ...], Field(exclude=True)] = field(
         default=(), compare=False, repr=False
     )
-    """By label, in place of the default decision. They change no score, and are stored apart."""
+    """Thresholds by label, in place of the default decision. They change no score, and are stored apart."""
     text_thresholds: Annotated[tuple[tuple[str, float], ...], Field(exclude=True)] = field(
         default=(), compare=False, repr=False
     )
-    """Those for a row without knowledge, where a model that reads knowledge has others for it."""
+    """The thresholds for a row without knowledge, where a model that reads knowledge has separate ones."""
 
     def text_only(self) -> "Task":
         """Return the task as it decides a row that has no knowledge."""
@@ -60,7 +60,7 @@ class Labels(NamedTuple):
     """Training targets. The tasks' labels lie side by side, in task order."""
 
     values: Float[np.ndarray, "rows labels"]
-    """NaN for a label of a multi-label task that is unknown, in a row that has others."""
+    """The targets, with NaN for an unknown label of a multi-label task in a row that has other labels."""
     known: Bool[np.ndarray, "rows tasks"]
 
 
@@ -71,7 +71,7 @@ class TaskPrediction(TypedDict):
 
 
 class Window(TypedDict):
-    """The part of a long text that decided: `text[start:end]`, one `of` so many."""
+    """The part of a long text that decided: `text[start:end]`. `of` is the number of the text's parts."""
 
     start: int
     end: int
@@ -95,12 +95,12 @@ class Prediction(TypedDict):
 
 
 def label_slices(tasks: tuple[Task, ...]) -> list[slice]:
-    """Where each task's labels lie in an array that holds them side by side."""
+    """Return where each task's labels lie in an array that holds them side by side."""
     ends = np.cumsum([len(task.labels) for task in tasks])
     return [slice(int(end) - len(task.labels), int(end)) for task, end in zip(tasks, ends, strict=True)]
 
 
 def label_columns(tasks: tuple[Task, ...], chosen: tuple[Task, ...]) -> list[int]:
-    """Where the labels of some of the tasks lie in such an array."""
-    parts = dict(zip(tasks, label_slices(tasks), strict=True))
-    return [column for task in chosen for column in range(parts[task].start, parts[task].stop)]
+    """Return the columns of the `chosen` tasks' labels, in an array that holds those of all `tasks`."""
+    slices = dict(zip(tasks, label_slices(tasks), strict=True))
+    return [column for task in chosen for column in range(slices[task].start, slices[task].stop)]

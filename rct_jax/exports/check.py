@@ -21,11 +21,14 @@ from rct_jax.schema import Example, Task, label_columns
 log = logging.getLogger(__name__)
 
 TOLERANCE = 1e-4
+"""The most by which any of an export's probabilities may differ from the run's."""
 _WORDS = ("You", "are", "not", "what", "we", "Hoped", "for,", "and", "it's", "OK.")
 _TYPED = ("Well done, fool😂", "🤡you clown", "You are a ｆｏｏｌ", "a 𝐟𝐨𝐨𝐥 again", "", "ეს ტექსტი ქართულია")
 """Emoji on words, styled letters, an empty text, and a script that few models read."""
 _LENGTHS = 10
+"""The number of random texts, whose lengths grow geometrically from one word to `max_length` words."""
 _BATCHES = (slice(0, 1), slice(1, 3), slice(3, None))
+"""The batches in which an export scores the rows: one row, two rows, and all the others."""
 
 Score = Callable[[Sequence[Example]], Float[np.ndarray, "rows labels"]]
 
@@ -49,8 +52,8 @@ def check(source: Source, tasks: tuple[Task, ...], *scorers: Score) -> None:
     detector.tasks = tuple(task if task in tasks else replace(task, name="") for task in source.tasks)
     with silenced("rct_jax.data"):  # it would warn of the unreadable text
         expected = detector.scores(rows)[:, label_columns(source.tasks, tasks)]
-        found = np.stack([np.concatenate([score(rows[batch]) for batch in _BATCHES]) for score in scorers])
-    error = np.where(np.isnan(found) & np.isnan(expected), 0, np.abs(found - expected)).max()
+        actual = np.stack([np.concatenate([score(rows[batch]) for batch in _BATCHES]) for score in scorers])
+    error = np.where(np.isnan(actual) & np.isnan(expected), 0, np.abs(actual - expected)).max()
     if not error <= TOLERANCE:
         raise UserError(
             f"The export's scores differ from the run's by {error:.1e}, which is over {TOLERANCE:.0e}, so "
@@ -62,10 +65,13 @@ def check(source: Source, tasks: tuple[Task, ...], *scorers: Score) -> None:
 def _rows(source: Source) -> list[Example]:
     """Return texts from one word to several windows, with knowledge of other lengths or none."""
     random = np.random.default_rng(0)
-    words = [*_WORDS, *chain.from_iterable(listed[:2] for _, listed in source.manifest.lexicon)]
+    words = [
+        *_WORDS,
+        *chain.from_iterable(category_words[:2] for _, category_words in source.manifest.lexicon),
+    ]
     max_length = source.config.model.max_length
     counts = np.geomspace(1, max_length, _LENGTHS).astype(int)
-    drawn = [" ".join(random.choice(words, count)) for count in counts]
-    texts = [*drawn, f"{drawn[-1]} You are a fool.", *_TYPED]
-    analyses = [None, *drawn]
+    random_texts = [" ".join(random.choice(words, count)) for count in counts]
+    texts = [*random_texts, f"{random_texts[-1]} You are a fool.", *_TYPED]
+    analyses = [None, *random_texts]
     return [Example(str(index), text, analyses[-index % len(analyses)]) for index, text in enumerate(texts)]

@@ -51,6 +51,7 @@ classify(["A text to label."], top_k=None, truncation=True)
 
 
 def write(source: Source, path: Path) -> None:
+    """Write one task of the run into `path` as a sequence classifier, and check its scores."""
     _refuse_others(source)
     tasks = source.tasks
     index = leading(tasks) if source.task is None else tasks.index(pick_tasks(tasks, source.task)[0])
@@ -66,19 +67,22 @@ def write(source: Source, path: Path) -> None:
     write_json(path / "tokenizer_config.json", settings | framing.special_tokens())
     framing.write_example(path, "transformers", (task,))
     source.write_card(path, "transformers", _USE.format(length=max_length), [task])
-    written = ClassifierBackend(str(path), None, RuntimeConfig())
+    backend = ClassifierBackend(str(path), None, RuntimeConfig())
 
     def network(inputs: dict[str, np.ndarray]) -> list[Float[np.ndarray, "rows labels"]]:
         """Stand in for transformers, which would need PyTorch."""
         rows = zip(inputs["input_ids"].astype(np.int32), inputs["attention_mask"].sum(1), strict=True)
-        return [written.scores(Tokenized.of_texts([ids[:length] for ids, length in rows]), None)]
+        return [backend.scores(Tokenized.of_texts([ids[:length] for ids, length in rows]), None)]
 
-    check(source, (task,), example_scores(path, network), Detector(written).scores)
-    if others := [own.name for own in tasks if own != task]:
-        log.info(f"A classifier has one task, and this is {task.name}. For {listing(others)}, give --task.")
+    check(source, (task,), example_scores(path, network), Detector(backend).scores)
+    if other_names := [other.name for other in tasks if other != task]:
+        log.info(
+            f"A classifier has one task, and this is {task.name}. For {listing(other_names)}, give --task."
+        )
 
 
 def _refuse_others(source: Source) -> None:
+    """Refuse a run whose variant, encoder or head has no form in transformers."""
     model = source.config.model
     encoder = source.manifest.encoder
     if model.variant != "cls":
@@ -96,20 +100,23 @@ def _refuse_others(source: Source) -> None:
 
 
 def _head(source: Source, index: int) -> Params:
-    """A task's hidden layer as the pooler, whose spare units are zeros."""
+    """Return the weights of one task's head. Its hidden layer becomes the pooler, padded with zeros."""
     heads = under(source.model.params, "heads.")
-    part = label_slices(source.tasks)[index]
-    spare = 0, source.manifest.encoder.width - len(heads["kernel"])
+    label_slice = label_slices(source.tasks)[index]
+    padding = 0, source.manifest.encoder.width - len(heads["kernel"])
     return {
-        "head.pool.kernel": np.pad(heads["hidden.kernel"][index], ((0, 0), spare)),
-        "head.pool.bias": np.pad(heads["hidden.bias"][index], spare),
-        "head.output.kernel": np.pad(heads["kernel"][:, part], (spare, (0, 0))),
-        "head.output.bias": heads["bias"][part],
+        "head.pool.kernel": np.pad(heads["hidden.kernel"][index], ((0, 0), padding)),
+        "head.pool.bias": np.pad(heads["hidden.bias"][index], padding),
+        "head.output.kernel": np.pad(heads["kernel"][:, label_slice], (padding, (0, 0))),
+        "head.output.bias": heads["bias"][label_slice],
     }
 
 
 def _classifier(source: Source, task: Task, head: Params) -> tuple[Any, dict[str, np.ndarray]]:
-    """Its config and weights. RoBERTa and DistilBERT become BERT, whose pooler has our head's activation."""
+    """Return the classifier's config and weights, as transformers names them.
+
+    RoBERTa and DistilBERT become BERT, whose pooler has our head's activation.
+    """
     spec = source.manifest.encoder
     params = under(source.model.params, "encoder.")
     config = encoder_config(source.model, spec.layers)
@@ -121,10 +128,12 @@ def _classifier(source: Source, task: Task, head: Params) -> tuple[Any, dict[str
         config.pooler_hidden_act = "tanh"
         config.pooler_hidden_size = spec.width
     config.id2label = dict(enumerate(task.labels))
-    config.label2id = {label: at for at, label in enumerate(task.labels)}
+    config.label2id = {label: index for index, label in enumerate(task.labels)}
     config.problem_type = f"{'multi' if task.multi_label else 'single'}_label_classification"
     config.architectures = [type(config).__name__.replace("Config", "ForSequenceClassification")]
     config.dtype = "float32"
-    outside = ("classifier.", "pooler.") if isinstance(spec, DebertaSpec) else "classifier."
+    unprefixed = ("classifier.", "pooler.") if isinstance(spec, DebertaSpec) else "classifier."
     weights = encoder_weights(spec, params | head)
-    return config, {names.base * (not name.startswith(outside)) + name: own for name, own in weights.items()}
+    return config, {
+        names.base * (not name.startswith(unprefixed)) + name: weight for name, weight in weights.items()
+    }

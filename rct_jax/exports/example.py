@@ -24,18 +24,21 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer, normalizers
 
 BATCH_SIZE = 32
+"""The most lines that the network scores at once."""
 OVERLAP = 32
-"""Tokens. A passage no longer than this lies whole in some window."""
+"""The tokens that neighbouring windows share. A passage no longer than this lies whole in some window."""
 LONGEST_WORD = 8
-"""Tokens. A window's edge moves up to so far, to cut no word."""
+"""The most tokens by which a window's edge moves, so as to cut no word."""
 SHORTEST_PIECE = 12
-"""Tokens. A long sentence is read in pieces of at least this length."""
+"""The least length, in tokens, of the pieces in which a long sentence is read."""
 DISCOUNT = 3
-"""It divides the odds of the most offensive of a text's windows, as each is a chance of a false alarm."""
+"""The divisor of the odds of a text's most offensive window, as each window is a chance of a false alarm."""
 PHRASE = 3
-"""Letters. So many in a script that the model cannot read can be an insult."""
+"""The number of letters, in a script that the model cannot read, that can be an insult."""
 LETTERS_IN_A_SYLLABLE = 3
-"""A Chinese or Korean character says about as much as so many letters."""
+"""The number of letters that say about as much as one Chinese or Korean character."""
+DEFAULT_THRESHOLD = 0.5
+"""The probability at which a label of a multi-label task is chosen, unless the run has a threshold for it."""
 SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]+["'”’)\]]*(?=\s|[A-Z])|[。！？؟।\n]+""")
 WORD = re.compile(r"[^\W\d_]{2}")
 INLINE_ELEMENTS = (
@@ -49,7 +52,7 @@ ENTITY = re.compile(r"&(?:#\w{1,32};?|\w{1,32};)")
 SPELLING = re.compile(r"[^\W_]|[\s\xad\u200b\u202e\u2060\ufeff]")
 
 Network = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
-"""From the model's inputs by name to each task's probabilities, as rows by labels."""
+"""A function from the model's inputs by name to each task's probabilities, as rows by labels."""
 
 
 def import_onnxruntime() -> Any:
@@ -94,16 +97,18 @@ class Line(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One text with its knowledge, as the lines that the network scores."""
+
     lines: list[Line]
     """Windows come before sentences. A text that cannot be read has none."""
     partly_unread: bool = False
-    """Whether it has words that the model cannot read, and so cannot be called harmless."""
+    """Whether the text has words that the model cannot read, and so cannot be called harmless."""
     long_text: bool = False
-    """Whether the text has so many windows that their scores are discounted."""
+    """Whether the text has enough windows for their scores to be discounted."""
 
 
 class Reader:
-    """It turns a text and its knowledge into lines."""
+    """The tokenizer and the rules that turn a text and its knowledge into lines."""
 
     def __init__(self, folder: Path, about: dict[str, Any]) -> None:
         reading = about["reading"]
@@ -142,10 +147,12 @@ class Reader:
         return self.tokenizer.encode(clean, add_special_tokens=False)
 
     def is_word(self, word: str) -> bool:
+        """Return whether the vocabulary has the word as one token."""
         ids = self.encode(f" {word}").ids
         return len(ids) == 1 and ids[0] != self.unknown_id
 
     def __call__(self, text: str, knowledge: str | None) -> Row:
+        """Return the lines of a text and its knowledge. A text that cannot be read gets none."""
         if is_disguised(text):
             return Row([])
         clean = self.clean(text)
@@ -167,14 +174,14 @@ class Reader:
         analyses = self.knowledge_windows(knowledge or "")
         lines = []
         for index, (start, end) in enumerate(dict.fromkeys(windows + sentences)):
-            places = np.r_[:first, start:end, last : len(ids)]
-            framed = [self.start_id, *ids[places].tolist(), *self.end_ids]
-            framed_marks = np.pad(marks[places], ((1, len(self.end_ids)), (0, 0)))
+            token_indices = np.r_[:first, start:end, last : len(ids)]
+            framed = [self.start_id, *ids[token_indices].tolist(), *self.end_ids]
+            framed_marks = np.pad(marks[token_indices], ((1, len(self.end_ids)), (0, 0)))
             lines += [Line(framed, analysis, framed_marks, index >= len(windows)) for analysis in analyses]
         return Row(lines, partly_unread, long_text=len(windows) > self.undiscounted_windows)
 
     def unread(self, text: str) -> tuple[bool, bool]:
-        """Return whether a word of it is in a script that the model cannot read, and whether most is."""
+        """Return whether some, and whether most, of the text is in a script that the model cannot read."""
         patterns = self.patterns
 
         def weight(letters: list[str]) -> int:
@@ -188,10 +195,11 @@ class Reader:
         unread = weight(patterns["unread"].findall(words))
         if unread < total and len(unread_characters) < 2:  # as in a shrug's face
             return False, False
+        # The unread letters count if they could be a phrase, or if they are a third of all letters.
         return unread >= PHRASE or 3 * unread >= total > 0, 2 * unread > total
 
     def sentences(self, clean: str, encoding: Encoding) -> list[tuple[int, int]]:
-        """Return where each sentence's tokens start and end. One of unusual length comes in pieces."""
+        """Return where each sentence's tokens start and end. An unusually long sentence comes in pieces."""
         first = self.opening
         last = len(encoding) - self.closing
         token_ends = np.array(encoding.offsets)[:, 1] - len(self.before)
@@ -222,7 +230,7 @@ class Reader:
 
 
 def is_disguised(text: str) -> bool:
-    """Return whether it is turned round or hides a word in HTML, which a tokenizer cannot undo."""
+    """Return whether the text is turned round or hides a word in HTML, which a tokenizer cannot undo."""
     characters = map(html.unescape, ENTITY.findall(text))
     return "\u202e" in text or bool(SPLIT_WORD.search(text)) or any(map(SPELLING.fullmatch, characters))
 
@@ -242,12 +250,15 @@ def sentence_ends(text: str) -> Iterator[int]:
 
 
 def overlapping(first: int, last: int, size: int, starts_word: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Yield windows of up to `size` tokens that cover these, and cut no word of an ordinary length."""
+    """Yield the start and end of windows of up to `size` tokens that cover those from `first` to `last`.
+
+    No window cuts a word of an ordinary length.
+    """
     reach = min(LONGEST_WORD, size // 4)
     overlap = min(OVERLAP, size // 2)
 
-    def at_word(place: int, step: int) -> int:
-        return next((near for near in range(place, place + step * reach, step) if starts_word[near]), place)
+    def at_word(index: int, step: int) -> int:
+        return next((near for near in range(index, index + step * reach, step) if starts_word[near]), index)
 
     start = first
     while last - start > size:
@@ -269,6 +280,8 @@ def padded(sequences: Sequence[Any], filler: int) -> np.ndarray:
 
 
 class Model:
+    """An exported model, which labels texts."""
+
     def __init__(self, folder: str | Path = Path(__file__).parent, network: Network | None = None) -> None:
         """Open an export. Give a `network` to run its weights in another way, such as on a GPU."""
         folder = Path(folder)
@@ -302,28 +315,35 @@ class Model:
         for index, row in enumerate(rows):
             start = end
             end = end + len(row.lines)
-            of_row = {name: of_lines[start:end] for name, of_lines in line_scores.items()}
-            for name, combined in self.combine(row, of_row):
+            row_scores = {name: task_scores[start:end] for name, task_scores in line_scores.items()}
+            for name, combined in self.combine(row, row_scores):
                 scores[name][index] = combined
         return scores
 
     def labels(self, task: str, scores: Sequence[float], knowledge: str | None = None) -> list[str]:
-        """Return what one row's scores decide. A label with a threshold is chosen only if it reaches that."""
+        """Return the labels that one row's scores decide.
+
+        A label that has a threshold is chosen only if its score reaches that threshold.
+        """
         if np.isnan(scores).any():
             return []
         stored = self.thresholds[task]
         text_only = {label: record["text_only"] for label, record in stored.items() if "text_only" in record}
         records = text_only if text_only and not (knowledge or "").strip() else stored
-        named = dict(zip(self.tasks[task]["labels"], map(float, scores), strict=True))
+        label_scores = dict(zip(self.tasks[task]["labels"], map(float, scores), strict=True))
         reaches = {
-            label: named[label] >= record["threshold"]
+            label: label_scores[label] >= record["threshold"]
             for label, record in records.items()
             if "threshold" in record
         }
         if self.tasks[task]["multi_label"]:
-            return [label for label in named if reaches.get(label, named[label] >= 0.5)]
+            return [
+                label
+                for label in label_scores
+                if reaches.get(label, label_scores[label] >= DEFAULT_THRESHOLD)
+            ]
         # A label that reaches its threshold comes before one that has none, and one that misses it after.
-        return [max(named, key=lambda label: (reaches.get(label, 0.5), named[label]))]
+        return [max(label_scores, key=lambda label: (reaches.get(label, 0.5), label_scores[label]))]
 
     def blank_scores(self, count: int) -> dict[str, np.ndarray]:
         return {name: np.full((count, len(task["labels"])), np.nan) for name, task in self.tasks.items()}
@@ -356,23 +376,23 @@ class Model:
         """Yield each task with its scores in the line that decides it, unless the row gets no label."""
         if not row.lines:
             return
-        windows = sum(not line.is_sentence for line in row.lines)
+        window_count = sum(not line.is_sentence for line in row.lines)
         offences = {name: self.offence(name, scores) for name, scores in line_scores.items()}
         deciding = {}
         for name, offence in offences.items():
             # A sentence decides only where it is sure and no window is.
-            sure = offence[:windows].max() < self.about["reading"]["coverage"]["sure"] <= offence.max()
+            sure = offence[:window_count].max() < self.about["reading"]["coverage"]["sure"] <= offence.max()
             by_sentence = sure and any(self.tasks[name]["offensive"])
-            deciding[name] = offence.argmax() if by_sentence else offence[:windows].argmax()
+            deciding[name] = offence.argmax() if by_sentence else offence[:window_count].argmax()
         leading = self.about["leading_task"]
         if row.partly_unread and offences[leading][deciding[leading]] < DISCOUNT / (1 + DISCOUNT):
             return
         for name, task in self.tasks.items():
             line = deciding[task["follows"]]
             scores = line_scores[name][line]
-            if row.long_text and line < windows:
-                less = np.where(task["offensive"], scores / DISCOUNT, scores)
-                scores = less / (less + 1 - scores if task["multi_label"] else less.sum())
+            if row.long_text and line < window_count:
+                discounted = np.where(task["offensive"], scores / DISCOUNT, scores)
+                scores = discounted / (discounted + 1 - scores if task["multi_label"] else discounted.sum())
             yield name, scores
 
     def offence(self, task: str, scores: np.ndarray) -> np.ndarray:
@@ -384,7 +404,7 @@ class Model:
 
 
 if __name__ == "__main__":
-    given = sys.argv[1:] or ["A text to label."]
-    for text, record in zip(given, Model().predict(given), strict=True):
+    command_texts = sys.argv[1:] or ["A text to label."]
+    for text, record in zip(command_texts, Model().predict(command_texts), strict=True):
         for task, outcome in record.items():
             print(json.dumps({"text": text, "task": task, **outcome}))

@@ -44,9 +44,9 @@ class Framing:
         if after:
             self._wrapping.append(replace(r"(?!\A)\z", after))
         self._start_id, *_, self._end_id = self._plain.encode("a").ids
-        added = sorted(self._plain.get_added_tokens_decoder().items())
-        pads = (index for index, token in added if token.special and "pad" in token.content.lower())
-        self.pad_id = next(pads, self._end_id)
+        added_tokens = sorted(self._plain.get_added_tokens_decoder().items())
+        pad_ids = (index for index, token in added_tokens if token.special and "pad" in token.content.lower())
+        self.pad_id = next(pad_ids, self._end_id)
 
     def special_tokens(self) -> dict[str, str]:
         """Return the special tokens, by the names that transformers has for their roles."""
@@ -60,7 +60,10 @@ class Framing:
         return {role: str(self._plain.id_to_token(index)) for role, index in ids.items() if index is not None}
 
     def tokenizer(self, knowledge: bool = False) -> Tokenizer:
-        """Return one that cleans a text or its knowledge, and adds the template and the special tokens."""
+        """Return a tokenizer that cleans its input, and adds the template and the special tokens.
+
+        With `knowledge` the tokenizer is for a text's knowledge, which gets no template and no task tokens.
+        """
         tokenizer = Tokenizer.from_str(self._plain.to_str())
         wrapping = [] if knowledge else self._wrapping
         tokenizer.normalizer = normalizers.Sequence(

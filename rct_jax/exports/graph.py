@@ -34,6 +34,7 @@ _MARKS = " It also takes `marks`, which say for each token and category whether 
 
 
 def write(source: Source, path: Path) -> None:
+    """Write the run into `path` as an ONNX graph with its tokenizers, and check its scores."""
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         raise UserError(
             f"--format onnx needs {', '.join(missing)}. Install the extra: pip install 'rct-jax[onnx]'."
@@ -53,8 +54,8 @@ def write(source: Source, path: Path) -> None:
         tokenizer.enable_padding(pad_id=framing.pad_id, pad_token=tokenizer.id_to_token(framing.pad_id))
         write_text(path / name, tokenizer.to_str())
     framing.write_example(path, "onnx", source.tasks)
-    more = _KNOWLEDGE * manifest.knowledge + _MARKS * bool(manifest.lexicon)
-    source.write_card(path, "onnx", _USE.format(length=max_length, more=more), source.tasks)
+    other_inputs = _KNOWLEDGE * manifest.knowledge + _MARKS * bool(manifest.lexicon)
+    source.write_card(path, "onnx", _USE.format(length=max_length, more=other_inputs), source.tasks)
     log.info("Converting the model.")
     convert(source.model, path / "model.onnx")
     check(source, source.tasks, example_scores(path))

@@ -34,15 +34,18 @@ from rct_jax.exports.rewriting import (
 _CODE_POINTS = (range(0xD800), range(0xE000, 0x20000), range(0xE0000, 0xE1000))
 """All of Unicode but the surrogates, and the planes of rare ideographs and of private use."""
 _GAP = "\x7f"
-"""It stands for a run of invisible characters, until it is clear whether they part two words."""
+"""The stand-in for a run of invisible characters, until it is clear whether they part two words."""
 _LISTED_TOKENS = 2**15
-"""The words among a vocabulary's first so many tokens are listed, which bounds the size of tokenizer.json."""
+"""The number of a vocabulary's first tokens whose words are listed, which bounds tokenizer.json's size."""
+_EVERYDAY_LETTERS = 3
+"""The length of the shortest listed words, which show a gap to be a space only if they are everyday words."""
 _DOUBLE_LETTER = regex.compile(r"(.)\1")
 _CJK_TEXT = "中"
+"""A sample of Chinese text, in which full-width punctuation keeps its form."""
 _EMOJI_STYLE = "\ufe0f"
-"""It may follow any emoji, and has an empty name."""
+"""The variation selector that may follow any emoji, and whose name is empty."""
 _LONGEST_MARKED = 3
-"""Bytes. A table's key has at most 5, and a mark takes 2."""
+"""The most bytes of a character that can be marked. A table's key has at most 5 bytes, and a mark takes 2."""
 
 
 def cleaning_steps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
@@ -141,7 +144,9 @@ def _close_gaps(tokenizer: Tokenizer, cleaner: Cleaner) -> list[Normalizer]:
     one of the parts is an everyday word or a longer word of the vocabulary, and all together are no word.
     """
     words = _listed_words(tokenizer)
-    everyday = any_of({word.lower() for word in words if len(word) == 3 and cleaner.is_common(word)})
+    everyday = any_of(
+        {word.lower() for word in words if len(word) == _EVERYDAY_LETTERS and cleaner.is_common(word)}
+    )
     any_word = any_of({word.lower() for word in words}, between=f"{_GAP}?")
     word_start = (
         rf"(?<!\S)(?=[^\s{_GAP}]*+{_GAP})(?!\S*?{cleaning.HAN.pattern})"
@@ -188,7 +193,7 @@ def _fold_look_alikes() -> list[Normalizer]:
         return rf"(?=[\s\S]*?{whole(word)})"
 
     def disguised(script: str, least: int) -> str:
-        """Return a word with so many letters of that script, whose other letters are Latin look-alikes."""
+        """Return a pattern for a word of Latin look-alikes and `least` or more letters of that script."""
         native = one_of(native for native in foreign_letters if script_of(native) == script)
         alike = one_of(forms[script])
         return f"(?=(?:{alike}*+{native}){{{least}}})[{native}{alike}]++"
@@ -218,9 +223,9 @@ def _is_foreign(letter: str) -> bool:
 
 @cache
 def _look_alikes(letters: str, script: str) -> dict[str, str]:
-    """Return the look-alikes in that script: Latin ones of foreign letters, or else those of ASCII."""
-    foreign = filter(_is_foreign if script == "LATIN" else str.isascii, letters)
-    forms = {letter: in_script(letter, script) for letter in foreign}
+    """Return the look-alikes in that script: of the foreign letters for Latin, or else of the ASCII ones."""
+    originals = filter(_is_foreign if script == "LATIN" else str.isascii, letters)
+    forms = {letter: in_script(letter, script) for letter in originals}
     return {key: form for key, form in forms.items() if form and len(key.encode()) <= _LONGEST_MARKED}
 
 

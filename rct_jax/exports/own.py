@@ -15,11 +15,12 @@ Detector.load("FOLDER_OR_NAME").predict(["A text to label."])
 
 
 def write(source: Source, path: Path) -> None:
+    """Write the run's weights, tokenizer, shareable settings, thresholds and card into `path`."""
     draft = RunFolder(path)
     run = source.folder
     model = source.model
     draft.start(source.config, source.manifest, model.vocabulary, model.params, run.fitted())
     write_thresholds(draft, read_thresholds(run))
-    if unsure := read_unsure(run):
-        write_unsure(draft, unsure)
+    if band := read_unsure(run):
+        write_unsure(draft, band)
     source.write_card(path, "rct-jax", USE, source.tasks)

@@ -11,7 +11,7 @@ from rct_jax.config.roles import not_inherited, settings_with
 from rct_jax.config.section import Role
 
 UNNAMED = "unnamed"
-"""It stands for an encoder whose name cannot be shown."""
+"""The stand-in for an encoder whose name cannot be shown."""
 _NAME = re.compile(r"(?:[\w-]+/)?\w[\w.-]*(?::[\w.-]+)?", re.ASCII)
 """A model's name as Hugging Face and Ollama write it: an owner, a name and a tag."""
 _ADDRESS = re.compile(
@@ -19,6 +19,7 @@ _ADDRESS = re.compile(
 )
 """An IP address, a port, or a host's name, which ends as no file of weights does."""
 _KEY = re.compile(r"\b(?:sk-|hf_|gsk_|xai-|AIza|AKIA)|[A-Za-z0-9]{24}")
+"""What may be an API key: a known prefix of keys, or a long run of letters and digits."""
 _HOMES = ("home", "users")
 _DIGEST = re.compile("[0-9a-f]{12}")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh")
@@ -31,9 +32,8 @@ def public_name(name: Any) -> str | None:
     path = PureWindowsPath(name)
     if path.parent.name.lower() in _HOMES or (path.anchor and not path.parent.name):  # a user's home
         return None
-    if (
-        not _NAME.fullmatch(name) or path.suffix.lower() == ".gguf"
-    ):  # an owner has no files, but a folder does
+    # In OWNER/NAME the name is never a file, so what comes before a .gguf file is a folder.
+    if not _NAME.fullmatch(name) or path.suffix.lower() == ".gguf":
         name = path.name
     return name if _NAME.fullmatch(name) and not (_ADDRESS.search(name) or _KEY.search(name)) else None
 

@@ -17,13 +17,27 @@ from tokenizers.normalizers import Normalizer, Precompiled, Replace
 
 MARKS = "".join(map(chr, range(0x591, 0x5B0)))
 """Hebrew cantillation signs: combining marks of two bytes, which real texts put on Hebrew letters alone."""
-BOUNDARY, TAG, GUARD = "\x01", "\x02", "\x03"
-"""Control characters for passing use. A text's own must have been removed."""
+# Steps put these control characters into a text for passing use, so the text's own must have been removed.
+BOUNDARY = "\x01"
+"""The character that sets the parts of a text apart, such as the keys of a `long_table`."""
+TAG = "\x02"
+"""The character that follows another to single it out for a later step."""
+GUARD = "\x03"
+"""The character that keeps two others apart, or that stands before a text's first character."""
 
 _BLOCK = 256
-"""A node's children lie in one block of a double-array trie, at its base XOR their byte."""
-_HAS_VALUE, _OFFSET_SHIFT, _IS_VALUE = 1 << 8, 10, 1 << 31
-"""The layout of a unit in Darts-clone, the trie that SentencePiece stores."""
+"""The units in a block of a double-array trie. A node's children lie in one, at its base XOR their byte."""
+# The layout of a unit is that of Darts-clone, the trie that SentencePiece stores.
+_HAS_VALUE = 1 << 8
+"""The bit of a unit which says that a key ends at its node."""
+_OFFSET_SHIFT = 10
+"""The bit at which a unit's offset begins, which is its position XOR the base of its children."""
+_IS_VALUE = 1 << 31
+"""The bit of a unit which says that the unit holds a key's value."""
+_UNIT_BYTES = 4
+"""The size of a unit in bytes."""
+_CODE_DIGITS = 3
+"""The digits in the number that `long_table` gives each key: a letter and two marks."""
 
 
 def replace(pattern: str, content: str) -> Normalizer:
@@ -71,7 +85,10 @@ def in_texts(condition: str, step: str) -> str:
 
 
 def in_words(text_condition: str, word_start: str, step: str) -> str:
-    """Return the same for steps that stay within a word, through each word at which `word_start` matches."""
+    """Return an expression like that of `in_texts`, for steps that stay within a word.
+
+    The steps go through each word at which `word_start` matches, in the texts that meet `text_condition`.
+    """
     return rf"\G(?:(?!\A)|(?:(?!\A)|{text_condition})[\s\S]*?{word_start}){step}"
 
 
@@ -83,7 +100,7 @@ def table(replacements: Mapping[str, str]) -> Normalizer:
         value_offsets[key.encode()] = len(values)
         values += replacement.encode() + b"\0"
     units = _double_array(value_offsets)
-    return Precompiled(struct.pack(f"<I{len(units)}I", 4 * len(units), *units) + values)
+    return Precompiled(struct.pack(f"<I{len(units)}I", _UNIT_BYTES * len(units), *units) + values)
 
 
 def _double_array(values: Mapping[bytes, int]) -> list[int]:
@@ -111,7 +128,7 @@ def long_table(replacements: Mapping[str, str]) -> list[Normalizer]:
     A step for each key would be thousands of passes. So each key gets a number of three digits, which are a
     letter and two marks. A step for each value of each digit writes the numbers, and one table reads them.
     """
-    radix = math.ceil(len(replacements) ** (1 / 3))
+    radix = math.ceil(len(replacements) ** (1 / _CODE_DIGITS))
     letters = ascii_lowercase[:radix]
     marks = MARKS[:radix]
     numbers = (letter + high + low for letter in letters for high in marks for low in marks)

@@ -20,12 +20,14 @@ from rct_jax.schema import Task
 
 CARD = "README.md"
 ABOUT = "## About"
-"""The built-in detector's own card goes into its exports from this heading on, with the credits."""
+"""The heading from which the built-in detector's own card, with the credits, goes into its exports."""
 
 
 class Source:
+    """The run that is exported, with a manifest and a config that are safe to share."""
+
     def __init__(self, folder: RunFolder, name: str, task: str | None = None) -> None:
-        """`name` is that of the export, and `task` the one that the user named."""
+        """Open a run for export. `name` is the export's name, and `task` the task that the user named."""
         self.folder = folder
         self.name = name
         self.task = task
@@ -64,10 +66,13 @@ def _language(config: Config, manifest: Manifest) -> str | list[str] | None:
 
 
 def write_decisions(path: Path, tasks: Sequence[Task]) -> None:
-    """For other programs: the thresholds of training and of `calibrate` in one file, laid out as a run's."""
+    """Write the thresholds of training and of `calibrate` into one file, for other programs.
+
+    The file is laid out as a run's thresholds.json.
+    """
     records: Calibration = {}
     for task in tasks:
-        records[task.name] = {label: {"threshold": value} for label, value in task.thresholds}
-        for label, value in task.text_thresholds:
-            records[task.name].setdefault(label, {})["text_only"] = {"threshold": value}
+        records[task.name] = {label: {"threshold": threshold} for label, threshold in task.thresholds}
+        for label, threshold in task.text_thresholds:
+            records[task.name].setdefault(label, {})["text_only"] = {"threshold": threshold}
     write_json(path / THRESHOLDS, {"format": FORMAT, "tasks": records})

@@ -15,29 +15,42 @@ from rct_jax.schema import Example
 # In scripts without spaces, each character counts as a word.
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uff65"
 _WORD = re.compile(f"[^\\s{_UNSPACED}]+|\\S")
-_AT_ONCE = 32
+_TEXTS_AT_ONCE = 32
+"""The number of texts whose variants are tokenized and scored together."""
+_SCORE_MARGIN = 1e-7
+"""How far probabilities are kept from 0 and 1, so that their log-odds are finite."""
 
 
 class Attribution(NamedTuple):
+    """How far each label's log-odds fall when each word of one text is left out."""
+
     spans: list[tuple[int, int]]
-    """Each word's characters in the text."""
+    """The start and end of each word, in characters of the text."""
     values: Float[np.ndarray, "words labels"]
 
 
 def attribute(
     backend: ModelBackend, texts: Sequence[str], batch_size: int | None = None
 ) -> Iterator[Attribution]:
-    """Each text must fit one window. It is read alone, as its knowledge would tell of the missing word."""
-    for first in range(0, len(texts), _AT_ONCE):
+    """Yield the attribution of each text, which must fit one window.
+
+    A text is read without its knowledge, as that would tell of the missing word.
+    """
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
         spans = []
         variants = []
-        for text in texts[first : first + _AT_ONCE]:
+        for text in texts[first : first + _TEXTS_AT_ONCE]:
             words = [word.span() for word in islice(_WORD.finditer(text), 2 * backend.max_length)]
-            read = text[: words[-1][1]] if words else text
+            kept = text[: words[-1][1]] if words else text
             spans.append(words[: backend.max_length])
             # A word goes with the space before it, or if it is the first, with the one after it.
-            variants += [read, *((read[:a].rstrip() + read[b:]).lstrip() for a, b in spans[-1])]
+            variants += [kept, *((kept[:start].rstrip() + kept[end:]).lstrip() for start, end in spans[-1])]
         table = backend.tokenizer([Example("", variant) for variant in variants], False, TruncationStats())
-        scores = np.clip(backend.scores(table, batch_size).astype(float), 1e-7, 1 - 1e-7)
-        odds = np.split(np.log(scores / (1 - scores)), np.cumsum([len(own) + 1 for own in spans])[:-1])
-        yield from (Attribution(own, part[0] - part[1:]) for own, part in zip(spans, odds, strict=True))
+        scores = np.clip(backend.scores(table, batch_size).astype(float), _SCORE_MARGIN, 1 - _SCORE_MARGIN)
+        logits_by_text = np.split(
+            np.log(scores / (1 - scores)), np.cumsum([len(word_spans) + 1 for word_spans in spans])[:-1]
+        )
+        yield from (
+            Attribution(word_spans, logits[0] - logits[1:])
+            for word_spans, logits in zip(spans, logits_by_text, strict=True)
+        )

@@ -29,22 +29,26 @@ Table = Float[np.ndarray, "rows _columns"]
 
 
 class Backend(Protocol):
+    """A model with its tokenizer, as a `Detector` uses them."""
+
     tasks: tuple[Task, ...]
     reads_knowledge: bool
     max_length: int
     scorer: Scorer
     layout: DataConfig
-    """How its users' tables are read."""
+    """The settings under which a user's tables are read for this model."""
 
     def tokenize(self, rows: Sequence[Example], tally: TruncationStats) -> Windowed: ...
 
     def scores(self, table: Tokenized, batch_size: int | None) -> Table: ...
 
     def recipe(self, runtime: RuntimeConfig) -> Callable[[], "Backend"]:
-        """What another process needs to build the same, in a form that pickles."""
+        """Return a function that pickles, and that builds the same backend in another process."""
 
 
 class ModelBackend:
+    """The backend of an `RCT` model."""
+
     def __init__(self, model: RCT, compute: Compute, devices: Devices | None = None) -> None:
         self.spec = model.spec
         self.tokenizer = model.tokenizer()
@@ -66,6 +70,7 @@ class ModelBackend:
 
 
 def finite(values: Float[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
+    """Return a model's outputs unchanged, or raise a `UserError` if any of them is not finite."""
     if not np.isfinite(values).all():
         raise UserError("The run's weights give scores that are not finite. Its training diverged.")
     return values
@@ -76,9 +81,10 @@ def _rebuilt(spec: Any, vocabulary: Any, origin: Any, params: Any, runtime: Runt
 
 
 class ClassifierBackend:
-    """It has the task `toxic`, from its offensive labels, and the task `label`, which is its own.
+    """The backend of a Hugging Face sequence classifier.
 
-    An export has its run's task instead, unless the user names offensive labels.
+    It has two tasks: `toxic`, which follows from the offensive labels, and `label`, which has the
+    classifier's own labels. An export has its run's task instead, unless the user names offensive labels.
     """
 
     reads_knowledge = False
@@ -99,9 +105,9 @@ class ClassifierBackend:
             self.tasks: tuple[Task, ...] = (exported.task,)
         else:
             self._offensive = offensive_labels(spec.labels, labels, spec.independent, name)
-            others = tuple(label for index, label in enumerate(spec.labels) if index not in self._offensive)
+            harmless = tuple(label for index, label in enumerate(spec.labels) if index not in self._offensive)
             thresholds = exported.task.thresholds if exported else ()
-            task = Task("label", spec.labels, "", "", spec.independent, others, thresholds)
+            task = Task("label", spec.labels, "", "", spec.independent, harmless, thresholds)
             self.tasks = (as_toxic(task, self._offensive), task)
         self.classifier = Classifier(name, runtime, devices, reading=exported.reading if exported else None)
         self.scorer = self.classifier.scorer
@@ -114,8 +120,12 @@ class ClassifierBackend:
         scores = np.exp(self.classifier.log_probabilities(table, batch_size))
         if not self._offensive:
             return scores
-        chosen = scores[:, self._offensive]
-        toxic = chosen.max(1) if self.classifier.spec.independent else np.minimum(chosen.sum(1), 1)
+        offensive_scores = scores[:, self._offensive]
+        toxic = (
+            offensive_scores.max(1)
+            if self.classifier.spec.independent
+            else np.minimum(offensive_scores.sum(1), 1)
+        )
         return np.column_stack([1 - toxic, toxic, scores])
 
     def recipe(self, runtime: RuntimeConfig) -> Callable[[], Backend]:

@@ -33,20 +33,25 @@ from rct_jax.schema import Task
 log = logging.getLogger(__name__)
 
 _CPU_TOKENS = 1024
-"""Classifiers are wider than the presets' encoder, and on a CPU run a little faster in smaller packs."""
-ABOUT, ABOUT_FORMAT = "model.json", 2
-"""The file that describes an export's tasks and its way of reading, and its format."""
+"""The tokens in a batch on a CPU.
+
+Classifiers are wider than the presets' encoder, and on a CPU they run a little faster in smaller packs.
+"""
+ABOUT = "model.json"
+"""The file that describes an export's tasks and its way of reading a text."""
+ABOUT_FORMAT = 2
+"""The format number of an export's model.json."""
 TOKENIZER_CLASS = "PreTrainedTokenizerFast"
-"""Under this name, transformers 4 and 5 both take a tokenizer.json as it is."""
+"""The tokenizer class under which transformers 4 and 5 both take a tokenizer.json as it is."""
 TOKENIZER_SETTINGS = {"model_input_names": ["input_ids", "attention_mask"], "split_special_tokens": True}
-"""Every export's tokenizer has them, and hardly any other classifier's."""
+"""Settings that every export's tokenizer has, and that of hardly any other classifier."""
 
 
 class Exported(NamedTuple):
     """What a transformers export keeps of its run."""
 
     task: Task
-    """With the run's thresholds."""
+    """The exported task, with the run's thresholds."""
     reading: Reading
 
 
@@ -64,36 +69,41 @@ def read_export(name: str, spec: ClassifierSpec) -> Exported | None:
     if not (about_file or thresholds_file):
         return None
     task = Task("label", spec.labels, question="", definition="", multi_label=spec.independent)
-    way = Reading(UNRECORDED, names_emoji=True)
+    text_reading = Reading(UNRECORDED, names_emoji=True)
     if about_file:
         with reading(about_file, ABOUT_FORMAT, about_file) as about:
-            ((task_name, described),) = about["tasks"].items()
-            task = replace(task, name=task_name, unscored=tuple(described["unscored"]))
-            way = TypeAdapter(Reading).validate_python(about["reading"])
+            ((task_name, description),) = about["tasks"].items()
+            task = replace(task, name=task_name, unscored=tuple(description["unscored"]))
+            text_reading = TypeAdapter(Reading).validate_python(about["reading"])
     if thresholds_file:
         with reading(thresholds_file, thresholds.FORMAT, thresholds_file) as stored:
             ((task_name, records),) = stored["tasks"].items()
-            chosen = {f"{task_name}.{label}": record["threshold"] for label, record in records.items()}
-            (task,) = with_thresholds((replace(task, name=task_name),), chosen)
-    return Exported(task, way)
+            label_thresholds = {
+                f"{task_name}.{label}": record["threshold"] for label, record in records.items()
+            }
+            (task,) = with_thresholds((replace(task, name=task_name),), label_thresholds)
+    return Exported(task, text_reading)
 
 
 def as_toxic(task: Task, offensive: Sequence[int]) -> Task:
     """Return the task `toxic`, with this task's thresholds if one score under one threshold can keep them."""
-    stored = dict(task.thresholds)
+    label_thresholds = dict(task.thresholds)
     if task.multi_label:
-        shared = {stored.get(task.labels[index]) for index in offensive}
-        value = shared.pop() if len(shared) == 1 else None
-        return TOXIC if value is None else replace(TOXIC, thresholds=(("toxic", value),))
+        distinct = {label_thresholds.get(task.labels[index]) for index in offensive}
+        threshold = distinct.pop() if len(distinct) == 1 else None
+        return TOXIC if threshold is None else replace(TOXIC, thresholds=(("toxic", threshold),))
     if len(task.labels) != 2:
         return TOXIC
     renamed = (
-        (TOXIC.labels[task.labels.index(label) in offensive], value) for label, value in stored.items()
+        (TOXIC.labels[task.labels.index(label) in offensive], threshold)
+        for label, threshold in label_thresholds.items()
     )
     return replace(TOXIC, thresholds=tuple(renamed))
 
 
 class Classifier:
+    """A Hugging Face sequence classifier, with its tokenizer and its compiled scorer."""
+
     def __init__(
         self,
         name: str | os.PathLike[str],
@@ -124,6 +134,10 @@ class Classifier:
     def log_probabilities(
         self, table: Tokenized, batch_size: int | None = None, label: str | None = None
     ) -> Float[np.ndarray, "rows labels"]:
+        """Return each row's log-probabilities, under a sigmoid for independent labels and else a softmax.
+
+        `label` is the title of a progress bar.
+        """
         logits = self.scorer(table, batch_size=batch_size, label=label).astype(np.float64)
         if not np.isfinite(logits).all():
             raise UserError(f"The model '{self.name}' gives scores that are not finite. Is it damaged?")

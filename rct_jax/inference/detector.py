@@ -30,18 +30,23 @@ from rct_jax.runtime.prefetch import prefetched
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Prediction, Task, label_slices
 
-_CHUNK_ROWS, _CHUNK_BATCHES = 1024, 4
-"""What is packed together: so many rows for each device, or so many batches. A stream holds a few chunks."""
+_CHUNK_ROWS = 1024
+"""The rows for each device in a chunk, which is what is packed together. A stream holds a few chunks."""
+_CHUNK_BATCHES = 4
+"""The batches in a chunk, where the caller's `batch_size` makes those more rows than `_CHUNK_ROWS` gives."""
 _CHUNK_CHARACTERS = 2**20
-"""A chunk ends early with so much text for each device, since all of it is read."""
+"""The characters for each device at which a chunk ends early, since all of a chunk's text is read."""
 
 
 class _Part(NamedTuple):
     """The rows of a chunk that one model has scored."""
 
     rows: list[int]
+    """The rows' indices in the chunk."""
     read: Windowed
+    """The rows' tokens and windows, under that model's tokenizer."""
     lines: Scores
+    """The scores of each line of `read.table`."""
 
 
 class Detector:
@@ -93,11 +98,11 @@ class Detector:
         runtime = apply_overrides(Config(), {"runtime.dtype": dtype, "runtime.attention": attention}).runtime
         source = find_run(run) or os.path.expanduser(str(run))
         check_reads_knowledge(source, settings)
-        supply = None if isinstance(source, str) else KnowledgeProvider.checked(source, settings)
+        provider = None if isinstance(source, str) else KnowledgeProvider.checked(source, settings)
         detector = open_detector(
             source, resolve_and_log_dtype(runtime), offensive_labels, thresholds=thresholds
         )
-        detector._supply = supply and supply.under(detector.tasks)
+        detector._supply = provider and provider.under(detector.tasks)
         return detector
 
     def warm_up(self) -> None:
@@ -114,7 +119,7 @@ class Detector:
         *,
         batch_size: int | None = None,
     ) -> list[Prediction]:
-        """One prediction for each text, in order, and always a list.
+        """Return one prediction for each text, in order, and always as a list.
 
         Args:
             texts: One text or many; or rows as dicts, a data frame or a dict of columns, which are read under
@@ -126,7 +131,7 @@ class Detector:
         return list(self.stream(given_examples(texts, knowledge, self.backend.layout), batch_size=batch_size))
 
     def embed(self, texts: Any) -> Float[np.ndarray, "texts width"]:
-        """The encoder's vector for each text, and zeros for one that is empty or cannot be read.
+        """Return the encoder's vector for each text, and zeros for a text that is empty or cannot be read.
 
         It is the mean token or, where the heads read only a few tokens, the mean of those. A long text has
         the mean of its windows. The built-in detector's vectors are those of its English model.
@@ -137,99 +142,122 @@ class Detector:
         rows = [Example(row.id, row.text) for row in given_examples(texts, None, self.backend.layout)]
         scorer = self.backend.scorer
         vectors = [np.zeros((0, scorer.model.columns["vectors"]), np.float32)]
-        tally = TruncationStats()
-        for _, read in self._tokenized(rows):
-            lines = finite(scorer(read.table, "vectors"))
-            own = np.r_[lines, np.zeros((1, lines.shape[1]), np.float32)][read.first]
-            for row, cuts in read.cuts.items():
-                own[row] = lines[read.first[row] :][: sum(not cut.is_sentence for cut in cuts)].mean(0)
-            vectors.append(own)
-            tally.count_reasons([read.unscored(row, line) for row, line in enumerate(read.first)])
-        tally.report(self.backend.max_length)
+        stats = TruncationStats()
+        for _, windowed in self._tokenized(rows):
+            line_vectors = finite(scorer(windowed.table, "vectors"))
+            blank = np.zeros((1, line_vectors.shape[1]), np.float32)  # for rows whose first line is -1
+            row_vectors = np.r_[line_vectors, blank][windowed.first]
+            for row, windows in windowed.cuts.items():
+                window_count = sum(not window.is_sentence for window in windows)
+                row_vectors[row] = line_vectors[windowed.first[row] :][:window_count].mean(0)
+            vectors.append(row_vectors)
+            stats.count_reasons([windowed.unscored(row, line) for row, line in enumerate(windowed.first)])
+        stats.report(self.backend.max_length)
         return np.concatenate(vectors)
 
     def in_bulk(self) -> "Detector":
-        """For a few large calls: from now on it takes only its largest buckets, as training's scores do."""
+        """Set the detector up for a few large calls, and return it.
+
+        From now on it takes only its largest buckets, as scoring during training does.
+        """
         self.backend.scorer.bulk = True
         return self
 
     def stream(
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Iterator[Prediction]:
-        """Predictions in the order of the rows, in constant memory. What a `look` has scored is reused."""
+        """Yield a prediction for each row, in order and in constant memory.
+
+        The scores that `look` has kept are reused.
+        """
         look = look or FirstLook(self, batch_size)
-        tally = TruncationStats()
+        stats = TruncationStats()
         if self._supply:
             examples = self._supply(examples, look)
-        for chunk, read in self._tokenized(examples, batch_size):
+        for chunk, windowed in self._tokenized(examples, batch_size):
             predictions = dict[int, Prediction]()
-            for part in self._scored(chunk, read, look.lines(chunk, read), batch_size, tally):
-                found = predictions_of([chunk[row] for row in part.rows], part.read, part.lines, self.tasks)
-                predictions.update(zip(part.rows, found, strict=True))
+            for part in self._scored(chunk, windowed, look.lines(chunk, windowed), batch_size, stats):
+                part_predictions = predictions_of(
+                    [chunk[row] for row in part.rows], part.read, part.lines, self.tasks
+                )
+                predictions.update(zip(part.rows, part_predictions, strict=True))
             look.forget(chunk)
             yield from predictions.values()
-        tally.report(self.backend.max_length)
+        stats.report(self.backend.max_length)
 
     def scores(
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
-        """The probabilities, with the tasks' labels side by side. NaN for a row that gets no label."""
-        tally = TruncationStats()
-        scores = self._scores(examples, batch_size, look, tally, keep=False)
-        tally.report(self.backend.max_length)
+        """Return each row's probabilities, with the tasks' labels side by side.
+
+        A row that gets no label has NaN.
+        """
+        stats = TruncationStats()
+        scores = self._scores(examples, batch_size, look, stats, keep=False)
+        stats.report(self.backend.max_length)
         return scores
 
     def text_scores(
         self, examples: Iterable[Example], *, batch_size: int | None = None, look: "FirstLook | None" = None
     ) -> Float[np.ndarray, "rows labels"]:
-        """The same without knowledge. It logs nothing, and a `look` keeps what it finds."""
-        alone = (Example(row.id, row.text) for row in examples)
-        return self._scores(alone, batch_size, look, TruncationStats(), keep=True)
+        """Return what `scores` gives for the rows without their knowledge.
+
+        Nothing is logged, and `look` keeps the scores for later calls.
+        """
+        text_only = (Example(row.id, row.text) for row in examples)
+        return self._scores(text_only, batch_size, look, TruncationStats(), keep=True)
 
     def _scores(
         self,
         examples: Iterable[Example],
         batch_size: int | None,
         look: "FirstLook | None",
-        tally: TruncationStats,
+        stats: TruncationStats,
         keep: bool,
     ) -> Scores:
         look = look or FirstLook(self, batch_size)
         columns = label_slices(self.tasks)[-1].stop
-        chunks = [np.zeros((0, columns), np.float32)]
-        for chunk, read in self._tokenized(examples, batch_size):
-            first, *others = self._scored(chunk, read, look.lines(chunk, read, keep), batch_size, tally)
-            chunks.append(first.read.scores(first.lines, self.tasks))
-            for part in others:
-                chunks[-1][part.rows] = part.read.scores(part.lines, self.tasks)
-        return np.concatenate(chunks)
+        chunk_scores = [np.zeros((0, columns), np.float32)]
+        for chunk, windowed in self._tokenized(examples, batch_size):
+            main_part, *fallback_parts = self._scored(
+                chunk, windowed, look.lines(chunk, windowed, keep), batch_size, stats
+            )
+            chunk_scores.append(main_part.read.scores(main_part.lines, self.tasks))
+            for part in fallback_parts:
+                chunk_scores[-1][part.rows] = part.read.scores(part.lines, self.tasks)
+        return np.concatenate(chunk_scores)
 
     def _scored(
         self,
         chunk: Sequence[Example],
-        read: Windowed,
-        lines: Scores,
+        windowed: Windowed,
+        line_scores: Scores,
         batch_size: int | None,
-        tally: TruncationStats,
+        stats: TruncationStats,
     ) -> list[_Part]:
         """Return the whole chunk under this model, and then any rows that its fallback takes over."""
-        parts = [_Part(list(range(len(chunk))), read, lines)]
-        unlabelled = read.unlabelled(lines, self.tasks)
+        parts = [_Part(list(range(len(chunk))), windowed, line_scores)]
+        unlabelled = windowed.unlabelled(line_scores, self.tasks)
         if self._fallback and unlabelled and isinstance(self.backend, ModelBackend):
             reader = self.backend.tokenizer.reader
-            taken = self._fallback.takes(chunk, read, unlabelled, reader)
-            unlabelled = read.unlabelled(lines, self.tasks)
+            taken = self._fallback.takes(chunk, windowed, unlabelled, reader)
+            unlabelled = windowed.unlabelled(line_scores, self.tasks)
             if taken:
-                again = self._fallback.tokenize([chunk[row] for row in taken], reader)
-                parts.append(_Part(taken, again, self._fallback.backend.scores(again.table, batch_size)))
-                left = again.unlabelled(parts[-1].lines, self.tasks)
-                unlabelled |= {row: left.get(at) for at, row in enumerate(taken)}
-        tally.count_reasons([unlabelled.get(row) for row in range(len(chunk))])
+                retokenized = self._fallback.tokenize([chunk[row] for row in taken], reader)
+                parts.append(
+                    _Part(taken, retokenized, self._fallback.backend.scores(retokenized.table, batch_size))
+                )
+                still_unlabelled = retokenized.unlabelled(parts[-1].lines, self.tasks)
+                unlabelled |= {row: still_unlabelled.get(index) for index, row in enumerate(taken)}
+        stats.count_reasons([unlabelled.get(row) for row in range(len(chunk))])
         return parts
 
     @cached_property
     def backend(self) -> Backend:
-        """After unpickling it is built on first use, where an error can reach the caller."""
+        """The model with its tokenizer.
+
+        After unpickling, the backend is built on first use, where an error can reach the caller.
+        """
         prepare()
         with FIRST_USE:
             if "backend" not in vars(self):  # another thread may have built it meanwhile
@@ -246,7 +274,7 @@ class Detector:
     def _tokenized(
         self, examples: Iterable[Example], batch_size: int | None = None
     ) -> Iterator[tuple[list[Example], Windowed]]:
-        """Each chunk of rows, and their tokens."""
+        """Yield each chunk of rows with its tokens."""
         backend = self.backend
         size = max(_CHUNK_ROWS * backend.scorer.devices.count, _CHUNK_BATCHES * (batch_size or 0))
 
@@ -261,7 +289,7 @@ class Detector:
 class FirstLook:
     """The text-only scores that decide which texts the LLM is asked about.
 
-    It keeps them, so that a text which stays without knowledge passes the model once.
+    The scores are kept, so that a text which stays without knowledge passes the model only once.
     """
 
     def __init__(self, detector: Detector, batch_size: int | None = None) -> None:
@@ -271,28 +299,35 @@ class FirstLook:
         """By text, the scores of its windows."""
 
     def __call__(self, examples: Iterable[Example]) -> Scores:
+        """Return the scores of the rows without their knowledge, and keep them."""
         return self._detector.text_scores(examples, batch_size=self._batch_size, look=self)
 
-    def lines(self, chunk: Sequence[Example], read: Windowed, keep: bool = False) -> Scores:
-        """Return the scores of the chunk's lines. The model runs on those that are not kept already."""
+    def lines(self, chunk: Sequence[Example], windowed: Windowed, keep: bool = False) -> Scores:
+        """Return the scores of the chunk's lines, and run the model only on those whose scores are not kept.
+
+        With `keep`, the scores of the rows that have no knowledge are kept for later calls.
+        """
         backend = self._detector.backend
         if not (self._kept or keep):
-            return backend.scores(read.table, self._batch_size)
-        alone = {
+            return backend.scores(windowed.table, self._batch_size)
+        text_only = {
             row: example.text
             for row, example in enumerate(chunk)
-            if example.knowledge is None and read.first[row] >= 0
+            if example.knowledge is None and windowed.first[row] >= 0
         }
-        lines = np.full((len(read.table.texts), label_slices(backend.tasks)[-1].stop), np.nan, np.float32)
-        for row, text in alone.items():
-            lines[read.lines_of(row)] = self._kept.get(text, np.nan)
-        new = np.flatnonzero(np.isnan(lines[:, 0])).tolist()
-        lines[new] = backend.scores(read.table.take(new), self._batch_size)
+        line_scores = np.full(
+            (len(windowed.table.texts), label_slices(backend.tasks)[-1].stop), np.nan, np.float32
+        )
+        for row, text in text_only.items():
+            line_scores[windowed.lines_of(row)] = self._kept.get(text, np.nan)
+        missing = np.flatnonzero(np.isnan(line_scores[:, 0])).tolist()
+        line_scores[missing] = backend.scores(windowed.table.take(missing), self._batch_size)
         if keep:
-            self._kept |= {text: lines[read.lines_of(row)] for row, text in alone.items()}
-        return lines
+            self._kept |= {text: line_scores[windowed.lines_of(row)] for row, text in text_only.items()}
+        return line_scores
 
     def forget(self, chunk: Sequence[Example]) -> None:
+        """Drop the kept scores of the chunk's texts."""
         for example in chunk if self._kept else ():
             self._kept.pop(example.text, None)
 
@@ -304,7 +339,10 @@ def open_detector(
     devices: Devices | None = None,
     thresholds: Mapping[str, float] | None = None,
 ) -> Detector:
-    """`source` is a run, or else a classifier's name."""
+    """Return the detector of a run or of a classifier's name, with its stored thresholds.
+
+    Any `thresholds` that are given take the place of the stored ones.
+    """
     if isinstance(source, str):
         detector = Detector(ClassifierBackend(source, offensive_labels, runtime, devices))
     elif offensive_labels is not None:
@@ -325,14 +363,15 @@ def run_detector(folder: RunFolder, runtime: RuntimeConfig, devices: Devices | N
     return detector
 
 
-def _chunks(examples: Iterable[Example], size: int, most: int) -> Iterator[list[Example]]:
+def _chunks(examples: Iterable[Example], max_rows: int, max_characters: int) -> Iterator[list[Example]]:
+    """Yield the rows in chunks, each of which ends at `max_rows` rows or `max_characters` characters."""
     chunk = list[Example]()
     characters = 0
     for row in examples:
         chunk.append(row)
-        held = sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))
-        characters += max(held, len(row.text) + len(row.knowledge or ""))
-        if len(chunk) == size or characters >= most:
+        cell_characters = sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))
+        characters += max(cell_characters, len(row.text) + len(row.knowledge or ""))
+        if len(chunk) == max_rows or characters >= max_characters:
             yield chunk
             chunk = []
             characters = 0

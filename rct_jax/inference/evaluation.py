@@ -56,7 +56,7 @@ def evaluate(
     errors: str | os.PathLike[str] | None = None,
     asking: bool = False,
 ) -> dict[str, Any]:
-    """What `rct-jax evaluate --json` prints.
+    """Score a run on labelled rows, and return what `rct-jax evaluate --json` prints.
 
     Args:
         run: A run folder.
@@ -72,46 +72,53 @@ def evaluate(
     """
     opened = OpenRun(open_run(run), settings or {})
     check_reads_knowledge(opened.folder, settings or {})
-    chosen = calibrated(opened.folder, pick_tasks(opened.manifest.tasks, tasks))
+    scored_tasks = calibrated(opened.folder, pick_tasks(opened.manifest.tasks, tasks))
     rows = rows_for(opened, data)
     check_output(errors)
     # All that can be refused comes before the model runs.
-    labels = labels_of(rows, chosen, data)
-    groups = {column: groups_of(rows, column, chosen) for column in as_names(by)}
-    unsure = read_unsure(opened.folder)
-    shown = unsure if unsure and unsure.task in (task.name for task in chosen) else None
-    if asking and not shown:
+    labels = labels_of(rows, scored_tasks, data)
+    groups = {column: groups_of(rows, column, scored_tasks) for column in as_names(by)}
+    band = read_unsure(opened.folder)
+    shown_band = band if band and band.task in (task.name for task in scored_tasks) else None
+    if asking and not shown_band:
         opened.check_reads_knowledge()
-        deciding_label(chosen, None)
+        deciding_label(scored_tasks, None)
     first_look = FirstLook(opened.detector, batch_size)
-    dev = dev_scores(opened, chosen, batch_size, text_scores=first_look) if tune_thresholds else None
+    dev = dev_scores(opened, scored_tasks, batch_size, text_scores=first_look) if tune_thresholds else None
     rows = list(opened.with_knowledge(rows, first_look))
     if data is None:
         is_unchanged(opened, "test", rows)
-    scored = score_rows(opened, rows, chosen, labels, batch_size, first_look)
+    scored = score_rows(opened, rows, scored_tasks, labels, batch_size, first_look)
     published = is_published(opened.own_data if data is None else corpus_at(data, opened.layout))
     result = report(scored, published, opened.texts)
-    if unsure and (asked := [row for row in rows if row.reply]):
+    if band and (asked := [row for row in rows if row.reply]):
         result |= {"asked": len(asked), "unanswered": sum(row.knowledge is None for row in asked)}
-    if asking or (shown and scored.with_knowledge):
-        alone = scored.without_knowledge(first_look(rows)[:, label_columns(opened.manifest.tasks, chosen)])
-        result["asking"] = gain_of_asking(alone, scored, [row.knowledge is not None for row in rows], shown)
+    if asking or (shown_band and scored.with_knowledge):
+        text_only = scored.without_knowledge(
+            first_look(rows)[:, label_columns(opened.manifest.tasks, scored_tasks)]
+        )
+        result["asking"] = gain_of_asking(
+            text_only, scored, [row.knowledge is not None for row in rows], shown_band
+        )
     write_mistakes(errors, scored, rows)
     if details:
         result |= details_of(scored, rows, opened.texts and opened.texts.seen(rows))
     if groups:
-        result["by"] = {column: scores_by(scored, own) for column, own in groups.items()}
+        result["by"] = {column: scores_by(scored, column_groups) for column, column_groups in groups.items()}
     if dev:
         result["tuned"] = tuned_scores(dev, scored)
     return result
 
 
 def write_mistakes(path: str | os.PathLike[str] | None, scored: Scored, rows: list[Example]) -> None:
-    """Also those in training rows, where they point to wrong labels."""
+    """Write the rows that the model got wrong to `path`, unless that is None.
+
+    Mistakes in training rows are included, as there they point to wrong labels.
+    """
     if path is not None:
         wrong = mistakes(replace(scored, trained_on=None), rows)
-        found = (with_columns(record, rows[row]) for row, record in wrong)
-        log.info(f"Wrote {write_rows(path, found)} mistakes to {os.fspath(path)}.")
+        records = (with_columns(record, rows[row]) for row, record in wrong)
+        log.info(f"Wrote {write_rows(path, records)} mistakes to {os.fspath(path)}.")
 
 
 def as_names(names: Names) -> list[str]:
@@ -119,6 +126,7 @@ def as_names(names: Names) -> list[str]:
 
 
 def pick_tasks(tasks: tuple[Task, ...], names: Names | None) -> tuple[Task, ...]:
+    """Return the named tasks in the run's order, or all for None. An unknown name is refused."""
     if names is None:
         return tasks
     known = [task.name for task in tasks]
@@ -131,41 +139,43 @@ def pick_tasks(tasks: tuple[Task, ...], names: Names | None) -> tuple[Task, ...]
 
 
 def rows_for(opened: OpenRun, data: Source | None) -> list[Example]:
-    """The rows to score: those given, or the run's own test split."""
+    """Return the rows to score: those of `data`, or else the run's own test split."""
     if data is not None:
         return held_out_rows(data, opened.layout)
-    own = opened.own_data
-    if not (own.name or own.dir or own.test or own.train):
+    run_data = opened.own_data
+    if not (run_data.name or run_data.dir or run_data.test or run_data.train):
         raise UserError(f"The run {opened.folder.name} names no test file. Give labelled rows with --data.")
-    return _checked(load_test(own), own, "the run's test split")
+    return _checked(load_test(run_data), run_data, "the run's test split")
 
 
 def held_out_rows(data: Source, layout: DataConfig) -> list[Example]:
-    """The test split of a corpus, a folder or a table."""
+    """Return the test split of a corpus, a folder or a table."""
     if (corpus := corpus_at(data, layout)) is None:
         return labelled_rows(data, layout, "test")
     return _checked(load_test(corpus), corpus, name_of(data))
 
 
 def _checked(rows: list[Example], data: DataConfig, name: str) -> list[Example]:
+    """Check the mapping of the rows' columns, and return the rows that have a text."""
     if data.test is not None or find_corpus(data.name) is None:  # a known corpus has its own columns
         check_mapping(rows, data, name)
     return with_text(rows)
 
 
 def labelled_rows(data: Source, layout: DataConfig, split: str) -> list[Example]:
-    """A table's rows of that split, or all if it names no splits."""
+    """Return a table's rows of that split, or all of its rows if the table names no splits."""
     rows = list(read_examples(data, **layout.layout))
     check_mapping(rows, layout, name_of(data))
     return with_text(rows_of_split(rows, split, layout))
 
 
 def is_published(data: DataConfig | None) -> bool:
-    """Whether its test split is a known corpus's, on which others report scores."""
+    """Return whether the test split is that of a known corpus, on which others report scores."""
     return data is not None and data.name is not None and data.test is None
 
 
 def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None) -> Labels:
+    """Return the rows' encoded labels, and refuse data in which no row has one."""
     try:
         labels = encode_labels(rows, tasks)
     except UserError as error:
@@ -180,7 +190,10 @@ def labels_of(rows: list[Example], tasks: tuple[Task, ...], data: Source | None)
 
 
 def is_unchanged(opened: OpenRun, split: str, rows: list[Example]) -> bool:
-    """Whether one of the run's own splits, with its knowledge, is as it was in training. It warns if not."""
+    """Return whether one of the run's own splits, with its knowledge, is as it was in training.
+
+    A split that has changed gets a warning.
+    """
     if any(map(was_passed_over, rows)):  # without all of its knowledge, that cannot be told
         return False
     manifest = opened.manifest
@@ -188,9 +201,9 @@ def is_unchanged(opened: OpenRun, split: str, rows: list[Example]) -> bool:
         labels = encode_labels(rows, manifest.tasks)
         if fingerprint(rows, labels, manifest.knowledge) == manifest.data.get(split):
             return True
-    trained = opened.folder.config().knowledge
-    unfilled = manifest.knowledge and trained.model and opened.config.knowledge.cache is None
-    advice = f" Its knowledge was filled in: give --knowledge.cache {cache_path(trained.cache)}"
+    trained_knowledge = opened.folder.config().knowledge
+    unfilled = manifest.knowledge and trained_knowledge.model and opened.config.knowledge.cache is None
+    advice = f" Its knowledge was filled in: give --knowledge.cache {cache_path(trained_knowledge.cache)}"
     log.warning(f"The {split} split is not what it was when the run was trained.{advice if unfilled else ''}")
     return False
 
@@ -203,6 +216,7 @@ def score_rows(
     batch_size: int | None = None,
     look: FirstLook | None = None,
 ) -> Scored:
+    """Return the rows' scores in these tasks, with their labels and which of them the run trained on."""
     manifest = opened.manifest
     scores = opened.detector.scores(rows, batch_size=batch_size, look=look)
     scores = scores[:, label_columns(manifest.tasks, tasks)]
@@ -227,12 +241,15 @@ def score_paths(
     if not opened.manifest.knowledge:
         return Paths(score_rows(opened, rows, tasks, labels, batch_size))
     look = FirstLook(opened.detector, batch_size)
-    alone = look(rows)
-    given = score_rows(opened, rows, tasks, labels, batch_size, look)
-    return Paths(given, given.without_knowledge(alone[:, label_columns(opened.manifest.tasks, tasks)]))
+    text_scores = look(rows)
+    scored = score_rows(opened, rows, tasks, labels, batch_size, look)
+    return Paths(
+        scored, scored.without_knowledge(text_scores[:, label_columns(opened.manifest.tasks, tasks)])
+    )
 
 
 def dev_rows(opened: OpenRun, advice: str = "") -> list[Example]:
+    """Return the run's dev rows, on which thresholds are tuned. `advice` is added to any error."""
     if opened.config.train.select_on != "dev":
         raise UserError(
             f"Thresholds are tuned on dev rows only, and this run has none: it was chosen on test.{advice}"
@@ -254,13 +271,17 @@ def dev_scores(
     advice: str = "",
     text_scores: TextScores | None = None,
 ) -> Paths:
+    """Return the scores of the run's dev rows, with their knowledge and without it."""
     rows = list(opened.with_knowledge(dev_rows(opened, advice), text_scores))
     is_unchanged(opened, "dev", rows)
     return score_paths(opened, rows, tasks, encode_labels(rows, tasks), batch_size)
 
 
 def with_text(examples: Iterable[Example]) -> list[Example]:
-    """An empty text gets no prediction, so it cannot be scored."""
+    """Return the rows that have a text, and warn of the others.
+
+    An empty text gets no prediction, so it cannot be scored.
+    """
     rows = list(examples)
     if empty := [row for row in rows if is_blank(row.text)]:
         log.warning(f"Rows left unscored for an empty text: {len(empty)} (first: {empty[0].where}).")
@@ -270,17 +291,17 @@ def with_text(examples: Iterable[Example]) -> list[Example]:
 def report(scored: Scored, published: bool = False, texts: Texts | None = None) -> dict[str, Any]:
     """Return what `evaluate` prints. With `published`, add the scores with the training texts among them.
 
-    `texts` are those that the model is known to have learned from.
+    `texts` are the texts that the model is known to have learned from.
     """
     if scored.selected_on == "test":
         log.warning("This run's checkpoint was chosen on its test split, which flatters its scores there.")
     say_left_out(scored)
-    trained = None if scored.trained_on is None else int(scored.trained_on.sum())
+    trained_count = None if scored.trained_on is None else int(scored.trained_on.sum())
     result: dict[str, Any] = {
         "rows": scored.count,
         "rows_with_knowledge": scored.with_knowledge,
         "left_out": {
-            "trained_on": trained,
+            "trained_on": trained_count,
             "unreadable": 0 if scored.unanswered is None else int(scored.unanswered.sum()),
             "unlabelled": int(scored.unlabelled.sum()),
         },
@@ -289,23 +310,26 @@ def report(scored: Scored, published: bool = False, texts: Texts | None = None) 
     }
     if texts is not None and not texts.complete:
         log.info("The run stems from a model whose training texts are not known, so those are not left out.")
-        result["left_out"] |= {"trained_on": None, "known_trained_on": trained}
-    if published and trained:
-        whole = replace(scored, trained_on=None)
-        result["published"] = {"rows": whole.count, "tasks": whole.summary()}
-    if used := {
-        name: dict(own.task.thresholds) for name, own in scored.by_task.items() if own.task.thresholds
+        result["left_out"] |= {"trained_on": None, "known_trained_on": trained_count}
+    if published and trained_count:
+        all_rows = replace(scored, trained_on=None)
+        result["published"] = {"rows": all_rows.count, "tasks": all_rows.summary()}
+    if thresholds := {
+        name: dict(scored_task.task.thresholds)
+        for name, scored_task in scored.by_task.items()
+        if scored_task.task.thresholds
     }:
-        result["thresholds"] = used
-    if for_texts := {
-        name: dict(one.task.text_thresholds)
-        for name, one in scored.by_task.items()
-        if one.task.text_thresholds
+        result["thresholds"] = thresholds
+    if text_thresholds := {
+        name: dict(scored_task.task.text_thresholds)
+        for name, scored_task in scored.by_task.items()
+        if scored_task.task.text_thresholds
     }:
-        result["text_thresholds"] = for_texts
+        result["text_thresholds"] = text_thresholds
     return result
 
 
 def say_left_out(scored: Scored) -> None:
-    for why, count in scored.reasons().items():
-        log.info(f"{count} of {len(scored.ids)} rows are left out, as {why}.")
+    """Log how many rows are left out of the scores, for each reason."""
+    for reason, count in scored.reasons().items():
+        log.info(f"{count} of {len(scored.ids)} rows are left out, as {reason}.")

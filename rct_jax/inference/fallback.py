@@ -23,10 +23,15 @@ from rct_jax.schema import Example
 log = logging.getLogger(__name__)
 
 NOT_LOADED = "it needs the multilingual model, which could not be loaded"
+_ENGLISH_PROBABILITY = 0.5
+"""The probability of English above which a text counts as English."""
 
 
 def first_model(folder: RunFolder) -> RCT:
-    """Return a folder's model. One that has a fallback leaves to that whatever may be in another language."""
+    """Return a folder's model, which is the first to see each text.
+
+    A model that has a fallback leaves to the fallback every text that may be in another language.
+    """
     model = read_model(folder)
     if folder.fallback:
         model.origin = replace(model.origin, coverage=replace(model.origin.coverage, wary=True))
@@ -34,7 +39,7 @@ def first_model(folder: RunFolder) -> RCT:
 
 
 class Fallback:
-    """It is loaded, and so downloaded, only when a text needs it."""
+    """The second model, which is loaded, and so downloaded, only when a text needs it."""
 
     def __init__(self, folder: RunFolder, runtime: RuntimeConfig, devices: Devices | None = None) -> None:
         self._name = folder.name
@@ -49,46 +54,50 @@ class Fallback:
         return _reopened, (self._name, self._runtime)
 
     def takes(
-        self, chunk: Sequence[Example], read: Windowed, rows: Iterable[int], reader: Reader
+        self, chunk: Sequence[Example], windowed: Windowed, rows: Iterable[int], reader: Reader
     ) -> list[int]:
-        """Return those of the unlabelled `rows` that it may label. `read` and `reader` are the first model's.
+        """Return those of the unlabelled `rows` that the fallback may label.
 
-        For the others `read` gets this model's account of why there is no label, and of their language.
+        `windowed` and `reader` are the first model's. For the other rows, `windowed` is updated with the
+        fallback's account of why there is no label, and of their language.
         """
         literacy = reader.literacy_of(self._coverage)
         taken = []
         for row in rows:
             text = chunk[row].text
-            language, obstacle, mostly = literacy(text, reader.clean(text).text)
-            if mostly:
-                read.reasons[row] = obstacle
-                read.languages[row] = language
+            language, obstacle, mostly_unread = literacy(text, reader.clean(text).text)
+            if mostly_unread:
+                windowed.reasons[row] = obstacle
+                windowed.languages[row] = language
             elif language and self._load():
                 taken.append(row)
             elif language:
-                read.reasons[row] = NOT_LOADED
+                windowed.reasons[row] = NOT_LOADED
         return taken
 
     def tokenize(self, rows: Sequence[Example], reader: Reader) -> Windowed:
-        """Return the tokens of rows that it has taken. `reader` is the first model's.
+        """Return the tokens of rows that the fallback has taken. `reader` is the first model's.
 
-        It may miss a word of another script within English, so it cannot call such a text harmless either.
+        The fallback may miss a word of another script within English, so it cannot call such a text harmless
+        either.
         """
-        read = self.backend.tokenize(rows, TruncationStats())
+        windowed = self.backend.tokenize(rows, TruncationStats())
         for index, row in enumerate(rows):
-            script, mostly = reader.literacy.scripts.unread(reader.clean(row.text).text)
-            if script and not mostly and _is_english(row.text.encode("ascii", "ignore").decode()):
-                read.reasons[index] = read.reasons[index] or f"it mixes English with the {script} script"
-        return read
+            script, mostly_unread = reader.literacy.scripts.unread(reader.clean(row.text).text)
+            if script and not mostly_unread and _is_english(row.text.encode("ascii", "ignore").decode()):
+                windowed.reasons[index] = (
+                    windowed.reasons[index] or f"it mixes English with the {script} script"
+                )
+        return windowed
 
     @property
     def backend(self) -> ModelBackend:
-        """The model, once it has taken a row."""
+        """The second model's backend, which exists once the fallback has taken a row."""
         assert self._backend is not None
         return self._backend
 
     def _load(self) -> bool:
-        """Load it if that has not been tried, and return whether it is there."""
+        """Load the model if that has not been tried, and return whether it is loaded."""
         with self._lock:
             if self._backend is None and not self._failed:
                 try:
@@ -101,7 +110,7 @@ class Fallback:
 
 
 def _is_english(text: str) -> bool:
-    return chances(text).get("en", 0) > 0.5
+    return chances(text).get("en", 0) > _ENGLISH_PROBABILITY
 
 
 def _reopened(name: str, runtime: RuntimeConfig) -> Fallback:

@@ -26,37 +26,46 @@ log = logging.getLogger(__name__)
 
 
 class OpenRun:
+    """A stored run that is opened for use, under the settings that its user has changed."""
+
     def __init__(self, folder: RunFolder, settings: Mapping[str, Any]) -> None:
         self.folder = folder
         self._settings = underscored(settings)
         self.manifest = folder.manifest()
         self.config = config_in_use(folder, self._settings)
-        free = settings_with(Role.AT_USE)
-        for name in self._settings.keys() - free:
-            listed = dict.fromkeys("knowledge" if own.startswith("knowledge.") else own for own in free)
+        changeable = settings_with(Role.AT_USE)
+        for name in self._settings.keys() - changeable:
+            listed = dict.fromkeys(
+                "knowledge" if setting.startswith("knowledge.") else setting for setting in changeable
+            )
             raise UserError(f"{name} was fixed by training. A run takes only {', '.join(listed)}.")
 
     @cached_property
     def detector(self) -> Detector:
-        """For its scores: it has no thresholds."""
+        """The run's detector, which is only for scores, since it has no thresholds."""
         prepare()
         return run_detector(self.folder, resolve_and_log_dtype(self.config.runtime)).in_bulk()
 
     @property
     def layout(self) -> DataConfig:
+        """The data settings under which new rows are read: the run's, with the user's changes."""
         return for_new_rows(self.folder.config().data, self._settings)
 
     @property
     def own_data(self) -> DataConfig:
-        """Where its own splits are. They are read as in training, but for the user's changes."""
+        """The data settings that locate the run's own splits.
+
+        The splits are read as in training, but for the user's changes.
+        """
         kept = self.config.data.model_dump(exclude={"columns", "labels", "cutoffs"})
         return self.layout.model_copy(update=kept)
 
     @cached_property
     def texts(self) -> Texts | None:
+        """The digests of the texts that the run and its fallback learned from, or None if unknown."""
         texts = read_texts(self.folder)
-        more = self.folder.fallback and read_texts(self.folder.fallback)
-        return texts.joined(more) if texts and more else texts
+        fallback_texts = self.folder.fallback and read_texts(self.folder.fallback)
+        return texts.joined(fallback_texts) if texts and fallback_texts else texts
 
     def check_reads_knowledge(self) -> None:
         if not self.manifest.knowledge:
@@ -71,19 +80,21 @@ class OpenRun:
         text_scores: TextScores | None = None,
         tasks: tuple[Task, ...] | None = None,
     ) -> Iterable[Example]:
-        """With `text_scores`, a run that has a stored range asks only about the texts in it.
+        """Return the rows, with missing knowledge filled in if the user's settings provide for that.
 
-        The range follows the thresholds of `tasks`, if those are given.
+        With `text_scores`, a run that has a stored range asks only about the texts in that range. The range
+        follows the thresholds of `tasks`, if those are given.
         """
         if not self.manifest.knowledge:
             return examples
         examples = without_truncated(examples, self.config.knowledge)
-        if supply := KnowledgeProvider.of(self.folder, self._settings):
-            examples = (supply.under(tasks) if tasks else supply)(examples, text_scores)
+        if provider := KnowledgeProvider.of(self.folder, self._settings):
+            examples = (provider.under(tasks) if tasks else provider)(examples, text_scores)
         return _warn_if_none(warn_if_other_source(examples, self.manifest.knowledge_sources))
 
 
 def _warn_if_none(examples: Iterable[Example]) -> Iterator[Example]:
+    """Yield the rows, and warn at the end if none had knowledge, was asked about or was passed over."""
     seen = set()
     for example in examples:
         seen.add(example.knowledge is not None or example.reply is not None or was_passed_over(example))

@@ -12,33 +12,33 @@ from rct_jax.schema import Example, Prediction, Task, TaskPrediction, label_slic
 
 
 def predictions_of(
-    examples: Sequence[Example], read: Windowed, lines: Scores, tasks: tuple[Task, ...]
+    examples: Sequence[Example], windowed: Windowed, line_scores: Scores, tasks: tuple[Task, ...]
 ) -> Iterator[Prediction]:
     """Yield each row's record, from the scores of its lines."""
-    chosen = read.deciding(lines, tasks)
-    lead = leading(tasks)
-    scores = read.scores(lines, tasks, chosen)
-    knowledge = [*read.table.has_knowledge, False]
-    truncated = [*read.table.truncated.tolist(), False]
-    text_only = ~np.array(knowledge)[chosen[:, lead]]
+    deciding_lines = windowed.deciding(line_scores, tasks)
+    leading_task = leading(tasks)
+    scores = windowed.scores(line_scores, tasks, deciding_lines)
+    has_knowledge = [*windowed.table.has_knowledge, False]
+    truncated = [*windowed.table.truncated.tolist(), False]
+    text_only = ~np.array(has_knowledge)[deciding_lines[:, leading_task]]
     columns = [
-        task_predictions(task, scores[:, part], text_only)
-        for task, part in zip(tasks, label_slices(tasks), strict=True)
+        task_predictions(task, scores[:, label_slice], text_only)
+        for task, label_slice in zip(tasks, label_slices(tasks), strict=True)
     ]
-    rows = zip(examples, chosen[:, lead].tolist(), *columns, strict=True)
+    rows = zip(examples, deciding_lines[:, leading_task].tolist(), *columns, strict=True)
     for row, (example, line, *outcomes) in enumerate(rows):
-        unscored = read.unscored(row, line)
+        unscored = windowed.unscored(row, line)
         yield Prediction(
             id=example.id,
             text=example.text,
-            language=read.languages[row],
-            used_knowledge=knowledge[line],
+            language=windowed.languages[row],
+            used_knowledge=has_knowledge[line],
             asked=example.reply is not None,
             unanswered=None if example.knowledge else example.reply,
             truncated=truncated[line],
             empty=unscored == EMPTY,
             unscored=unscored,
-            window=read.window(row, line),
+            window=windowed.window(row, line),
             tasks={
                 task.name: _blank(task) if unscored else outcome
                 for task, outcome in zip(tasks, outcomes, strict=True)
@@ -49,12 +49,15 @@ def predictions_of(
 def task_predictions(
     task: Task, scores: Float[np.ndarray, "rows labels"], text_only: Bool[np.ndarray, " rows"]
 ) -> list[TaskPrediction]:
+    """Return each row's decision and scores in one task. `text_only` marks the rows without knowledge."""
     outcomes: list[TaskPrediction] = []
-    for row, chosen in zip(scores.tolist(), decide(task, scores, text_only).tolist(), strict=True):
-        labels = [label for label, held in zip(task.labels, chosen, strict=True) if held]
-        named = dict(zip(task.labels, row, strict=True))
+    for row_scores, decisions in zip(scores.tolist(), decide(task, scores, text_only).tolist(), strict=True):
+        labels = [label for label, is_chosen in zip(task.labels, decisions, strict=True) if is_chosen]
+        label_scores = dict(zip(task.labels, row_scores, strict=True))
         outcomes.append(
-            {"labels": labels, "scores": named} if task.multi_label else {"label": labels[0], "scores": named}
+            {"labels": labels, "scores": label_scores}
+            if task.multi_label
+            else {"label": labels[0], "scores": label_scores}
         )
     return outcomes
 

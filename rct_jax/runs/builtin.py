@@ -14,11 +14,14 @@ FOLDER = Path(__file__).resolve().parents[1] / "builtin"
 ENGLISH = f"{BUILTIN}:english"
 MULTILINGUAL = f"{BUILTIN}:multilingual"
 REPLAYED = "replay.txt"
-"""The texts, one on each line, on which a run that starts from a model is held to that model's scores."""
+"""The file of texts, one on each line, on which a run that starts from a model is held to its scores."""
 
 
 class BuiltIn(RunFolder):
-    """One of the models. Under the name `builtin` it is the English one, which has the other behind it."""
+    """The folder of one built-in model.
+
+    Under the name `builtin` it is the English model, with the multilingual model as its fallback.
+    """
 
     def __init__(self, name: str = BUILTIN) -> None:
         super().__init__(FOLDER / BUILTIN_MODELS[name])
@@ -46,12 +49,17 @@ class BuiltIn(RunFolder):
 
     def _read_weights(self) -> Params:
         try:
-            base = load_weights(self.config().model.encoder, self.manifest().encoder, ("encoder.layer.",))
+            pretrained = load_weights(
+                self.config().model.encoder, self.manifest().encoder, ("encoder.layer.",)
+            )
         except UserError as error:
             raise self._not_downloaded(error) from None
-        return merged({f"encoder.{name}": value for name, value in base.items()} | super()._read_weights())
+        return merged(
+            {f"encoder.{name}": weight for name, weight in pretrained.items()} | super()._read_weights()
+        )
 
     def _not_downloaded(self, cause: UserError) -> UserError:
+        """Return the error that says how to fetch the encoder's files on another machine."""
         repository, _, revision = self.config().model.encoder.partition("@")
         files = "model.safetensors" + f" {TOKENIZER}" * (not (self.path / TOKENIZER).exists())
         return UserError(

@@ -21,7 +21,13 @@ from rct_jax.runtime import hosts
 log = logging.getLogger(__name__)
 
 _KEPT = 2
+"""The number of checkpoints that a run keeps."""
 _OWN_PART = "arrays/ocdbt.process_0"
+"""The folder within a checkpoint to which the first process writes its arrays."""
+_CHECKSUM_MODULUS = 2**32
+"""The modulus of a checkpoint's checksum, which is a sum of 32-bit words."""
+_LONGEST_CAUSE = 200
+"""The most characters of a library's error that a message quotes."""
 
 
 class Checkpoint(NamedTuple):
@@ -35,7 +41,10 @@ class Checkpoints:
         self.path = path
 
     def steps(self) -> list[int]:
-        """Orbax gives a folder its step's name only once it is whole."""
+        """Return the steps that have a checkpoint, in order.
+
+        Orbax gives a folder its step's name only once the folder is whole.
+        """
         return sorted(int(entry.name) for entry in self.path.glob("*") if entry.name.isdecimal())
 
     def save(self, step: int, saved: Checkpoint) -> None:
@@ -48,7 +57,7 @@ class Checkpoints:
             arrays=ocp.args.PyTreeSave(arrays),
             progress=ocp.args.JsonSave({**saved.progress, "checksum": _checksum(arrays, hosts.several())}),
         )
-        # Damaged ones, whose steps are being taken again.
+        # Checkpoints from this step on are damaged ones, whose steps are being taken again.
         for later in [other for other in self.steps() if other >= step]:
             self.drop(later)
         try:
@@ -68,7 +77,7 @@ class Checkpoints:
             ):
                 manager.save(step, args=contents, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
-            # Writers that are still at work may leave some of it. The next save clears that away.
+            # Writers that are still at work may leave partial files. The next save clears those away.
             for partial in self.path.glob("*.orbax-checkpoint-tmp*") if hosts.is_lead() else ():
                 shutil.rmtree(partial, ignore_errors=True)
             raise UserError(
@@ -76,7 +85,7 @@ class Checkpoints:
             ) from None
 
     def latest(self, until: int | None = None) -> Checkpoint | None:
-        """The newest checkpoint that is whole; None if none was ever saved."""
+        """Return the newest whole checkpoint up to the step `until`, or None if none was ever saved."""
         steps = [step for step in self.steps() if until is None or step <= until]
         for step in reversed(steps):
             try:
@@ -93,19 +102,22 @@ class Checkpoints:
             shutil.rmtree(self.path / str(step), ignore_errors=True)
 
     def _restore(self, path: Path) -> Checkpoint:
-        """Without the manager, so that a damaged step does not stand in the way of the others."""
+        """Return the checkpoint in this folder, after checking its checksum.
+
+        Orbax's manager is not used, so that a damaged step does not stand in the way of the others.
+        """
         with FIRST_USE:
             import orbax.checkpoint as ocp
             from etils import epath
 
         folder = epath.Path(path)
-        stored = ocp.PyTreeCheckpointHandler().metadata(folder / "arrays").tree
-        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), stored)
-        wanted = ocp.args.Composite(
+        metadata = ocp.PyTreeCheckpointHandler().metadata(folder / "arrays").tree
+        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), metadata)
+        restore_args = ocp.args.Composite(
             arrays=ocp.args.PyTreeRestore(restore_args=on_host), progress=ocp.args.JsonRestore()
         )
         with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-            restored = checkpointer.restore(folder, wanted)
+            restored = checkpointer.restore(folder, restore_args)
         progress = dict(restored.progress)
         if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
@@ -114,7 +126,11 @@ class Checkpoints:
 
 @contextmanager
 def _plainly_named(folder: Path) -> Iterator[Path]:
-    """Orbax lists folders with a glob, to which `lr[1]` means `lr1`. So it gets a link to such a folder."""
+    """Yield a path to the folder that Orbax can list: the folder itself, or a temporary link to it.
+
+    Orbax lists folders with a glob, to which `lr[1]` means `lr1`, so it gets a link to a folder with such a
+    name.
+    """
     folder = folder.resolve()
     unmerged = (folder / _OWN_PART).is_dir() and not (folder / "arrays/manifest.ocdbt").exists()
     if not (unmerged or glob.escape(str(folder)) != str(folder)):
@@ -131,17 +147,23 @@ def _plainly_named(folder: Path) -> Iterator[Path]:
 
 
 def _checksum(arrays: dict[str, dict[str, Any]], spread: bool) -> int:
-    """The sum of all values' bits, which is the same however they are spread over processes."""
+    """Return the sum of all values' bits, which is the same however they are spread over processes."""
     pieces = jax.tree.leaves(arrays)
     if spread:
-        pieces = [shard.data for x in pieces for shard in x.addressable_shards if shard.replica_id == 0]
-    total = sum(int(np.asarray(piece).view(np.uint32).sum(dtype=np.uint64)) for piece in pieces) % 2**32
-    return int(hosts.from_all(total).sum(dtype=np.uint64)) % 2**32 if spread else total
+        pieces = [
+            shard.data for array in pieces for shard in array.addressable_shards if shard.replica_id == 0
+        ]
+    total = (
+        sum(int(np.asarray(piece).view(np.uint32).sum(dtype=np.uint64)) for piece in pieces)
+        % _CHECKSUM_MODULUS
+    )
+    return int(hosts.from_all(total).sum(dtype=np.uint64)) % _CHECKSUM_MODULUS if spread else total
 
 
 def _cause(error: Exception) -> str:
+    """Return the cause of a library's error in a few words, for use within a message."""
     text = str(error)
     for known in ("No space left on device", "Disk quota exceeded", "File too large"):
         if known in text:
             return known
-    return (text.strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
+    return (text.strip().splitlines() or [type(error).__name__])[0][:_LONGEST_CAUSE].rstrip(".")

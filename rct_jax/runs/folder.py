@@ -1,4 +1,4 @@
-"""A run folder's files, and who may write them: one job, and of its processes the first."""
+"""A run folder's files, and who may write them: one job at a time, and only its first process."""
 
 import json
 import os
@@ -46,8 +46,9 @@ THRESHOLDS = "thresholds.json"
 ASK = "ask.json"
 _WEIGHTS = "model.safetensors"
 EXPORTED = (_MANIFEST, _CONFIG, TOKENIZER, _WEIGHTS, THRESHOLDS)
+"""The files of an export in the format rct, which are fetched when it is opened from Hugging Face."""
 _STARTING = ".starting"
-"""Marks a folder whose first files are being written, so that a job killed just then can be run again."""
+"""A file that exists while a run's first files are written, so that a job killed then can be run again."""
 
 
 class RunFolder:
@@ -60,7 +61,7 @@ class RunFolder:
 
     @classmethod
     def fresh(cls, parent: Path = Path("runs")) -> "RunFolder":
-        """A new, empty folder, named for the time."""
+        """Make and return a new, empty folder in `parent`, named for the current time."""
         stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
         parent.mkdir(parents=True, exist_ok=True)
         for number in count(1):
@@ -76,7 +77,7 @@ class RunFolder:
 
     @property
     def name(self) -> str | Path:
-        """What opens it again."""
+        """The name or path that opens this run again."""
         return self.path
 
     @property
@@ -86,6 +87,7 @@ class RunFolder:
 
     @property
     def started(self) -> bool:
+        """Whether the folder holds a run, as its run.json shows."""
         return (self.path / _MANIFEST).is_file()
 
     @contextmanager
@@ -99,8 +101,8 @@ class RunFolder:
     def _locked(self, resume: bool) -> Iterator[None]:
         if self.path.exists() and not self.path.is_dir():
             raise UserError(f"{self.path} is a file, not a folder for a run.")
-        names = set(os.listdir(self.path)) - {_LOCK} if self.path.exists() else None
-        if names and not self.started and _STARTING not in names:
+        names_before = set(os.listdir(self.path)) - {_LOCK} if self.path.exists() else None
+        if names_before and not self.started and _STARTING not in names_before:
             raise UserError(f"{self.path} is not empty and holds no run. Choose another --out.")
         self.path.mkdir(parents=True, exist_ok=True)
         had_lock = (self.path / _LOCK).exists()
@@ -118,16 +120,16 @@ class RunFolder:
                 raise UserError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
             yield
         finally:
-            left = set(os.listdir(self.path)) - {_LOCK}
-            if (names is None or self._made_here) and not left:
+            names_after = set(os.listdir(self.path)) - {_LOCK}
+            if (names_before is None or self._made_here) and not names_after:
                 (self.path / _LOCK).unlink(missing_ok=True)
                 self.path.rmdir()
-            elif not had_lock and left == names:  # such as an export, which was refused
+            elif not had_lock and names_after == names_before:  # such as an export, which was refused
                 (self.path / _LOCK).unlink(missing_ok=True)
             lock.release()
 
     def _failed_at_once(self) -> bool:
-        """Whether training ended before a step was logged or saved, so that there is nothing to keep."""
+        """Return whether training ended before a step was logged or saved, which leaves nothing to keep."""
         saved = self.checkpoints.path.is_dir() and any(self.checkpoints.path.iterdir())
         return not (saved or self.metrics.size() or self._weights.exists())
 
@@ -139,7 +141,7 @@ class RunFolder:
         params: Params | None = None,
         fitted: Fitted | None = None,
     ) -> None:
-        """With `params`, it is a whole run already."""
+        """Write a run's first files. With `params`, the folder is then a whole run already."""
         if not hosts.is_lead():
             return
         (self.path / _STARTING).touch()
@@ -156,8 +158,10 @@ class RunFolder:
         self._write(_MANIFEST, manifest.model_dump_json(indent=2) + "\n")
 
     def set_test_aside(self) -> Path:
-        """Keep the scores on a test split that another has replaced."""
-        kept = next(path for at in count(1) if not (path := self.path / f"test-earlier-{at}.json").exists())
+        """Move away the scores on a test split that another has replaced, and return their new path."""
+        kept = next(
+            path for number in count(1) if not (path := self.path / f"test-earlier-{number}.json").exists()
+        )
         if hosts.is_lead():
             (self.path / _TEST).rename(kept)
         return kept
@@ -175,6 +179,7 @@ class RunFolder:
         return (self.path / _TEST).exists()
 
     def test_summary(self) -> dict[str, Any] | None:
+        """Return the contents of test.json, or None if the test split has not been scored."""
         if not self.is_tested:
             return None
         try:
@@ -191,7 +196,7 @@ class RunFolder:
         self.write_json(_TEST, summary)
 
     def forget_scores(self) -> None:
-        """They describe weights that are about to change."""
+        """Delete the stored scores, which describe weights that are about to change."""
         if hosts.is_lead():
             for path in (self.path / _TEST, *(self.path / _SCORES).glob("*.json")):
                 path.unlink(missing_ok=True)
@@ -208,7 +213,7 @@ class RunFolder:
                 np.savez(file, values=values)
 
     def soft_labels(self, shape: tuple[int, ...]) -> Float[np.ndarray, "rows labels"] | None:
-        """Return None where they are missing or damaged, as they can be computed again."""
+        """Return the stored soft labels. Missing or damaged ones give None, as they can be computed again."""
         with (
             suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
             np.load(self.path / _SOFT_LABELS) as file,
@@ -226,13 +231,13 @@ class RunFolder:
         return stored_config(self._needed(_CONFIG), self.manifest().release)
 
     def config_for_new_work(self) -> Config:
-        """Return its settings, with today's defaults for those that are of its machine or its age alone."""
+        """Return the run's settings, with today's defaults for those that it owes to its machine or age."""
         config = self.config()
         names = migrate.superseded(config.model_dump(), self.manifest().command.release)
         return apply_overrides(config, not_inherited() | {name: attrgetter(name)(Config()) for name in names})
 
     def exact_test_scores(self) -> str:
-        """Return the name under which its float32 scores of its own test split are kept."""
+        """Return the name under which the run keeps the float32 scores of its own test split."""
         return migrate.exact_test_scores(self.manifest().release, self.config().runtime.dtype)
 
     def vocabulary(self, manifest: Manifest) -> Vocabulary:
@@ -254,7 +259,7 @@ class RunFolder:
 
     @property
     def has_progress(self) -> bool:
-        """Whether it got past its first checkpoint, which follows at once on its first dev score."""
+        """Whether the run got past its first checkpoint, which follows at once on its first dev score."""
         return (
             self.is_tested
             or (self._weights.exists() and not self.checkpoints.path.exists())
@@ -262,7 +267,7 @@ class RunFolder:
         )
 
     def weights(self, spec: ModelSpec) -> Params:
-        """Those that scored best on the dev split."""
+        """Return the weights that scored best on the dev split, after checking that they fit `spec`."""
         params = self._read_weights()
         shapes = shapes_of(Network(spec, Compute()))
         for name in sorted(params.keys() | shapes.keys()):
@@ -271,17 +276,18 @@ class RunFolder:
         return params
 
     def fitted(self) -> Fitted:
-        """The thresholds that training fitted to those weights."""
+        """Return the thresholds that training fitted to the best weights."""
         return read_header(self._weights)[1] if self._weights.exists() else self._best().progress["fitted"]
 
     def checksum(self) -> str:
+        """Return the checksum of the best weights."""
         return (self._weights.exists() and read_header(self._weights)[0]) or checksum(self._read_weights())
 
     def _read_weights(self) -> Params:
         return read_weights(self._weights) if self._weights.exists() else self._best().arrays["params"]
 
     def _best(self) -> Checkpoint:
-        """In place of a lost file of weights. No other checkpoint will do."""
+        """Return the checkpoint of the best step, in place of a lost file of weights. No other will do."""
         if (saved := self.checkpoints.latest()) is None:
             raise UserError(f"{self.path} has no weights: no {_WEIGHTS} and no checkpoint.")
         step = saved.progress["best_step"] or saved.progress["step"]
@@ -294,6 +300,7 @@ class RunFolder:
         return saved
 
     def _needed(self, name: str) -> Path:
+        """Return the path of one of the run's files, or raise a `UserError` if the file is lost."""
         if not (self.path / name).is_file():
             raise UserError(f"The run {self.path} has lost its {name}.")
         return self.path / name

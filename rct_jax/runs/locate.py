@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def local_run(name: str | os.PathLike[str] | None) -> RunFolder:
-    """A run to read, which is not looked for on Hugging Face. None is the built-in detector."""
+    """Return the run of this name, without looking on Hugging Face. None names the built-in detector."""
     if name == BUILTIN and RunFolder(BUILTIN).started:
         log.warning(f"{BUILTIN} is the built-in detector. For your run of that name, write ./{BUILTIN}.")
     if name is None:
@@ -26,9 +26,12 @@ def local_run(name: str | os.PathLike[str] | None) -> RunFolder:
 
 
 def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:
-    """None for a Hugging Face classifier."""
+    """Return the run that a name stands for, or None for a Hugging Face classifier.
+
+    An export on Hugging Face is downloaded.
+    """
     folder = local_run(name)
-    word = os.fspath(name or "")
+    name_text = os.fspath(name or "")
     if folder.path.is_dir():
         if folder.started:
             return folder
@@ -37,24 +40,25 @@ def find_run(name: str | os.PathLike[str] | None) -> RunFolder | None:
         hub.refuse_adapter(str(folder.path))
         return folder
     # A mistyped path must not turn into a request to the hub.
-    on_hub = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@[\w./-]+)?", word)
-    if not on_hub or Path(word.partition("/")[0]).exists() or word.startswith("runs/"):
+    on_hub = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@[\w./-]+)?", name_text)
+    if not on_hub or Path(name_text.partition("/")[0]).exists() or name_text.startswith("runs/"):
         return folder
     try:
-        found = hub.find_any(word, ("config.json", "run.json"))
+        hub_file = hub.find_any(name_text, ("config.json", "run.json"))
     except UserError as error:
-        raise UserError(f"{word} is not a run. {error}") from None
-    if found is None:
-        hub.refuse_adapter(word)
+        raise UserError(f"{name_text} is not a run. {error}") from None
+    if hub_file is None:
+        hub.refuse_adapter(name_text)
         raise UserError(
-            f"{word} is not a run, and Hugging Face has neither a run.json nor a config.json for it."
+            f"{name_text} is not a run, and Hugging Face has neither a run.json nor a config.json for it."
         )
-    if found.name == "config.json":
+    if hub_file.name == "config.json":
         return None
-    return RunFolder(hub.folder_with(word, (*EXPORTED, ASK)))
+    return RunFolder(hub.folder_with(name_text, (*EXPORTED, ASK)))
 
 
 def open_run(name: str | os.PathLike[str] | None) -> RunFolder:
+    """Return the run that a name stands for, as `find_run` does, but refuse a classifier."""
     if (folder := find_run(name)) is None:
         raise UserError(
             f"'{name}' is a Hugging Face checkpoint, and no run. predict "

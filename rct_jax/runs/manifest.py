@@ -19,16 +19,21 @@ from rct_jax.schema import Lexicon, Task
 FORMAT = 1
 EXPORT_FORMAT = 1
 UNRECORDED = Coverage(sure=0.99)
-"""Such a model may have learned from long texts, so a sentence must be surer to overrule it."""
+"""The coverage of a model that has recorded none.
+
+Such a model may have learned from long texts, so a sentence must be surer to overrule the whole text.
+"""
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "ott-jax", "tokenizers", "transformers", "numpy")
 
 
 def _versions() -> dict[str, str]:
-    own = {"rct-jax": __version__, "python": platform.python_version()}
-    return own | {name: version(name) for name in _LIBRARIES}
+    versions = {"rct-jax": __version__, "python": platform.python_version()}
+    return versions | {name: version(name) for name in _LIBRARIES}
 
 
 class Manifest(BaseModel):
+    """The contents of run.json."""
+
     format: int = FORMAT
     export: int | None = None
     """The format of an export, which is a run without its training."""
@@ -38,7 +43,7 @@ class Manifest(BaseModel):
     mask_id: int | None
     unknown_id: int | None
     lowercase: bool
-    """What model.lowercase came to."""
+    """The value that the setting model.lowercase resolved to."""
     knowledge: bool
     """Whether the model has a knowledge side."""
     knowledge_sources: list[dict[str, Any]]
@@ -51,11 +56,11 @@ class Manifest(BaseModel):
     """The encoder's commit on Hugging Face."""
     coverage: Coverage = UNRECORDED
     credits: str | None = None
-    """For its card, in Markdown: the corpora behind the built-in detector, if it stems from that."""
+    """Markdown for the model card: the corpora behind the built-in detector, if the run stems from that."""
     release: int = migrate.RELEASE
-    """The one that began the run."""
+    """The release that began the run."""
     command: Command = Command()
-    """How it was asked for."""
+    """How the run was asked for: its preset, and the names of the settings that the user gave."""
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -29,38 +29,48 @@ from rct_jax.schema import Example
 
 _FILE = "texts.npz"
 _ROWS_FOR_LANGUAGES = 20_000
-"""So many take a fraction of a second to read."""
+"""The most training rows from which a run's languages are found. They take a fraction of a second to read."""
 
 
 class Texts(NamedTuple):
+    """The digests of a run's training and dev texts."""
+
     train: UInt64[np.ndarray, " trained"]
-    """With those of the runs that it started from, or was taught by."""
+    """The training texts, with those of the runs that this run started from or was taught by."""
     dev: UInt64[np.ndarray, " held_out"]
     complete: bool = True
-    """False where one of those runs is an export, which does not tell what it has learned from."""
+    """Whether all training texts are known. An export among those runs does not tell what it learned from."""
 
     def trained_on(self, rows: Sequence[Example]) -> Bool[np.ndarray, " rows"]:
+        """Return whether each row's text is a training text."""
         return np.isin(text_hashes(rows), self.train)
 
     def seen(self, rows: Sequence[Example]) -> Bool[np.ndarray, " rows"]:
+        """Return whether each row's text is a training or a dev text."""
         return np.isin(text_hashes(rows), np.concatenate([self.train, self.dev]))
 
     def joined(self, other: "Texts") -> "Texts":
-        """Return those of two models that work as one."""
+        """Return the texts of two models that work as one."""
         train = np.union1d(self.train, other.train)
         dev = np.union1d(self.dev, other.dev)
         return Texts(train, dev, self.complete and other.complete)
 
 
 def write_texts(folder: RunFolder, texts: Texts, resumed: bool) -> None:
-    """A resumed run keeps those that it began with, as the runs that it started from may be gone."""
+    """Store the digests of a run's texts in its folder.
+
+    A resumed run keeps the digests that it began with, as the runs that it started from may be gone.
+    """
     if hosts.is_lead() and not (resumed and (folder.path / _FILE).exists()):
         with atomic_path(folder.path / _FILE) as draft:
             np.savez(draft, train=texts.train, dev=texts.dev, complete=texts.complete)
 
 
 def read_texts(folder: RunFolder) -> Texts | None:
-    """From the training files, for a run that keeps none. None where those are gone too, as for an export."""
+    """Return the digests of a run's texts, which come from the training files if the run keeps none.
+
+    Return None where those files are gone too, as for an export.
+    """
     path = folder.path / _FILE
     config = folder.config()
     if path.exists():
@@ -80,8 +90,8 @@ def read_texts(folder: RunFolder) -> Texts | None:
     except UserError:
         return None
     dev = splits.dev if config.train.select_on == "dev" else []
-    alone = config.train.init_from is None and config.distill.teacher is None
-    return Texts(text_hashes(splits.train), text_hashes(dev), complete=alone)
+    has_no_forerunner = config.train.init_from is None and config.distill.teacher is None
+    return Texts(text_hashes(splits.train), text_hashes(dev), complete=has_no_forerunner)
 
 
 def coverage_of(folder: RunFolder, manifest: Manifest) -> Coverage:
@@ -92,7 +102,7 @@ def coverage_of(folder: RunFolder, manifest: Manifest) -> Coverage:
     texts = []
     if corpus := find_corpus(data.name):
         return replace(manifest.coverage, languages=(corpus.language,))
-    with suppress(UserError, KeyError), silenced("rct_jax"):  # training has said what there is to say of it
+    with suppress(UserError, KeyError), silenced("rct_jax"):  # training has already warned about these rows
         if _is_at_hand(data):
             texts = [row.text for row in islice(find_sources(data)["train"](), _ROWS_FOR_LANGUAGES)]
     return replace(manifest.coverage, languages=main_languages(texts))
@@ -111,5 +121,6 @@ def forerunners_texts(config: Config) -> tuple[Texts | None, ...]:
 
 
 def _forerunners_tell(config: Config) -> bool:
+    """Return whether the run that this one starts from, and its teacher, both keep their texts' digests."""
     names = (name for name in (config.train.init_from, config.distill.teacher) if name)
     return all((local_run(name).path / _FILE).exists() for name in names)

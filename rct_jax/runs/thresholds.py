@@ -15,11 +15,13 @@ FORMAT = 1
 Calibration = dict[str, dict[str, dict[str, Any]]]
 """By task and label: the `threshold`, its aim, and its rates on the rows that chose it.
 
-For a model that reads knowledge those are of rows that have it, and `text_only` has the same for texts alone.
+For a model that reads knowledge, these fields are for rows that have knowledge, and `text_only` holds the
+same fields for texts alone.
 """
 
 
 def read_thresholds(folder: RunFolder) -> Calibration:
+    """Return the stored calibration, and refuse one that was chosen for other weights than the run's."""
     stored, fits = read_aims(folder)
     if not fits:
         raise UserError(
@@ -30,7 +32,7 @@ def read_thresholds(folder: RunFolder) -> Calibration:
 
 
 def read_aims(folder: RunFolder) -> tuple[Calibration, bool]:
-    """Whatever weights they were chosen for, and whether those are the run's."""
+    """Return the stored calibration, whatever its weights, and whether it was chosen for the run's."""
     path = folder.path / THRESHOLDS
     if not path.exists():
         return {}, True
@@ -55,36 +57,42 @@ def write_thresholds(folder: RunFolder, tasks: Calibration) -> None:
 def calibration_of(
     dev: Paths, task: str, label: str, aim: str, value: float | None, strict: bool = True
 ) -> dict[str, Any]:
-    """Return one label's record, in which the aim is met on each path that these rows can speak for."""
+    """Return one label's record, whose thresholds meet the aim with knowledge and without it.
+
+    A path that these rows cannot speak for gets no threshold.
+    """
     if dev.text_only is None:
         return threshold_for(dev.given.by_task[task], label, aim, value, strict)
     record = {}
-    if informed := dev.given.rows_with_knowledge().by_task.get(task):
-        truth, _ = informed.column(informed.task.labels.index(label))
+    if with_knowledge := dev.given.rows_with_knowledge().by_task.get(task):
+        truth, _ = with_knowledge.column(with_knowledge.task.labels.index(label))
         if 0 < truth.sum() < len(truth):
-            record = threshold_for(informed, label, aim, value, strict)
+            record = threshold_for(with_knowledge, label, aim, value, strict)
     return record | {"text_only": threshold_for(dev.text_only.by_task[task], label, aim, value, strict)}
 
 
 def recalibrated(stored: Calibration, dev: Paths) -> Calibration:
-    """For the same aims under other scores, or the nearest. Labels that these rows lack are lost."""
+    """Return thresholds that meet the stored aims under other scores, or come nearest to them.
+
+    Labels that these rows lack are lost.
+    """
     renewed: Calibration = {}
     for task, labels in stored.items():
         for label, record in labels.items() if task in dev.given.by_task else ():
-            ((aim, value),) = record.get("text_only", record)["aim"].items()
+            ((aim, target),) = record.get("text_only", record)["aim"].items()
             with suppress(UserError):
-                chosen = calibration_of(dev, task, label, aim, value, strict=False)
-                renewed.setdefault(task, {})[label] = chosen
+                new_record = calibration_of(dev, task, label, aim, target, strict=False)
+                renewed.setdefault(task, {})[label] = new_record
     return renewed
 
 
 def missed_aims(stored: Calibration, renewed: Calibration) -> list[str]:
-    """The labels that have lost a threshold, or whose aim one of them does not meet."""
+    """Return the labels that have lost a threshold, or that have a threshold which misses its aim."""
 
     def meets(record: dict[str, Any]) -> bool:
-        ((aim, value),) = record["aim"].items()
+        ((aim, target),) = record["aim"].items()
         sign = -1 if aim == "false_positive_rate" else 1
-        return value is None or (record[aim]["rate"] - value) * sign >= 0
+        return target is None or (record[aim]["rate"] - target) * sign >= 0
 
     records = _records(renewed)
     missed = [name for name in _records(stored) | records if not (name in records and meets(records[name]))]
@@ -92,11 +100,11 @@ def missed_aims(stored: Calibration, renewed: Calibration) -> list[str]:
 
 
 def calibrated(folder: RunFolder, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
-    """Some of the run's tasks, with the thresholds of `calibrate` over those of training."""
-    every = with_thresholds(
+    """Return the given tasks of the run, with the thresholds of `calibrate` over those of training."""
+    all_tasks = with_thresholds(
         with_thresholds(folder.manifest().tasks, folder.fitted()), _flat(read_thresholds(folder))
     )
-    return tuple(every[every.index(task)] for task in tasks)
+    return tuple(all_tasks[all_tasks.index(task)] for task in tasks)
 
 
 def _records(tasks: Calibration) -> dict[str, dict[str, Any]]:
@@ -112,4 +120,5 @@ def _records(tasks: Calibration) -> dict[str, dict[str, Any]]:
 
 
 def _flat(tasks: Calibration) -> dict[str, float]:
+    """Return each threshold, by the name that `with_thresholds` takes."""
     return {name: record["threshold"] for name, record in _records(tasks).items()}

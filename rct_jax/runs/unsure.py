@@ -13,18 +13,18 @@ FORMAT = 1
 
 def read_unsure(folder: RunFolder) -> DeferralBand | None:
     """Return the range for the run's present weights and threshold, or None if it has no range."""
-    unsure, fits = read_share(folder)
-    if unsure is None:
+    band, fits = read_share(folder)
+    if band is None:
         return None
     tasks = calibrated(folder, folder.manifest().tasks)
-    unsure = unsure.around(tasks)
-    if not (fits and unsure.is_around(tasks)):
+    band = band.around(tasks)
+    if not (fits and band.is_around(tasks)):
         other = "another threshold" if fits else "other weights"
         raise UserError(
             f"{folder.path / ASK} was chosen for {other} than the run has now. Run rct-jax calibrate "
-            f"--ask {unsure.share:g} again, or delete it."
+            f"--ask {band.share:g} again, or delete it."
         )
-    return unsure
+    return band
 
 
 def read_share(folder: RunFolder) -> tuple[DeferralBand | None, bool]:
@@ -33,11 +33,12 @@ def read_share(folder: RunFolder) -> tuple[DeferralBand | None, bool]:
         return None, True
     labels = {task.name: task.labels for task in folder.manifest().tasks}
     with reading(path, FORMAT, path, " Delete it, and run rct-jax calibrate --ask again.") as stored:
-        unsure = DeferralBand.model_validate(migrate.lift_range(stored))
-        labels[unsure.task].index(unsure.label)
-    return unsure, "weights" not in stored or stored["weights"] == folder.checksum()
+        band = DeferralBand.model_validate(migrate.lift_range(stored))
+        labels[band.task].index(band.label)
+    return band, "weights" not in stored or stored["weights"] == folder.checksum()
 
 
 def write_unsure(folder: RunFolder, unsure: DeferralBand) -> None:
+    """Store the range in ask.json, with the checksum of the weights that it was chosen for."""
     if hosts.is_lead():
         folder.write_json(ASK, {"format": FORMAT, "weights": folder.checksum(), **unsure.model_dump()})

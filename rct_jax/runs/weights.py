@@ -17,6 +17,7 @@ Fitted = dict[str, float]
 
 
 def checksum(params: Params) -> str:
+    """Return the CRC-32 of the weights, taken in the order of their names, in hexadecimal."""
     total = 0
     for name in sorted(params):
         total = zlib.crc32(np.ascontiguousarray(params[name]).data, total)
@@ -26,7 +27,7 @@ def checksum(params: Params) -> str:
 def write_weights(path: Path, params: Params, fitted: Fitted) -> None:
     with atomic_path(path) as draft:
         mode = draft.stat().st_mode
-        arrays = {name: np.ascontiguousarray(value) for name, value in params.items()}
+        arrays = {name: np.ascontiguousarray(weight) for name, weight in params.items()}
         try:
             save_file(arrays, draft, {"crc32": checksum(arrays), "thresholds": json.dumps(fitted)})
         except SafetensorError as error:
@@ -35,21 +36,21 @@ def write_weights(path: Path, params: Params, fitted: Fitted) -> None:
 
 
 def read_header(path: Path) -> tuple[str | None, Fitted]:
-    """The checksum, which a file that another program wrote lacks, and the thresholds."""
+    """Return the checksum and the thresholds. A file that another program wrote has no checksum."""
     try:
         with safe_open(path, "numpy") as file:
-            stored = file.metadata() or {}
-        return stored.get("crc32"), dict(json.loads(stored.get("thresholds", "{}")))
+            metadata = file.metadata() or {}
+        return metadata.get("crc32"), dict(json.loads(metadata.get("thresholds", "{}")))
     except (SafetensorError, ValueError, TypeError) as error:
         raise UserError(f"{path} is damaged: {error}") from None
 
 
 def read_weights(path: Path) -> Params:
-    stored, _ = read_header(path)
+    stored_checksum, _ = read_header(path)
     try:
         params = load_file(path)
     except SafetensorError as error:
         raise UserError(f"{path} is damaged: {error}") from None
-    if stored not in (None, checksum(params)):
+    if stored_checksum not in (None, checksum(params)):
         raise UserError(f"{path} is damaged: its weights do not match their checksum.")
     return params
