@@ -11,12 +11,14 @@ from jaxtyping import Int
 _TYPES = {np.dtype(name): name for name in ("bool", "int32", "uint32", "float32")} | {
     np.dtype("int64"): "int32"
 }
-"""What each type of array is opened as."""
+"""The dtype that an array of each dtype has when its bundle is opened."""
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Bundle:
+    """A pytree of small arrays, laid end to end in one int32 array for each pack."""
+
     values: Int[Any, "*packs length"]
     structure: Any = field(metadata={"static": True})
     leaves: tuple[tuple[tuple[int, ...], str], ...] = field(metadata={"static": True})
@@ -24,19 +26,23 @@ class Bundle:
 
     @classmethod
     def of(cls, tree: Any) -> "Bundle":
-        """From booleans, integers that fit 32 bits, and float32. Their first axis is that of the packs."""
+        """Bundle a pytree of booleans, integers that fit 32 bits, and float32.
+
+        The first axis of every array is that of the packs.
+        """
         leaves, structure = jax.tree.flatten(tree)
         flat = [leaf.reshape(len(leaf), -1) for leaf in leaves]
         flat = [leaf.view(np.int32) if leaf.dtype == np.float32 else leaf for leaf in flat]
-        described = tuple((leaf.shape[1:], _TYPES[leaf.dtype]) for leaf in leaves)
-        return cls(np.concatenate(flat, 1, dtype=np.int32, casting="same_kind"), structure, described)
+        shapes_and_dtypes = tuple((leaf.shape[1:], _TYPES[leaf.dtype]) for leaf in leaves)
+        return cls(np.concatenate(flat, 1, dtype=np.int32, casting="same_kind"), structure, shapes_and_dtypes)
 
     @property
     def outline(self) -> Any:
-        """The record with each array's shape in its place, to see which parts it has."""
+        """The pytree with each array's shape and dtype in its place, to see which parts it has."""
         return jax.tree.unflatten(self.structure, self.leaves)
 
     def opened(self) -> Any:
+        """Return the pytree of arrays that was bundled."""
         leaves = []
         start = 0
         for shape, dtype in self.leaves:
@@ -47,7 +53,7 @@ class Bundle:
 
 
 def opened(tree: Any) -> Any:
-    """With every bundle in it opened, on the host or in a program."""
+    """Return the pytree with every bundle in it opened, on the host or in a compiled program."""
 
     def is_bundle(node: Any) -> bool:
         return isinstance(node, Bundle)

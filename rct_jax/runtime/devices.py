@@ -27,7 +27,10 @@ def _first_process() -> int:
 
 
 def refuse_if_forked() -> None:
-    """JAX's threads do not survive a fork, so the child would wait for them for ever."""
+    """Raise a `UserError` in a process that was forked after a model had been loaded.
+
+    JAX's threads do not survive a fork, so the child would wait for them for ever.
+    """
     if _first_process() != os.getpid():
         raise UserError(
             "This process was forked after a model had been loaded, and JAX cannot run "
@@ -37,17 +40,17 @@ def refuse_if_forked() -> None:
 
 
 def _present(processes: Sequence[int]) -> list[Any]:
-    """All devices of these processes, or as many of each as RCT_JAX_DEVICES says."""
+    """Return all devices of these processes, or as many of each process as RCT_JAX_DEVICES says."""
     wanted = os.environ.get("RCT_JAX_DEVICES")
-    most = jax.local_device_count()
-    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= most):
-        raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {most}.")
+    available = jax.local_device_count()
+    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= available):
+        raise UserError(f"RCT_JAX_DEVICES is '{wanted}', but must be a number from 1 to {available}.")
     count = int(wanted) if wanted else None
     return [device for process in processes for device in jax.local_devices(process)[:count]]
 
 
 class Devices:
-    """By default all devices of all processes."""
+    """A mesh of devices with one axis, for the batch. By default it has all devices of all processes."""
 
     def __init__(self, devices: Sequence[Any] | None = None) -> None:
         refuse_if_forked()
@@ -57,12 +60,13 @@ class Devices:
         self.platform: str = devices[0].platform
         self.replicated = NamedSharding(self.mesh, WHOLE)
         self.local_indices = [
-            place for place, one in enumerate(devices) if one.process_index == jax.process_index()
+            index for index, device in enumerate(devices) if device.process_index == jax.process_index()
         ]
         """The entries of a leading axis that belong to this process."""
 
     @classmethod
     def local(cls) -> "Devices":
+        """Return the devices of this process alone."""
         return cls(_present([jax.process_index()]))
 
     def __hash__(self) -> int:
@@ -72,26 +76,30 @@ class Devices:
         return isinstance(other, Devices) and self.mesh == other.mesh
 
     def sharded(self, shape: Sequence[int]) -> NamedSharding:
-        """A slice for each device, along the first axis that divides evenly. Without one, whole copies."""
+        """Return a sharding that gives each device a slice, along the first axis that divides evenly.
+
+        If no axis does, the array is replicated.
+        """
         axis = next((axis for axis, size in enumerate(shape) if size % self.count == 0), None)
         return (
             self.replicated if axis is None else NamedSharding(self.mesh, PartitionSpec(*[None] * axis, AXIS))
         )
 
     def replicate(self, tree: Any) -> Any:
+        """Return the pytree with a full copy of each array on every device."""
         return self.place(tree, jax.tree.map(lambda _: self.replicated, tree))
 
     def place(self, tree: Any, shardings: Any) -> Any:
-        """Every process gives the same whole arrays."""
+        """Return the pytree on the devices, with these shardings. Every process gives the same arrays."""
         if len(self.local_indices) == self.count:
             return jax.device_put(tree, shardings)
 
-        def place(x: Any, sharding: NamedSharding) -> jax.Array:
-            if isinstance(x, jax.Array) and x.sharding == sharding:
-                return x
-            return jax.make_array_from_callback(np.shape(x), sharding, np.asarray(x).__getitem__)
+        def place_array(array: Any, sharding: NamedSharding) -> jax.Array:
+            if isinstance(array, jax.Array) and array.sharding == sharding:
+                return array
+            return jax.make_array_from_callback(np.shape(array), sharding, np.asarray(array).__getitem__)
 
-        return jax.tree.map(place, tree, shardings)
+        return jax.tree.map(place_array, tree, shardings)
 
     def split(self, tree: Any) -> Any:
         """Send each device its entry of the leading axis. A process may give its own entries alone."""
@@ -99,11 +107,14 @@ class Devices:
         if len(self.local_indices) == self.count:
             return jax.device_put(tree, sharding)
         return jax.tree.map(
-            lambda x: jax.make_array_from_process_local_data(sharding, x, (self.count, *x.shape[1:])), tree
+            lambda array: jax.make_array_from_process_local_data(
+                sharding, array, (self.count, *array.shape[1:])
+            ),
+            tree,
         )
 
     def fetch(self, tree: Any) -> Any:
-        """The whole of each split array, on every host."""
+        """Return the whole of each split array, on every host."""
         if len(self.local_indices) == self.count:
             return jax.tree.map(np.asarray, tree)
         with FIRST_USE:
@@ -114,26 +125,26 @@ class Devices:
     def stream(
         self, send: Callable[[Item], Any], run: Callable[[Any], Any], items: Iterable[Item]
     ) -> Iterator[Any]:
-        """`fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
+        """Yield `fetch(run(send(item)))` for each item in turn, without a pause for the devices."""
         refuse_if_forked()
         if self.platform == "cpu" and len(self.local_indices) == self.count:
             # Two at once, so that one has the cores while the other is between kernels.
-            starting = threading.Lock()  # or both would compile the same program
+            launch_lock = threading.Lock()  # or both would compile the same program
 
-            def whole(item: Item) -> Any:
+            def process(item: Item) -> Any:
                 sent = send(item)
-                with starting:
+                with launch_lock:
                     running = run(sent)
                 return self.fetch(running)
 
-            yield from prefetched(whole, items, threads=2)
+            yield from prefetched(process, items, threads=2)
             return
-        late = []  # each result is fetched once the next item has started
+        pending = []  # each result is fetched once the next item has started
         for sent in prefetched(send, items):
-            late.append(run(sent))
-            if len(late) > 1:
-                yield self.fetch(late.pop(0))
-        yield from map(self.fetch, late)
+            pending.append(run(sent))
+            if len(pending) > 1:
+                yield self.fetch(pending.pop(0))
+        yield from map(self.fetch, pending)
 
     def shard_map(self, function: Callable[..., Any], summed: Any = None) -> Callable[..., Any]:
         """Run `function(shared, *packs)` on every device, each with its own entry of the leading axis.
@@ -142,16 +153,18 @@ class Devices:
         passes between devices. The function gets bundles opened.
         """
 
-        def add(sharding: NamedSharding, x: Any) -> Any:
+        def sum_over_devices(sharding: NamedSharding, array: Any) -> Any:
             if AXIS not in sharding.spec:
-                return jax.lax.psum(x, AXIS)
-            return jax.lax.psum_scatter(x, AXIS, scatter_dimension=sharding.spec.index(AXIS), tiled=True)
+                return jax.lax.psum(array, AXIS)
+            return jax.lax.psum_scatter(array, AXIS, scatter_dimension=sharding.spec.index(AXIS), tiled=True)
 
         def local(shared: Any, packs: Any) -> Any:
-            result = function(shared, *opened(jax.tree.map(lambda x: x[0], packs)))
+            result = function(shared, *opened(jax.tree.map(lambda array: array[0], packs)))
             if summed is None:
-                return jax.tree.map(lambda x: x[None], result)
-            return jax.tree.map(add, summed, result) if self.count > 1 else result  # or it would copy them
+                return jax.tree.map(lambda array: array[None], result)
+            return (
+                jax.tree.map(sum_over_devices, summed, result) if self.count > 1 else result
+            )  # or it would copy them
 
         mapped = jax.shard_map(
             local,

@@ -15,6 +15,9 @@ from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
 
 _PACKAGES = {"tensorboard": "tensorboardX", "wandb": "wandb"}
+"""The package that each tracker needs."""
+_WANDB_ID_BYTES = 8
+"""The random bytes in the id of a Weights & Biases run."""
 
 
 class MetricsLog:
@@ -25,6 +28,7 @@ class MetricsLog:
         self.listeners: list[Callable[[dict[str, Any]], None]] = []
 
     def write(self, **record: Any) -> None:
+        """Append a record and pass it to the listeners. Only the first process does so."""
         if not hosts.is_lead():
             return
         try:
@@ -36,14 +40,15 @@ class MetricsLog:
             listener(record)
 
     def records(self, split: str) -> list[dict[str, Any]]:
-        """A line that a kill has cut short is passed over."""
-        found = []
+        """Return the records of a split. A line that a kill has cut short is passed over."""
+        records = []
         for line in self.path.read_bytes().splitlines() if self.size() else ():
             with suppress(ValueError):
-                found.append(json.loads(line))
-        return [record for record in found if record["split"] == split]
+                records.append(json.loads(line))
+        return [record for record in records if record["split"] == split]
 
     def size(self) -> int:
+        """Return the size of the file in bytes, or 0 if it does not exist."""
         return self.path.stat().st_size if self.path.exists() else 0
 
     def rewind(self, size: int) -> None:
@@ -53,12 +58,14 @@ class MetricsLog:
 
 
 def check_trackers(names: Sequence[str]) -> None:
+    """Raise a `UserError` if the package of one of these trackers is not installed."""
     for name in names:
         if find_spec(_PACKAGES[name]) is None:
             raise UserError(f"runtime.trackers has {name}, which needs: pip install {_PACKAGES[name]}")
 
 
 def _numbers(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, float]]:
+    """Yield each number of a nested record, apart from the step, with its path as the name."""
     for name, value in record.items():
         if isinstance(value, Mapping):
             yield from _numbers(value, f"{prefix}{name}/")
@@ -68,9 +75,9 @@ def _numbers(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, floa
 
 @contextmanager
 def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None]:
-    """While this lasts, the log's numbers also go to the config's trackers, which write beside it.
+    """Send the log's numbers to the config's trackers too, for as long as the context lasts.
 
-    They go on from `step`.
+    The trackers write beside the log, and go on from `step`.
     """
     names = config.runtime.trackers if hosts.is_lead() else ()
     folder = metrics.path.parent
@@ -92,10 +99,10 @@ def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None
                 import wandb
 
             settings = config.model_dump(mode="json", include={"model", "train", "runtime"})
-            mark = folder / "wandb-id.txt"
-            if not (step and mark.exists()):
-                mark.write_text(secrets.token_hex(8))
-            options = {"id": mark.read_text().strip(), "resume": "allow", "allow_val_change": True}
+            id_file = folder / "wandb-id.txt"
+            if not (step and id_file.exists()):
+                id_file.write_text(secrets.token_hex(_WANDB_ID_BYTES))
+            options = {"id": id_file.read_text().strip(), "resume": "allow", "allow_val_change": True}
             try:
                 run = wandb.init(
                     dir=folder, name=folder.name, config=settings, reinit="create_new", **options
@@ -103,5 +110,7 @@ def tracked(metrics: MetricsLog, config: Config, step: int = 0) -> Iterator[None
             except wandb.Error as error:
                 raise UserError(f"Weights & Biases did not start: {error}") from None
             stack.callback(run.finish)
-            metrics.listeners.append(lambda r: run.log(dict(_numbers(r, f"{r['split']}/")), step=r["step"]))
+            metrics.listeners.append(
+                lambda record: run.log(dict(_numbers(record, f"{record['split']}/")), step=record["step"])
+            )
         yield

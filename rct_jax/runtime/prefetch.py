@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 def prefetched(
     prepare: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2, threads: int = 1
 ) -> Iterator[Result]:
-    """`map(prepare, items)`, with threads that work a few items ahead. A single item needs no thread."""
+    """Yield `map(prepare, items)`, with threads that work a few items ahead. One item needs no thread."""
     rest = iter(items)
     first = list(islice(rest, 2))
     if len(first) < 2:

@@ -19,11 +19,13 @@ from rct_jax.runtime.compilation import use_cache
 
 log = logging.getLogger(__name__)
 
+# The numbers of mallopt's parameters, from glibc's malloc.h.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _M_MMAP_MAX = -4
 _M_ARENA_MAX = -8
 _LARGEST = 2**31 - 1
+"""The largest value that mallopt takes, which is that of a C int."""
 
 
 _allowed = {"compilation_cache": True, "malloc": True}
@@ -41,10 +43,10 @@ def configure(*, compilation_cache: bool = True, malloc: bool = True) -> None:
     Raises:
         UserError: A model has been loaded already, under other choices.
     """
-    wanted = {"compilation_cache": compilation_cache, "malloc": malloc}
-    if _prepare_once.cache_info().currsize and wanted != _allowed:
+    choices = {"compilation_cache": compilation_cache, "malloc": malloc}
+    if _prepare_once.cache_info().currsize and choices != _allowed:
         raise UserError("Call rct_jax.configure before the first model is loaded or trained.")
-    _allowed.update(wanted)
+    _allowed.update(choices)
 
 
 def prepare() -> None:
@@ -58,21 +60,27 @@ def _prepare_once() -> None:
     if _allowed["malloc"] and not _expects_gpu():
         _keep_freed_memory()
     hosts.connect()
-    # Only the first process writes the cache. With one of its own on each host, a second job may deadlock.
-    if hosts.several() and jax.default_backend() == "cpu":  # there, a kept step and a fresh one do anyway
+    # Only the first process writes the cache. With a cache on each host, a second job may deadlock.
+    # On a CPU, a cached step and a freshly compiled step deadlock anyway.
+    if hosts.several() and jax.default_backend() == "cpu":
         jax.config.update("jax_enable_compilation_cache", False)
     elif _allowed["compilation_cache"] and not hosts.several():
         use_cache()
 
 
 def _expects_gpu() -> bool:
-    """Asking JAX would start its threads, which must find the allocator tuned already."""
+    """Return whether JAX is likely to use a GPU, going by its settings and its installed plugins.
+
+    Asking JAX would start its threads, which must find the allocator tuned already.
+    """
     platforms = jax.config.values["jax_platforms"]
     return not platforms.startswith("cpu") if platforms else bool(entry_points(group="jax_plugins"))
 
 
 def _keep_freed_memory() -> None:
-    """XLA allocates its CPU buffers anew at each call. glibc would map and unmap them, and the page faults
+    """Tune glibc's allocator so that it keeps freed memory.
+
+    XLA allocates its CPU buffers anew at each call. glibc would map and unmap them, and the page faults
     then take a fifth of the time. A user's own MALLOC_ settings are left to stand.
 
     Buffers of 2 GiB or more are still mapped. glibc seldom reuses the gap that one of them leaves, so a

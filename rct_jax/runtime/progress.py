@@ -13,6 +13,7 @@ from rct_jax.first_use import FIRST_USE
 from rct_jax.runtime import hosts
 
 _PLAIN_INTERVAL = 20.0
+"""The fewest seconds between two lines of progress, where there is no terminal for a bar."""
 _bars: ContextVar[Any] = ContextVar("bars", default=None)
 
 
@@ -28,17 +29,21 @@ def progress(
         yield lambda count, note: None
         return
     # The pace is taken from the first update on, which leaves compilation out.
-    first: tuple[float, float] | None = None
+    first_update: tuple[float, float] | None = None  # its time and its count
 
     def update(count: float, note: str) -> None:
-        nonlocal first
+        nonlocal first_update
         now = time.monotonic()
-        first = first or (now, count)
-        left = deadline - now
-        if total is not None and count > first[1]:
-            left = min(left, (now - first[0]) / (count - first[1]) * (total - count))
+        first_update = first_update or (now, count)
+        seconds_left = deadline - now
+        if total is not None and count > first_update[1]:
+            seconds_left = min(
+                seconds_left, (now - first_update[0]) / (count - first_update[1]) * (total - count)
+            )
         status = f"{int(count)}" + f"/{total}" * (total is not None)
-        status += f", {timedelta(seconds=round(max(left, 0)))} left" if math.isfinite(left) else ""
+        status += (
+            f", {timedelta(seconds=round(max(seconds_left, 0)))} left" if math.isfinite(seconds_left) else ""
+        )
         show(count, f"{status}  {note}".rstrip())
 
     with _bar(label, total, done) if sys.stderr.isatty() else _lines(label) as show:
@@ -47,7 +52,7 @@ def progress(
 
 @contextmanager
 def _bar(label: str, total: int | None, done: int) -> Iterator[Callable[[float, str], None]]:
-    """One that begins within another is drawn under it."""
+    """Yield `show(count, status)`, which updates a bar. A bar that begins within another is drawn below."""
     with FIRST_USE:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TextColumn
@@ -65,13 +70,14 @@ def _bar(label: str, total: int | None, done: int) -> Iterator[Callable[[float, 
 
 @contextmanager
 def _lines(label: str) -> Iterator[Callable[[float, str], None]]:
-    printed: float | None = None
+    """Yield `show(count, status)`, which prints a plain line now and then."""
+    last_printed: float | None = None
 
     def show(count: float, status: str) -> None:
-        nonlocal printed
+        nonlocal last_printed
         now = time.monotonic()
-        if now - (printed := printed or now) >= _PLAIN_INTERVAL:
+        if now - (last_printed := last_printed or now) >= _PLAIN_INTERVAL:
             print(label, status, file=sys.stderr, flush=True)
-            printed = now
+            last_printed = now
 
     yield show

@@ -9,14 +9,17 @@ from typing import Any
 
 @contextmanager
 def handling(handler: Callable[[int, Any], None], *numbers: int) -> Iterator[None]:
-    """Only the main thread may handle signals. In any other, this does nothing."""
+    """Install `handler` for these signals while the context lasts.
+
+    Only the main thread may handle signals. In any other thread, this does nothing.
+    """
     is_main = threading.current_thread() is threading.main_thread()
-    earlier = {number: signal.signal(number, handler) for number in numbers if is_main}
+    former_handlers = {number: signal.signal(number, handler) for number in numbers if is_main}
     try:
         yield
     finally:
-        for number, former in earlier.items():
-            signal.signal(number, former or signal.SIG_DFL)
+        for number, former_handler in former_handlers.items():
+            signal.signal(number, former_handler or signal.SIG_DFL)
 
 
 @contextmanager

@@ -8,10 +8,15 @@ from rct_jax.sweeps.search import Search
 from rct_jax.sweeps.space import Point, Space
 
 FEW_FAILURES = 8
-"""Fewer in a row are common in a space of which only a part is invalid."""
+"""The fewest failures with one error that can end a search.
+
+Fewer in a row are common in a space of which only a part is invalid.
+"""
 _MANY_FAILURES = 64
-"""So many end a search whatever their errors are. A space with a tenth of valid points gets that far once
-in 850 sweeps."""
+"""The number of failures in a row that ends a search, whatever their errors are.
+
+A space with a tenth of valid points gets that far once in 850 sweeps.
+"""
 _EDGE = 1 / 8
 """The share of a range that counts as one of its ends. Valid values usually reach to an end."""
 

@@ -32,6 +32,7 @@ _OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database")
 
 
 def define(config: Config, space: Space, command: Command, **options: Any) -> dict[str, Any]:
+    """Return a sweep's definition, as sweep.json stores it."""
     axes = [[name, axis] for name, axis in space.axes.items()]  # a list, since a grid follows their order
     origin = {"release": migrate.RELEASE, "command": command}
     return {"format": FORMAT, **options, "space": axes, "config": config.model_dump(mode="json"), **origin}
@@ -48,6 +49,7 @@ class Begun(NamedTuple):
 
     @classmethod
     def of(cls, stored: Any, where: object) -> "Begun":
+        """Return a stored definition, lifted to today's form. `where` names its source in an error."""
         with reading(stored, FORMAT, f"The definition of {where}"):
             lifted = migrate.lift_sweep(stored)
             command = TypeAdapter(Command).validate_python(lifted["command"])
@@ -55,12 +57,13 @@ class Begun(NamedTuple):
             return cls(Config.model_validate(lifted["config"]), command, dict(lifted["space"]), options)
 
 
-def check_same(stored: Any, given: dict[str, Any], where: object) -> None:
+def check_same(stored: Any, definition: dict[str, Any], where: object) -> None:
+    """Raise a `UserError` that lists the differences, unless the two definitions are of the same sweep."""
     old = Begun.of(stored, where)
-    new = Begun.of(given, where)
+    new = Begun.of(definition, where)
     changed = changed_settings(old.config, new.config)
     changes = [change for name, change in changed.items() if name not in settings_with(Role.PER_WORKER)]
-    before, after = (one.options | {"space": list(one.space.items())} for one in (old, new))
+    before, after = (begun.options | {"space": list(begun.space.items())} for begun in (old, new))
     changes += [
         f"{name} was {before[name]!r} and is now {after[name]!r}"
         for name in after
@@ -80,13 +83,14 @@ class SweepFolder:
             raise UserError(f"{path} is not empty and holds no sweep. Choose another --out.")
 
     def definition(self) -> Any:
-        """None before the sweep has begun."""
+        """Return the stored definition, or None before the sweep has begun."""
         if not (self.path / _DEFINITION).exists():
             return None
         with reading(self.path / _DEFINITION, FORMAT, f"The definition of {self.path}") as stored:
             return stored
 
     def check(self, definition: dict[str, Any]) -> None:
+        """Raise a `UserError` if the folder holds a sweep with another definition."""
         if (stored := self.definition()) is not None:
             check_same(stored, definition, self.path)
 
@@ -101,35 +105,44 @@ class SweepFolder:
     def write_results(
         self, trials: Sequence[FrozenTrial], best: FrozenTrial | None, config: Config, space: Space
     ) -> None:
-        by = config.train.select_by
-        write_rows(self.path / "trials.csv", (_row(trial, space, by) for trial in trials))
+        """Write trials.csv, and best.yaml if there is a best trial."""
+        criterion = config.train.select_by
+        write_rows(self.path / "trials.csv", (_row(trial, space, criterion) for trial in trials))
         if best is not None:
-            chosen = dump_config(apply_overrides(config, space.settings(best.params)))
-            score = f"{CRITERIA[by]} of {signed(best.values[0], by):.4f}"
-            write_text(self.path / "best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{chosen}")
+            best_yaml = dump_config(apply_overrides(config, space.settings(best.params)))
+            score = f"{CRITERIA[criterion]} of {signed(best.values[0], criterion):.4f}"
+            write_text(
+                self.path / "best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{best_yaml}"
+            )
 
     def train_best(self, number: int, config: Config, command: Command, resources: Resources) -> Path:
-        """Repeat a trial as an ordinary run in best/. That of an earlier best trial is moved aside."""
+        """Repeat a trial as an ordinary run in best/, and return that folder.
+
+        The run of an earlier best trial is moved aside.
+        """
         run = RunFolder(self.path / "best")
-        mark = self.path / ".best"
+        marker_file = self.path / ".best"
         with FileLock(self.path / ".best.lock"):
-            earlier, _, finished = (mark.read_text() if mark.exists() else "").partition(" ")
-            if run.path.exists() and earlier != str(number):
+            earlier_number, _, finished = (marker_file.read_text() if marker_file.exists() else "").partition(
+                " "
+            )
+            if run.path.exists() and earlier_number != str(number):
                 names = (self.path / f"former-best-{index}" for index in count(1))
                 run.path.rename(next(path for path in names if not path.exists()))
             if not (finished and run.started):
-                write_text(mark, str(number))
+                write_text(marker_file, str(number))
                 with run.claimed(resume=True):
                     run_job(config, run, resources, command=command)
-                write_text(mark, f"{number} finished")
+                write_text(marker_file, f"{number} finished")
         return run.path
 
 
-def _row(trial: FrozenTrial, space: Space, by: str) -> dict[str, Any]:
+def _row(trial: FrozenTrial, space: Space, criterion: str) -> dict[str, Any]:
+    """Return a trial's row of trials.csv."""
     return {
         "number": trial.number,
         "state": trial.state.name,
-        "value": trial.value and signed(trial.value, by),
+        "value": trial.value and signed(trial.value, criterion),
         **{name: trial.params.get(name) for name in space.axes},
         **({"spread": trial.user_attrs["spread"]} if "spread" in trial.user_attrs else {}),
         "steps": trial.user_attrs.get("steps"),

@@ -11,9 +11,12 @@ from rct_jax.sweeps.search import SCORED
 from rct_jax.sweeps.space import Space
 
 FEWEST_TRIALS = 12
-"""With fewer, chance often puts an idle setting first, and the forest seldom predicts unseen trials."""
+"""The fewest scored trials from which the settings are ranked.
+
+With fewer, chance often puts an idle setting first, and the forest seldom predicts unseen trials.
+"""
 _TREES = 200
-"""Enough that the forest's own randomness is small beside that of the trials."""
+"""The size of the forest, which is enough that its own randomness is small beside that of the trials."""
 
 
 def importances(trials: Sequence[FrozenTrial], space: Space) -> dict[str, float]:

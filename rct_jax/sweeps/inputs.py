@@ -29,6 +29,7 @@ from rct_jax.training.resources import Resources
 Digests = dict[str, str]
 
 _ATTRIBUTE = "inputs"
+"""The attribute of a trial that holds the digests of its inputs."""
 _DESCRIPTIONS = {
     "rows": "training or dev rows",
     "init_from": "weights of train.init_from",
@@ -36,16 +37,21 @@ _DESCRIPTIONS = {
     "encoder": "weights or tokens of model.encoder",
     "lexicon": "words of model.lexicon",
 }
+"""The name of each input in a message."""
+_DIGEST_DIGITS = 16
+"""The hexadecimal digits of a recorded digest."""
 
 
 class InputCheck:
+    """A worker's check that all trials of a sweep are trained from the inputs that they recorded."""
+
     def __init__(self, ledger: Ledger, plan: Plan, resources: Resources) -> None:
         self._ledger = ledger
         self._plan = plan
         self._resources = resources
         self._checked: set[int] = set()
         self._model_digests: dict[int, str] = {}
-        """By the id of a model that is still loaded, since hashing one takes about a second."""
+        """The digest of each model that is still loaded, by its id. Hashing a model takes about a second."""
 
     def check_all(self) -> None:
         """Raise a `UserError` unless each trial that has not failed would get the inputs that it had."""
@@ -57,7 +63,7 @@ class InputCheck:
     def record(self, number: int, config: Config) -> None:
         """Store a new trial's digests, and then check the other trials that this worker has not yet.
 
-        `config` is that of its first run, whose training and dev rows hold those of every fold.
+        `config` belongs to the trial's first run, whose training and dev rows hold those of every fold.
         Of two workers that start together on different inputs, one therefore sees the other's.
         """
         self._ledger.annotate(number, **{_ATTRIBUTE: self._digests(config)})
@@ -92,14 +98,19 @@ class InputCheck:
             if unmatched and self._plan.search.space.is_whole(trial.params):
                 # A trial without a score may have invalid settings, and then it recorded nothing.
                 with suppress(*(() if trial.state in SCORED else (UserError,))):
-                    found = self._resources.dataset(self._plan.first_run_config(trial.params)).fingerprints()
-                    unmatched = [digests for digests in unmatched if not digests.items() <= found.items()]
+                    fingerprints = self._resources.dataset(
+                        self._plan.first_run_config(trial.params)
+                    ).fingerprints()
+                    unmatched = [
+                        digests for digests in unmatched if not digests.items() <= fingerprints.items()
+                    ]
         if unmatched:
             rows = _DESCRIPTIONS["rows"]
             teacher = _DESCRIPTIONS["teacher"]
             raise _refusal(f"{teacher} or the {rows}" if "teacher" in unmatched[0] else rows, "the sweep")
 
     def _digests(self, config: Config) -> Digests:
+        """Return a digest of each input that a run with this config is trained from."""
         fingerprints = self._resources.dataset(config).fingerprints()
         digests = {"rows": _digest([fingerprints["train"], fingerprints["dev"]])}
         source = self._resources.source(config)
@@ -146,4 +157,4 @@ def _array_digest(array: ArrayLike) -> str:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:_DIGEST_DIGITS]

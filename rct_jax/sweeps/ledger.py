@@ -24,13 +24,20 @@ from rct_jax.sweeps.space import Point
 log = logging.getLogger(__name__)
 
 _MOST_LOST = 3
-"""A trial that has outlived so many workers is probably what kills them."""
+"""The number of dead workers after which a trial fails, since it is probably what kills them."""
 _MOST_AHEAD = 1000
-"""So many trials are created at the start, to show as waiting. A grid over a range may have billions."""
+"""The most trials that are created at the start, to show as waiting.
+
+A grid over a range may have billions.
+"""
+_BEATS_PER_TIMEOUT = 5
+"""The heartbeats that a worker sends in the time after which it would count as dead."""
+_WORKER_ID_BYTES = 6
+"""The random bytes in a worker's id."""
 
 
 class Standing(NamedTuple):
-    """How far a sweep has come."""
+    """The numbers of a sweep's finished and scored trials, and its best trial so far."""
 
     done: int = 0
     scored: int = 0
@@ -46,8 +53,10 @@ class Ledger:
         timeout: float,
         lock: AbstractContextManager[Any],
     ) -> None:
-        """Without a number of `trials`, there is always another. `timeout` is the seconds without a heartbeat
-        after which a worker counts as dead.
+        """Open the study, or create it.
+
+        Without a number of `trials`, there is always another trial. `timeout` is the seconds without a
+        heartbeat after which a worker counts as dead.
         """
         self._storage = storage
         self.wanted = trials
@@ -59,30 +68,32 @@ class Ledger:
         self._study_id = storage.get_study_id_from_name(name)
         self._ahead = min(trials or 0, _MOST_AHEAD)
         self.standing = Standing()
-        """As of the last time that the trials were read, which each heartbeat does. It costs no query."""
-        self._worker = secrets.token_hex(6)
+        """The standing as of the last reading of the trials, which each heartbeat does. It costs no query."""
+        self._worker = secrets.token_hex(_WORKER_ID_BYTES)
         self._seen: dict[int, tuple[Any, float]] = {}
 
     def limit_to(self, count: int) -> None:
-        """End the sweep after so many trials, if it would have more."""
+        """End the sweep after `count` trials, if it would have more."""
         self.wanted = min(count, self.wanted or count)
         self._ahead = min(self._ahead, count)
 
     def trials(self) -> list[FrozenTrial]:
         """Read and return all trials, but for the spare ones that workers may create as they start."""
-        every = self._storage.get_all_trials(self._study_id, deepcopy=False)
-        trials = [trial for trial in every if self._counts(trial) or trial.state != TrialState.WAITING]
+        all_trials = self._storage.get_all_trials(self._study_id, deepcopy=False)
+        trials = [trial for trial in all_trials if self._counts(trial) or trial.state != TrialState.WAITING]
         self.standing = self._standing_of(trials)
         return trials
 
     def done(self) -> int:
+        """Return the number of the sweep's trials that have finished."""
         return self._standing_of(self.trials()).done
 
     def best(self) -> FrozenTrial | None:
+        """Return the complete trial with the highest value, or None."""
         return self._standing_of(self.trials()).best
 
     def agreed(self, name: str, value: Any) -> Any:
-        """What the study holds under this name. The first worker to ask sets it."""
+        """Return what the study holds under this name. The first worker to ask sets it to `value`."""
         with self._lock:
             if name not in self.study.user_attrs:
                 self.study.set_user_attr(name, value)
@@ -98,7 +109,7 @@ class Ledger:
             self.trials()  # to keep the standing fresh during a long trial
 
         def heartbeat() -> None:
-            while not ended.wait(self._timeout / 5):
+            while not ended.wait(self._timeout / _BEATS_PER_TIMEOUT):
                 try:
                     beat()
                 except Exception as error:  # the next may get through
@@ -119,7 +130,7 @@ class Ledger:
                     self._set_state(trial.number, TrialState.WAITING)
 
     def take(self) -> tuple[int, int] | None:
-        """The number and the storage's id of a trial that is now this worker's."""
+        """Claim a waiting trial for this worker. Return its number and its id in the storage, or None."""
         with self._lock:
             self._release_abandoned()
             trials = self.trials()
@@ -148,19 +159,25 @@ class Ledger:
         return point
 
     def holds(self, number: int) -> bool:
-        """A worker that was only stalled may find its trial given to another."""
+        """Return whether this worker still runs the trial.
+
+        A worker that was only stalled may find its trial given to another.
+        """
         trial = self._storage.get_trial(self._id(number))
         return trial.state == TrialState.RUNNING and trial.user_attrs.get("worker") == self._worker
 
     def was_handed_back(self, number: int) -> bool:
+        """Return whether a worker has given the trial back after an error, for one more try."""
         return "handed_back" in self._storage.get_trial(self._id(number)).user_attrs
 
     def annotate(self, number: int, **attributes: Any) -> None:
+        """Set attributes of a trial, unless it has finished."""
         with suppress(UpdateFinishedTrialError):
             for name, attribute in attributes.items():
                 self._storage.set_trial_user_attr(self._id(number), name, attribute)
 
     def finish(self, number: int, state: TrialState, value: float | None, **attributes: Any) -> None:
+        """Store a trial's attributes, and then its new state and its value."""
         self.annotate(number, **attributes)
         self._set_state(number, state, value)
 
@@ -193,7 +210,10 @@ class Ledger:
         )
 
     def _release_abandoned(self) -> None:
-        """Silence is timed on this worker's own clock, so the hosts' clocks need not agree."""
+        """Let the trials of silent workers wait again, or fail those that have lost too many workers.
+
+        Silence is timed on this worker's own clock, so the hosts' clocks need not agree.
+        """
         heartbeats = self.study.user_attrs
         now = time.monotonic()
         seen = {}
@@ -202,9 +222,9 @@ class Ledger:
             lost = trial.user_attrs.get("lost_workers", 0)
             if trial.state != TrialState.RUNNING or worker == self._worker:
                 continue
-            sign = worker, trial.datetime_start, heartbeats.get(f"heartbeat {worker}")
-            before, since = self._seen.get(trial.number, (None, now))
-            seen[trial.number] = sign, since if before == sign else now
+            sign_of_life = worker, trial.datetime_start, heartbeats.get(f"heartbeat {worker}")
+            last_sign, since = self._seen.get(trial.number, (None, now))
+            seen[trial.number] = sign_of_life, since if last_sign == sign_of_life else now
             if now - seen[trial.number][1] <= self._timeout:
                 continue
             log.warning(f"The worker of trial {trial.number} has gone silent.")
@@ -216,6 +236,7 @@ class Ledger:
         self._seen = seen
 
     def _counts(self, trial: FrozenTrial) -> bool:
+        """Return whether the trial is among those that the sweep wants."""
         return self.wanted is None or trial.number < self.wanted
 
     def _add(self) -> None:
@@ -225,6 +246,7 @@ class Ledger:
         return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
 
     def _set_state(self, number: int, state: TrialState, value: float | None = None) -> bool:
+        """Set a trial's state and value, and return whether the storage took the change."""
         try:
             return self._storage.set_trial_state_values(
                 self._id(number), state, None if value is None else [value]

@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     folds: int | None = None
     together: int = 1
     deadline: float = math.inf
-    """By `time.monotonic`."""
+    """The time at which the sweep must end, by `time.monotonic`."""
     keep_best: bool = False
     """Whether to leave time before the deadline to train the best trial again."""
 
@@ -40,4 +40,5 @@ class Plan(NamedTuple):
         return with_training_dtype(config) if "runtime.dtype" in settings else config
 
     def first_run_config(self, point: Point) -> Config:
+        """Return the config of a point with its first fold and seed."""
         return apply_overrides(self.trial_config(point), next(self.repeats()))

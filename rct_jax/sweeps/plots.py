@@ -14,27 +14,37 @@ from rct_jax.metrics.scores import CRITERIA
 from rct_jax.sweeps.importance import FEWEST_TRIALS
 from rct_jax.training.validation import signed
 
+_FIGURE_SIZE = (7, 4)
+"""The width and height of a plot, in inches."""
+_DPI = 110
+"""The resolution of a saved plot, in dots per inch."""
 
-def save_plots(trials: Sequence[FrozenTrial], shares: dict[str, float], folder: Path, by: str) -> None:
-    """Draw the history and the settings' `shares` of the importance, and write those as numbers too."""
+
+def save_plots(trials: Sequence[FrozenTrial], shares: dict[str, float], folder: Path, criterion: str) -> None:
+    """Draw the history and the settings' `shares` of the importance, and write the shares as JSON too."""
     complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
     pruned = [trial for trial in trials if trial.state == TrialState.PRUNED]
-    history = Figure((7, 4), layout="constrained")
+    history = Figure(_FIGURE_SIZE, layout="constrained")
     axes = history.subplots()
     for name, marker, shown in (("complete", "o", complete), ("pruned", "x", pruned)):
-        axes.plot([t.number for t in shown], [signed(t.values[0], by) for t in shown], marker, label=name)
+        axes.plot(
+            [trial.number for trial in shown],
+            [signed(trial.values[0], criterion) for trial in shown],
+            marker,
+            label=name,
+        )
     best = np.maximum.accumulate([trial.values[0] for trial in complete])
     axes.step(
         [trial.number for trial in complete],
-        [signed(value, by) for value in best],
+        [signed(value, criterion) for value in best],
         where="post",
         label="best so far",
     )
-    axes.set(xlabel="trial", ylabel=f"mean dev {CRITERIA[by]}", title="History")
+    axes.set(xlabel="trial", ylabel=f"mean dev {CRITERIA[criterion]}", title="History")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
 
-    importance = Figure((7, 4), layout="constrained")
+    importance = Figure(_FIGURE_SIZE, layout="constrained")
     axes = importance.subplots()
     scored = len(complete) + len(pruned)
     if shares:
@@ -47,5 +57,5 @@ def save_plots(trials: Sequence[FrozenTrial], shares: dict[str, float], folder: 
 
     for name, figure in (("history.png", history), ("importance.png", importance)):
         with atomic_path(folder / name) as draft:
-            figure.savefig(draft, dpi=110)
+            figure.savefig(draft, dpi=_DPI)
     write_json(folder / "importance.json", shares)

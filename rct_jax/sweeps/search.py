@@ -16,13 +16,24 @@ PROPOSAL = "point"
 """The attribute that holds a trial's point while it may still be drawn again. Its parameters are final."""
 
 _RANDOM_STARTS = 5
-"""TPE draws at random until so many trials have a score. Optuna's 10 would take most of a small sweep, and
-the whole second stack of one that trains 8 trials together."""
+"""The number of trials that must have a score before TPE stops drawing at random.
+
+Optuna's 10 would take most of a small sweep, and the whole second stack of a sweep that trains 8 trials
+together.
+"""
 _SCORED_WEIGHT = 2
-"""TPE sees a scored trial so many times. After 8 trials it would otherwise have a single good one, which its
-prior and the running trials outweigh. Three times is worse where the scores are noisy."""
+"""The number of times that TPE sees a scored trial.
+
+After 8 trials it would otherwise have a single good trial, which its prior and the running trials outweigh.
+Three times is worse where the scores are noisy.
+"""
 _MOST_DRAWS = 20
-"""A sampler that hits so many tried points in a row has few left to find, so the grid is walked instead."""
+"""The most draws for one trial, after which the grid is walked instead.
+
+A sampler that hits this many tried points in a row has few left to find.
+"""
+_SEED_RANGE = 2**32
+"""The exclusive upper bound of a sampler's seed."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Search:
     def most_trials(self, trials: Sequence[FrozenTrial]) -> int | None:
         """Return how many trials the study has once its space is spent, or None for a space without end.
 
-        That is one for each point, and those of a stored sweep's `trials` that repeated a point.
+        That is a trial for each point, and any of a stored sweep's `trials` that repeated a point.
         """
         if self.space.size is None:
             return None
@@ -63,9 +74,10 @@ class Search:
         return trial.params if self.space.is_whole(trial.params) else trial.user_attrs.get(PROPOSAL)
 
     def _sample(self, number: int, others: Sequence[FrozenTrial], taken: Collection[Hashable]) -> Point:
+        """Return a drawn point whose key is not `taken`, or the last draw if no such point is found."""
         # Each trial has a seed of its own, so that no two workers draw the same values.
         generator = np.random.default_rng([self.seed, number])
-        study = self._study(int(generator.integers(2**32)), others)
+        study = self._study(int(generator.integers(_SEED_RANGE)), others)
         for _ in range(_MOST_DRAWS):
             # A rejected point stays in the study as a running trial, which steers TPE away from it.
             point = study.ask(self.space.distributions).params
@@ -75,7 +87,7 @@ class Search:
             return point
         start = int(generator.random() * size)
         walk = (self.space.point((start + offset) % size) for offset in range(size))
-        return next((free for free in walk if self.space.key(free) not in taken), point)
+        return next((candidate for candidate in walk if self.space.key(candidate) not in taken), point)
 
     def _study(self, seed: int, others: Sequence[FrozenTrial]) -> optuna.Study:
         """Return a study in memory, whose sampler knows all that the other trials have shown.

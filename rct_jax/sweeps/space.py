@@ -27,6 +27,7 @@ _FORMS = "a list of values, or a range such as {low: 1e-5, high: 1e-3, log: true
 
 
 def _convert(kind: Any, value: Any, name: str) -> Any:
+    """Return a value of the setting `name` in JSON's types. Raise a `UserError` unless it fits `kind`."""
     adapter = TypeAdapter(kind)
     try:
         return adapter.dump_python(adapter.validate_python(value), mode="json")
@@ -34,7 +35,8 @@ def _convert(kind: Any, value: Any, name: str) -> Any:
         raise UserError(f"{name}: {error.errors()[0]['msg']}, not {value!r:.200}.") from None
 
 
-def _axis(name: str, given: Any) -> list[Any] | dict[str, Any]:
+def _axis(name: str, axis: Any) -> list[Any] | dict[str, Any]:
+    """Return a setting's checked list of values, or its range with `low`, `high` and `log`."""
     fields = dict(setting_fields())
     if name not in fields:
         raise UserError(f"There is no setting '{name}'.{did_you_mean(name, fields)}")
@@ -43,18 +45,18 @@ def _axis(name: str, given: Any) -> list[Any] | dict[str, Any]:
     if name == "train.select_by":
         raise UserError("train.select_by cannot be swept: trials must be valued by the same score.")
     field = fields[name]
-    kind = Annotated[(field.annotation, *field.metadata, None)]  # type: ignore[name-defined]
-    if isinstance(given, list | tuple) and given:
+    annotation = Annotated[(field.annotation, *field.metadata, None)]  # type: ignore[name-defined]
+    if isinstance(axis, list | tuple) and axis:
         if name == "tasks":  # the config lets a name stand for a task
-            given = [apply_overrides(Config(), {name: value}).tasks for value in given]
-        values = [_convert(kind, value, name) for value in given]
+            axis = [apply_overrides(Config(), {name: value}).tasks for value in axis]
+        values = [_convert(annotation, value, name) for value in axis]
         if len({json.dumps(value) for value in values}) < len(values):
             raise UserError(f"{name} lists a value twice.")
         return values
-    if not (isinstance(given, Mapping) and {"low", "high"} <= given.keys() <= {"low", "high", "log"}):
+    if not (isinstance(axis, Mapping) and {"low", "high"} <= axis.keys() <= {"low", "high", "log"}):
         raise UserError(f"{name} must be {_FORMS}.")
-    low, high = (_convert(kind, given[end], name) for end in ("low", "high"))
-    log = _convert(bool, given.get("log", False), f"{name}: log")
+    low, high = (_convert(annotation, axis[end], name) for end in ("low", "high"))
+    log = _convert(bool, axis.get("log", False), f"{name}: log")
     if not all(type(end) in (int, float) for end in (low, high)):
         raise UserError(f"{name} is no number, so it needs a list of values.")
     if low >= high or (log and low <= 0):
@@ -63,7 +65,7 @@ def _axis(name: str, given: Any) -> list[Any] | dict[str, Any]:
 
 
 def _choice(value: Any) -> Any:
-    """Optuna stores plain values only."""
+    """Return a listed value as Optuna stores it. Optuna takes plain values only, so others become JSON."""
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
@@ -82,19 +84,19 @@ def _distribution(axis: list[Any] | dict[str, Any]) -> BaseDistribution:
 
 class Space:
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
-        given = source
+        raw_axes = source
         prefix = ""
         if not isinstance(source, Mapping):
             path = Path(source).expanduser()
             prefix = f"{source}: "
             if not path.is_file():
                 raise UserError(f"There is no space file {source}.")
-            given = parse_yaml(path.read_bytes(), str(source))
-        if not (isinstance(given, Mapping) and given):
+            raw_axes = parse_yaml(path.read_bytes(), str(source))
+        if not (isinstance(raw_axes, Mapping) and raw_axes):
             raise UserError(f"{prefix}A space maps each setting's dotted name to {_FORMS}.")
         try:
-            named = {str(name).replace("-", "_"): axis for name, axis in given.items()}
-            self.axes = {name: _axis(name, axis) for name, axis in named.items()}
+            named_axes = {str(name).replace("-", "_"): axis for name, axis in raw_axes.items()}
+            self.axes = {name: _axis(name, axis) for name, axis in named_axes.items()}
         except UserError as error:
             raise UserError(f"{prefix}{error}") from None
 
@@ -140,15 +142,16 @@ class Space:
         return (scale(value) - scale(axis["low"])) / (scale(axis["high"]) - scale(axis["low"]))
 
     def largest(self, name: str, otherwise: float) -> float:
-        """Of a number's values, if the space has it."""
+        """Return the largest value of a numeric setting, or `otherwise` if the space lacks that setting."""
         axis = self.axes.get(name, [otherwise])
         return max(axis) if isinstance(axis, list) else axis["high"]
 
     def varies(self, *prefixes: str) -> bool:
+        """Return whether the name of any swept setting starts with one of these prefixes."""
         return any(name.startswith(prefixes) for name in self.axes)
 
     def settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """A trial's stored parameters as settings."""
+        """Return a trial's stored parameters as settings."""
         return {
             name: {_choice(value): value for value in axis}[params[name]]
             if isinstance(axis, list)

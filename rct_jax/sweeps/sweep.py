@@ -47,8 +47,11 @@ log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 _TOGETHER = 8
+"""The most trials that train as one program by default, on an accelerator and with shared frozen weights."""
 _OF_TREES = ("width", "heads", "blocks", "share_tree", "conv_", "tree_", "level_", "readout")
+"""The prefixes of the model settings that only a variant with trees reads."""
 _OF_TRANSPORT = ("alpha", "epsilon", "sinkhorn_")
+"""The prefixes of the model settings that only the variant `rct` reads, for its optimal transport."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,13 @@ class SweepResult:
     """The best trial's values of the swept settings."""
     selected_by: str = "f1"
     dev_score: float | None = None
-    """Its mean dev score by that criterion."""
+    """The best trial's mean dev score by the criterion in `selected_by`."""
     run: Path | None = None
     """The best trial as an ordinary run."""
     importance: dict[str, float] = field(default_factory=dict)
     """Each swept setting's estimated share in the differences between trials. Empty if they cannot tell."""
     test: dict[str, Any] | None = None
-    """What `evaluate` returns for that run's test split, or None without one."""
+    """What `evaluate` returns for the test split of `run`, or None without a run or a test split."""
     states: dict[str, int] = field(default_factory=dict)
     """How many trials are `complete`, `pruned` and so on."""
 
@@ -124,22 +127,32 @@ def sweep(
     if database and stored is None:
         stored = stored_definition(database, folder.path.name)
     begun = None if stored is None else Begun.of(stored, folder.path)
-    base, axes = _config_and_space(begun, folder, config, space, settings or {})
-    given: dict[str, Any] = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
+    base_config, axes = _config_and_space(begun, folder, config, space, settings or {})
+    arguments: dict[str, Any] = {
+        "search": search,
+        "prune": prune,
+        "seed": seed,
+        "seeds": seeds,
+        "folds": folds,
+    }
     search, prune, seed, seeds, folds = (
-        begun.options[name] if begun and value is None else value for name, value in given.items()
+        begun.options[name] if begun and value is None else value for name, value in arguments.items()
     )
     seed = seed or 0
     search = search or ("tpe" if axes.has_ranges else "grid")
     prune = search != "grid" if prune is None else prune
     _check(
-        base, axes, search, seed, {"trials": trials, "together": together, "worker-timeout": worker_timeout}
+        base_config,
+        axes,
+        search,
+        seed,
+        {"trials": trials, "together": together, "worker-timeout": worker_timeout},
     )
     if seeds is not None:
-        seeds = [apply_overrides(base, {"train.seed": own}).train.seed for own in seeds]
+        seeds = [apply_overrides(base_config, {"train.seed": run_seed}).train.seed for run_seed in seeds]
         if not seeds or len(set(seeds)) < len(seeds) or "train.seed" in axes.axes:
             raise UserError("--seeds must list different seeds, and the space must then not hold train.seed.")
-        base = apply_overrides(base, {"train.seed": seeds[0]})
+        base_config = apply_overrides(base_config, {"train.seed": seeds[0]})
     elif "train.seed" in axes.axes and len(axes.axes) > 1:
         log.warning("With train.seed in the space, the luckiest seed wins. --seeds 1,2,3 averages over them.")
     if folds is not None and (folds < 2 or axes.varies("data.fold", "data.dev")):
@@ -151,16 +164,18 @@ def sweep(
         if trials < axes.size:
             log.warning(f"The grid has {axes.size} points, of which {trials} will be tried.")
     options = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
-    command = begun.command if begun else command_of(config or base, settings)
-    definition = define(base, axes, command, **options, database=storage is not None)
+    command = begun.command if begun else command_of(config or base_config, settings)
+    definition = define(base_config, axes, command, **options, database=storage is not None)
     folder.check(definition)
     resources = Resources(Devices.local(), folds=folds or 1)
     if together is None:
-        shares = base.train.frozen_layers is not None or base.model.adapter_rank
-        wanted = min(_TOGETHER, min(trials or _TOGETHER, axes.size or _TOGETHER) * len(seeds or [None]))
-        together = wanted if shares and resources.devices.platform != "cpu" else 1
-    plan = Plan(base, Search(axes, search, seed), folder.path, seeds, folds, together, deadline, keep_best)
-    _load_what_is_fixed(resources, apply_overrides(base, next(plan.repeats())), axes)
+        shares_weights = base_config.train.frozen_layers is not None or base_config.model.adapter_rank
+        stack_size = min(_TOGETHER, min(trials or _TOGETHER, axes.size or _TOGETHER) * len(seeds or [None]))
+        together = stack_size if shares_weights and resources.devices.platform != "cpu" else 1
+    plan = Plan(
+        base_config, Search(axes, search, seed), folder.path, seeds, folds, together, deadline, keep_best
+    )
+    _load_what_is_fixed(resources, apply_overrides(base_config, next(plan.repeats())), axes)
     folder.join(definition)
 
     with warnings.catch_warnings():
@@ -178,13 +193,13 @@ def sweep(
         inputs.check_all()
         if most_trials := plan.search.most_trials(ledger.trials()):
             ledger.limit_to(most_trials)
-        warmup = axes.largest("train.warmup", base.train.warmup)
+        warmup = axes.largest("train.warmup", base_config.train.warmup)
         ledger.study.pruner = halving(warmup) if prune else optuna.pruners.NopPruner()
 
         def publish() -> FrozenTrial | None:
             with FileLock(folder.path / ".lock"):
                 best = ledger.best()
-                folder.write_results(ledger.trials(), best, base, axes)
+                folder.write_results(ledger.trials(), best, base_config, axes)
                 return best
 
         try:
@@ -199,21 +214,23 @@ def sweep(
         cause = f"The first failed with: {first_error}" if first_error else "Give the sweep more time."
         raise TrainingError(f"No trial completed. {cause}")
     inputs.check_all()  # A file may have been replaced during the search.
-    by = base.train.select_by
-    value = best.values[0]
+    criterion = base_config.train.select_by
+    best_value = best.values[0]
     _warn_of_empty_results(ledger.trials(), best)
     importance = importances(ledger.trials(), axes)
-    save_plots(ledger.trials(), importance, folder.path, by)
-    f1 = migrate.lift_trial(best.user_attrs, value)["f1"]
-    chosen = axes.settings(best.params)
+    save_plots(ledger.trials(), importance, folder.path, criterion)
+    f1 = migrate.lift_trial(best.user_attrs, best_value)["f1"]
+    best_settings = axes.settings(best.params)
     run = None
     if keep_best:
         log.info(f"Repeating trial {best.number} as an ordinary run.")
         run = folder.train_best(best.number, plan.trial_config(best.params), command, resources)
     test = RunFolder(run).test_summary() if run else None
     states = dict(Counter(trial.state.name.lower() for trial in ledger.trials()))
-    score = signed(value, by)
-    return SweepResult(folder.path, best.number, f1, chosen, by, score, run, importance, test, states)
+    score = signed(best_value, criterion)
+    return SweepResult(
+        folder.path, best.number, f1, best_settings, criterion, score, run, importance, test, states
+    )
 
 
 def _config_and_space(
@@ -223,7 +240,7 @@ def _config_and_space(
     space: Location | Mapping[str, Any] | None,
     settings: Mapping[str, Any],
 ) -> tuple[Config, Space]:
-    """Return those of a new sweep, or else the stored ones under whatever the user gives."""
+    """Return the config and space of a new sweep, or else the stored pair under whatever the user gives."""
     if begun is None:
         if config is None or space is None:
             raise UserError(f"{folder.path} holds no sweep yet. To begin one, give --config and --space.")
@@ -237,6 +254,7 @@ def _config_and_space(
 
 
 def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None:
+    """Warn if all trials have the same score, or if the best trial never predicts some label."""
     values = [trial.value for trial in trials if trial.state in SCORED]
     if len(values) > 1 and len(set(values)) == 1:
         log.warning(
@@ -248,6 +266,10 @@ def _warn_of_empty_results(trials: list[FrozenTrial], best: FrozenTrial) -> None
 
 
 def _check(config: Config, space: Space, search: str, seed: int, positive: dict[str, float | None]) -> None:
+    """Raise a `UserError` for invalid options, and warn of swept settings that the variant does not read.
+
+    `positive` holds the options that must be above 0, by the names of their flags.
+    """
     if config.train.select_on != "dev":
         raise UserError("A sweep chooses on dev scores only, so train.select_on must be dev.")
     if search not in ("grid", "random", "tpe"):
@@ -261,17 +283,22 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
             raise UserError(f"--{name} must be above 0, not {value}.")
     check_trackers(config.runtime.trackers)
     model = config.model
-    unread = _OF_TREES * (not model.has_tree) + _OF_TRANSPORT * (model.variant != "rct")
-    idle = [name for name in space.axes if name.startswith(tuple(f"model.{own}" for own in unread))]
-    if idle and "model.variant" not in space.axes:
+    unread_prefixes = _OF_TREES * (not model.has_tree) + _OF_TRANSPORT * (model.variant != "rct")
+    ignored = [
+        name for name in space.axes if name.startswith(tuple(f"model.{prefix}" for prefix in unread_prefixes))
+    ]
+    if ignored and "model.variant" not in space.axes:
         log.warning(
-            f"The variant {model.variant} does not read {', '.join(idle)}. To search over the trees and the "
-            "transport, add --model.variant rct."
+            f"The variant {model.variant} does not read {', '.join(ignored)}. To search over the trees and "
+            "the transport, add --model.variant rct."
         )
 
 
 def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> None:
-    """A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins."""
+    """Load and check the inputs that the space does not vary.
+
+    A missing file, or a setting that does not fit the encoder, then stops the sweep before it begins.
+    """
     if not space.varies("data.", "tasks", "knowledge.", "distill."):
         dataset = resources.dataset(config)
         class_weights(dataset.train.labels, dataset.tasks, config.train)

@@ -34,9 +34,13 @@ from rct_jax.training.validation import signed
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
+"""The wait of a worker that finds no trial to take, before it looks again."""
 _MOST_ERRORS = 3
+"""The number of pending errors in a row after which a worker hands their trials back and gives up."""
+_MOST_ERROR_CHARACTERS = 300
+"""The most characters that are kept of the message of an unexpected error."""
 _OUT_OF_TIME = -1
-"""It stops training as a signal does."""
+"""A stand-in for a signal's number, by which the time limit stops training as a signal does."""
 
 
 @dataclass
@@ -50,8 +54,9 @@ class Repeats:
 
     @property
     def ended(self) -> bool:
-        cut = any(run.ended and not run.completed for run in self.runs)
-        return cut or all(run.ended for run in self.runs)
+        """Whether all runs have ended, or any run was stopped or has failed."""
+        cut_short = any(run.ended and not run.completed for run in self.runs)
+        return cut_short or all(run.ended for run in self.runs)
 
 
 class Worker:
@@ -66,7 +71,7 @@ class Worker:
         self._failures: list[Failure] = []
         self._has_trained = False
         self._places: dict[Hashable, int] = {}
-        """Of the program that each group of trials has."""
+        """The size of the stack in the program of each group of trials."""
 
     def run(self, publish: Callable[[], object]) -> None:
         """Work until every trial has ended, since another worker may die and leave its trial behind."""
@@ -97,9 +102,9 @@ class Worker:
 
     def _take_trials(self) -> int:
         """Fill the free places with trials. Return how many were taken, with those that failed at once."""
-        room = max(1, self._plan.together // len(self._plan.seeds or [None])) - len(self._held)
+        free_places = max(1, self._plan.together // len(self._plan.seeds or [None])) - len(self._held)
         taken = 0
-        while taken < room and not self._is_late() and (claim := self._ledger.take()):
+        while taken < free_places and not self._is_late() and (claim := self._ledger.take()):
             taken += 1
             if trial := self._prepare(*claim):
                 self._held.append(trial)
@@ -120,20 +125,23 @@ class Worker:
         """
         plan = self._plan
         done, _, best = self._ledger.standing
-        begun = (
+        run_fractions = (
             run.progress.step / run.feed.total_steps / len(trial.runs)
             for trial in self._held
             for run in trial.runs
         )
         score = f"best {signed(best.values[0], plan.config.train.select_by):.4f}" if best else ""
         if event is not None or not self._held:
-            self._show(done + sum(begun), score)
+            self._show(done + sum(run_fractions), score)
         if best is not None and best.duration is not None and not self._signals:
-            repeat = best.duration.total_seconds() / len(list(plan.repeats())) if plan.keep_best else 0
-            if time.monotonic() + repeat >= plan.deadline:
+            repeat_seconds = (
+                best.duration.total_seconds() / len(list(plan.repeats())) if plan.keep_best else 0
+            )
+            if time.monotonic() + repeat_seconds >= plan.deadline:
                 self._signals.append(_OUT_OF_TIME)
 
     def _stop(self, number: int) -> None:
+        """Raise `Interrupted` for the signal of this number, or end the search quietly at the time limit."""
         advice = "Run the same command to go on with the sweep."
         if number != _OUT_OF_TIME:
             raise Interrupted(f"Stopped by {signal.Signals(number).name}. {advice}", number)
@@ -141,8 +149,9 @@ class Worker:
         log.info(f"The time limit ends the search after {self._ledger.done()} trials. {advice}")
 
     def _prepare(self, number: int, trial_id: int) -> Repeats | None:
+        """Return a claimed trial with a run for each of its repeats, or None if setting it up fails."""
         point = self._points[number] = self._ledger.point_for(number, self._plan.search)
-        handle = optuna.Trial(self._ledger.study, trial_id)
+        optuna_trial = optuna.Trial(self._ledger.study, trial_id)
         trial = Repeats(number)
         settings = self._plan.search.space.settings(point)
         log.info(f"Trial {number}: {', '.join(f'{name} {value}' for name, value in settings.items())}")
@@ -152,7 +161,7 @@ class Worker:
                 config = apply_overrides(trial_config, repeat)
                 parts = [f"{key.partition('.')[2]} {repeat[key]}" for key in repeat if key != "data.folds"]
                 folder = self._plan.folder / "trials" / str(number) / "-".join(parts).replace(" ", "-")
-                callbacks = partial(self._prune, number, None if trial.runs else handle), self._watch
+                callbacks = partial(self._prune, number, None if trial.runs else optuna_trial), self._watch
                 name = ", ".join([f"Trial {number}", *parts]) + ": "
                 metrics = MetricsLog(folder / "metrics.jsonl")
                 trial.runs.append(self._new_run(config, metrics, callbacks, name))
@@ -171,25 +180,25 @@ class Worker:
         model = self._resources.model(config)
         return Trial(self._resources.setup(config, model), model, metrics, callbacks, name)
 
-    def _prune(self, number: int, handle: optuna.Trial | None, event: Event) -> None:
-        """Report the first run's dev score, and stop if it is behind, or no longer this worker's."""
+    def _prune(self, number: int, optuna_trial: optuna.Trial | None, event: Event) -> None:
+        """Report the first run's dev score, and stop the trial if it is behind or another worker has it."""
         if event.split != "dev":
             return
         trial = next(held for held in self._held if held.number == number)
-        if handle is not None:
+        if optuna_trial is not None:
             run = trial.runs[0]
             behind = True
             assert run.progress.best_score is not None
             with suppress(UpdateFinishedTrialError):
                 if self._ledger.holds(number):
                     best = signed(run.progress.best_score, run.train.select_by)
-                    behind = falls_behind(handle, best, event.step / run.feed.total_steps)
+                    behind = falls_behind(optuna_trial, best, event.step / run.feed.total_steps)
             trial.stopped = behind and not run.completed
         if trial.stopped:
             event.stop()
 
     def _train(self) -> None:
-        """Train the oldest run, with those that can join it, until one of them ends."""
+        """Train the oldest run, with the runs that can join it, until one of them ends."""
         waiting = [
             (trial, run, config)
             for trial in self._held
@@ -197,7 +206,9 @@ class Worker:
             if not run.ended
         ]
         first = waiting[0][1]
-        group = [one for one in waiting if one[1].group == first.group][: self._plan.together]
+        group = [(trial, run, config) for trial, run, config in waiting if run.group == first.group][
+            : self._plan.together
+        ]
         failed = []
         self._has_trained = True
         try:
@@ -226,32 +237,48 @@ class Worker:
         fit(runs, devices, self._signals, places=places)
 
     def _record(self, trial: Repeats) -> None:
+        """Store the result of a trial that has ended: the mean score of its runs, or its error."""
         self._fail_pending()
         if error := next((run.error for run in trial.runs if run.error), None):
             return self._fail(trial.number, error)
-        by = self._plan.config.train.select_by
+        criterion = self._plan.config.train.select_by
         ended = [run.progress for run in trial.runs if run.ended]
         state = TrialState.COMPLETE if all(run.completed for run in trial.runs) else TrialState.PRUNED
-        scores, f1 = np.array([(at.best_score, at.best_f1) for at in ended], float).T
-        facts = {"steps": ended[0].step, "f1": float(f1.mean()), "unpredicted": ended[0].unpredicted}
+        scores, f1 = np.array(
+            [(run_progress.best_score, run_progress.best_f1) for run_progress in ended], float
+        ).T
+        attributes = {"steps": ended[0].step, "f1": float(f1.mean()), "unpredicted": ended[0].unpredicted}
         spread = {"spread": float(scores.std(ddof=1))} if len(ended) > 1 else {}
-        self._ledger.finish(trial.number, state, signed(float(scores.mean()), by), **facts, **spread)
-        log.info(f"Trial {trial.number} {state.name.lower()}: mean dev {CRITERIA[by]} {scores.mean():.4f}")
+        self._ledger.finish(
+            trial.number, state, signed(float(scores.mean()), criterion), **attributes, **spread
+        )
+        log.info(
+            f"Trial {trial.number} {state.name.lower()}: mean dev {CRITERIA[criterion]} {scores.mean():.4f}"
+        )
 
     def _note_error(self, number: int, error: Exception) -> None:
-        """A full disk or GPU would fail every trial, so such an error waits until another has run."""
-        known = isinstance(error, UserError)
-        message = str(error) if known else f"{type(error).__name__}: {str(error)[:300]}"
-        if (known and not isinstance(error.__context__, OSError)) or self._ledger.was_handed_back(number):
+        """Fail a trial, or keep its error pending if the machine may be at fault.
+
+        A full disk or GPU would fail every trial, so such an error waits until another trial has run.
+        """
+        is_user_error = isinstance(error, UserError)
+        message = (
+            str(error) if is_user_error else f"{type(error).__name__}: {str(error)[:_MOST_ERROR_CHARACTERS]}"
+        )
+        if (is_user_error and not isinstance(error.__context__, OSError)) or self._ledger.was_handed_back(
+            number
+        ):
             self._fail(number, message)
         else:
             self._pending_errors[number] = message
 
     def _fail_pending(self) -> None:
+        """Fail each trial whose error is pending."""
         while self._pending_errors:
             self._fail(*self._pending_errors.popitem())
 
     def _give_up(self) -> NoReturn:
+        """Hand the trials with pending errors back to the study, and raise a `TrainingError`."""
         for number in self._pending_errors:
             self._ledger.finish(number, TrialState.WAITING, None, handed_back=True)
         raise TrainingError(

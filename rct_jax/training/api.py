@@ -65,21 +65,21 @@ def train(
         raise UserError("To resume a run, name its folder with --out.")
     if hosts.several() and out is None:
         raise UserError("Several processes need --out: a folder that they can all reach.")
-    start = underscored(settings).get("train.init_from")
+    init_from = underscored(settings).get("train.init_from")
     begun = _begun(out, resume)
     if config is None and begun:
         config = begun.config()
-    elif config is None and start:
-        config, settings = _like(start, underscored(settings))
+    elif config is None and init_from:
+        config, settings = _like(init_from, underscored(settings))
     elif config is None:
         raise UserError("Name a preset or a YAML file with --config, or a run to resume with --out.")
-    given = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
-    files = {f"data.{name}": rows for name, rows in given.items() if isinstance(rows, str | os.PathLike)}
+    sources = {name: rows for name, rows in zip(_SPLITS, (train, dev, test), strict=True) if rows is not None}
+    files = {f"data.{name}": rows for name, rows in sources.items() if isinstance(rows, str | os.PathLike)}
     overrides = {**(settings or {}), **files}
     resolved = _config_for(begun, config, overrides)
     splits = None
-    if len(files) < len(given):
-        resolved, splits = _from_memory(resolved, given, overrides)
+    if len(files) < len(sources):
+        resolved, splits = _from_memory(resolved, sources, overrides)
     if resolved.train.feature_cache is not None and resolved.train.frozen_layers is None:
         raise UserError("train.feature_cache keeps the output of frozen layers. Set train.frozen_layers too.")
     if resolved.model.lexicon is not None and resolved.model.variant != "tke":
@@ -99,10 +99,13 @@ def train_into(
     loss: Loss = default_loss,
     callbacks: Sequence[Callback] = (),
 ) -> TrainResult:
-    """Claim the folder, and train in it. `splits` are rows in memory, in place of the config's."""
+    """Claim the folder, train in it and return the result.
+
+    `splits` are rows in memory, in place of the config's.
+    """
     with folder.claimed(resume):
-        started = folder.config() if folder.started else None
-        config = with_source_encoder(with_absolute_paths(config), started)
+        stored_config = folder.config() if folder.started else None
+        config = with_source_encoder(with_absolute_paths(config), stored_config)
         return run_job(config, folder, Resources(Devices(), splits), loss, callbacks, command)
 
 
@@ -126,23 +129,27 @@ def distill(
     folder.manifest()
     begun = _begun(options.get("out"), options.get("resume", False))
     student = begun.config() if begun else folder.config_for_new_work()
-    trained = folder.config().runtime.dtype
+    teacher_dtype = folder.config().runtime.dtype
     # bfloat16 is emulated, and slow, where the device lacks it.
-    dtype = "auto" if begun or trained == "bfloat16" else trained
+    dtype = "auto" if begun or teacher_dtype == "bfloat16" else teacher_dtype
     if config is not None:
-        other = _config_for(begun, config, {})
+        student_config = _config_for(begun, config, {})
         student = student.model_copy(
-            update={"model": other.model, "train": other.train, "distill": other.distill}
+            update={
+                "model": student_config.model,
+                "train": student_config.train,
+                "distill": student_config.distill,
+            }
         )
-    text_only = "no_knowledge" if student.model.has_tree else "prompt"
-    own = {
+    text_only_variant = "no_knowledge" if student.model.has_tree else "prompt"
+    student_settings = {
         "distill.teacher": folder.name,
         "train.init_from": None,
-        "model.variant": text_only if student.model.reads_knowledge else student.model.variant,
+        "model.variant": text_only_variant if student.model.reads_knowledge else student.model.variant,
         "knowledge.language": for_data(student).language,
         "knowledge.groups": for_data(student).groups,
     }
-    student = apply_overrides(student, not_inherited() | own | {"runtime.dtype": dtype})
+    student = apply_overrides(student, not_inherited() | student_settings | {"runtime.dtype": dtype})
     if apply_overrides(student, settings).model.reads_knowledge:
         raise UserError(
             "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
@@ -156,27 +163,35 @@ def _begun(out: Location | None, resume: bool) -> RunFolder | None:
 
 
 def _config_for(begun: RunFolder | None, source: Location | Config, overrides: Mapping[str, Any]) -> Config:
+    """Return the config of a new run, or that of a resumed run under whatever the user gives."""
     if begun is None:
         return load_config(source, overrides)
     return continued(begun.path, begun.config(), begun.manifest().command, source, overrides)
 
 
 def _with_layout(data: DataConfig, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings, with those of a run's label maps that still belong to their columns."""
+    """Return the settings, with those of a run's label maps that still belong to their columns."""
     layout = for_new_rows(data, settings)
     return {"data.labels": layout.labels, "data.cutoffs": layout.cutoffs} | settings
 
 
 def _like(run: Location, settings: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
-    """A run's tasks, model and training settings, for other rows."""
-    own = local_run(run).config_for_new_work()
-    data = for_new_rows(own.data).model_copy(update={"language": own.data.language or for_data(own).language})
-    config = Config(data=data, tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
-    return config, _with_layout(own.data, settings)
+    """Return a config with a run's tasks, model and training settings, and the settings for other rows."""
+    source = local_run(run).config_for_new_work()
+    data = for_new_rows(source.data).model_copy(
+        update={"language": source.data.language or for_data(source).language}
+    )
+    config = Config(
+        data=data, tasks=source.tasks, model=source.model, train=source.train, runtime=source.runtime
+    )
+    return config, _with_layout(source.data, settings)
 
 
 def with_source_encoder(config: Config, started: Config | None = None) -> Config:
-    """Under train.init_from the encoder is that run's, whatever the preset names. It also settles replay."""
+    """Return the config with the encoder of the run in `train.init_from`, whatever the preset names.
+
+    `train.replay auto` is resolved too. `started` is the stored config of a run that is being resumed.
+    """
     if config.train.init_from is None:
         return config
     if started is None:
@@ -191,17 +206,22 @@ def with_source_encoder(config: Config, started: Config | None = None) -> Config
 
 
 def _from_memory(
-    config: Config, given: dict[str, Source], overrides: Mapping[str, Any]
+    config: Config, sources: dict[str, Source], overrides: Mapping[str, Any]
 ) -> tuple[Config, Splits]:
-    """Rows in memory replace the config's source whole, as a training file does."""
-    if "train" not in given:
+    """Return the config and the splits for rows in memory.
+
+    Such rows replace the config's source whole, as a training file does.
+    """
+    if "train" not in sources:
         raise UserError("With dev or test rows in memory, give the training rows as `train` too.")
     files = {f"data.{name}": overrides.get(f"data.{name}") for name in _SPLITS}
     config = apply_overrides(config, {"data.name": None, "data.dir": None, **files})
     data = config.data
     rows = dict[str, list[Example]]()
     for name in _SPLITS:
-        source = getattr(data, name) or (Named(f"The {name} data", given[name]) if name in given else None)
+        source = getattr(data, name) or (
+            Named(f"The {name} data", sources[name]) if name in sources else None
+        )
         if source is not None:
             rows[name] = list(
                 read_examples(source, **(data.remembering(data.columns) if rows else data).layout)

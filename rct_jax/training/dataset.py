@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class Labelled(NamedTuple):
+    """The rows of a split, with their encoded labels."""
+
     rows: list[Example]
     labels: Labels
 
@@ -38,11 +40,11 @@ class Dataset:
     knowledge: bool
     """Whether the model gets a knowledge side: it reads knowledge, and some training row has any."""
     rare: dict[tuple[str, str], float]
-    """By task and label, the shares of the rare labels."""
+    """The share of each rare label, by task and label."""
     teacher: str | None = None
     """A digest of the run whose scores are trained on."""
     inherited: tuple[Texts | None, ...] = ()
-    """What that run has learned from, and the one that this starts from. None where that is not known."""
+    """The texts that the teacher and the run in `train.init_from` have learned from. None where unknown."""
     balanced: list[Example] | None = None
     """The training rows as the model gets them, where some knowledge is hidden."""
     replayed: int = 0
@@ -56,6 +58,7 @@ class Dataset:
 
     @cached_property
     def texts(self) -> Texts:
+        """The hashes of the dev texts, and of all texts that the model learns from or has inherited."""
         known = [texts for texts in self.inherited if texts is not None]
         trained = np.concatenate([text_hashes(self.train.rows), *(texts.train for texts in known)])
         complete = all(texts is not None and texts.complete for texts in self.inherited)
@@ -63,31 +66,37 @@ class Dataset:
         return Texts(np.unique(trained), np.unique(dev), complete)
 
     def fingerprints(self) -> dict[str, str]:
+        """Return a digest of each split, and of the teacher if there is one."""
         return dict(self._digests)
 
     @cached_property
     def _digests(self) -> dict[str, str]:
-        """Every run of a table and every trial of a sweep asks for them."""
+        """The fingerprints, cached since every run of a table and every trial of a sweep asks for them."""
         splits = {"train": self.train, "dev": self.dev, "test": self.test}
         digests = {name: fingerprint(*split, self.knowledge) for name, split in splits.items()}
         return digests | ({"teacher": self.teacher} if self.teacher else {})
 
 
 def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None = None) -> Dataset:
-    """The tasks follow from the config and the rows, unless they are given."""
+    """Return the dataset of these splits, with their labels encoded and their knowledge filled in.
+
+    The tasks follow from the config and the rows, unless they are given.
+    """
     rows = [splits.train, with_text(splits.dev), with_text(splits.test)]
-    own_dev = config.train.select_on == "dev"
-    tasks = tasks or resolve_tasks(config, rows[0] + rows[1] * own_dev)
+    selects_on_dev = config.train.select_on == "dev"
+    tasks = tasks or resolve_tasks(config, rows[0] + rows[1] * selects_on_dev)
     # Labels are read first, so that a bad one stops the run before any knowledge is paid for.
     labels = [encode_labels(split, tasks) for split in rows]
     for name, split in zip(("training", config.train.select_on), labels, strict=False):
         if not split.known.any():
             raise UserError(f"No {name} row has a label for {', '.join(task.name for task in tasks)}.")
     # Folds must agree on which classes are rare, so all of their rows tell that.
-    counted = Labels(*map(np.concatenate, zip(*labels[:2], strict=True))) if config.data.folds else labels[0]
-    rare = rare_labels(tasks, counted)
+    counted_labels = (
+        Labels(*map(np.concatenate, zip(*labels[:2], strict=True))) if config.data.folds else labels[0]
+    )
+    rare = rare_labels(tasks, counted_labels)
     if config.data.folds and config.data.stratify:
-        _check_folds(config.data.folds, tasks, counted, labels[1])
+        _check_folds(config.data.folds, tasks, counted_labels, labels[1])
     if not (config.train.init_from and config.train.replay):  # the replayed rows have both classes
         _warn_of_lacking_classes(tasks, labels[0])
     if config.model.reads_knowledge:
@@ -108,14 +117,16 @@ def label_splits(config: Config, splits: Splits, tasks: tuple[Task, ...] | None 
     return Dataset(tasks, train, dev, test, knowledge, rare, balanced=balanced)
 
 
-def _check_folds(folds: int, tasks: tuple[Task, ...], every: Labels, dev: Labels) -> None:
+def _check_folds(folds: int, tasks: tuple[Task, ...], all_labels: Labels, dev_labels: Labels) -> None:
     """Refuse folds of which some would have one class alone, as their scores could not be averaged."""
-    for task, part in zip(tasks, label_slices(tasks), strict=True):
-        counts, in_fold = ((labels.values[:, part] > 0.5).sum(0) for labels in (every, dev))
+    for task, columns in zip(tasks, label_slices(tasks), strict=True):
+        counts, fold_counts = (
+            (labels.values[:, columns] > 0.5).sum(0) for labels in (all_labels, dev_labels)
+        )
         if task.multi_label or np.count_nonzero(counts) < 2:
             continue
         second = np.argsort(-counts, kind="stable")[1]
-        if counts[second] < folds or np.count_nonzero(in_fold) < 2:
+        if counts[second] < folds or np.count_nonzero(fold_counts) < 2:
             raise UserError(
                 f"Only {counts[second]} rows have the class '{task.labels[second]}' of {task.name}, too few "
                 f"for each of {folds} folds to get one. Use fewer folds, or add such rows."
@@ -123,9 +134,11 @@ def _check_folds(folds: int, tasks: tuple[Task, ...], every: Labels, dev: Labels
 
 
 def _warn_of_lacking_classes(tasks: tuple[Task, ...], labels: Labels) -> None:
-    for task, part, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
-        values = labels.values[known, part] > 0.5
-        lacking = [label for label, held in zip(task.labels, values.T, strict=True) if not held.any()]
+    for task, columns, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
+        values = labels.values[known, columns] > 0.5
+        lacking = [
+            label for label, has_label in zip(task.labels, values.T, strict=True) if not has_label.any()
+        ]
         if len(values) and (values == values[0]).all():
             only = listing([label for label in task.labels if label not in lacking]) or "no label"
             log.warning(
@@ -136,6 +149,6 @@ def _warn_of_lacking_classes(tasks: tuple[Task, ...], labels: Labels) -> None:
 
 
 def filled(splits: list[list[Example]], config: Config) -> list[list[Example]]:
-    """The rows with missing knowledge filled in, if the settings name an LLM."""
+    """Return the splits with missing knowledge filled in, if the settings name an LLM."""
     rows = iter(list(fill_missing(list(chain(*splits)), for_data(config))))
     return [list(islice(rows, len(split))) for split in splits]

@@ -15,35 +15,43 @@ from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-_CAUTION, _MOST = 3.0, 20.0
-"""What a harmless mention weighs in a group that is as often toxic as the whole corpus, and in any group."""
+_BASE_WEIGHT = 3.0
+"""The weight of a harmless mention of a group that is as often toxic as the whole corpus."""
+_MAX_WEIGHT = 20.0
+"""The largest weight of a harmless mention of any group."""
 _PRIOR_ROWS = 10
 """Rows at the corpus's own rate that are added to each group, so that a small one gets no wild weight."""
 
 
 def named_groups(texts: list[str]) -> Bool[np.ndarray, "rows groups"]:
+    """Return whether each text names each of the groups in groups.yaml."""
     words = yaml.safe_load((files("rct_jax.data") / "groups.yaml").read_bytes())
     matcher = Matcher(tuple(words.items()))
     return np.concatenate([matcher(text, [(0, len(text))]) for text in texts])
 
 
 def debiasing_weights(dataset: Dataset) -> Float[np.ndarray, "rows tasks"]:
-    """In the task toxic, a harmless mention weighs more, by how much likelier its group is to be toxic."""
+    """Return a weight for each training row and task.
+
+    In the task `toxic`, a harmless mention weighs more, by how much likelier its group is to be toxic.
+    """
     (rows, labels) = dataset.train
     names = [task.name for task in dataset.tasks]
-    index = names.index("toxic") if "toxic" in names else None
-    if index is None or (positive := affirmative(dataset.tasks[index])) is None:
+    task_index = names.index("toxic") if "toxic" in names else None
+    if task_index is None or (positive := affirmative(dataset.tasks[task_index])) is None:
         raise UserError("train.debias needs the task toxic, with two labels of which one means yes.")
-    known = labels.known[:, index]
-    flagged = labels.values[:, label_slices(dataset.tasks)[index]][:, positive] > 0.5
+    known = labels.known[:, task_index]
+    flagged = labels.values[:, label_slices(dataset.tasks)[task_index]][:, positive] > 0.5
     toxic = known & flagged
     harmless = known & ~flagged
-    named = named_groups([row.text for row in rows])
-    rate = (toxic.sum() + 0.5) / (known.sum() + 1)
-    odds = (named[toxic].sum(0) + _PRIOR_ROWS * rate) / (named[harmless].sum(0) + _PRIOR_ROWS * (1 - rate))
-    by_group = np.minimum(_CAUTION * odds * (1 - rate) / rate, _MOST)
+    mentions = named_groups([row.text for row in rows])
+    toxic_rate = (toxic.sum() + 0.5) / (known.sum() + 1)
+    odds = (mentions[toxic].sum(0) + _PRIOR_ROWS * toxic_rate) / (
+        mentions[harmless].sum(0) + _PRIOR_ROWS * (1 - toxic_rate)
+    )
+    group_weights = np.minimum(_BASE_WEIGHT * odds * (1 - toxic_rate) / toxic_rate, _MAX_WEIGHT)
     weights = np.ones(labels.known.shape)
-    weights[harmless, index] = np.maximum((named[harmless] * by_group).max(1), 1)
+    weights[harmless, task_index] = np.maximum((mentions[harmless] * group_weights).max(1), 1)
     if count := (weights > 1).sum():
         log.info(
             f"train.debias gives {count} harmless texts a mean weight of {weights[weights > 1].mean():.1f}."

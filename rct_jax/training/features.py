@@ -33,15 +33,23 @@ from rct_jax.runtime.devices import Devices
 log = logging.getLogger(__name__)
 
 FORMAT = 3
+"""The version of the layout of a feature file, which is a part of the file's name."""
 MEMORY = 2**29
 """The most bytes that are kept in memory."""
 _CHECKSUM_BYTES = 4
 """A kept file ends in a CRC-32 of its name and its vectors."""
 _BLOCK_BYTES = 2**22
+"""The most bytes that are read at once for a checksum."""
+_FLOAT_BYTES = 4
+"""The size of a stored number, which is a float32."""
+_NAME_DIGITS = 32
+"""The hexadecimal digits of the digest in a file's name."""
+_MIB = 2**20
+"""The bytes in a MiB."""
 
 
 def with_feature_cache(config: Config, folder: Path) -> Config:
-    """`folder` becomes the cache of a run that names none and can use one."""
+    """Return the config with `folder` as its feature cache, if it names none and can use one."""
     named = {"train.feature_cache": config.train.feature_cache or folder}
     return apply_overrides(config, named) if config.has_features else config
 
@@ -55,6 +63,7 @@ class _Store:
         self._lock = threading.RLock()
 
     def file(self) -> IO[bytes]:
+        """Return the open file. The first call makes it."""
         with self._lock:
             if callable(self._source):
                 self._source = self._source()
@@ -62,29 +71,31 @@ class _Store:
             return self._source
 
     def read(self, offset: int, first: int, end: int) -> Float[np.ndarray, "_tokens width"]:
+        """Return the vectors of the tokens from `first` up to `end`, in the table that starts at `offset`."""
         with self._lock:
-            self.file().seek(4 * self._width * int(offset + first))
-            values = self.file().read(4 * self._width * int(end - first))
+            self.file().seek(_FLOAT_BYTES * self._width * int(offset + first))
+            values = self.file().read(_FLOAT_BYTES * self._width * int(end - first))
         return np.frombuffer(values, "<f4").reshape(-1, self._width)
 
 
 def frozen_features(
     model: RCT, layers: int, tables: list[Tokenized], compute: Compute, folder: Path | None
 ) -> list[Features] | None:
-    """For each table, what the embeddings and the lowest `layers` layers make of its tokens.
+    """Return, for each table, what the embeddings and the lowest `layers` layers make of its tokens.
 
-    In a `folder` they outlast the process. None if they would take over half of the disk's free space.
+    In a `folder` the features outlast the process. Return None if they would take over half of the disk's
+    free space.
     """
-    whole = Tokenized.joined(tables)
+    joined_table = Tokenized.joined(tables)
     width = model.spec.encoder.width
-    size = 4 * width * int(whole.lengths.sum())
-    write = partial(_write, model, layers, whole, compute)
+    size = _FLOAT_BYTES * width * int(joined_table.lengths.sum())
+    write = partial(_write, model, layers, joined_table, compute)
     if folder is None:
         make = partial(_temporary, write, size)
         fits = size <= MEMORY or _has_room(Path(tempfile.gettempdir()), size)
     else:
         folder.mkdir(parents=True, exist_ok=True)
-        path = folder / _name(model, layers, whole, compute)
+        path = folder / _name(model, layers, joined_table, compute)
         make = partial(_kept, write, size, path)
         fits = path.exists() or _has_room(folder, size)
     if not hosts.from_all(fits).all():  # all processes must have one program
@@ -95,13 +106,17 @@ def frozen_features(
 
 
 def _temporary(write: Callable[[IO[bytes]], None], size: int) -> IO[bytes]:
-    """The file has no name, so nothing stays behind, however the process ends."""
+    """Write the features into memory or a temporary file, and return the open file.
+
+    The file has no name, so nothing stays behind, however the process ends.
+    """
     file = io.BytesIO(bytes(size)) if size <= MEMORY else tempfile.TemporaryFile()  # noqa: SIM115
     write(file)
     return file
 
 
 def _kept(write: Callable[[IO[bytes]], None], size: int, path: Path) -> IO[bytes]:
+    """Return the open file at `path`. The features are written first if it is missing or damaged."""
     with FileLock(path.with_suffix(".lock")):
         if not _is_whole(path, size):
             if path.exists():
@@ -114,6 +129,7 @@ def _kept(write: Callable[[IO[bytes]], None], size: int, path: Path) -> IO[bytes
 
 
 def _is_whole(path: Path, size: int) -> bool:
+    """Return whether the file exists, with the right size and checksum."""
     if not (path.exists() and path.stat().st_size == size + _CHECKSUM_BYTES):
         return False
     with path.open("rb") as file:
@@ -121,17 +137,18 @@ def _is_whole(path: Path, size: int) -> bool:
 
 
 def _checksum(file: IO[bytes], name: str, size: int) -> bytes:
-    """Return that of the name and the file's first `size` bytes, and leave the file just after those."""
+    """Return the CRC-32 of the name and the file's first `size` bytes, and leave the file just past them."""
     file.seek(0)
-    total = zlib.crc32(name.encode())
+    crc = zlib.crc32(name.encode())
     for start in range(0, size, _BLOCK_BYTES):
-        total = zlib.crc32(file.read(min(_BLOCK_BYTES, size - start)), total)
-    return total.to_bytes(_CHECKSUM_BYTES, "little")
+        crc = zlib.crc32(file.read(min(_BLOCK_BYTES, size - start)), crc)
+    return crc.to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def _has_room(folder: Path, size: int) -> bool:
+    """Return whether `size` bytes take at most half of the folder's free space, and log the outcome."""
     fits = 2 * size <= shutil.disk_usage(folder).free
-    amount = f"{size / 2**20:.0f} MiB"
+    amount = f"{size / _MIB:.0f} MiB"
     if fits:
         log.info(f"Computing frozen features into {folder} ({amount}).")
     else:
@@ -143,7 +160,10 @@ def _has_room(folder: Path, size: int) -> bool:
 
 
 def _name(model: RCT, layers: int, table: Tokenized, compute: Compute) -> str:
-    """A digest of the frozen weights, the precision and the token ids, so that a file cannot go stale."""
+    """Return the file name of a table's features.
+
+    It is a digest of the frozen weights, the precision and the token ids, so that a file cannot go stale.
+    """
     spec = model.spec
     weights = under(model.params, "encoder.")
     frozen = [
@@ -153,13 +173,14 @@ def _name(model: RCT, layers: int, table: Tokenized, compute: Compute) -> str:
     digest = hashlib.sha256(repr((spec.encoder, depths, compute.dtype, compute.attention)).encode())
     for array in chain(frozen, [table.lengths], table.texts, table.knowledge, table.segments or ()):
         digest.update(np.ascontiguousarray(array).data)
-    return f"{digest.hexdigest()[:32]}.v{FORMAT}.f32"
+    return f"{digest.hexdigest()[:_NAME_DIGITS]}.v{FORMAT}.f32"
 
 
 def _write(model: RCT, layers: int, table: Tokenized, compute: Compute, file: IO[bytes]) -> None:
+    """Compute the table's features, and write each sequence's vectors at its offset in the file."""
     scorer = scorer_of(model.spec, model.params, compute, Devices.local())
-    places = starts_of(table.lengths.ravel()).reshape(-1, 2)
+    token_offsets = starts_of(table.lengths.ravel()).reshape(-1, 2)
     for row, side, hidden in scorer.hidden(table, layers, "Frozen features"):
-        file.seek(4 * hidden.shape[1] * int(places[row, side]))
+        file.seek(_FLOAT_BYTES * hidden.shape[1] * int(token_offsets[row, side]))
         file.write(hidden.astype("<f4").tobytes())
     file.flush()

@@ -20,22 +20,39 @@ from rct_jax.training.loss import Targets, targets_for
 from rct_jax.training.objective import Objective
 
 _SAMPLED_STEPS = 1500
+"""The most steps that are planned to find the usual bucket, unless a single epoch has more."""
 _SAMPLED_EPOCHS = 60
+"""The most epochs that are planned to find the usual bucket."""
 _WORD_STEP = 1024
-_FEWEST_WINDOWS, _MOST_WINDOWS = 4, 32
-"""The bounds on a bag's limit. The upper one keeps a pack within the memory of a batch of 32 full windows."""
+"""The number of embedding rows to update is rounded up to a multiple of this."""
+_MOST_ACTIVE_SHARE = 0.75
+"""The share of the embedding table's rows above which the whole table is updated."""
+_FEWEST_WINDOWS = 4
+"""The lower bound on the limit of windows in a bag."""
+_MOST_WINDOWS = 32
+"""The upper bound on the limit of windows in a bag.
+
+It keeps a pack within the memory of a batch of 32 full windows.
+"""
+_MOST_STEPS = 2**31 - 1
+"""The most steps of any run, since they are counted in an int32."""
 
 
 def epoch_steps(rows: int, train: TrainConfig) -> int:
+    """Return the number of steps in one epoch over `rows` rows."""
     return -(-rows // train.batch_size)
 
 
 def total_steps(rows: int, train: TrainConfig) -> int:
-    return min(train.epochs * epoch_steps(rows, train), train.max_steps or 2**31 - 1)
+    """Return the number of steps in all epochs, or `train.max_steps` if that is less."""
+    return min(train.epochs * epoch_steps(rows, train), train.max_steps or _MOST_STEPS)
 
 
 def with_texts_alone(table: Tokenized) -> Tokenized:
-    """A table of pairs has each text once more, without its knowledge, for train.hide_knowledge to draw."""
+    """Return a table of pairs with each text once more, without its knowledge.
+
+    `train.hide_knowledge` draws from these copies. Any other table is returned as it is.
+    """
     if table.segments is None or not any(table.has_knowledge):
         return table
     return Tokenized.joined([table, table.first_segments()])
@@ -53,8 +70,8 @@ def limited(bags: Bags, table: Tokenized, train: TrainConfig) -> Bags:
 
 def _parts(batcher: BagBatcher, train: TrainConfig, devices: int) -> int:
     """Return the parts of a device's batch: enough that long texts take no more memory than full windows."""
-    mean_bag = batcher.lengths[: batcher.count].sum(1).mean()
-    windows = math.ceil(mean_bag / batcher.batcher.lengths.sum(1).max())
+    mean_bag_tokens = batcher.lengths[: batcher.count].sum(1).mean()
+    windows = math.ceil(mean_bag_tokens / batcher.batcher.lengths.sum(1).max())
     return max(train.micro_batches, min(train.micro_batches * windows, train.batch_size // devices))
 
 
@@ -66,32 +83,36 @@ def _plan(
     count = batcher.count
     parts = _parts(batcher, train, devices)
     for epoch in range(-(-steps // epoch_steps(count, train))):
-        random = np.random.default_rng([seed, epoch])
-        order = random.permutation(count)
+        generator = np.random.default_rng([seed, epoch])
+        order = generator.permutation(count)
         if batcher.copies > 1:
-            order += count * (random.random(count) < train.hide_knowledge)
+            order += count * (generator.random(count) < train.hide_knowledge)
         epochs.append(plan_batches(order, batcher.lengths, min(train.batch_size, count), devices * parts))
     return np.concatenate(epochs)[:steps].reshape(steps, devices, parts, -1).astype(np.int32)
 
 
 def usual_bucket(batcher: BagBatcher, train: TrainConfig, devices: Devices) -> Bucket:
-    """One that follows from the rows alone, so that runs with other seeds share their program."""
-    epoch = epoch_steps(batcher.count, train)
-    steps = max(epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * epoch))
-    whole = train.model_copy(update={"hide_knowledge": 0})
-    return batcher.bucket(_plan(batcher, whole, devices.count, 0, steps))
+    """Return a bucket that follows from the rows alone, so that runs with other seeds share a program."""
+    steps_per_epoch = epoch_steps(batcher.count, train)
+    steps = max(steps_per_epoch, min(_SAMPLED_STEPS, _SAMPLED_EPOCHS * steps_per_epoch))
+    without_hiding = train.model_copy(update={"hide_knowledge": 0})
+    return batcher.bucket(_plan(batcher, without_hiding, devices.count, 0, steps))
 
 
 def word_ids(table: Tokenized, vocabulary: int) -> Int[np.ndarray, " rows"] | None:
-    """The rows of the embedding table to update, or None where that is nearly all of them.
+    """Return the rows of the embedding table to update, or None where that is nearly all of them.
 
-    They are those of the table's tokens and of padding, and a few more, so that their number is a round one.
+    They are the rows of the table's tokens and of padding, and a few more to make a round number.
     """
     unused = np.ones(vocabulary, bool)
     for ids in chain([np.zeros(1, np.int32)], table.texts, table.knowledge):
         unused[ids] = False
     count = -(-np.count_nonzero(~unused) // _WORD_STEP) * _WORD_STEP
-    return np.argsort(unused, kind="stable")[:count].astype(np.int32) if count <= 0.75 * vocabulary else None
+    return (
+        np.argsort(unused, kind="stable")[:count].astype(np.int32)
+        if count <= _MOST_ACTIVE_SHARE * vocabulary
+        else None
+    )
 
 
 class Packs(NamedTuple):
@@ -105,11 +126,14 @@ class Packs(NamedTuple):
         return cls(Bundle.of((batch._replace(features=None), targets)), batch.features)
 
     def opened(self) -> tuple[Batch, Targets]:
+        """Return the batch and its targets."""
         batch, targets = self.bundle.opened()
         return batch._replace(features=self.features), targets
 
 
 class DataLoader:
+    """The batches of a whole run, which are planned ahead and built one step at a time."""
+
     def __init__(
         self,
         batcher: BagBatcher,
@@ -118,7 +142,7 @@ class DataLoader:
         devices: Devices,
         bucket: Bucket | None = None,
     ) -> None:
-        """It takes the bucket that is offered, unless one of its batches does not fit that."""
+        """Plan every batch of the run. The offered `bucket` is used, unless some batch does not fit it."""
         self._batcher = batcher
         self._objective = objective
         self._devices = devices
@@ -137,7 +161,7 @@ class DataLoader:
         self.bucket = bucket if bucket and batcher.fits(self._bags, bucket) else batcher.bucket(self._bags)
 
     def is_scored(self, step: int) -> bool:
-        """Whether the dev split is scored after so many steps."""
+        """Return whether the dev split is scored after this step."""
         return step % self._scored_every == 0 or step == self.total_steps
 
     def prepare(self) -> None:
@@ -146,7 +170,7 @@ class DataLoader:
             features.compute()
 
     def blank(self) -> Packs:
-        """One with the shapes of all, which needs no features."""
+        """Return a batch of padding alone. It has the shapes of every batch, and needs no features."""
         return Packs.of(self._batcher.build(np.full_like(self.rows[0], -1), self.bucket), self._targets(0))
 
     def _targets(self, step: int) -> Targets:
@@ -154,8 +178,8 @@ class DataLoader:
         return targets_for(self.rows[step], self._objective, self._has_knowledge, self._train, weights)
 
     def on_host(self, step: int) -> Packs:
-        """This process's share of a batch."""
+        """Return this process's share of the batch of a step."""
         bags = self._bags[step]
-        own = self._devices.local_indices
-        targets = jax.tree.map(lambda array: array[own], self._targets(step))
-        return Packs.of(self._batcher.build(bags[own], self.bucket), targets)
+        local_indices = self._devices.local_indices
+        targets = jax.tree.map(lambda array: array[local_indices], self._targets(step))
+        return Packs.of(self._batcher.build(bags[local_indices], self.bucket), targets)

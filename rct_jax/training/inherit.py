@@ -23,26 +23,29 @@ from rct_jax.training.dataset import Dataset
 log = logging.getLogger(__name__)
 
 _BY_TASK = ("query.", "heads.hidden.", "transport.")
-"""These have a first axis of tasks."""
+"""The prefixes of the weights whose first axis is that of the tasks."""
 _BY_LABEL = ("heads.kernel", "heads.bias")
-"""And these a last axis of labels."""
+"""The weights whose last axis is that of the labels."""
+_MOST_LISTED = 60
+"""The most names that a message about kept or new weights lists."""
 
 
 def encoder_of(source: RCT, config: ModelConfig) -> Pretrained:
-    own = source.spec.encoder
+    """Return a trained model's encoder as a pretrained one, cut to `model.encoder_layers` if that is set."""
+    source_spec = source.spec.encoder
     params = source.params
-    if (config.encoder_layers or 0) > own.layers:
+    if (config.encoder_layers or 0) > source_spec.layers:
         raise UserError(
-            f"model.encoder_layers is {config.encoder_layers}, but the run has only {own.layers}."
+            f"model.encoder_layers is {config.encoder_layers}, but the run has only {source_spec.layers}."
         )
-    spec = replace(own, layers=config.encoder_layers or own.layers)
+    spec = replace(source_spec, layers=config.encoder_layers or source_spec.layers)
     weights = {name: params[f"encoder.{name}"] for name in shapes_of(Encoder(spec, Compute()))}
     return Pretrained(spec, weights, source.vocabulary, source.origin.revision)
 
 
-def continued_coverage(source: RCT, found: Coverage, dataset: Dataset) -> Coverage:
-    """Return the coverage of a model that starts from `source`. `found` is that of its own training rows."""
-    old = source.origin.coverage
+def continued_coverage(source: RCT, new_coverage: Coverage, dataset: Dataset) -> Coverage:
+    """Return the coverage of a model that starts from `source`, given that of its new training rows."""
+    source_coverage = source.origin.coverage
     readable = source.tokenizer().reader.literacy.languages
     texts = [row.text for row in dataset.train.rows[: len(dataset.train.rows) - dataset.replayed]]
     languages = main_languages(texts)
@@ -52,61 +55,71 @@ def continued_coverage(source: RCT, found: Coverage, dataset: Dataset) -> Covera
             f"Most rows are in '{languages[0]}', which the model that this starts from cannot read.{advice}"
         )
     return replace(
-        # Replay keeps what it has learned of long texts.
-        old if dataset.replayed else replace(found, closed=old.closed),
-        scripts=tuple(sorted({*old.scripts, *found.scripts, *main_scripts(texts)})),
-        languages=tuple(dict.fromkeys(old.languages + languages)),
+        # Replay keeps what the source has learned of long texts.
+        source_coverage if dataset.replayed else replace(new_coverage, closed=source_coverage.closed),
+        scripts=tuple(sorted({*source_coverage.scripts, *new_coverage.scripts, *main_scripts(texts)})),
+        languages=tuple(dict.fromkeys(source_coverage.languages + languages)),
     )
 
 
 def inherited(source: RCT, fresh: RCT) -> Params:
-    """The fresh weights, with the source's wherever they fit. Tasks and labels are matched by name."""
+    """Return the fresh weights, with the source's wherever they fit. Tasks and labels match by name."""
     params = fresh.params
-    old = source.params
+    source_params = source.params
     if fresh.spec.width != source.spec.width:  # then nothing above the encoder means what it meant
-        old = {name: value for name, value in old.items() if name.startswith("encoder.")}
-    tasks = _shared(*([(task.name, task.multi_label) for task in own.tasks] for own in (fresh, source)))
-    labels = _shared(
+        source_params = {
+            name: weight for name, weight in source_params.items() if name.startswith("encoder.")
+        }
+    task_indices = _shared(
+        *([(task.name, task.multi_label) for task in model.tasks] for model in (fresh, source))
+    )
+    label_indices = _shared(
         *(
-            [(t.name, t.multi_label, label) for t in own.tasks for label in t.labels]
-            for own in (fresh, source)
+            [(task.name, task.multi_label, label) for task in model.tasks for label in task.labels]
+            for model in (fresh, source)
         )
     )
-    anew = set()
-    heads = False
-    for name, value in params.items():
+    fresh_modules = set()
+    keeps_heads = False
+    for name, weight in params.items():
         # With the axis of tasks or of labels first.
-        turn = np.transpose if name in _BY_LABEL else np.asarray
-        places = labels if name in _BY_LABEL else tasks if name.startswith(_BY_TASK) else None
-        fits = name in old and turn(old[name]).shape[bool(places) :] == turn(value).shape[bool(places) :]
-        if places is tasks and not tasks[0]:
+        orient = np.transpose if name in _BY_LABEL else np.asarray
+        indices = label_indices if name in _BY_LABEL else task_indices if name.startswith(_BY_TASK) else None
+        fits = (
+            name in source_params
+            and orient(source_params[name]).shape[bool(indices) :] == orient(weight).shape[bool(indices) :]
+        )
+        if indices is task_indices and not task_indices[0]:
             fits = False
-        if not fits or (name == "heads.bias" and not _same_heads(old, params)):
-            anew.add(name.partition(".")[0] + ".lexicon" * (name == "encoder.lexicon"))
-        elif places is None:
-            params[name] = old[name]
+        if not fits or (name == "heads.bias" and not _same_heads(source_params, params)):
+            fresh_modules.add(name.partition(".")[0] + ".lexicon" * (name == "encoder.lexicon"))
+        elif indices is None:
+            params[name] = source_params[name]
         else:
-            params[name] = np.array(value)
-            heads = heads or name == "heads.kernel"
-            turn(params[name])[places[0]] = turn(old[name])[places[1]]
-    names = [f"{task.name}.{label}" for task in fresh.tasks for label in task.labels]
-    kept = [names[index] for index in labels[0]] * heads
-    parts = dict.fromkeys(
-        name.partition(".")[0] for name in params if name.partition(".")[0] not in {*anew, "heads"}
+            params[name] = np.array(weight)
+            keeps_heads = keeps_heads or name == "heads.kernel"
+            orient(params[name])[indices[0]] = orient(source_params[name])[indices[1]]
+    label_names = [f"{task.name}.{label}" for task in fresh.tasks for label in task.labels]
+    kept_labels = [label_names[index] for index in label_indices[0]] * keeps_heads
+    kept_modules = dict.fromkeys(
+        name.partition(".")[0] for name in params if name.partition(".")[0] not in {*fresh_modules, "heads"}
     )
-    log.info(f"Kept from the run: {listing([*parts, *kept], 60)}.")
-    if new := sorted(anew - {"heads"}) + [name for name in names if name not in kept]:
-        log.info(f"Starting anew: {listing(new, 60)}.")
-    if dropped := [task.name for at, task in enumerate(source.tasks) if at not in tasks[1]]:
+    log.info(f"Kept from the run: {listing([*kept_modules, *kept_labels], _MOST_LISTED)}.")
+    if fresh_names := sorted(fresh_modules - {"heads"}) + [
+        name for name in label_names if name not in kept_labels
+    ]:
+        log.info(f"Starting anew: {listing(fresh_names, _MOST_LISTED)}.")
+    if dropped := [task.name for index, task in enumerate(source.tasks) if index not in task_indices[1]]:
         log.info(f"The new model lacks that run's {listing(dropped)}, as it has no such task.")
     return params
 
 
 def _same_heads(old: Params, new: Params) -> bool:
+    """Return whether the heads of the two models take inputs of the same size."""
     return bool(old["heads.kernel"].shape[0] == new["heads.kernel"].shape[0])
 
 
 def _shared(new: list[Any], old: list[Any]) -> tuple[list[int], list[int]]:
-    """The places, in each list, of the items that both have."""
+    """Return the indices, in each list, of the items that both lists have."""
     both = [item for item in new if item in old]
     return [new.index(item) for item in both], [old.index(item) for item in both]

@@ -70,24 +70,27 @@ def run_job(
     callbacks: Sequence[Callback] = (),
     command: Command = Command(),
 ) -> TrainResult:
-    """Train into a claimed folder, from its last checkpoint if it has one. A new run records `command`."""
+    """Train into a claimed folder, from its last checkpoint if it has one, and return the result.
+
+    A new run records `command`.
+    """
     check_trackers(config.runtime.trackers)
     config = with_training_dtype(config, folder.config().runtime.dtype if folder.started else None)
     run = _set_up(config, folder, resources, name_of(loss), callbacks, command)
     devices = resources.devices
     del resources  # and with it the host's copy of the encoder
-    at = run.progress
+    progress = run.progress
     if run.out_of_patience:
         log.warning("This run has stopped early. To train on, add --train.patience null.")
     if not run.ended:
         compile_ahead(run, devices, loss)
-        with deferred_signals() as signals, tracked(folder.metrics, config, at.step):
-            if stop := fit([run], devices, signals, loss):
+        with deferred_signals() as signals, tracked(folder.metrics, config, progress.step):
+            if signal_number := fit([run], devices, signals, loss):
                 advice = f"To go on, add --out {folder.path} --resume."
-                raise Interrupted(f"Stopped and saved at step {at.step}. {advice}", stop)
-    assert at.best_step is not None and at.best_f1 is not None
-    if at.unpredicted:
-        log.warning(f"The model {UNPREDICTED.format(at.unpredicted)}")
+                raise Interrupted(f"Stopped and saved at step {progress.step}. {advice}", signal_number)
+    assert progress.best_step is not None and progress.best_f1 is not None
+    if progress.unpredicted:
+        log.warning(f"The model {UNPREDICTED.format(progress.unpredicted)}")
     if run.missed_aims:
         log.warning(
             f"On the dev rows, the new weights miss the aim of {listing(run.missed_aims)}. Calibrate again."
@@ -98,7 +101,13 @@ def run_job(
         test = report(scored, is_published(config.data), run.validator.dataset.texts)
         folder.write_test(scored, test)
     return TrainResult(
-        folder.path, at.step, at.best_step, at.best_f1, test, config.train.select_by, at.best_score
+        folder.path,
+        progress.step,
+        progress.best_step,
+        progress.best_f1,
+        test,
+        config.train.select_by,
+        progress.best_score,
     )
 
 
@@ -106,39 +115,43 @@ def _set_up(
     config: Config,
     folder: RunFolder,
     resources: Resources,
-    loss: str | None,
+    loss_name: str | None,
     callbacks: Sequence[Callback],
     command: Command,
 ) -> Run:
-    """After this the run holds the only copy of the weights."""
+    """Return a run that is ready to train, new or restored. It then holds the only copy of the weights."""
     started = folder.started
     devices = resources.devices
     if started:
-        check_resumable(folder, config, loss)
+        check_resumable(folder, config, loss_name)
         if config.tasks == folder.config().tasks:
             resources.tasks = folder.manifest().tasks
     else:
         lexicon_of(config.model)  # a bad file stops the run before an encoder is downloaded
-    supplied = without_new_answers(config, folder.config()) if started else config
-    dataset = resources.dataset(supplied)
+    supplied_config = without_new_answers(config, folder.config()) if started else config
+    dataset = resources.dataset(supplied_config)
     if started:
         check_data(folder, config, dataset)
         resources.stored_soft_labels = folder.soft_labels(dataset.train.labels.values.shape)
-    class_weights(dataset.train.labels, dataset.tasks, config.train)  # so does a mistyped label
-    saved = folder.checkpoints.latest()
-    _check_hosts_agree(config, dataset, saved)
-    if saved is None and started and folder.has_progress:
+    class_weights(dataset.train.labels, dataset.tasks, config.train)  # a mistyped label stops the run early
+    checkpoint = folder.checkpoints.latest()
+    _check_hosts_agree(config, dataset, checkpoint)
+    if checkpoint is None and started and folder.has_progress:
         raise UserError(f"Cannot resume {folder.path}: it has lost its checkpoints. Choose another --out.")
-    model = resources.model(supplied) if saved is None else read_model(folder, saved.arrays["params"])
+    model = (
+        resources.model(supplied_config)
+        if checkpoint is None
+        else read_model(folder, checkpoint.arrays["params"])
+    )
     if started:
         model.origin = replace(model.origin, coverage=_stored_coverage(folder, model, dataset))
-        config = apply_overrides(config, {"knowledge.base_url": supplied.knowledge.base_url})
+        config = apply_overrides(config, {"knowledge.base_url": supplied_config.knowledge.base_url})
     sources = sources_of(dataset.train.rows) if dataset.knowledge else []
     model.origin = replace(model.origin, config=config, knowledge_sources=sources)
-    run = Run(resources.setup(supplied, model, loss is not None), model, folder, callbacks)
-    if saved is not None:
-        log.info(f"Resuming at step {saved.progress['step']}.")
-        run.restore(saved)
+    run = Run(resources.setup(supplied_config, model, loss_name is not None), model, folder, callbacks)
+    if checkpoint is not None:
+        log.info(f"Resuming at step {checkpoint.progress['step']}.")
+        run.restore(checkpoint)
     log.info(
         f"Training into {folder.path}: {run.feed.total_steps} steps in {config.runtime.dtype} on "
         f"{devices.count} {devices.platform} device{'s' * (devices.count > 1)}. The first step compiles."
@@ -147,45 +160,49 @@ def _set_up(
         note_new_test(folder, dataset)
         if not run.ended:
             folder.forget_scores()
-            aims, fits = read_aims(folder)
-            if aims and fits:  # an earlier release did not say which weights they are for
+            aims, fits_weights = read_aims(folder)
+            if aims and fits_weights:  # an earlier release did not say which weights they are for
                 write_thresholds(folder, aims)
-            unsure, fits = read_share(folder)
-            if unsure and fits:
-                write_unsure(folder, unsure)
+            deferral_band, fits_weights = read_share(folder)
+            if deferral_band and fits_weights:
+                write_unsure(folder, deferral_band)
         folder.write_config(config)
     else:
-        manifest = model.manifest(dataset.fingerprints(), loss).model_copy(update={"command": command})
+        manifest = model.manifest(dataset.fingerprints(), loss_name).model_copy(update={"command": command})
         folder.start(config, manifest, model.vocabulary)
     write_texts(folder, dataset.texts, resumed=started)
-    if resources.stored_soft_labels is None and (soft := resources.soft_labels(supplied)) is not None:
-        folder.write_soft_labels(soft)
+    if (
+        resources.stored_soft_labels is None
+        and (soft_labels := resources.soft_labels(supplied_config)) is not None
+    ):
+        folder.write_soft_labels(soft_labels)
     return run
 
 
 def _stored_coverage(folder: RunFolder, model: RCT, dataset: Dataset) -> Coverage:
-    """Return the run's coverage. One that lacks its scripts or its languages records them now."""
+    """Return the run's coverage. A run that lacks its scripts or its languages records them now."""
     manifest = folder.manifest()
     coverage = manifest.coverage
     if not coverage.languages:
-        found = model.tokenizer().coverage(dataset.train.rows)
-        scripts = found.scripts if coverage == UNRECORDED else coverage.scripts
-        coverage = replace(coverage, scripts=scripts, languages=found.languages)
+        measured = model.tokenizer().coverage(dataset.train.rows)
+        scripts = measured.scripts if coverage == UNRECORDED else coverage.scripts
+        coverage = replace(coverage, scripts=scripts, languages=measured.languages)
         if coverage != manifest.coverage:
             folder.write_manifest(manifest.model_copy(update={"coverage": coverage}))
     return coverage
 
 
-def _check_hosts_agree(config: Config, dataset: Dataset, saved: Checkpoint | None) -> None:
+def _check_hosts_agree(config: Config, dataset: Dataset, checkpoint: Checkpoint | None) -> None:
+    """Raise a `UserError` if the processes differ in their settings, precision, rows or checkpoint."""
     if hosts.several():
-        things = {
+        inputs = {
             "settings": (config.model.structure(), config.train.model_dump(exclude={"feature_cache"})),
             "precisions": config.runtime.dtype,
             "rows": dataset.fingerprints(),
-            "checkpoints": saved and saved.progress,
+            "checkpoints": checkpoint and checkpoint.progress,
         }
-        digests = hosts.from_all(*(zlib.crc32(repr(thing).encode()) for thing in things.values()))
-        for name, column in zip(things, digests.T, strict=True):
+        digests = hosts.from_all(*(zlib.crc32(repr(description).encode()) for description in inputs.values()))
+        for name, column in zip(inputs, digests.T, strict=True):
             if len(set(column)) > 1:
                 raise UserError(
                     f"The processes have different {name}. They need one command and one file system."

@@ -16,16 +16,24 @@ from rct_jax.nn.buckets import Rows
 from rct_jax.schema import Task, label_slices
 from rct_jax.training.objective import Objective
 
+_FOCAL_FLOOR = 1e-12
+"""The least that 1 - p may be in the focal loss. At 0, its power has no gradient."""
+
 
 class Weights(NamedTuple):
-    """What the settings make of a batch's labels."""
+    """The weights in the loss that the training settings give to a batch's rows and labels."""
 
     present: Float[Any, "*packs size labels"]
+    """The weight of -log p."""
     absent: Float[Any, "*packs size labels"]
+    """The weight of -log (1 - p), which only multi-label tasks have."""
     tasks: Float[Any, "*packs size tasks"]
-    """The batch's rows over a task's labelled rows, so that a mean over the first is one over the second."""
+    """The batch's rows divided by a task's labelled rows, and 0 in a row without that label.
+
+    A mean over the batch is thus a mean over the task's labelled rows.
+    """
     sides: Float[Any, "*packs size tasks"]
-    """The same, for the labelled rows that have knowledge."""
+    """The same ratio as in `tasks`, for the labelled rows that have knowledge."""
     share: Float[Any, "*packs size"]
     """A row's share of the whole batch, so that the losses of its packs add up."""
     settings: Float[Any, "*packs 3"]
@@ -52,7 +60,7 @@ Loss = Callable[[Network, Output, Targets], Array]
 
 
 class Metrics(NamedTuple):
-    """Sums over a pack's rows."""
+    """The losses and Sinkhorn's marginal error, as sums over a pack's rows."""
 
     loss: Float[Array, ""]
     tasks: Float[Array, " tasks"]
@@ -67,20 +75,20 @@ def targets_for(
     train: TrainConfig,
     row_shares: Float[np.ndarray, "*packs size"] | float = 1.0,
 ) -> Targets:
-    """Return a batch's targets. `row_shares` are below 1 where a place holds only a part of its row."""
-    real = rows >= 0
+    """Return a batch's targets. `row_shares` are below 1 where a bag holds only a part of its row."""
+    mask = rows >= 0
     tasks = objective.tasks
-    known = objective.labels.known[rows] & real[..., None]
+    known = objective.labels.known[rows] & mask[..., None]
     values = objective.labels.values[rows]
-    by_task, sides = (
-        mask * real.sum() / np.maximum(mask.sum(tuple(range(rows.ndim))), 1)
-        for mask in (known, known & has_knowledge[rows][..., None])
+    task_weights, side_weights = (
+        counted * mask.sum() / np.maximum(counted.sum(tuple(range(rows.ndim))), 1)
+        for counted in (known, known & has_knowledge[rows][..., None])
     )
     settings = np.tile([train.knowledge_weight, train.text_weight, train.focal_gamma], (*rows.shape[:-1], 1))
-    share = real * row_shares / real.sum()
-    weights = objective.present[rows], objective.absent[rows], by_task, sides, share, settings
+    share = mask * row_shares / mask.sum()
+    weights = objective.present[rows], objective.absent[rows], task_weights, side_weights, share, settings
     return Targets(
-        {task.name: values[..., part] for task, part in zip(tasks, label_slices(tasks), strict=True)},
+        {task.name: values[..., columns] for task, columns in zip(tasks, label_slices(tasks), strict=True)},
         {task.name: known[..., index] for index, task in enumerate(tasks)},
         rows,
         Weights(*(array.astype(np.float32) for array in weights)),
@@ -88,31 +96,36 @@ def targets_for(
 
 
 def row_losses(logits: Logits, weights: Weights, tasks: tuple[Task, ...]) -> Float[Array, "rows tasks"]:
-    """The focal loss (Lin et al. 2017), which at a gamma of 0 is cross-entropy."""
+    """Return the focal loss (Lin et al. 2017) of each row and task. At a gamma of 0 it is cross-entropy."""
 
-    def cost(own: Float[Array, "rows labels"], log_p: Float[Array, "rows labels"]) -> Float[Array, " rows"]:
-        doubt = jnp.maximum(-jnp.expm1(log_p), 1e-12)  # at 0, the power has no gradient
-        return -(own * doubt ** weights.settings[2] * log_p).sum(-1)
+    def focal_loss(
+        label_weights: Float[Array, "rows labels"], log_p: Float[Array, "rows labels"]
+    ) -> Float[Array, " rows"]:
+        one_minus_p = jnp.maximum(-jnp.expm1(log_p), _FOCAL_FLOOR)
+        return -(label_weights * one_minus_p ** weights.settings[2] * log_p).sum(-1)
 
     losses = []
-    for task, part in zip(tasks, label_slices(tasks), strict=True):
-        own = logits[task.name]
-        present = weights.present[:, part]
-        absent = weights.absent[:, part]
+    for task, columns in zip(tasks, label_slices(tasks), strict=True):
+        task_logits = logits[task.name]
+        present = weights.present[:, columns]
+        absent = weights.absent[:, columns]
         if task.multi_label:
-            losses.append(cost(present, jax.nn.log_sigmoid(own)) + cost(absent, jax.nn.log_sigmoid(-own)))
+            losses.append(
+                focal_loss(present, jax.nn.log_sigmoid(task_logits))
+                + focal_loss(absent, jax.nn.log_sigmoid(-task_logits))
+            )
         else:
-            losses.append(cost(present, jax.nn.log_softmax(own)))
+            losses.append(focal_loss(present, jax.nn.log_softmax(task_logits)))
     return jnp.stack(losses, -1)
 
 
 def _side_loss(logits: Logits | None, weights: Weights, tasks: tuple[Task, ...]) -> Float[Array, "*rows"]:
-    """The loss of one side alone, on the rows that have both."""
+    """Return the loss of the text or the knowledge side alone, on the rows that have both sides."""
     return jnp.zeros(()) if logits is None else (row_losses(logits, weights, tasks) * weights.sides).sum(1)
 
 
 def default_loss(model: Network, output: Output, targets: Targets) -> Float[Array, " rows"]:
-    """Each row's loss under the `train` settings. A loss of your own can add to it, or weight it.
+    """Return each row's loss under the `train` settings. A loss of your own can add to it, or weight it.
 
     Args:
         model: The module, with the weights that are being differentiated.
@@ -121,35 +134,36 @@ def default_loss(model: Network, output: Output, targets: Targets) -> Float[Arra
     """
     weights = targets.weights
     tasks = model.spec.tasks
-    knowledge, text = (
-        _side_loss(own, weights, tasks) for own in (output.knowledge_logits, output.text_logits)
+    knowledge_loss, text_loss = (
+        _side_loss(logits, weights, tasks) for logits in (output.knowledge_logits, output.text_logits)
     )
-    whole = (row_losses(output.logits, weights, tasks) * weights.tasks).sum(1)
-    return whole + weights.settings[0] * knowledge + weights.settings[1] * text
+    main_loss = (row_losses(output.logits, weights, tasks) * weights.tasks).sum(1)
+    return main_loss + weights.settings[0] * knowledge_loss + weights.settings[1] * text_loss
 
 
 def measure(model: Network, output: Output, targets: Targets, loss: Loss = default_loss) -> Metrics:
+    """Return a pack's `Metrics`, with the loss to differentiate. Refuse a loss of the wrong shape."""
     weights = targets.weights
     tasks = model.spec.tasks
-    given = loss(model, output, targets)
-    if given is None or isinstance(given, tuple | dict):
-        raise UserError(f"A loss must return one array, not {type(given).__name__}.")
-    value = jnp.asarray(given)
+    returned = loss(model, output, targets)
+    if returned is None or isinstance(returned, tuple | dict):
+        raise UserError(f"A loss must return one array, not {type(returned).__name__}.")
+    losses = jnp.asarray(returned)
     share = weights.share
-    if value.shape not in ((), share.shape):
+    if losses.shape not in ((), share.shape):
         raise UserError(
-            f"A loss must return one number, or one for each of {len(share)} rows, not {value.shape}."
+            f"A loss must return one number, or one for each of {len(share)} rows, not {losses.shape}."
         )
-    error = 0 if output.marginal_error is None else (output.marginal_error * weights.sides).mean(1)
+    marginal_error = 0 if output.marginal_error is None else (output.marginal_error * weights.sides).mean(1)
     return Metrics(
-        jnp.where(share > 0, share * value, 0).sum(),
+        jnp.where(share > 0, share * losses, 0).sum(),
         (share[:, None] * row_losses(output.logits, weights, tasks) * weights.tasks).sum(0),
         (share * _side_loss(output.knowledge_logits, weights, tasks)).sum(),
-        (share * error).sum(),
+        (share * marginal_error).sum(),
     )
 
 
 def name_of(loss: Loss) -> str | None:
-    """What a run records of it. None for the default."""
-    named = getattr(loss, "func", loss)  # a partial's function
-    return None if loss is default_loss else getattr(named, "__name__", type(named).__name__)
+    """Return the name that a run records for a loss function, or None for the default loss."""
+    function = getattr(loss, "func", loss)  # a partial's function
+    return None if loss is default_loss else getattr(function, "__name__", type(function).__name__)

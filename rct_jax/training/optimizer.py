@@ -18,6 +18,8 @@ _SCHEDULES = ("linear", "cosine", "constant")
 
 
 class HParams(NamedTuple):
+    """The hyperparameters that a step takes as inputs, so that other values need no new program."""
+
     learning_rate: Float[Any, ""]
     head_learning_rate: Float[Any, ""]
     tree_learning_rate: Float[Any, ""]
@@ -46,15 +48,20 @@ class HParams(NamedTuple):
 
 
 class Group(NamedTuple):
+    """The learning rate that a weight takes, and whether the weight decays."""
+
     rate: str
-    """The field of `HParams` that holds its peak rate."""
+    """The field of `HParams` that holds the weight's peak rate."""
     decays: bool
 
 
 def parameter_groups(network: Network) -> dict[str, Group]:
-    """A weight's rate follows from the module that holds it, and its decay from its type."""
-    parts = {"learning_rate": network.encoder, "head_learning_rate": network.heads}
-    rates = {id(weight): rate for rate, part in parts.items() for weight in variables_of(part).values()}
+    """Return each weight's group, by name.
+
+    A weight's rate follows from the module that holds it, and its decay from its type.
+    """
+    modules = {"learning_rate": network.encoder, "head_learning_rate": network.heads}
+    rates = {id(weight): rate for rate, module in modules.items() for weight in variables_of(module).values()}
     return {
         name: Group(rates.get(id(weight), "tree_learning_rate"), not isinstance(weight, Undecayed))
         for name, weight in variables_of(network).items()
@@ -62,14 +69,19 @@ def parameter_groups(network: Network) -> dict[str, Group]:
 
 
 def schedule(step: Int[Array, ""], hparams: HParams) -> Float[Array, ""]:
-    """The share of the peak rate at a step counted from 0. Neither the first step nor the last has none."""
-    done = (step - hparams.warmup_steps) / jnp.maximum(hparams.total_steps - hparams.warmup_steps, 1)
-    falling = jnp.stack([1 - done, (1 + jnp.cos(jnp.pi * done)) / 2, jnp.ones(())])[hparams.schedule]
-    return jnp.where(step < hparams.warmup_steps, (step + 1) / jnp.maximum(hparams.warmup_steps, 1), falling)
+    """Return the share of the peak rate at a step counted from 0. It is not 0 at the first or last step."""
+    decay_progress = (step - hparams.warmup_steps) / jnp.maximum(
+        hparams.total_steps - hparams.warmup_steps, 1
+    )
+    decayed = jnp.stack([1 - decay_progress, (1 + jnp.cos(jnp.pi * decay_progress)) / 2, jnp.ones(())])[
+        hparams.schedule
+    ]
+    return jnp.where(step < hparams.warmup_steps, (step + 1) / jnp.maximum(hparams.warmup_steps, 1), decayed)
 
 
 @jax.named_scope("optimiser")
 def update(state: TrainState, gradients: Params, hparams: HParams, groups: dict[str, Group]) -> TrainState:
+    """Return the state after one step of AdamW, with the gradients clipped by their global norm."""
     share = schedule(state.step, hparams)
     rates = {name: groups[name].rate for name in state.params}
     optimizer = optax.chain(

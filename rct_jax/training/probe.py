@@ -25,31 +25,39 @@ from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-_FEWEST_ROWS, _MOST_ROWS = 10, 250
-"""Of the rare class. A probe learns little from fewer, and with more a model is steady by itself."""
+_FEWEST_ROWS = 10
+"""The fewest rows of the rare class for which a probe is fitted. It learns little from fewer."""
+_MOST_ROWS = 250
+"""The most rows of the rare class for which a probe is fitted. With more, a model is steady by itself."""
 _PROBE_SHARE = 0.5
-"""Of a common row's target. The rest is its label."""
+"""The probe's share in the target of a row of the common class. The rest is the row's label."""
 _FITTED_ROWS = 2500
-"""The probe's time grows as the cube of the rows that it is fitted to."""
+"""The most rows that a probe is fitted to, since its time grows as their cube."""
 # These three were chosen on held-out training rows of HateXplain, Davidson's tweets and Civil Comments.
 _SHARPNESS = 2.0
 """The similarity of two mean tokens falls by a factor of e to this power as their cosine falls to 0."""
 _WORD_WEIGHT = 0.3
-"""What the cosine of two rows' TF-IDF vectors counts beside that."""
+"""The weight of the cosine of two rows' TF-IDF vectors, beside the similarity of their mean tokens."""
 _RIDGE = 3.0
+"""The strength of the ridge penalty, which is added to the kernel's diagonal."""
+
+_CALIBRATION_DATA_WEIGHT = 10
+"""The inverse strength of the L2 penalty in the calibration of the probe's scores."""
+_NORM_FLOOR = 1e-12
+"""The least norm that a vector is divided by, so that a vector of zeros stays finite."""
 
 
 def probed_tasks(dataset: Dataset) -> list[int]:
     """Return the indices of the tasks of two classes, of which one is rare and has few training rows."""
-    lopsided = {task for task, _ in dataset.rare}
+    imbalanced_tasks = {task for task, _ in dataset.rare}
     counts = np.nansum(dataset.train.labels.values, 0)
     return [
         index
-        for index, (task, part) in enumerate(zip(dataset.tasks, label_slices(dataset.tasks), strict=True))
-        if task.name in lopsided
+        for index, (task, columns) in enumerate(zip(dataset.tasks, label_slices(dataset.tasks), strict=True))
+        if task.name in imbalanced_tasks
         and len(task.labels) == 2
         and not task.multi_label
-        and _FEWEST_ROWS <= counts[part].min() <= _MOST_ROWS
+        and _FEWEST_ROWS <= counts[columns].min() <= _MOST_ROWS
     ]
 
 
@@ -65,19 +73,19 @@ def soft_labels(
     values = values.copy()
     for index in probed_tasks(dataset):
         rows = np.flatnonzero(known[:, index])
-        part = label_slices(dataset.tasks)[index]
-        counts = values[rows, part].sum(0)
+        columns = label_slices(dataset.tasks)[index]
+        counts = values[rows, columns].sum(0)
         rare = int(counts.argmin())
         task = dataset.tasks[index]
         log.info(
             f"Only {counts[rare]:.0f} training rows have the class '{task.labels[rare]}' of {task.name}, so "
             "the model also learns from a probe on the pretrained encoder."
         )
-        is_rare = values[rows, part][:, rare] > 0.5
-        chances = held_out_chances(vectors[rows], words[rows], is_rare)
-        # The rare rows keep their label. To soften those too costs most where the model outdoes the probe.
-        targets = np.where(is_rare, 1, _PROBE_SHARE * chances)[:, None]
-        values[rows, part] = np.where(np.arange(2) == rare, targets, 1 - targets)
+        is_rare = values[rows, columns][:, rare] > 0.5
+        probabilities = held_out_chances(vectors[rows], words[rows], is_rare)
+        # The rare rows keep their label. To soften theirs too costs most where the model outdoes the probe.
+        targets = np.where(is_rare, 1, _PROBE_SHARE * probabilities)[:, None]
+        values[rows, columns] = np.where(np.arange(2) == rare, targets, 1 - targets)
     return values
 
 
@@ -104,9 +112,9 @@ def held_out_chances(
     for start in range(0, len(others), _FITTED_ROWS):
         rows = others[start : start + _FITTED_ROWS]
         scores[rows] = kernel(rows) @ weights
-    # Platt's calibration, on normal scores, since a regression's own have a long tail.
+    # Platt's calibration, on normal scores, since a regression's raw scores have a long tail.
     normal = norm.ppf(rankdata(scores) / (len(scores) + 1))[:, None]
-    return fit_logistic(normal, rare, 10).predict_proba(normal)[:, 1]
+    return fit_logistic(normal, rare, _CALIBRATION_DATA_WEIGHT).predict_proba(normal)[:, 1]
 
 
 def _mean_tokens(
@@ -125,7 +133,7 @@ def _mean_tokens(
 
 
 def _unit(vectors: Float[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _NORM_FLOOR)
 
 
 def _tfidf(table: Tokenized, row_of_line: Int[np.ndarray, " lines"]) -> Any:

@@ -26,12 +26,15 @@ log = logging.getLogger(__name__)
 
 _MODELS = ("english", "multilingual")
 _LEEWAY = 0.35
-"""How far from its label a user's row keeps its earlier score, where such rows are few. A false alarm need
-only fall below a half, and to push it towards 0 would drag every text that resembles it along."""
+"""The furthest from its label that a user's row keeps its earlier score, where such rows are few.
+
+A false alarm need only fall below a half, and to push it towards 0 would drag every text that resembles it
+along.
+"""
 
 
 def replay_for(source: RunFolder) -> str | None:
-    """Return what `train.replay auto` comes to for a run that starts from this one."""
+    """Return what `train.replay auto` comes to for a run that starts from `source`."""
     if not source.manifest().credits:  # only a model that stems from the built-in detector has them
         return None
     encoders = {BuiltIn(f"{BUILTIN}:{name}").config().model.encoder: name for name in _MODELS}
@@ -43,10 +46,14 @@ def with_replayed(dataset: Dataset, config: Config) -> Dataset:
     if config.train.replay not in _MODELS or not config.train.init_from or config.distill.teacher:
         return dataset
     model = BuiltIn(f"{BUILTIN}:{config.train.replay}")
-    if not any(_is_like(task, known) for task in dataset.tasks for known in model.manifest().tasks):
+    if not any(
+        _is_like(task, source_task) for task in dataset.tasks for source_task in model.manifest().tasks
+    ):
         return dataset
-    given = {text_key(row.text) for split in (dataset.train, dataset.dev, dataset.test) for row in split.rows}
-    texts = [text for text in model.replayed_texts() if text_key(text) not in given]
+    user_texts = {
+        text_key(row.text) for split in (dataset.train, dataset.dev, dataset.test) for row in split.rows
+    }
+    texts = [text for text in model.replayed_texts() if text_key(text) not in user_texts]
     log.info(f"So that the model keeps what it knew, it also learns its own scores on {len(texts)} texts.")
     rows = [Example(f"replayed-{index}", text) for index, text in enumerate(texts)]
     return replace(dataset.with_unlabelled(rows), replayed=len(rows))
@@ -60,13 +67,13 @@ def replay_labels(
     A replayed row has NaN where the source gives it no score.
     """
     rows, labels = dataset.train
-    found = Detector(source, compute, devices).in_bulk().text_scores(rows)
+    source_scores = Detector(source, compute, devices).in_bulk().text_scores(rows)
     scores = np.full_like(labels.values, np.nan)
-    for task, part in zip(dataset.tasks, label_slices(dataset.tasks), strict=True):
-        for known, known_part in zip(source.tasks, label_slices(source.tasks), strict=True):
-            if _is_like(task, known):
-                scores[:, part] = found[:, known_part][
-                    :, [known.labels.index(label) for label in task.labels]
+    for task, columns in zip(dataset.tasks, label_slices(dataset.tasks), strict=True):
+        for source_task, source_columns in zip(source.tasks, label_slices(source.tasks), strict=True):
+            if _is_like(task, source_task):
+                scores[:, columns] = source_scores[:, source_columns][
+                    :, [source_task.labels.index(label) for label in task.labels]
                 ]
     leeway = _LEEWAY * dataset.replayed / len(rows)
     values = labels.values + np.nan_to_num(scores - labels.values).clip(-leeway, leeway)
@@ -77,15 +84,17 @@ def replay_labels(
 def as_labels(dataset: Dataset, values: Float[np.ndarray, "rows labels"]) -> Labels:
     """Return the targets of `replay_labels`, with the tasks for which each row has any."""
     known = dataset.train.labels.known.copy()
-    starts = [part.start for part in label_slices(dataset.tasks)]
+    starts = [columns.start for columns in label_slices(dataset.tasks)]
     known[-dataset.replayed :] = np.isfinite(values[-dataset.replayed :, starts])
     return Labels(values, known)
 
 
-def _is_like(task: Task, known: Task) -> bool:
-    """Return whether the scores of a known task can stand as this one's labels."""
-    if (task.name, task.multi_label) != (known.name, known.multi_label):
+def _is_like(task: Task, source_task: Task) -> bool:
+    """Return whether the scores of `source_task` can stand as the labels of `task`."""
+    if (task.name, task.multi_label) != (source_task.name, source_task.multi_label):
         return False
     return (
-        set(task.labels) <= set(known.labels) if task.multi_label else set(task.labels) == set(known.labels)
+        set(task.labels) <= set(source_task.labels)
+        if task.multi_label
+        else set(task.labels) == set(source_task.labels)
     )

@@ -52,17 +52,32 @@ log = logging.getLogger(__name__)
 
 Made = TypeVar("Made")
 _KEPT = 3
-"""Of each kind, so that a sweep over many encoders does not hold them all. Features may be large, and
-only the last are kept."""
+"""The most cached results of each kind, so that a sweep over many encoders does not hold them all.
+
+Features may be large, so only the last are kept.
+"""
 
 
 def data_key(config: Config) -> str:
-    """The settings that decide a run's rows, tasks and labels."""
+    """Return a key of the settings that decide a run's rows, tasks and labels."""
     distill = config.distill
-    reads = config.model.reads_knowledge
-    rows = config.data, config.train.select_on, distill.teacher, distill.unlabelled, config.train.init_from
+    reads_knowledge = config.model.reads_knowledge
+    row_settings = (
+        config.data,
+        config.train.select_on,
+        distill.teacher,
+        distill.unlabelled,
+        config.train.init_from,
+    )
     return repr(
-        (*rows, config.tasks, config.knowledge, reads, config.train.balance_knowledge, config.train.replay)
+        (
+            *row_settings,
+            config.tasks,
+            config.knowledge,
+            reads_knowledge,
+            config.train.balance_knowledge,
+            config.train.replay,
+        )
     )
 
 
@@ -73,49 +88,61 @@ def _tokens_key(config: Config) -> Hashable:
 def _tokenized(dataset: Dataset, model: RCT, cut: bool) -> tuple[Tokenized, Bags, Windowed, Windowed]:
     """Return the training lines with their bags, and the dev and test rows as prediction reads them."""
     tokenizer = model.tokenizer()
-    tally = TruncationStats()
-    read = tokenizer.for_training(dataset.balanced or dataset.train.rows, dataset.knowledge, tally, cut)
-    table = read.table
-    dev, test = (
-        tokenizer.windows(split.rows, dataset.knowledge, tally) for split in (dataset.dev, dataset.test)
+    truncation = TruncationStats()
+    encoding = tokenizer.for_training(
+        dataset.balanced or dataset.train.rows, dataset.knowledge, truncation, cut
     )
-    tally.report(tokenizer.max_length)
+    table = encoding.table
+    dev, test = (
+        tokenizer.windows(split.rows, dataset.knowledge, truncation) for split in (dataset.dev, dataset.test)
+    )
+    truncation.report(tokenizer.max_length)
     if table.marks is not None:
         _report_marks(table.marks)
-    return with_texts_alone(table), read.bags(), dev, test
+    return with_texts_alone(table), encoding.bags(), dev, test
 
 
 def _report_marks(marks: list[Marks]) -> None:
-    if marked := sum(own.any() for own in marks):
+    """Log how many training texts hold a word of the lexicon, or warn that none does."""
+    if marked := sum(text_marks.any() for text_marks in marks):
         log.info(f"{marked} of {len(marks)} training texts hold a word of the lexicon.")
     else:
         log.warning("No training text holds a word of the lexicon, so this model is the same as cls.")
 
 
 class Resources:
+    """A cache of the datasets, models, token tables and features that runs are set up from."""
+
     def __init__(self, devices: Devices, splits: Splits | None = None, folds: int = 1) -> None:
-        """`splits` are rows in memory, in place of those that a config names. All `folds` are kept."""
+        """Start an empty cache, with room for the results of all `folds`.
+
+        `splits` are rows in memory, in place of the rows that a config names.
+        """
         self.devices = devices
         self._splits = splits
         self._folds = folds
         self.tasks: tuple[Task, ...] | None = None
-        """Those of a resumed run, which stay what they were when it began."""
+        """The tasks of a resumed run, which stay what they were when it began."""
         self.stored_soft_labels: Float[np.ndarray, "rows labels"] | None = None
-        """Likewise, since its weights are no longer those that were probed."""
+        """The soft labels that a resumed run began with, since its weights have changed since the probe."""
         self._made: dict[str, dict[Hashable, Any]] = {}
 
     def _once(self, kind: str, key: Hashable, make: Callable[[], Made]) -> Made:
-        made = self._made.setdefault(kind, {})
-        made[key] = made.pop(key) if key in made else make()
-        if len(made) > max(self._folds, 1 if kind == "features" else _KEPT):
-            del made[next(iter(made))]
-        return made[key]
+        """Return the cached result for this key, or make it. The least recently used result is dropped."""
+        cached = self._made.setdefault(kind, {})
+        cached[key] = cached.pop(key) if key in cached else make()
+        if len(cached) > max(self._folds, 1 if kind == "features" else _KEPT):
+            del cached[next(iter(cached))]
+        return cached[key]
 
     def teacher(self, config: Config) -> Teacher | None:
+        """Return the teacher that `distill.teacher` names, or None."""
         path = config.distill.teacher
         return self._once("teacher", path, lambda: Teacher(path)) if path else None
 
     def dataset(self, config: Config) -> Dataset:
+        """Return the config's labelled splits, with any unlabelled or replayed training rows."""
+
         def read() -> Dataset:
             splits = self._splits or load_splits(config.data, config.train.select_on, config.task_names)
             teacher = self.teacher(config)
@@ -126,17 +153,19 @@ class Resources:
         return self._once("dataset", data_key(config), read)
 
     def source(self, config: Config) -> RCT | None:
+        """Return the model that `train.init_from` names, or None."""
         path = config.train.init_from
         return self._once("source", path, lambda: read_model(local_run(path))) if path else None
 
     def encoder(self, config: Config) -> Pretrained:
+        """Return the encoder to start from: that of `train.init_from`, or else the pretrained one."""
         if source := self.source(config):
             return encoder_of(source, config.model)
         key = config.model.encoder, config.model.encoder_layers, config.model.ignore_weights
         return self._once("encoder", key, lambda: load_encoder(*key))
 
     def model(self, config: Config) -> RCT:
-        """A new model."""
+        """Return a new model with its first weights, its coverage and any credits that it inherits."""
         model = self._started(config)
         source = self.source(config)
         coverage = self._once(
@@ -153,32 +182,35 @@ class Resources:
         return model
 
     def _started(self, config: Config) -> RCT:
+        """Return a model with its first weights, which are fresh or come from a teacher or a source run."""
         dataset = self.dataset(config)
         teacher = self.teacher(config)
         if teacher and not config.train.init_from and (student := teacher.student(config, dataset.knowledge)):
             return student
-        first = self._once(
+        template = self._once(
             "model",
             (config.model.structure(), dataset.tasks, dataset.knowledge, config.train.init_from),
             lambda: new_model(
                 self.encoder(config), config.model, dataset.tasks, dataset.knowledge, nnx.Rngs(0)
             ),
         )
-        spec = replace(first.spec, config=config.model)
+        spec = replace(template.spec, config=config.model)
         pretrained = {
-            name: value for name, value in first.params.items() if name.startswith(("encoder.", "query."))
+            name: weight
+            for name, weight in template.params.items()
+            if name.startswith(("encoder.", "query."))
         }
         params = initial_weights(spec, pretrained, nnx.Rngs(config.train.seed))
         if config.train.prior_bias:
             params["heads.bias"] = prior_logits(dataset.train.labels, dataset.tasks, config.train)
-        model = RCT(spec, first.vocabulary, params, first.origin)
+        model = RCT(spec, template.vocabulary, params, template.origin)
         source = self.source(config)
         return assign(model, inherited(source, model)) if source else model
 
-    def setup(self, config: Config, model: RCT, own_loss: bool = False) -> Setup:
-        """Where a config is taken apart, so that the loop and the step need none.
+    def setup(self, config: Config, model: RCT, custom_loss: bool = False) -> Setup:
+        """Take a config apart into a trial's `Setup`, so that the loop and the step need no config.
 
-        A loss of the user's own may read any weight, so all rows of the embedding table then learn.
+        A `custom_loss` may read any weight, so all rows of the embedding table then learn.
         """
         train = config.train
         dataset = self.dataset(config)
@@ -195,29 +227,38 @@ class Resources:
             train.fit_thresholds and train.select_on == "dev",
         )
         validator.check(train.select_by)
-        frozen = frozen_count(model.spec.encoder, train.frozen_layers)
-        features, dev_features = self._features(config, model, frozen, [table, dev.table], len(bags.rows))
+        frozen_layers = frozen_count(model.spec.encoder, train.frozen_layers)
+        features, dev_features = self._features(
+            config, model, frozen_layers, [table, dev.table], len(bags.rows)
+        )
         batcher = BagBatcher(Batcher(table, model.geometry, features), bags)
         key = _tokens_key(config), train.batch_size, train.micro_batches
         bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
-        ids = None
-        rank = config.model.adapter_rank
+        active_ids = None
+        adapter_rank = config.model.adapter_rank
         if (
-            frozen is None
-            and not (own_loss or rank)
+            frozen_layers is None
+            and not (custom_loss or adapter_rank)
             and type(model.encoder.embeddings).__call__ is Embeddings.__call__
         ):
-            ids = self._once(
+            active_ids = self._once(
                 "words", _tokens_key(config), lambda: word_ids(table, model.spec.encoder.vocabulary)
             )
-        rows = None if ids is None else len(ids)
+        word_rows = None if active_ids is None else len(active_ids)
         return Setup(
             train,
-            StepConfig(model.spec.structure(), compute, frozen, config.runtime.shard_optimizer, rows, rank),
+            StepConfig(
+                model.spec.structure(),
+                compute,
+                frozen_layers,
+                config.runtime.shard_optimizer,
+                word_rows,
+                adapter_rank,
+            ),
             DataLoader(batcher, self._objective(config), train, self.devices, bucket),
             replace(validator, dev_features=dev_features),
             (data_key(config), config.distill.inherit_weights, train.init_from, train.feature_cache),
-            ids,
+            active_ids,
         )
 
     def _tables(self, config: Config, model: RCT) -> tuple[Tokenized, Bags, Windowed, Windowed]:
@@ -260,32 +301,35 @@ class Resources:
                 lambda: teacher.scores(rows, config, self.devices),
             )
             labels = teacher.targets(labels, scores, config.distill.teacher_weight)
-        emphasis = (
+        sample_weight = (
             self._once("emphasis", key, lambda: debiasing_weights(dataset)) if config.train.debias else None
         )
         soft = self.soft_labels(config)
         if dataset.replayed and soft is not None:
             labels = as_labels(dataset, soft)
-        return objective_of(labels, dataset.tasks, config.train, emphasis, soft)
+        return objective_of(labels, dataset.tasks, config.train, sample_weight, soft)
 
     def _features(
-        self, config: Config, model: RCT, frozen: int | None, tables: list[Tokenized], bags: int
+        self, config: Config, model: RCT, frozen_layers: int | None, tables: list[Tokenized], bag_count: int
     ) -> Sequence[Features | None]:
-        """The tables' frozen features, unless a run reads no row twice and nothing keeps them after it."""
+        """Return the frozen features of each table, or None for each if they are not computed ahead.
+
+        They are not worth computing if a run reads no row twice and no cache keeps them after the run.
+        """
         train = config.train
         compute = Compute.of(config.runtime)
         cache = config.train.feature_cache
-        found: Sequence[Features | None] | None = None
+        features: Sequence[Features | None] | None = None
         if (
-            frozen is not None
+            frozen_layers is not None
             and config.has_features
-            and (cache or total_steps(bags, train) > epoch_steps(bags, train))
+            and (cache or total_steps(bag_count, train) > epoch_steps(bag_count, train))
         ):
-            found = self._once(
+            features = self._once(
                 "features",
-                (_tokens_key(config), frozen, cache, compute, config.distill.inherit_weights),
+                (_tokens_key(config), frozen_layers, cache, compute, config.distill.inherit_weights),
                 lambda: frozen_features(
-                    model, frozen, tables, compute, Path(cache).expanduser() if cache else None
+                    model, frozen_layers, tables, compute, Path(cache).expanduser() if cache else None
                 ),
             )
-        return found or [None] * len(tables)
+        return features or [None] * len(tables)

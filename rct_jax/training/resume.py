@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 def check_resumable(folder: RunFolder, config: Config, loss: str | None) -> None:
-    """`loss` is the name of the user's own, if there is one."""
+    """Raise a `UserError` if the run cannot go on with this config and loss, and warn of other changes.
+
+    `loss` is the name of the user's own loss function, if there is one.
+    """
     manifest = folder.manifest()
     changes = changed_settings(folder.config(), config)
     if not manifest.data:
@@ -33,7 +36,10 @@ def check_resumable(folder: RunFolder, config: Config, loss: str | None) -> None
 
 
 def without_new_answers(config: Config, began: Config) -> Config:
-    """The cache holds what the run began with. An answer that comes only now would change its rows."""
+    """Return the config with the LLM offline, if a knowledge cache exists.
+
+    The cache holds the answers that the run began with. An answer that comes only now would change its rows.
+    """
     if config.knowledge.model is None or not cache_path(config.knowledge.cache).exists():
         return config
     server = began.knowledge.base_url or config.knowledge.base_url
@@ -41,12 +47,17 @@ def without_new_answers(config: Config, began: Config) -> Config:
 
 
 def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
-    """Rows are known by their contents, so their files may have moved."""
+    """Raise a `UserError` if the run's training rows, dev rows, teacher or tasks have changed.
+
+    Rows are known by their contents, so their files may have moved.
+    """
     manifest = folder.manifest()
     digests = dataset.fingerprints()
     changed = [f"{name} rows" for name in ("train", "dev") if manifest.data[name] != digests[name]]
-    changed += ["teacher's weights"] * (manifest.data.get("teacher") != digests.get("teacher"))
-    changed += ["tasks"] * (manifest.tasks != dataset.tasks)
+    if manifest.data.get("teacher") != digests.get("teacher"):
+        changed.append("teacher's weights")
+    if manifest.tasks != dataset.tasks:
+        changed.append("tasks")
     if changed:
         sections = ("data.", "knowledge.", "distill.")
         causes = "; ".join(
@@ -61,7 +72,10 @@ def check_data(folder: RunFolder, config: Config, dataset: Dataset) -> None:
 
 
 def note_new_test(folder: RunFolder, dataset: Dataset) -> None:
-    """Other test rows change no weight, so the run goes on, and from then on they are its own."""
+    """Warn if the test rows have changed, and record the new rows as the run's.
+
+    Other test rows change no weight, so the run goes on.
+    """
     manifest = folder.manifest()
     digest = dataset.fingerprints()["test"]
     tested = folder.is_tested

@@ -13,7 +13,9 @@ from rct_jax.nn.params import Params
 from rct_jax.runtime.devices import Devices
 
 WORDS = "encoder.embeddings.words"
+"""The name of the word embedding table among a model's weights."""
 MOMENTS = ("first_moment", "second_moment")
+"""The fields of `TrainState` that hold AdamW's moments."""
 
 
 class Words(NamedTuple):
@@ -23,7 +25,7 @@ class Words(NamedTuple):
     """
 
     start: Float[Any, "vocabulary width"]
-    """The table before any of that decay."""
+    """The whole table before any weight decay."""
     ids: Int[Any, " rows"]
     """The rows that the state's weights and moments hold."""
     places: Int[Any, " vocabulary"]
@@ -40,43 +42,59 @@ class TrainState(NamedTuple):
     """The weights that stay. Trials that train together share them, and the `words`."""
     words: Words | None = None
     decay: Float[Any, "*trials"] | None = None
-    """What weight decay has made of 1, in the rows of `words` that are not updated."""
+    """The factor by which weight decay has shrunk the rows of `words` that are not updated."""
 
     @classmethod
     def start(cls, weights: Params, learns: Callable[[str], bool] = bool) -> "TrainState":
-        """`learns` goes by a weight's name."""
-        params = {name: value for name, value in weights.items() if learns(name)}
-        first, second = ({k: np.zeros(v.shape, np.float32) for k, v in params.items()} for _ in range(2))
-        return cls(np.int32(0), params, first, second, {k: v for k, v in weights.items() if k not in params})
+        """Return the state at step 0. `learns` tells by a weight's name whether it is trained."""
+        params = {name: weight for name, weight in weights.items() if learns(name)}
+        first_moment, second_moment = (
+            {name: np.zeros(weight.shape, np.float32) for name, weight in params.items()} for _ in range(2)
+        )
+        return cls(
+            np.int32(0),
+            params,
+            first_moment,
+            second_moment,
+            {name: weight for name, weight in weights.items() if name not in params},
+        )
 
     @classmethod
     def stack(cls, states: Sequence["TrainState"]) -> "TrainState":
-        """Several trials as one, with a first axis for them. A single one stays as it is."""
+        """Return several trials' states as one, with a first axis for them. A single state is unchanged."""
         if len(states) == 1:
             return states[0]
-        own = stacked([state._replace(frozen={}, words=None) for state in states])
-        return own._replace(frozen=states[0].frozen, words=states[0].words)
+        stacked_state = stacked([state._replace(frozen={}, words=None) for state in states])
+        return stacked_state._replace(frozen=states[0].frozen, words=states[0].words)
 
-    def unstacked(self, place: int) -> "TrainState":
-        """The trial at this place of a stack, which is sliced on the host to compile nothing."""
-        own = jax.tree.map(lambda x: np.array(np.asarray(x)[place]), self._replace(frozen={}, words=None))
-        return own._replace(frozen=self.frozen, words=self.words)
+    def unstacked(self, index: int) -> "TrainState":
+        """Return the state of the trial at this index of a stack, sliced on the host to compile nothing."""
+        trial_state = jax.tree.map(
+            lambda array: np.array(np.asarray(array)[index]), self._replace(frozen={}, words=None)
+        )
+        return trial_state._replace(frozen=self.frozen, words=self.words)
 
     def with_active_rows(self, ids: Int[np.ndarray, " rows"] | None) -> "TrainState":
-        """With only these rows of the embedding table to update. It must have them all, on the host."""
+        """Return the state with only these rows of the embedding table to update.
+
+        This state must have the whole table, on the host.
+        """
         if ids is None:
             return self
-        places = np.zeros(len(self.params[WORDS]), np.int32)
-        places[ids] = np.arange(len(ids))
-        cut = {name: getattr(self, name) for name in ("params", *MOMENTS)}
-        cut = {name: own | {WORDS: own[WORDS][ids]} for name, own in cut.items()}
-        return self._replace(**cut, words=Words(self.params[WORDS], ids, places), decay=np.float32(1))
+        row_of_id = np.zeros(len(self.params[WORDS]), np.int32)
+        row_of_id[ids] = np.arange(len(ids))
+        fields = {name: getattr(self, name) for name in ("params", *MOMENTS)}
+        fields = {name: arrays | {WORDS: arrays[WORDS][ids]} for name, arrays in fields.items()}
+        return self._replace(**fields, words=Words(self.params[WORDS], ids, row_of_id), decay=np.float32(1))
 
-    def weights(self, place: int | None = None) -> Params:
-        """As a model takes them: with the whole embedding table, and with any adapters merged."""
-        own = self if place is None else self._replace(first_moment={}, second_moment={}).unstacked(place)
-        params = own.params
-        decay = own.decay
+    def weights(self, index: int | None = None) -> Params:
+        """Return the weights as a model takes them, with the whole embedding table and adapters merged.
+
+        `index` chooses a trial of a stack.
+        """
+        state = self if index is None else self._replace(first_moment={}, second_moment={}).unstacked(index)
+        params = state.params
+        decay = state.decay
         if self.words is not None:
             table = np.asarray(self.words.start) * np.asarray(decay)
             table[np.asarray(self.words.ids)] = params[WORDS]
@@ -84,6 +102,9 @@ class TrainState(NamedTuple):
         return merged(params | self.frozen)
 
     def shardings(self, devices: Devices, shard_moments: bool) -> "TrainState":
-        whole = jax.tree.map(lambda _: devices.replicated, self)
-        sliced = {name: devices.sharded(value.shape) for name, value in self.params.items()}
-        return whole._replace(first_moment=sliced, second_moment=sliced) if shard_moments else whole
+        """Return the sharding of each array. All are replicated, apart from moments under `shard_moments`."""
+        replicated = jax.tree.map(lambda _: devices.replicated, self)
+        sharded = {name: devices.sharded(weight.shape) for name, weight in self.params.items()}
+        return (
+            replicated._replace(first_moment=sharded, second_moment=sharded) if shard_moments else replicated
+        )

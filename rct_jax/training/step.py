@@ -27,6 +27,11 @@ from rct_jax.training.loss import Loss, Metrics, Targets, default_loss, measure
 from rct_jax.training.optimizer import HParams, parameter_groups, schedule, update
 from rct_jax.training.state import TrainState
 
+_ADAPTER_SEED_BIT = 2**31
+"""The bit of the seed that is flipped for adapters, or they would start with the trees' random numbers."""
+_CACHED_STEPS = 16
+"""The most jitted step functions that are kept for reuse."""
+
 
 class StepReport(NamedTuple):
     measures: Metrics
@@ -35,48 +40,48 @@ class StepReport(NamedTuple):
 
 
 class StepConfig(NamedTuple):
-    """What a step is compiled for, beside its bucket."""
+    """The static settings that a step is compiled for, beside its bucket."""
 
     spec: ModelSpec
     compute: Compute
     frozen_layers: int | None = None
     shard_optimizer: bool = False
     word_rows: int | None = None
-    """How many rows of the embedding table it updates, if not all."""
+    """The number of rows of the embedding table that a step updates, or None for all."""
     adapter_rank: int | None = None
 
     def network(self, rngs: nnx.Rngs | None = None) -> Network:
-        """It waits for its weights. `rngs` start its adapters."""
+        """Return a network whose weights are yet to be assigned. `rngs` initialise its adapters."""
         network = Network(self.spec, self.compute)
         if self.adapter_rank:
             adapt(network.encoder, self.adapter_rank, self.frozen_layers, rngs)
         return network
 
     def start(self, weights: Params, seed: int = 0) -> TrainState:
-        """Adapters that the weights lack start from the seed."""
+        """Return the state at step 0 for these weights. Adapters that they lack start from the seed."""
         prefixes = frozen_prefixes(self.spec.encoder, self.frozen_layers)
         if self.adapter_rank:
             prefixes = "embeddings.", "layers.", "shared.", "norm."
-            # A stream of their own, or they would begin with the numbers that the trees do.
-            weights = params_of(self.network(nnx.Rngs(seed ^ 2**31))) | weights
+            weights = params_of(self.network(nnx.Rngs(seed ^ _ADAPTER_SEED_BIT))) | weights
         frozen = tuple(f"encoder.{prefix}" for prefix in prefixes)
         return TrainState.start(weights, lambda name: is_adapter(name) or not name.startswith(frozen))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=_CACHED_STEPS)
 def make_step(
     program: StepConfig, devices: Devices, loss: Loss = default_loss, stacked: bool = False
 ) -> jax.stages.Wrapped:
-    """The step, whose packs have the leading axes (devices, parts).
+    """Return the jitted step, whose packs have the leading axes (devices, parts).
 
-    A `stacked` one takes several trials: on the first axis of state and hparams, and the second of the packs.
+    A `stacked` step takes several trials: on the first axis of state and hparams, and the second of the
+    packs.
     """
     _, compute, frozen_layers, shard_optimizer, word_rows, _ = program
     if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
         program = program._replace(compute=replace(compute, attention="fused"))
     groups = parameter_groups(program.network())
-    blank = program.start(params_of(program.network()))
-    placed = blank.with_active_rows(np.arange(word_rows) if word_rows else None).shardings(
+    blank_state = program.start(params_of(program.network()))
+    shardings = blank_state.with_active_rows(np.arange(word_rows) if word_rows else None).shardings(
         devices, shard_optimizer
     )
 
@@ -90,17 +95,17 @@ def make_step(
         def of_pack(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Metrics]:
             model = assign(program.network(), params | frozen)
             output = model(pack[0], intermediates=True, dropout=dropout, frozen=frozen_layers)
-            measures = measure(model, output, pack[1], loss)
-            return measures.loss, measures
+            metrics = measure(model, output, pack[1], loss)
+            return metrics.loss, metrics
 
         def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Metrics]:
-            part, measures = of_pack(params, pack)
-            return optax.tree.add(total, part), measures
+            pack_gradients, metrics = of_pack(params, pack)
+            return optax.tree.add(total, pack_gradients), metrics
 
         if len(targets.rows) == 1:
-            return of_pack(params, jax.tree.map(lambda x: x[0], (batch, targets)))
-        total, measures = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
-        return total, jax.tree.map(lambda x: jnp.sum(x, 0), measures)
+            return of_pack(params, jax.tree.map(lambda array: array[0], (batch, targets)))
+        total, metrics = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
+        return total, jax.tree.map(lambda array: jnp.sum(array, 0), metrics)
 
     def train_step(state: TrainState, hparams: HParams, packs: Packs) -> tuple[TrainState, StepReport]:
         batch, targets = packs.opened()
@@ -109,14 +114,16 @@ def make_step(
             ids = take(state.words.places, batch.tokens.ids)
             batch = batch._replace(tokens=batch.tokens._replace(ids=ids))
         # Each device gets the sum of the gradients only for its own slice of the moments.
-        summed = placed.first_moment, devices.replicated
-        total, measures = devices.shard_map(gradients, summed)(shared, batch, targets)
-        rate = hparams.learning_rate * schedule(state.step, hparams)
-        return update(state, total, hparams, groups), StepReport(measures, optax.tree.norm(total), rate)
+        sum_shardings = shardings.first_moment, devices.replicated
+        summed_gradients, metrics = devices.shard_map(gradients, sum_shardings)(shared, batch, targets)
+        learning_rate = hparams.learning_rate * schedule(state.step, hparams)
+        return update(state, summed_gradients, hparams, groups), StepReport(
+            metrics, optax.tree.norm(summed_gradients), learning_rate
+        )
 
     axes: Any = TrainState(0, 0, 0, 0, None, None, 0)  # type: ignore[arg-type]
     step = jax.vmap(train_step, (axes, 0, 1), (axes, 0)) if stacked else train_step
     options = None if compute.accelerator else lean_schedule()
     return jax.jit(
-        step, donate_argnums=0, out_shardings=(placed, devices.replicated), compiler_options=options
+        step, donate_argnums=0, out_shardings=(shardings, devices.replicated), compiler_options=options
     )

@@ -27,14 +27,22 @@ from rct_jax.training.inherit import encoder_of, inherited
 
 log = logging.getLogger(__name__)
 
+_DIGEST_DIGITS = 16
+"""The hexadecimal digits of the digest by which a run records its teacher."""
+
 
 class Teacher:
+    """A trained model whose scores a student learns."""
+
     def __init__(self, path: str) -> None:
         self.model = read_model(local_run(path))
 
     def extended(self, dataset: Dataset, config: Config) -> Dataset:
-        """With the unlabelled texts. Those also in dev or test stay out, or they would not be held out."""
-        digest = hashlib.sha256(self.model.params["heads.kernel"].tobytes()).hexdigest()[:16]
+        """Return the dataset with the teacher's digest, and with the unlabelled texts as training rows.
+
+        Texts that are also in dev or test stay out, or they would not be held out.
+        """
+        digest = hashlib.sha256(self.model.params["heads.kernel"].tobytes()).hexdigest()[:_DIGEST_DIGITS]
         dataset = replace(dataset, teacher=digest)
         path = config.distill.unlabelled
         data = config.data
@@ -51,36 +59,41 @@ class Teacher:
     def scores(
         self, rows: list[Example], config: Config, devices: Devices
     ) -> Float[np.ndarray, "rows labels"]:
+        """Return the teacher's scores for the rows, with their knowledge filled in if it reads any."""
         if self.model.spec.knowledge:
             rows = list(warn_if_other_source(filled([rows], config)[0], self.model.origin.knowledge_sources))
         log.info(f"The teacher is scoring {len(rows)} rows.")
         spec = self.model.spec
-        read = self.model.tokenizer().for_training(
+        encoding = self.model.tokenizer().for_training(
             rows, spec.knowledge, TruncationStats(), cut=config.train.long_texts == "cut"
         )
         scorer = scorer_of(spec, self.model.params, Compute.of(config.runtime), devices)
-        return read.scores(finite(scorer(read.table)), spec.tasks)
+        return encoding.scores(finite(scorer(encoding.table)), spec.tasks)
 
     def targets(self, labels: Labels, scores: Float[np.ndarray, "rows labels"], weight: float) -> Labels:
-        """The teacher's scores, mixed with the labels where there are any."""
+        """Return the teacher's scores, mixed with the labels where there are any."""
         widths = [len(task.labels) for task in self.model.spec.tasks]
-        share = np.where(np.repeat(labels.known, widths, 1) & np.isfinite(labels.values), weight, 1)
-        mixed = share * scores + (1 - share) * np.nan_to_num(labels.values)
-        return Labels(mixed.astype(np.float32), np.ones_like(labels.known))
+        teacher_share = np.where(np.repeat(labels.known, widths, 1) & np.isfinite(labels.values), weight, 1)
+        targets = teacher_share * scores + (1 - teacher_share) * np.nan_to_num(labels.values)
+        return Labels(targets.astype(np.float32), np.ones_like(labels.known))
 
     def student(self, config: Config, knowledge: bool) -> RCT | None:
-        """A model that has each of the teacher's weights that fits; None if it is to start afresh."""
+        """Return a model with each of the teacher's weights that fits, or None if it is to start afresh."""
         teacher = self.model
-        own = config.model
-        layers = own.encoder_layers or teacher.spec.encoder.layers
-        same = own.encoder == teacher.spec.config.encoder and (
+        model_config = config.model
+        layers = model_config.encoder_layers or teacher.spec.encoder.layers
+        same_encoder = model_config.encoder == teacher.spec.config.encoder and (
             layers <= teacher.spec.encoder.layers
-            if own.encoder_layers
+            if model_config.encoder_layers
             else not teacher.spec.config.encoder_layers
         )
-        if not (same and config.distill.inherit_weights):
+        if not (same_encoder and config.distill.inherit_weights):
             return None
         student = new_model(
-            encoder_of(teacher, own), own, teacher.tasks, knowledge, nnx.Rngs(config.train.seed)
+            encoder_of(teacher, model_config),
+            model_config,
+            teacher.tasks,
+            knowledge,
+            nnx.Rngs(config.train.seed),
         )
         return assign(student, inherited(teacher, student))

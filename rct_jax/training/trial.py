@@ -24,6 +24,7 @@ from rct_jax.training.validation import LOSS_BREAKS_TIES, Validator, mean_score,
 log = logging.getLogger(__name__)
 
 _LARGE_MARGINAL_ERROR = 0.01
+"""The marginal error of Sinkhorn's plan above which a trial warns, once."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Event:
     _state: TrainState = field(repr=False)
 
     def model(self) -> RCT:
-        """A copy of the model as it is now. For a `train` line, that may be one step later."""
+        """Return a copy of the model as it is now. For a `train` line, that may be one step later."""
         trial = self._trial
         params = jax.tree.map(np.array, self._state.weights(trial.place))
         return RCT(trial.spec, trial.vocabulary, params, trial.origin).for_user()
@@ -60,33 +61,36 @@ Callback = Callable[[Event], object]
 
 @dataclass
 class Progress:
+    """A trial's step and its best dev scores so far. A checkpoint stores them."""
+
     step: int = 0
     best_step: int | None = None
     best_score: float | None = None
-    """By train.select_by."""
+    """The best mean dev score, by `train.select_by`."""
     best_f1: float | None = None
-    """At the same step."""
+    """The mean dev F1 at the best step."""
     best_loss: float | None = None
     fitted: Fitted = field(default_factory=dict)
     """The thresholds of the best weights."""
     unpredicted: str = ""
     """The dev labels that the best weights never predict."""
     stale: int = 0
-    """Dev scores since the best."""
+    """The number of times that the dev split has been scored since the best step."""
     scored_step: int = 0
     """The last step after which the dev split was scored."""
     metrics_size: int = 0
+    """The size in bytes of the metrics log at the point from which training would resume."""
 
 
 class Setup(NamedTuple):
-    """What a trial needs of its config and its data."""
+    """All that a trial needs of its config and its data."""
 
     train: TrainConfig
     program: StepConfig
     feed: DataLoader
     validator: Validator
     source: Hashable
-    """Equal for trials that have the same rows, frozen weights and features."""
+    """A key that is equal for trials that have the same rows, frozen weights and features."""
     word_ids: Int[np.ndarray, " rows"] | None
     """The rows of the embedding table to update, if not all."""
 
@@ -100,18 +104,18 @@ class Trial:
         callbacks: Sequence[Callback] = (),
         name: str = "",
     ) -> None:
-        """`name` begins its messages."""
-        self.train, self.program, self.feed, self.validator, source, ids = setup
+        """Set up a trial at step 0. Its log messages begin with `name`."""
+        self.train, self.program, self.feed, self.validator, source, word_ids = setup
         self.spec = model.spec
         self.vocabulary = model.vocabulary
         self.origin = model.origin
         rates = model.spec.dropout_rates(self.train.hide_knowledge, self.program.compute)
         self.hparams = HParams.of(self.train, rates, self.feed.total_steps)
-        batches = self.feed.bucket, self.feed.rows.shape[1:]
-        embedding_rows = None if ids is None else ids.tobytes()
-        self.group = source, self.program, batches, embedding_rows, jax.tree.structure(self.hparams)
+        batch_shapes = self.feed.bucket, self.feed.rows.shape[1:]
+        embedding_rows = None if word_ids is None else word_ids.tobytes()
+        self.group = source, self.program, batch_shapes, embedding_rows, jax.tree.structure(self.hparams)
         """Trials for which this is equal can be trained together."""
-        self.start = self.program.start(model.params, self.train.seed).with_active_rows(ids)
+        self.start = self.program.start(model.params, self.train.seed).with_active_rows(word_ids)
         self.metrics = metrics
         self.progress = Progress()
         self.stopping = False
@@ -124,9 +128,12 @@ class Trial:
         self._unlogged: list[StepReport] = []
         self._clock = time.monotonic()
 
-    def begin(self, place: int | None) -> TrainState:
-        """Give up the first state, and with it the host's copy. `place` is the trial's in a stack."""
-        self.place = place
+    def begin(self, index: int | None) -> TrainState:
+        """Return the first state and forget it, which frees the host's copy.
+
+        `index` is the trial's position in a stack, or None if it trains alone.
+        """
+        self.place = index
         self.metrics.rewind(self.progress.metrics_size)
         self._clock = time.monotonic()
         return vars(self).pop("start")
@@ -143,18 +150,20 @@ class Trial:
 
     @property
     def completed(self) -> bool:
-        at = self.progress
-        return self.out_of_patience or at.scored_step == at.step >= self.feed.total_steps
+        """Whether the trial has run out of patience, or has taken and scored its last step."""
+        progress = self.progress
+        return self.out_of_patience or progress.scored_step == progress.step >= self.feed.total_steps
 
     @property
     def ended(self) -> bool:
+        """Whether the trial has completed, has been stopped and scored, or has failed."""
         stopped = self.stopping and self.progress.scored_step == self.progress.step
         return self.completed or stopped or self.error is not None
 
     def record(self, report: StepReport, state: TrainState) -> None:
-        """Take note of one more step."""
+        """Count one more step and keep its report for the log. Fail if the report is not finite."""
         step = self.progress.step + 1
-        report = report if self.place is None else jax.tree.map(lambda x: x[self.place], report)
+        report = report if self.place is None else jax.tree.map(lambda array: array[self.place], report)
         if not np.isfinite(report.measures.loss):
             return self.fail(state, f"The loss is not finite at step {step}", diverged_step=step - 1)
         if not np.isfinite(report.gradient_norm):
@@ -165,7 +174,7 @@ class Trial:
             self.flush(state)
 
     def flush(self, state: TrainState) -> None:
-        """Log one line for the steps since the last, with their means."""
+        """Log one line for the steps since the last line, with their means."""
         if not self._unlogged:
             return
         reports = self._unlogged
@@ -192,49 +201,53 @@ class Trial:
             )
 
     def evaluate(self, state: TrainState) -> None:
+        """Score the dev split, keep the weights if they are the best so far, log the scores and save."""
         self.flush(state)
-        at = self.progress
+        progress = self.progress
         train = self.train
-        if (found := self.validator.dev(state.weights(self.place))) is None:
-            return self.fail(state, f"The dev scores are not finite after step {at.step}")
-        by = train.select_by
-        tasks = found.tasks
-        score, f1, loss = (mean_score(tasks, criterion) for criterion in (by, "f1", "loss"))
-        best = at.best_score is None or signed(score, by) > signed(at.best_score, by)
-        if by in LOSS_BREAKS_TIES and score == at.best_score:
-            best = at.best_loss is not None and loss < at.best_loss
-        if best:
-            at.best_loss = loss
-            at.fitted = found.fitted
+        if (dev := self.validator.dev(state.weights(self.place))) is None:
+            return self.fail(state, f"The dev scores are not finite after step {progress.step}")
+        select_by = train.select_by
+        tasks = dev.tasks
+        score, f1, loss = (mean_score(tasks, criterion) for criterion in (select_by, "f1", "loss"))
+        is_best = progress.best_score is None or signed(score, select_by) > signed(
+            progress.best_score, select_by
+        )
+        if select_by in LOSS_BREAKS_TIES and score == progress.best_score:
+            is_best = progress.best_loss is not None and loss < progress.best_loss
+        if is_best:
+            progress.best_loss = loss
+            progress.fitted = dev.fitted
             self.keep_weights(state)
-            at.best_step = at.step
-            at.best_score = score
-            at.best_f1 = f1
-            at.unpredicted = unpredicted(tasks)
-        at.stale = 0 if best else at.stale + 1
-        at.scored_step = at.step
+            progress.best_step = progress.step
+            progress.best_score = score
+            progress.best_f1 = f1
+            progress.unpredicted = unpredicted(tasks)
+        progress.stale = 0 if is_best else progress.stale + 1
+        progress.scored_step = progress.step
         self._write(state, "dev", {"mean_f1": f1, "tasks": tasks, "selected_on": train.select_on})
         log.info(
-            f"{self._name}Step {at.step}, epoch {at.step / self.feed.epoch_steps:.3g}: {self.note}, "
-            f"mean {train.select_on} {CRITERIA[by]} {score:.4f}{' (best)' * best}"
+            f"{self._name}Step {progress.step}, epoch {progress.step / self.feed.epoch_steps:.3g}: "
+            f"{self.note}, mean {train.select_on} {CRITERIA[select_by]} {score:.4f}{' (best)' * is_best}"
         )
         if self.out_of_patience:
-            log.info(f"{self._name}Stopping early: no better dev score since step {at.best_step}.")
+            log.info(f"{self._name}Stopping early: no better dev score since step {progress.best_step}.")
         self.save(state)
 
     def keep_weights(self, state: TrainState) -> None:
-        """Called when the present weights are the best so far."""
+        """Do nothing. A subclass stores the weights here, when they are the best so far."""
 
     def save(self, state: TrainState) -> None:
-        """Called where training could later resume."""
+        """Restart the clock. A subclass also writes a checkpoint here, from which training can resume."""
         self._clock = time.monotonic()
 
-    def fail(self, state: TrainState, what: str, diverged_step: int | None = None) -> None:
-        """`spoilt` is a step after which the weights were no good."""
+    def fail(self, state: TrainState, reason: str, diverged_step: int | None = None) -> None:
+        """End the trial with an error. `diverged_step` is a step after which the weights were no good."""
         self.flush(state)
-        self.error = f"{what}."
+        self.error = f"{reason}."
 
     def _write(self, state: TrainState, split: str, record: dict[str, Any]) -> None:
+        """Append a line to the metrics log, and pass it to the callbacks as an `Event`."""
         step = self.progress.step
         epoch = self.progress.step / self.feed.epoch_steps
         self.metrics.write(step=step, epoch=epoch, split=split, **record)

@@ -25,40 +25,53 @@ from rct_jax.training.dataset import Dataset
 
 TaskScores = dict[str, dict[str, Any]]
 LOSS_BREAKS_TIES = ("auto", "average_precision")
-"""Criteria that reach their maximum on easy rows."""
+"""The criteria whose ties are broken by the dev loss, since they reach their maximum on easy rows."""
 UNPREDICTED = (
     "never predicts these labels of the dev rows: {}. Try --train.class-weights balanced, or more epochs."
 )
 
 
 def mean_score(tasks: TaskScores, criterion: str = "f1") -> float:
-    """Over the tasks that have it, or else their F1. Checkpoints and trials are chosen by it."""
+    """Return the mean of a criterion over the tasks that have it, or their mean F1 if none has.
+
+    Checkpoints and trials are chosen by this score.
+    """
     values = [scores[criterion] for scores in tasks.values() if scores[criterion] is not None]
     return float(np.mean(values)) if values else mean_score(tasks)
 
 
 def signed(score: float, criterion: str) -> float:
-    """With the sign under which higher is better. It is its own inverse."""
+    """Return the score with the sign under which higher is better. The function is its own inverse."""
     return -score if criterion == "loss" else score
 
 
 def unpredicted(tasks: TaskScores) -> str:
-    """The labels that some row has and none is given, for a warning. Empty if there are none."""
+    """Return, for a warning, the labels that some row has and that are never predicted.
+
+    The text is empty if there are none.
+    """
     lacking = {name: scores.get("never_predicted") for name, scores in tasks.items()}
     return "; ".join(f"{listing(labels)} (task {name})" for name, labels in lacking.items() if labels)
 
 
 class Dev(NamedTuple):
+    """The result of scoring the dev split."""
+
     tasks: TaskScores
-    """With `auto`: its F1, or its average precision where a common class would hide a rare one in that."""
+    """Each task's scores.
+
+    Its `auto` is its F1, or its average precision where a common class would hide a rare class in the F1.
+    """
     fitted: Fitted
     paths: Paths
 
 
 @dataclass(frozen=True)
 class Validator:
-    """Test rows are scored in float32, as `evaluate` does. So are dev rows on a CPU, where the two then share
-    their programs. An accelerator, whose float32 is slow, scores them in the precision of training.
+    """The scorer of a run's dev and test splits.
+
+    Test rows are scored in float32, as `evaluate` does. So are dev rows on a CPU, where the two splits then
+    share their programs. An accelerator, whose float32 is slow, scores dev rows in the precision of training.
     """
 
     spec: ModelSpec
@@ -82,48 +95,57 @@ class Validator:
                 scorer.warm_up(buckets, None if exact else self.dev_features)
 
     def dev(self, params: Params, exact: bool = False) -> Dev | None:
-        """Score the dev rows, under the thresholds that suit them. None if the output is not finite.
+        """Return the dev scores under the thresholds that suit them, or None if the output is not finite.
 
         `exact` scores are in float32, and are there for each path even where no threshold is fitted.
         """
         tasks = self.dataset.tasks
-        shares = self.dataset.rare
-        fits = bool(self.fits_thresholds and shares)
-        if (paths := self._dev_paths(params, exact, both=exact or fits)) is None:
+        rare_shares = self.dataset.rare
+        fits_thresholds = bool(self.fits_thresholds and rare_shares)
+        if (paths := self._dev_paths(params, exact, both=exact or fits_thresholds)) is None:
             return None
         scored = paths.given
-        fitted = fit_thresholds(paths, shares) if fits else {}
+        fitted = fit_thresholds(paths, rare_shares) if fits_thresholds else {}
         if not scored.by_task:  # training rows can still choose a checkpoint, though no threshold
             scored = replace(scored, trained_on=None)
         summary = replace(scored, tasks=with_thresholds(tasks, fitted)).summary()
-        lopsided = {task for task, _ in shares} - {task.name for task in tasks if task.multi_label}
-        for task, own in summary.items():
-            own["auto"] = own["average_precision" if task in lopsided else "f1"]
+        imbalanced_tasks = {task for task, _ in rare_shares} - {
+            task.name for task in tasks if task.multi_label
+        }
+        for task, scores in summary.items():
+            scores["auto"] = scores["average_precision" if task in imbalanced_tasks else "f1"]
         return Dev(summary, fitted, paths)
 
     def _dev_paths(self, params: Params, exact: bool, both: bool) -> Paths | None:
+        """Return the scored dev rows, or None if the output is not finite.
+
+        With `both`, a model that reads knowledge also scores the texts alone.
+        """
         tasks = self.dataset.tasks
         (rows, labels) = self.dataset.dev
-        read = self.dev_rows
+        windowed = self.dev_rows
         scorer = self._scorer(params, exact)
-        outputs = scorer(read.table, "paths", features=None if exact else self.dev_features)
+        outputs = scorer(windowed.table, "paths", features=None if exact else self.dev_features)
         if not np.isfinite(outputs).all():
             return None
-        lines, text_lines = np.split(outputs, 2, 1)
+        line_scores, text_line_scores = np.split(outputs, 2, 1)
         knowledge = self.dataset.knowledge
-        given = Scored.of(tasks, rows, labels, read.scores(lines, tasks), knowledge, None, self._trained_dev)
+        scored = Scored.of(
+            tasks, rows, labels, windowed.scores(line_scores, tasks), knowledge, None, self._trained_dev
+        )
         if not (knowledge and both):
-            return Paths(given)
-        if read.table.segments is not None:  # a pair is encoded as one, so its text needs another pass
-            text_lines = scorer(read.table.first_segments())
-        return Paths(given, given.without_knowledge(read.scores(text_lines, tasks)))
+            return Paths(scored)
+        if windowed.table.segments is not None:  # a pair is encoded as one, so its text needs another pass
+            text_line_scores = scorer(windowed.table.first_segments())
+        return Paths(scored, scored.without_knowledge(windowed.scores(text_line_scores, tasks)))
 
     @cached_property
     def _trained_dev(self) -> Bool[np.ndarray, " rows"]:
+        """Whether the model has been trained on the text of each dev row."""
         return self.dataset.texts.trained_on(self.dataset.dev.rows)
 
     def check(self, criterion: str) -> None:
-        """What would leave nothing to choose a checkpoint by."""
+        """Raise a `UserError` if the dev rows leave nothing to choose a checkpoint by."""
         tasks = self.dataset.tasks
         (rows, labels) = self.dataset.dev
         unread = np.array([reason is not None for reason in self.dev_rows.reasons])
@@ -135,11 +157,12 @@ class Validator:
             raise UserError("train.select_by auroc needs dev rows of more than one class.")
 
     def test(self, params: Params, fitted: Fitted, selected_on: str) -> Scored:
+        """Return the test rows with their float32 scores, under the `fitted` thresholds."""
         tasks = self.dataset.tasks
         (rows, labels) = self.dataset.test
-        read = self.test_rows
-        lines = self._scorer(params, exact=True)(read.table)
-        scores = read.scores(lines, tasks)
+        windowed = self.test_rows
+        line_scores = self._scorer(params, exact=True)(windowed.table)
+        scores = windowed.scores(line_scores, tasks)
         trained_on = self.dataset.texts.trained_on(rows)
         return Scored.of(
             with_thresholds(tasks, fitted),
