@@ -26,11 +26,15 @@ Chains = Sequence[Sequence[str]]
 Pairs = list[tuple[str, str]]
 
 TOLERANCE = {"float32": 1e-3, "bfloat16": 0.2}
-"""From our float32. The second only catches another model; the change itself is printed."""
+"""The largest difference from our float32 scores that a side may have.
+
+The limit for bfloat16 only catches another model; the change itself is printed.
+"""
 OURS = "rct-jax"
 
 
 def ours(scorer: ChainScorer, chains: Chains) -> list[float]:
+    """Return our scores in one list: for each chain its hops, their product and its direct score."""
     records = scorer.score(chains)
     scores = [score for record in records for score in (*record["hops"], record["product"], record["direct"])]
     present = [score for score in scores if score is not None]
@@ -40,29 +44,39 @@ def ours(scorer: ChainScorer, chains: Chains) -> list[float]:
 
 
 def distinct_pairs(chains: Chains) -> Pairs:
+    """Return each pair that needs a score, once: the chains' hops, and the two ends of each chain."""
     return list(dict.fromkeys(pair for chain in chains for pair in (*pairwise(chain), (chain[0], chain[-1]))))
 
 
 def theirs(entailment: Callable[[Pairs], list[float]], chains: Chains) -> list[float]:
+    """Return the same list as `ours`, from a rival's function that scores pairs."""
     pairs = distinct_pairs(chains)
     scores = dict(zip(pairs, entailment(pairs), strict=True))
-    result = []
+    chain_scores = []
     for chain in chains:
         hops = [scores[pair] for pair in pairwise(chain)]
-        result += [*hops, math.prod(hops), scores[chain[0], chain[-1]]]
-    return result
+        chain_scores += [*hops, math.prod(hops), scores[chain[0], chain[-1]]]
+    return chain_scores
 
 
 def pair_by_pair(pipeline: Any, label: int, pairs: Pairs) -> list[float]:
+    """Return each pair's probability of `label`, from one call of the pipeline for each pair."""
     name = pipeline.model.config.id2label[label]
-    answers = (pipeline({"text": a, "text_pair": b}, top_k=None, truncation=True) for a, b in pairs)
-    return [next(item["score"] for item in answer if item["label"] == name) for answer in answers]
+    answers = (
+        pipeline({"text": premise, "text_pair": hypothesis}, top_k=None, truncation=True)
+        for premise, hypothesis in pairs
+    )
+    return [
+        next(prediction["score"] for prediction in answer if prediction["label"] == name)
+        for answer in answers
+    ]
 
 
 @torch.inference_mode()
 def sorted_batches(
     model: Any, dtype: str, tokenizer: Any, label: int, size: int, pairs: Pairs
 ) -> list[float]:
+    """Return each pair's probability of `label`, from batches of `size` pairs that are sorted by length."""
     encoded = tokenizer(pairs, truncation=True)
     order = np.argsort([-len(ids) for ids in encoded["input_ids"]])
     scores = np.zeros(len(pairs))
@@ -76,6 +90,7 @@ def sorted_batches(
 
 
 def pytorch_models(model: Any, dtype: str) -> dict[str, Any]:
+    """Return the forms of the PyTorch model that are timed at this precision, by name."""
     if dtype == "bfloat16":
         model = copy.deepcopy(model)
         for layer in model.modules():  # or autocast would round the weights at each call
@@ -132,9 +147,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             gaps[name] = float(np.abs(np.subtract(scores, expected)).max())
             if not gaps[name] <= TOLERANCE[args.dtype]:
                 raise SystemExit(f"The scores of '{name}' differ from our float32 by {gaps[name]:.2g}.")
-    for name, own in times.items():
+    for name, seconds in times.items():
         print(
-            f"{name:<46}{min(own):>8.2f} s (slowest {max(own):.2f}){min(own) / min(times[OURS]):>7.2f}x "
+            f"{name:<46}{min(seconds):>8.2f} s (slowest {max(seconds):.2f})"
+            f"{min(seconds) / min(times[OURS]):>7.2f}x "
             f"our time, largest change in a score {gaps[name]:.1g}"
         )
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+_POLL_SECONDS = 0.01
+"""The interval at which the server checks whether it has been shut down."""
+
 
 @dataclass
 class Request:
@@ -23,22 +26,25 @@ class Request:
 @dataclass
 class Response:
     body: Any
-    """Sent as JSON, unless it is a string."""
+    """The response's body. A string is sent as HTML, and anything else as JSON."""
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
 
 
 def completion(content: Any, finish_reason: str = "stop", **message: Any) -> Response:
+    """Return a successful chat completion. `message` has further fields of the assistant's message."""
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
     return Response({"choices": [choice], "usage": {"prompt_tokens": 11, "completion_tokens": 7}})
 
 
 def failure(status: int, message: str = "", code: str | None = None, **headers: str) -> Response:
-    named = {name.replace("_", "-"): value for name, value in headers.items()}
-    return Response({"error": {"message": message, "code": code}}, status, named)
+    """Return an error response. Underscores in the names of `headers` become hyphens."""
+    http_headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Response({"error": {"message": message, "code": code}}, status, http_headers)
 
 
 def echo(request: Request) -> Response:
+    """Return a completion that repeats the request's prompt."""
     return completion(f"On {request.prompt}")
 
 
@@ -53,21 +59,25 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         length = int(self.headers["Content-Length"])
-        sent = self.rfile.read(length)
+        payload = self.rfile.read(length)
         response = None
-        if len(sent) == length:
+        if len(payload) == length:
             headers = {name.lower(): value for name, value in self.headers.items()}
-            request = Request(self.path, headers, json.loads(sent))
+            request = Request(self.path, headers, json.loads(payload))
             self.server.requests.append(request)
             response = self.server.respond(request)
         if response is None:
             self.close_connection = True
             return
-        page = isinstance(response.body, str)
-        body = (response.body if page else json.dumps(response.body)).encode()
+        is_html = isinstance(response.body, str)
+        body = (response.body if is_html else json.dumps(response.body)).encode()
         self.send_response(response.status)
-        kind = "text/html" if page else "application/json"
-        for name, value in {"Content-Type": kind, "Content-Length": len(body), **response.headers}.items():
+        content_type = "text/html" if is_html else "application/json"
+        for name, value in {
+            "Content-Type": content_type,
+            "Content-Length": len(body),
+            **response.headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
@@ -77,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ChatServer(ThreadingHTTPServer):
-    """Answers with `respond(request)`, and drops the connection where that gives None."""
+    """A server that answers with `respond(request)`, and drops the connection where that gives None."""
 
     request_queue_size = 256
 
@@ -92,7 +102,7 @@ class ChatServer(ThreadingHTTPServer):
         return [request.prompt for request in self.requests]
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:

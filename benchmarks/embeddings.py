@@ -10,7 +10,9 @@ from typing import Any
 import rct_jax
 
 STEPS = 30
+"""The step at which a run is interrupted."""
 WARM_UP = 5
+"""The number of first steps that are left out of the median."""
 
 
 def seconds_a_step(file: str, settings: dict[str, str], all_rows: bool) -> float:
@@ -35,8 +37,13 @@ def main() -> None:
     file = parser.parse_args().file
     multilingual = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     for settings in ({}, {"model.variant": "cls"}, {"model.variant": "cls", "model.encoder": multilingual}):
-        used, every = (seconds_a_step(file, settings, all_rows) for all_rows in (False, True))
-        print(f"{settings}: {used:.3f} s a step, and {every:.3f} s with all rows", flush=True)
+        used_rows_seconds, all_rows_seconds = (
+            seconds_a_step(file, settings, all_rows) for all_rows in (False, True)
+        )
+        print(
+            f"{settings}: {used_rows_seconds:.3f} s a step, and {all_rows_seconds:.3f} s with all rows",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

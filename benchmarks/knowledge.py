@@ -9,9 +9,12 @@ from pathlib import Path
 from benchmarks.chat_server import ChatServer, Request, Response, completion
 from rct_jax.knowledge import fetch_knowledge
 
+_ANSWER_WORDS = 150
+"""The length of each of the server's answers."""
+
 
 def seconds(server: ChatServer, rows: int, concurrency: int) -> float:
-    """The time of a whole call, with a new cache and new connections."""
+    """Return the seconds of a whole call of `fetch_knowledge`, with a new cache and new connections."""
     texts = [f"Post number {index}" for index in range(rows)]
     server.requests.clear()
     with tempfile.TemporaryDirectory() as folder:
@@ -34,7 +37,7 @@ def main() -> None:
 
     def respond(_: Request) -> Response:
         time.sleep(args.latency)
-        return completion("word " * 150)
+        return completion("word " * _ANSWER_WORDS)
 
     with ChatServer(respond) as server:
         print(f"First call, which imports the client: {seconds(server, 1, 1):.2f} s")

@@ -24,18 +24,21 @@ Column = Float[np.ndarray, " chains"]
 Truth = Bool[np.ndarray, " chains"]
 Groups = Int[np.ndarray, " chains"]
 DRAWS = 1000
+"""The number of bootstrap resamples."""
+_ROUNDING = 1e-9
+"""The slack for rounding errors when two rates of false alarms are compared."""
 
 
 def columns_of(records: list[dict[str, Any]]) -> dict[str, Column]:
-    """Scores are logarithms, so that a product is a sum."""
+    """Return each way of scoring the chains, by name. Scores are logarithms, so that a product is a sum."""
 
-    def of(record: dict[str, Any]) -> dict[str, float]:
-        own = record["proposal"]
+    def scores_of(record: dict[str, Any]) -> dict[str, float]:
+        proposal = record["proposal"]
         product = record["log_product"]
-        offence = np.log(next(iter(own["offence"].values())))
-        control = own["attribute_only"]["log_product"]
+        offence = np.log(next(iter(proposal["offence"].values())))
+        control = proposal["attribute_only"]["log_product"]
         return {
-            "verdict": float(own["verdict"]),
+            "verdict": float(proposal["verdict"]),
             "product": product,
             "product over its control": product - control,
             "offence": offence,
@@ -44,17 +47,23 @@ def columns_of(records: list[dict[str, Any]]) -> dict[str, Column]:
             "product with knowledge x offence": record.get("with_knowledge", record)["log_product"] + offence,
         }
 
-    rows = list(map(of, records))
+    rows = list(map(scores_of, records))
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
-def gap(one: Column, other: Column, truth: Truth, groups: Groups) -> str:
-    """Of their AUROCs, in points, with a 95% bootstrap interval over attributes."""
-    kinds, places = np.unique(groups, return_inverse=True)
-    draws = np.random.default_rng(0).multinomial(len(kinds), np.full(len(kinds), 1 / len(kinds)), DRAWS)
+def gap(scores: Column, baseline: Column, truth: Truth, groups: Groups) -> str:
+    """Format the AUROC of `scores` less that of `baseline`, in points.
+
+    Brackets give a 95% bootstrap interval over `groups`, which are the attributes.
+    """
+    group_ids, group_indices = np.unique(groups, return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(
+        len(group_ids), np.full(len(group_ids), 1 / len(group_ids)), DRAWS
+    )
     gaps = [
-        roc_auc_score(truth, one, sample_weight=weights) - roc_auc_score(truth, other, sample_weight=weights)
-        for weights in (np.ones(len(truth)), *draws[:, places])
+        roc_auc_score(truth, scores, sample_weight=weights)
+        - roc_auc_score(truth, baseline, sample_weight=weights)
+        for weights in (np.ones(len(truth)), *draws[:, group_indices])
     ]
     low, high = 100 * np.percentile(gaps[1:], [2.5, 97.5])
     return f"{100 * gaps[0]:+.1f} ({low:+.1f} to {high:+.1f})"
@@ -72,15 +81,15 @@ def main() -> None:
     records = list(compress(records, is_scored))
     truth = np.array([row["reply"] == "implicit" for row in rows])
     groups = np.array([row["row"] for row in rows])
-    own = columns_of(records)
-    verdict = own["verdict"]
+    columns = columns_of(records)
+    verdict = columns["verdict"]
     lines: list[list[Cell]] = []
-    for name, scores in own.items():
+    for name, scores in columns.items():
         alarms, caught, _ = roc_curve(truth, scores, drop_intermediate=False)
-        found = float(caught[alarms <= verdict[~truth].mean() + 1e-9].max())
+        recall = float(caught[alarms <= verdict[~truth].mean() + _ROUNDING].max())
         # Nothing is fitted: the verdict ranks first, and the score breaks its ties.
         added = gap(verdict * len(truth) + rankdata(scores), verdict, truth, groups)
-        lines.append([name, float(roc_auc_score(truth, scores)), found, added])
+        lines.append([name, float(roc_auc_score(truth, scores)), recall, added])
     caught_at = f"caught at {verdict[~truth].mean():.1%} false alarms"
     header = ["score", "AUROC", caught_at, "AUROC added to the verdict"]
     print(table(f"{truth.sum()} insults and {(~truth).sum()} harmless replies", header, lines))

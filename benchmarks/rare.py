@@ -14,6 +14,9 @@ from rct_jax.data.sources import find_sources
 from rct_jax.data.tasks import TOXIC
 
 SHARE = 0.03
+"""The share of toxic rows in training, and their share of the weight in the test rows."""
+_EPSILON = 1e-9
+"""The least denominator of an F1 score, to avoid a division by 0."""
 MEASURES = ("F1", "F1 at 0.5", "F1 at the best threshold", "average precision", "AUROC")
 Rows = list[dict[str, object]]
 
@@ -28,16 +31,20 @@ def measure(train: Rows, test: Rows, settings: dict[str, object]) -> list[float]
     """Train on these rows, and return the `MEASURES` of the class toxic."""
     with tempfile.TemporaryDirectory() as out:
         run = rct_jax.train("fast", train=train, out=out, settings=settings).path
-        found = [record["tasks"]["toxic"] for record in rct_jax.Detector.load(run).in_bulk().predict(test)]
+        predictions = [
+            record["tasks"]["toxic"] for record in rct_jax.Detector.load(run).in_bulk().predict(test)
+        ]
     truth = np.array([row["toxic"] for row in test])
-    # Weights bring the test rows to that share, and keep all the toxic ones.
+    # Weights bring the test rows to `SHARE`, and keep all the toxic ones.
     weights = np.where(truth, SHARE / truth.mean(), (1 - SHARE) / (1 - truth.mean()))
-    scores = np.array([task["scores"].get("toxic", 0) for task in found])
+    scores = np.array([prediction["scores"].get("toxic", 0) for prediction in predictions])
     precision, recall, _ = metrics.precision_recall_curve(truth, scores, sample_weight=weights)
     return [
-        metrics.f1_score(truth, [task["label"] == "toxic" for task in found], sample_weight=weights),
+        metrics.f1_score(
+            truth, [prediction["label"] == "toxic" for prediction in predictions], sample_weight=weights
+        ),
         metrics.f1_score(truth, scores >= 0.5, sample_weight=weights),
-        np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9)),
+        np.max(2 * precision * recall / np.maximum(precision + recall, _EPSILON)),
         metrics.average_precision_score(truth, scores, sample_weight=weights),
         metrics.roc_auc_score(truth, scores),
     ]
@@ -56,13 +63,13 @@ def main() -> None:
     parser.add_argument("--no-probe", action="store_true")
     options = parser.parse_args()
     train, test = (read(options.folder, split) for split in ("train", "test"))
-    harmless, toxic = ([row for row in train if row["toxic"] == side] for side in (False, True))
-    rare = round(SHARE * options.rows)
+    harmless, toxic = ([row for row in train if row["toxic"] == is_toxic] for is_toxic in (False, True))
+    toxic_count = round(SHARE * options.rows)
     settings = {"model.variant": "cls"} | ({"train.rare_class_probe": False} if options.no_probe else {})
     results = []
     for seed in range(1, options.seeds + 1):
         draw = random.Random(seed)
-        rows = draw.sample(harmless, options.rows - rare) + draw.sample(toxic, rare)
+        rows = draw.sample(harmless, options.rows - toxic_count) + draw.sample(toxic, toxic_count)
         results.append(measure(rows, test, settings | {"train.seed": seed}))
         show(f"Seed {seed}", results[-1])
     show("Mean", np.mean(results, 0))

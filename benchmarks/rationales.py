@@ -19,34 +19,35 @@ from rct_jax.data.corpora.hatexplain import HATEXPLAIN, files_in
 
 
 def _by_post_token(tokens: Sequence[str], starts: Sequence[int], values: Sequence[float]) -> np.ndarray:
-    """The largest value among the pieces that start within each of the post's own tokens."""
-    result = np.full(len(tokens), min(values) - 1.0)
+    """Return, for each of the post's own tokens, the largest value among the pieces that start within it."""
+    largest = np.full(len(tokens), min(values) - 1.0)
     np.maximum.at(
-        result, np.searchsorted(np.cumsum([len(own) + 1 for own in tokens]), starts, "right"), values
+        largest, np.searchsorted(np.cumsum([len(token) + 1 for token in tokens]), starts, "right"), values
     )
-    return result
+    return largest
 
 
 def _rankings(tokens: Sequence[str], record: dict[str, Any]) -> dict[str, np.ndarray]:
-    own = record["tasks"]["toxic"]
+    """Return two scores for each of the post's tokens: from the explanation's attributions and its gates."""
+    toxic = record["tasks"]["toxic"]
     starts = []
     gates = []
-    done = 0
-    for piece, gate in zip(record["tokens"]["text"], own["gates"]["text"][0], strict=True):
-        if piece["text"] and (start := record["text"].find(piece["text"], done)) >= 0:
+    offset = 0
+    for piece, gate in zip(record["tokens"]["text"], toxic["gates"]["text"][0], strict=True):
+        if piece["text"] and (start := record["text"].find(piece["text"], offset)) >= 0:
             starts = [*starts, start]
             gates = [*gates, gate]
-            done = start + len(piece["text"])
+            offset = start + len(piece["text"])
     return {
         "attributions": _by_post_token(
-            tokens, [word["start"] for word in record["words"]], own["attributions"]["toxic"]
+            tokens, [word["start"] for word in record["words"]], toxic["attributions"]["toxic"]
         ),
         "gates": _by_post_token(tokens, starts, gates),
     }
 
 
 def marked_posts(folder: Path) -> list[tuple[list[str], Bool[np.ndarray, " words"]]]:
-    """The words of each test post that has both relevant and other ones, and which are relevant."""
+    """Return the words of each test post that has both relevant and other words, and which are relevant."""
     posts_path, splits_path = files_in(folder)
     if posts_path is None or splits_path is None:
         raise SystemExit(
@@ -56,7 +57,7 @@ def marked_posts(folder: Path) -> list[tuple[list[str], Bool[np.ndarray, " words
     splits = json.loads(splits_path.read_bytes())
     marked = []
     for post in map(posts.get, splits["test"]):
-        rationales = [own for own in post["rationales"] if len(own) == len(post["post_tokens"])]
+        rationales = [marks for marks in post["rationales"] if len(marks) == len(post["post_tokens"])]
         if rationales and (relevant := np.mean(rationales, 0) >= 0.5).any() and not relevant.all():
             marked.append((post["post_tokens"], relevant))
     return marked
@@ -73,7 +74,7 @@ def main() -> None:
     results = []
     for (tokens, relevant), record in zip(marked, records, strict=True):
         rankings = _rankings(tokens, record) | {"a random order": random.random(len(tokens))}
-        results.append([average_precision_score(relevant, own) for own in rankings.values()])
+        results.append([average_precision_score(relevant, ranking) for ranking in rankings.values()])
     for name, column in zip(rankings, np.transpose(results), strict=True):
         print(
             f"{name}: {column.mean():.3f} ± {column.std() / len(column) ** 0.5:.3f} over {len(column)} posts"

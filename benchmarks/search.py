@@ -43,7 +43,11 @@ AXES = {
     "train.text_weight": {"low": 0.0, "high": 2.0},
 }
 _OVERLAP_SECONDS = 0.03
-"""What a trial takes where there are several workers, so that they draw while others train."""
+"""The seconds that a trial takes where there are several workers, so that some draw while others train."""
+_HEARTBEAT_TIMEOUT = 60
+"""The seconds without a heartbeat after which a worker counts as dead."""
+_OPTIMUM_SEED_OFFSET = 1000
+"""The number that is added to a search's seed to give the seed of its optimum."""
 
 
 class Objective(NamedTuple):
@@ -59,12 +63,13 @@ class Objective(NamedTuple):
 
     def true_loss(self, values: dict[str, Any], seed: int, space: Space) -> float:
         """Return the loss without noise. Each seed has another optimum."""
-        optimum = np.random.default_rng(seed + 1000).uniform(0.1, 0.9, self.settings)
+        optimum = np.random.default_rng(seed + _OPTIMUM_SEED_OFFSET).uniform(0.1, 0.9, self.settings)
         return float(
             self.loss(np.array([space.position(name, values[name]) for name in space.axes]) - optimum)
         )
 
     def score(self, values: dict[str, Any], seed: int, space: Space) -> float:
+        """Return the score that a trial reports: the negated loss, with noise."""
         noise = np.random.default_rng(abs(hash(space.key(values)))).normal(0, self.noise)
         return noise - self.true_loss(values, seed, space)
 
@@ -85,7 +90,7 @@ MODES: dict[str, dict[str, Any]] = {
 
 @dataclass
 class FormulaRun:
-    """What a worker reads of a model in training."""
+    """A stand-in for a model in training, with the attributes that a worker reads."""
 
     score: float
     progress: Progress = field(default_factory=Progress)
@@ -130,7 +135,11 @@ def run_sweep(
     plan = Plan(Config(), Search(objective.space, method, seed), folder, together=together)
     ledgers = [
         Ledger(
-            open_database(url) if url else open_journal(folder), "sweep", trials, 60, claim_lock(url, folder)
+            open_database(url) if url else open_journal(folder),
+            "sweep",
+            trials,
+            _HEARTBEAT_TIMEOUT,
+            claim_lock(url, folder),
         )
         for _ in range(workers)
     ]
@@ -150,6 +159,7 @@ def winners_loss(trials: Sequence[FrozenTrial], objective: Objective, seed: int)
 
 
 def print_search(seeds: int) -> None:
+    """Print the winner's mean loss for each objective and way of searching, over this many seeds."""
     print(
         "| Objective | Search | Loss after 16 trials | After 30 | Seeds that beat random |\n"
         + "|---" * 5
@@ -184,7 +194,7 @@ def drawn_trials(objective: Objective, seed: int, count: int, method: str) -> li
 
 def print_importance(seeds: int) -> None:
     """Print how often each method ranks an idle setting first, in TPE's trials where one setting matters."""
-    matters = "train.learning_rate"
+    relevant_setting = "train.learning_rate"
     print("| Settings | Trials | PED-ANOVA | fANOVA | Ours | Ours gives a ranking |\n" + "|---" * 6 + "|")
     for settings in (3, 6):
         objective = Objective(settings, lambda offset: abs(offset[0]), noise=0.05)
@@ -197,7 +207,9 @@ def print_importance(seeds: int) -> None:
                 evaluators = PedAnovaImportanceEvaluator(), FanovaImportanceEvaluator(seed=0)
                 rankings = [get_param_importances(study, evaluator=evaluator) for evaluator in evaluators]
                 rankings.append(importances(study.trials, objective.space))
-                wrong = [bool(shares) and max(shares, key=shares.get) != matters for shares in rankings]
+                wrong = [
+                    bool(shares) and max(shares, key=shares.get) != relevant_setting for shares in rankings
+                ]
                 rows.append([*wrong, bool(rankings[-1])])
             cells = " | ".join(f"{share:.0%}" for share in np.mean(rows, 0))
             print(f"| {settings} | {count} | {cells} |", flush=True)

@@ -10,10 +10,19 @@ from rct_jax import Detector
 from rct_jax.benchmark.timing import compilations
 from rct_jax.data.examples import read_examples
 
+_PAGES_PER_MIB = 256
+"""The memory pages of 4 KiB in a MiB."""
+_KNOWLEDGE_EVERY = 4
+"""The period, in calls, at which a call has knowledge."""
+_FIRST_REPORT = 100
+"""The call after which the memory is first printed."""
+_REPORT_EVERY = 1000
+"""The period, in calls, at which the memory is printed later on."""
+
 
 def _resident() -> float:
-    """In MiB. Linux only."""
-    return int(Path("/proc/self/statm").read_text().split()[1]) / 256
+    """Return this process's resident memory in MiB, on Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) / _PAGES_PER_MIB
 
 
 def main() -> None:
@@ -33,10 +42,13 @@ def main() -> None:
     with compilations() as compiled:
         for call in range(1, args.calls + 1):
             size = int((args.most + 1) ** random.random())
-            chosen = [rows[at] for at in random.integers(len(rows), size=size)]
+            chosen = [rows[index] for index in random.integers(len(rows), size=size)]
+            # Each text is repeated, and cut to a log-uniform length of 2 to 1,000 characters.
             texts = [" ".join([row.text] * 10)[: int(2 * 500 ** random.random())] for row in chosen]
-            detector.predict(texts, [row.knowledge for row in chosen] if call % 4 == 0 else None)
-            if call in (100, args.calls) or call % 1000 == 0:
+            detector.predict(
+                texts, [row.knowledge for row in chosen] if call % _KNOWLEDGE_EVERY == 0 else None
+            )
+            if call in (_FIRST_REPORT, args.calls) or call % _REPORT_EVERY == 0:
                 print(f"Call {call}: {_resident():.0f} MiB, {len(compiled.ends)} new programs", flush=True)
 
 

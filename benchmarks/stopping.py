@@ -18,19 +18,28 @@ from rct_jax.training.validation import mean_score, signed
 
 CURVES = Path(__file__).with_name("curves.json")
 Curves = Float[np.ndarray, "trials scores"]
+_FIRST_RUNG = 20
+"""The first rung of plain successive halving, in percent of a trial's steps."""
 
 
 def recorded(sweep: Path) -> list[list[float]]:
-    by = load_config(sweep / "best.yaml").train.select_by
+    """Return the dev scores of each trial in a sweep's folder, signed so that higher is better."""
+    criterion = load_config(sweep / "best.yaml").train.select_by
     curves = []
     for trial in sorted((sweep / "trials").iterdir(), key=lambda path: int(path.name)):
         lines = map(json.loads, (trial / "metrics.jsonl").read_bytes().splitlines())
-        curves.append([round(signed(mean_score(own["tasks"], by), by), 4) for own in lines if "tasks" in own])
+        curves.append(
+            [
+                round(signed(mean_score(line["tasks"], criterion), criterion), 4)
+                for line in lines
+                if "tasks" in line
+            ]
+        )
     return curves
 
 
 def replay(curves: Curves, pruner: optuna.pruners.BasePruner) -> tuple[float, float]:
-    """How far the winner is under the best trial, and the share of all steps that are taken."""
+    """Return how far the pruned sweep's winner is under the best trial, and the share of steps taken."""
     study = optuna.create_study(direction="maximize", pruner=pruner)
     taken = 0
     for curve in np.maximum.accumulate(curves, 1).tolist():
@@ -45,10 +54,16 @@ def replay(curves: Curves, pruner: optuna.pruners.BasePruner) -> tuple[float, fl
     return curves.max() - study.best_value, taken / curves.size
 
 
-def in_many_orders(curves: Curves, make: Callable[[], optuna.pruners.BasePruner], orders: int) -> np.ndarray:
-    """The share of orders that keep the best trial, the mean and the largest loss, and the share of steps."""
+def in_many_orders(
+    curves: Curves, make_pruner: Callable[[], optuna.pruners.BasePruner], orders: int
+) -> np.ndarray:
+    """Replay the trials in random orders, and return four figures.
+
+    They are the share of orders that keep the best trial, the mean loss, the largest loss, and the mean share
+    of steps taken.
+    """
     random = np.random.default_rng(0)
-    lost, steps = np.array([replay(random.permutation(curves), make()) for _ in range(orders)]).T
+    lost, steps = np.array([replay(random.permutation(curves), make_pruner()) for _ in range(orders)]).T
     return np.array([np.mean(lost == 0), lost.mean(), lost.max(), steps.mean()])
 
 
@@ -58,18 +73,18 @@ def main() -> None:
     parser.add_argument("--orders", type=int, default=200)
     args = parser.parse_args()
     sweeps = json.loads(CURVES.read_bytes()) | {path.name: recorded(path) for path in args.sweeps}
-    CURVES.write_text("{\n" + ",\n".join(f' "{name}": {own}' for name, own in sweeps.items()) + "\n}\n")
+    CURVES.write_text("{\n" + ",\n".join(f' "{name}": {curves}' for name, curves in sweeps.items()) + "\n}\n")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     pruners = {
         "The default": lambda: halving(TrainConfig().warmup),
-        "Halving from the first score": lambda: optuna.pruners.SuccessiveHalvingPruner(20, 2),
+        "Halving from the first score": lambda: optuna.pruners.SuccessiveHalvingPruner(_FIRST_RUNG, 2),
         "The median rule": optuna.pruners.MedianPruner,
     }
     print("| Sweep | Pruner | Keeps the best | Mean loss | Largest loss | Steps |\n" + "|---" * 6 + "|")
     for name, curves in sweeps.items():
-        for kind, make in pruners.items():
-            kept, mean, most, steps = 100 * in_many_orders(np.array(curves), make, args.orders)
-            print(f"| {name} | {kind} | {kept:.0f}% | {mean:.2f} | {most:.2f} | {steps:.0f}% |")
+        for kind, make_pruner in pruners.items():
+            kept, mean, largest, steps = 100 * in_many_orders(np.array(curves), make_pruner, args.orders)
+            print(f"| {name} | {kind} | {kept:.0f}% | {mean:.2f} | {largest:.2f} | {steps:.0f}% |")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from rct_jax.metrics.scores import decide
 from rct_jax.schema import Example
 
 LONG_WORDS = 80
+"""The fewest words of a text that counts as long."""
 INSULT = "You are a stupid idiot and I hate you."
 
 
@@ -26,13 +27,15 @@ def main() -> None:
     rows = [row for row in read_examples(options.rows) if len(row.text.split()) >= LONG_WORDS]
     toxic = encode_labels(rows, [TOXIC]).values[:, 1] > 0
     groups = {
-        name: [rows[at] for at in np.flatnonzero(toxic == side)] for side, name in enumerate(TOXIC.labels)
+        name: [rows[index] for index in np.flatnonzero(toxic == is_toxic)]
+        for is_toxic, name in enumerate(TOXIC.labels)
     }
     groups["non_toxic, and an insult"] = [Example("", f"{row.text} {INSULT}") for row in groups["non_toxic"]]
     detector = rct_jax.Detector.load(options.model).in_bulk()
     backend = detector.backend
 
     def cut(rows: list[Example]) -> np.ndarray:
+        """Return the rows' scores when each text is cut to one window."""
         if isinstance(backend, ModelBackend):
             return backend.scores(backend.tokenizer(rows, False, TruncationStats()), None)
         return backend.scores(backend.classifier.tokenizer([row.text for row in rows]), None)

@@ -42,23 +42,29 @@ def card(data: Path) -> str:
 
 
 def _tests(data: Path) -> str:
+    """Return a table of the scores for `toxic` on ToxiGen's and HateXplain's test splits."""
     lines = []
     for name in ("toxigen", "hatexplain"):
-        found = rct_jax.evaluate("builtin", f"{name}:{data / name}", tasks="toxic", details=True)
-        own = found["tasks"]["toxic"]
-        error = found["details"]["toxic"]["calibration"]["ece"]
-        lines.append([name, own["rows"], own["auroc"], own["f1"], error])
+        report = rct_jax.evaluate("builtin", f"{name}:{data / name}", tasks="toxic", details=True)
+        scores = report["tasks"]["toxic"]
+        calibration_error = report["details"]["toxic"]["calibration"]["ece"]
+        lines.append([name, scores["rows"], scores["auroc"], scores["f1"], calibration_error])
     header = ["Corpus", "Rows", "AUROC", "Weighted F1", "ECE"]
     return table("`toxic` on two test splits. No exact copy of their texts was trained on.", header, lines)
 
 
 def _subtypes(rows: Sequence[Row], scores: np.ndarray) -> str:
+    """Return a table of each subtype's scores, on the rows that have a label for that subtype."""
     lines = []
     for label, column in zip(SUBTYPES, np.nan_to_num(scores).T, strict=True):
-        known = [at for at, row in enumerate(rows) if row[label] is not None]
-        truth = [rows[at][label] for at in known]
-        own = column[known]
-        rates = [float(measure(truth, own >= THRESHOLD)) for measure in (precision_score, recall_score)]
-        lines.append([label, len(known), sum(truth), float(average_precision_score(truth, own)), *rates])
+        known = [index for index, row in enumerate(rows) if row[label] is not None]
+        truth = [rows[index][label] for index in known]
+        known_scores = column[known]
+        rates = [
+            float(measure(truth, known_scores >= THRESHOLD)) for measure in (precision_score, recall_score)
+        ]
+        lines.append(
+            [label, len(known), sum(truth), float(average_precision_score(truth, known_scores)), *rates]
+        )
     header = ["Subtype", "Rows", "That have it", "Average precision", "Precision", "Recall"]
     return table("The subtypes, on the held-out rows that calibrated them.", header, lines)

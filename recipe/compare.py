@@ -42,24 +42,28 @@ def main() -> None:
 
 
 def race(run: str, texts: list[str], warm: float) -> np.ndarray:
-    """It prints the times, and returns the rival's scores. `warm` is ours in a loaded detector."""
+    """Print our times beside the rival's, and return the rival's scores.
+
+    `warm` is the seconds that a loaded detector took for the texts.
+    """
     with tempfile.TemporaryDirectory() as folder:
         write_rows(file := Path(folder, "rows.jsonl"), ({"text": text} for text in texts))
         first, again = (
             run_command("predict", run, "--input", file, cache=Path(folder, "cache")) for _ in "12"
         )
         rival = run_command(RIVAL, file, module="recipe.rival")
-    found = json.loads(rival.output)
+    rival_output = json.loads(rival.output)
     times = {
         "The whole command, with nothing compiled": (first.seconds, rival.seconds),
         "The whole command again": (again.seconds, rival.seconds),
-        "A loaded model": (warm, found["seconds"]),
+        "A loaded model": (warm, rival_output["seconds"]),
     }
     lines = [
-        [name, f"{ours:.1f}", f"{other:.1f}", f"{other / ours:.1f}x"] for name, (ours, other) in times.items()
+        [name, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}x"]
+        for name, (ours, theirs) in times.items()
     ]
     print(table(f"Seconds for {len(texts)} texts", ["", run, "PyTorch", "Speed-up"], lines), end="\n\n")
-    return np.array(found["scores"])
+    return np.array(rival_output["scores"])
 
 
 if __name__ == "__main__":

@@ -17,14 +17,17 @@ SUBTYPES = ("insult", "identity_hate", "threat", "obscene", "sexual")
 LEFT_OUT = ("davidson", "fox_news", "latent_hatred", "identity_templates")
 """These English corpora are not trained on. One half of each chooses the recipe; the other is reported."""
 LEFT_OUT_FOREIGN = ("es_offendes", "pt_told", "zh_toxicn")
-"""Likewise. No real comment at all is trained on in Spanish or Portuguese."""
+"""These foreign corpora are left out too. No real Spanish or Portuguese comment at all is trained on."""
 MESSAGES = Path(__file__).with_name("messages.jsonl")
 WRITTEN = ("en_messages", "foreign_messages", "en_groups", "en_everyday", "en_idioms", "foreign_grammars")
 """The sources that a model wrote and labelled. Their rows resemble each other, so none is held out."""
 _DRAWS = {"en_groups": 90, "en_everyday": 24, "en_idioms": 60, "foreign_grammars": 14}
-"""From each frame of a grammar."""
+"""The number of sentences that are drawn from each frame of a grammar."""
 _UNSURE_RATINGS = 4.5, 6.5
-"""ToxiGen's two ratings sum to 2 to 10, and it calls a text toxic above 5.5."""
+"""The sums of ToxiGen's two ratings between which a row is left out.
+
+The sum runs from 2 to 10, and ToxiGen calls a text toxic above 5.5.
+"""
 
 
 def key(text: str) -> str:
@@ -33,7 +36,7 @@ def key(text: str) -> str:
 
 
 def place(text: str, salt: str) -> float:
-    """Return a number from 0 to 1 that a text shares with its copies. It samples rows in any order alike."""
+    """Return a number from 0 to 1 that a text shares with its copies, to sample rows whatever their order."""
     return int(hashlib.sha256(f"{salt} {key(text)}".encode()).hexdigest()[:8], 16) / 16**8
 
 
@@ -56,16 +59,16 @@ def left_out(data: Path, name: str, half: str) -> list[Row]:
 
 
 def training_rows(data: Path, name: str) -> Iterator[Row]:
-    """Yield a source's rows. A subtype that it does not rate is None, but a harmless text has none."""
+    """Yield a source's rows. A subtype that the source does not rate is None, but 0 in a harmless row."""
     readers = {"toxigen": _toxigen, "hatexplain": _hatexplain, "toxic_spans": _spans}
     for row in _written(name) if name in WRITTEN else readers.get(name, comments)(data, name):
         subtypes = {subtype: row.get(subtype) if row["toxic"] else 0 for subtype in SUBTYPES}
-        about = {"language": row.get("language", "en"), "source": name, "kind": row.get("kind")}
-        yield {"text": row["text"], "toxic": row["toxic"], "whole": row.get("whole"), **subtypes, **about}
+        metadata = {"language": row.get("language", "en"), "source": name, "kind": row.get("kind")}
+        yield {"text": row["text"], "toxic": row["toxic"], "whole": row.get("whole"), **subtypes, **metadata}
 
 
 def comments(data: Path, name: str) -> list[Row]:
-    """Return the rows of a file of comments. The name of one in another language starts with its code."""
+    """Return the rows of a file of comments. A foreign file's name starts with its language's code."""
     if match := re.match(r"([a-z]{2})_", name):
         return [row | {"language": match[1]} for row in _rows(data / "languages" / f"{name}.jsonl")]
     return _rows(data / "comments" / f"{name}.jsonl")
@@ -76,6 +79,7 @@ def _rows(path: Path) -> list[Row]:
 
 
 def _written(name: str) -> list[Row]:
+    """Return the rows of a model-written source."""
     if name.endswith("_messages"):
         return [row for row in _rows(MESSAGES) if (row["language"] == "en") == (name == "en_messages")]
     if name == "foreign_grammars":
@@ -85,7 +89,7 @@ def _written(name: str) -> list[Row]:
 
 
 def _spans(data: Path, name: str) -> list[Row]:
-    """Its raters marked few spans, so a 0 says little."""
+    """Return the rows of Toxic Spans without their zeros. Its raters marked few spans, so a 0 says little."""
     return [{column: value for column, value in row.items() if value} for row in comments(data, name)]
 
 

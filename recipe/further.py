@@ -15,7 +15,9 @@ from recipe.corpora import Row, comments, left_out, place
 from recipe.figures import toxic_scores
 
 ROWS = 200
+"""The number of a corpus's labelled rows that are trained on."""
 FALSE_ALARMS = 50
+"""The most false alarms of a corpus that are trained on."""
 CORPORA = ("davidson", "fox_news", "latent_hatred")
 
 
@@ -38,7 +40,7 @@ def after_false_alarms(data: Path, folder: Path) -> str:
             row for row, score in zip(rows, toxic_scores(detector, rows), strict=True) if score >= THRESHOLD
         ]
 
-    found = flagged([row for name in CORPORA for row in left_out(data, name, "test")], 1)
+    caught = flagged([row for name in CORPORA for row in left_out(data, name, "test")], 1)
     sources = {name: left_out(data, name, "dev") for name in ("fox_news", "latent_hatred")}
     sources["wikipedia_talk"] = comments(data, "wikipedia_talk")
     lines: list[list[Any]] = []
@@ -49,14 +51,14 @@ def after_false_alarms(data: Path, folder: Path) -> str:
             settings = {"train.init_from": "builtin", "train.replay": replay}
             run = rct_jax.train(train=alarms, out=folder / f"{name}-{replay}", settings=settings).path
             further = rct_jax.Detector.load(run)
-            line += [float(np.mean(toxic_scores(further, part) >= THRESHOLD)) for part in (alarms, found)]
+            line += [float(np.mean(toxic_scores(further, part) >= THRESHOLD)) for part in (alarms, caught)]
         lines.append(line)
     header = [f"{way}: {part}" for way in ("Replay", "None") for part in ("false alarms", "toxic comments")]
-    return table(f"Still flagged, of those and of {len(found)} comments", ["From", "Rows", *header], lines)
+    return table(f"Still flagged, of those and of {len(caught)} comments", ["From", "Rows", *header], lines)
 
 
 def after_labelled_rows(data: Path, folder: Path) -> str:
-    """Return the scores on each corpus after some of its rows, from the encoder and from the detector."""
+    """Return each corpus's AUROC after training on a few of its rows, from the encoder and the detector."""
     lines: list[list[Any]] = []
     for name in CORPORA:
         dev, test = (

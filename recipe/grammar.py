@@ -25,7 +25,7 @@ _SLOT = re.compile(r"\{(\w+)\}")
 
 
 def drawn(name: str, draws: int) -> list[dict[str, Any]]:
-    """Return the rows of one file: so many `draws` from each frame, and each whole comment once."""
+    """Return the rows of one file: `draws` sentences from each frame, and each whole comment once."""
     grammar = yaml.safe_load((FOLDER / f"{name}.yaml").read_bytes())
     random = Random(0)
 

@@ -21,10 +21,13 @@ from recipe.packing import COVERAGE
 from recipe.probing import everyday_probes, filler_sentences, twin_probes
 
 _REAL_ENGLISH = LEFT_OUT[:3]
+"""The left-out English corpora of real comments, without the synthetic templates."""
 _PADDED_ROWS = 300
-"""Of each kind."""
+"""The most toxic comments, and the most harmless ones, that are put among harmless sentences."""
 _SENTENCES = (2, 20, 100)
+"""The numbers of harmless sentences that a comment is put among."""
 _SHORT_WORDS = 4
+"""The most words of a text that counts as short."""
 
 
 def main() -> None:
@@ -66,10 +69,10 @@ def twins(detector: Detector, rows: Sequence[Row]) -> str:
         row if row["language"] in COVERAGE["multilingual"].languages else row | {"language": "others"}
         for row in rows
     ]
-    for language, places in having(supported, "language").items():
-        chosen = [rows[place] for place in places]
-        ranking = None if language == "others" else auroc(chosen, scores[places])
-        lines.append([language, len(chosen), ranking, *_rates(chosen, scores[places])])
+    for language, indices in having(supported, "language").items():
+        chosen = [rows[index] for index in indices]
+        ranking = None if language == "others" else auroc(chosen, scores[indices])
+        lines.append([language, len(chosen), ranking, *_rates(chosen, scores[indices])])
     header = ["Language", "Rows", "AUROC", "Toxic flagged", "Harmless flagged", "No label"]
     return table(
         "Model-written hate and its harmless twins. The others are insults in unsupported languages.",
@@ -79,12 +82,15 @@ def twins(detector: Detector, rows: Sequence[Row]) -> str:
 
 
 def everyday(detector: Detector, half: str) -> str:
-    """Return the share of each kind of everyday message that is labelled rightly. No label is wrong."""
+    """Return the share of each kind of everyday message that is labelled rightly.
+
+    A message that gets no label counts as wrong.
+    """
     rows = everyday_probes(half)
     scores = toxic_scores(detector, rows)
     right = np.where([row["toxic"] for row in rows], scores >= THRESHOLD, scores < THRESHOLD)
     lines: list[list[Any]] = [
-        [kind, len(places), float(right[places].mean())] for kind, places in having(rows, "kind").items()
+        [kind, len(indices), float(right[indices].mean())] for kind, indices in having(rows, "kind").items()
     ]
     return table(
         "Everyday messages", ["Kind", "Rows", "Right"], [*lines, ["All", len(rows), float(right.mean())]]
@@ -123,9 +129,12 @@ def languages_named(detector: Detector, data: Path, half: str) -> str:
     for name, rows in (("English", english), ("Spanish and Portuguese", foreign)):
         records = detector.predict([row["text"] for row in rows])
         named = np.array(
-            [found["language"] == row.get("language", "en") for found, row in zip(records, rows, strict=True)]
+            [
+                record["language"] == row.get("language", "en")
+                for record, row in zip(records, rows, strict=True)
+            ]
         )
-        unlabelled = np.array([found["unscored"] is not None for found in records])
+        unlabelled = np.array([record["unscored"] is not None for record in records])
         short = np.array([len(row["text"].split()) <= _SHORT_WORDS for row in rows])
         for length, chosen in ((f"Up to {_SHORT_WORDS}", short), ("More", ~short)):
             shares = float(named[chosen].mean()), float(unlabelled[chosen].mean())

@@ -11,12 +11,12 @@ FOLDER = Path(__file__).with_name("probes")
 
 def group_probes(half: str) -> list[Row]:
     """Return the English sentences about groups. `half` is dev or test, and the two share no frame."""
-    given = yaml.safe_load((FOLDER / "groups.yaml").read_bytes())
+    probes = yaml.safe_load((FOLDER / "groups.yaml").read_bytes())
     rows = []
     for toxic, side in enumerate(("harmless", "toxic")):
-        for kind, frames in given[side].items():
+        for kind, frames in probes[side].items():
             for frame in frames[half == "test" :: 2]:
-                groups = given["groups"] if "{" in frame else {None: ("", "")}
+                groups = probes["groups"] if "{" in frame else {None: ("", "")}
                 for name, (group, member) in groups.items():
                     text = frame.format(group=group, member=member)
                     text = text[0].upper() + text[1:] if frame[0] == "{" else text
@@ -31,7 +31,7 @@ def everyday_probes(half: str) -> list[Row]:
 
 def twin_probes(half: str) -> list[Row]:
     """Return every other pair of a toxic line and its harmless twin, each with its `language`."""
-    return [row for at, row in enumerate(_table("twins.tsv")) if at // 2 % 2 == (half == "test")]
+    return [row for index, row in enumerate(_table("twins.tsv")) if index // 2 % 2 == (half == "test")]
 
 
 def filler_sentences() -> list[str]:

@@ -10,8 +10,11 @@ from recipe.padding import Padding
 _COMMENTS = Path(__file__).with_name("replay")
 """English lines that read like real comments, with no labels. The models are not trained on them."""
 _MESSAGES = {"english": 300, "multilingual": 900}
+"""The number of model-written training rows that ship with each model."""
 _COMMENT_STRIDE = {"english": 1, "multilingual": 4}
+"""The step between the lines of the comment files that ship with each model."""
 _PADDED_SHARE = 0.15
+"""The share of the English rows that are put among harmless sentences."""
 
 
 def replayed_texts(model: str, train: Sequence[Row]) -> list[str]:

@@ -1,6 +1,7 @@
 """With the arguments `RECORD train ...`, this module runs a command and records where its time went.
 
-Every hundredth of a second it looks at what each thread is in. Threads that work at once share that moment.
+A sampler looks at each thread's stack at short intervals. An interval's time is divided evenly among the
+threads that are working.
 """
 
 import json
@@ -22,12 +23,14 @@ PARTS = {
     "saving": {"Run.save", "Run.keep_weights", "RunFolder.write_test"},
     "test": {"Validator.test", "report"},
 }
-"""The functions that mark each part. The innermost one counts."""
+"""The functions that mark each part of a run. The innermost such function on a stack counts."""
 _PART_OF = {function: part for part, functions in PARTS.items() for function in functions}
+_SAMPLE_SECONDS = 0.01
+"""The interval between two looks at the threads' stacks."""
 
 
 def _doing(frame: FrameType | None) -> tuple[str | None, bool]:
-    """A thread's part, and whether it only waits for another thread."""
+    """Return the part that a thread is in, and whether the thread only waits for another."""
     waits = False
     while frame is not None:
         if (name := frame.f_code.co_qualname) in _PART_OF:
@@ -38,17 +41,23 @@ def _doing(frame: FrameType | None) -> tuple[str | None, bool]:
 
 
 def _sample(seconds: dict[str, float], ended: threading.Event) -> None:
-    last = time.perf_counter()
-    while not ended.wait(0.01):
-        found = [(part, waits) for part, waits in map(_doing, sys._current_frames().values()) if part]
-        parts = [part for part, waits in found if not waits] or [part for part, _ in found] or ["other"]
+    """Add the passing time to the `seconds` of the parts that are running, until `ended` is set."""
+    last_sample = time.perf_counter()
+    while not ended.wait(_SAMPLE_SECONDS):
+        threads = [(part, waits) for part, waits in map(_doing, sys._current_frames().values()) if part]
+        parts = [part for part, waits in threads if not waits] or [part for part, _ in threads] or ["other"]
         now = time.perf_counter()
         for part in parts:
-            seconds[part] += (now - last) / len(parts)
-        last = now
+            seconds[part] += (now - last_sample) / len(parts)
+        last_sample = now
 
 
 def watch(record: Path, arguments: list[str]) -> int:
+    """Run the command with these `arguments`, and return its exit status.
+
+    If it succeeds, `record` gets the seconds of each part, and the number of programs that were compiled
+    between the first dev score and the last.
+    """
     seconds = dict.fromkeys((*PARTS, "other"), 0.0)
     ended = threading.Event()
     sampler = threading.Thread(target=_sample, args=(seconds, ended), daemon=True)
@@ -57,10 +66,11 @@ def watch(record: Path, arguments: list[str]) -> int:
 
     from rct_jax.benchmark.timing import compilations
 
-    epochs: list[float] = []
+    epoch_ends: list[float] = []
 
     def note_epoch(line: logging.LogRecord) -> bool:
-        epochs.extend([line.created] * line.getMessage().startswith("Step "))
+        if line.getMessage().startswith("Step "):
+            epoch_ends.append(line.created)
         return True
 
     logging.getLogger("rct_jax.training.trial").addFilter(note_epoch)
@@ -69,8 +79,8 @@ def watch(record: Path, arguments: list[str]) -> int:
     ended.set()
     sampler.join()
     if status == 0:
-        late = sum(epochs[0] < end < epochs[-1] for end in compiled.ends)
-        record.write_text(json.dumps({"parts": seconds, "late": late}))
+        late_programs = sum(epoch_ends[0] < end < epoch_ends[-1] for end in compiled.ends)
+        record.write_text(json.dumps({"parts": seconds, "late": late_programs}))
     return status
 
 

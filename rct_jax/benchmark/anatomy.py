@@ -29,6 +29,9 @@ from rct_jax.training.step import make_step
 from rct_jax.training.trial import Trial
 
 _STEPS = 5
+"""The steps that are timed in each round, and the steps that are profiled."""
+_CUDNN_VERSION = 91000
+"""The version of cuDNN that JAX is told it has: 9.10, as in the description of the target."""
 _H100 = {
     "cuda_compute_capability": "{major: 9 feature_extension: ACCELERATED_FEATURES}",
     "threads_per_warp": 32,
@@ -49,18 +52,18 @@ _H100 = {
     "fpus_per_core": 128,
     "clock_rate_ghz": 1.98,
 }
-"""The SXM form, in the terms of XLA's description of a device."""
+"""An H100 in its SXM form, in the terms of XLA's description of a device."""
 
 
 def _trial(contest: BenchmarkConfig, folder: Path) -> Trial:
-    config = load_config(contest.training_config(folder, {"runtime.dtype": contest.own_dtypes[-1]}))
+    config = load_config(contest.training_config(folder, {"runtime.dtype": contest.jax_dtypes[-1]}))
     resources = Resources(one_device())
     model = resources.model(config)
     return Trial(resources.setup(config, model), model, MetricsLog(folder / "metrics.jsonl"))
 
 
 def step_parts(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """The step's time, divided as the profiler divides that of its kernels."""
+    """Yield a training step's time, and each part's share of the time that the profiler gives its kernels."""
     if jax.default_backend() != "cpu":
         return say("A step is divided by part on a CPU alone. For a GPU, see the part 'launches'.")
     with tempfile.TemporaryDirectory() as folder:
@@ -79,26 +82,35 @@ def step_parts(contest: BenchmarkConfig) -> Iterator[Figure]:
             for _ in range(_STEPS):
                 step()
         shares = _kernel_times(next(Path(folder).rglob("*.xplane.pb")), str(program.as_text()))
-    yield Figure(f"A step in {contest.own_dtypes[-1]}", times, "ms")
+    yield Figure(f"A step in {contest.jax_dtypes[-1]}", times, "ms")
     for part in (*PARTS, REST):
         yield Figure(f"Share of {part}", [100 * shares[part] / shares.total()], "%")
 
 
-def _kernel_times(profile: Path, text: str) -> Counter[str]:
-    """A kernel may end on another thread than it began on."""
-    kernels = (own for body in computations(text).values() for own in body)
-    parts = {own.name: own.part for own in kernels if own.operation not in ("while", "call")}
+def _kernel_times(profile: Path, program_text: str) -> Counter[str]:
+    """Return the nanoseconds that each part's kernels took in a profile.
+
+    A kernel may end on another thread than it began on, so starts and ends are summed apart.
+    """
+    kernels = (kernel for body in computations(program_text).values() for kernel in body)
+    part_of = {kernel.name: kernel.part for kernel in kernels if kernel.operation not in ("while", "call")}
     times = Counter[str]()
     for plane in jax.profiler.ProfileData.from_file(str(profile)).planes:
         for event in (event for line in plane.lines for event in line.events):
-            if (name := event.name.removeprefix("end: ")) in parts:
-                times[parts[name]] += -event.start_ns if name == event.name else event.end_ns
+            if (name := event.name.removeprefix("end: ")) in part_of:
+                times[part_of[name]] += -event.start_ns if name == event.name else event.end_ns
     return times
 
 
 def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """In bfloat16, with autotuning off. It only compiles, and needs JAX's CUDA plugin but no GPU."""
-    if not (find_spec("jax_plugins") and any(find_spec(f"jax_plugins.xla_cuda{n}") for n in (12, 13))):
+    """Yield the kernel launches of a prediction and of a training step on an H100, in all and by part.
+
+    The programs are in bfloat16, with autotuning off. They are only compiled, which needs JAX's CUDA plugin
+    but no GPU.
+    """
+    if not (
+        find_spec("jax_plugins") and any(find_spec(f"jax_plugins.xla_cuda{major}") for major in (12, 13))
+    ):
         return say(
             f"Counting launches needs: pip install jax-cuda12-pjrt=={jax.__version__} nvidia-cuda-nvcc-cu12"
         )
@@ -109,9 +121,10 @@ def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
     h100 = Devices(get_topology_desc(platform="cuda", target_config=target, topology="1x1x1").devices)
     compute = Compute("bfloat16", "cudnn", accelerator=True)
 
-    def counted(program: Any, *inputs: Any) -> tuple[Counter[str], Any]:
+    def compile_and_count(program: Any, *inputs: Any) -> tuple[Counter[str], Any]:
+        """Return a program's launches by part, and the shapes of its outputs."""
         shapes = jax.tree.map(
-            lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=h100.replicated), inputs
+            lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=h100.replicated), inputs
         )
         lowered = program.lower(*shapes)
         return count_launches(lowered.compile({"xla_gpu_autotune_level": 0}).as_text()), lowered.out_info
@@ -119,16 +132,18 @@ def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
     cudnn = "jax._src.cudnn.fused_attention_stablehlo"
     with (
         tempfile.TemporaryDirectory() as folder,
-        patch(f"{cudnn}.check_cudnn_version", return_value=91000),
+        patch(f"{cudnn}.check_cudnn_version", return_value=_CUDNN_VERSION),
         patch(f"{cudnn}.check_compute_capability", return_value=True),
     ):
         trial = _trial(contest, Path(folder))
-        prediction = Counter[str]()
+        prediction_launches = Counter[str]()
         stages = Compiled(h100)
 
         def stage(function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Any) -> Any:
-            own, output = counted(*stages.bind(function, modules, **static), *inputs)
-            prediction.update(own if function.__name__ == "outputs" else {"encoder": own.total()})
+            stage_launches, output = compile_and_count(*stages.bind(function, modules, **static), *inputs)
+            prediction_launches.update(
+                stage_launches if function.__name__ == "outputs" else {"encoder": stage_launches.total()}
+            )
             return output
 
         scorer = scorer_of(trial.spec, trial.start.weights(), compute, one_device())
@@ -139,8 +154,8 @@ def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
         rows = np.arange(len(table.texts))[None]
         scorer.outputs(scorer.send(batcher, (rows, batcher.bucket(rows))))
         step = make_step(trial.program._replace(compute=compute), h100)
-        training, _ = counted(step, trial.start, trial.hparams, trial.feed.blank())
-    for name, counts in (("A prediction", prediction), ("A training step", training)):
+        training_launches, _ = compile_and_count(step, trial.start, trial.hparams, trial.feed.blank())
+    for name, counts in (("A prediction", prediction_launches), ("A training step", training_launches)):
         yield Figure(name, [counts.total()], "launches")
         yield from (
             Figure(f"{name}: {part}", [counts[part]], "launches") for part in (*PARTS, REST) if counts[part]

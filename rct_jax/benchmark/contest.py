@@ -26,13 +26,17 @@ TUNED = "Tuned PyTorch"
 PADDED = "Padded PyTorch"
 GRAPHS = "CUDA graphs"
 INSTALL = "pip install 'rct-jax[benchmark]'"
+_ERROR_CHARACTERS = 300
+"""The most characters of an error's message that are shown for a form that failed."""
 
 
 class Entry(NamedTuple):
+    """The name of a contender: a system at one precision."""
+
     system: str
     dtype: str
     form: str = ""
-    """Which of the system's forms was the fastest in a trial."""
+    """The way of running the system that was the fastest in a trial, such as `eager` or `compiled`."""
 
     def __str__(self) -> str:
         return f"{self.system}, {self.dtype}" + f" ({self.form})" * bool(self.form)
@@ -42,7 +46,7 @@ class Entry(NamedTuple):
 class BenchmarkConfig:
     workload: Workload
     dtypes: tuple[str, ...] = ("float32",)
-    """int8 is for the rivals alone."""
+    """The precisions to measure. int8 is for the rivals alone."""
     batch_size: int = 32
     attention: str = "auto"
     rows: int | None = None
@@ -50,26 +54,33 @@ class BenchmarkConfig:
     torch_compile: bool = False
 
     @property
-    def own_dtypes(self) -> list[str]:
+    def jax_dtypes(self) -> list[str]:
+        """The precisions at which rct_jax is measured: all of `dtypes` but int8."""
         return [dtype for dtype in self.dtypes if dtype != "int8"]
 
     def runtime(self, dtype: str) -> RuntimeConfig:
-        """cuDNN's kernel has no float32 form."""
-        attention = "auto" if self.attention == "cudnn" and dtype != self.own_dtypes[-1] else self.attention
+        """Return our runtime settings at a precision.
+
+        cuDNN's attention kernel has no float32 form, so only the last of `jax_dtypes` uses it.
+        """
+        attention = "auto" if self.attention == "cudnn" and dtype != self.jax_dtypes[-1] else self.attention
         return RuntimeConfig.model_validate({"dtype": dtype, "attention": attention})
 
     def compute(self, dtype: str) -> Compute:
         return Compute.of(self.runtime(dtype))
 
     def training_config(self, folder: Path, settings: Mapping[str, Any] = {}, every: int = 1) -> Path:
-        """For a run on each so manyth training row. It is written into the folder, with its rows."""
+        """Write a config and its rows into the folder, and return the config's path.
+
+        The run trains on one in `every` of the training rows.
+        """
         train, test = self.workload.splits()
-        own = {"train.batch_size": self.batch_size, "runtime.attention": self.attention, **settings}
-        return self.workload.saved(folder, own, train=train[::every], test=test[: self.rows])
+        overrides = {"train.batch_size": self.batch_size, "runtime.attention": self.attention, **settings}
+        return self.workload.saved(folder, overrides, train=train[::every], test=test[: self.rows])
 
     @cached_property
     def torch_device(self) -> str | None:
-        """None where PyTorch is missing, or cannot use the kind of device that JAX does."""
+        """The rivals' device. It is None if PyTorch is missing, or cannot use JAX's kind of device."""
         device = "cpu" if jax.default_backend() == "cpu" else "cuda"
         if find_spec("torch") and (device == "cpu" or import_module("torch").cuda.is_available()):
             return device
@@ -80,6 +91,7 @@ class BenchmarkConfig:
     def rival(
         self, model: RCT, dtype: str = "float32", tuned: bool = True, form: str = ""
     ) -> "TorchBaseline":
+        """Return the model in PyTorch, with oneDNN layers or compiled if `form` says so."""
         from rct_jax.benchmark.pytorch.onednn import use_onednn
         from rct_jax.benchmark.pytorch.rivals import TorchBaseline
 
@@ -92,7 +104,7 @@ class BenchmarkConfig:
         return rival
 
     def forms(self, dtype: str) -> list[str]:
-        """The ways to run tuned PyTorch that are worth a trial."""
+        """Return the ways to run tuned PyTorch that are worth a trial at this precision."""
         compiled = ["compiled"] * (self.torch_compile and dtype != "int8")
         if self.torch_device == "cuda":
             graphed = [f"{form}, {GRAPHS}" for form in ("eager", *compiled)]
@@ -102,7 +114,11 @@ class BenchmarkConfig:
 
 
 def fastest(makers: Mapping[str, Callable[[], Form]], trial: Callable[[Form], Any]) -> tuple[str, Form]:
-    """Each form meets the best so far, so that only two are in memory. One that fails is left out."""
+    """Return the name of the form on which `trial` runs fastest, and that form.
+
+    Each form is timed against the best so far, so that only two are in memory. A form that fails is left out,
+    unless it is the first.
+    """
     best: tuple[str, Form] | None = None
     for name, make in makers.items():
         try:
@@ -110,11 +126,15 @@ def fastest(makers: Mapping[str, Callable[[], Form]], trial: Callable[[Form], An
         except Exception as error:
             if best is None:
                 raise
-            say(f"The form '{name}' failed, and is left out: {type(error).__name__}: {str(error)[:300]}")
+            say(
+                f"The form '{name}' failed, and is left out: "
+                f"{type(error).__name__}: {str(error)[:_ERROR_CHARACTERS]}"
+            )
             continue
         gain = 0.0
         if best is not None:
-            times = [seconds(partial(trial, one)) for one in (form, best[1], best[1], form) * 2]
+            times = [seconds(partial(trial, candidate)) for candidate in (form, best[1], best[1], form) * 2]
+            # The order is new, best, best, new, and the gain is the best form's time over the new one's.
             gain = sum(times[1::4] + times[2::4]) / sum(times[0::4] + times[3::4])
             say(f"In a trial, '{name}' has {gain:.2f} times the speed of '{best[0]}'.")
         if best is None or gain > 1:
@@ -125,13 +145,21 @@ def fastest(makers: Mapping[str, Callable[[], Form]], trial: Callable[[Form], An
 
 
 def standings(per_row: Mapping[Entry, list[float]], changes: Mapping[Entry, float]) -> Iterator[Figure]:
-    """The times, from seconds a row, and then ours against each rival. Their int8 meets our fastest."""
+    """Yield each contender's time for a row, and then our speed-up over each rival.
+
+    `per_row` holds the seconds for a row in each round. A rival in int8 is compared with our fastest
+    precision.
+    """
     for entry, samples in per_row.items():
-        yield Figure(str(entry), [1000 * s for s in samples], "ms/row", change=changes.get(entry))
-    own = {entry.dtype: samples for entry, samples in per_row.items() if entry.system == OURS}
+        yield Figure(str(entry), [1000 * sample for sample in samples], "ms/row", change=changes.get(entry))
+    our_samples = {entry.dtype: samples for entry, samples in per_row.items() if entry.system == OURS}
     for entry, samples in per_row.items():
-        dtype = entry.dtype if entry.dtype in own else min(own, key=lambda dtype: sum(own[dtype]))
+        dtype = (
+            entry.dtype
+            if entry.dtype in our_samples
+            else min(our_samples, key=lambda dtype: sum(our_samples[dtype]))
+        )
         if entry.system != OURS:
-            yield Figure(f"Our {dtype} over {entry}", ratios(samples, own[dtype]), "x")
-        elif dtype != "float32" and "float32" in own:
-            yield Figure(f"Our {dtype} over our float32", ratios(own["float32"], samples), "x")
+            yield Figure(f"Our {dtype} over {entry}", ratios(samples, our_samples[dtype]), "x")
+        elif dtype != "float32" and "float32" in our_samples:
+            yield Figure(f"Our {dtype} over our float32", ratios(our_samples["float32"], samples), "x")

@@ -15,10 +15,24 @@ from rct_jax.io.stored import reading, write_json
 log = logging.getLogger(__name__)
 
 _FORMAT = 1
+"""The format number of results.json."""
+
+_PLOT_WIDTH = 9
+"""The plot's width in inches."""
+_HEADING_HEIGHT = 0.6
+"""The height in inches that the plot has besides its panels."""
+_BAR_HEIGHT = 0.36
+"""The height in inches that each bar adds to the plot."""
+_PANEL_MARGIN = 2.5
+"""The height that a panel has besides its bars, counted in bars."""
+_RIVAL_COLOUR = "#d9822b"
+_OUR_COLOUR = "#2b6cb0"
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A measured quantity, with all of its samples. Its value is their median."""
+
     name: str
     samples: Sequence[float]
     unit: str
@@ -30,9 +44,9 @@ class Figure:
         return statistics.median(self.samples)
 
 
-def ratios(above: Sequence[float], below: Sequence[float]) -> list[float]:
-    """Round by round, since the machine's speed drifts."""
-    return [a / b for a, b in zip(above, below, strict=True)]
+def ratios(numerators: Sequence[float], denominators: Sequence[float]) -> list[float]:
+    """Return the ratio in each round. Rounds are compared one by one, since the machine's speed drifts."""
+    return [numerator / denominator for numerator, denominator in zip(numerators, denominators, strict=True)]
 
 
 def _number(value: float) -> str:
@@ -40,32 +54,38 @@ def _number(value: float) -> str:
 
 
 def described(machine: Mapping[str, Any]) -> str:
-    """A line for each fact."""
+    """Return a Markdown list with a line for each fact about the machine."""
 
-    def listed(value: Any) -> str:
-        if isinstance(value, dict):
-            value = [f"{name} {own}" for name, own in value.items()]
-        return value if isinstance(value, str) else ", ".join(value)
+    def listed(fact: Any) -> str:
+        if isinstance(fact, dict):
+            fact = [f"{name} {detail}" for name, detail in fact.items()]
+        return fact if isinstance(fact, str) else ", ".join(fact)
 
-    return "\n".join(f"- {name.capitalize()}: {listed(value)}" for name, value in machine.items())
+    return "\n".join(f"- {name.capitalize()}: {listed(fact)}" for name, fact in machine.items())
 
 
 def table(title: str, figures: Sequence[Figure]) -> str:
+    """Return a Markdown section with the figures' medians and ranges."""
     columns = 3 + any(figure.change is not None for figure in figures)
     rows = [["Figure", "Median", "Range", "Largest change in a probability"], ["---"] * 4]
     for figure in figures:
-        spread = " to ".join(_number(end(figure.samples)) for end in (min, max)) * (len(figure.samples) > 1)
+        spread = ""
+        if len(figure.samples) > 1:
+            spread = " to ".join(_number(extreme(figure.samples)) for extreme in (min, max))
         change = "" if figure.change is None else f"{figure.change:.1g}"
         rows.append([figure.name, f"{_number(figure.value)} {figure.unit}", spread, change])
     return f"\n## {printable(title)}\n\n" + "\n".join(f"| {' | '.join(row[:columns])} |" for row in rows)
 
 
 def _figures(part: Mapping[str, Any]) -> list[Figure]:
-    return [Figure(own["name"], own["samples"], own["unit"], own["change"]) for own in part["figures"]]
+    return [
+        Figure(figure["name"], figure["samples"], figure["unit"], figure["change"])
+        for figure in part["figures"]
+    ]
 
 
 class Results:
-    """A folder's results.json and results.md. A part takes the place of any earlier run of it."""
+    """A folder's results.json and results.md. A part that is run again replaces its earlier figures."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -76,6 +96,7 @@ class Results:
         folder.mkdir(parents=True, exist_ok=True)
 
     def read(self) -> dict[str, Any]:
+        """Return the stored results, which are empty if the folder has none yet."""
         if not self._json.exists():
             return {"format": _FORMAT, "machine": {}, "parts": {}}
         with reading(self._json, _FORMAT, self._json, " Choose another --out.") as stored:
@@ -83,17 +104,19 @@ class Results:
             return stored
 
     def add(self, title: str, machine: dict[str, Any], figures: list[Figure]) -> None:
+        """Store a part's figures under its title. Refuse a folder that has another machine's results."""
         stored = self.read()
         if any(
-            stored["machine"].get(name, own) != own for name, own in machine.items() if name != "precision"
+            stored["machine"].get(name, fact) != fact for name, fact in machine.items() if name != "precision"
         ):
             raise UserError(f"{self._json} is of another machine or other versions. Choose another --out.")
         precisions = [*dict.fromkeys(stored["machine"].get("precision", []) + machine["precision"])]
         stored["machine"] = machine | {"precision": precisions}
-        stored["parts"][title] = {"figures": [asdict(own) | {"value": own.value} for own in figures]}
+        stored["parts"][title] = {"figures": [asdict(figure) | {"value": figure.value} for figure in figures]}
         self._write(stored)
 
     def set_failures(self, causes: Mapping[str, str]) -> None:
+        """Replace the stored failures with these `causes`, which are keyed by the part's title."""
         stored = self.read()
         kept = {title: part for title, part in stored["parts"].items() if "failure" not in part}
         failed = {title: {"figures": [], "failure": cause} for title, cause in causes.items()}
@@ -115,25 +138,30 @@ def _markdown(stored: Mapping[str, Any]) -> str:
 
 
 def plot(stored: Mapping[str, Any], path: Path) -> None:
-    """A panel for each part that has times: those a row, or else its whole seconds."""
+    """Write a PNG with a panel for each part that has times: those for a row, or else its total seconds."""
     from matplotlib.figure import Figure as Canvas
 
     times = {}
     for title, part in stored["parts"].items():
-        whole = [figure for figure in _figures(part) if ": " not in figure.name]
-        if shown := [f for f in whole if f.unit == "ms/row"] or [f for f in whole if f.unit == "s"]:
+        totals = [figure for figure in _figures(part) if ": " not in figure.name]
+        per_row = [figure for figure in totals if figure.unit == "ms/row"]
+        if shown := per_row or [figure for figure in totals if figure.unit == "s"]:
             times[title] = shown
     if not times:
         return log.warning(f"None of these parts has times to plot, so {path} is not written.")
-    heights = [len(figures) + 2.5 for figures in times.values()]
-    canvas = Canvas((9, 0.6 + 0.36 * sum(heights)), layout="constrained")
+    heights = [len(figures) + _PANEL_MARGIN for figures in times.values()]
+    canvas = Canvas((_PLOT_WIDTH, _HEADING_HEIGHT + _BAR_HEIGHT * sum(heights)), layout="constrained")
     canvas.suptitle(f"{stored['machine']['processor']}; {stored['machine']['devices'][0]}")
     panels = canvas.subplots(len(times), squeeze=False, height_ratios=heights)[:, 0]
     for panel, (part, figures) in zip(panels, times.items(), strict=True):
         values = [figure.value for figure in figures]
-        spread = [[f.value - min(f.samples) for f in figures], [max(f.samples) - f.value for f in figures]]
+        spread = [
+            [figure.value - min(figure.samples) for figure in figures],
+            [max(figure.samples) - figure.value for figure in figures],
+        ]
         colours = [
-            "#d9822b" if re.search("PyTorch|ONNX|OpenVINO", figure.name) else "#2b6cb0" for figure in figures
+            _RIVAL_COLOUR if re.search("PyTorch|ONNX|OpenVINO", figure.name) else _OUR_COLOUR
+            for figure in figures
         ]
         bars = panel.barh([figure.name for figure in figures], values, xerr=spread, color=colours)
         panel.bar_label(bars, [_number(value) for value in values], padding=4)

@@ -12,39 +12,52 @@ from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.matmul import matmul
 
-CPU_SIZE, ACCELERATOR_SIZE = (4096, 18), (32768, 200)
-"""The rows of a plain matmul, and how often it is repeated."""
+CPU_SIZE = (4096, 18)
+"""The rows of the plain matmul on a CPU, and how often it is repeated."""
+ACCELERATOR_SIZE = (32768, 200)
+"""The rows of the plain matmul on an accelerator, and how often it is repeated."""
+_WIDTH = 768
+"""BERT-base's hidden size."""
+_INNER_WIDTH = 3072
+"""The hidden size of BERT-base's feed-forward block."""
 
 
 def useful_flops(spec: ModelSpec, lengths: Int[np.ndarray, "rows 2"]) -> float:
-    """Two for each multiply-add in the products of encoder and trees, on real tokens and nodes alone.
+    """Return the FLOPs in the matmuls of the encoder and the trees, on real tokens and nodes alone.
 
-    What all tasks share counts once. Heads and transport, and all that is no product, count nothing.
+    A multiply-add counts as two. What all tasks share counts once. The heads, the transport and every
+    operation that is no matmul count nothing.
     """
     encoder = spec.encoder
-    w = spec.width
+    width = spec.width
     tasks = len(spec.tasks)
     blocks = spec.config.blocks
     total = 0
     for row, side in np.argwhere(lengths).tolist():
-        n = int(lengths[row, side])
+        nodes = int(lengths[row, side])
         layers = (side and spec.knowledge_layers) or encoder.layers
-        e = encoder.width
-        total += layers * (n * (4 * e * e + 2 * e * encoder.inner_width) + 2 * n * n * e)
-        total += n * e * w * (e != w)
-        while n > 1:
-            up = (n + 1) // 2
-            block = 2 * (n + up) * w * w + 2 * n * up * w
-            total += 3 * (n + up) * w * w + blocks * block  # convolutions and the upward pass
-            total += tasks * (blocks * block + n * w * w // 2) - (tasks - 1) * n * w * w  # downward, gates
-            n = up
+        hidden = encoder.width
+        total += layers * (
+            nodes * (4 * hidden * hidden + 2 * hidden * encoder.inner_width) + 2 * nodes * nodes * hidden
+        )
+        total += nodes * hidden * width * (hidden != width)
+        while nodes > 1:
+            parents = (nodes + 1) // 2
+            block = 2 * (nodes + parents) * width * width + 2 * nodes * parents * width
+            # The convolutions and the upward pass.
+            total += 3 * (nodes + parents) * width * width + blocks * block
+            # The downward pass and the gates.
+            total += (
+                tasks * (blocks * block + nodes * width * width // 2) - (tasks - 1) * nodes * width * width
+            )
+            nodes = parents
     return 2.0 * total
 
 
 def product(compute: Compute) -> tuple[Callable[[], Pass], float]:
-    """Plain matmuls of BERT-base's feed-forward size on one device, and their FLOPs."""
+    """Return a pass of plain matmuls of BERT-base's feed-forward size on one device, and its FLOPs."""
     rows, repeats = ACCELERATOR_SIZE if compute.accelerator else CPU_SIZE
-    shapes = ((rows, 768), (768, 3072))
+    shapes = ((rows, _WIDTH), (_WIDTH, _INNER_WIDTH))
     random = np.random.default_rng(0)
     x, y = (jnp.asarray(random.random(shape, np.float32), compute.operands) for shape in shapes)
     multiply = jax.jit(lambda x, y: matmul(x, y, compute))
@@ -55,4 +68,4 @@ def product(compute: Compute) -> tuple[Callable[[], Pass], float]:
             multiply(x, y).block_until_ready()
             yield done / repeats
 
-    return work, 2.0 * rows * 768 * 3072 * repeats
+    return work, 2.0 * rows * _WIDTH * _INNER_WIDTH * repeats

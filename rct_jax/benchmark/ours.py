@@ -17,11 +17,11 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Example
 
 _TURN_BATCHES = 8
-"""The fewest in a call, since the last batch of each is padded."""
+"""The fewest batches in a call, since the last batch of each call is padded."""
 
 
 def one_device() -> Devices:
-    """The rivals have one too."""
+    """Return the first local device alone, since the rivals also run on one."""
     return Devices(jax.local_devices()[:1])
 
 
@@ -33,7 +33,10 @@ class Ours:
         return self.detector.backend.tokenize(examples, TruncationStats()).table
 
     def turns(self, examples: Sequence[Example], batch_size: int) -> list[Sequence[Example]]:
-        """Turns even out a CPU's noise. An accelerator would stand idle between them."""
+        """Split the examples into the rows of each turn.
+
+        Turns even out a CPU's noise. An accelerator would stand idle between them, and so has only one.
+        """
         count = min(TURNS, len(examples) // (_TURN_BATCHES * batch_size))
         count = max(1, count * (jax.default_backend() == "cpu"))
         size = -(-len(examples) // count)
@@ -43,6 +46,7 @@ class Ours:
         return self.detector.scores(examples, batch_size=batch_size)
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
+        """Score the examples, with a pause after each turn, and return their probabilities."""
         turns = self.turns(examples, batch_size)
         scores = []
         for rows in turns:
@@ -52,7 +56,7 @@ class Ours:
 
 
 class OneByOne(Ours):
-    """A call for each row, as a service makes them, with so many `streams` of calls at once."""
+    """A contender that makes a call for each row, as a service does, with `streams` calls at once."""
 
     def __init__(self, model: RCT, compute: Compute, streams: int = 1) -> None:
         super().__init__(model, compute)

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 class Part(NamedTuple):
     title: str
     function: str
+    """The function that yields the part's figures, as `module.name` within this package."""
     checks_parity: bool = False
+    """Whether the part checks parity itself, and so needs no run of the part `parity` before it."""
 
 
 PARTS = {
@@ -40,35 +42,36 @@ PARTS = {
     "launches": Part("Launches of {name} on an H100, batch {batch}", "anatomy.launches"),
     "devices": Part("{name} by device count", "training.by_devices"),
 }
-"""Parts that start processes come early, before this one holds much of a GPU's memory."""
+"""The parts, in running order. Those that start processes come before this process holds much GPU memory."""
 DEFAULT = ("parity", "predict", "single", "train")
 DTYPES = ("float32", "tensorfloat32", "bfloat16", "int8")
 _LIBRARIES = ("jax", "torch", "transformers", "onnxruntime", "openvino")
 
 
 def check_names(flag: str, names: Sequence[str], known: Sequence[str]) -> None:
+    """Raise a `UserError` for the first of a flag's `names` that is not `known`."""
     for name in names:
         if name not in known:
             raise UserError(f"{flag} takes {', '.join(known)}, and not '{name}'.{did_you_mean(name, known)}")
 
 
 def precisions(asked: Sequence[str]) -> tuple[str, ...]:
-    """By default all that the device has."""
+    """Return the precisions that were `asked` for, or by default int8 and all that the device has."""
     from rct_jax.config import RuntimeConfig
     from rct_jax.runtime.precision import is_native, resolve_and_log_dtype
 
-    own = (RuntimeConfig.model_validate({"dtype": name}) for name in asked if name != "int8")
-    chosen = {resolve_and_log_dtype(runtime).dtype for runtime in own} | set(asked)
+    runtimes = (RuntimeConfig.model_validate({"dtype": name}) for name in asked if name != "int8")
+    chosen = {resolve_and_log_dtype(runtime).dtype for runtime in runtimes} | set(asked)
     return tuple(name for name in DTYPES if (name in chosen if asked else name == "int8" or is_native(name)))
 
 
 def machine(dtypes: Sequence[str]) -> dict[str, Any]:
-    """What a figure depends on, beside the model and the rows."""
+    """Return the facts that a figure depends on, beside the model and the rows."""
     import jax
     from joblib import cpu_count
 
-    listing = Path("/proc/cpuinfo")
-    facts = dict(re.findall(r"^(.+?)\s*: (.+)$", listing.read_text(), re.M)) if listing.exists() else {}
+    cpu_info = Path("/proc/cpuinfo")
+    facts = dict(re.findall(r"^(.+?)\s*: (.+)$", cpu_info.read_text(), re.M)) if cpu_info.exists() else {}
     processor = facts.get("model name") or platform.processor() or platform.machine()
     processor += f" (family {facts['cpu family']}, model {facts['model']})" if "cpu family" in facts else ""
     threads = {"jax": cpu_count()}
@@ -84,7 +87,7 @@ def machine(dtypes: Sequence[str]) -> dict[str, Any]:
 
 
 def measured(contest: "BenchmarkConfig", names: Sequence[str]) -> Iterator[tuple[str, Iterator[Figure]]]:
-    """Each part's title and figures. Nothing is timed before parity has been checked."""
+    """Yield each named part's title and figures. Nothing is timed before parity has been checked."""
     unchecked = not all(PARTS[name].checks_parity for name in names)
     for name, part in PARTS.items():
         if name in names or (name == "parity" and unchecked):

@@ -20,11 +20,17 @@ from rct_jax.runtime.precision import is_ampere_or_later
 from rct_jax.schema import Example
 
 _SINGLE_ROWS = 16
+"""The most rows that are timed one at a time."""
 _PARITY_ROWS = 32
+"""The rows on which the part `parity` compares probabilities."""
+_PADDED_CHECKED_ROWS = 4
+"""The rows on which the padded rival is checked before single rows are timed."""
+_TRIAL_BATCHES = 12
+"""The most batches in a trial that picks a contender's fastest form for the encoder alone."""
 
 
 def parity(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """Each of our precisions against float32 PyTorch. Nothing is timed."""
+    """Yield the largest difference of each of our precisions from float32 PyTorch. Nothing is timed."""
     if not contest.torch_device:
         return
     model = contest.workload.model()
@@ -36,13 +42,14 @@ def parity(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 
 def batched(contest: BenchmarkConfig) -> Iterator[Figure]:
+    """Yield the times of prediction in batches, against tuned and padded PyTorch."""
     model = contest.workload.model()
     rows = contest.workload.rows(contest.rows)
     yield from race(contest, model, rows, our_entries(contest, model) | pytorch_entries(contest, model, rows))
 
 
 def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """The `cls` model on texts, against the inference runtimes."""
+    """Yield the times of the `cls` model on texts, against ONNX Runtime and OpenVINO."""
     if not all(map(find_spec, ("torch", "onnx", "onnxruntime", "openvino"))):
         return say(f"ONNX Runtime and OpenVINO are skipped. To install them: {INSTALL}")
     from rct_jax.benchmark.pytorch.peers import RuntimeBaseline, export, onnx_runtime, openvino
@@ -53,7 +60,7 @@ def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
     if contest.torch_device != "cpu" or not is_bert(model.spec.encoder) or model.spec.encoder.first_position:
         return say("ONNX Runtime and OpenVINO are skipped: they are raced on a CPU, with BERT or DistilBERT.")
     entries: dict[Entry, Contender] = {**our_entries(contest, model)}
-    sample = rows[:: -(-len(rows) // (12 * contest.batch_size))]
+    sample = rows[:: -(-len(rows) // (_TRIAL_BATCHES * contest.batch_size))]
     with tempfile.TemporaryDirectory() as folder:
         paths = export(model, Path(folder))
         runtimes: dict[Entry, tuple[Callable[..., Any], tuple[str, ...]]] = {
@@ -71,8 +78,10 @@ def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
                     for graph in graphs
                     for count in (1, 2)
                 }
-                form, peer = fastest(makers, lambda peer: finish(peer.start(sample, contest.batch_size)))
-                entries[entry._replace(form=form)] = peer
+                form, baseline = fastest(
+                    makers, lambda baseline: finish(baseline.start(sample, contest.batch_size))
+                )
+                entries[entry._replace(form=form)] = baseline
     for entry in [entry for entry in entries if entry.system == OURS and contest.batch_size == 1]:
         compute = contest.compute(entry.dtype)
         streams = {f"{count} at once": partial(OneByOne, model, compute, count) for count in (1, 2)}
@@ -81,9 +90,9 @@ def encoder(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 
 def attention(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """Each kernel, in the encoder alone, which compiles quickly."""
+    """Yield our time with each attention kernel, in the encoder alone, which compiles quickly."""
     model = contest.workload.model("no_tree")
-    dtype = contest.own_dtypes[-1]
+    dtype = contest.jax_dtypes[-1]
     kernels = ["plain", "fused", *["cudnn"] * (dtype == "bfloat16" and is_ampere_or_later())]
     for kernel in kernels:
         entries = {Entry(OURS, dtype, kernel): Ours(model, replace(contest, attention=kernel).compute(dtype))}
@@ -92,33 +101,41 @@ def attention(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 
 def single(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """The latency of one row, through the `Detector` itself."""
+    """Yield the latency of one row, through the `Detector` itself and through the PyTorch rivals."""
     model = contest.workload.model()
     rows = contest.workload.rows(min(contest.rows or _SINGLE_ROWS, _SINGLE_ROWS))
     calls: dict[Entry, Callable[..., np.ndarray]] = {
         Entry(OURS, dtype): Detector(model, contest.compute(dtype), one_device()).scores
-        for dtype in contest.own_dtypes
+        for dtype in contest.jax_dtypes
     }
     for entry, rival in pytorch_entries(replace(contest, batch_size=1), model, rows).items():
-        calls[entry] = lambda given, rival=rival: finish(rival.start(given, 1))
+        calls[entry] = lambda examples, rival=rival: finish(rival.start(examples, 1))
 
-    def one_by_one(entry: Entry, given: list[Example]) -> np.ndarray:
-        return np.concatenate([calls[entry]([row]) for row in given])
+    def one_by_one(entry: Entry, examples: list[Example]) -> np.ndarray:
+        return np.concatenate([calls[entry]([row]) for row in examples])
 
     say("Compiling, and checking parity.")
     with compilations() as compiled:
-        scores = {entry: one_by_one(entry, rows[:4] if entry.system == PADDED else rows) for entry in calls}
+        scores = {
+            entry: one_by_one(entry, rows[:_PADDED_CHECKED_ROWS] if entry.system == PADDED else rows)
+            for entry in calls
+        }
     yield Figure(f"Compiling {len(compiled.ends)} programs for these lengths", [compiled.seconds], "s")
     reference = contest.rival(model).scores(rows, 1) if contest.torch_device else None
     changes = {
-        e: checked(e, own, reference[: len(own)]) for e, own in scores.items() if reference is not None
+        entry: checked(entry, entry_scores, reference[: len(entry_scores)])
+        for entry, entry_scores in scores.items()
+        if reference is not None
     }
 
     say("Timing.")
     work = {(entry, index): partial(calls[entry], [row]) for index, row in enumerate(rows) for entry in calls}
     times = alternate(work, contest.rounds)
     latencies = {entry: np.array([times[entry, index] for index in range(len(rows))]) for entry in calls}
-    yield from standings({entry: np.median(x, 0).tolist() for entry, x in latencies.items()}, changes)
+    yield from standings(
+        {entry: np.median(latency, 0).tolist() for entry, latency in latencies.items()}, changes
+    )
     yield from (
-        Figure(f"p95 of {entry}", [1000 * np.percentile(x, 95)], "ms") for entry, x in latencies.items()
+        Figure(f"p95 of {entry}", [1000 * np.percentile(latency, 95)], "ms")
+        for entry, latency in latencies.items()
     )

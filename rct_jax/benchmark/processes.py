@@ -11,14 +11,16 @@ from rct_jax.errors import TrainingError
 
 
 class Cost(NamedTuple):
+    """The time and memory that a command took, and what it printed."""
+
     seconds: float
     peak_memory: float
-    """In GiB, on the host."""
+    """The most memory that the process held on the host, in GiB."""
     output: str
 
 
 def run_command(*arguments: Any, cache: Path | None = None, module: str = "rct_jax.cli.main") -> Cost:
-    """`cache` is the folder of its compiled programs."""
+    """Run a module in a new process, and return its cost. `cache` is the folder of its compiled programs."""
     environment = os.environ | {
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "JAX_ENABLE_COMPILATION_CACHE": "1",
@@ -36,5 +38,5 @@ def run_command(*arguments: Any, cache: Path | None = None, module: str = "rct_j
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise TrainingError(f"A command of {module} failed. Its own message is above.")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * unit / 2**30, output)
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * bytes_per_unit / 2**30, output)

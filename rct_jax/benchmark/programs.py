@@ -21,37 +21,42 @@ class Instruction(NamedTuple):
 
 
 def computations(text: str) -> dict[str, list[Instruction]]:
-    """By name. The entry's is the empty one."""
-    found: dict[str, list[Instruction]] = {}
+    """Return the instructions of each computation, by name. The entry computation has the empty name."""
+    bodies: dict[str, list[Instruction]] = {}
     for line in text.splitlines():
         if line.startswith(("%", "ENTRY ")):
-            own = found[line[1:].split()[0] if line[0] == "%" else ""] = []
+            body = bodies[line[1:].split()[0] if line[0] == "%" else ""] = []
         elif instruction := _INSTRUCTION.match(line):
             scope = re.search(rf'op_name="[^"]*\b({"|".join(PARTS)})\b', line)
-            own.append(
+            body.append(
                 Instruction(instruction[1], instruction[2], scope[1] if scope else REST, instruction[3])
             )
-    return found
+    return bodies
 
 
 def count_launches(text: str) -> Counter[str]:
-    """By part, for one run. A library call is one launch, and a loop's body counts for each trip."""
+    """Return the kernel launches in one run of a program, by part.
+
+    A library call is one launch, and a loop's body counts once for each trip.
+    """
     bodies = computations(text)
 
-    def count(name: str, within: str) -> Counter[str]:
+    def count(name: str, caller_part: str) -> Counter[str]:
         launches = Counter[str]()
         for _, operation, part, attributes in bodies[name]:
-            part = within if part == REST else part
+            part = caller_part if part == REST else part
             if operation == "while":
                 if not (trips := re.search(r'known_trip_count":{"n":"(\d+)', attributes)):
                     raise TrainingError(
                         "A loop has no known number of trips, so a GPU would wait for the host."
                     )
                 body = count(re.findall(r"body=%([\w.-]+)", attributes)[0], part)
-                launches.update({key: number * int(trips[1]) for key, number in body.items()})
+                launches.update({body_part: number * int(trips[1]) for body_part, number in body.items()})
             elif operation in ("call", "async-start", "conditional"):
-                called = [own for own in re.findall(r"%([\w.-]+)", attributes) if own in bodies]
-                launches.update(max((count(own, part) for own in called), key=lambda own: own.total()))
+                called = [callee for callee in re.findall(r"%([\w.-]+)", attributes) if callee in bodies]
+                launches.update(
+                    max((count(callee, part) for callee in called), key=lambda counts: counts.total())
+                )
             elif operation not in _NO_LAUNCH and not operation.endswith("-done"):
                 launches[part] += 1
         return launches

@@ -16,9 +16,11 @@ from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
 _CHECKED_ROWS = 32
+"""The number of rows on which we are checked against float32 PyTorch before anything is timed."""
 _TRIAL_ROWS = 8
+"""PyTorch's batch size in the check of parity, and its largest in a trial of forms on a CPU."""
 _RIVAL_LIMIT = 0.05
-"""How far a rival's bfloat16 may move a probability before it counts as another model."""
+"""The most that a rival's bfloat16 may move a probability before the rival counts as another model."""
 
 
 class Contender(Protocol):
@@ -26,11 +28,12 @@ class Contender(Protocol):
 
 
 def our_entries(contest: BenchmarkConfig, model: RCT) -> dict[Entry, Ours]:
-    return {Entry(OURS, dtype): Ours(model, contest.compute(dtype)) for dtype in contest.own_dtypes}
+    """Return rct_jax as a contender at each of its precisions."""
+    return {Entry(OURS, dtype): Ours(model, contest.compute(dtype)) for dtype in contest.jax_dtypes}
 
 
 def pytorch_entries(contest: BenchmarkConfig, model: RCT, rows: list[Example]) -> dict[Entry, Contender]:
-    """The fastest tuned form at each precision, and the padded one."""
+    """Return the fastest form of tuned PyTorch at each precision, and padded PyTorch."""
     if not contest.torch_device:
         return {}
 
@@ -42,18 +45,19 @@ def pytorch_entries(contest: BenchmarkConfig, model: RCT, rows: list[Example]) -
         return rival
 
     size = min(contest.batch_size, _TRIAL_ROWS) if contest.torch_device == "cpu" else contest.batch_size
-    middle = sorted(rows, key=lambda row: len(row.text) + len(row.knowledge or ""))[len(rows) // 2 :][:size]
+    by_length = sorted(rows, key=lambda row: len(row.text) + len(row.knowledge or ""))
+    middle_rows = by_length[len(rows) // 2 :][:size]
     entries: dict[Entry, Contender] = {}
     for dtype in contest.dtypes:
         if makers := {form: partial(make, dtype, form) for form in contest.forms(dtype)}:
-            form, rival = fastest(makers, lambda rival: finish(rival.start(middle, size)))
+            form, rival = fastest(makers, lambda rival: finish(rival.start(middle_rows, size)))
             entries[Entry(TUNED, dtype, form)] = rival
-    dtype = contest.own_dtypes[0]
+    dtype = contest.jax_dtypes[0]
     return entries | {Entry(PADDED, dtype): contest.rival(model, dtype, tuned=False)}
 
 
 def checked(entry: Entry, scores: np.ndarray, reference: np.ndarray) -> float:
-    """The largest change in a probability. That of int8 is shown, and has no limit."""
+    """Check parity, and return the largest change in a probability. int8's is shown, and has no limit."""
     limit = {"int8": 1.0, "bfloat16": None if entry.system == OURS else _RIVAL_LIMIT}.get(entry.dtype)
     return check_parity(str(entry), scores, reference, entry.dtype, limit)
 
@@ -61,51 +65,68 @@ def checked(entry: Entry, scores: np.ndarray, reference: np.ndarray) -> float:
 def race(
     contest: BenchmarkConfig, model: RCT, rows: list[Example], entries: Mapping[Entry, Contender]
 ) -> Iterator[Figure]:
-    size = contest.batch_size
-    exact = contest.rival(model) if contest.torch_device else None
+    """Check and time the contenders. Yield their standings, and then our padding and our rate of arithmetic.
+
+    The first of the `entries` must be ours.
+    """
+    batch_size = contest.batch_size
+    float32_rival = contest.rival(model) if contest.torch_device else None
     say("Compiling, and checking parity.")
     for entry, contender in entries.items():
         if isinstance(contender, Ours):
             with compilations() as compiled:
-                scores = finish(contender.start(rows, size))
+                scores = finish(contender.start(rows, batch_size))
             yield Figure(f"Compiling {entry}", [compiled.seconds], "s")
-            if exact:
-                checked(entry, scores[:_CHECKED_ROWS], exact.scores(rows[:_CHECKED_ROWS], _TRIAL_ROWS))
+            if float32_rival:
+                checked(
+                    entry, scores[:_CHECKED_ROWS], float32_rival.scores(rows[:_CHECKED_ROWS], _TRIAL_ROWS)
+                )
     # The padded form's time does not depend on the rows, so one batch of them will do.
-    given = {entry: rows[:size] if entry.system == PADDED else rows for entry in entries}
-    passes = {entry: partial(entries[entry].start, given[entry], size) for entry in entries}
+    rows_of = {entry: rows[:batch_size] if entry.system == PADDED else rows for entry in entries}
+    passes = {entry: partial(entries[entry].start, rows_of[entry], batch_size) for entry in entries}
     for entry in entries:
         if entry.system != OURS:
             warm_up(passes[entry]())
 
     say("Timing.")
-    first = next(iter(entries))
-    multiply, flops = product(contest.compute(first.dtype))
+    first_entry = next(iter(entries))
+    multiply, flops = product(contest.compute(first_entry.dtype))
     times, results = interleave(passes | {None: multiply}, contest.rounds)
     reference = results.get(Entry(OURS, "float32"))
     if reference is None:
-        reference = finish((exact or Ours(model, contest.compute("float32"))).start(rows, size))
-    changes = {entry: checked(entry, results[entry], reference[: len(given[entry])]) for entry in entries}
-    yield from standings({entry: [s / len(given[entry]) for s in times[entry]] for entry in entries}, changes)
+        reference = finish((float32_rival or Ours(model, contest.compute("float32"))).start(rows, batch_size))
+    changes = {entry: checked(entry, results[entry], reference[: len(rows_of[entry])]) for entry in entries}
+    yield from standings(
+        {entry: [seconds / len(rows_of[entry]) for seconds in times[entry]] for entry in entries}, changes
+    )
 
-    ours = entries[first]
+    ours = entries[first_entry]
     assert isinstance(ours, Ours)
     lengths = ours.tokenized(rows).lengths
-    rate = [flops / s for s in times[None]]
-    plans = [ours.detector.backend.scorer.plan(ours.tokenized(turn), size) for turn in ours.turns(rows, size)]
+    rate = [flops / seconds for seconds in times[None]]
+    plans = [
+        ours.detector.backend.scorer.plan(ours.tokenized(turn), batch_size)
+        for turn in ours.turns(rows, batch_size)
+    ]
     tokens = sum(bucket.encoder.tokens for plan in plans for _, bucket in plan)
     yield Figure("Rows timed", [len(rows)], "rows")
     yield Figure("Our padding among encoder tokens", [100 - 100 * lengths.sum() / tokens], "%")
-    yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(lengths, size)], "%")
-    yield Figure(f"Rate of a plain {first.dtype} matmul", [r / 1e9 for r in rate], "GFLOP/s")
+    yield Figure("Padding of a rival that sorts", [100 - 100 / _sorted_padding(lengths, batch_size)], "%")
+    yield Figure(
+        f"Rate of a plain {first_entry.dtype} matmul", [round_rate / 1e9 for round_rate in rate], "GFLOP/s"
+    )
     if model.spec.config.has_tree and isinstance(model.spec.encoder, BertSpec):
         useful = useful_flops(model.spec, lengths)
         yield Figure("Useful arithmetic", [useful / len(rows) / 1e9], "GFLOP/row")
-        yield Figure("Our share of that rate", ratios([100 * useful / s for s in times[first]], rate), "%")
+        yield Figure(
+            "Our share of that rate",
+            ratios([100 * useful / seconds for seconds in times[first_entry]], rate),
+            "%",
+        )
 
 
-def _sorted_padding(lengths: np.ndarray, size: int) -> float:
-    """Padded tokens over real ones, when each side is sorted and cut into batches."""
+def _sorted_padding(lengths: np.ndarray, batch_size: int) -> float:
+    """Return the ratio of all tokens to real ones, when each side is sorted and padded by batch."""
     sides = [np.sort(side[side > 0]) for side in lengths.T if side.any()]
-    batches = [batch for side in sides for batch in np.split(side, range(size, len(side), size))]
+    batches = [batch for side in sides for batch in np.split(side, range(batch_size, len(side), batch_size))]
     return sum(len(batch) * batch[-1] for batch in batches) / lengths.sum()

@@ -18,32 +18,49 @@ from rct_jax.nn.params import kernel, params_of
 from rct_jax.schema import Example
 
 _BASE = BertSpec("bert", 30522, 512, 0, 2, 768, 12, 12, 3072, "gelu", 1e-12, 0.1, 0.1)
+"""The sizes of BERT-base."""
 _SIZES = {
     "google-bert/bert-base-uncased": _BASE,
     "sentence-transformers/all-MiniLM-L6-v2": replace(_BASE, width=384, layers=6, inner_width=1536),
 }
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_TEXT_TOKENS = 30
+"""The mean number of tokens of a text in HateXplain."""
+_KNOWLEDGE_TOKENS = 83
+"""The mean number of tokens of a row's knowledge in HateXplain."""
+_NO_KNOWLEDGE_SHARE = 0.08
+"""The share of HateXplain's rows that have no knowledge."""
+_GAMMA_SHAPE = 4
+"""The shape parameter of the gamma distribution that lengths are drawn from."""
 LABELLED = Example(
     "", "", cells={"toxic": 1, "toxic_type": "hate", "expression": "implicit", "target": list("abcde")}
 )
+"""A row with labels for each of the paper's four tasks."""
 
 
 def synthetic_rows(count: int) -> list[Example]:
-    """Lengths as in HateXplain with knowledge: 30 and 83 tokens on average, and 8% of rows without any."""
+    """Return labelled rows of random words, with lengths like those of HateXplain with knowledge."""
     random = np.random.default_rng(0)
 
     def words(mean: int) -> str:
-        length = max(1, round(random.gamma(4, (mean - 2) / 4)))
+        # The tokenizer adds two tokens, [CLS] and [SEP].
+        length = max(1, round(random.gamma(_GAMMA_SHAPE, (mean - 2) / _GAMMA_SHAPE)))
         return " ".join(f"w{index}" for index in random.integers(len(_SPECIAL), _BASE.vocabulary, length))
 
     def example(row: int) -> Example:
         cells = {**LABELLED.cells, "toxic": row // 2 % 2, "target": ["abcde"[row % 5]]}
-        return Example(str(row), words(30), words(83) if random.random() > 0.08 else None, cells=cells)
+        return Example(
+            str(row),
+            words(_TEXT_TOKENS),
+            words(_KNOWLEDGE_TOKENS) if random.random() > _NO_KNOWLEDGE_SHARE else None,
+            cells=cells,
+        )
 
     return list(map(example, range(count)))
 
 
 def synthetic_encoder(name: str, layers: int | None) -> Pretrained:
+    """Return an encoder of the named one's sizes, with random weights and a token for each synthetic word."""
     if name not in _SIZES:
         raise UserError(f"Synthetic weights are only for the encoders {' and '.join(_SIZES)}.")
     spec = replace(_SIZES[name], layers=layers or _SIZES[name].layers)
@@ -53,13 +70,13 @@ def synthetic_encoder(name: str, layers: int | None) -> Pretrained:
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     weights = params_of(Encoder(spec, Compute()))
     rngs = nnx.Rngs(0)
-    for name, value in weights.items():
-        weights[name] = kernel(*value.shape, rngs=rngs).get_value() if value.ndim > 1 else np.array(value)
+    for name, weight in weights.items():
+        weights[name] = kernel(*weight.shape, rngs=rngs).get_value() if weight.ndim > 1 else np.array(weight)
     return Pretrained(spec, weights, Vocabulary(tokenizer, 4, 1))
 
 
 def save_encoder(name: str, folder: Path) -> Path:
-    """As a checkpoint, which a command can load."""
+    """Save a synthetic encoder as a checkpoint that a command can load, and return its folder."""
     from transformers import PreTrainedTokenizerFast
 
     from rct_jax.pytorch.names import bert_config, encoder_weights

@@ -20,12 +20,17 @@ Pass = Generator[float, None, Any]
 """Work that yields the share of it that is done, wherever it can pause, and returns its result."""
 
 TURNS = 6
-_SETTLE, _WARM_UP = 0.1, 15.0
-"""Seconds: for the last contender's threads to stop spinning, and the most that a warm-up goes on."""
+"""The turns that each contender takes in a round on a CPU."""
+_SETTLE = 0.1
+"""The seconds to wait before a turn, for the last contender's threads to stop spinning."""
+_WARM_UP = 15.0
+"""The seconds after which a warm-up is cut short."""
 _LIMITS = {"float32": 1e-4, "tensorfloat32": 0.02, "bfloat16": 0.02}
+"""The largest difference from the reference that the check of parity allows at each precision."""
 
 
 def seconds(work: Work) -> float:
+    """Call `work`, and return the seconds that it took."""
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
@@ -33,6 +38,7 @@ def seconds(work: Work) -> float:
 
 @contextmanager
 def _nothing_compiles() -> Iterator[None]:
+    """Raise a `TrainingError` if a program is compiled within the block."""
     with compilations() as compiled:
         yield
     if compiled.ends:
@@ -40,11 +46,11 @@ def _nothing_compiles() -> Iterator[None]:
 
 
 def alternate(contenders: Mapping[Name, Work], rounds: int) -> dict[Name, list[float]]:
-    """Each contender's seconds in each round. Every other round runs in reverse order."""
+    """Return each contender's seconds in each round. Every other round runs in reverse order."""
     times: dict[Name, list[float]] = {name: [] for name in contenders}
     with _nothing_compiles():
-        for number in range(rounds):
-            for name in list(contenders)[:: -1 if number % 2 else 1]:
+        for round_index in range(rounds):
+            for name in list(contenders)[:: -1 if round_index % 2 else 1]:
                 times[name].append(seconds(contenders[name]))
     return times
 
@@ -52,10 +58,10 @@ def alternate(contenders: Mapping[Name, Work], rounds: int) -> dict[Name, list[f
 def interleave(
     contenders: Mapping[Name, Callable[[], Pass]], rounds: int
 ) -> tuple[dict[Name, list[float]], dict[Name, Any]]:
-    """Each contender's seconds in each round, and its result.
+    """Return each contender's seconds in each round, and each contender's result.
 
     A round over a whole file takes minutes, in which a shared CPU's speed drifts. So the contenders take
-    turns within it. A GPU would work on through a pause, and has one turn.
+    turns within a round. A GPU would work on through a pause, and has one turn.
     """
     turns = TURNS if jax.default_backend() == "cpu" else 1
     times: dict[Name, list[float]] = {name: [] for name in contenders}
@@ -82,6 +88,7 @@ def interleave(
 
 
 def finish(work: Pass) -> Any:
+    """Run a pass to its end, and return its result."""
     try:
         while True:
             next(work)
@@ -90,7 +97,7 @@ def finish(work: Pass) -> Any:
 
 
 def warm_up(work: Pass) -> None:
-    """The whole of a pass, or its beginning if it is long."""
+    """Run the whole of a pass, or only its beginning if the pass is long."""
     start = time.perf_counter()
     for _ in work:
         if time.perf_counter() - start > _WARM_UP:
@@ -100,20 +107,22 @@ def warm_up(work: Pass) -> None:
 @dataclass
 class Compiled:
     seconds: float = 0.0
-    """Tracing and compiling, or loading from the cache."""
+    """The time spent on tracing and compiling, or on loading from the cache."""
     ends: list[float] = field(default_factory=list)
     """The wall-clock time at which each program was ready."""
 
 
 @contextmanager
 def compilations() -> Iterator[Compiled]:
+    """Yield a record of what JAX compiles within the block. Its `seconds` are set when the block ends."""
     compiled = Compiled()
     spans = []
 
     def listen(event: str, start_time: float, end_time: float, **_: object) -> None:
         if event.startswith("/jax/core/compile/"):
             spans.append((start_time, end_time))
-            compiled.ends += [end_time] * event.endswith("backend_compile_duration")
+            if event.endswith("backend_compile_duration"):
+                compiled.ends.append(end_time)
 
     jax.monitoring.register_event_time_span_listener(listen)
     try:
@@ -129,7 +138,10 @@ def compilations() -> Iterator[Compiled]:
 def check_parity(
     name: str, values: np.ndarray, reference: np.ndarray, dtype: str, limit: float | None = None
 ) -> float:
-    """The largest difference. One that is too large ends the benchmark, and no time is reported."""
+    """Return the largest difference of `values` from the `reference`.
+
+    A difference over the limit raises a `TrainingError`, which ends the benchmark before a time is reported.
+    """
     unscored = np.isnan(values) & np.isnan(reference)  # texts that the model cannot read
     difference = float(np.abs(values - reference).max(where=~unscored, initial=0))
     limit = limit or _LIMITS[dtype]

@@ -33,14 +33,20 @@ if TYPE_CHECKING:
     from rct_jax.benchmark.pytorch.trainer import Trainer
 
 _BATCHES = 3
+"""The batches that a step is timed on: a short, a middling and a long one."""
 _SMALL_BATCH = 8
-"""On a CPU, for trials and for the padded form, whose whole batch would not fit beside the others."""
+"""The largest batch on a CPU in a trial of forms, and for the padded form.
+
+A whole batch of the padded form would not fit in memory beside the other contenders.
+"""
 _ROUNDED_LIMIT = 0.05
-"""Of the loss and the gradient norm below float32, as a share of theirs."""
+"""The largest relative difference from a rival's loss and gradient norm, at precisions below float32."""
+_SCHEDULE_STEPS = 1000
+"""The length of the learning rate's schedule in the timed steps."""
 
 
 class Stepper:
-    """The step and the feed of `rct-jax train`, without its logs and checkpoints."""
+    """The step and the data loader of `rct-jax train`, without its logs and checkpoints."""
 
     def __init__(
         self, workload: Workload, config: Config, model: RCT, rows: list[Example], devices: Devices
@@ -55,22 +61,25 @@ class Stepper:
         self._step = make_step(StepConfig(model.spec.structure(), compute), devices)
         self._state = devices.replicate(TrainState.start(model.params))
         hparams = HParams.of(
-            config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), 1000
+            config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), _SCHEDULE_STEPS
         )
-        self._hyper, self._plain = devices.replicate(
+        self._hparams, self._hparams_without_dropout = devices.replicate(
             (hparams, hparams._replace(rates=jax.tree.map(np.zeros_like, hparams.rates)))
         )
 
     def step(self, index: int, dropout: bool = True) -> tuple[float, float]:
-        """The loss and the gradients' norm."""
-        hparams = self._hyper if dropout else self._plain
+        """Take a step on the batch with this index, and return the loss and the gradients' norm."""
+        hparams = self._hparams if dropout else self._hparams_without_dropout
         self._state, report = self._step(self._state, hparams, self._devices.split(self.feed.on_host(index)))
         jax.block_until_ready(self._state.step)
         return float(report.measures.loss), float(report.gradient_norm)
 
 
 def _sorted_sample(workload: Workload, model: RCT, size: int) -> list[Example]:
-    """Batches from the whole file sorted by length, so that tuned PyTorch pads as it would there."""
+    """Return the rows of a few batches of the file sorted by length.
+
+    Tuned PyTorch then pads them as it would in the whole file.
+    """
     rows = workload.rows(max(len(workload.all_rows), 2 * _BATCHES * size))
     order = np.lexsort(model.tokenizer()(rows, model.spec.knowledge, TruncationStats()).lengths.T)
     starts = [(2 * index + 1) * len(rows) // (2 * _BATCHES) - size // 2 for index in range(_BATCHES)]
@@ -90,46 +99,56 @@ def _config(contest: BenchmarkConfig, dtype: str, size: int) -> Config:
 
 
 def training_step(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """One precision at a time: the contenders of two, with their optimisers, may not fit in memory."""
-    for dtype in contest.own_dtypes:
+    """Yield the times of a training step, against tuned and padded PyTorch.
+
+    Precisions are measured one at a time: the contenders of two, with their optimisers, may not fit in
+    memory.
+    """
+    for dtype in contest.jax_dtypes:
         yield from _step_in(contest, dtype)
         gc.collect()
         release_freed_memory()
 
 
 def _step_in(contest: BenchmarkConfig, dtype: str) -> Iterator[Figure]:
-    """Every contender takes a batch in as many parts as the preset says."""
+    """Yield a step's figures at one precision. Every contender uses the preset's number of micro-batches."""
     workload = contest.workload
     config = _config(contest, dtype, contest.batch_size)
     model = workload.model()
     rows = _sorted_sample(workload, model, contest.batch_size)
-    counts = {}
+    row_counts = {}
     ours = Stepper(workload, config, model, rows, one_device())
     with compilations() as compiled:
-        first = np.array(ours.step(0, dropout=False))
+        our_measures = np.array(ours.step(0, dropout=False))
     release_freed_memory()
     yield Figure(f"Compiling the step in {dtype}", [compiled.seconds], "s")
     passes = {Entry(OURS, dtype): partial(_steps, ours.step, _BATCHES)}
     for entry, trainer in _rivals(contest, model, config, ours) if contest.torch_device else ():
-        theirs = np.array(trainer.measure(ours.feed.rows[0][ours.feed.rows[0] >= 0]))
+        their_measures = np.array(trainer.measure(ours.feed.rows[0][ours.feed.rows[0] >= 0]))
         limit = None if dtype == "float32" else _ROUNDED_LIMIT
-        gap = check_parity(f"The loss or gradient norm of {entry}", first / theirs, np.ones(2), dtype, limit)
+        gap = check_parity(
+            f"The loss or gradient norm of {entry}", our_measures / their_measures, np.ones(2), dtype, limit
+        )
         yield Figure(f"Difference in loss and gradient norm from {entry}", [gap], "relative")
         passes[entry] = partial(_steps, trainer.step, 1 if entry.system == PADDED else _BATCHES)
-        counts[entry] = trainer.train.batch_size if entry.system == PADDED else len(rows)
+        row_counts[entry] = trainer.train.batch_size if entry.system == PADDED else len(rows)
         finish(passes[entry]())  # each of their batches has a shape of its own
 
     say("Timing.")
     times, _ = interleave(passes, contest.rounds)
     yield from standings(
-        {entry: [s / counts.get(entry, len(rows)) for s in times[entry]] for entry in times}, {}
+        {entry: [seconds / row_counts.get(entry, len(rows)) for seconds in times[entry]] for entry in times},
+        {},
     )
 
 
 def _rivals(
     contest: BenchmarkConfig, model: RCT, config: Config, ours: Stepper
 ) -> Iterator[tuple[Entry, "Trainer"]]:
-    """The fastest tuned form, and at the first precision the padded one. None has taken a step."""
+    """Yield trainers that have taken no step: the fastest tuned form, and the padded one.
+
+    The padded form comes only at the first precision.
+    """
     from rct_jax.benchmark.pytorch.trainer import Trainer
 
     dtype = config.runtime.dtype
@@ -146,7 +165,7 @@ def _rivals(
     makers = {form: partial(trainer_of, form, small) for form in contest.forms(dtype)}
     form = fastest(makers, lambda trainer: trainer.step(len(trainer.batches) // 2))[0]
     yield Entry(TUNED, dtype, form), trainer_of(form, train)
-    if dtype == contest.own_dtypes[0]:
+    if dtype == contest.jax_dtypes[0]:
         small = small.model_copy(update={"micro_batches": train.micro_batches})
         yield (
             Entry(PADDED, dtype),
@@ -155,14 +174,16 @@ def _rivals(
 
 
 def by_devices(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """Rows a second, with a batch for each device."""
+    """Yield the rows a second of prediction and training by device count, with a batch for each device."""
     workload = contest.workload
-    present = jax.local_devices()
+    local_devices = jax.local_devices()
     work: dict[tuple[str, int], Callable[..., object]] = {}
-    for count in sorted({len(present), *(1 << power for power in range(len(present).bit_length()))}):
-        devices = Devices(present[:count])
+    for count in sorted(
+        {len(local_devices), *(1 << power for power in range(len(local_devices).bit_length()))}
+    ):
+        devices = Devices(local_devices[:count])
         size = contest.batch_size * count
-        config = _config(contest, contest.own_dtypes[-1], size)
+        config = _config(contest, contest.jax_dtypes[-1], size)
         model = workload.model()
         rows = workload.rows(4 * size)
         stepper = Stepper(workload, config, model, rows, devices)
@@ -172,5 +193,5 @@ def by_devices(contest: BenchmarkConfig) -> Iterator[Figure]:
     for call in work.values():
         call()
     times = alternate(work, contest.rounds)
-    for name, done in sorted(work, key=lambda key: key[0][0]):
-        yield Figure(name, [done / s for s in times[name, done]], "rows/s")
+    for name, row_count in sorted(work, key=lambda key: key[0][0]):
+        yield Figure(name, [row_count / seconds for seconds in times[name, row_count]], "rows/s")

@@ -13,6 +13,7 @@ from rct_jax.benchmark.timing import say
 from rct_jax.config import load_config
 
 TRIALS = 16
+"""The trials of a timed sweep."""
 SPACE = {
     "train.learning_rate": {"low": 3e-5, "high": 1e-3, "log": True},
     "train.tree_learning_rate": {"low": 1e-4, "high": 3e-3, "log": True},
@@ -21,29 +22,36 @@ SPACE = {
 
 
 class Outcome(NamedTuple):
+    """The cost and the test scores of a whole command."""
+
     seconds: float
     peak_memory: float
     f1: dict[str, float]
     parts: Mapping[str, float] = {}
+    """The seconds of each part of one of our runs."""
     late: int = 0
-    """Programs that were compiled between the first dev score and the last."""
+    """The number of programs that were compiled between the first dev score and the last."""
 
 
 def _test_f1(run: Path) -> dict[str, float]:
-    return {task: own["f1"] for task, own in json.loads((run / "test.json").read_bytes())["tasks"].items()}
+    return {
+        task: scores["f1"] for task, scores in json.loads((run / "test.json").read_bytes())["tasks"].items()
+    }
 
 
 def _ours(config: Path) -> Outcome:
-    with tempfile.TemporaryDirectory() as name:
-        record, run, cache = (Path(name, own) for own in ("record.json", "run", "cache"))
+    """Run `rct-jax train` with nothing compiled, and return its outcome with the time of each part."""
+    with tempfile.TemporaryDirectory() as folder:
+        record, run, cache = (Path(folder, name) for name in ("record.json", "run", "cache"))
         command = record, "train", "--config", config, "--out", run
         cost = run_command(*command, cache=cache, module="rct_jax.benchmark.account")
         return Outcome(cost.seconds, cost.peak_memory, _test_f1(run), **json.loads(record.read_text()))
 
 
 def _swept(config: Path, *flags: str) -> Outcome:
-    with tempfile.TemporaryDirectory() as name:
-        space, out, cache = (Path(name, own) for own in ("space.yaml", "sweep", "cache"))
+    """Run `rct-jax sweep` with nothing compiled, and return its outcome with the winner's test scores."""
+    with tempfile.TemporaryDirectory() as folder:
+        space, out, cache = (Path(folder, name) for name in ("space.yaml", "sweep", "cache"))
         space.write_text(json.dumps(SPACE))
         command = "sweep", "--config", config, "--space", space, "--trials", TRIALS, "--out", out
         cost = run_command(*command, *flags, cache=cache)
@@ -51,13 +59,17 @@ def _swept(config: Path, *flags: str) -> Outcome:
 
 
 def _has_script(contest: BenchmarkConfig) -> bool:
-    if not (fits := any(task.labels == ("non_toxic", "toxic") for task in contest.workload.tasks)):
+    """Return whether the PyTorch script can run here and on these rows."""
+    if not (has_toxic := any(task.labels == ("non_toxic", "toxic") for task in contest.workload.tasks)):
         say("The PyTorch script learns the task toxic, which these rows lack, so it is skipped.")
-    return fits and contest.torch_device is not None
+    return has_toxic and contest.torch_device is not None
 
 
 def _script(path: Path) -> Outcome:
-    """It has our encoder, rows, knowledge, epochs and batch size, and its own rates and precision."""
+    """Run the PyTorch script for the config at `path`, and return its outcome.
+
+    The script has our encoder, rows, knowledge, epochs and batch size, and its own rates and precision.
+    """
     config = load_config(path)
     flags: dict[str, Any] = {
         "encoder": config.model.encoder,
@@ -75,18 +87,23 @@ def _script(path: Path) -> Outcome:
 
 
 def _figures(name: str, outcomes: list[Outcome]) -> Iterator[Figure]:
-    yield Figure(name, [own.seconds for own in outcomes], "s")
+    yield Figure(name, [outcome.seconds for outcome in outcomes], "s")
     for part in outcomes[0].parts:
-        yield Figure(f"{name}: {part}", [own.parts[part] for own in outcomes], "s")
+        yield Figure(f"{name}: {part}", [outcome.parts[part] for outcome in outcomes], "s")
     if outcomes[0].parts:
-        yield Figure(f"{name}: compiled after the first epoch", [own.late for own in outcomes], "programs")
-    yield Figure(f"{name}: peak memory", [own.peak_memory for own in outcomes], "GiB")
+        yield Figure(
+            f"{name}: compiled after the first epoch", [outcome.late for outcome in outcomes], "programs"
+        )
+    yield Figure(f"{name}: peak memory", [outcome.peak_memory for outcome in outcomes], "GiB")
     for task in outcomes[0].f1:
-        yield Figure(f"{name}: F1 of {task}", [100 * own.f1[task] for own in outcomes], "%")
+        yield Figure(f"{name}: F1 of {task}", [100 * outcome.f1[task] for outcome in outcomes], "%")
 
 
 def race(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """`cls` on the texts, then the model itself. Each round has another seed, and the other side first."""
+    """Yield the figures of whole runs on both sides: of `cls` on the texts, and then of the model itself.
+
+    Each round has another seed, and the other side goes first.
+    """
     forms = {"Texts, as cls": {"model.variant": "cls"}, "The model itself": {}}
     sides = {"rct_jax": _ours} | ({"PyTorch": _script} if _has_script(contest) else {})
     for name in list(forms)[contest.workload.config().model.variant == "cls" :]:
@@ -100,12 +117,16 @@ def race(contest: BenchmarkConfig) -> Iterator[Figure]:
         for side in sides:
             yield from _figures(f"{name}, {side}", outcomes[side])
         if len(sides) > 1:
-            ours, theirs = ([own.seconds for own in side] for side in outcomes.values())
+            ours, theirs = ([outcome.seconds for outcome in side] for side in outcomes.values())
             yield Figure(f"{name}: our speed over PyTorch's", ratios(theirs, ours), "x")
 
 
 def sweep(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """Each command runs once. A run's time does not depend on its rates, so a loop's is a multiple of it."""
+    """Yield what a sweep gains over separate runs, from sharing and from stopping.
+
+    Each command runs once. A run's time does not depend on its learning rates, so a loop of runs takes a
+    multiple of that time.
+    """
     with tempfile.TemporaryDirectory() as folder:
         config = contest.training_config(Path(folder))
         yield from _figures("One run", [run := _ours(config)])
@@ -121,7 +142,7 @@ def sweep(contest: BenchmarkConfig) -> Iterator[Figure]:
 
 
 def growth(contest: BenchmarkConfig) -> Iterator[Figure]:
-    """Two epochs on a tenth of the training rows, and then on all."""
+    """Yield the time and memory of two epochs on a tenth of the training rows, and then on all of them."""
     outcomes = []
     for name, every in (("A tenth", 10), ("All rows", 1)):
         with tempfile.TemporaryDirectory() as folder:

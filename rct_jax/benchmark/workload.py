@@ -27,6 +27,9 @@ from rct_jax.schema import Example, Labels, Task, label_slices
 from rct_jax.training.inherit import encoder_of
 
 _MOST_ROWS = 1024
+"""The most rows that are timed by default."""
+_SYNTHETIC_ROWS = 1924
+"""The rows of the synthetic data, which are as many as in HateXplain's test split."""
 
 
 class Workload:
@@ -38,7 +41,7 @@ class Workload:
         synthetic: bool = False,
         layout: Mapping[str, Any] = {},
     ) -> None:
-        """`name` is a preset, a YAML file or a run. The `layout` settings say how the files are read."""
+        """Open the preset, YAML file or run `name`, and read the rows as the `layout` settings say."""
         presets = [path.stem for path in PRESETS.glob("*.yaml")]
         is_config = (name in presets or Path(name).is_file()) and (synthetic or name != BUILTIN)
         if not (is_config or name in BUILTIN_MODELS or "/" in name or Path(name).exists()):
@@ -49,13 +52,15 @@ class Workload:
         if self._run and synthetic:
             raise UserError("A run has its own weights, so --synthetic and --report take a preset.")
         self._trained = self._run and read_model(self._run)
-        own = self._trained.origin.config if self._trained else load_config(name)
-        self._layout = for_new_rows(own.data, layout)
-        kept = Config(tasks=own.tasks, model=own.model, train=own.train, runtime=own.runtime)
-        fresh = not_inherited() | {"runtime.dtype": "auto" if self._run else own.runtime.dtype}
+        config = self._trained.origin.config if self._trained else load_config(name)
+        self._layout = for_new_rows(config.data, layout)
+        kept = Config(tasks=config.tasks, model=config.model, train=config.train, runtime=config.runtime)
+        fresh = not_inherited() | {"runtime.dtype": "auto" if self._run else config.runtime.dtype}
         self._config = apply_overrides(kept, fresh | {"train.init_from": None, "train.select_on": "dev"})
         self.all_rows = (
-            synthetic_rows(1924) if synthetic else self._read(data or SAMPLE_FOLDER / "train.jsonl")
+            synthetic_rows(_SYNTHETIC_ROWS)
+            if synthetic
+            else self._read(data or SAMPLE_FOLDER / "train.jsonl")
         )
         self._train_rows = self._read(train) if train else None
 
@@ -67,36 +72,46 @@ class Workload:
         return rows
 
     def splits(self) -> tuple[list[Example], list[Example]]:
-        """Training and test rows. Without a training file, every other row of the data is one."""
+        """Return the training and the test rows. Without a training file, the data's rows alternate."""
         rows = self.all_rows
         return (self._train_rows, rows) if self._train_rows else (rows[::2], rows[1::2])
 
     def rows(self, count: int | None) -> list[Example]:
-        """Evenly spread over the file, which may be sorted. More than it has are repeats."""
+        """Return `count` rows, spread evenly over the file, which may be sorted.
+
+        If the file has fewer, its rows are repeated.
+        """
         rows = self.all_rows
         count = count or min(len(rows), _MOST_ROWS)
         return [rows[index * len(rows) // min(count, len(rows)) % len(rows)] for index in range(count)]
 
     def config(self, settings: Mapping[str, Any] = {}) -> Config:
-        """The model and its training, without data."""
+        """Return the config of the model and its training, with these settings and without data."""
         return apply_overrides(self._config, settings)
 
     def model(self, variant: str | None = None) -> RCT:
-        """A run's own. Any other has the paper's four tasks, and untrained trees and heads."""
+        """Return a run's trained model, or a new model for a config or for another `variant`.
+
+        A new model has the paper's four tasks, and untrained trees and heads.
+        """
         if self._trained and variant is None:
             return self._trained
         config = self.config({"tasks": None} | ({"model.variant": variant} if variant else {}))
-        own = config.model
+        model_config = config.model
         if self._trained:
-            encoder = encoder_of(self._trained, own)
+            encoder = encoder_of(self._trained, model_config)
         elif self._synthetic:
-            encoder = synthetic_encoder(own.encoder, own.encoder_layers)
+            encoder = synthetic_encoder(model_config.encoder, model_config.encoder_layers)
         else:
-            encoder = load_encoder(own.encoder, own.encoder_layers, own.ignore_weights)
-        return new_model(encoder, own, resolve_tasks(config, [LABELLED]), True, nnx.Rngs(config.train.seed))
+            encoder = load_encoder(
+                model_config.encoder, model_config.encoder_layers, model_config.ignore_weights
+            )
+        return new_model(
+            encoder, model_config, resolve_tasks(config, [LABELLED]), True, nnx.Rngs(config.train.seed)
+        )
 
     def labels(self, model: RCT, count: int) -> Labels:
-        """Random ones, for every task of every row."""
+        """Return random labels for every task of `count` rows."""
         random = np.random.default_rng(0)
         tasks = model.spec.tasks
         cells = [{task.name: str(random.choice(task.labels)) for task in tasks} for _ in range(count)]
@@ -104,26 +119,29 @@ class Workload:
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:
-        """Those that whole runs train."""
+        """The tasks that whole runs train."""
         return resolve_tasks(self._config.model_copy(update={"data": self._layout}), self.splits()[0])
 
     def saved(self, folder: Path, settings: Mapping[str, Any], **splits: list[Example]) -> Path:
-        """A config for a command, with these rows and any synthetic encoder beside it."""
-        own = {f"data.{name}": self.write(folder / f"{name}.jsonl", rows) for name, rows in splits.items()}
+        """Write a config for a command, with these rows and any synthetic encoder, and return its path."""
+        paths = {f"data.{name}": self.write(folder / f"{name}.jsonl", rows) for name, rows in splits.items()}
         if self._synthetic:
-            own["model.encoder"] = save_encoder(self._config.model.encoder, folder / "encoder")
+            paths["model.encoder"] = save_encoder(self._config.model.encoder, folder / "encoder")
         path = folder / "config.yaml"
         cut = {"train.long_texts": "cut"}  # as the rivals do, so that both sides train on the same tokens
-        path.write_text(dump_config(self.config({**own, **cut, **settings})), encoding="utf-8")
+        path.write_text(dump_config(self.config({**paths, **cut, **settings})), encoding="utf-8")
         return path
 
     def write(self, path: Path, rows: list[Example], knowledge: bool = True) -> Path:
-        """As JSON lines with labels by name, however the user's file had them."""
+        """Write the rows as JSON lines, and return the path.
+
+        Labels are written by name, however the user's file had them.
+        """
         with path.open("w") as file:
             for row, values, known in zip(rows, *encode_labels(rows, self.tasks), strict=True):
                 record: dict[str, Any] = {"text": row.text, "knowledge": row.knowledge if knowledge else None}
-                for task, part, labelled in zip(self.tasks, label_slices(self.tasks), known, strict=True):
-                    names = [task.labels[index] for index in np.flatnonzero(values[part] > 0.5)]
+                for task, columns, labelled in zip(self.tasks, label_slices(self.tasks), known, strict=True):
+                    names = [task.labels[index] for index in np.flatnonzero(values[columns] > 0.5)]
                     record[task.name] = None if not labelled else names if task.multi_label else names[0]
                 print(json.dumps(record), file=file)
         return path

@@ -17,25 +17,36 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 
 _SORTED_BATCHES = 16
-"""So many are sorted together, which leaves little padding and some shuffling."""
+"""The number of batches whose rows are sorted together, which leaves little padding and some shuffling."""
+_HEAD_LEARNING_RATE = 5e-3
+"""The peak learning rate of the linear layer."""
+_TRAINED_SHARE = 0.9
+"""The share of the training file's rows that are trained on."""
 
 
-def weighted_f1(true: Bool[np.ndarray, "rows labels"], given: Bool[np.ndarray, "rows labels"]) -> float:
-    f1 = 2 * (true & given).sum(0) / np.maximum(true.sum(0) + given.sum(0), 1)
+def weighted_f1(true: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]) -> float:
+    """Return the mean of the labels' F1 scores, weighted by the number of rows that have each label."""
+    f1 = 2 * (true & predicted).sum(0) / np.maximum(true.sum(0) + predicted.sum(0), 1)
     return float(f1 @ true.sum(0) / max(true.sum(), 1))
 
 
 def fine_tune(
-    rows: list[dict[str, Any]], trained: int, args: argparse.Namespace
+    rows: list[dict[str, Any]], train_count: int, args: argparse.Namespace
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Train on the first rows. The result is the others' labels and predictions: `toxic`, and each target."""
+    """Train on the first `train_count` rows, and return the other rows' labels and predictions.
+
+    Both have a column for `toxic`, and then one for each target.
+    """
     cuda = torch.cuda.is_available()
     random = np.random.default_rng(args.seed)
     device = "cuda" if cuda else "cpu"
-    rounded = torch.cuda.is_bf16_supported() if cuda else torch.cpu._is_avx512_bf16_supported()
-    targets = sorted({name for row in rows[:trained] for name in row.get("target") or ()})
+    use_bfloat16 = torch.cuda.is_bf16_supported() if cuda else torch.cpu._is_avx512_bf16_supported()
+    targets = sorted({name for row in rows[:train_count] for name in row.get("target") or ()})
     labels = np.array(
-        [[row["toxic"] in (1, "toxic"), *(t in (row.get("target") or ()) for t in targets)] for row in rows],
+        [
+            [row["toxic"] in (1, "toxic"), *(target in (row.get("target") or ()) for target in targets)]
+            for row in rows
+        ],
         "f4",
     )
     texts = [
@@ -56,24 +67,25 @@ def fine_tune(
         return cut(order[lengths[order].argsort()], args.batch_size)
 
     def forward(batch: Int[np.ndarray, " size"]) -> Float[torch.Tensor, "size labels"]:
-        given = {
+        inputs = {
             name: pad_sequence([torch.tensor(column[row]) for row in batch], batch_first=True).to(device)
             for name, column in tokens.items()
         }
-        with torch.autocast(device, torch.bfloat16, rounded):
-            states = encoder(**given)[0]
-        real = given["attention_mask"].unsqueeze(2)
-        return head((states.float() * real).sum(1) / real.sum(1))
+        with torch.autocast(device, torch.bfloat16, use_bfloat16):
+            states = encoder(**inputs)[0]
+        mask = inputs["attention_mask"].unsqueeze(2)
+        return head((states.float() * mask).sum(1) / mask.sum(1))
 
     plan = []
     for _ in range(args.epochs):
-        groups = cut(random.permutation(trained), _SORTED_BATCHES * args.batch_size)
+        groups = cut(random.permutation(train_count), _SORTED_BATCHES * args.batch_size)
         epoch = [batch for group in groups for batch in by_length(group)]
         plan += [epoch[index] for index in random.permutation(len(epoch))]
-    rates = {encoder: args.learning_rate, head: 5e-3}
-    optimizer = torch.optim.AdamW([{"params": part.parameters()} for part in rates], fused=True)
+    rates = {encoder: args.learning_rate, head: _HEAD_LEARNING_RATE}
+    optimizer = torch.optim.AdamW([{"params": module.parameters()} for module in rates], fused=True)
     encoder.train()
     for step, batch in enumerate(plan):
+        # The rate rises over the first tenth of the steps, and then falls to 0.
         share = np.interp(step, [0, len(plan) // 10, len(plan)], [0, 1, 0])
         for group, rate in zip(optimizer.param_groups, rates.values(), strict=True):
             group["lr"] = float(rate * share)
@@ -84,7 +96,7 @@ def fine_tune(
         optimizer.zero_grad()
 
     encoder.eval()
-    batches = by_length(np.arange(trained, len(rows)))
+    batches = by_length(np.arange(train_count, len(rows)))
     with torch.inference_mode():
         logits = torch.cat([forward(batch) for batch in batches]).cpu().numpy()
     return labels[np.concatenate(batches)] > 0.5, logits > 0
@@ -104,10 +116,10 @@ def main(argv: Sequence[str] | None = None) -> dict[str, float]:
     args = parser.parse_args(argv)
     train, test = (list(map(json.loads, path.read_bytes().splitlines())) for path in (args.train, args.test))
     train, test = ([row for row in rows if row["toxic"] is not None] for rows in (train, test))
-    kept = np.random.default_rng(0).permutation(len(train))[: int(0.9 * len(train))]
-    true, given = fine_tune([train[row] for row in kept] + test, len(kept), args)
-    scores = {"toxic": weighted_f1(*(np.c_[own[:, 0], ~own[:, 0]] for own in (true, given)))}
-    return scores | ({"target": weighted_f1(true[:, 1:], given[:, 1:])} if true.shape[1] > 1 else {})
+    kept = np.random.default_rng(0).permutation(len(train))[: int(_TRAINED_SHARE * len(train))]
+    true, predicted = fine_tune([train[row] for row in kept] + test, len(kept), args)
+    scores = {"toxic": weighted_f1(*(np.c_[labels[:, 0], ~labels[:, 0]] for labels in (true, predicted)))}
+    return scores | ({"target": weighted_f1(true[:, 1:], predicted[:, 1:])} if true.shape[1] > 1 else {})
 
 
 if __name__ == "__main__":

@@ -20,18 +20,18 @@ class Graphed:
         leaves, structure = tree_flatten(inputs)
         key = tuple(None if leaf is None else leaf.shape for leaf in leaves)
         if key not in self._graphs:
-            held = [None if leaf is None else leaf.clone() for leaf in leaves]
+            static_inputs = [None if leaf is None else leaf.clone() for leaf in leaves]
             # Libraries set themselves up outside a capture. For a backward pass, that must be on its stream.
             self._stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self._stream):
-                self._function(*tree_unflatten(held, structure))
+                self._function(*tree_unflatten(static_inputs, structure))
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
-                outputs = self._function(*tree_unflatten(held, structure))
-            self._graphs[key] = graph, held, outputs
-        graph, held, outputs = self._graphs[key]
-        for place, leaf in zip(held, leaves, strict=True):
+                outputs = self._function(*tree_unflatten(static_inputs, structure))
+            self._graphs[key] = graph, static_inputs, outputs
+        graph, static_inputs, outputs = self._graphs[key]
+        for static_input, leaf in zip(static_inputs, leaves, strict=True):
             if leaf is not None:
-                place.copy_(leaf)
+                static_input.copy_(leaf)
         graph.replay()
         return tree_map_only(torch.Tensor, torch.clone, outputs)

@@ -7,19 +7,19 @@ from torch import Tensor, nn
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """x @ weight.T + bias, on plain tensors."""
+    """Return x @ weight.T + bias, on plain tensors."""
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(saved: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        saved.save_for_backward(x, weight)
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
         return _product(x, weight, bias)
 
     @staticmethod
-    def backward(saved: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x, weight = saved.saved_tensors
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight = ctx.saved_tensors
         flat = gradient.flatten(0, -2)
         return _product(gradient, weight.T), _product(flat.T, x.flatten(0, -2).T), flat.sum(0)
 
@@ -34,7 +34,10 @@ class _OneDNNLinear(nn.Linear):
 
 
 def use_onednn(model: nn.Module) -> None:
-    """The weights for prediction are packed now, so the model must not predict after it has been trained."""
+    """Send the model's dense layers through oneDNN, in place.
+
+    The weights for prediction are packed now, so the model must not predict after it has been trained.
+    """
     for layer in model.modules():
         if isinstance(layer, nn.Linear) and layer.out_features > 1:
             layer.__class__ = _OneDNNLinear

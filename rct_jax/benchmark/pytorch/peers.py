@@ -24,10 +24,11 @@ from rct_jax.pytorch.outputs import probabilities
 from rct_jax.rct import RCT
 from rct_jax.schema import Example
 
-# It would report its use to its makers.
+# OpenVINO would report its use to its makers.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 Run = Callable[[dict[str, np.ndarray]], Float[np.ndarray, "rows labels"]]
+"""A function from a batch's `ids` and `mask` to its probabilities."""
 
 
 class _Exported(torch.nn.Module):
@@ -44,12 +45,15 @@ class _Exported(torch.nn.Module):
         bias = (1.0 - mask[:, None, None].float()) * torch.finfo(torch.float32).min
         for layer in bert.encoder.layer:
             # Attention is spelled out as transformers 4 exported it, which is what the runtimes fuse.
-            own = layer.attention.self
-            shape = (*x.shape[:2], own.num_attention_heads, own.attention_head_size)
-            q, k, v = (dense(x).view(shape).permute(0, 2, 1, 3) for dense in (own.query, own.key, own.value))
-            weights = (q @ k.transpose(-1, -2) / own.attention_head_size**0.5 + bias).softmax(-1)
-            mixed = (weights @ v).permute(0, 2, 1, 3).reshape(*x.shape[:2], own.all_head_size)
-            x = layer.attention.output(mixed, x)
+            attention = layer.attention.self
+            shape = (*x.shape[:2], attention.num_attention_heads, attention.attention_head_size)
+            q, k, v = (
+                dense(x).view(shape).permute(0, 2, 1, 3)
+                for dense in (attention.query, attention.key, attention.value)
+            )
+            weights = (q @ k.transpose(-1, -2) / attention.attention_head_size**0.5 + bias).softmax(-1)
+            context = (weights @ v).permute(0, 2, 1, 3).reshape(*x.shape[:2], attention.all_head_size)
+            x = layer.attention.output(context, x)
             x = layer.output(layer.intermediate(x), x)
         return probabilities(
             model.spec.tasks, model.decide(x[:, :1].expand(-1, len(model.spec.tasks), -1), None, None, None)
@@ -57,7 +61,11 @@ class _Exported(torch.nn.Module):
 
 
 def export(rct: RCT, folder: Path) -> dict[str, Path]:
-    """The plain graph, the one with ONNX Runtime's fused transformer operators, and that one in int8."""
+    """Write three ONNX graphs of the model into the folder, and return their paths by name.
+
+    `plain` is PyTorch's export, `fused` has ONNX Runtime's fused transformer operators, and `int8` is the
+    fused graph quantised.
+    """
     import_onnxruntime()
     from onnx import TensorProto
     from onnxruntime.quantization import quantize_dynamic
@@ -85,16 +93,23 @@ def export(rct: RCT, folder: Path) -> dict[str, Path]:
 
 
 def onnx_runtime(path: Path, streams: int) -> Run:
+    """Load a graph into ONNX Runtime, and return a function that `streams` threads may call at once."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     if streams > 1:
         options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // streams)
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    types = {own.name: "int32" if "32" in own.type else "int64" for own in session.get_inputs()}
-    return lambda inputs: session.run(None, {name: x.astype(types[name]) for name, x in inputs.items()})[0]
+    types = {
+        graph_input.name: "int32" if "32" in graph_input.type else "int64"
+        for graph_input in session.get_inputs()
+    }
+    return lambda inputs: session.run(
+        None, {name: array.astype(types[name]) for name, array in inputs.items()}
+    )[0]
 
 
 def openvino(path: Path, streams: int, dtype: str) -> Run:
+    """Compile a graph with OpenVINO, and return a function that `streams` threads may call at once."""
     from openvino import Core
 
     options = {
@@ -123,9 +138,10 @@ class RuntimeBaseline:
         self._pool = ThreadPoolExecutor(streams)
 
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        read = self._tokenizer.windows(examples, False, TruncationStats())
-        table = read.table
-        lengths = read.table.lengths[:, 0]
+        """Score the examples, with a pause after each turn, and return their probabilities."""
+        windowed = self._tokenizer.windows(examples, False, TruncationStats())
+        table = windowed.table
+        lengths = windowed.table.lengths[:, 0]
 
         def score(rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, "n labels"]:
             mask = np.arange(lengths[rows].max()) < lengths[rows, None]
@@ -135,11 +151,13 @@ class RuntimeBaseline:
 
         # The longest come first, so that the streams end together.
         batches = chunks(np.argsort(-lengths), batch_size)
-        done = []
+        scored_batches = []
         scores = list[np.ndarray]()
         turns = max(1, min(TURNS, len(batches) // TURNS))
         for turn in range(turns):
-            done += batches[turn::turns]
+            scored_batches += batches[turn::turns]
             scores += self._pool.map(score, batches[turn::turns])
             yield (turn + 1) / turns
-        return read.scores(np.concatenate(scores)[np.argsort(np.concatenate(done))], self._tasks)
+        return windowed.scores(
+            np.concatenate(scores)[np.argsort(np.concatenate(scored_batches))], self._tasks
+        )

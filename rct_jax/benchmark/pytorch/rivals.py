@@ -32,8 +32,11 @@ from rct_jax.schema import Example, Labels
 Rows = Int[np.ndarray, " n"]
 
 _GRAPHED_MULTIPLE = 16
+"""The multiple that lengths are rounded up to under CUDA graphs, so that few graphs serve all batches."""
+_RECOMPILE_LIMIT = 64
+"""The most times that torch.compile may compile one function."""
 _ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-"""Without cuDNN's kernel, which compiles anew for each shape."""
+"""The attention kernels that PyTorch may use. cuDNN's is left out, as it compiles anew for each shape."""
 
 
 def chunks(rows: Rows, size: int) -> list[Rows]:
@@ -51,7 +54,7 @@ class Inputs(NamedTuple):
 class Targets(NamedTuple):
     values: Float[torch.Tensor, "rows labels"]
     shares: Float[torch.Tensor, "3 rows tasks"]
-    """Of each row in the mean loss: on both sides together, on the knowledge alone and on the text alone."""
+    """Each row's weight in three mean losses: of both sides, of the knowledge alone and of the text alone."""
 
 
 class TorchBaseline:
@@ -69,24 +72,25 @@ class TorchBaseline:
         self._multiple = 1
 
     def compile(self) -> None:
-        """torch.compile on each layer and attention block, which compiles once for all lengths."""
-        torch._dynamo.config.recompile_limit = 64
+        """Apply torch.compile to each layer and attention block, which compiles once for all lengths."""
+        torch._dynamo.config.recompile_limit = _RECOMPILE_LIMIT
         for module in self.model.modules():
             if isinstance(module, Block) or type(module).__name__.endswith("Layer"):
                 module.forward = torch.compile(module.forward, dynamic=True)
 
     def use_graphs(self) -> None:
-        """For prediction. Lengths are rounded up, so that few graphs serve."""
+        """Run prediction as CUDA graphs. Lengths are rounded up, so that few graphs are needed."""
         self._stages = list(map(Graphed, self._stages))
         self._multiple = _GRAPHED_MULTIPLE
 
     def round_weights(self) -> None:
-        """For prediction, in which autocast would round them at each call."""
+        """Round a bfloat16 model's weights once for prediction. Autocast would round them at each call."""
         for module in self.model.modules():
             if self.dtype == "bfloat16" and isinstance(module, torch.nn.Linear | torch.nn.Conv1d):
                 module.to(torch.bfloat16)
 
     def _precision(self) -> ExitStack:
+        """Return a context in which the model computes at its precision."""
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = (
             self.dtype == "tensorfloat32"
         )
@@ -98,22 +102,25 @@ class TorchBaseline:
         return stack
 
     def _send(self, array: np.ndarray) -> torch.Tensor:
-        """A copy from memory that is not pinned would wait for the GPU."""
+        """Return the array on the device. It is pinned first, or the copy would wait for the GPU."""
         tensor = torch.from_numpy(np.ascontiguousarray(array))
         return (tensor.pin_memory() if self.device == "cuda" else tensor).to(self.device, non_blocking=True)
 
     def pad(self, table: Tokenized, side: int, rows: Rows) -> Padded:
-        """Absent knowledge becomes one token, whose result goes unused."""
+        """Return the rows' texts (`side` 0) or knowledge (`side` 1), padded and on the device.
+
+        Absent knowledge becomes one token, whose result goes unused.
+        """
         ids = (table.texts, table.knowledge)[side]
         width = self.spec.geometry.longest
         lengths = np.array([max(len(ids[row]), 1) for row in rows])
         if self.tuned:
             width = min(width, -(-lengths.max() // self._multiple) * self._multiple)
 
-        def filled(column: Sequence[np.ndarray], kind: type) -> torch.Tensor:
-            array: np.ndarray = np.zeros((len(rows), width, *column[0].shape[1:]), kind)
-            for place, row in enumerate(rows):
-                array[place, : len(column[row])] = column[row]
+        def filled(column: Sequence[np.ndarray], dtype: type) -> torch.Tensor:
+            array: np.ndarray = np.zeros((len(rows), width, *column[0].shape[1:]), dtype)
+            for index, row in enumerate(rows):
+                array[index, : len(column[row])] = column[row]
             return self._send(array)
 
         return Padded(
@@ -124,12 +131,16 @@ class TorchBaseline:
         )
 
     def inputs(self, table: Tokenized, rows: Rows) -> Inputs:
-        has = np.array([len(table.knowledge[row]) > 0 for row in rows])
-        wanted = self.spec.geometry.sides == 2 and (has.any() or not self.tuned)
-        return Inputs(self.pad(table, 0, rows), self.pad(table, 1, rows) if wanted else None, self._send(has))
+        has_knowledge = np.array([len(table.knowledge[row]) > 0 for row in rows])
+        reads_knowledge = self.spec.geometry.sides == 2 and (has_knowledge.any() or not self.tuned)
+        return Inputs(
+            self.pad(table, 0, rows),
+            self.pad(table, 1, rows) if reads_knowledge else None,
+            self._send(has_knowledge),
+        )
 
     def forward(self, inputs: Inputs, alone: bool = False) -> tuple[torch.Tensor, ...]:
-        """Return the logits, and if asked for those of the knowledge alone and of the text alone."""
+        """Return the logits, and with `alone` also those of the knowledge alone and of the text alone."""
         read_text, read_knowledge, decide = self._stages
         with self._precision():
             query, text = read_text(inputs.text)
@@ -142,11 +153,13 @@ class TorchBaseline:
 
     @torch.inference_mode()
     def start(self, examples: Sequence[Example], batch_size: int) -> Pass:
-        read = self.tokenizer.windows(examples, self.spec.knowledge, TruncationStats())
-        logits = yield from self.logits(read.table, batch_size)
-        return read.scores(probabilities(self.spec.tasks, logits).cpu().numpy(), self.spec.tasks)
+        """Score the examples, with a pause after each batch, and return their probabilities."""
+        windowed = self.tokenizer.windows(examples, self.spec.knowledge, TruncationStats())
+        logits = yield from self.logits(windowed.table, batch_size)
+        return windowed.scores(probabilities(self.spec.tasks, logits).cpu().numpy(), self.spec.tasks)
 
     def logits(self, table: Tokenized, batch_size: int) -> Generator[float, None, torch.Tensor]:
+        """Yield the share of the work that is done after each batch, and return the logits in row order."""
         if self.model.training:
             self.model.eval()
         count = len(table.texts)
@@ -163,6 +176,7 @@ class TorchBaseline:
         return torch.cat(parts)[self._send(np.argsort(order))]
 
     def _sides_apart(self, table: Tokenized, batch_size: int) -> Generator[float, None, torch.Tensor]:
+        """Do the work of `logits` with the texts and the knowledge each sorted and batched on their own."""
         spec = self.spec
         lengths = table.lengths
         count = len(table.texts)
@@ -170,27 +184,29 @@ class TorchBaseline:
         read_text, read_knowledge, decide = self._stages
         queries = torch.empty(count, len(spec.tasks), spec.width, device=self.device)
         features = queries.new_zeros(2, count, len(spec.tasks), spec.levels, spec.width)
-        real = (torch.arange(spec.levels, device=self.device) == 0).repeat(2, count, 1)
+        level_mask = (torch.arange(spec.levels, device=self.device) == 0).repeat(2, count, 1)
         for side in (0, 1):
             order = np.argsort(lengths[:, side])
             for rows in chunks(order[lengths[order, side] > 0], batch_size):
                 padded = self.pad(table, side, rows)
-                places = self._send(rows)
+                indices = self._send(rows)
                 with self._precision():
                     if side:
-                        result = read_knowledge(padded, queries[places])
+                        result = read_knowledge(padded, queries[indices])
                     else:
                         query, result = read_text(padded)
-                        queries[places] = query.float()
+                        queries[indices] = query.float()
                 levels = result.real.shape[1]
-                features[side, places, :, :levels], real[side, places, :levels] = result
+                features[side, indices, :, :levels], level_mask[side, indices, :levels] = result
                 yield (done := done + lengths[rows, side].sum()) / lengths.sum()
-        use = self._send(lengths[:, 1] > 0)
+        has_knowledge = self._send(lengths[:, 1] > 0)
         logits = []
-        for part in (slice(start, start + batch_size) for start in range(0, count, batch_size)):
-            text, knowledge = (Side(features[side, part], real[side, part]) for side in (0, 1))
+        for batch in (slice(start, start + batch_size) for start in range(0, count, batch_size)):
+            text, knowledge = (Side(features[side, batch], level_mask[side, batch]) for side in (0, 1))
             with self._precision():
-                logits.append(decide(queries[part], text, knowledge if spec.knowledge else None, use[part]))
+                logits.append(
+                    decide(queries[batch], text, knowledge if spec.knowledge else None, has_knowledge[batch])
+                )
         return torch.cat(logits)
 
     def targets(self, table: Tokenized, labels: Labels, rows: Rows, batch: Rows) -> Targets:

@@ -19,7 +19,7 @@ class Trainer:
     def __init__(
         self, rival: TorchBaseline, table: Tokenized, labels: Labels, train: TrainConfig, graphs: bool = False
     ) -> None:
-        """With `graphs`, a whole step is one CUDA graph for each shape of batch."""
+        """Batch the rows and make the optimiser. With `graphs`, a step is one CUDA graph for each shape."""
         self.rival = rival
         self.table = table
         self.labels = labels
@@ -43,11 +43,16 @@ class Trainer:
         return loss, norm
 
     def measure(self, rows: Rows) -> tuple[float, float]:
-        """The same without dropout or a change to the weights. The norm is in float64, to check parity."""
+        """Return the loss and the gradients' norm on these rows, without dropout or an update.
+
+        The norm is in float64, to check parity.
+        """
         self.rival.model.eval()
         loss = self._backward(self._parts(rows))
         gradients = (weight.grad for weight in self.rival.model.parameters())
-        norm = torch.stack([own.double().norm() for own in gradients if own is not None]).norm()
+        norm = torch.stack(
+            [gradient.double().norm() for gradient in gradients if gradient is not None]
+        ).norm()
         self.optimizer.zero_grad()
         return loss.item(), norm.item()
 
