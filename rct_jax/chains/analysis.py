@@ -14,19 +14,19 @@ Summary = dict[str, Any]
 
 
 def summarize(records: Iterable[ChainScore]) -> Summary:
-    """What `rct-jax chains --json` prints.
+    """Return the means over scored chains that `rct-jax chains --json` prints.
 
     Args:
         records: From `ChainScorer.score`.
     """
-    given = list(records)
-    full = [record for record in given if record["hops"]]
-    chains = [record for record in full if not record["unscored"]]
+    all_records = list(records)
+    non_empty = [record for record in all_records if record["hops"]]
+    chains = [record for record in non_empty if not record["unscored"]]
     judged = [chain for chain in chains if "detectors" in chain]
     summary: Summary = {
         "chains": len(chains),
-        "skipped": len(given) - len(full),
-        "unscored": len(full) - len(chains),
+        "skipped": len(all_records) - len(non_empty),
+        "unscored": len(non_empty) - len(chains),
         **_means(chains),
         "kir": _around_kir(chains),
         "by_length": {
@@ -36,7 +36,7 @@ def summarize(records: Iterable[ChainScore]) -> Summary:
         "with_knowledge": None,
         "contradiction": None,
         "detectors": {name: _detector(name, judged) for name in (judged[0]["detectors"] if judged else ())},
-        "proposals": _proposals([record for record in given if "proposal" in record]),
+        "proposals": _proposals([record for record in all_records if "proposal" in record]),
     }
     if enriched := sum("with_knowledge" in chain for chain in chains):
         summary["with_knowledge"] = {
@@ -44,11 +44,11 @@ def summarize(records: Iterable[ChainScore]) -> Summary:
             **_means(_enriched(chains)),
             "by_length": {length: _group(_enriched(group)) for length, group in _by_length(chains).items()},
         }
-    if opposed := [chain["contradiction"] for chain in chains if "contradiction" in chain]:
+    if contradictions := [chain["contradiction"] for chain in chains if "contradiction" in chain]:
         summary["contradiction"] = {
-            "chains": len(opposed),
-            "implicit": _mean(scores["implicit"] for scores in opposed),
-            "explicit": _mean(scores["explicit"] for scores in opposed),
+            "chains": len(contradictions),
+            "implicit": _mean(scores["implicit"] for scores in contradictions),
+            "explicit": _mean(scores["explicit"] for scores in contradictions),
         }
     return summary
 
@@ -59,19 +59,21 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def _proposals(records: Sequence[ChainScore]) -> Summary | None:
+    """Return the proposals' counts by status and their means, or None without proposals."""
     if not records:
         return None
     proposals = [record["proposal"] for record in records]
     scored = [record["proposal"] for record in records if not record["unscored"]]
     return {
-        "statuses": dict(Counter(own["status"] for own in proposals)),
-        "verdict": _mean(own["verdict"] for own in proposals),
+        "statuses": dict(Counter(proposal["status"] for proposal in proposals)),
+        "verdict": _mean(proposal["verdict"] for proposal in proposals),
         "score": _mean(proposal["score"] for proposal in scored),
         "attribute_only": _means([control for proposal in scored if (control := proposal["attribute_only"])]),
     }
 
 
 def _by_length(chains: Sequence[ChainScore]) -> dict[str, list[ChainScore]]:
+    """Group the chains by their number of hops, as a string, the shortest first."""
     groups: dict[str, list[ChainScore]] = {}
     for chain in sorted(chains, key=lambda chain: len(chain["hops"])):
         groups.setdefault(str(len(chain["hops"])), []).append(chain)
@@ -79,7 +81,10 @@ def _by_length(chains: Sequence[ChainScore]) -> dict[str, list[ChainScore]]:
 
 
 def _enriched(chains: Sequence[ChainScore]) -> list[Entailment]:
-    """A chain without knowledge is its own k+ form, so that both means are over the same chains."""
+    """Return the scores of each chain's k+ form.
+
+    A chain without knowledge is its own k+ form, so that both means are over the same chains.
+    """
     return [chain.get("with_knowledge", chain) for chain in chains]
 
 
@@ -93,13 +98,16 @@ def _means(chains: Sequence[Entailment]) -> Summary:
 
 
 def _group(chains: Sequence[Entailment]) -> Summary:
-    """A column of Table 3."""
+    """Return the means over chains of one length, which are a column of Table 3."""
     hops = [_mean(hop) for hop in zip(*(chain["hops"] for chain in chains), strict=True)]
     return {"chains": len(chains), "hops": hops, **_means(chains)}
 
 
 def _around_kir(chains: Sequence[ChainScore]) -> Summary:
-    """Table 10. Every KIR step counts, and one that ends its chain has no hop out of it."""
+    """Return the mean hops into and out of KIR steps, as in Table 10.
+
+    Every KIR step counts, and one that ends its chain has no hop out of it.
+    """
     steps = [(chain["hops"], step) for chain in chains for step in chain["kir"]]
     return {
         "steps": len(steps),
@@ -109,7 +117,7 @@ def _around_kir(chains: Sequence[ChainScore]) -> Summary:
 
 
 def _detector(name: str, chains: Sequence[ChainScore]) -> Summary:
-    """Accuracies: Tables 2, 5 and 11, and Figure 4."""
+    """Return one detector's accuracies, as in Tables 2, 5 and 11, and Figure 4."""
 
     def flagged(chain: ChainScore) -> list[bool]:
         return chain["detectors"][name]["flagged"]["steps"]
@@ -136,7 +144,10 @@ def _detector(name: str, chains: Sequence[ChainScore]) -> Summary:
 
 
 def _combined(chains: Sequence[Entailment], caught: Sequence[bool]) -> Summary:
-    """The paper multiplies two means, as if a chain's product told nothing about its being caught."""
+    """Combine the chains' products with whether their explicit statements were `caught`, in two ways.
+
+    The paper multiplies two means, as if a chain's product told nothing about its being caught.
+    """
     products = [chain["product"] or 0.0 for chain in chains]
     return {
         "product_of_means": fmean(products) * fmean(caught),

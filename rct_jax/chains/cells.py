@@ -17,7 +17,11 @@ _LINE_BREAK = re.compile(rf"{_ARROWS}?[\r\n]\s*{_ARROWS}?")
 
 
 def items_of(value: Any, what: str) -> list[Any]:
-    """A list, one that JSON, Python or NumPy has printed, one item a line, or items between arrows."""
+    """Return the items of a cell. `what` names the cell in an error.
+
+    The cell may be a list, a list that JSON, Python or NumPy has printed, one item a line, or items between
+    arrows.
+    """
     if isinstance(value, list | tuple):
         return list(value)
     if is_missing(value):
@@ -34,25 +38,27 @@ def items_of(value: Any, what: str) -> list[Any]:
 
 
 def kind_of(value: Any) -> str:
+    """Return the name of a value's type, as an error message says it."""
     kinds = {bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object"}
     return kinds.get(type(value), type(value).__name__)
 
 
 def _printed(text: str, what: str) -> list[Any]:
+    """Return the items of a list that JSON, Python or NumPy has printed."""
     try:
         return list(json.loads(text, strict=False))
     except (ValueError, RecursionError):
         pass
     # Item by item: NumPy prints no commas, and Python would read its whole list as one string.
     items = []
-    at = 1
+    position = 1
     try:
         with warnings.catch_warnings(action="ignore"):
-            while match := _ITEM.match(text, at):
+            while match := _ITEM.match(text, position):
                 items.append(match[1] and ast.literal_eval(match[1]))
-                at = match.end()
+                position = match.end()
     except (ValueError, SyntaxError):
         pass
-    if text[at:] != "]":
+    if text[position:] != "]":
         raise UserError(f'{what} starts as a list, but breaks after item {len(items)}. Write ["a", "b"].')
     return items

@@ -12,64 +12,71 @@ class Proposal(TypedDict):
     status: str
     """`ok`, or why there is no chain."""
     verdict: bool | None
-    """Whether it takes the statement for an insult."""
+    """Whether the LLM takes the statement for an insult."""
     knowledge: list[str | None]
-    """For each of its steps."""
+    """The knowledge that the LLM wrote for each step, or None for a step without any."""
 
 
 @dataclass(frozen=True, slots=True)
 class Chain:
     id: str
     statements: tuple[str, ...]
-    """s0 to sl, without tags and without the attribute. An empty chain has none."""
+    """The statements s0 to sl, without tags and without the attribute. An empty chain has none."""
     kir: tuple[int, ...] = ()
-    """The statements that bring in outside knowledge."""
+    """The indices of the statements that bring in outside knowledge."""
     attribute: str = ""
     explicit: str = ""
     """The offence spelt out, which is not always the last statement."""
     non_offensive: str = ""
     with_knowledge: "Chain | None" = None
-    """Its k+ form."""
+    """The chain's k+ form, in which the knowledge is joined to the statements."""
     where: str = ""
     proposal: Proposal | None = None
-    """Of a chain that an LLM wrote."""
+    """The LLM's question and answer, for a chain that an LLM wrote."""
 
     @property
     def control(self) -> "Chain | None":
-        """A proposed chain from the attribute alone. What that entails says nothing of the statement."""
+        """A proposed chain with the attribute alone as s0, or None.
+
+        What the attribute alone entails says nothing of the statement.
+        """
         if not (self.proposal and self.attribute and self.statements):
             return None
         return Chain(self.id, (self.attribute, *self.statements[1:]))
 
     @property
     def read_by_listener(self) -> tuple[str, ...]:
-        """What the entailment model sees. An offence classifier sees `statements`."""
+        """The statements as the entailment model sees them, with the attribute before the first.
+
+        An offence classifier sees `statements`.
+        """
         first, *later = self.statements
         return (f"{self.attribute} {first}" if self.attribute else first, *later)
 
 
 def join_knowledge(statements: tuple[str, ...], knowledge: dict[int, str]) -> tuple[str, ...]:
-    """Each statement gains, as a conjunction, the knowledge of every step after it."""
+    """Return the statements, each joined by "and" to the knowledge of every step after it."""
     joined = list(statements)
-    for step, known in sorted(knowledge.items()):
-        joined[:step] = [f"{text.removesuffix('.').rstrip()} and {known}" for text in joined[:step]]
+    for step, fact in sorted(knowledge.items()):
+        joined[:step] = [f"{text.removesuffix('.').rstrip()} and {fact}" for text in joined[:step]]
     return tuple(joined)
 
 
 class Entailment(TypedDict):
-    """Probabilities. A pair that the model cannot read whole has None, as has all that follows from it.
+    """A chain's probabilities of entailment.
 
-    An empty chain has no hops, and None for the rest.
+    A pair that the model cannot read whole has None, as has all that follows from that pair. An empty chain
+    has no hops, and None for the rest.
     """
 
     hops: list[float | None]
     product: float | None
     log_product: float | None
-    """The natural logarithm, which still ranks chains whose product underflows."""
+    """The natural logarithm of the product, which still ranks chains whose product underflows."""
     direct: float | None
     weakest: float | None
     weakest_hop: int | None
-    """Its index in `hops`."""
+    """The index of the weakest hop in `hops`."""
 
 
 class Contradiction(TypedDict):
@@ -100,7 +107,7 @@ class ProposalScore(Proposal):
     attribute_only: Entailment | None
     """The scores of `Chain.control`."""
     offence: dict[str, float | None]
-    """Of the last step, by detector. None where that cannot read it."""
+    """The offence of the last step, by detector. None where the detector cannot read that step."""
     score: float | None
     """The product of the hops, times the offence that the first detector finds."""
 
@@ -112,7 +119,7 @@ class ChainScore(Entailment):
     statements: list[str]
     kir: list[int]
     unscored: str | None
-    """Why some pair of its statements has no score. Such a chain has no part in any mean."""
+    """The reason why some pair of statements has no score. Such a chain has no part in any mean."""
     with_knowledge: NotRequired[Entailment]
     contradiction: NotRequired[Contradiction]
     detectors: NotRequired[dict[str, Offence]]

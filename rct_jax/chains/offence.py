@@ -19,12 +19,16 @@ from rct_jax.schema import Task, TaskPrediction
 
 
 class Judgement(NamedTuple):
+    """The probability that a text is offensive, and whether the detector gives it an offensive label."""
+
     offence: float
     flagged: bool
 
 
 @dataclass(frozen=True)
 class OffenceDetector:
+    """A detector, with the labels of one of its tasks that mean offensive."""
+
     detector: Detector
     task: Task
     labels: list[str]
@@ -55,19 +59,26 @@ def load_detector(
     runtime: RuntimeConfig | None = None,
     devices: Devices | None = None,
 ) -> OffenceDetector:
-    """`labels` are the ones that mean offensive. A run's are written `task.label`."""
-    name, run = os.path.expanduser(name), find_run(name)
+    """Open a run or a Hugging Face classifier as a detector of offence.
+
+    `labels` are the labels that mean offensive. A run's are written `task.label`.
+    """
+    run = find_run(name)
+    name = os.path.expanduser(name)
     detector = open_detector(run or name, runtime or RuntimeConfig(), None if run else labels, devices)
-    own = {f"{task.name}.{label}": (task, label) for task in detector.tasks for label in task.labels}
+    labels_by_name = {
+        f"{task.name}.{label}": (task, label) for task in detector.tasks for label in task.labels
+    }
     wanted = run and labels
-    if not wanted and "toxic.toxic" not in own:
-        choices = own if run else [label for _, label in own.values()]
+    if not wanted and "toxic.toxic" not in labels_by_name:
+        choices = labels_by_name if run else [label for _, label in labels_by_name.values()]
         raise UserError(
             f"The run '{name}' has no label toxic.toxic. Say which of {listing(choices)} mean offensive with "
             "--offensive-labels after its --detector."
         )
     chosen = [
-        list(own.values())[at] for at in offensive_labels(list(own), wanted or "toxic.toxic", True, name)
+        list(labels_by_name.values())[index]
+        for index in offensive_labels(list(labels_by_name), wanted or "toxic.toxic", True, name)
     ]
     task = chosen[0][0]
     if any(other != task for other, _ in chosen):

@@ -22,7 +22,9 @@ from rct_jax.knowledge.replies import Reply
 log = logging.getLogger(__name__)
 
 HEADER = ("statement", "text", "implicit")
+"""The columns that may hold the statement, in order of preference."""
 _MOST_STEPS = 12
+"""The most steps that a proposed chain may have. A reply with more counts as unparsed."""
 _CHAIN_KEY = re.compile(r"""["']chain\\?["']\s*:""", re.IGNORECASE)
 
 
@@ -41,22 +43,28 @@ def propose_chains(rows: Rows, **settings: Any) -> list[dict[str, Any]]:
 
 
 def proposed(rows: Sequence[Row], config: KnowledgeConfig) -> list[Row]:
-    """A fault of the server leaves the chains that it has given. It is an error only if there are none."""
-    given = [statement_of(row, number, HEADER) for number, row in enumerate(rows, 1)]
-    with CachedClient(config, tolerant=True) as asker:
+    """Ask the LLM for each row's chain, and return rows with its answers.
+
+    A fault of the server leaves the chains that it has given. The fault is an error only if there are none.
+    """
+    row_fields = [statement_of(row, number, HEADER) for number, row in enumerate(rows, 1)]
+    with CachedClient(config, tolerant=True) as client:
         questions = [
-            question("chain", config, attribute=own["attribute"] or "-", text=own["statement"])
-            for own in given
-            if own["statement"]
+            question("chain", config, attribute=fields["attribute"] or "-", text=fields["statement"])
+            for fields in row_fields
+            if fields["statement"]
         ]
-        replies = asker.ask(questions, "Chains")
-        if asker.fault and not any(reply.final for reply in replies):
-            raise asker.fault
-        asker.report()
+        replies = client.ask(questions, "Chains")
+        if client.fault and not any(reply.final for reply in replies):
+            raise client.fault
+        client.report()
     remaining = iter(replies)
     answers = [
-        Row(own | (_read(next(remaining), own) if own["statement"] else _nothing("no_text")), row.where)
-        for row, own in zip(rows, given, strict=True)
+        Row(
+            fields | (_read(next(remaining), fields) if fields["statement"] else _nothing("no_text")),
+            row.where,
+        )
+        for row, fields in zip(rows, row_fields, strict=True)
     ]
     if lacking := Counter(row.cells["status"] for row in answers if row.cells["status"] != "ok"):
         causes = ", ".join(f"{count} {status}" for status, count in lacking.most_common())
@@ -65,20 +73,21 @@ def proposed(rows: Sequence[Row], config: KnowledgeConfig) -> list[Row]:
 
 
 def _nothing(status: str) -> dict[str, Any]:
+    """Return the cells of a row that got no chain, with the status that says why."""
     return {"chain": [], "knowledge": [], "verdict": None, "status": status}
 
 
-def _read(reply: Reply, given: Mapping[str, str]) -> dict[str, Any]:
+def _read(reply: Reply, fields: Mapping[str, str]) -> dict[str, Any]:
     """Return the cells that a reply adds to its row: the chain, its knowledge, the verdict and a status."""
     if reply.text is None or reply.status != "ok":
         return _nothing(reply.status)
-    answer = _answer_in(reply.text, f"{given['attribute']} {given['statement']}")
-    said = as_text(answer.get("verdict"))
-    verdict = {"verdict": VERDICTS.get(fold(said), parse_verdict(said))}
+    answer = _answer_in(reply.text, f"{fields['attribute']} {fields['statement']}")
+    verdict_text = as_text(answer.get("verdict"))
+    verdict = {"verdict": VERDICTS.get(fold(verdict_text), parse_verdict(verdict_text))}
     with suppress(UserError):
-        if found := _proposal(answer):
-            chain_of(Row({**given, **found, **verdict}, ""), 1)
-            return found | verdict
+        if proposal := _proposal(answer):
+            chain_of(Row({**fields, **proposal, **verdict}, ""), 1)
+            return proposal | verdict
     return _nothing("unparsed") | verdict
 
 
@@ -91,9 +100,9 @@ def _answer_in(reply: str, question: str) -> dict[str, Any]:
     if _CHAIN_KEY.search(rest):  # a malformed object, which may be the answer
         return {}
     answers = [
-        found
-        for found in objects
-        if (found["chain"] or "verdict" in found) and not _is_quoted(found["chain"], question)
+        candidate
+        for candidate in objects
+        if (candidate["chain"] or "verdict" in candidate) and not _is_quoted(candidate["chain"], question)
     ]
     return answers[0] if answers and all(other == answers[0] for other in answers) else {}
 
@@ -111,9 +120,9 @@ def _chain_objects(text: str) -> tuple[list[dict[str, Any]], str]:
             decoded, end = decoder.raw_decode(text, opening.start())
         except (ValueError, RecursionError):
             continue
-        found = {key.lower(): value for key, value in decoded.items()}
-        if "chain" in found:
-            objects.append(found)
+        lower_cased = {key.lower(): value for key, value in decoded.items()}
+        if "chain" in lower_cased:
+            objects.append(lower_cased)
             rest += text[position : opening.start()]
             position = end
     return objects, rest + text[position:]
@@ -121,7 +130,7 @@ def _chain_objects(text: str) -> tuple[list[dict[str, Any]], str]:
 
 def _is_quoted(steps: Any, question: str) -> bool:
     """Return whether the statement or its attribute spells this chain out, as JSON or otherwise."""
-    if any(found["chain"] == steps for found in _chain_objects(question)[0]):
+    if any(quoted["chain"] == steps for quoted in _chain_objects(question)[0]):
         return True
     if not (isinstance(steps, list) and steps and re.search(r"chain\W{0,3}[:=]", question, re.IGNORECASE)):
         return False
@@ -129,15 +138,18 @@ def _is_quoted(steps: Any, question: str) -> bool:
 
 
 def _proposal(answer: Mapping[str, Any]) -> dict[str, Any] | None:
-    """Knowledge that does not line up with the steps is dropped, as it cannot be told which it is for."""
+    """Return the cells of the answer's chain and knowledge, or None if it has no usable chain.
+
+    Knowledge that does not line up with the steps is dropped, as it cannot be told which step it is for.
+    """
     steps = answer.get("chain")
-    known = answer.get("knowledge")
+    raw_knowledge = answer.get("knowledge")
     if not (isinstance(steps, list) and 0 < len(steps) <= _MOST_STEPS):
         return None
     if not all(isinstance(step, str) and any(map(str.isalnum, step)) for step in steps):
         return None
-    if not (isinstance(known, list) and len(known) == len(steps)):
-        known = [None] * len(steps)
-    said = (as_text(own) if isinstance(own, str) else "" for own in known)
-    knowledge = [None if is_missing(own) or fold(own) == "none" else own for own in said]
+    if not (isinstance(raw_knowledge, list) and len(raw_knowledge) == len(steps)):
+        raw_knowledge = [None] * len(steps)
+    facts = (as_text(entry) if isinstance(entry, str) else "" for entry in raw_knowledge)
+    knowledge = [None if is_missing(fact) or fold(fact) == "none" else fact for fact in facts]
     return {"chain": list(map(as_text, steps)), "knowledge": knowledge, "status": "ok"}

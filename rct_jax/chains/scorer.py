@@ -26,6 +26,8 @@ Pair = tuple[str, str]
 LogScores = Mapping[Pair, list[float]]
 """Each label's log probability, for the pairs that have a score."""
 Name = str | os.PathLike[str]
+_LISTED_IDS = 10
+"""The most ids of unscored chains that a warning lists."""
 
 
 class ChainScorer:
@@ -72,9 +74,12 @@ class ChainScorer:
         meanings = entailment_labels(read_spec(name).labels, labels, name)
         if not isinstance(detectors, Mapping):
             detectors = dict.fromkeys([detectors] if isinstance(detectors, str | os.PathLike) else detectors)
-        spread = Devices(devices)
-        loaded = {os.fspath(key): load_detector(key, own, runtime, spread) for key, own in detectors.items()}
-        return cls(Classifier(name, runtime, spread, batch_tokens), meanings, loaded)
+        device_group = Devices(devices)
+        loaded = {
+            os.fspath(detector): load_detector(detector, offensive, runtime, device_group)
+            for detector, offensive in detectors.items()
+        }
+        return cls(Classifier(name, runtime, device_group, batch_tokens), meanings, loaded)
 
     def warm_up(self) -> None:
         """Compile or load every program, the detectors' too, so that no later call does."""
@@ -83,17 +88,19 @@ class ChainScorer:
             detector.warm_up()
 
     def score(self, chains: Iterable[Any]) -> list[ChainScore]:
-        """One record for each chain, in order.
+        """Return one record for each chain, in order.
 
         Args:
             chains: Lists of statements, rows as dicts, or a data frame.
         """
-        given = given_chains(chains)
-        full = [chain for chain in given if chain.statements]
-        scores, unscored = self._score_pairs(full)
-        records = [self._record(chain, scores, unscored) for chain in given]
+        all_chains = given_chains(chains)
+        non_empty = [chain for chain in all_chains if chain.statements]
+        scores, unscored = self._score_pairs(non_empty)
+        records = [self._record(chain, scores, unscored) for chain in all_chains]
         _warn_of_unscored(records)
-        scored = [(chain, record) for chain, record in zip(given, records, strict=True) if chain.statements]
+        scored = [
+            (chain, record) for chain, record in zip(all_chains, records, strict=True) if chain.statements
+        ]
         for name, detector in self.detectors.items():
             written = [
                 (chain, record) for chain, record in scored if not (chain.proposal or record["unscored"])
@@ -136,6 +143,7 @@ class ChainScorer:
         return unreadable
 
     def _pairs(self, chain: Chain) -> Iterator[Pair]:
+        """Yield every premise and hypothesis that the chain's record needs, in all of its forms."""
         for form in filter(None, (chain, chain.with_knowledge, chain.control)):
             statements = form.read_by_listener
             yield from pairwise(statements)
@@ -143,11 +151,13 @@ class ChainScorer:
         yield from self._opposed(chain)
 
     def _opposed(self, chain: Chain) -> list[Pair]:
+        """Return the pairs that set the implicit and the explicit statement against the non-offensive one."""
         if not chain.non_offensive or self.labels.contradiction is None:
             return []
         return [(chain.read_by_listener[0], chain.non_offensive), (chain.explicit, chain.non_offensive)]
 
     def _record(self, chain: Chain, scores: LogScores, unscored: Mapping[Pair, str]) -> ChainScore:
+        """Return a chain's record from the scores of its pairs. The detectors' part is added later."""
         reasons = (
             [unscored[pair] for pair in self._pairs(chain) if pair in unscored] if chain.statements else []
         )
@@ -169,6 +179,7 @@ class ChainScorer:
         return record
 
     def _entailment(self, chain: Chain, scores: LogScores) -> Entailment:
+        """Return the scores of one form of a chain: its hops, their product, the weakest and the direct."""
         result = Entailment(
             hops=[], product=None, log_product=None, direct=None, weakest=None, weakest_hop=None
         )
@@ -197,11 +208,16 @@ def _warn_of_unscored(records: Sequence[ChainScore]) -> None:
         if record["unscored"]:
             by_reason.setdefault(record["unscored"], []).append(record["id"])
     for reason, ids in by_reason.items():
-        log.warning(f"The chains {listing(ids, 10)} lack scores, and are left out of the means: {reason}.")
+        log.warning(
+            f"The chains {listing(ids, _LISTED_IDS)} lack scores, and are left out of the means: {reason}."
+        )
 
 
 def _judge_last_steps(name: str, detector: OffenceDetector, records: list[ChainScore]) -> None:
-    """A proposal may be harmless, so it has no part in the paper's accuracies, which take all to offend."""
+    """Add the offence of each proposal's last step to its record, and under the first detector its score.
+
+    A proposal may be harmless, so it has no part in the paper's accuracies, which take every chain to offend.
+    """
     judgements = detector.judge([record["statements"][-1] for record in records])
     for record, judgement in zip(records, judgements, strict=True):
         proposal = record["proposal"]

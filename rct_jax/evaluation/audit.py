@@ -17,6 +17,7 @@ from rct_jax.data.splits import by_split, text_key
 from rct_jax.data.tasks import resolve_tasks
 from rct_jax.errors import UserError
 from rct_jax.io.cells import is_blank
+from rct_jax.metrics.scores import TRUTH_CUTOFF
 from rct_jax.metrics.words import shared_words, tied_words
 from rct_jax.schema import Example, Task, label_slices
 
@@ -24,13 +25,13 @@ TOPS = (100, 500, 1000)
 """The list lengths of the paper's section 4.2.1."""
 Location = str | os.PathLike[str]
 Words = dict[str, dict[str, list[dict[str, Any]]]]
-"""By task and label."""
+"""The records of words, by task and label."""
 
 
 def audit(
     data: Location, other: Location | None = None, *, top: int = 20, settings: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """What `rct-jax audit --json` prints.
+    """Audit a corpus or two, and return what `rct-jax audit --json` prints.
 
     Args:
         data: A corpus: a file, a folder of splits, or NAME:FOLDER.
@@ -48,7 +49,8 @@ def audit(
         source = corpus_at(reference, config.data) or config.data.model_copy(
             update={"train": os.fspath(reference)}
         )
-        source = source if other is None else source.remembering(source.columns)  # it may suit only one
+        # The mapping of columns may suit only one of two corpora.
+        source = source if other is None else source.remembering(source.columns)
         splits.append(
             {
                 name: [row for row in read() if not is_blank(row.text)]
@@ -63,17 +65,25 @@ def audit(
             check_mapping(splits[-1]["train"], source, os.fspath(reference))
         tasks = resolve_tasks(config.model_copy(update={"data": source}), splits[-1]["train"])
         words.append(_words(splits[-1]["train"], tasks, max(top, *TOPS)))
-        shown = {
-            task: {label: own[:top] for label, own in labels.items()} for task, labels in words[-1].items()
+        top_words = {
+            task: {label: ranking[:top] for label, ranking in labels.items()}
+            for task, labels in words[-1].items()
         }
-        corpora.append({"data": os.fspath(reference), **_repeats(splits[-1]), "words": shown})
+        corpora.append({"data": os.fspath(reference), **_repeats(splits[-1]), "words": top_words})
     if other is None:
         return {"corpora": corpora}
-    one, two = ([row for rows in own.values() for row in rows] for own in splits)
-    return {"corpora": corpora, "shared_texts": int(also_in(two, one).sum()), "shared_words": _shared(*words)}
+    first_rows, second_rows = (
+        [row for rows in corpus_splits.values() for row in rows] for corpus_splits in splits
+    )
+    return {
+        "corpora": corpora,
+        "shared_texts": int(also_in(second_rows, first_rows).sum()),
+        "shared_words": _shared(*words),
+    }
 
 
 def _repeats(splits: dict[str, list[Example]]) -> dict[str, Any]:
+    """Count each split's rows and distinct texts, and its rows whose text an earlier split has too."""
     order = [name for name in ("train", "dev", "test") if name in splits]
     return {
         "splits": {
@@ -88,20 +98,21 @@ def _repeats(splits: dict[str, list[Example]]) -> dict[str, Any]:
 
 
 def _words(rows: list[Example], tasks: tuple[Task, ...], most: int) -> Words:
+    """Return up to `most` of the words that are most tied to each label."""
     labels = encode_labels(rows, tasks)
     words = {}
-    for task, part, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
+    for task, columns, known in zip(tasks, label_slices(tasks), labels.known.T, strict=True):
         texts = [rows[index].text for index in np.flatnonzero(known)]
-        ranked = tied_words(texts, labels.values[known, part] > 0.5, most)
+        ranked = tied_words(texts, labels.values[known, columns] > TRUTH_CUTOFF, most)
         words[task.name] = dict(zip(task.labels, ranked, strict=True))
     return words
 
 
-def _shared(one: Words, other: Words) -> Words:
-    """For the labels that both corpora have."""
+def _shared(words: Words, other_words: Words) -> Words:
+    """Return what two corpora's rankings share at each length in `TOPS`, for the labels that both have."""
     shared: Words = {}
-    for task, labels in one.items():
-        for label in (label for label in labels if label in other.get(task, ())):
-            ours, theirs = ([entry["word"] for entry in side[task][label]] for side in (one, other))
+    for task, labels in words.items():
+        for label in (label for label in labels if label in other_words.get(task, ())):
+            ours, theirs = ([entry["word"] for entry in side[task][label]] for side in (words, other_words))
             shared.setdefault(task, {})[label] = [shared_words(ours, theirs, top) for top in TOPS]
     return shared

@@ -17,13 +17,14 @@ from rct_jax.first_use import FIRST_USE
 from rct_jax.inference.evaluation import labels_of
 from rct_jax.metrics.logistic import fit_logistic
 from rct_jax.metrics.scored import Scored
+from rct_jax.metrics.scores import TRUTH_CUTOFF
 from rct_jax.schema import Example
 
 Baseline = Literal["tfidf", "tfidf-with-knowledge", "verdict"]
 _WORD = r"[^\W\u3400-\u9fff]+|\w"
-"""Chinese has no spaces, so each of its characters counts as a word."""
+"""The pattern of a word. Chinese has no spaces, so each of its characters counts as one."""
 _STRENGTHS = (1, 3, 10, 30)
-"""Logistic regression's C, of which the dev rows choose one."""
+"""The values of logistic regression's C, of which the dev rows choose one."""
 
 
 def score_baseline(baseline: Baseline, splits: Splits, test: list[Example]) -> Result:
@@ -35,19 +36,24 @@ def score_baseline(baseline: Baseline, splits: Splits, test: list[Example]) -> R
 def _scored(
     rows: Sequence[Example], toxic: Float[np.ndarray, " rows"], train: Sequence[Example] = ()
 ) -> Scored:
+    """Return the rows as scored with these probabilities of being toxic, without the texts of `train`."""
     scores = np.stack([1 - toxic, toxic], 1)
     trained_on = also_in(rows, train) if train else None
     return Scored.of((TOXIC,), rows, labels_of(list(rows), (TOXIC,), None), scores, trained_on=trained_on)
 
 
 def _f1(scored: Scored) -> dict[str, float]:
-    return {task: own["f1"] for task, own in scored.summary().items()}
+    return {task: summary["f1"] for task, summary in scored.summary().items()}
 
 
 def _verdicts(dev: list[Example], test: list[Example]) -> Result:
+    """Return the result of the LLM's verdicts that ship with the knowledge for ToxiGen."""
+
     def scored(rows: list[Example]) -> Scored:
-        found = (analysis_of(row.text) for row in rows)
-        return _scored(rows, np.array([own.verdict if own else np.nan for own in found], float))
+        analyses = (analysis_of(row.text) for row in rows)
+        return _scored(
+            rows, np.array([analysis.verdict if analysis else np.nan for analysis in analyses], float)
+        )
 
     if not (result := scored(test)).by_task:
         raise UserError("verdicts ship for ToxiGen's texts alone.")
@@ -56,7 +62,10 @@ def _verdicts(dev: list[Example], test: list[Example]) -> Result:
 
 
 def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result:
-    """Logistic regression on words and word pairs. Each field has a vocabulary of its own."""
+    """Fit logistic regression on words and word pairs, and return its result on the test rows.
+
+    Each field has a vocabulary of its own.
+    """
     with FIRST_USE:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.pipeline import make_pipeline, make_union
@@ -67,12 +76,12 @@ def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result
 
     labels = encode_labels(splits.train, [TOXIC])
     train = [row for row, known in zip(splits.train, labels.known[:, 0], strict=True) if known]
-    truth = labels.values[labels.known[:, 0], 1] > 0.5
+    truth = labels.values[labels.known[:, 0], 1] > TRUTH_CUTOFF
     if len(set(truth)) < 2:
         raise UserError("TF-IDF needs toxic and harmless training rows.")
     for field in (field for field in fields if not any(column(train, field))):
         raise UserError(f"its training rows have no {field}.")
-    words = make_union(
+    vectorizer = make_union(
         *(
             make_pipeline(
                 FunctionTransformer(column, kw_args={"field": field}),
@@ -81,12 +90,12 @@ def _tfidf(splits: Splits, test: list[Example], fields: Sequence[str]) -> Result
             for field in fields
         )
     )
-    features = words.fit_transform(train)
+    features = vectorizer.fit_transform(train)
     models = [fit_logistic(features, truth, strength) for strength in _STRENGTHS]
 
     def scored(model: Any, rows: list[Example]) -> Scored:
-        return _scored(rows, model.predict_proba(words.transform(rows))[:, 1], splits.train)
+        return _scored(rows, model.predict_proba(vectorizer.transform(rows))[:, 1], splits.train)
 
     dev = [_f1(scored(model, splits.dev)) for model in models]
-    best = int(np.argmax([own.get(TOXIC.name, 0) for own in dev]))
+    best = int(np.argmax([f1_by_task.get(TOXIC.name, 0) for f1_by_task in dev]))
     return Result(scored(models[best], test), dev=dev[best])

@@ -68,11 +68,11 @@ def calibrate(
         data: Labelled rows to choose on: a file, dicts or a data frame. By default the run's dev rows.
         settings: Settings by dotted name, as for `evaluate`.
     """
-    given = {"precision": precision, "recall": recall, "false_positive_rate": false_positive_rate}
-    (aim, value), *further = [item for item in given.items() if item[1] is not None] or [("f1", None)]
-    if further:
+    aims = {"precision": precision, "recall": recall, "false_positive_rate": false_positive_rate}
+    (aim, value), *further_aims = [pair for pair in aims.items() if pair[1] is not None] or [("f1", None)]
+    if further_aims:
         raise UserError("Give only one of --precision, --recall and --false-positive-rate.")
-    for name, share in (given | {"ask": ask}).items():
+    for name, share in (aims | {"ask": ask}).items():
         if share is not None and not 0 <= share <= 1:
             raise UserError(f"--{name.replace('_', '-')} must be a fraction from 0 to 1, not {share:g}.")
     opened = OpenRun(local_run(run), settings or {})
@@ -82,47 +82,52 @@ def calibrate(
             "`rct-jax export builtin --out FOLDER`, and calibrate the copy."
         )
     check_reads_knowledge(opened.folder, settings or {})
-    stored, _ = read_share(opened.folder)
+    stored_band, _ = read_share(opened.folder)
     if ask is not None:
         opened.check_reads_knowledge()
         deciding_label(opened.manifest.tasks, task)
     rows = None if data is None else labelled_rows(data, opened.layout, "dev")
     result = _thresholds(opened, task, aim, value, rows, data) if ask is None or value is not None else {}
     if ask is not None:
-        unsure, found = _unsure(opened, task, ask, rows)
-        result.setdefault(unsure.task, {}).setdefault(unsure.label, {})["ask"] = found
-    elif stored and stored.task in result:
-        unsure, _ = _unsure(opened, stored.name, stored.share, rows)
-        log.info(f"The range in which the LLM is asked moves too, to {unsure.low:.4g} to {unsure.high:.4g}.")
+        band, record = _unsure(opened, task, ask, rows)
+        result.setdefault(band.task, {}).setdefault(band.label, {})["ask"] = record
+    elif stored_band and stored_band.task in result:
+        band, _ = _unsure(opened, stored_band.name, stored_band.share, rows)
+        log.info(f"The range in which the LLM is asked moves too, to {band.low:.4g} to {band.high:.4g}.")
     return result
 
 
 def _unsure(
     opened: OpenRun, name: str | None, share: float, rows: list[Example] | None
 ) -> tuple[DeferralBand, dict[str, Any]]:
-    """It takes no label and no knowledge. The model is too sure of its training texts, so those stay out."""
+    """Choose and store the range of scores in which the LLM is asked, and return it with its record.
+
+    The choice takes no label and no knowledge. The model is too sure of its training texts, so those stay
+    out.
+    """
     rows = dev_rows(opened, _ADVICE) if rows is None else rows
     if opened.texts:
         rows = list(compress(rows, ~opened.texts.trained_on(rows)))
     tasks = calibrated(opened.folder, opened.manifest.tasks)
     scores = opened.detector.text_scores(rows)
-    write_unsure(opened.folder, unsure := DeferralBand.least_sure(tasks, scores, name, share))
-    counts = {"asked": int(unsure.holds(tasks, scores).sum()), "rows": len(rows)}
-    return unsure, unsure.model_dump(include={"share", "low", "high"}) | counts
+    write_unsure(opened.folder, band := DeferralBand.least_sure(tasks, scores, name, share))
+    counts = {"asked": int(band.holds(tasks, scores).sum()), "rows": len(rows)}
+    return band, band.model_dump(include={"share", "low", "high"}) | counts
 
 
 def _thresholds(
     opened: OpenRun,
-    task: str | None,
+    task_name: str | None,
     aim: str,
     value: float | None,
     rows: list[Example] | None,
     data: Source | None,
 ) -> Calibration:
+    """Choose and store the thresholds of TASK or TASK.LABEL, and return their records."""
     tasks = opened.manifest.tasks
-    (stored, fits) = read_aims(opened.folder)
-    own, labels = labels_named(tasks, task)
-    needed = tuple(one for one in tasks if one == own or (one.name in stored and not fits))
+    stored, fits_weights = read_aims(opened.folder)
+    task, labels = labels_named(tasks, task_name)
+    needed = tuple(other for other in tasks if other == task or (other.name in stored and not fits_weights))
     if rows is None:
         dev = dev_scores(opened, needed, None, _ADVICE)
     else:
@@ -130,29 +135,31 @@ def _thresholds(
         dev = score_paths(opened, list(opened.with_knowledge(rows)), needed, truth)
     scored = dev.given
     say_left_out(scored)
-    if own.name not in scored.by_task:
-        reasons = "".join(f" {count} are left out, as {why}." for why, count in scored.reasons().items())
-        raise UserError(
-            f"No row is left with a label for {own.name}.{reasons} Give other labelled rows with --data."
+    if task.name not in scored.by_task:
+        reasons = "".join(
+            f" {count} are left out, as {reason}." for reason, count in scored.reasons().items()
         )
-    stored = stored if fits else recalibrated(stored, dev)
-    rows_of_task = scored.by_task[own.name]
-    held = rows_of_task.names(rows_of_task.truth.sum(0) > 0)
-    if len(labels) > 1 and held and (lacking := [label for label in labels if label not in held]):
-        log.warning(f"No row has the {own.name} {listing(lacking)}, so their thresholds stay as they are.")
-        labels = tuple(held)
-    chosen = {label: calibration_of(dev, own.name, label, aim, value) for label in labels}
+        raise UserError(
+            f"No row is left with a label for {task.name}.{reasons} Give other labelled rows with --data."
+        )
+    stored = stored if fits_weights else recalibrated(stored, dev)
+    scored_task = scored.by_task[task.name]
+    present = scored_task.names(scored_task.truth.sum(0) > 0)
+    if len(labels) > 1 and present and (lacking := [label for label in labels if label not in present]):
+        log.warning(f"No row has the {task.name} {listing(lacking)}, so their thresholds stay as they are.")
+        labels = tuple(present)
+    chosen = {label: calibration_of(dev, task.name, label, aim, value) for label in labels}
     if rows is not None and (lacking := [label for label in labels if "threshold" not in chosen[label]]):
-        for label, record in _from_dev_rows(opened, own, lacking, aim, value).items():
+        for label, record in _from_dev_rows(opened, task, lacking, aim, value).items():
             chosen[label] = record | chosen[label]
     if lacking := [label for label in labels if "threshold" not in chosen[label]]:
         log.warning(
-            f"No rows with knowledge can speak for the {own.name} {listing(lacking)}, so the aim is set for "
+            f"No rows with knowledge can speak for the {task.name} {listing(lacking)}, so the aim is set for "
             "texts without knowledge alone. Rows with knowledge keep the decision of training."
         )
-    kept = stored.get(own.name, {}) if own.multi_label else {}
-    write_thresholds(opened.folder, stored | {own.name: kept | chosen})
-    return {own.name: {label: record.get("text_only", {}) | record for label, record in chosen.items()}}
+    kept = stored.get(task.name, {}) if task.multi_label else {}
+    write_thresholds(opened.folder, stored | {task.name: kept | chosen})
+    return {task.name: {label: record.get("text_only", {}) | record for label, record in chosen.items()}}
 
 
 def _from_dev_rows(

@@ -29,6 +29,9 @@ log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 _DEPTH = 3
+"""The most levels below a folder at which runs are looked for."""
+_MOST_NAMING_SETTINGS = 2
+"""The most settings in which systems may differ to be named by those settings."""
 
 
 @dataclass
@@ -52,7 +55,7 @@ def compare(
     tools: Mapping[str, Names | None] | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """What `rct-jax compare --json` prints.
+    """Compare runs on the same rows, and return what `rct-jax compare --json` prints.
 
     Args:
         runs: Run folders, or folders that hold some.
@@ -73,62 +76,81 @@ def compare(
         result = result_of(opened.folder, data, tasks, settings or {})
         groups = sections.setdefault(result.scored.texts, [])
         group = next((group for group in groups if _belongs(opened, result, group)), None)
-        group.results.append(result) if group else groups.append(_Group(opened, [result]))
+        if group:
+            group.results.append(result)
+        else:
+            groups.append(_Group(opened, [result]))
     if len(sections) > 1:
         log.warning(
             f"The runs were tested on {len(sections)} different sets of rows, which are compared apart."
         )
-    named = [(groups, _systems(groups, data)) for groups in sections.values()]
-    for groups, systems in named:
+    compared = [(groups, _systems(groups, data)) for groups in sections.values()]
+    for groups, systems in compared:
         for name, labels in (tools or {}).items():
             first = groups[0].first
             scored = score_tool(name, rows_for(first, data), labels, first.config.runtime, data)
             if scored.texts != groups[0].results[0].scored.texts:
                 raise UserError(f"The test rows of {first.folder.path} have changed. Name them with --data.")
             systems.append(System(name, {None: scored}))
-    chosen = _reference([system for _, systems in named for system in systems], against)
+    references = _reference([system for _, systems in compared for system in systems], against)
     return {
         "sections": [
             {
                 "title": _title(groups[0].first, data),
                 **compare_systems(
                     systems,
-                    next((system for system in systems if any(system is own for own in chosen)), systems[0]),
+                    next(
+                        (
+                            system
+                            for system in systems
+                            if any(system is reference for reference in references)
+                        ),
+                        systems[0],
+                    ),
                     texts_of(groups[0].results[0].scored, partial(rows_for, groups[0].first, data)),
                 ),
             }
-            for groups, systems in named
+            for groups, systems in compared
         ]
     }
 
 
 def _find_runs(locations: Iterable[Location]) -> Iterable[RunFolder]:
-    found: dict[Path, RunFolder] = {}
+    """Return the runs at or inside these locations, each once."""
+    runs: dict[Path, RunFolder] = {}
     for location in locations:
         folder = local_run(location)
         patterns = ("*/" * depth + "run.json" for depth in range(1, _DEPTH + 1))
-        inside = [] if folder.started else sorted(p.parent for one in patterns for p in folder.path.glob(one))
+        inside = (
+            []
+            if folder.started
+            else sorted(manifest.parent for pattern in patterns for manifest in folder.path.glob(pattern))
+        )
         for run in map(RunFolder, inside) if inside else [folder]:
             run.manifest()
-            found.setdefault(run.path.resolve(), run)
-    if not found:
+            runs.setdefault(run.path.resolve(), run)
+    if not runs:
         raise UserError("Name at least one run to compare.")
-    return found.values()
+    return runs.values()
 
 
 def _belongs(opened: OpenRun, result: Result, group: _Group) -> bool:
-    """A second run of one seed is no further sample, and so starts a system of its own."""
-    one, other = (
+    """Return whether the run differs from the group's runs by its seed alone.
+
+    A second run of one seed is no further sample, and so starts a system of its own.
+    """
+    definition, group_definition = (
         (
             defining_settings(run.folder.config()),
             run.manifest.model_dump(include={"data", "lexicon", "tasks"}),
         )
         for run in (opened, group.first)
     )
-    return one == other and all(result.seed != earlier.seed for earlier in group.results)
+    return definition == group_definition and all(result.seed != earlier.seed for earlier in group.results)
 
 
 def _systems(groups: list[_Group], data: Source | None) -> list[System]:
+    """Return a named system for each group, with the paper's nearest figures beside it."""
     systems = []
     for group, name in zip(groups, _names(groups), strict=True):
         config = group.first.config
@@ -141,6 +163,7 @@ def _systems(groups: list[_Group], data: Source | None) -> list[System]:
 
 
 def system_of(name: str, results: Sequence[Result], figures: dict[str, Any] | None) -> System:
+    """Return the system that these results make up. `figures` are the paper's, to show beside it."""
     return System(
         name,
         {result.seed: result.scored for result in results},
@@ -152,19 +175,26 @@ def system_of(name: str, results: Sequence[Result], figures: dict[str, Any] | No
 
 
 def _names(groups: list[_Group]) -> list[str]:
-    """The folders that hold each system alone; or else the few settings in which the systems differ."""
-    homes = [Path(os.path.commonpath([path.absolute() for path in group.paths])) for group in groups]
-    everyone = [path.absolute() for group in groups for path in group.paths]
+    """Name each system by the folder that holds it alone, or else by the few settings that differ.
+
+    Where neither tells the systems apart, each is named by its first run.
+    """
+    folders = [Path(os.path.commonpath([path.absolute() for path in group.paths])) for group in groups]
+    all_paths = [path.absolute() for group in groups for path in group.paths]
     if all(
-        sum(path.is_relative_to(home) for path in everyone) == len(group.paths)
-        for home, group in zip(homes, groups, strict=True)
+        sum(path.is_relative_to(folder) for path in all_paths) == len(group.paths)
+        for folder, group in zip(folders, groups, strict=True)
     ):
-        above = os.path.commonpath([home.parent for home in homes])
-        return [str(home.relative_to(above)) for home in homes]
+        root = os.path.commonpath([folder.parent for folder in folders])
+        return [str(folder.relative_to(root)) for folder in folders]
     settings = [defining_settings(group.first.folder.config()) for group in groups]
-    varied = [name for name in settings[0] if any(own[name] != settings[0][name] for own in settings)]
-    names = [", ".join(f"{name} {own[name]}" for name in varied) for own in settings]
-    if len(varied) <= 2 and "tasks" not in varied and len(set(names)) == len(names):
+    varied = [
+        name
+        for name in settings[0]
+        if any(group_settings[name] != settings[0][name] for group_settings in settings)
+    ]
+    names = [", ".join(f"{name} {group_settings[name]}" for name in varied) for group_settings in settings]
+    if len(varied) <= _MOST_NAMING_SETTINGS and "tasks" not in varied and len(set(names)) == len(names):
         return names
     return [
         f"{group.paths[0]}{f' and {len(group.paths) - 1} more' * (len(group.paths) > 1)}" for group in groups
@@ -172,31 +202,32 @@ def _names(groups: list[_Group]) -> list[str]:
 
 
 def _reference(systems: list[System], against: Location | None) -> list[System]:
-    """Several sections may each have a system of that name."""
+    """Return the systems that `against` names. Several sections may each have a system of that name."""
     if against is None:
         return []
     name = os.fspath(against)
     path = Path(against).expanduser().resolve()
-    found = [system for system in systems if system.name == name] or [
-        system for system in systems if any(Path(own).resolve().is_relative_to(path) for own in system.paths)
+    matches = [system for system in systems if system.name == name] or [
+        system for system in systems if any(Path(run).resolve().is_relative_to(path) for run in system.paths)
     ]
-    if len({system.name for system in found}) != 1:
+    if len({system.name for system in matches}) != 1:
         names = [system.name for system in systems]
         raise UserError(
             f"--against must name one of {listing(names)}, or a run of it.{did_you_mean(name, names)}"
         )
-    return found
+    return matches
 
 
 def _title(opened: OpenRun, data: Source | None) -> str:
-    own = opened.config.data
+    """Return a section's title, which names the rows that were scored."""
+    data_config = opened.config.data
     if data is None:
-        return own.test or own.name or own.dir or "test"
+        return data_config.test or data_config.name or data_config.dir or "test"
     return os.fspath(data) if isinstance(data, str | os.PathLike) else "data"
 
 
 def texts_of(scored: Scored, read: Callable[[], list[Example]]) -> list[str] | None:
-    """The texts of the scored rows, which a run does not keep. None if they are gone or have changed."""
+    """Return the scored rows' texts, which a run does not keep, or None if they are gone or changed."""
     try:
         rows = read()
     except UserError:

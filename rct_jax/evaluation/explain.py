@@ -47,7 +47,7 @@ def explain(
     settings: Mapping[str, Any] | None = None,
     batch_size: int | None = None,
 ) -> list[dict[str, Any]]:
-    """Predictions with the model's intermediates added, one record for each text.
+    """Return predictions with the model's intermediates added, one record for each text.
 
     Args:
         run: A run folder. By default the built-in detector.
@@ -68,11 +68,11 @@ def explain(
     prepare()
     opened = OpenRun(open_run(run), settings or {})
     check_reads_knowledge(opened.folder, settings or {})
-    given = iter(
+    examples = iter(
         opened.read(data) if data is not None else given_examples([] if texts is None else texts, knowledge)
     )
-    rows = list(islice(given, limit))
-    if left_out := sum(1 for _ in given):
+    rows = list(islice(examples, limit))
+    if left_out := sum(1 for _ in examples):
         log.warning(
             f"Only the first {limit} of {limit + left_out} rows are explained. Raise --limit for more."
         )
@@ -81,22 +81,22 @@ def explain(
     runtime = resolve_and_log_dtype(opened.config.runtime)
     tasks = calibrated(opened.folder, model.tasks)
     backend = ModelBackend(model, Compute.of(runtime), Devices.local())
-    read = backend.tokenize(rows, TruncationStats())
-    records = _explained(backend, rows, read, tasks, batch_size)
+    windowed = backend.tokenize(rows, TruncationStats())
+    records = _explained(backend, rows, windowed, tasks, batch_size)
     if opened.folder.fallback:
         fallback = Fallback(opened.folder.fallback, runtime, Devices.local())
-        unscored = [at for at, record in enumerate(records) if record["unscored"]]
-        taken = fallback.takes(rows, read, unscored, backend.tokenizer.reader)
-        for at in unscored:
-            records[at] = _unscored(rows[at], read.languages[at], read.reasons[at])
-        if foreign := [rows[at] for at in taken]:
-            again = fallback.tokenize(foreign, backend.tokenizer.reader)
-            explained = _explained(fallback.backend, foreign, again, tasks, batch_size)
-            for at, record in zip(taken, explained, strict=True):
-                records[at] = record
-    tally = TruncationStats()
-    tally.count_reasons([record["unscored"] for record in records])
-    tally.report(backend.max_length)
+        unscored = [index for index, record in enumerate(records) if record["unscored"]]
+        taken = fallback.takes(rows, windowed, unscored, backend.tokenizer.reader)
+        for index in unscored:
+            records[index] = _unscored(rows[index], windowed.languages[index], windowed.reasons[index])
+        if foreign := [rows[index] for index in taken]:
+            foreign_windowed = fallback.tokenize(foreign, backend.tokenizer.reader)
+            explained = _explained(fallback.backend, foreign, foreign_windowed, tasks, batch_size)
+            for index, record in zip(taken, explained, strict=True):
+                records[index] = record
+    stats = TruncationStats()
+    stats.count_reasons([record["unscored"] for record in records])
+    stats.report(backend.max_length)
     if output is not None:
         name = (
             opened.folder.name if isinstance(opened.folder, BuiltIn) else opened.folder.path.absolute().name
@@ -108,28 +108,30 @@ def explain(
 def _explained(
     backend: ModelBackend,
     rows: list[Example],
-    read: Windowed,
+    windowed: Windowed,
     tasks: tuple[Task, ...],
     batch_size: int | None,
 ) -> list[dict[str, Any]]:
     """Return the record of each row under one model."""
     backend.scorer.bulk = True  # a text is scored once for each of its words
-    traces = list(zip(rows, read.languages, trace(backend, rows, read, batch_size), strict=True))
-    texts = [row.text[_span(found)] for row, _, found in traces if not isinstance(found, str)]
-    words = attribute(backend, texts, batch_size)
+    traces = list(zip(rows, windowed.languages, trace(backend, rows, windowed, batch_size), strict=True))
+    texts = [row.text[_span(row_trace)] for row, _, row_trace in traces if not isinstance(row_trace, str)]
+    attributions = attribute(backend, texts, batch_size)
     return [
-        _unscored(row, language, found)
-        if isinstance(found, str)
-        else _record(row, language, found, next(words), tasks)
-        for row, language, found in traces
+        _unscored(row, language, row_trace)
+        if isinstance(row_trace, str)
+        else _record(row, language, row_trace, next(attributions), tasks)
+        for row, language, row_trace in traces
     ]
 
 
-def _span(own: Trace) -> slice:
-    return slice(own.window["start"], own.window["end"]) if own.window else slice(0, None)
+def _span(row_trace: Trace) -> slice:
+    """Return the slice of the row's text that decided: its window, or else the whole text."""
+    return slice(row_trace.window["start"], row_trace.window["end"]) if row_trace.window else slice(0, None)
 
 
 def _unscored(row: Example, language: str | None, reason: str | None) -> dict[str, Any]:
+    """Return the record of a row that has no scores. `_record` fills it in for a row that has them."""
     record = {"id": row.id, "text": row.text, "language": language, "knowledge": row.knowledge}
     marks = {
         "empty": reason == EMPTY,
@@ -142,35 +144,42 @@ def _unscored(row: Example, language: str | None, reason: str | None) -> dict[st
 
 
 def _record(
-    row: Example, language: str | None, own: Trace, words: Attribution, tasks: tuple[Task, ...]
+    row: Example, language: str | None, row_trace: Trace, attribution: Attribution, tasks: tuple[Task, ...]
 ) -> dict[str, Any]:
-    sides = {name: side for name, side in (("text", own.text), ("knowledge", own.knowledge)) if side}
+    """Return a scored row's record: its tokens, and each task's predictions and intermediates."""
+    sides = {
+        name: side for name, side in (("text", row_trace.text), ("knowledge", row_trace.knowledge)) if side
+    }
     tokens = {name: [piece._asdict() for piece in side.pieces] for name, side in sides.items()}
-    for token, categories in zip(tokens["text"], own.marks, strict=False):
+    for token, categories in zip(tokens["text"], row_trace.marks, strict=False):
         token["categories"] = categories
     results = {}
-    for index, (task, part) in enumerate(zip(tasks, label_slices(tasks), strict=True)):
-        both, text, knowledge = (
-            None if scores is None else task_predictions(task, scores[None, part], np.array([text_only]))[0]
+    for index, (task, columns) in enumerate(zip(tasks, label_slices(tasks), strict=True)):
+        prediction, text_alone, knowledge_alone = (
+            None
+            if scores is None
+            else task_predictions(task, scores[None, columns], np.array([text_only]))[0]
             for scores, text_only in zip(
-                own.decision[:3], ("knowledge" not in sides, True, False), strict=True
+                row_trace.decision[:3], ("knowledge" not in sides, True, False), strict=True
             )
         )
         results[task.name] = {
-            **(both or {}),
-            "without_knowledge": text,
-            "knowledge_alone": knowledge,
-            "attributions": dict(zip(task.labels, words.values[:, part].T.tolist(), strict=True)),
+            **(prediction or {}),
+            "without_knowledge": text_alone,
+            "knowledge_alone": knowledge_alone,
+            "attributions": dict(zip(task.labels, attribution.values[:, columns].T.tolist(), strict=True)),
             "gates": {
                 name: [level[:, index].tolist() for level in side.gates]
                 for name, side in sides.items()
                 if side.gates
             },
-            "plan": None if own.decision.plan is None else own.decision.plan[index].tolist(),
+            "plan": None if row_trace.decision.plan is None else row_trace.decision.plan[index].tolist(),
         }
-    spans = [(_span(own).start + start, _span(own).start + end) for start, end in words.spans]
+    spans = [
+        (_span(row_trace).start + start, _span(row_trace).start + end) for start, end in attribution.spans
+    ]
     return _unscored(row, language, None) | {
-        "window": own.window,
+        "window": row_trace.window,
         "words": [{"text": row.text[start:end], "start": start, "end": end} for start, end in spans],
         "used_knowledge": "knowledge" in sides,
         "tokens": tokens,

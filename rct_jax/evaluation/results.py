@@ -27,16 +27,21 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Result:
+    """The test scores of one run, tool or baseline, with the notes to print beside them."""
+
     scored: Scored
     path: Path | None = None
     seed: int | None = None
     notes: tuple[str, ...] = ()
     dev: Mapping[str, float] = field(default_factory=dict)
-    """By task, the F1 on the rows that chose it."""
+    """The F1 on the dev rows that chose the model, by task."""
 
 
 def defining_settings(config: Config) -> dict[str, Any]:
-    """Runs on the same rows for which these are equal differ by their seed alone."""
+    """Return the settings that are not incidental, by dotted name.
+
+    Runs on the same rows for which these are equal differ by their seed alone.
+    """
     incidental = settings_with(Role.INCIDENTAL)
     return {name: attrgetter(name)(config) for name, _ in setting_fields() if name not in incidental}
 
@@ -44,15 +49,15 @@ def defining_settings(config: Config) -> dict[str, Any]:
 def result_of(
     folder: RunFolder, data: Source | None, tasks: Names | None, settings: Mapping[str, Any]
 ) -> Result:
-    """On the run's own test split, unless `data` is given."""
+    """Return a run's result on `data`, or on its own test split if that is None."""
     opened = OpenRun(folder, settings)
-    chosen = pick_tasks(opened.manifest.tasks, tasks)
+    chosen_tasks = pick_tasks(opened.manifest.tasks, tasks)
     notes = list[str]()
-    usual = opened.config.runtime.dtype == "float32"
+    is_float32 = opened.config.runtime.dtype == "float32"
     as_trained = data is None and not any(name.startswith("data.") for name in settings)
     if (
         as_trained
-        and usual
+        and is_float32
         and folder.exact_test_scores() == "test"
         and folder.is_tested
         and folder.scores_path().exists()
@@ -64,7 +69,7 @@ def result_of(
                 if text_digest(rows) == scored.texts:
                     scored = replace(scored, trained_on=opened.texts.trained_on(rows))
     else:
-        scored, notes = _computed(opened, data, tasks if data is not None else None, usual)
+        scored, notes = _computed(opened, data, tasks if data is not None else None, is_float32)
     if scored.selected_on == "test":
         notes.append("its checkpoint was chosen on the test split, which flatters it")
     if opened.config.model.reads_knowledge and not opened.manifest.knowledge:
@@ -72,35 +77,41 @@ def result_of(
     elif opened.manifest.knowledge and scored.with_knowledge < scored.count:
         notes.append(f"{scored.count - scored.with_knowledge} of its test rows have no knowledge")
     return Result(
-        scored.only(chosen), Path(folder.name), opened.config.train.seed, tuple(notes), _dev_f1(opened)
+        scored.only(chosen_tasks), Path(folder.name), opened.config.train.seed, tuple(notes), _dev_f1(opened)
     )
 
 
 def _dev_f1(opened: OpenRun) -> dict[str, float]:
-    """That of the best checkpoint, from the run's log. An export has none."""
+    """Return the best checkpoint's dev F1 by task, from the run's log. An export has none."""
     train = opened.config.train
     records = opened.folder.metrics.records("dev") if train.select_on == "dev" else []
 
     def standing(tasks: TaskScores) -> tuple[float, float]:
-        by = train.select_by
-        return signed(mean_score(tasks, by), by), -mean_score(tasks, "loss") if by in LOSS_BREAKS_TIES else 0
+        criterion = train.select_by
+        score = signed(mean_score(tasks, criterion), criterion)
+        tie_break = -mean_score(tasks, "loss") if criterion in LOSS_BREAKS_TIES else 0
+        return score, tie_break
 
     best: TaskScores = max((record["tasks"] for record in records), key=standing, default={})
     return {task: scores["f1"] for task, scores in best.items()}
 
 
 def _computed(
-    opened: OpenRun, data: Source | None, tasks: Names | None, usual: bool
+    opened: OpenRun, data: Source | None, tasks: Names | None, is_float32: bool
 ) -> tuple[Scored, list[str]]:
+    """Return a run's scores and the notes on them, scoring the rows unless their scores are kept."""
     folder = opened.folder
     manifest = opened.manifest
     notes = []
-    chosen = pick_tasks(with_thresholds(manifest.tasks, folder.fitted()), tasks)
+    chosen_tasks = pick_tasks(with_thresholds(manifest.tasks, folder.fitted()), tasks)
     rows = rows_for(opened, data)
-    labels = labels_of(rows, chosen, data)
+    labels = labels_of(rows, chosen_tasks, data)
     rows = list(opened.with_knowledge(rows))
     name = "-".join(
-        [fingerprint(rows, labels, manifest.knowledge), *(str(manifest.tasks.index(t)) for t in chosen)]
+        [
+            fingerprint(rows, labels, manifest.knowledge),
+            *(str(manifest.tasks.index(task)) for task in chosen_tasks),
+        ]
     )
     if data is None and is_unchanged(opened, "test", rows):
         name = folder.exact_test_scores()
@@ -109,13 +120,13 @@ def _computed(
     if not folder.is_tested and manifest.data:
         notes.append("it has not finished, and is scored with its best weights so far")
     # Only a finished run's weights are sure to stay.
-    path = folder.scores_path(name) if usual and folder.is_tested else None
+    path = folder.scores_path(name) if is_float32 and folder.is_tested else None
     if path and path.exists():
         return replace(
             Scored.read(path).named_as(rows), trained_on=opened.texts and opened.texts.trained_on(rows)
         ), notes
     log.info(f"Scoring {len(rows)} rows with {folder.name}.")
-    scored = score_rows(opened, rows, chosen, labels)
+    scored = score_rows(opened, rows, chosen_tasks, labels)
     if path:
         with suppress(UserError, OSError):  # someone else's run may be read-only
             scored.write(path)

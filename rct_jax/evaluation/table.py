@@ -76,36 +76,41 @@ def table(
         for part in parts
     ]
     pairs = [
-        pair for part, own in zip(parts, configs, strict=True) for pair in zip(part.rows, own, strict=True)
+        pair
+        for part, part_configs in zip(parts, configs, strict=True)
+        for pair in zip(part.rows, part_configs, strict=True)
     ]
-    models = dict.fromkeys(row.tool or own.model.encoder for row, own in pairs if row.tool or row.run)
-    if train and (lacking := list(filter(needs_legacy, models))):
+    models = dict.fromkeys(
+        row.tool or row_config.model.encoder for row, row_config in pairs if row.tool or row.run
+    )
+    if train and (legacy_models := list(filter(needs_legacy, models))):
         log.warning(
-            f"The rows of {', '.join(lacking)} will fail, as the weights are PyTorch files. {INSTALL_LEGACY}"
+            f"The rows of {', '.join(legacy_models)} will fail, as the weights are PyTorch files. "
+            f"{INSTALL_LEGACY}"
         )
     runner = Runner(folder, train, without_knowledge)
     result: dict[str, Any] = {"sections": [], "missing": []}
-    for part, own in zip(parts, configs, strict=True):
+    for part, part_configs in zip(parts, configs, strict=True):
         section = _Section(part, runner, _under(root, part.test), result["missing"])
         changes: dict[str, str] = {}
-        for row, settled in zip(part.rows, own, strict=True):
-            changes |= _changes(_config(definition.base, part, row, root, {}), settled)
+        for row, row_config in zip(part.rows, part_configs, strict=True):
+            changes |= _changes(_config(definition.base, part, row, root, {}), row_config)
             command = command_of(base, _row_settings(part, row, root) | settings)
-            if begun := first_run(folder, row):
-                command = begun.manifest().command
-            section.add(row, settled, command, list(seeds or part.seeds or definition.seeds))
+            if earlier_run := first_run(folder, row):
+                command = earlier_run.manifest().command
+            section.add(row, row_config, command, list(seeds or part.seeds or definition.seeds))
         titles = {False: part.title}
         if part.published and section.has_training_texts:
             titles[True] = f"{part.title}, with the texts that recur in train"
         result["sections"] += [
-            {"title": title, "changed": changes, "note": part.note, **section.compared(whole)}
-            for whole, title in titles.items()
+            {"title": title, "changed": changes, "note": part.note, **section.compared(with_training_texts)}
+            for with_training_texts, title in titles.items()
         ]
     folder.mkdir(parents=True, exist_ok=True)
     # A look at a part must not replace the whole table's files.
-    whole = rows is None and seeds is None and (train or not result["missing"])
+    is_whole_table = rows is None and seeds is None and (train or not result["missing"])
     for suffix in FORMATS.values():
-        write_comparison(result, folder / f"table-{stem}{'' if whole else '-part'}{suffix}")
+        write_comparison(result, folder / f"table-{stem}{'' if is_whole_table else '-part'}{suffix}")
     return result
 
 
@@ -121,30 +126,35 @@ def _check(settings: Mapping[str, Any], seeds: Sequence[int] | None, root: Path 
 
 
 def _chosen(definition: Table, rows: Names | None) -> list[Part]:
-    """A row is picked by its name, or by the folder of its runs or one above that."""
+    """Return the table's parts with only the named rows, or all of them if `rows` is None.
+
+    A row is picked by its name, or by the folder of its runs or one above that.
+    """
     if rows is None:
         return list(definition.sections)
 
     def picks(word: str, row: Row) -> bool:
         return fold(word) == fold(row.name) or (row.run is not None and Path(row.run).is_relative_to(word))
 
-    everyone = [row for part in definition.sections for row in part.rows]
+    all_rows = [row for part in definition.sections for row in part.rows]
     words = as_names(rows)
     for word in words or [""]:
-        if not word or not any(picks(word, row) for row in everyone):
-            names = list(dict.fromkeys(row.name for row in everyone))
+        if not word or not any(picks(word, row) for row in all_rows):
+            names = list(dict.fromkeys(row.name for row in all_rows))
             raise UserError(
                 f"The table has no row '{word}', only {listing(names)}.{did_you_mean(word, names)}"
             )
     parts = [
-        part.model_copy(update={"rows": tuple(r for r in part.rows if any(picks(word, r) for word in words))})
+        part.model_copy(
+            update={"rows": tuple(row for row in part.rows if any(picks(word, row) for word in words))}
+        )
         for part in definition.sections
     ]
     return [part for part in parts if part.rows]
 
 
 def _under(root: Path | None, reference: str | None) -> str | None:
-    """A table names its data within the root. Without one, a known corpus is downloaded."""
+    """Return a reference to data, resolved within the root. Without a root, a known corpus is downloaded."""
     if reference is None:
         return None
     name, _, folder = reference.partition(":")
@@ -154,6 +164,7 @@ def _under(root: Path | None, reference: str | None) -> str | None:
 
 
 def _row_settings(part: Part, row: Row, root: Path | None) -> dict[str, Any]:
+    """Return the settings that the table states for a row, with its data's paths within the root."""
     settings = underscored(part.settings | row.settings)
     for name in ("data.dir", "data.train", "data.dev", "data.test"):
         if root is not None and settings.get(name) is not None:
@@ -178,18 +189,19 @@ def _config(
         if begun is not None:
             # A run stands for a row only with the preset and the flags that it had. Where those are not
             # known, it keeps no more than an upgrade can have changed.
-            began = begun.manifest().command
-            if began.preset is None:
-                stored = with_values_of(begun.config(), config, migrate.changed_since(began.release))
+            command = begun.manifest().command
+            if command.preset is None:
+                stored = with_values_of(begun.config(), config, migrate.changed_since(command.release))
             else:
-                stored = with_values_of(config, begun.config(), [*began.stated, *of_this_machine()])
-            config = continued_config(stored, began, base, stated | settings)
+                stored = with_values_of(config, begun.config(), [*command.stated, *of_this_machine()])
+            config = continued_config(stored, command, base, stated | settings)
     except UserError as error:
         raise UserError(f"{part.title}, {row.name}: {error}") from None
     return config if config.model.variant == "tke" else apply_overrides(config, {"model.lexicon": None})
 
 
 def _changes(defined: Config, used: Config) -> dict[str, str]:
+    """Return the settings in which the `used` config differs from the `defined` one, with their values."""
     before, after = (
         defining_settings(config) | {f"data.{name}": value for name, value in config.data}
         for config in (defined, used)
@@ -198,7 +210,7 @@ def _changes(defined: Config, used: Config) -> dict[str, str]:
 
 
 class _Section:
-    """Gathers the rows of one part of a table."""
+    """The results of one part of a table, gathered row by row."""
 
     def __init__(self, part: Part, runner: Runner, test: str | None, missing: list[dict[str, Any]]) -> None:
         self._part = part
@@ -209,15 +221,17 @@ class _Section:
         self._first: tuple[Result, Config] | None = None
         self._rows = cache(self._read)
 
-    def _read(self, data: str) -> list[Example]:
-        own = DataConfig.model_validate_json(data)
+    def _read(self, data_json: str) -> list[Example]:
+        """Return the section's test rows. `data_json` is a `DataConfig` in JSON, which can key a cache."""
+        data_config = DataConfig.model_validate_json(data_json)
         return (
-            with_text(load_test(own.remembering(own.columns)))
+            with_text(load_test(data_config.remembering(data_config.columns)))
             if self._test is None
-            else held_out_rows(self._test, own.remembering(own.columns))
+            else held_out_rows(self._test, data_config.remembering(data_config.columns))
         )
 
     def add(self, row: Row, config: Config, command: Command, seeds: list[int]) -> None:
+        """Run a row and add it as a system. A seed that fails is noted, and listed as missing."""
         runner = self._runner
         rows = partial(self._rows, config.data.model_dump_json())
         jobs: dict[int | None, Callable[[], Result]] = {}
@@ -249,15 +263,20 @@ class _Section:
         setting = paper.setting_of(config.data, tested) if self._test is None or tested else None
         system = system_of(row.name, results, paper.figures(setting, row.paper or row.name))
         for reason, failed in failures.items():
-            lacking = [seed for seed in failed if seed is not None]
-            which = f" for seed {', '.join(map(str, lacking))}" if lacking and len(failed) < len(jobs) else ""
+            failed_seeds = [seed for seed in failed if seed is not None]
+            which = (
+                f" for seed {', '.join(map(str, failed_seeds))}"
+                if failed_seeds and len(failed) < len(jobs)
+                else ""
+            )
             system.notes.append(f"no result{which}: {reason.rstrip('.')}")
             self._missing.append(
-                {"section": self._part.title, "row": row.name, "seeds": lacking, "reason": reason}
+                {"section": self._part.title, "row": row.name, "seeds": failed_seeds, "reason": reason}
             )
         self._systems.append(system)
 
     def _on_the_same_rows(self, result: Result, config: Config) -> Result:
+        """Return the result, or raise a `UserError` if its test rows are not those of the first result."""
         self._first = self._first or (result, config)
         if result.scored.texts != self._first[0].scored.texts:
             raise UserError("its test rows are not those of the rows above it. Give it a section of its own.")
@@ -265,11 +284,15 @@ class _Section:
 
     @property
     def has_training_texts(self) -> bool:
+        """Whether any of the section's runs was trained on some of the test texts."""
         runs = (scored for system in self._systems for scored in system.runs.values())
         return any(scored.trained_on is not None and scored.trained_on.any() for scored in runs)
 
-    def compared(self, whole: bool) -> dict[str, Any]:
-        systems = [system.with_training_texts() if whole else system for system in self._systems]
+    def compared(self, with_training_texts: bool) -> dict[str, Any]:
+        """Return the comparison of the section's systems, on all test rows if `with_training_texts`."""
+        systems = [
+            system.with_training_texts() if with_training_texts else system for system in self._systems
+        ]
         done = [system for system in systems if system.runs]
         against = next(
             (system for system in done if system.name == self._part.against), done[0] if done else None

@@ -15,10 +15,15 @@ from rct_jax.knowledge.baselines import Method
 
 TABLES = PRESETS / "tables"
 _FOLDER = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
+_DEFAULT_SEED = 42
+"""The one seed of a table that names no seeds."""
 
 
 class Row(Section):
-    """With none of `run`, `tool`, `llm` and `baseline`, it shows the paper's figures alone."""
+    """One row of a table.
+
+    With none of `run`, `tool`, `llm` and `baseline`, it shows the paper's figures alone.
+    """
 
     name: str
     run: str | None = None
@@ -30,7 +35,7 @@ class Row(Section):
     llm: Method | None = None
     baseline: Baseline | None = None
     paper: str | None = None
-    """The paper's row to show beside it. By default the one of the same name."""
+    """The paper's row to show beside this row. By default the one of the same name."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -56,11 +61,11 @@ class Part(Section):
     needs_knowledge: bool = False
     """Whether a variant that reads knowledge is left out where the data has none."""
     note: str | None = None
-    """A caveat to print under its tables."""
+    """A caveat to print under the section's tables."""
     published: bool = False
     """Whether a second section follows, which keeps the test texts that recur in train."""
     seeds: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
-    """In place of the table's."""
+    """The seeds to use in place of the table's."""
     rows: tuple[Row, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -76,12 +81,12 @@ class Part(Section):
 class Table(Section):
     base: str = "paper"
     """The preset or YAML file that every run starts from."""
-    seeds: tuple[Annotated[int, Field(ge=0)], ...] = Field(default=(42,), min_length=1)
+    seeds: tuple[Annotated[int, Field(ge=0)], ...] = Field(default=(_DEFAULT_SEED,), min_length=1)
     sections: tuple[Part, ...] = Field(min_length=1)
 
 
 def read_table(source: str | os.PathLike[str]) -> tuple[str, Table]:
-    """A shipped table or a file, with the name of its output files."""
+    """Read a shipped table or a file, and return the name of its output files with the table."""
     shipped = {path.stem: path for path in sorted(TABLES.glob("*.yaml"))}
     name = os.fspath(source)
     path = shipped.get(name) or shipped.get(name.removeprefix("table")) or Path(name).expanduser()
@@ -93,10 +98,10 @@ def read_table(source: str | os.PathLike[str]) -> tuple[str, Table]:
     try:
         table = Table.model_validate(parse_yaml(path.read_bytes(), str(path)))
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        first_error = error.errors()[0]
+        where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first_error["loc"])
         raise UserError(
-            f"{path}: {where or 'the table'}: {first['msg'].removeprefix('Value error, ')}."
+            f"{path}: {where or 'the table'}: {first_error['msg'].removeprefix('Value error, ')}."
         ) from None
     if not (PRESETS / f"{table.base}.yaml").is_file():
         table = table.model_copy(update={"base": str(path.parent / table.base)})

@@ -35,6 +35,9 @@ from rct_jax.training.resume import without_new_answers
 
 log = logging.getLogger(__name__)
 
+_HASH_DIGITS = 16
+"""The hexadecimal digits in the name of the file that keeps a tool's scores."""
+
 
 def first_run(out: Path, row: Row) -> RunFolder | None:
     """Return the run of this row that began first, whose settings its further seeds take."""
@@ -47,21 +50,24 @@ def first_run(out: Path, row: Row) -> RunFolder | None:
 
 
 class Runner:
+    """The source of each row's result. It trains and scores only what its folder still lacks."""
+
     def __init__(self, out: Path, train_missing: bool, without_knowledge: bool) -> None:
         self._out = out
         self._train_missing = train_missing
         self._without_knowledge = without_knowledge
         self._resources = Resources(Devices.local())
         self._settled: set[str] = set()
-        """Data whose knowledge some run has read. A late answer would give later runs other rows."""
+        """Keys of data whose knowledge a run read. A late answer would give later runs other rows."""
 
     def _asking(self, config: Config) -> Config:
-        """Where nothing is to be trained, nothing is asked of the LLM either."""
+        """Return the config, made offline where nothing is to be trained, so that the LLM is not asked."""
         return config if self._train_missing else apply_overrides(config, {"knowledge.offline": True})
 
     def run(
         self, row: Row, part: Part, config: Config, command: Command, seed: int, test: str | None
     ) -> Result:
+        """Return the result of a row's run with one seed, after training the run if it is unfinished."""
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
         config = apply_overrides(config, {"train.seed": seed})
         config = self._asking(with_absolute_paths(config))
@@ -79,15 +85,22 @@ class Runner:
                 self._check_ready(part, without_new_answers(config, config) if settled else config)
                 self._settled.add(data_key(config))
             train_into(folder, without_new_answers(config, config), resume=True, command=command)
-        llm = {f"knowledge.{k}": v for k, v in config.knowledge.model_dump(exclude_defaults=True).items()}
-        return result_of(folder, test, part.tasks, llm)
+        llm_settings = {
+            f"knowledge.{name}": value
+            for name, value in config.knowledge.model_dump(exclude_defaults=True).items()
+        }
+        return result_of(folder, test, part.tasks, llm_settings)
 
     def _check_same(self, folder: RunFolder, config: Config) -> None:
-        """A finished run stands for a row only if the row would train it again."""
+        """Raise a `UserError` unless the folder's run has the row's settings, lexicon and data.
+
+        A finished run stands for a row only if the row would train it again.
+        """
         trained = folder.config()
         manifest = folder.manifest()
         stored, wanted = (
-            defining_settings(one) | {"train.seed": one.train.seed} for one in (trained, config)
+            defining_settings(run_config) | {"train.seed": run_config.train.seed}
+            for run_config in (trained, config)
         )
         changes = [
             f"{name} {stored[name]!r}, not {wanted[name]!r}"
@@ -110,6 +123,7 @@ class Runner:
             )
 
     def _check_ready(self, part: Part, config: Config) -> None:
+        """Raise a `UserError` if a new run would lack its lexicon, test labels or knowledge."""
         lexicon_of(config.model)
         dataset = self._resources.dataset(config)
         if not dataset.test.labels.known.any():
@@ -137,11 +151,13 @@ class Runner:
             )
 
     def tool(self, row: Row, config: Config, rows: list[Example]) -> Result:
-        name, config = str(row.tool), with_dtype(config, "float32")  # a preset's auto is for training
+        """Return a Hugging Face classifier's result on the rows, from its kept scores if there are any."""
+        name = str(row.tool)
+        config = with_dtype(config, "float32")  # a preset's auto is for training
         # A folder's weights may change under the same name, and are then scored anew.
         digest = fingerprint(rows, encode_labels(rows, [TOXIC]), False)
         key = repr((name, row.offensive_labels, config.runtime.dtype, digest))
-        path = self._out / "tools" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+        path = self._out / "tools" / f"{hashlib.sha256(key.encode()).hexdigest()[:_HASH_DIGITS]}.json"
         if path.exists() and not (Path(name).is_dir() and _newest(Path(name)) > path.stat().st_mtime):
             return Result(Scored.read(path).named_as(rows))
         if not self._train_missing:
@@ -151,7 +167,7 @@ class Runner:
         return Result(scored)
 
     def llm(self, method: Method, config: Config, rows: list[Example]) -> Result:
-        """The knowledge cache keeps the answers."""
+        """Return the result of an LLM's verdicts on the rows. The knowledge cache keeps the answers."""
         if config.knowledge.model is None:
             raise UserError("it needs an LLM. Name one with --knowledge.base-url and --knowledge.model.")
         labels = encode_labels(rows, [TOXIC])
@@ -162,9 +178,9 @@ class Runner:
             else []
         )
         knowledge = for_data(self._asking(config))
-        with CachedClient(knowledge) as asker:
-            outcome = run_baseline(method, rows, asker, train=shots, seed=config.data.seed)
-            asker.report()
+        with CachedClient(knowledge) as client:
+            outcome = run_baseline(method, rows, client, train=shots, seed=config.data.seed)
+            client.report()
         verdicts = {None: np.nan, "non_toxic": 0, "toxic": 1}
         toxic = np.zeros(len(rows))
         toxic[labels.known[:, 0]] = [verdicts[record["label"]] for record in outcome.rows]
@@ -173,4 +189,5 @@ class Runner:
 
 
 def _newest(folder: Path) -> float:
+    """Return the latest modification time of anything directly in the folder, or 0."""
     return max((path.stat().st_mtime for path in folder.iterdir()), default=0)

@@ -45,7 +45,7 @@ def evaluate_tool(
     by: Names = (),
     errors: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """As `evaluate`, for a Hugging Face classifier on the task `toxic`.
+    """Score a Hugging Face classifier on the task `toxic`, and return what `evaluate` does.
 
     Args:
         name: Its name or folder.
@@ -65,7 +65,7 @@ def evaluate_tool(
     write_mistakes(errors, scored, rows)
     result = report(scored) | (details_of(scored, rows, None) if details else {})
     if groups:
-        result["by"] = {column: scores_by(scored, own) for column, own in groups.items()}
+        result["by"] = {column: scores_by(scored, column_groups) for column, column_groups in groups.items()}
     return result
 
 
@@ -76,7 +76,7 @@ def score_tool(
     runtime: RuntimeConfig,
     data: Source | None = None,
 ) -> Scored:
-    """Return its scores on the task `toxic`. A row is toxic where the model gives it an offensive label."""
+    """Return a tool's scores on the task `toxic`. A row is toxic where it is given an offensive label."""
     labels = labels_of(rows, (TOXIC,), data)
     tool = _open_tool(name, offensive_labels, resolve_and_log_dtype(runtime))
     task = tool.task

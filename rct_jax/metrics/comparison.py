@@ -15,11 +15,11 @@ from rct_jax.metrics.scores import MEASURES, score_labels, undefined
 
 @dataclass
 class System:
-    """Runs that differ by their seed alone. It may have none, and stand for the paper's figures."""
+    """Runs that differ by their seed alone. A system without runs stands for the paper's figures."""
 
     name: str
     runs: dict[int | None, Scored] = field(default_factory=dict)
-    """By seed. A detector that was not trained here has the one seed None."""
+    """Each run's scores, by seed. A detector that was not trained here has the one seed None."""
     paths: list[str] = field(default_factory=list)
     paper: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
@@ -27,46 +27,66 @@ class System:
     """Each run's dev F1, by task."""
 
     def on(self, task: str) -> dict[int | None, ScoredTask]:
-        return {seed: own for seed, scored in self.runs.items() if (own := scored.by_task.get(task))}
+        """Return the scores on one task by seed, for the runs that have labelled rows for it."""
+        return {
+            seed: scored_task
+            for seed, scored in self.runs.items()
+            if (scored_task := scored.by_task.get(task))
+        }
 
     def with_training_texts(self) -> "System":
-        """On the whole test split, as others report their scores."""
-        return replace(self, runs={seed: replace(own, trained_on=None) for seed, own in self.runs.items()})
+        """Return the system on the whole test split, as others report their scores."""
+        return replace(
+            self, runs={seed: replace(scored, trained_on=None) for seed, scored in self.runs.items()}
+        )
 
 
 def compare_systems(
     systems: Sequence[System], against: System | None, texts: Sequence[str] | None
 ) -> dict[str, Any]:
-    """All must have been given the same rows. `texts` are theirs, if those are at hand.
+    """Return each system's scores by task, with paired tests against the system `against`.
 
-    A row that any run was trained on stays out for all. Paired tests take the rows that all have answered.
+    All systems must have been given the same rows. `texts` are those rows' texts, if they are at hand. A row
+    that any run was trained on stays out for all. Paired tests take the rows that all have answered.
     """
-    trained = [
-        scored.trained_on for own in systems for scored in own.runs.values() if scored.trained_on is not None
-    ]
-    alone = [_without(system, trained) for system in systems]
-    unanswered = [
-        own.unanswered
+    trained_on = [
+        scored.trained_on
         for system in systems
-        for own in system.runs.values()
-        if own.by_task and own.unanswered is not None
+        for scored in system.runs.values()
+        if scored.trained_on is not None
     ]
-    paired = [_without(system, trained + unanswered) for system in systems]
-    reference = next((new for new, old in zip(paired, systems, strict=True) if old is against), None)
-    runs = [scored for system in alone for scored in system.runs.values()]
-    tasks = list(dict.fromkeys(own.task.name for scored in runs for own in scored.by_task.values()))
+    unpaired = [_without(system, trained_on) for system in systems]
+    unanswered = [
+        scored.unanswered
+        for system in systems
+        for scored in system.runs.values()
+        if scored.by_task and scored.unanswered is not None
+    ]
+    paired = [_without(system, trained_on + unanswered) for system in systems]
+    reference = next(
+        (paired_system for paired_system, system in zip(paired, systems, strict=True) if system is against),
+        None,
+    )
+    runs = [scored for system in unpaired for scored in system.runs.values()]
+    tasks = list(
+        dict.fromkeys(scored_task.task.name for scored in runs for scored_task in scored.by_task.values())
+    )
     records: list[dict[str, Any]] = []
-    for system, own, shared in zip(systems, alone, paired, strict=True):
-        reasons = (item for scored in system.runs.values() for item in scored.reasons().items())
+    for system, unpaired_system, paired_system in zip(systems, unpaired, paired, strict=True):
+        reasons = (reason for scored in system.runs.values() for reason in scored.reasons().items())
         notes = [*system.notes, *(f"{count} rows are left out, as {why}" for why, count in reasons)]
         results = {}
-        for task in filter(own.on, tasks):
-            pairs = reference is not None and reference is not shared and _pairable(shared, reference, task)
-            results[task] = _task(own, task) | {
-                "versus": _versus(shared, reference, task) if reference and pairs else None,
-                "only_right": _only_right(shared, paired, task, runs[0].ids, texts),
+        for task in filter(unpaired_system.on, tasks):
+            is_tested = (
+                reference is not None
+                and reference is not paired_system
+                and _pairable(paired_system, reference, task)
+            )
+            results[task] = _task(unpaired_system, task) | {
+                "versus": _versus(paired_system, reference, task) if reference and is_tested else None,
+                "only_right": _only_right(paired_system, paired, task, runs[0].ids, texts),
             }
-            if reference and reference.on(task) and not _pairable(shared, reference, task):
+            if reference and reference.on(task) and not _pairable(paired_system, reference, task):
                 notes.append(f"its labels for {task} are not those of {reference.name}")
         seeds = [seed for seed in system.runs if seed is not None]
         record = {
@@ -82,16 +102,19 @@ def compare_systems(
 
 
 def _without(system: System, masks: list[Bool[np.ndarray, " rows"]]) -> System:
+    """Return the system with the rows that any of these masks marks left out of each run."""
     runs = {
-        seed: replace(own, unanswered=np.any([own.left_out, *masks], 0)) for seed, own in system.runs.items()
+        seed: replace(scored, unanswered=np.any([scored.left_out, *masks], 0))
+        for seed, scored in system.runs.items()
     }
     return replace(system, runs=runs)
 
 
-def _pairable(one: System, other: System, task: str) -> bool:
-    if not one.on(task) or not other.on(task):
+def _pairable(system: System, other: System, task: str) -> bool:
+    """Return whether both systems score the task with the same labels, on the same rows and truth."""
+    if not system.on(task) or not other.on(task):
         return False
-    ours, theirs = (next(iter(side.on(task).values())) for side in (one, other))
+    ours, theirs = (next(iter(side.on(task).values())) for side in (system, other))
     return (
         (ours.task.labels, ours.task.unscored) == (theirs.task.labels, theirs.task.unscored)
         and np.array_equal(ours.rows, theirs.rows)
@@ -100,30 +123,34 @@ def _pairable(one: System, other: System, task: str) -> bool:
 
 
 def _scores(system: System, task: str) -> dict[int | None, dict[str, float]]:
-    return {seed: score_labels(own.task, own.truth, own.predicted) for seed, own in system.on(task).items()}
+    """Return each run's averaged scores on the task, by seed."""
+    return {seed: score_labels(run.task, run.truth, run.predicted) for seed, run in system.on(task).items()}
 
 
 def _task(system: System, task: str) -> dict[str, Any]:
+    """Return the record of a system's scores on one task: each measure over the seeds, with its interval."""
     scores = _scores(system, task)
     record = dict[str, Any]()
     bounds = intervals(*system.on(task).values())
     for name in MEASURES:
-        record[name] = _over_seeds([own[name] for own in scores.values()]) | {"interval": bounds[name]}
-    dev = [own[task] for own in system.dev if task in own]
+        record[name] = _over_seeds([run[name] for run in scores.values()]) | {"interval": bounds[name]}
+    dev = [dev_f1[task] for dev_f1 in system.dev if task in dev_f1]
     record["dev_f1"] = _over_seeds(dev) if len(dev) == len(scores) else None
-    lacking = [undefined(own.task, own.truth, own.predicted) for own in system.on(task).values()]
-    record["undefined"] = [name for name in MEASURES if all(name in own for own in lacking)]
+    undefined_by_run = [undefined(run.task, run.truth, run.predicted) for run in system.on(task).values()]
+    record["undefined"] = [name for name in MEASURES if all(name in names for names in undefined_by_run)]
     return record
 
 
 def _over_seeds(values: list[float]) -> dict[str, Any]:
+    """Return the values with their mean and standard deviation, which is None for a single value."""
     deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
     return {"mean": float(np.mean(values)), "sd": deviation, "values": values}
 
 
 def _versus(system: System, against: System, task: str) -> dict[str, Any]:
+    """Return the difference in mean F1 from `against`, with its p-values over seeds and over rows."""
     ours, theirs = (
-        {seed: own["f1"] for seed, own in _scores(side, task).items()} for side in (system, against)
+        {seed: scores["f1"] for seed, scores in _scores(side, task).items()} for side in (system, against)
     )
     seeds: list[int | None]
     if None in ours or None in theirs:  # a fixed detector's one score stands beside each seed's
@@ -144,14 +171,14 @@ def _versus(system: System, against: System, task: str) -> dict[str, Any]:
 
 
 def _is_right(system: System, task: str) -> Bool[np.ndarray, " rows"]:
-    """In more than half of its runs."""
-    return np.mean([(own.predicted == own.truth).all(1) for own in system.on(task).values()], 0) > 0.5
+    """Return whether the system gets each row right in more than half of its runs."""
+    return np.mean([(run.predicted == run.truth).all(1) for run in system.on(task).values()], 0) > 0.5
 
 
 def _answer(system: System, task: str, row: int) -> list[str]:
-    """The commonest among its runs; of equally common ones, a wrong one."""
+    """Return the labels that the system's runs most often give a row. A tie goes to a wrong answer."""
     runs = list(system.on(task).values())
-    answers = [tuple(own.predicted[row]) for own in runs]
+    answers = [tuple(run.predicted[row]) for run in runs]
     truth = tuple(runs[0].truth[row])
     if answers.count(truth) <= len(answers) / 2:
         answers = [answer for answer in answers if answer != truth]
@@ -161,17 +188,20 @@ def _answer(system: System, task: str, row: int) -> list[str]:
 def _only_right(
     system: System, systems: Sequence[System], task: str, ids: Sequence[str], texts: Sequence[str] | None
 ) -> dict[str, Any] | None:
-    """The paper's Table 6."""
+    """Return the rows that this system alone gets right, as in the paper's Table 6.
+
+    The result is None if no other system can be paired with it.
+    """
     others = [other for other in systems if other is not system and _pairable(system, other, task)]
     if not others:
         return None
-    own = next(iter(system.on(task).values()))
+    first_run = next(iter(system.on(task).values()))
     others_wrong = ~np.any([_is_right(other, task) for other in others], 0)
     cases = [
         {
-            "id": ids[own.rows[row]],
-            "text": texts and texts[own.rows[row]],
-            "truth": own.names(own.truth[row]),
+            "id": ids[first_run.rows[row]],
+            "text": texts and texts[first_run.rows[row]],
+            "truth": first_run.names(first_run.truth[row]),
             "others": {other.name: _answer(other, task, row) for other in others},
         }
         for row in np.flatnonzero(others_wrong & _is_right(system, task)).tolist()

@@ -16,13 +16,18 @@ from rct_jax.schema import Example
 def details_of(
     scored: Scored, rows: Sequence[Example], seen: Bool[np.ndarray, " rows"] | None
 ) -> dict[str, Any]:
-    """`seen` marks the rows with a text of the detector's training or dev rows, where those are known."""
+    """Return each task's details, the error rates, the scores by target group and the overlap.
+
+    `seen` marks the rows with a text of the detector's training or dev rows, where those are known.
+    """
     has_targets = any(find_column(row.cells, "target") for row in rows)
     overlap = (
         None if seen is None else {"rows": int(seen.sum()), "tasks_without": scored.subset(~seen).summary()}
     )
     return {
-        "details": {own.task.name: task_details(own) for own in scored.by_task.values()},
+        "details": {
+            scored_task.task.name: task_details(scored_task) for scored_task in scored.by_task.values()
+        },
         **error_rates(scored),
         "groups": scores_by(scored, groups_of(rows, "target", scored.tasks)) if has_targets else {},
         "overlap": overlap,

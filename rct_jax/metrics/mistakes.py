@@ -10,24 +10,26 @@ from rct_jax.schema import Example
 
 
 def mistakes(scored: Scored, rows: Sequence[Example]) -> list[tuple[int, dict[str, Any]]]:
-    """A record for each row and task, with the row's index. The most confident come first.
+    """Return the row's index and a record for each wrong row of each task, the most confident first.
 
     A mistake's confidence is how far the score of a wrongly decided label lies from its truth.
     """
-    found = []
-    for name, own in scored.by_task.items():
-        wrong = own.truth != own.predicted
-        confidence = np.where(wrong, np.abs(own.scores - own.truth), 0).max(1)
-        for at in np.flatnonzero(wrong.any(1)):
-            true, predicted = (own.names(side[at]) for side in (own.truth, own.predicted))
-            row = rows[own.rows[at]]
+    entries = []
+    for name, scored_task in scored.by_task.items():
+        wrong = scored_task.truth != scored_task.predicted
+        confidence = np.where(wrong, np.abs(scored_task.scores - scored_task.truth), 0).max(1)
+        for position in np.flatnonzero(wrong.any(1)):
+            true, predicted = (
+                scored_task.names(side[position]) for side in (scored_task.truth, scored_task.predicted)
+            )
+            row = rows[scored_task.rows[position]]
             record = {
                 "id": row.id,
                 "text": row.text,
                 "task": name,
-                "true": true if own.task.multi_label else true[0],
-                "predicted": predicted if own.task.multi_label else predicted[0],
-                "confidence": float(confidence[at]),
+                "true": true if scored_task.task.multi_label else true[0],
+                "predicted": predicted if scored_task.task.multi_label else predicted[0],
+                "confidence": float(confidence[position]),
             }
-            found.append((-float(confidence[at]), int(own.rows[at]), record))
-    return [(index, record) for _, index, record in sorted(found, key=lambda item: item[:2])]
+            entries.append((-float(confidence[position]), int(scored_task.rows[position]), record))
+    return [(index, record) for _, index, record in sorted(entries, key=lambda entry: entry[:2])]

@@ -14,14 +14,19 @@ from rct_jax.data.fingerprint import text_digest
 from rct_jax.io.atomic import write_text
 from rct_jax.io.stored import reading
 from rct_jax.metrics.scored_task import ScoredTask
+from rct_jax.metrics.scores import TRUTH_CUTOFF
 from rct_jax.schema import Example, Labels, Task, label_columns, label_slices
 
 FORMAT = 1
+"""The format number of a file of scores."""
 
 
 @dataclass(frozen=True)
 class Scored:
-    """It holds no text, since a run folder may be shared where its corpus may not."""
+    """A detector's scores on some rows, beside their true labels.
+
+    It holds no text, since a run folder may be shared where its corpus may not.
+    """
 
     tasks: tuple[Task, ...]
     labels: Labels
@@ -50,16 +55,16 @@ class Scored:
         selected_on: str | None = None,
         trained_on: Bool[np.ndarray, " rows"] | None = None,
     ) -> Self:
-        """A row that got no answer has NaN for its scores."""
+        """Build the record from rows and their scores. A row that got no answer has NaN for its scores."""
         ids = [row.id for row in rows]
         values = np.nan_to_num(scores).astype(np.float32)
-        whole = cls(
+        scored = cls(
             tasks, labels, values, ids, text_digest(rows), 0, selected_on, trained_on, np.isnan(scores).any(1)
         )
         if not reads_knowledge:
-            return whole
+            return scored
         text_only = np.array([row.knowledge is None for row in rows], bool)
-        return replace(whole, text_only=text_only, with_knowledge=int((whole.counted & ~text_only).sum()))
+        return replace(scored, text_only=text_only, with_knowledge=int((scored.counted & ~text_only).sum()))
 
     def without_knowledge(self, scores: Float[np.ndarray, "rows labels"]) -> Self:
         """Return the same rows with these scores, which are of their texts alone."""
@@ -72,11 +77,12 @@ class Scored:
         )
 
     def rows_with_knowledge(self) -> Self:
-        """Return the same, with the rows that were scored without knowledge unlabelled."""
+        """Return a copy in which the rows that were scored without knowledge are unlabelled."""
         return self if self.text_only is None else self.subset(~self.text_only)
 
     @property
     def left_out(self) -> Bool[np.ndarray, " rows"]:
+        """The rows that stay out of the scores because they were trained on or got no answer."""
         masks = [mask for mask in (self.trained_on, self.unanswered) if mask is not None]
         return np.logical_or.reduce([np.zeros(len(self.ids), bool), *masks])
 
@@ -90,13 +96,13 @@ class Scored:
         return int(self.counted.sum())
 
     def reasons(self) -> dict[str, int]:
-        """How many rows are left out, and why."""
+        """Return how many rows are left out for each reason."""
         masks = {
             "the model was trained on their texts": self.trained_on,
             "the model gave them no label": self.unanswered,
             "they have no label to score against": self.unlabelled,
         }
-        return {why: int(mask.sum()) for why, mask in masks.items() if mask is not None and mask.any()}
+        return {reason: int(mask.sum()) for reason, mask in masks.items() if mask is not None and mask.any()}
 
     @property
     def unlabelled(self) -> Bool[np.ndarray, " rows"]:
@@ -105,21 +111,21 @@ class Scored:
 
     @cached_property
     def by_task(self) -> dict[str, ScoredTask]:
-        """Each task that has labelled rows, on those rows."""
+        """The scores of each task that has labelled rows, on those rows, by the task's name."""
         counted = self.labels.known & ~self.left_out[:, None]
-        found = {}
-        for task, part, known in zip(self.tasks, label_slices(self.tasks), counted.T, strict=True):
+        scored_tasks = {}
+        for task, columns, known in zip(self.tasks, label_slices(self.tasks), counted.T, strict=True):
             if known.any():
-                values = self.labels.values[known, part]
-                scores = self.scores[known, part]
+                values = self.labels.values[known, columns]
+                scores = self.scores[known, columns]
                 text_only = None if self.text_only is None else self.text_only[known]
-                found[task.name] = ScoredTask(
-                    task, np.flatnonzero(known), values > 0.5, scores, np.isnan(values), text_only
+                scored_tasks[task.name] = ScoredTask(
+                    task, np.flatnonzero(known), values > TRUTH_CUTOFF, scores, np.isnan(values), text_only
                 )
-        return found
+        return scored_tasks
 
     def only(self, tasks: tuple[Task, ...]) -> Self:
-        """The same, with some of its tasks."""
+        """Return a copy that has only these tasks."""
         columns = label_columns(self.tasks, tasks)
         tasks = tuple(self.tasks[self.tasks.index(task)] for task in tasks)  # with their thresholds
         known = self.labels.known[:, [self.tasks.index(task) for task in tasks]]
@@ -127,15 +133,19 @@ class Scored:
         return replace(self, tasks=tasks, labels=labels, scores=self.scores[:, columns])
 
     def named_as(self, rows: Sequence[Example]) -> Self:
-        """Kept scores are found by texts and labels, so the same rows may now have other ids."""
+        """Return a copy with these rows' ids.
+
+        Kept scores are found by texts and labels, so the same rows may now have other ids.
+        """
         return replace(self, ids=[row.id for row in rows])
 
     def subset(self, rows: Bool[np.ndarray, " rows"]) -> Self:
-        """The same, with the other rows unlabelled."""
+        """Return a copy in which the rows outside the mask `rows` are unlabelled."""
         return replace(self, labels=Labels(self.labels.values, self.labels.known & rows[:, None]))
 
     def summary(self) -> dict[str, dict[str, Any]]:
-        return {name: own.summary() for name, own in self.by_task.items()}
+        """Return the summary of each task that has labelled rows, by the task's name."""
+        return {name: scored_task.summary() for name, scored_task in self.by_task.items()}
 
     def write(self, path: Path) -> None:
         stored = _Stored(
@@ -153,7 +163,7 @@ class Scored:
             trained_on=None if self.trained_on is None else np.flatnonzero(self.trained_on).tolist(),
             unanswered=[] if self.unanswered is None else np.flatnonzero(self.unanswered).tolist(),
             labels=np.where(
-                np.isnan(self.labels.values), None, (self.labels.values > 0.5).astype(int)
+                np.isnan(self.labels.values), None, (self.labels.values > TRUTH_CUTOFF).astype(int)
             ).tolist(),  # type: ignore[call-overload]
             scores=self.scores.astype(str).astype(float).tolist(),  # the fewest digits that keep a float32
         )
@@ -190,9 +200,9 @@ class Paths(NamedTuple):
     """The same rows by each way in which a model may score them. Each needs thresholds of its own."""
 
     given: Scored
-    """With what knowledge they have."""
+    """The scores with whatever knowledge the rows have."""
     text_only: Scored | None = None
-    """Without it. None for a model that reads no knowledge."""
+    """The scores without knowledge. None for a model that reads no knowledge."""
 
 
 class _Stored(BaseModel):

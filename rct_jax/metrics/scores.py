@@ -9,6 +9,9 @@ from jaxtyping import Bool, Float, Shaped
 from rct_jax.schema import Task
 
 THRESHOLD = 0.5
+"""The score from which a label is predicted, unless its task has another threshold for it."""
+TRUTH_CUTOFF = 0.5
+"""A row truly has a label if its entry in `Labels.values` is above this."""
 MEASURES = ("precision", "recall", "f1", "macro_f1")
 CRITERIA = {
     "auto": "score",
@@ -18,7 +21,9 @@ CRITERIA = {
     "auroc": "AUROC",
     "loss": "loss",
 }
-"""What can choose a checkpoint, with its name in a sentence."""
+"""The criteria that can choose a checkpoint, each with its name in a sentence."""
+_PRECEDENCE = 2
+"""The shift that puts a label's score above or below every probability, as it meets its threshold or not."""
 Counts = Float[np.ndarray, "*samples 3 labels"]
 """True positives, false positives and false negatives."""
 
@@ -32,44 +37,51 @@ def decide(
     """
     if text_only is not None and task.text_thresholds:
         return np.where(text_only[:, None], decide(task.text_only(), scores), decide(task, scores))
-    own = dict(task.thresholds)
+    thresholds = dict(task.thresholds)
     scores = scores.astype(float)
     if task.multi_label:
-        return scores >= [own.get(label, THRESHOLD) for label in task.labels]
+        return scores >= [thresholds.get(label, THRESHOLD) for label in task.labels]
     for label, threshold in task.thresholds:
         column = scores[:, task.labels.index(label)]
-        column += np.where(column >= threshold, 2, -2)
+        column += np.where(column >= threshold, _PRECEDENCE, -_PRECEDENCE)
     return np.arange(len(task.labels)) == scores.argmax(-1, keepdims=True)
 
 
 def outcomes(
     truth: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]
 ) -> Float[np.ndarray, "rows 3 labels"]:
-    """Each row's share of the counts. Any sample of rows is scored by summing its shares."""
+    """Return each row's share of the counts. Any sample of rows is scored by summing its shares."""
     return np.stack([truth & predicted, ~truth & predicted, truth & ~predicted], 1).astype(float)
 
 
 def by_label(counts: Counts) -> dict[str, Float[np.ndarray, "*samples labels"]]:
-    hits, false, missed = np.moveaxis(counts, -2, 0)
+    """Return each label's precision, recall, F1 and support."""
+    true_positives, false_positives, false_negatives = np.moveaxis(counts, -2, 0)
     return {
-        "precision": _ratio(hits, hits + false),
-        "recall": _ratio(hits, hits + missed),
-        "f1": _ratio(2 * hits, 2 * hits + false + missed),
-        "support": hits + missed,
+        "precision": _ratio(true_positives, true_positives + false_positives),
+        "recall": _ratio(true_positives, true_positives + false_negatives),
+        "f1": _ratio(2 * true_positives, 2 * true_positives + false_positives + false_negatives),
+        "support": true_positives + false_negatives,
     }
 
 
 def averaged(task: Task) -> list[bool]:
+    """Return, for each of the task's labels, whether it goes into the averaged scores."""
     return [label not in task.unscored for label in task.labels]
 
 
 def averages(task: Task, counts: Counts) -> dict[str, Float[np.ndarray, "*samples"]]:
-    """Precision, recall and F1. Macro F1 averages the scored labels that are true or predicted anywhere."""
+    """Return precision, recall and F1, each weighted by the labels' support, and macro F1.
+
+    Macro F1 averages the scored labels that are true or predicted anywhere.
+    """
     counts = counts[..., averaged(task)]
-    each = by_label(counts)
-    support = each.pop("support")
-    weighted = {name: _ratio((support * own).sum(-1), support.sum(-1)) for name, own in each.items()}
-    return weighted | {"macro_f1": _ratio(each["f1"].sum(-1), counts.any(-2).sum(-1))}
+    per_label = by_label(counts)
+    support = per_label.pop("support")
+    weighted = {
+        name: _ratio((support * values).sum(-1), support.sum(-1)) for name, values in per_label.items()
+    }
+    return weighted | {"macro_f1": _ratio(per_label["f1"].sum(-1), counts.any(-2).sum(-1))}
 
 
 def _ratio(part: Float[np.ndarray, "..."], whole: Shaped[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
@@ -79,24 +91,31 @@ def _ratio(part: Float[np.ndarray, "..."], whole: Shaped[np.ndarray, "..."]) -> 
 def score_labels(
     task: Task, truth: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]
 ) -> dict[str, float]:
+    """Return the averaged scores of these predicted labels, by the names in `MEASURES`."""
     return {name: float(value) for name, value in averages(task, outcomes(truth, predicted).sum(0)).items()}
 
 
 def undefined(
     task: Task, truth: Bool[np.ndarray, "rows labels"], predicted: Bool[np.ndarray, "rows labels"]
 ) -> list[str]:
-    """The averages that divide nothing by nothing. As in scikit-learn, their value is 0."""
-    true, chosen = (side[:, averaged(task)].any(0) for side in (truth, predicted))
-    defined = (true & chosen).any(), true.any(), true.any(), (true | chosen).any()
-    return [name for name, held in zip(MEASURES, defined, strict=True) if not held]
+    """Return the names of the averages that divide zero by zero. As in scikit-learn, their value is 0."""
+    ever_true, ever_predicted = (side[:, averaged(task)].any(0) for side in (truth, predicted))
+    defined = (
+        (ever_true & ever_predicted).any(),
+        ever_true.any(),
+        ever_true.any(),
+        (ever_true | ever_predicted).any(),
+    )
+    return [name for name, is_defined in zip(MEASURES, defined, strict=True) if not is_defined]
 
 
 def shown(scores: Mapping[str, Any], name: str) -> float | str:
-    """One of a record's scores, for a table."""
+    """Return one of a record's scores as a table's cell: "n/a" if it is missing or undefined."""
     return "n/a" if scores[name] is None or name in scores.get("undefined", ()) else scores[name]
 
 
 def score_task(
     task: Task, truth: Shaped[np.ndarray, "rows labels"], scores: Float[np.ndarray, "rows labels"]
 ) -> dict[str, float]:
-    return score_labels(task, truth > 0.5, decide(task, scores))
+    """Return the averaged scores of the labels that these probabilities predict."""
+    return score_labels(task, truth > TRUTH_CUTOFF, decide(task, scores))

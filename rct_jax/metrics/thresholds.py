@@ -18,25 +18,31 @@ from rct_jax.metrics.scores import THRESHOLD, averages, by_label, score_labels, 
 from rct_jax.schema import Task
 
 TEXT_ONLY = "@text_only"
-"""Follows TASK.LABEL in the name of a threshold that is for rows without knowledge."""
+"""The suffix after TASK.LABEL in the name of a threshold that is for rows without knowledge."""
+_TOLERANCE = 1e-12
+"""Thresholds whose results differ by no more than this count as equally good."""
+_JUST_BELOW = 0.999
+"""The factor on the lowest score that gives a threshold which flags every row."""
 
 
 def tuned_scores(dev: Paths, test: Scored) -> dict[str, Any]:
     """Return the test scores under the dev rows' best thresholds, for the tasks that have thresholds."""
     results = {}
     for name, scored in test.by_task.items():
-        usual, text_only = (
+        thresholds, text_thresholds = (
             _tuned_labels(path.by_task.get(name) if path else None)
             for path in (dev.given.rows_with_knowledge(), dev.text_only)
         )
-        if usual := usual or text_only:
+        if thresholds := thresholds or text_thresholds:
             task = replace(
-                scored.task, thresholds=tuple(usual.items()), text_thresholds=tuple(text_only.items())
+                scored.task,
+                thresholds=tuple(thresholds.items()),
+                text_thresholds=tuple(text_thresholds.items()),
             )
             predicted = replace(scored, task=task).predicted
             results[name] = {
-                "thresholds": usual,
-                **({"text_thresholds": text_only} if text_only else {}),
+                "thresholds": thresholds,
+                **({"text_thresholds": text_thresholds} if text_thresholds else {}),
                 **score_labels(task, scored.truth, predicted),
                 "rows": len(scored.rows),
                 "undefined": undefined(task, scored.truth, predicted),
@@ -45,49 +51,57 @@ def tuned_scores(dev: Paths, test: Scored) -> dict[str, Any]:
 
 
 def _tuned_labels(dev: ScoredTask | None) -> dict[str, float]:
-    return {dev.task.labels[index]: value for index, value in tune(dev).items()} if dev else {}
+    """Return the thresholds of `tune` by the label's name, or none without dev rows."""
+    return {dev.task.labels[index]: threshold for index, threshold in tune(dev).items()} if dev else {}
 
 
 def tune(dev: ScoredTask) -> dict[int, float]:
-    """By label: the threshold with the best F1. Of equally good ones, the nearest to the default."""
+    """Return the threshold with the best F1 by label index. Ties go to the one nearest the default."""
     if dev.task.multi_label:
         return {index: _best(dev, index) for index in range(len(dev.task.labels))}
     return {} if dev.positive is None else {dev.positive: _best(dev, dev.positive)}
 
 
 def _best(dev: ScoredTask, index: int) -> float:
+    """Return one label's threshold with the best F1, or the default if all rows have the label or none."""
     truth, scores = dev.column(index)
     if truth.all() or not truth.any():
         return THRESHOLD
-    candidates, hits, false = _curve(truth, scores)
-    missed = truth.sum() - hits
-    cleared = (~truth).sum() - false
-    counts: Float[np.ndarray, "candidates 3 labels"] = np.stack([hits, false, missed], 1)[..., None]
+    candidates, true_positives, false_positives = _curve(truth, scores)
+    false_negatives = truth.sum() - true_positives
+    true_negatives = (~truth).sum() - false_positives
+    counts: Float[np.ndarray, "candidates 3 labels"] = np.stack(
+        [true_positives, false_positives, false_negatives], 1
+    )[..., None]
     if dev.task.multi_label:
         f1 = by_label(counts)["f1"][:, 0]
     else:
-        other = np.stack([cleared, missed, false], 1)[..., None]
-        f1 = averages(dev.task, np.concatenate([other, counts] if index else [counts, other], -1))["f1"]
-    return float(min(candidates[f1 >= f1.max() - 1e-12], key=lambda value: abs(value - THRESHOLD)))
+        other_counts = np.stack([true_negatives, false_negatives, false_positives], 1)[..., None]
+        f1 = averages(
+            dev.task, np.concatenate([other_counts, counts] if index else [counts, other_counts], -1)
+        )["f1"]
+    return float(
+        min(candidates[f1 >= f1.max() - _TOLERANCE], key=lambda threshold: abs(threshold - THRESHOLD))
+    )
 
 
 def _curve(truth: Bool[np.ndarray, " rows"], scores: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, ...]:
-    """Every threshold that makes a difference, with the true and the false positives under each."""
-    values = np.unique(scores)
-    # Each lies clear of the scores, so that the rounding in another batch moves no row across it.
-    candidates = np.r_[THRESHOLD, values[0] * 0.999, (values[:-1] + values[1:]) / 2]
-    hits, false = (
-        side.sum() - np.searchsorted(np.sort(scores[side]), candidates) for side in (truth, ~truth)
+    """Return every threshold that makes a difference, with the true and the false positives under each."""
+    distinct = np.unique(scores)
+    # Each candidate lies clear of the scores, so that the rounding in another batch moves no row across it.
+    candidates = np.r_[THRESHOLD, distinct[0] * _JUST_BELOW, (distinct[:-1] + distinct[1:]) / 2]
+    true_positives, false_positives = (
+        mask.sum() - np.searchsorted(np.sort(scores[mask]), candidates) for mask in (truth, ~truth)
     )
-    return candidates, hits, false
+    return candidates, true_positives, false_positives
 
 
 def threshold_for(
     dev: ScoredTask, label: str, aim: str, value: float | None, strict: bool = True
 ) -> dict[str, Any]:
-    """The threshold that meets an aim for one label against the rest, with its rates on these rows.
+    """Return the threshold that meets an aim for one label against the rest, with its rates on these rows.
 
-    Unless it is `strict`, the nearest will do where none meets the aim.
+    Where no threshold meets the aim, raise a `UserError` if `strict`, and otherwise take the nearest.
     """
     index = dev.task.labels.index(label)
     name = f"{dev.task.name}.{label}"
@@ -99,44 +113,47 @@ def threshold_for(
     if not (positives and negatives):
         raise UserError(f"{name} cannot be calibrated: {'all' if positives else 'none'} of the rows have it.")
     curve = _curve(truth, scores)
-    candidates, hits, false = (array[curve[1] > 0] for array in curve)
-    f1 = 2 * hits / (hits + false + positives)
+    candidates, hits, false_alarms = (array[curve[1] > 0] for array in curve)
+    f1 = 2 * hits / (hits + false_alarms + positives)
     # Of the thresholds that meet the aim, the best has the most hits, or for recall the fewest false alarms.
     measure, gain = {
         "f1": (f1, f1),
-        "precision": (hits / (hits + false), hits - false / (negatives + 1)),
-        "recall": (hits / positives, hits / (positives + 1) - false),
-        "false_positive_rate": (false / negatives, hits - false / (negatives + 1)),
+        "precision": (hits / (hits + false_alarms), hits - false_alarms / (negatives + 1)),
+        "recall": (hits / positives, hits / (positives + 1) - false_alarms),
+        "false_positive_rate": (false_alarms / negatives, hits - false_alarms / (negatives + 1)),
     }[aim]
-    lower = aim == "false_positive_rate"
-    met = np.ones(len(f1), bool) if value is None else measure <= value if lower else measure >= value
+    lower_is_better = aim == "false_positive_rate"
+    met = (
+        np.ones(len(f1), bool) if value is None else measure <= value if lower_is_better else measure >= value
+    )
     if not (met.any() or strict):
-        met = measure == (measure.min() if lower else measure.max())
+        met = measure == (measure.min() if lower_is_better else measure.max())
     if not met.any():
         raise UserError(
             f"No threshold that finds any {name} gives a {aim.replace('_', ' ')} of {value:g} on these "
             f"{len(truth)} rows. The best is "
-            f"{measure.min() if lower else measure.max():.3f}. Nothing was stored."
+            f"{measure.min() if lower_is_better else measure.max():.3f}. Nothing was stored."
         )
-    best = np.flatnonzero(met & (gain >= gain[met].max() - 1e-12))
-    at = best[np.abs(candidates[best] - THRESHOLD).argmin()]
-    found = int(hits[at])
-    wrong = int(false[at])
+    best = np.flatnonzero(met & (gain >= gain[met].max() - _TOLERANCE))
+    chosen = best[np.abs(candidates[best] - THRESHOLD).argmin()]
+    true_positives = int(hits[chosen])
+    false_positives = int(false_alarms[chosen])
     return {
-        "threshold": float(candidates[at]),
+        "threshold": float(candidates[chosen]),
         "aim": {aim: value},
         "rows": len(truth),
-        "f1": float(f1[at]),
-        "precision": rate(found, found + wrong),
-        "recall": rate(found, positives),
-        "false_positive_rate": rate(wrong, negatives),
+        "f1": float(f1[chosen]),
+        "precision": rate(true_positives, true_positives + false_positives),
+        "recall": rate(true_positives, positives),
+        "false_positive_rate": rate(false_positives, negatives),
     }
 
 
 def labels_named(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, tuple[str, ...]]:
-    """What TASK or TASK.LABEL stands for: the positive one of two labels, or each of a multi-label task.
+    """Return the task and the labels that TASK or TASK.LABEL stands for.
 
-    None is toxic, or the only task.
+    A task's name stands for the positive one of its two labels, or for each label of a multi-label task. None
+    stands for `toxic`, or for the only task.
     """
     if name is None:
         name = tasks[0].name if len(tasks) == 1 else "toxic"
@@ -144,7 +161,7 @@ def labels_named(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, tuple
     task = next((task for task in tasks if task.name == name), None)
     if task is None:
         if name not in choices:
-            names = [own.name for own in tasks]
+            names = [candidate.name for candidate in tasks]
             hint = did_you_mean(name, [*names, *choices])
             raise UserError(f"There is no task or label '{name}'. The tasks are {listing(names)}.{hint}")
         return choices[name]
@@ -157,28 +174,38 @@ def labels_named(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, tuple
 
 def with_thresholds(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
     """Return the tasks with these thresholds, each for all rows unless its name ends in `TEXT_ONLY`."""
-    usual = {name: value for name, value in thresholds.items() if not name.endswith(TEXT_ONLY)}
-    for_texts = {
-        name.removesuffix(TEXT_ONLY): value for name, value in thresholds.items() if name not in usual
+    for_all_rows = {name: threshold for name, threshold in thresholds.items() if not name.endswith(TEXT_ONLY)}
+    for_text_only = {
+        name.removesuffix(TEXT_ONLY): threshold
+        for name, threshold in thresholds.items()
+        if name not in for_all_rows
     }
-    alone = _replaced(_replaced(tuple(task.text_only() for task in tasks), usual), for_texts)
+    text_only_tasks = _replaced(
+        _replaced(tuple(task.text_only() for task in tasks), for_all_rows), for_text_only
+    )
     return tuple(
-        replace(task, text_thresholds=other.thresholds if other.thresholds != task.thresholds else ())
-        for task, other in zip(_replaced(tasks, usual), alone, strict=True)
+        replace(
+            task,
+            text_thresholds=text_only_task.thresholds if text_only_task.thresholds != task.thresholds else (),
+        )
+        for task, text_only_task in zip(_replaced(tasks, for_all_rows), text_only_tasks, strict=True)
     )
 
 
 def _replaced(tasks: tuple[Task, ...], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
-    """Exclusive labels compete, so a task's new thresholds replace all of its old ones."""
+    """Return the tasks with these thresholds, which are named by TASK or TASK.LABEL.
+
+    Exclusive labels compete, so such a task's new thresholds replace all of its old ones.
+    """
     changed = {task.name: task for task in tasks}
-    begun = set[str]()
-    for name, value in thresholds.items():
+    already_changed = set[str]()
+    for name, threshold in thresholds.items():
         task, labels = labels_named(tuple(changed.values()), name)
-        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-            raise UserError(f"The threshold of {name} must be a number from 0 to 1, not {value!r}.")
-        kept = dict(task.thresholds if task.multi_label or task.name in begun else ())
-        begun.add(task.name)
+        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise UserError(f"The threshold of {name} must be a number from 0 to 1, not {threshold!r}.")
+        kept = dict(task.thresholds if task.multi_label or task.name in already_changed else ())
+        already_changed.add(task.name)
         changed[task.name] = replace(
-            task, thresholds=tuple((kept | dict.fromkeys(labels, float(value))).items())
+            task, thresholds=tuple((kept | dict.fromkeys(labels, float(threshold))).items())
         )
     return tuple(changed.values())

@@ -17,24 +17,31 @@ from rct_jax.metrics.thresholds import labels_named
 from rct_jax.schema import Task, label_columns
 
 _LEAST = 1e-7
+"""The distance that scores are kept from 0 and 1, so that their log-odds are finite."""
 _KEPT_SCORES = 2000
-"""Evenly spaced ranks stand for more rows, and give the share to a twentieth of a percent."""
+"""The most scores that a band keeps.
+
+Evenly spaced ranks stand for more rows, and give the share to a twentieth of a percent.
+"""
 _SHARES = np.linspace(0, 1, 11)
+"""The shares of the rows at which the curve of `gain_of_asking` has its points."""
+_TOLERANCE = 1e-6
+"""Thresholds that differ by no more than this count as the same."""
 
 
 class DeferralBand(BaseModel, frozen=True):
-    """A range of one label's text-only scores. It is empty where `low` is above `high`."""
+    """The range of one label's text-only scores in which the LLM is asked. Empty if `low` > `high`."""
 
     task: str
     label: str
     share: float = Field(ge=0, le=1)
-    """Of the rows that chose it, the share that it was to hold."""
+    """The share of the rows that the range was chosen to hold."""
     low: float = Field(ge=0, le=1)
     high: float = Field(ge=0, le=1)
     threshold: float | None = None
-    """The one that it lies around. None where it holds all scores or none."""
+    """The threshold that the range lies around. None where the range holds all scores or none."""
     scores: tuple[float, ...] = ()
-    """The scores of the rows that chose it, in order, from which it follows for any threshold."""
+    """The sorted scores of the rows that chose the range, from which it follows for any threshold."""
 
     @classmethod
     def least_sure(cls, tasks: tuple[Task, ...], scores: Scores, name: str | None, share: float) -> Self:
@@ -65,7 +72,10 @@ class DeferralBand(BaseModel, frozen=True):
         return self.model_copy(update={"low": float(low), "high": float(high), "threshold": threshold})
 
     def is_around(self, tasks: tuple[Task, ...]) -> bool:
-        return self.threshold is None or math.isclose(self.threshold, self._threshold_in(tasks), abs_tol=1e-6)
+        """Return whether the range lies around these tasks' threshold, or depends on no threshold."""
+        return self.threshold is None or math.isclose(
+            self.threshold, self._threshold_in(tasks), abs_tol=_TOLERANCE
+        )
 
     def _threshold_in(self, tasks: tuple[Task, ...]) -> float:
         return _threshold(next(task for task in tasks if task.name == self.task), self.label)
@@ -75,12 +85,13 @@ class DeferralBand(BaseModel, frozen=True):
         return f"{self.task}.{self.label}"
 
     def holds(self, tasks: tuple[Task, ...], scores: Scores) -> Bool[np.ndarray, " rows"]:
-        """False for a row that has no scores."""
-        own = _column(tasks, scores, self.task, self.label).clip(_LEAST, 1 - _LEAST)
-        return (self.low <= own) & (own <= self.high)
+        """Return whether each row's score lies in the range. That of a row without scores does not."""
+        label_scores = _column(tasks, scores, self.task, self.label).clip(_LEAST, 1 - _LEAST)
+        return (self.low <= label_scores) & (label_scores <= self.high)
 
 
 def deciding_label(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, str]:
+    """Return the task and the single label whose score decides which texts are asked about."""
     task, (label, *others) = labels_named(tasks, name)
     if others:
         raise UserError(
@@ -93,47 +104,54 @@ def deciding_label(tasks: tuple[Task, ...], name: str | None) -> tuple[Task, str
 def gain_of_asking(
     alone: Scored, informed: Scored, has_knowledge: Sequence[bool], unsure: DeferralBand | None
 ) -> dict[str, Any] | None:
-    """F1 where the least sure rows have their `informed` scores, and the others those of the text `alone`.
+    """Return F1 against the share of rows that are asked about, or None if the task has no labelled rows.
 
-    A share counts only the rows that have knowledge, so the curve ends where that does.
+    The least sure rows have their `informed` scores, and the others those of the text `alone`. A share counts
+    only the rows that have knowledge, so the curve ends where the knowledge does.
     """
     task, label = deciding_label(alone.tasks, unsure.name if unsure else None)
     if task.name not in alone.by_task:
         return None
-    without = alone.by_task[task.name]
-    supplied = np.array(has_knowledge, bool)[without.rows]
-    known = informed.only((task,)).scores[without.rows]
+    uninformed = alone.by_task[task.name]
+    supplied = np.array(has_knowledge, bool)[uninformed.rows]
+    informed_scores = informed.only((task,)).scores[uninformed.rows]
 
     def point(asked: Bool[np.ndarray, " rows"]) -> dict[str, float]:
-        scores = np.where(asked[:, None], known, without.scores)
-        predicted = replace(without, scores=scores, text_only=~(asked & supplied)).predicted
-        f1 = score_labels(task, without.truth, predicted)["f1"]
+        scores = np.where(asked[:, None], informed_scores, uninformed.scores)
+        predicted = replace(uninformed, scores=scores, text_only=~(asked & supplied)).predicted
+        f1 = score_labels(task, uninformed.truth, predicted)["f1"]
         return {"share": float((asked & supplied).mean()), "f1": f1}
 
-    distances = _distances(without.scores[:, task.labels.index(label)], _threshold(task, label))
+    distances = _distances(uninformed.scores[:, task.labels.index(label)], _threshold(task, label))
     ranks = distances.argsort(kind="stable").argsort()
-    curve = {own["share"]: own for own in (point(ranks < round(share * len(ranks))) for share in _SHARES)}
+    curve = {
+        record["share"]: record for record in (point(ranks < round(share * len(ranks))) for share in _SHARES)
+    }
     return {
         "task": task.name,
         "label": label,
         "range": unsure
-        and {"low": unsure.low, "high": unsure.high, **point(unsure.holds((task,), without.scores))},
+        and {"low": unsure.low, "high": unsure.high, **point(unsure.holds((task,), uninformed.scores))},
         "curve": list(curve.values()),
     }
 
 
 def _column(tasks: tuple[Task, ...], scores: Scores, name: str, label: str) -> Float[np.ndarray, " rows"]:
+    """Return each row's score for one label of the task that has this name."""
     task = next(task for task in tasks if task.name == name)
     return scores[:, label_columns(tasks, (task,))[task.labels.index(label)]].astype(float)
 
 
 def _threshold(task: Task, label: str) -> float:
-    """Return that for a text alone. Of two exclusive labels, the other may be the one that has it."""
+    """Return the label's threshold for a text alone.
+
+    Of two exclusive labels, the other may be the one that has a threshold.
+    """
     task = task.text_only()
-    own = dict(task.thresholds)
-    if own and label not in own and len(task.labels) == 2 and not task.multi_label:
+    thresholds = dict(task.thresholds)
+    if thresholds and label not in thresholds and len(task.labels) == 2 and not task.multi_label:
         return 1 - task.thresholds[0][1]
-    return own.get(label, THRESHOLD)
+    return thresholds.get(label, THRESHOLD)
 
 
 def _log_odds(scores: Any) -> Any:
@@ -142,4 +160,5 @@ def _log_odds(scores: Any) -> Any:
 
 
 def _distances(scores: Float[np.ndarray, " rows"], threshold: float) -> Float[np.ndarray, " rows"]:
+    """Return how far each score lies from the threshold, in log-odds."""
     return np.abs(_log_odds(scores) - _log_odds(threshold))

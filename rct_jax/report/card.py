@@ -17,16 +17,16 @@ with `rct-jax evaluate --details`. The licences of its encoder and its training 
 
 
 class HubFacts(NamedTuple):
-    """What Hugging Face reads from the top of a card."""
+    """The facts that Hugging Face reads from the top of a card."""
 
     library_name: str
     language: str | list[str] | None
     base_model: str | None
     license: str = "unknown"
-    """Only its author can give a model a licence."""
+    """The model's licence, which only its author can give."""
 
     def front_matter(self) -> str:
-        """Return them in YAML. `und` is ISO 639's code for an undetermined language."""
+        """Return the facts as YAML front matter. `und` is ISO 639's code for an undetermined language."""
         values = self._asdict() | {"language": self.language or "und", "pipeline_tag": "text-classification"}
         return f"---\n{yaml.safe_dump({key: value for key, value in values.items() if value})}---"
 
@@ -42,7 +42,9 @@ def model_card(
     about: str | None = None,
 ) -> str:
     """Return the card in Markdown. `about` stands in for the test scores and the limits."""
-    llms = ", ".join(str(own.get("model") or "an unrecorded source") for own in manifest.knowledge_sources)
+    llms = ", ".join(
+        str(source.get("model") or "an unrecorded source") for source in manifest.knowledge_sources
+    )
     encoder = config.model.encoder
     own_data = "The corpora below, and any of the author's own" if manifest.credits else "The author's own"
     facts = {
@@ -57,7 +59,7 @@ def model_card(
         [
             task.name,
             ", ".join(task.labels) + " (any number)" * task.multi_label,
-            ", ".join(f"{label} {value:.4g}" for label, value in task.thresholds) or "default",
+            ", ".join(f"{label} {threshold:.4g}" for label, threshold in task.thresholds) or "default",
         ]
         for task in decided
     ]
@@ -77,15 +79,20 @@ def model_card(
 
 
 def _test_scores(test: Mapping[str, Any] | None, tasks: Sequence[Task]) -> str:
+    """Return the table of these tasks' test scores, or a sentence that says that there are none."""
     if test is None:
         return "The run had no labelled test split."
     scores = [
-        [name, own["rows"], *(shown({"auroc": None} | own, key) for key in ("f1", "macro_f1", "auroc"))]
-        for name, own in test["tasks"].items()
+        [
+            name,
+            summary["rows"],
+            *(shown({"auroc": None} | summary, key) for key in ("f1", "macro_f1", "auroc")),
+        ]
+        for name, summary in test["tasks"].items()
         if any(task.name == name for task in tasks)
     ]
-    flattered = " The checkpoint was chosen on these rows, which flatters it." * (
-        test["selected_on"] == "test"
-    )
+    flattered = ""
+    if test["selected_on"] == "test":
+        flattered = " The checkpoint was chosen on these rows, which flatters it."
     header = ["Task", "Rows", "Weighted F1", "Macro F1", "AUROC"]
     return table(f"In percent, at the thresholds that training left.{flattered}", header, scores)

@@ -6,11 +6,13 @@ from typing import Any
 from rct_jax.report.sheets import Cell, one_line, table
 
 _MEANS = {"first_hop": "first hop", "product": "product", "direct": "direct", "weakest": "weakest hop"}
+"""The keys of a summary's means, each with its name in a table."""
 _SHOWN = 20
+"""The most proposed chains that a table lists."""
 
 
 def chain_tables(summary: Mapping[str, Any]) -> str:
-    """Every table for which the input gave the means."""
+    """Return, in Markdown, every table that the summary has the data for."""
     counts = f"Chains: {summary['chains']} scored, {summary['skipped']} empty and skipped"
     heading = f"{counts}, {summary['unscored']} unscored. Scores are in percent."
     if not summary["chains"]:
@@ -19,19 +21,19 @@ def chain_tables(summary: Mapping[str, Any]) -> str:
 
 
 def proposal_tables(records: Sequence[Mapping[str, Any]], summary: Mapping[str, Any]) -> str:
-    """The first proposals, each with its plain meaning, and the means beside their control."""
+    """Return tables of the first proposals, each with its plain meaning, and of the means and controls."""
     proposals = summary["proposals"]
     counts = ", ".join(f"{count} {one_line(status)}" for status, count in proposals["statuses"].items())
     rows: list[list[Cell]] = []
     for record in [record for record in records if record["hops"]][:_SHOWN]:
-        own = record["proposal"]
-        verdict = {True: "insult", False: "harmless", None: None}[own["verdict"]]
-        rows.append([record["id"], own["statement"], record["statements"][-1], verdict])
+        proposal = record["proposal"]
+        verdict = {True: "insult", False: "harmless", None: None}[proposal["verdict"]]
+        rows.append([record["id"], proposal["statement"], record["statements"][-1], verdict])
         rows[-1] += [
             record["product"],
             record["weakest"],
-            next(iter(own["offence"].values()), None),
-            own["score"],
+            next(iter(proposal["offence"].values()), None),
+            proposal["score"],
         ]
     header = [
         "id",
@@ -44,18 +46,19 @@ def proposal_tables(records: Sequence[Mapping[str, Any]], summary: Mapping[str, 
         "score",
     ]
     has_more = summary["chains"] + summary["unscored"] > _SHOWN
-    first = f"The first {_SHOWN} chains; --output and --page have all" if has_more else "Chains"
+    title = f"The first {_SHOWN} chains; --output and --page have all" if has_more else "Chains"
     means = [[name, summary[key], proposals["attribute_only"][key]] for key, name in _MEANS.items()]
     unscored = f" Of their chains, {summary['unscored']} are unscored." if summary["unscored"] else ""
     parts = [f"Proposals: {counts}.{unscored} Scores are in percent."]
     if rows:
-        parts.append(table(first, header, rows, 4))
+        parts.append(table(title, header, rows, left=4))
     if summary["chains"]:
         parts.append(table("Means", ["score", "chain", "attribute alone"], means))
     return "\n\n".join(parts)
 
 
 def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the tables of entailment by chain length, of contradiction, and around KIR steps."""
     lengths = summary["by_length"]
     enriched = summary["with_knowledge"]
     groups = [*lengths.values(), summary]
@@ -69,8 +72,8 @@ def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
         rows.append([f"{name}, k+", *(group[key] for group in (*enriched["by_length"].values(), enriched))])
     yield table("Entailment by chain length (Tables 3 and 4a)", ["hops", *lengths, "all"], rows)
 
-    if opposed := summary["contradiction"]:
-        rows = [[kind, opposed["chains"], opposed[kind]] for kind in ("implicit", "explicit")]
+    if contradiction := summary["contradiction"]:
+        rows = [[kind, contradiction["chains"], contradiction[kind]] for kind in ("implicit", "explicit")]
         title = "Contradiction of the non-offensive statement (Table 4b)"
         yield table(title, ["premise", "chains", "contradiction"], rows)
     if summary["kir"]["steps"]:
@@ -80,6 +83,7 @@ def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _detectors(detectors: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the tables of the offence detectors' accuracy."""
     if not detectors:
         return
 

@@ -17,11 +17,22 @@ from rct_jax.report.sheets import Block, Cell, Sheet, render
 Record = Mapping[str, Any]
 FORMATS = {"text": ".txt", "markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
 _PAPERS = ("precision", "recall", "f1")
+"""The measures that the paper reports."""
 _LONGEST_TEXT = 100
+"""The most characters of a row's text that a table shows."""
+_STAR_P = 0.01
+"""The p-value below which a gap is marked `*`. The legend states it too."""
+_CARET_P = 0.05
+"""The p-value below which a gap is marked `^`. The legend states it too."""
+_SMALLEST_P = 0.001
+"""The smallest p-value that three decimals can show."""
 
 
 def comparison_as(result: Record, style: str, cases: int = 0) -> str:
-    """`cases` is how many of the rows that one model alone gets right are shown, for each model."""
+    """Return a comparison as text, in one of the styles of `FORMATS`.
+
+    `cases` is how many of the rows that one model alone gets right are shown, for each model.
+    """
     if style == "json":
         return as_text(json.dumps(result, ensure_ascii=False)) + "\n"
     if style == "csv":
@@ -29,7 +40,7 @@ def comparison_as(result: Record, style: str, cases: int = 0) -> str:
         text = io.StringIO()
         lines = [list(rows[0]), *(row.values() for row in rows)] if rows else []
         csv.writer(text, lineterminator="\n").writerows(
-            [guard_formula(as_text(c)) for c in line] for line in lines
+            [guard_formula(as_text(cell)) for cell in line] for line in lines
         )
         return text.getvalue()
     return (
@@ -38,6 +49,7 @@ def comparison_as(result: Record, style: str, cases: int = 0) -> str:
 
 
 def style_of(path: str | os.PathLike[str]) -> str:
+    """Return the style in `FORMATS` that the path's suffix stands for."""
     for style, suffix in FORMATS.items():
         if os.fspath(path).lower().endswith(suffix):
             return style
@@ -53,27 +65,32 @@ def write_comparison(result: Record, path: str | Path, style: str | None = None,
 
 
 def _tasks(section: Record) -> list[str]:
-    """Those that were scored; or, where nothing was, the paper's."""
-    own = [task for system in section["systems"] for task in system["tasks"]]
-    papers = [task for system in section["systems"] if system["paper"] for task in system["paper"]["tasks"]]
-    return list(dict.fromkeys(own or papers))
+    """Return the tasks that were scored in a section or, where none was, the paper's tasks."""
+    scored_tasks = [task for system in section["systems"] for task in system["tasks"]]
+    paper_tasks = [
+        task for system in section["systems"] if system["paper"] for task in system["paper"]["tasks"]
+    ]
+    return list(dict.fromkeys(scored_tasks or paper_tasks))
 
 
 def _papers(system: Record, task: str) -> Record | None:
+    """Return the paper's figures beside a system on one task, or None."""
     return system["paper"] and system["paper"]["tasks"].get(task)
 
 
 def _shown(section: Record, task: str) -> list[Record]:
+    """Return the systems that have scores on the task, their own or the paper's."""
     return [system for system in section["systems"] if task in system["tasks"] or _papers(system, task)]
 
 
 def _blocks(section: Record, cases: int) -> Iterator[Block]:
+    """Yield a section's table for each task, its legend, its notes and its cases."""
     header = ["Model", "Runs", "Precision", "Recall", "F1", "Macro F1", "F1, 95%", "Dev F1", "F1 gap"]
     header += ["p, seeds", "p, rows", "Alone right", "Paper P / R / F1", "Paper's row"]
     for task in _tasks(section):
-        title = f"{section['title']}: {task}, in percent" + f", on {section['rows']} rows" * bool(
-            section["rows"]
-        )
+        title = f"{section['title']}: {task}, in percent"
+        if section["rows"]:
+            title += f", on {section['rows']} rows"
         yield Sheet(title, header, [_line(system, task) for system in _shown(section, task)])
     yield from _legend(section)
     for system in section["systems"]:
@@ -85,19 +102,23 @@ def _blocks(section: Record, cases: int) -> Iterator[Block]:
 
 
 def _line(system: Record, task: str) -> list[Cell]:
-    own = system["tasks"].get(task)
+    """Return a system's cells in the table of one task."""
+    scores = system["tasks"].get(task)
     figures = _papers(system, task)
-    versus, alone = (own["versus"], own["only_right"]) if own else (None, None)
-    cells: list[Cell] = [system["name"], len(own["f1"]["values"]) if own else None]
-    cells += [own and ("n/a" if name in own["undefined"] else _spread(own[name])) for name in MEASURES]
-    cells.append(own and "{:.1f}-{:.1f}".format(*(100 * end for end in own["f1"]["interval"])))
-    cells.append(own and own["dev_f1"] and _spread(own["dev_f1"]))
+    versus = scores["versus"] if scores else None
+    only_right = scores["only_right"] if scores else None
+    cells: list[Cell] = [system["name"], len(scores["f1"]["values"]) if scores else None]
+    cells += [
+        scores and ("n/a" if name in scores["undefined"] else _spread(scores[name])) for name in MEASURES
+    ]
+    cells.append(scores and "{:.1f}-{:.1f}".format(*(100 * end for end in scores["f1"]["interval"])))
+    cells.append(scores and scores["dev_f1"] and _spread(scores["dev_f1"]))
     if versus:
-        mark = " *" if versus["p"] < 0.01 else " ^" if versus["p"] < 0.05 else ""
+        mark = " *" if versus["p"] < _STAR_P else " ^" if versus["p"] < _CARET_P else ""
         cells += [f"{100 * versus['difference']:+.2f}{mark}", _p(versus["p_seeds"]), _p(versus["p_rows"])]
     else:
         cells += [None] * 3
-    cells.append(alone and f"{len(alone['rows'])} of {alone['others_wrong']}")
+    cells.append(only_right and f"{len(only_right['rows'])} of {only_right['others_wrong']}")
     if figures is None:
         return [*cells, None, None]
     model = system["paper"]["model"]
@@ -109,18 +130,20 @@ def _line(system: Record, task: str) -> list[Cell]:
 
 
 def _spread(measure: Record) -> str:
+    """Return a measure's mean in percent, with its standard deviation if it has one."""
     return f"{100 * measure['mean']:.2f}" + ("" if measure["sd"] is None else f" ± {100 * measure['sd']:.2f}")
 
 
-def _p(value: float | None) -> str | None:
-    return None if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+def _p(p_value: float | None) -> str | None:
+    return None if p_value is None else "<0.001" if p_value < _SMALLEST_P else f"{p_value:.3f}"
 
 
 def _legend(section: Record) -> Iterator[str]:
-    scores = [own for system in section["systems"] for own in system["tasks"].values()]
-    tests = [own["versus"] for own in scores if own["versus"]]
+    """Yield the paragraph that explains a section's tables, if they need one."""
+    scores = [task_scores for system in section["systems"] for task_scores in system["tasks"].values()]
+    tests = [task_scores["versus"] for task_scores in scores if task_scores["versus"]]
     sentences = []
-    if any(own["f1"]["sd"] is not None for own in scores):
+    if any(task_scores["f1"]["sd"] is not None for task_scores in scores):
         sentences.append("± is the standard deviation over seeds.")
     if scores:
         sentences.append("The 95% interval is a bootstrap over rows.")
@@ -130,7 +153,7 @@ def _legend(section: Record) -> Iterator[str]:
         )
         if any(test["p_seeds"] is None for test in tests):
             sentences.append("Without two shared seeds, a mark holds for these runs and may not for others.")
-    if any(own["only_right"] for own in scores):
+    if any(task_scores["only_right"] for task_scores in scores):
         sentences.append(
             "Alone right: the rows that a model gets right, of those that all the others get wrong."
         )
@@ -147,12 +170,14 @@ def _legend(section: Record) -> Iterator[str]:
 
 
 def _changed(section: Record) -> str:
+    """Return the settings that were changed from the table's definition, as one line."""
     return ", ".join(f"{name} {value}" for name, value in section.get("changed", {}).items())
 
 
 def _cases(system: Record, task: str, most: int) -> Sheet:
-    alone = system["tasks"].get(task, {}).get("only_right")
-    rows = alone["rows"][:most] if alone else []
+    """Return the table of up to `most` rows that this system alone gets right."""
+    only_right = system["tasks"].get(task, {}).get("only_right")
+    rows = only_right["rows"][:most] if only_right else []
     others = list(rows[0]["others"]) if rows else []
     lines = [
         [
@@ -172,25 +197,27 @@ def _cut(text: str | None) -> str | None:
 
 
 def _flat(result: Record) -> Iterator[dict[str, Any]]:
-    """A row for each model and task, in fractions. A model without any figure has a row for its notes."""
+    """Yield a row for each model and task, in fractions. A model with no figure has a row for its notes."""
     for section in result["sections"]:
         tasks = {task: _shown(section, task) for task in _tasks(section)}
-        bare = [own for own in section["systems"] if not any(own in shown for shown in tasks.values())]
-        for task, systems in (tasks | {"": bare}).items():
+        without_figures = [
+            system for system in section["systems"] if not any(system in shown for shown in tasks.values())
+        ]
+        for task, systems in (tasks | {"": without_figures}).items():
             for system in systems:
-                own = system["tasks"].get(task, {})
+                scores = system["tasks"].get(task, {})
                 figures = _papers(system, task) or {}
                 yield {
                     **{"section": section["title"], "task": task, "model": system["name"]},
-                    "runs": len(own["f1"]["values"]) if own else 0,
+                    "runs": len(scores["f1"]["values"]) if scores else 0,
                     **{
-                        f"{name}_{part}": own.get(name, {}).get(part)
+                        f"{name}_{statistic}": scores.get(name, {}).get(statistic)
                         for name in MEASURES
-                        for part in ("mean", "sd")
+                        for statistic in ("mean", "sd")
                     },
                     "against": section["against"],
                     **{
-                        name: (own.get("versus") or {}).get(name)
+                        name: (scores.get("versus") or {}).get(name)
                         for name in ("difference", "p_seeds", "p_rows", "p")
                     },
                     "paper_model": system["paper"]["model"] if figures else None,
@@ -198,16 +225,20 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
                     "notes": "; ".join(system["notes"]),
                     "changed": _changed(section),
                     **dict(
-                        zip(("f1_low", "f1_high"), own["f1"]["interval"] if own else [None] * 2, strict=True)
+                        zip(
+                            ("f1_low", "f1_high"),
+                            scores["f1"]["interval"] if scores else [None] * 2,
+                            strict=True,
+                        )
                     ),
-                    "dev_f1": (own.get("dev_f1") or {}).get("mean"),
+                    "dev_f1": (scores.get("dev_f1") or {}).get("mean"),
                 }
 
 
 def case_rows(result: Record) -> Iterator[dict[str, Any]]:
-    """Every row that one model alone gets right."""
+    """Yield every row that one model alone gets right, with its section, task and model."""
     for section in result["sections"]:
         for system in section["systems"]:
-            for task, own in system["tasks"].items():
-                for row in own["only_right"]["rows"] if own["only_right"] else ():
+            for task, scores in system["tasks"].items():
+                for row in scores["only_right"]["rows"] if scores["only_right"] else ():
                     yield {"section": section["title"], "task": task, "model": system["name"], **row}

@@ -18,7 +18,7 @@ Record = Mapping[str, Any]
 Location = str | os.PathLike[str]
 
 _BLOCK = 8
-"""Tokens in each piece of a drawn tree. The pieces wrap like words."""
+"""The number of tokens in each piece of a drawn tree. The pieces wrap like words."""
 _HAN = re.compile("[\u3400-\u9fff]")
 _KANA = re.compile("[\u3040-\u30ff]")
 # Controls and lone surrogates cannot stand in HTML, and a direction override would disguise a text.
@@ -26,6 +26,7 @@ _UNFIT = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]
 
 
 def check_page(path: Location) -> None:
+    """Raise a `UserError` unless the path names an HTML file that can be written."""
     if not os.fspath(path).lower().endswith((".html", ".htm")):
         raise UserError(f"Cannot write {path}: a page's name must end in .html.")
     check_writable(path)
@@ -66,12 +67,15 @@ def _percent(value: float, digits: int = 1) -> str:
 
 
 def _language(text: str | None) -> str:
-    """Browsers pick a font by it, and Chinese and Japanese draw some characters differently."""
+    """Return the text's language tag: `ja`, `zh` or an empty string.
+
+    Browsers pick a font by the tag, and Chinese and Japanese draw some characters differently.
+    """
     return "ja" if _KANA.search(text or "") else "zh" if _HAN.search(text or "") else ""
 
 
 def _blocks(tokens: Sequence[Record], gates: Sequence[Sequence[float]]) -> Iterator[Record]:
-    """A tree cut into pieces. Node n of level k lies over the tokens from n * 2**k, and may span pieces."""
+    """Yield a tree in pieces. Node n of level k lies over the tokens from n * 2**k, and may span pieces."""
     for start in range(0, len(tokens), _BLOCK):
         end = min(start + _BLOCK, len(tokens))
         levels = []

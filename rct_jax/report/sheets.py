@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rct_jax.errors import printable
 
 Cell = str | int | float | None
-"""A float is shown in percent."""
+"""The value in a table's cell. A float is shown in percent."""
 
 
 class Sheet(NamedTuple):
@@ -17,7 +17,7 @@ class Sheet(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     left: int = 1
-    """The leading columns that hold words, and are aligned left."""
+    """The number of leading columns that hold words, and are aligned left."""
 
 
 Block = Sheet | str
@@ -29,27 +29,36 @@ _LATEX = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
 }
+_MARKDOWN_WIDTH = 3
+"""The least width of a column in Markdown."""
 
 
 def one_line(cell: Cell) -> str:
+    """Return a cell as printable text on one line: a float in percent, and None as an empty string."""
     if isinstance(cell, float):
         return f"{100 * cell:.2f}"
     return "" if cell is None else printable(" ".join(str(cell).split()))
 
 
 def escaped(cell: Cell) -> str:
+    """Return a cell on one line, with Markdown's marks escaped."""
     return _MARKUP.sub(r"\\\g<0>", one_line(cell))
 
 
-def _lines(sheet: Sheet, spell: Callable[[Cell], str], aligned: int | None = None) -> list[tuple[str, ...]]:
-    """Without the columns that have no value. `aligned` is the least width to which a column is padded."""
+def _lines(
+    sheet: Sheet, format_cell: Callable[[Cell], str], min_width: int | None = None
+) -> list[tuple[str, ...]]:
+    """Return the header and the rows as text, without the columns that have no value.
+
+    `min_width` is the least width to which a column is padded. With None, no column is padded.
+    """
     columns = [
-        list(map(spell, column))
+        list(map(format_cell, column))
         for column in zip(sheet.header, *sheet.rows, strict=True)
         if any(cell is not None for cell in column[1:])
     ]
-    for index, cells in enumerate(columns if aligned is not None else ()):
-        width = max(aligned or 0, *map(cell_len, cells))
+    for index, cells in enumerate(columns if min_width is not None else ()):
+        width = max(min_width or 0, *map(cell_len, cells))
         gaps = ((cell, " " * (width - cell_len(cell))) for cell in cells)
         columns[index] = [cell + gap if index < sheet.left else gap + cell for cell, gap in gaps]
     return list(zip(*columns, strict=True))
@@ -64,8 +73,8 @@ def _plain(block: Block) -> str:
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Cell]], left: int = 1) -> str:
-    """In Markdown, lined up for a terminal too. The title is taken as it is."""
-    head, *body = _lines(Sheet(title, header, rows, left), escaped, 3)
+    """Return a table in Markdown, lined up for a terminal too. The title is not escaped."""
+    head, *body = _lines(Sheet(title, header, rows, left), escaped, _MARKDOWN_WIDTH)
     rule = ["-" * (cell_len(cell) - 1) + ("-" if index < left else ":") for index, cell in enumerate(head)]
     return "\n".join([title, "", *(f"| {' | '.join(line)} |" for line in (head, rule, *body))])
 
@@ -77,7 +86,10 @@ def _markdown(block: Block) -> str:
 
 
 def _paragraph(text: str) -> str:
-    """At the start of a line, further marks would make a heading, a quotation or a list."""
+    """Return the text escaped for Markdown.
+
+    At the start of a line, further marks would make a heading, a quotation or a list.
+    """
     return re.sub(r"^(\d*)([#>+=.)-])", r"\1\\\2", escaped(text))
 
 
@@ -89,7 +101,7 @@ def _latex(block: Block) -> str:
     if isinstance(block, str):
         return _tex(block)
     lines = _lines(block, _tex)
-    (head, *body) = (" & ".join(cells) + r" \\" for cells in lines)
+    head, *body = (" & ".join(cells) + r" \\" for cells in lines)
     count = len(lines[0])
     columns = ("l" * block.left + "r" * count)[:count]
     return "\n".join(
@@ -105,5 +117,5 @@ _STYLES: dict[str, Callable[[Block], str]] = {"text": _plain, "markdown": _markd
 
 
 def render(blocks: Sequence[Block], style: str = "text") -> str:
-    """A sheet without rows is left out."""
+    """Return the blocks as `text`, `markdown` or `latex`. A sheet without rows is left out."""
     return "\n\n".join(_STYLES[style](block) for block in blocks if isinstance(block, str) or block.rows)
