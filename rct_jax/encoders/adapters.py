@@ -15,13 +15,17 @@ from rct_jax.nn.matmul import matmul
 from rct_jax.nn.params import Params, kernel, param
 
 ALPHA = 256
-"""An adapter counts with this over its rank. It is large, so that a full fine-tune's learning rate suits."""
+"""LoRA's alpha: an adapter's output is scaled by this over its rank. It is large, so that the learning rate
+of a full fine-tune suits adapters too."""
 _DOWN = ".adapter_down"
 _UP = ".adapter_up"
 
 
 class Adapted(Dense):
-    """The kernel is applied apart from its adapter, so it needs no gradient, and trials can share it."""
+    """A dense layer with an adapter.
+
+    The kernel is applied apart from the adapter, so the kernel needs no gradient, and trials can share it.
+    """
 
     def __init__(self, dense: Dense, rank: int, rngs: nnx.Rngs | None) -> None:
         self.kernel = dense.kernel
@@ -39,15 +43,17 @@ class Adapted(Dense):
 
 
 def adapt(encoder: Encoder, rank: int, frozen: int | None, rngs: nnx.Rngs | None = None) -> None:
-    """Give an adapter to each dense layer above the `frozen` layers. It starts out as no change."""
+    """Give an adapter to each dense layer above the `frozen` layers. A new adapter changes no output."""
     layers = [encoder.layers[index] for index in sorted(set(encoder.order[frozen:]))]
     modules = [node for layer in layers for _, node in nnx.iter_graph(layer) if isinstance(node, nnx.Module)]
-    found = [(own, name) for own in modules for name, child in vars(own).items() if type(child) is Dense]
-    if not found:
+    targets = [
+        (parent, name) for parent in modules for name, child in vars(parent).items() if type(child) is Dense
+    ]
+    if not targets:
         raise UserError("model.adapter_rank is set, but train.frozen_layers leaves no dense layer to adapt.")
-    if rank > (widest := max(min(getattr(*own).kernel.shape) for own in found)):
+    if rank > (widest := max(min(getattr(*target).kernel.shape) for target in targets)):
         raise UserError(f"model.adapter_rank is {rank}, but the encoder's layers are only {widest} wide.")
-    for module, name in found:
+    for module, name in targets:
         setattr(module, name, Adapted(getattr(module, name), rank, rngs))
 
 
@@ -56,8 +62,8 @@ def is_adapter(name: str) -> bool:
 
 
 def merged(params: Params) -> Params:
-    """The weights of a model without adapters that computes the same."""
-    plain = {name: value for name, value in params.items() if not is_adapter(name)}
+    """Return the weights of a model without adapters that computes the same."""
+    plain = {name: weight for name, weight in params.items() if not is_adapter(name)}
     for dense in (name.removesuffix(_UP) for name in params if name.endswith(_UP)):
         base, down, up = (np.asarray(params[dense + part]) for part in (".kernel", _DOWN, _UP))
         plain[f"{dense}.kernel"] = base + down @ (up * np.float32(ALPHA / len(up)))
@@ -65,6 +71,6 @@ def merged(params: Params) -> Params:
 
 
 def unmerged(params: Params) -> Params:
-    """What `merged` loses: the adapters, and the kernels under them."""
+    """Return the weights that `merged` loses: the adapters, and the kernels under them."""
     kernels = {name.replace(_UP, ".kernel") for name in params if name.endswith(_UP)}
-    return {name: value for name, value in params.items() if is_adapter(name) or name in kernels}
+    return {name: weight for name, weight in params.items() if is_adapter(name) or name in kernels}

@@ -27,18 +27,18 @@ class AlbertSpec(BertSpec):
     embedding_width: int
     group_size: int
     whole_order: tuple[int, ...]
-    """`order`, before any upper layers were dropped."""
+    """The stored layer that each step applies, before any upper layers were dropped."""
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
+    def from_config(cls, config: Mapping[str, Any], **fields: Any) -> Self:
         turns, groups, size = (
-            config[k] for k in ("num_hidden_layers", "num_hidden_groups", "inner_group_num")
+            config[key] for key in ("num_hidden_layers", "num_hidden_groups", "inner_group_num")
         )
         order = tuple(
             turn * groups // turns * size + member for turn in range(turns) for member in range(size)
         )
-        own |= {"embedding_width": config["embedding_size"], "group_size": size, "whole_order": order}
-        return super().from_config(config, layers=len(order), **own)
+        fields |= {"embedding_width": config["embedding_size"], "group_size": size, "whole_order": order}
+        return super().from_config(config, layers=len(order), **fields)
 
     def names(self) -> Names:
         def prefix(index: int) -> str:

@@ -50,8 +50,8 @@ class BertSpec(EncoderSpec):
     """The family `bert`, and the base of those that have its layers under its config keys."""
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
-        """`own` are the values of a subclass's fields, and any of these that it reads otherwise."""
+    def from_config(cls, config: Mapping[str, Any], **fields: Any) -> Self:
+        """Read a `config.json`. `fields` holds a subclass's own values, and any that it reads otherwise."""
         keys = {
             "family": "model_type",
             "vocabulary": "vocab_size",
@@ -66,8 +66,8 @@ class BertSpec(EncoderSpec):
             "hidden_dropout": "hidden_dropout_prob",
             "attention_dropout": "attention_probs_dropout_prob",
         }
-        read = {field: config[key] for field, key in keys.items() if field not in own}
-        return cls(**{"first_position": 0, **read, **own})
+        from_keys = {field: config[key] for field, key in keys.items() if field not in fields}
+        return cls(**{"first_position": 0, **from_keys, **fields})
 
     @classmethod
     def unsupported(cls, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,8 +87,8 @@ class BertSpec(EncoderSpec):
 @dataclass(frozen=True)
 class RobertaSpec(BertSpec):
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
-        return super().from_config(config, first_position=config["pad_token_id"] + 1, **own)
+    def from_config(cls, config: Mapping[str, Any], **fields: Any) -> Self:
+        return super().from_config(config, first_position=config["pad_token_id"] + 1, **fields)
 
     def names(self) -> Names:
         return NAMES.but("roberta.", {"head.pool": "classifier.dense", "head.output": "classifier.out_proj"})
@@ -107,27 +107,31 @@ class BertLayer(Layer):
         self.output_norm = LayerNorm(spec.width, spec.norm_epsilon)
 
     def __call__(self, x: Hidden, layout: Layout, dropout: Dropout, *shared: Any) -> Hidden:
-        mixed = attend(*self.project(x, x), layout, layout, self.compute, dropout.at(0))
-        return self.finish(x, mixed, layout, dropout)
+        context = attend(*self.project(x, x), layout, layout, self.compute, dropout.at(0))
+        return self.finish(x, context, layout, dropout)
 
     def selected(
         self, selection: Selection, x: Hidden, layout: Layout, dropout: Dropout, *shared: Any
     ) -> Float[Array, "selected width"]:
-        own = take(x, selection.tokens)
-        mixed = attend(*self.project(own, x), selection.layout, layout, self.compute, dropout.at(0))
-        return self.finish(own, mixed, selection.layout, dropout)
+        queries = take(x, selection.tokens)
+        context = attend(*self.project(queries, x), selection.layout, layout, self.compute, dropout.at(0))
+        return self.finish(queries, context, selection.layout, dropout)
 
     def project(self, queries: Float[Array, "outputs width"], x: Hidden) -> tuple[Heads, Heads, Heads]:
+        """Return the projected `queries`, and the keys and values of `x`, each split into heads."""
         q = self.query(queries)
         k = self.key(x)
         v = self.value(x)
         shape = (-1, self.heads, x.shape[1] // self.heads)
         return q.reshape(shape), k.reshape(shape), v.reshape(shape)
 
-    def finish(self, x: Hidden, mixed: Heads, layout: Layout, dropout: Dropout) -> Hidden:
-        """The half that takes each token alone, and three quarters of the arithmetic."""
-        mixed = self.output(mixed.reshape(x.shape))
-        x = self.attention_norm(x + dropout.at(1).drop(mixed, "hidden", layout.stream))
+    def finish(self, x: Hidden, context: Heads, layout: Layout, dropout: Dropout) -> Hidden:
+        """Return the layer's output from its input and attention's `context`.
+
+        This half takes each token alone, and has three quarters of the arithmetic.
+        """
+        context = self.output(context.reshape(x.shape))
+        x = self.attention_norm(x + dropout.at(1).drop(context, "hidden", layout.stream))
         # The backward pass computes the activation again. Stored, it is a quarter of a layer's memory.
         contract = jax.checkpoint(lambda inner: self.contract(ACTIVATIONS[self.activation](inner)))
         return self.output_norm(x + dropout.at(2).drop(contract(self.expand(x)), "hidden", layout.stream))

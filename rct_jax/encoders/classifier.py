@@ -24,7 +24,7 @@ class ClassifierSpec:
     independent: bool
     """Whether each label has a sigmoid of its own, in place of one softmax."""
     guessed: bool = False
-    """Whether only the labels' names say so."""
+    """Whether `independent` was guessed from the labels' names alone."""
 
 
 class SequenceClassifier(Encoder):
@@ -44,14 +44,14 @@ class SequenceClassifier(Encoder):
         return dict(zip(("vectors", "scores"), self.head.output.kernel.shape, strict=True))
 
     def outputs(self, hidden: Outputs, batch: Batch) -> dict[str, Float[Array, "rows _columns"]]:
-        """A text's vector is the one that the head reads."""
+        """Return the logits as `scores`, and as `vectors` the vector that the head reads for each text."""
         if self.head.averages:
             hidden = sequence_means(hidden, batch.tokens.layout, batch.extent.depths.size)
         return {"scores": self.head(hidden), "vectors": hidden}
 
 
 def read_spec(name: str) -> ClassifierSpec:
-    """From the config alone, so that its labels can be checked before the weights are downloaded."""
+    """Return a classifier's spec from its config alone, so labels can be checked before weights download."""
     encoder, config = read_encoder_spec(name)
     if config.get("problem_type") == "regression":
         raise UserError(f"The model '{name}' predicts a number, not the probability of a label.")
@@ -65,7 +65,7 @@ def read_spec(name: str) -> ClassifierSpec:
 
 
 def load_classifier(name: str, spec: ClassifierSpec, compute: Compute, longest: int) -> SequenceClassifier:
-    """Load by Hugging Face name or folder, for inputs of up to `longest` tokens."""
+    """Load a classifier by Hugging Face name or folder, for inputs of up to `longest` tokens."""
     tensors = read_weights(name, spec.encoder)
     names = spec.encoder.names()
     if not any(key.startswith(names("head.output.kernel").partition(".")[0]) for key in tensors):

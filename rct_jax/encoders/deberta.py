@@ -46,12 +46,13 @@ class DebertaSpec(BertSpec):
     absolute: bool
     """Whether the embeddings hold positions too."""
     terms: tuple[str, ...]
-    """c2p matches a query against the distance, and p2c a key."""
+    """The distance terms of attention: c2p matches a query against the distance, and p2c a key."""
     scale: int
     """Scores are divided by the root of this times a head's depth."""
     reach: int
     buckets: int
-    """If positive, distances beyond half of this share entries, on a log scale up to `reach`."""
+    """The number of position buckets. If it is positive, distances beyond half of it share entries, on a log
+    scale up to `reach`."""
     shared_projections: bool
     distance_norm: bool
     conv_width: int
@@ -60,10 +61,11 @@ class DebertaSpec(BertSpec):
 
     @property
     def span(self) -> int:
+        """Half the number of rows of the distance table."""
         return self.buckets if self.buckets > 0 else self.reach
 
     def entries(self, distance: Int[np.ndarray, "*shape"]) -> Int[np.ndarray, "*shape"]:
-        """The row of the distance table for each query position minus key position."""
+        """Return the row of the distance table for each query position minus key position."""
         if self.buckets > 0:
             half = self.buckets // 2
             ratio = np.maximum(np.abs(distance), half).astype(np.float32) / half
@@ -72,37 +74,37 @@ class DebertaSpec(BertSpec):
         return np.clip(distance + self.span, 0, 2 * self.span - 1)
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
-        first = config["model_type"] == "deberta"
-        later = {} if first else config
-        listed = config["pos_att_type"] or []
-        terms = tuple(term for term in ("c2p", "p2c") if term in listed)
+    def from_config(cls, config: Mapping[str, Any], **fields: Any) -> Self:
+        is_v1 = config["model_type"] == "deberta"
+        v2_config = {} if is_v1 else config
+        listed_terms = config["pos_att_type"] or []
+        terms = tuple(term for term in ("c2p", "p2c") if term in listed_terms)
         return super().from_config(
             config,
             absolute=config["position_biased_input"],
             terms=terms if config["relative_attention"] else (),
-            scale=1 + len(listed if first else terms),
+            scale=1 + len(listed_terms if is_v1 else terms),
             reach=max(config["max_relative_positions"], 0) or config["max_position_embeddings"],
-            buckets=later.get("position_buckets", -1),
-            shared_projections=later.get("share_att_key", False),
-            distance_norm="layer_norm" in later.get("norm_rel_ebd", "none").lower(),
-            conv_width=later.get("conv_kernel_size", 0),
-            conv_activation=later.get("conv_act", "tanh"),
+            buckets=v2_config.get("position_buckets", -1),
+            shared_projections=v2_config.get("share_att_key", False),
+            distance_norm="layer_norm" in v2_config.get("norm_rel_ebd", "none").lower(),
+            conv_width=v2_config.get("conv_kernel_size", 0),
+            conv_activation=v2_config.get("conv_act", "tanh"),
             head_activation=config["pooler_hidden_act"],
-            **own,
+            **fields,
         )
 
     @classmethod
     def unsupported(cls, config: Mapping[str, Any]) -> dict[str, Any]:
-        later = {} if config["model_type"] == "deberta" else config
+        v2_config = {} if config["model_type"] == "deberta" else config
         width = config["hidden_size"]
         depth = width // config["num_attention_heads"]
         return super().unsupported(config) | {
             "talking_head": config.get("talking_head"),
             "embedding_size": config.get("embedding_size", width) != width,
-            "attention_head_size": later.get("attention_head_size", depth) != depth,
-            "conv_groups": later.get("conv_groups", 1) != 1,
-            "conv_act": later.get("conv_act", "tanh") not in ACTIVATIONS,
+            "attention_head_size": v2_config.get("attention_head_size", depth) != depth,
+            "conv_groups": v2_config.get("conv_groups", 1) != 1,
+            "conv_act": v2_config.get("conv_act", "tanh") not in ACTIVATIONS,
             "pooler_hidden_act": config["pooler_hidden_act"] not in ACTIVATIONS,
         }
 
@@ -130,17 +132,20 @@ class DebertaSpec(BertSpec):
 
 
 class Distances(nnx.Module):
+    """The table of relative position embeddings, which all layers share."""
+
     def __init__(self, spec: DebertaSpec) -> None:
         self.table = param(2 * spec.span, spec.width)
         self.norm = LayerNorm(spec.width, spec.norm_epsilon) if spec.distance_norm else None
 
     def __call__(self, first: int, last: int) -> Float[Array, "entries width"]:
+        """Return the table's rows from `first` to `last`, both included."""
         table = jnp.asarray(self.table[...])[first : last + 1]
         return table if self.norm is None else self.norm(table)
 
 
 class Convolution(nnx.Module):
-    """The largest v2 models add a convolution of the embeddings to their first layer's output."""
+    """The convolution of the embeddings that the largest v2 models add to their first layer's output."""
 
     def __init__(self, spec: DebertaSpec) -> None:
         self.kernel = param(spec.conv_width, spec.width, spec.width)
@@ -155,24 +160,26 @@ class Convolution(nnx.Module):
         total = self.bias[...]
         for tap in range(len(kernel)):
             shift = len(kernel) // 2 - tap
-            within = (jnp.roll(layout.owner, shift) == layout.owner) & (
+            same_sequence = (jnp.roll(layout.owner, shift) == layout.owner) & (
                 jnp.roll(layout.position, shift) == layout.position - shift
             )
-            total = total + jnp.where(within[:, None], jnp.roll(x, shift, 0), 0) @ kernel[tap]
+            total = total + jnp.where(same_sequence[:, None], jnp.roll(x, shift, 0), 0) @ kernel[tap]
         return self.norm(output + ACTIVATIONS[self.activation](total))
 
 
 class DebertaLayer(BertLayer):
-    """It trains with BERT's dropout. transformers also drops entries of the distance table."""
+    """DeBERTa's layer, with BERT's dropout. transformers also drops entries of the distance table."""
 
     def __init__(self, spec: DebertaSpec, compute: Compute, convolves: bool) -> None:
-        later = spec.family != "deberta"
-        super().__init__(spec, compute, key_bias=later)
+        after_v1 = spec.family != "deberta"
+        super().__init__(spec, compute, key_bias=after_v1)
         self.spec = spec
         self.conv = Convolution(spec) if convolves else None
-        own = () if spec.shared_projections else spec.terms
-        self.distance_key = Dense(spec.width, spec.width, compute, later) if "c2p" in own else None
-        self.distance_query = Dense(spec.width, spec.width, compute) if "p2c" in own else None
+        unshared_terms = () if spec.shared_projections else spec.terms
+        self.distance_key = (
+            Dense(spec.width, spec.width, compute, after_v1) if "c2p" in unshared_terms else None
+        )
+        self.distance_query = Dense(spec.width, spec.width, compute) if "p2c" in unshared_terms else None
 
     def __call__(self, x: Hidden, layout: Layout, dropout: Dropout, *shared: Distances) -> Hidden:
         output = self.finish(x, self._mix(x, layout, dropout, *shared), layout, dropout)
@@ -183,8 +190,8 @@ class DebertaLayer(BertLayer):
     ) -> Float[Array, "selected width"]:
         if self.conv is not None:
             return Layer.selected(self, selection, x, layout, dropout, *shared)
-        mixed = take(self._mix(x, layout, dropout, *shared), selection.tokens)
-        return self.finish(take(x, selection.tokens), mixed, selection.layout, dropout)
+        context = take(self._mix(x, layout, dropout, *shared), selection.tokens)
+        return self.finish(take(x, selection.tokens), context, selection.layout, dropout)
 
     def _mix(self, x: Hidden, layout: Layout, dropout: Dropout, distances: Distances | None = None) -> Heads:
         bias = None if distances is None else partial(self._distance_scores, distances)

@@ -9,6 +9,8 @@ from rct_jax.encoders.family import Head
 from rct_jax.encoders.names import Names
 from rct_jax.nn.layers import ACTIVATIONS
 
+_NORM_EPSILON = 1e-12
+"""The epsilon of DistilBERT's LayerNorms, for which its config has no key."""
 _LAYER = {
     "query": "attention.q_lin",
     "key": "attention.k_lin",
@@ -24,7 +26,7 @@ _LAYER = {
 @dataclass(frozen=True)
 class DistilbertSpec(BertSpec):
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], **own: Any) -> Self:
+    def from_config(cls, config: Mapping[str, Any], **fields: Any) -> Self:
         return super().from_config(
             config,
             types=0,
@@ -33,10 +35,10 @@ class DistilbertSpec(BertSpec):
             heads=config["n_heads"],
             inner_width=config["hidden_dim"],
             activation=config["activation"],
-            norm_epsilon=1e-12,
+            norm_epsilon=_NORM_EPSILON,
             hidden_dropout=config["dropout"],
             attention_dropout=config["attention_dropout"],
-            **own,
+            **fields,
         )
 
     @classmethod

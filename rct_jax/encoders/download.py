@@ -42,7 +42,8 @@ _PARTS_OF_A_MODEL = (
     ("tokenizer.json", "vocab.*", "*.model"),
     ("*.safetensors", "*.bin"),
 )
-"""A snapshot that has a file of each kind can be opened. What else it lacks is taken to be optional."""
+"""The kinds of file that a model needs. A snapshot that has one of each kind can be opened, and what else it
+lacks is taken to be optional."""
 _SHARD = re.compile(r"-\d+-of-\d+\.")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _GLANCE_TIMEOUT = 2.0
@@ -50,12 +51,15 @@ _GLANCE_TIMEOUT = 2.0
 _LEFT_ALONE = 60.0
 """Seconds for which a Hub that gave no answer is not asked about what the cache can do without."""
 _RETRIES = 5
+"""The most times that a download is tried again."""
 _FIRST_BACKOFF = 1.0
+"""Seconds before the first retry, unless the Hub asks for more. The wait doubles with each retry."""
 _LONGEST_WAIT = 310.0
-"""Seconds of waiting for one file. The Hub counts its rate limits over five minutes."""
+"""The most seconds of waiting for one file. The Hub counts its rate limits over five minutes."""
 _BUSY_STATUSES = (408, 429, 500, 502, 503, 504)
+"""The HTTP statuses after which a download is tried again."""
 _DROPPED = ("ReadError", "ReadTimeout", "RemoteProtocolError")
-"""Errors by name, since the HTTP library differs between versions of the client."""
+"""The errors of a dropped connection, by name, since the HTTP library differs between client versions."""
 
 _silent_until: dict[str, float] = {}
 """By the Hub's address, the `time.monotonic` until which it is left alone."""
@@ -63,13 +67,13 @@ _this_thread = threading.local()
 
 
 class _Busy(Exception):
-    """A status that the client would wait out. It does not catch this class."""
+    """An HTTP status that the Hub's client would wait out. The client does not catch this class."""
 
     def __init__(self, status: int, headers: Mapping[str, str]) -> None:
         super().__init__("HTTP 429, too many requests" if status == 429 else f"HTTP {status}")
         spent_limit = re.search(r"\br=0\s*;\s*t=(\d+)", headers.get("ratelimit", ""))
-        asked = spent_limit[1] if spent_limit else headers.get("retry-after", "")
-        self.wait = float(asked) if asked.isdecimal() else 0.0
+        seconds = spent_limit[1] if spent_limit else headers.get("retry-after", "")
+        self.wait = float(seconds) if seconds.isdecimal() else 0.0
         self.status = status
 
 
@@ -95,7 +99,7 @@ class Repository:
 
     @property
     def commit(self) -> str | None:
-        """Return the commit that the cache has for this revision, or None if it has never seen that."""
+        """The commit that the cache has for this revision, or None if the cache has never seen it."""
         if _COMMIT.fullmatch(self._revision):
             return self._revision
         reference = self._cache / "refs" / self._revision
@@ -103,7 +107,7 @@ class Repository:
 
     @property
     def snapshot(self) -> Path:
-        """Return the cache's folder for that commit's files, which may not exist yet."""
+        """The cache's folder for the commit's files, which may not exist yet."""
         return self._cache / "snapshots" / (self.commit or self._revision)
 
     def find(self, file: str) -> Path | None:
@@ -158,9 +162,9 @@ class Repository:
             except Exception as error:  # the client raises its HTTP library's errors too
                 if _means_no_file(error):
                     return None
-                passing = isinstance(error, _Busy) or type(error).__name__ in _DROPPED
+                transient = isinstance(error, _Busy) or type(error).__name__ in _DROPPED
                 wait = max(error.wait if isinstance(error, _Busy) else 0.0, _FIRST_BACKOFF * 2**attempt)
-                if not passing or attempt == _RETRIES or waited + wait > _LONGEST_WAIT:
+                if not transient or attempt == _RETRIES or waited + wait > _LONGEST_WAIT:
                     raise UserError(
                         f"The model '{self._name}' is not a folder, and Hugging Face did not supply its "
                         f"{file}: {_one_line(error)}.{self._advice(error)}"
@@ -196,7 +200,10 @@ class Repository:
 
 @contextmanager
 def _without_retries() -> Iterator[None]:
-    """Raise `_Busy` where the client would sleep. It is shared, so other threads' requests are left alone."""
+    """Raise `_Busy` where the client would sleep.
+
+    The client is shared, so other threads' requests are left alone.
+    """
     hooks = get_session().event_hooks["response"]
     if _raise_if_busy not in hooks:
         hooks.append(_raise_if_busy)

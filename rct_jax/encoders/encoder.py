@@ -24,7 +24,7 @@ class Encoder(nnx.Module):
     def __init__(
         self, spec: EncoderSpec, compute: Compute, categories: int = 0, knowledge_layers: int | None = None
     ) -> None:
-        """Each of the lexicon's `categories` has a vector that is added to the tokens that it marks."""
+        """Build the encoder. Each of the lexicon's `categories` adds a vector to the tokens that it marks."""
         self.order = spec.order
         self.compute = compute
         self.knowledge_layers = knowledge_layers
@@ -44,27 +44,29 @@ class Encoder(nnx.Module):
         stop: int | None = None,
         stage: Stage = direct,
     ) -> Outputs:
-        """The output at every token, or at the tokens' selection if they have one.
+        """Return the output at every token, or at the tokens' selection if they have one.
 
         `texts` are the first of the tokens, which alone go on above the `knowledge_layers`. The embeddings
         and the lowest `frozen` layers, if that is given, run without dropout. `features` is their output,
-        where that is known already. With `stop`, the result is the features of so many layers.
+        where that is known already. With `stop`, the result is the features of the lowest `stop` layers.
         """
         steps = len(self.order)
         lowest = frozen or 0
         selects = (tokens.outline if isinstance(tokens, Bundle) else tokens).selection is not None
 
-        def through(x: Hidden, own: Tokens | Bundle, first: int, end: int) -> Outputs:
+        def through(x: Hidden, packed: Tokens | Bundle, first: int, end: int) -> Outputs:
             for step in range(first, end):
-                noise = dropout.at(step + 1) if step >= lowest else NO_DROPOUT
+                site_dropout = dropout.at(step + 1) if step >= lowest else NO_DROPOUT
                 modules = (self.layers[self.order[step]], self.shared)
                 last = step == steps - 1 and stop is None
-                x = stage(_layer, modules, x, own, noise, compute=self.compute, last=last and selects)
+                x = stage(
+                    _layer, modules, x, packed, site_dropout, compute=self.compute, last=last and selects
+                )
             return x
 
         if features is None:
-            noise = dropout.at(0) if frozen is None else NO_DROPOUT
-            x = stage(_embed, (self.embeddings, self.lexicon), tokens, noise)
+            site_dropout = dropout.at(0) if frozen is None else NO_DROPOUT
+            x = stage(_embed, (self.embeddings, self.lexicon), tokens, site_dropout)
         else:
             x = stage(_select, (), features, tokens) if selects and lowest == steps else features
         first = 0 if features is None else lowest
@@ -79,10 +81,12 @@ class Encoder(nnx.Module):
 
 
 def _part(x: Hidden, texts: Tokens) -> Float[Array, "texts width"]:
+    """Return the start of the flat array, which holds the texts."""
     return x[: len(texts.ids)]
 
 
 def _rejoin(x: Hidden, upper: Float[Array, "texts width"], texts: Tokens) -> Hidden:
+    """Return `x` with the texts' tokens replaced by their output from the upper layers."""
     return jnp.concatenate(
         [jnp.where(texts.layout.owner[:, None] >= 0, upper, _part(x, texts)), x[len(upper) :]]
     )
@@ -111,7 +115,10 @@ def _layer(
 
 
 def frozen_count(spec: EncoderSpec, frozen: Layers | None) -> int | None:
-    """What train.frozen_layers comes to. Layers that share their weights have no lower half."""
+    """Return the number of layers that train.frozen_layers stands for, or None if it is not set.
+
+    Layers that share their weights have no lower half.
+    """
     if frozen == "half":
         return 0 if _shares_across(spec, spec.layers // 2) else spec.layers // 2
     if frozen is not None and frozen > spec.layers:
@@ -125,12 +132,14 @@ def frozen_count(spec: EncoderSpec, frozen: Layers | None) -> int | None:
 
 
 def _shares_across(spec: EncoderSpec, layers: int) -> bool:
+    """Return whether the lowest `layers` layers share weights with any layer above them."""
     return not set(spec.order[:layers]).isdisjoint(spec.order[layers:])
 
 
 def frozen_prefixes(spec: EncoderSpec, frozen: int | None) -> tuple[str, ...]:
-    """How the names begin of the weights of so many frozen layers."""
+    """Return the name prefixes of the weights that stay fixed when the lowest `frozen` layers do."""
     if frozen is None:
         return ()
     below = set(spec.order[:frozen])
-    return ("embeddings.", *["shared."] * bool(below), *(f"layers.{index}." for index in below))
+    shared = ["shared."] if below else []
+    return ("embeddings.", *shared, *(f"layers.{index}." for index in below))

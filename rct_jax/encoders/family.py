@@ -65,34 +65,34 @@ class EncoderSpec(ABC):
 
     @classmethod
     def unsupported(cls, config: Mapping[str, Any]) -> dict[str, Any]:
-        """For keys of the config, whether their value is one that this code does not implement."""
+        """Return, for keys of the config, whether their value is one that this code does not implement."""
         return {}
 
     @abstractmethod
     def names(self) -> Names:
-        """What the checkpoint calls each weight."""
+        """Return what the checkpoint calls each weight."""
 
     def adapt(self, tensors: Tensors) -> None:  # noqa: B027
         """Change the checkpoint's tensors in place before they are read, such as to split a fused one."""
 
     def make_embeddings(self, compute: Compute) -> "Embeddings":
-        """The module below the layers."""
+        """Return the module below the layers."""
         return Embeddings(self, compute)
 
     @abstractmethod
     def make_layer(self, index: int, compute: Compute) -> "Layer":
-        """The stored layer of this number."""
+        """Return the stored layer of this number."""
 
     def make_shared(self) -> nnx.Module | None:
-        """Weights that all layers read. Each layer gets the module as a last argument."""
+        """Return the weights that all layers read, or None. Each layer gets the module as a last argument."""
         return None
 
     def make_norm(self) -> nnx.Module | None:
-        """A module to apply after the last layer."""
+        """Return a module to apply after the last layer, or None."""
         return None
 
     def make_head(self, labels: int) -> "Head":
-        """The head of the family's sequence classifiers."""
+        """Return the head of the family's sequence classifiers."""
         return Head(self.width, labels, "tanh")
 
     @property
@@ -146,13 +146,13 @@ class Layer(nnx.Module):
     """A transformer layer on packed tokens: those of all sequences lie end to end, in `[tokens, width]`."""
 
     def __call__(self, x: Hidden, layout: Layout, dropout: Dropout, *shared: Any) -> Hidden:
-        """The output at every token."""
+        """Return the output at every token."""
         raise NotImplementedError
 
     def selected(
         self, selection: Selection, x: Hidden, layout: Layout, dropout: Dropout, *shared: Any
     ) -> Float[Array, "selected width"]:
-        """The output at the few tokens that a head reads. Override it only to save time."""
+        """Return the output at the few tokens that a head reads. Override it only to save time."""
         return take(self(x, layout, dropout, *shared), selection.tokens)
 
 

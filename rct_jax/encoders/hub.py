@@ -33,7 +33,8 @@ _TOKENIZER_FILES = (
     "sentencepiece.bpe.model",
     "tokenizer.model",
 )
-"""What transformers may read. Vocabularies come last, so that a cache which has one has the rest too."""
+"""The files that transformers may read for a tokenizer. Vocabularies come last, so that a cache which has a
+vocabulary has the other files too."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Vocabulary:
 
 
 def first_line(error: BaseException) -> str:
+    """Return the first line of an error's message, or the error's type if it has no message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0]
 
 
@@ -97,7 +99,7 @@ def folder_with(name: str, files: Sequence[str]) -> Path:
 
 
 def needs_legacy(name: str) -> bool:
-    """Return whether it has only PyTorch files, and PyTorch is not installed. Nothing is downloaded."""
+    """Return whether a checkpoint has only PyTorch files, and PyTorch is not installed. Download nothing."""
     if find_spec("torch") is not None:
         return False
 
@@ -113,7 +115,7 @@ def needs_legacy(name: str) -> bool:
 
 
 def refuse_adapter(name: str) -> None:
-    """For a checkpoint that has no config.json."""
+    """Raise a `UserError` if a checkpoint that has no config.json is a PEFT adapter."""
     if find_file(name, "adapter_config.json"):
         raise UserError(
             f"'{name}' is a PEFT adapter, and no whole model. Merge it into its base model with PEFT's "
@@ -133,7 +135,7 @@ def read_config(name: str) -> dict[str, Any]:
 
 
 def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
-    """A config with the defaults of its family filled in, if transformers knows that."""
+    """Return the config with the defaults of its family filled in, if transformers knows the family."""
     with FIRST_USE:
         from transformers import CONFIG_MAPPING, AutoConfig
 
@@ -158,7 +160,7 @@ def with_defaults(values: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
-    """A copy of the tokenizer that does the work, and the object of transformers that describes it."""
+    """Return a copy of the tokenizer that does the work, and the transformers object that describes it."""
     with FIRST_USE:
         from transformers import AutoTokenizer
 
@@ -189,21 +191,24 @@ def read_tokenizer(name: str, table_size: int) -> tuple[Tokenizer, Any]:
 
 
 def _with_own_tokens(loaded: Any) -> Tokenizer:
-    """Tokens that a checkpoint's author added, such as [USER], are found in texts. [SEP] is not."""
+    """Return a copy of the tokenizer that finds the tokens which a checkpoint's author added in texts.
+
+    It finds a token such as [USER], and no control token such as [SEP].
+    """
     backend = loaded.backend_tokenizer
     controls = set(map(str, loaded.special_tokens_map.values()))
     extra = set(map(str, loaded.extra_special_tokens))
     size = backend.get_vocab_size(with_added_tokens=False)
-    own = {
-        at
-        for at, token in backend.get_added_tokens_decoder().items()
-        if token.special and token.content not in controls and (token.content in extra or at >= size)
+    authors_ids = {
+        token_id
+        for token_id, token in backend.get_added_tokens_decoder().items()
+        if token.special and token.content not in controls and (token.content in extra or token_id >= size)
     }
-    if not own:
+    if not authors_ids:
         return Tokenizer.from_str(backend.to_str())
     stored = json.loads(backend.to_str())
     for token in stored["added_tokens"]:
-        token["special"] &= token["id"] not in own
+        token["special"] &= token["id"] not in authors_ids
     return Tokenizer.from_str(json.dumps(stored))
 
 

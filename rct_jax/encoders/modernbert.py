@@ -41,7 +41,7 @@ class ModernBertSpec(EncoderSpec):
     """For each layer, how far a token sees to either side. None is the whole text."""
     rotary_bases: tuple[float, ...]
     biases: tuple[str, ...]
-    """Which of norm, attention, mlp and classifier have one."""
+    """The parts that have a bias, out of norm, attention, mlp and classifier."""
     head_activation: str
     head_averages: bool
 
@@ -62,7 +62,9 @@ class ModernBertSpec(EncoderSpec):
             norm_epsilon=config["norm_eps"],
             hidden_dropout=config["mlp_dropout"],
             attention_dropout=config["attention_dropout"],
-            windows=tuple(None if k == "full_attention" else config["local_attention"] // 2 for k in kinds),
+            windows=tuple(
+                None if kind == "full_attention" else config["local_attention"] // 2 for kind in kinds
+            ),
             rotary_bases=tuple(float(config["rope_parameters"][kind]["rope_theta"]) for kind in kinds),
             biases=tuple(
                 part for part in ("norm", "attention", "mlp", "classifier") if config[f"{part}_bias"]
@@ -76,7 +78,7 @@ class ModernBertSpec(EncoderSpec):
         rotary = [config["rope_parameters"][kind] for kind in config["layer_types"]]
         return {
             key: config[key] not in ACTIVATIONS for key in ("hidden_activation", "classifier_activation")
-        } | {"rope_parameters": any(own.get("rope_type", "default") != "default" for own in rotary)}
+        } | {"rope_parameters": any(rope.get("rope_type", "default") != "default" for rope in rotary)}
 
     def names(self) -> Names:
         return _NAMES
@@ -102,7 +104,7 @@ class ModernBertLayer(Layer):
         self.compute = compute
         self.window = spec.windows[index]
         self.rotary_base = spec.rotary_bases[index]
-        self.attention_norm = spec.make_norm() if index else None  # the embeddings have one
+        self.attention_norm = spec.make_norm() if index else None  # the embeddings end in a norm
         self.project = Dense(spec.width, 3 * spec.width, compute, "attention" in spec.biases)
         self.output = Dense(spec.width, spec.width, compute, "attention" in spec.biases)
         self.inner_norm = spec.make_norm()
@@ -116,8 +118,8 @@ class ModernBertLayer(Layer):
         )
         query = self._rotated(query, layout)
         key = self._rotated(key, layout)
-        mixed = attend(query, key, value, layout, layout, self.compute, dropout.at(0), window=self.window)
-        x += dropout.at(1).drop(self.output(mixed.reshape(x.shape)), "hidden", layout.stream)
+        context = attend(query, key, value, layout, layout, self.compute, dropout.at(0), window=self.window)
+        x += dropout.at(1).drop(self.output(context.reshape(x.shape)), "hidden", layout.stream)
         inner, gate = jnp.split(self.expand(self.inner_norm(x)), 2, 1)
         inner = dropout.at(2).drop(ACTIVATIONS[self.activation](inner) * gate, "hidden", layout.stream)
         return x + self.contract(inner)
@@ -125,10 +127,11 @@ class ModernBertLayer(Layer):
     def _rotated(
         self, x: Float[Array, "tokens heads depth"], layout: Layout
     ) -> Float[Array, "tokens heads depth"]:
+        """Return queries or keys with their rotary positions applied."""
         depth = x.shape[-1]
         frequencies = (self.rotary_base ** (-np.arange(0, depth, 2) / depth)).astype(np.float32)
         angles = layout.position[:, None, None] * frequencies
-        (first, second) = jnp.split(x, 2, -1)
+        first, second = jnp.split(x, 2, -1)
         cos = jnp.cos(angles)
         sin = jnp.sin(angles)
         return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], -1)

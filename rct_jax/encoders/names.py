@@ -24,12 +24,13 @@ class Names:
     unused: tuple[str, ...] = ()
 
     def __call__(self, ours: str) -> str:
+        """Return the checkpoint's name for one of our weights."""
         table = self.outer
         prefix = ""
-        if inner := re.fullmatch(r"layers\.(\d+)\.(.+)", ours):
+        if layer_match := re.fullmatch(r"layers\.(\d+)\.(.+)", ours):
             table = self.layer
-            prefix = self.prefix(int(inner[1]))
-            ours = inner[2]
+            prefix = self.prefix(int(layer_match[1]))
+            ours = layer_match[2]
         module = re.sub(r"\.(kernel|scale|bias)$", "", ours)
         if ours != module and ours in table:
             return prefix + table[ours]
@@ -39,7 +40,7 @@ class Names:
 
     @property
     def head(self) -> tuple[str, ...]:
-        """How a fine-tuned classifier's own weights begin."""
+        """The prefixes of the weights that a fine-tuned classifier adds to its encoder."""
         return tuple(f"{theirs}." for ours, theirs in self.outer.items() if ours.startswith("head."))
 
     def but(
@@ -49,6 +50,6 @@ class Names:
         layer: Mapping[str, str] = {},
         unused: tuple[str, ...] = (),
     ) -> "Names":
-        """The names of a related family: another `base`, and these entries changed or added."""
+        """Return the names of a related family: another `base`, and these entries changed or added."""
         changed = {"outer": {**self.outer, **outer}, "layer": {**self.layer, **layer}}
         return replace(self, base=base, unused=self.unused + unused, **changed)  # type: ignore[arg-type]

@@ -19,14 +19,15 @@ from rct_jax.nn.batching import Tokenized
 Input = str | tuple[str, str]
 
 _PUBLISHED = Coverage(sure=0.9)
-"""Classifiers learn from far more rows than most runs do, and so are seldom sure of a harmless sentence."""
+"""The coverage assumed for a published classifier. Classifiers learn from far more rows than most runs do,
+and so are seldom sure of a harmless sentence."""
 _AT_ONCE = 64
-"""Few, since a text is tokenised whole before it is cut."""
+"""The inputs tokenised in one call. They are few, since a text is tokenised whole before it is cut."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How a classifier's texts are read. An export has its run's way, and any other the defaults."""
+    """How a classifier's texts are read. An export has its run's way, and any other model the defaults."""
 
     coverage: Coverage = _PUBLISHED
     template: str = "{text}"
@@ -68,40 +69,43 @@ class PairTokenizer:
             raise UserError(f"The model '{name}' takes only {self.max_length} tokens, too few for a pair.")
 
     def windows(self, texts: Sequence[str], tally: TruncationStats) -> Windowed:
-        reads = list(self._reader(texts))
-        tally.count(reads)
+        """Return the texts' windows, each between the special tokens, and count the texts in `tally`."""
+        encoded_texts = list(self._reader(texts))
+        tally.count(encoded_texts)
         lines = (
             ids
-            for own in reads
-            if not own.unscored
-            for ids in [cut.of(own.ids) for cut in own.cuts] or [own.ids]
+            for encoded in encoded_texts
+            if not encoded.unscored
+            for ids in [window.of(encoded.ids) for window in encoded.cuts] or [encoded.ids]
         )
         table = Tokenized.of_texts([np.array(self._start + ids + self._end, np.int32) for ids in lines])
-        return Windowed.of(table, reads, self._reader.coverage)
+        return Windowed.of(table, encoded_texts, self._reader.coverage)
 
     def __call__(self, inputs: Sequence[Input]) -> Tokenized:
-        """The ids that transformers gives with `truncation=True`."""
+        """Return a table of the ids that transformers gives with `truncation=True`."""
         inputs = [
-            self._clean(own) if isinstance(own, str) else (self._clean(own[0]), self._clean(own[1]))
-            for own in inputs
+            self._clean(text_or_pair)
+            if isinstance(text_or_pair, str)
+            else (self._clean(text_or_pair[0]), self._clean(text_or_pair[1]))
+            for text_or_pair in inputs
         ]
         fitted = [
             self._fitted(encoding)
             for start in range(0, len(inputs), _AT_ONCE)
             for encoding in self._tokenizer.encode_batch(list(inputs[start : start + _AT_ONCE]))
         ]
-        ids, types, cut = ([row[at] for row in fitted] for at in range(3))
-        return Tokenized.of_texts(ids)._replace(truncated=np.array(cut, bool), segments=types)
+        ids, types, truncated = ([row[column] for row in fitted] for column in range(3))
+        return Tokenized.of_texts(ids)._replace(truncated=np.array(truncated, bool), segments=types)
 
     def unreadable(self, texts: Sequence[str]) -> list[str | None]:
         """Return, for each text, why the model cannot read all of it, or None if it can."""
-        return [read.unscored or read.doubt for read in self._reader(texts)]
+        return [encoded.unscored or encoded.doubt for encoded in self._reader(texts)]
 
     def _clean(self, text: str) -> str:
         return self._reader.clean(text).text
 
     def _fitted(self, encoding: Encoding) -> tuple[Any, ...]:
-        """Its ids, their segments, and whether they were cut."""
+        """Return an encoding's ids cut to the model's length, their segments, and whether they were cut."""
         ids = np.array(encoding.ids, np.int32)
         types = np.minimum(np.array(encoding.type_ids, np.int32), self._last_type) * self._segments
         if len(ids) <= self.max_length:

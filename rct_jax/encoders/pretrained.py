@@ -22,7 +22,7 @@ class Pretrained:
 
 
 def read_encoder_spec(name: str) -> tuple[EncoderSpec, dict[str, Any]]:
-    """With the config that it was read from."""
+    """Return a checkpoint's spec, and the config that the spec was read from."""
     values = hub.read_config(name)
     family = family_of(values.get("model_type"), f"The model '{name}'", _kind_of(values))
     config = hub.with_defaults(values, name)
@@ -33,31 +33,37 @@ def read_encoder_spec(name: str) -> tuple[EncoderSpec, dict[str, Any]]:
 
 
 def _kind_of(config: dict[str, Any]) -> str:
-    """For a model of no supported family: what it is, and what does its job."""
-    writes = any(str(own).endswith(("CausalLM", "LMHeadModel")) for own in config.get("architectures") or ())
-    if not (writes or config.get("is_encoder_decoder") or "decoder_layers" in config):
+    """Return advice for a decoder or an encoder-decoder: what it is, and which models do its job.
+
+    For any other model, return an empty string.
+    """
+    is_decoder = any(
+        str(architecture).endswith(("CausalLM", "LMHeadModel"))
+        for architecture in config.get("architectures") or ()
+    )
+    if not (is_decoder or config.get("is_encoder_decoder") or "decoder_layers" in config):
         return ""
     return (
-        f" It is {'a decoder' if writes else 'an encoder-decoder'}, and no encoder. For entailment use "
+        f" It is {'a decoder' if is_decoder else 'an encoder-decoder'}, and no encoder. For entailment use "
         "FacebookAI/roberta-large-mnli, for toxicity unitary/toxic-bert, "
         "and to train google-bert/bert-base-uncased."
     )
 
 
 def load_encoder(name: str, layers: int | None = None, ignore: tuple[str, ...] = ()) -> Pretrained:
-    """Load by Hugging Face name or folder, keeping the lowest `layers` layers if that is given."""
-    whole, _ = read_encoder_spec(name)
-    if layers is not None and layers > whole.layers:
-        raise UserError(f"model.encoder_layers is {layers}, but '{name}' has only {whole.layers} layers.")
-    spec = replace(whole, layers=layers or whole.layers)
-    names = whole.names()
+    """Load an encoder by Hugging Face name or folder, keeping the lowest `layers` layers if that is given."""
+    full_spec, _ = read_encoder_spec(name)
+    if layers is not None and layers > full_spec.layers:
+        raise UserError(f"model.encoder_layers is {layers}, but '{name}' has only {full_spec.layers} layers.")
+    spec = replace(full_spec, layers=layers or full_spec.layers)
+    names = full_spec.names()
     vocabulary = hub.read_vocabulary(name, spec.vocabulary)
-    unused = (*names.head, *map(names.prefix, set(whole.order) - set(spec.order)), *ignore)
+    unused = (*names.head, *map(names.prefix, set(full_spec.order) - set(spec.order)), *ignore)
     return Pretrained(spec, load_weights(name, spec, unused), vocabulary, hub.revision_of(name))
 
 
 def load_weights(name: str, spec: EncoderSpec, unused: tuple[str, ...]) -> Params:
-    """`unused` is how the names begin of the checkpoint's weights that may be left over."""
+    """Return an encoder's weights. `unused` has the prefixes of the checkpoint's that may be left over."""
     advice = " To do without them, list how their names begin: --model.ignore-weights '[adapter.]'."
     shapes = shapes_of(Encoder(spec, Compute()))
     return convert(read_weights(name, spec), shapes, spec.names(), name, unused, advice)

@@ -42,7 +42,10 @@ def register_encoder(model_type: str, family: type[EncoderSpec]) -> None:
 
 
 def family_of(model_type: object, what: str, advice: str = "") -> type[EncoderSpec]:
-    """`what` names the model, for the message, which `advice` may end."""
+    """Return the family of this `model_type`, loading its entry point if need be.
+
+    For an unknown type, `what` names the model in the error message, which `advice` may end.
+    """
     name = str(model_type)
     if name not in _FAMILIES:
         for entry in entry_points(group="rct_jax.encoders", name=name):

@@ -22,8 +22,9 @@ _FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-# Older releases have known ways for a crafted file to run code in spite of weights_only.
 _SAFE_TORCH = (2, 10)
+"""The oldest PyTorch that may read a checkpoint. Older releases have known ways for a crafted file to run
+code in spite of weights_only."""
 
 
 def read_tensors(name: str) -> Tensors:
@@ -45,7 +46,7 @@ def read_tensors(name: str) -> Tensors:
 
 
 def split_fused(tensors: Tensors, fused: str, parts: tuple[str, ...], turns: int = 1) -> None:
-    """Replace each dense layer named `fused` by its parts, whose outputs it holds in so many turns."""
+    """Replace each dense layer named `fused` by its `parts`, whose outputs it interleaves `turns` times."""
     for name in [name for name in tensors if f".{fused}." in name]:
         if len(tensors[name]) % (turns * len(parts)) == 0:  # or else the loader names what is missing
             whole = tensors.pop(name)
@@ -74,7 +75,7 @@ def _read_safetensors(path: Path) -> Tensors:
 
 
 def _read_pytorch(path: Path) -> Tensors:
-    """PyTorch's restricted reader builds tensors and plain containers, and refuses all else."""
+    """Return a PyTorch file's tensors. The restricted reader builds only tensors and plain containers."""
     try:
         with FIRST_USE:
             import torch
@@ -97,7 +98,8 @@ def _read_pytorch(path: Path) -> Tensors:
     tensors = {str(key): value.detach() for key, value in stored.items() if torch.is_tensor(value)}
     try:
         return {
-            key: (own.float() if own.is_floating_point() else own).numpy() for key, own in tensors.items()
+            key: (tensor.float() if tensor.is_floating_point() else tensor).numpy()
+            for key, tensor in tensors.items()
         }
     except (TypeError, RuntimeError) as error:
         raise UserError(f"{path} holds tensors that are not plain arrays: {first_line(error)}") from None

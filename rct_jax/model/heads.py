@@ -25,9 +25,10 @@ class TaskDense(nnx.Module):
 
 
 def level_mean(
-    x: Float[Array, "rows tasks levels width"], real: Bool[Array, "rows levels"]
+    x: Float[Array, "rows tasks levels width"], mask: Bool[Array, "rows levels"]
 ) -> Float[Array, "rows tasks 1 width"]:
-    weights = real / jnp.maximum(real.sum(-1, keepdims=True), 1)
+    """Return the mean of the levels that `mask` marks."""
+    weights = mask / jnp.maximum(mask.sum(-1, keepdims=True), 1)
     return (x * weights[:, None, :, None]).sum(2, keepdims=True)
 
 
@@ -42,25 +43,26 @@ class Heads(nnx.Module):
     def __call__(
         self,
         x: Float[Array, "rows tasks levels width"],
-        real: Bool[Array, "rows levels"] | None,
+        mask: Bool[Array, "rows levels"] | None,
         stream: UInt32[Array, " rows"],
         dropout: Dropout,
     ) -> Float[Array, "rows labels"]:
-        """Logits. The hidden layer is applied to each level, and the real ones are averaged."""
+        """Return the logits. The hidden layer is applied to each level, and averaged over those in `mask`."""
         hidden = jnp.tanh(self.hidden(dropout.drop(x, "head", stream)))
-        hidden = hidden if real is None else level_mean(hidden, real)
-        own = hidden[:, np.repeat(np.arange(len(self.counts)), self.counts), 0]
-        return (own * self.kernel[...].T).sum(-1) + self.bias[...]
+        hidden = hidden if mask is None else level_mean(hidden, mask)
+        hidden_by_label = hidden[:, np.repeat(np.arange(len(self.counts)), self.counts), 0]
+        return (hidden_by_label * self.kernel[...].T).sum(-1) + self.bias[...]
 
 
 Logits = dict[str, Float[Array, "rows _labels"]]
 
 
 def by_task(logits: Float[Array, "rows labels"], tasks: tuple[Task, ...]) -> Logits:
+    """Split the logits of all labels into a dict by task name."""
     return {task.name: logits[:, part] for task, part in zip(tasks, label_slices(tasks), strict=True)}
 
 
 def probabilities(logits: Logits, tasks: tuple[Task, ...]) -> Float[Array, "rows labels"]:
-    """The tasks' labels side by side."""
+    """Return the probabilities of all tasks' labels, side by side."""
     parts = [(jax.nn.sigmoid if task.multi_label else jax.nn.softmax)(logits[task.name]) for task in tasks]
     return jnp.concatenate(parts, -1)

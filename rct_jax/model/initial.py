@@ -15,8 +15,11 @@ from rct_jax.runtime.devices import Devices
 
 
 def pretrained_weights(spec: ModelSpec, encoder: Pretrained, tokenizer: RowTokenizer) -> Params:
-    """The encoder's, and the queries: the mean token of each task's question, and of its definition."""
-    params = {f"encoder.{name}": value for name, value in encoder.params.items()}
+    """Return the encoder's weights, and the queries if the model has any.
+
+    The queries start as the mean token of each task's question, and of its definition.
+    """
+    params = {f"encoder.{name}": weight for name, weight in encoder.params.items()}
     if not spec.config.has_queries:
         return params
     ids = tokenizer.plain([task.question for task in spec.tasks] + [task.definition for task in spec.tasks])
@@ -28,5 +31,5 @@ def pretrained_weights(spec: ModelSpec, encoder: Pretrained, tokenizer: RowToken
 
 
 def initial_weights(spec: ModelSpec, pretrained: Params, rngs: nnx.Rngs) -> Params:
-    """The pretrained weights, with a new start for all others."""
+    """Return all of a model's weights: the pretrained ones, and new ones from `rngs` for the others."""
     return params_of(Network(spec, Compute(), rngs)) | pretrained

@@ -60,8 +60,13 @@ class Output(NamedTuple):
 
 
 class Network(nnx.Module):
+    """The whole model: the encoder, the queries, the trees, the transport and the heads."""
+
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None = None) -> None:
-        """All above the encoder and the queries starts from `rngs`. Without them it waits for weights."""
+        """Build the model, and draw all weights but the encoder's and the queries' from `rngs`.
+
+        Without `rngs`, every weight waits to be assigned.
+        """
         self.spec = spec
         self.compute = compute
         config = spec.config
@@ -82,6 +87,7 @@ class Network(nnx.Module):
 
     @property
     def columns(self) -> dict[str, int]:
+        """The width of each output that a `Scorer` returns by row."""
         labels = sum(self.heads.counts)
         return {"scores": labels, "paths": 2 * labels, "vectors": self.spec.encoder.width}
 
@@ -93,7 +99,7 @@ class Network(nnx.Module):
         dropout: Dropout = NO_DROPOUT,
         frozen: int | None = None,
     ) -> Output:
-        """`frozen` is as for the encoder."""
+        """Return the output for one pack. `frozen` is as for `Encoder.__call__`."""
         with jax.named_scope("encoder"):
             hidden = self.encoder(batch.tokens, batch.texts, dropout.at(0), batch.features, frozen)
         output = direct(Network.read, (self,), hidden, batch, dropout)
@@ -122,7 +128,7 @@ class Network(nnx.Module):
         )
 
     def outputs(self, hidden: Outputs, batch: Batch) -> dict[str, Any]:
-        """What a `Scorer` can ask for. A text's vector is the mean of its tokens."""
+        """Return all that a `Scorer` can ask for, by name. A text's vector is the mean of its tokens."""
         output = self.read(hidden, batch, NO_DROPOUT)
         tasks = self.spec.tasks
         members = jax.nn.one_hot(output.owner, len(output.scores), axis=0)
@@ -139,7 +145,7 @@ class Network(nnx.Module):
         }
 
     def read(self, hidden: Outputs, batch: Batch, dropout: Dropout) -> Output:
-        """All above the encoder: pick out the queries and leaves, read the trees, and decide."""
+        """Run all above the encoder: pick out the queries and leaves, read the trees, and decide."""
         variant = self.spec.config.variant
         anchors = batch.anchors
         layout = batch.tokens.layout
@@ -151,10 +157,12 @@ class Network(nnx.Module):
             leaves = self.projection(hidden)
             query = self.projection(query)
         trees = self.text_tree, self.knowledge_tree
-        for tree, forest, *places in zip(trees, batch.forests, anchors.leaves, anchors.leaf_of, strict=False):
+        for tree, forest, *leaf_indices in zip(
+            trees, batch.forests, anchors.leaves, anchors.leaf_of, strict=False
+        ):
             # A shared tree reads one forest of both sides.
             queries = jnp.tile(query, (len(batch.extent.depths) // len(batch.forests), 1, 1))
-            readings.append(tree(move(leaves, *places), queries, forest, dropout.at(1)))  # type: ignore[misc]
+            readings.append(tree(move(leaves, *leaf_indices), queries, forest, dropout.at(1)))  # type: ignore[misc]
         features = [reading.features for reading in readings]
         if variant in ("pair", "no_tree"):
             means = sequence_means(hidden, layout, batch.extent.depths.size)[:, None]
@@ -179,33 +187,35 @@ class Network(nnx.Module):
         config = self.spec.config
         tasks = self.spec.tasks
 
-        def finished(logits: Logits, **further: Any) -> Output:
-            return Output(logits, probabilities(logits, tasks), **further)
+        def finished(logits: Logits, **intermediates: Any) -> Output:
+            return Output(logits, probabilities(logits, tasks), **intermediates)
 
         if not features:
             return finished(by_task(self.heads(query, None, extent.stream, dropout), tasks))
         sides = jnp.concatenate(features).reshape(*extent.depths.shape, *features[0].shape[1:])
         # A missing tree counts as one level of zeros, which keeps all values finite. They go unused.
-        real = jnp.arange(sides.shape[3]) < jnp.maximum(extent.depths, 1)[..., None]
+        level_mask = jnp.arange(sides.shape[3]) < jnp.maximum(extent.depths, 1)[..., None]
         by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
 
         def classify(levels: Array, side: int) -> Logits:
-            read, mask = (levels, real[side]) if by_level else (level_mean(levels, real[side]), None)
-            return by_task(self.heads(read + query, mask, extent.stream, dropout.at(side)), tasks)
+            pooled, mask = (
+                (levels, level_mask[side]) if by_level else (level_mean(levels, level_mask[side]), None)
+            )
+            return by_task(self.heads(pooled + query, mask, extent.stream, dropout.at(side)), tasks)
 
         if len(sides) == 1:
             return finished(classify(sides[0], 0), features=sides)
-        (text, knowledge) = sides
+        text, knowledge = sides
         solution = None
         if self.transport is None:
-            implanted = text + level_mean(knowledge, real[1])
+            implanted = text + level_mean(knowledge, level_mask[1])
         else:
-            implanted, solution = self.transport(text, knowledge, real[0], real[1])
-        use = extent.depths[1] > 0
+            implanted, solution = self.transport(text, knowledge, level_mask[0], level_mask[1])
+        use_knowledge = extent.depths[1] > 0
         if dropout.active:
-            use &= dropout.at(2).keeps("knowledge", extent.stream, jnp.zeros((), jnp.int32))
+            use_knowledge &= dropout.at(2).keeps("knowledge", extent.stream, jnp.zeros((), jnp.int32))
         return finished(
-            classify(jnp.where(use[:, None, None, None], implanted, text), 0),
+            classify(jnp.where(use_knowledge[:, None, None, None], implanted, text), 0),
             text_logits=classify(text, 0),
             knowledge_logits=classify(knowledge, 1),
             features=sides,
@@ -217,7 +227,10 @@ class Network(nnx.Module):
 def scorer_of(
     spec: ModelSpec, params: Params, compute: Compute, devices: Devices, bulk: bool = True
 ) -> Scorer:
-    """Models of one structure share their programs, whatever their weights."""
+    """Return a `Scorer` with these weights.
+
+    Models of one structure share their programs, whatever their weights.
+    """
     return Scorer(
         assign(Network(spec.structure(), replace(compute, remat=False)), params), devices, bulk=bulk
     )

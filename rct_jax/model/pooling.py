@@ -35,7 +35,7 @@ def pool_windows(
 
 
 def _log_odds_of_offence(task: Task, logits: Float[Array, "places labels"]) -> Float[Array, " places"]:
-    """Return those of the likeliest label where no class is the harmless one."""
+    """Return each window's log odds of offence, or of its likeliest label where no class is harmless."""
     offensive = jnp.broadcast_to(offensive_mask(task), logits.shape)
     if not offensive_mask(task).any():
         offensive = jnp.arange(logits.shape[1]) == logits.argmax(-1, keepdims=True)

@@ -19,10 +19,10 @@ from rct_jax.nn.attention import MASKED
 LogPlan = Float[Array, "sources targets"]
 Vector = Float[Any, " _levels"]
 Marginals = tuple[Float[Array, " sources"], Float[Array, " targets"]]
-"""Their logs."""
+"""The logs of the source and target marginals."""
 
 _LEAST = 1e-36
-"""Keeps the log of a sum of padding finite."""
+"""Added to a sum before its log is taken, so that the log of a sum of padding stays finite."""
 
 
 class Solution(NamedTuple):
@@ -41,9 +41,10 @@ def solve(
     iterations: int,
     block: int = 1,
 ) -> Solution:
-    """The entropic plan between two marginals, in which zeros are padding.
+    """Return the entropic plan between two marginals, in which zeros are padding.
 
-    Every row takes the same number of iterations, whatever else is in the batch. `block` must divide it.
+    Every row takes the same number of iterations, whatever else is in the batch. `block` must divide
+    `iterations`.
     """
     marginals = _log(source), _log(target)
     start = jnp.where(source[:, None] > 0, -cost / epsilon, MASKED)
@@ -61,18 +62,21 @@ def _log(marginal: Float[Array, " levels"]) -> Float[Array, " levels"]:
 
 
 def _scaled(log_plan: Array, potential: Vector, log_marginal: Vector) -> Array:
-    """XLA fuses a chain of these only while the two terms are added one after the other."""
+    """Return the log plan with a potential and a log marginal added to its rows.
+
+    XLA fuses a chain of such steps only while the two terms are added one after the other.
+    """
     return log_plan + potential[:, None] + log_marginal[:, None]
 
 
 @cache
 def _geometry() -> Any:
-    """OTT takes seconds to import, so it waits for its first use."""
+    """Return the geometry class for OTT's solver. OTT takes seconds to import, so this waits until needed."""
     with FIRST_USE:
         from ott.geometry.geometry import Geometry
 
     class Absorbed(Geometry):
-        """It holds the plan so far and the marginals, so the potentials are what one iteration changes."""
+        """A geometry of the plan so far and the marginals. Its potentials are what one iteration changes."""
 
         def __init__(self, log_plan: LogPlan, log_target: Array) -> None:
             super().__init__(-log_plan, epsilon=1.0)
@@ -83,7 +87,7 @@ def _geometry() -> Any:
             return _scaled(self.log_plan.T, g, self.log_target).T
 
         def update_potential(self, f: Vector, g: Vector, *_: Any, axis: int) -> Array:
-            """A plan's entries are at most 1, so its sums need no pass for their maximum."""
+            """Return the new potential. A plan's entries are at most 1, so no pass finds their maximum."""
             log_plan = self.with_columns(g) if axis else self.log_plan.T
             return -jnp.log(jnp.exp(log_plan).sum(-1) + _LEAST)
 
@@ -91,6 +95,7 @@ def _geometry() -> Any:
 
 
 def _block(size: int, log_plan: LogPlan, marginals: Marginals) -> LogPlan:
+    """Return the log plan after `size` further iterations."""
     with FIRST_USE:
         from ott.problems.linear.linear_problem import LinearProblem
         from ott.solvers.linear.sinkhorn import Sinkhorn
@@ -110,19 +115,25 @@ def _iterated(start: LogPlan, marginals: Marginals, blocks: int, size: int) -> L
 
 
 def _forward(start: LogPlan, marginals: Marginals, blocks: int, size: int) -> tuple[LogPlan, Any]:
-    end, starts = jax.lax.scan(lambda own, _: (_block(size, own, marginals), own), start, length=blocks)
+    end, starts = jax.lax.scan(
+        lambda log_plan, _: (_block(size, log_plan, marginals), log_plan), start, length=blocks
+    )
     return end, (starts, marginals)
 
 
 def _backward(blocks: int, size: int, saved: Any, gradient: LogPlan) -> tuple[LogPlan, Marginals]:
-    """The exact gradient of the iterations. Only the plan's must pass the blocks in turn. What a block needs
-    for that, and what it adds to the marginals' gradient, are computed for all blocks at once.
+    """Return the exact gradients of the iterations, for the starting plan and for the marginals.
+
+    Only the plan's gradient must pass the blocks in turn. What a block needs for that, and what it adds to
+    the marginals' gradient, are computed for all blocks at once.
     """
     starts, marginals = saved
     pullbacks = jax.vmap(lambda start: jax.vjp(partial(_block, size), start, marginals)[1])(starts)
-    first, ends = jax.lax.scan(lambda own, pull: (pull(own)[0], own), gradient, pullbacks, reverse=True)
-    parts = jax.vmap(lambda pull, end: pull(end)[1])(pullbacks, ends)
-    return first, jax.tree.map(lambda part: part.sum(0), parts)
+    start_gradient, ends = jax.lax.scan(
+        lambda cotangent, pullback: (pullback(cotangent)[0], cotangent), gradient, pullbacks, reverse=True
+    )
+    parts = jax.vmap(lambda pullback, end: pullback(end)[1])(pullbacks, ends)
+    return start_gradient, jax.tree.map(lambda part: part.sum(0), parts)
 
 
 _iterated.defvjp(_forward, _backward)

@@ -20,7 +20,7 @@ class ModelSpec:
     encoder: EncoderSpec
     tasks: tuple[Task, ...]
     knowledge: bool
-    """Whether it has a knowledge side. A model that was trained without any knowledge has none."""
+    """Whether the model has a knowledge side. A model that was trained without any knowledge has none."""
     lexicon: Lexicon = ()
     """The words of the variant tke."""
 
@@ -35,20 +35,21 @@ class ModelSpec:
                 f"The variant pair reads two sides of model.max_length {self.config.max_length}, but the "
                 f"encoder reads at most {self.encoder.max_length} tokens."
             )
-        if isinstance(asked := self.config.knowledge_layers, int) and asked > self.encoder.layers:
+        if isinstance(layers := self.config.knowledge_layers, int) and layers > self.encoder.layers:
             raise UserError(
-                f"model.knowledge_layers is {asked}, but the encoder has {self.encoder.layers} layers."
+                f"model.knowledge_layers is {layers}, but the encoder has {self.encoder.layers} layers."
             )
         if self.config.has_tree and self.width % self.config.heads:
             raise UserError(f"model.heads ({self.config.heads}) must divide the trees' width ({self.width}).")
 
     def structure(self) -> "ModelSpec":
-        """What all models that can share their compiled programs have in common."""
+        """Return the spec that all models which can share their compiled programs have in common."""
         tokenising = {"lowercase": None, "emoji": "names"}
         return replace(self, config=self.config.structure().model_copy(update=tokenising))
 
     @property
     def geometry(self) -> PackingSpec:
+        """What the model asks of its packs."""
         config = self.config
         joined = self.knowledge and config.variant == "pair"
         sides = 2 if self.knowledge and not joined else 1
@@ -66,17 +67,19 @@ class ModelSpec:
 
     @property
     def knowledge_layers(self) -> int | None:
-        """None where knowledge passes all that the text does."""
+        """The number of encoder layers that knowledge passes, or None if it passes all that the text does."""
         layers = self.encoder.layers
-        own = self.config.knowledge_layers
-        own = max(1, layers // 2) if own == "half" else own
-        return own if own and own < layers and self.knowledge and self.config.variant != "pair" else None
+        count = self.config.knowledge_layers
+        count = max(1, layers // 2) if count == "half" else count
+        return (
+            count if count and count < layers and self.knowledge and self.config.variant != "pair" else None
+        )
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:
         config = self.config
-        own = (self.encoder.hidden_dropout, self.encoder.attention_dropout)
-        encoder = own if config.encoder_dropout is None else (config.encoder_dropout,) * 2
-        listed = *encoder, config.tree_dropout, config.conv_dropout, config.head_dropout, hide_knowledge
+        checkpoint_rates = (self.encoder.hidden_dropout, self.encoder.attention_dropout)
+        encoder_rates = checkpoint_rates if config.encoder_dropout is None else (config.encoder_dropout,) * 2
+        listed = *encoder_rates, config.tree_dropout, config.conv_dropout, config.head_dropout, hide_knowledge
         rates = Rates(*np.array(listed, np.float32))
         return (
             rates._replace(attention=None) if not rates.attention and compute.attention != "plain" else rates

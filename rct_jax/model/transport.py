@@ -16,14 +16,22 @@ from rct_jax.nn.params import param
 
 Features = Float[Array, "rows tasks levels width"]
 Real = Bool[Array, "rows levels"]
+"""A mask of the levels that each row's tree has."""
+
+_DISTANCE_EPSILON = 1e-12
+"""Added to a squared distance, so that its root has a finite gradient at 0."""
+_LEAST_IMPORTANCE = 1e-30
+"""The lowest weight of a real level. The solver takes a weight of 0 for padding."""
+_ACCELERATOR_BLOCK = 10
+"""The Sinkhorn iterations that an accelerator fuses into one kernel. It divides `sinkhorn_iterations`."""
 
 
 def level_cost(
-    knowledge: Features, text: Features, text_real: Real
+    knowledge: Features, text: Features, text_mask: Real
 ) -> Float[Array, "rows tasks levels levels"]:
-    """Eq. 16, with each knowledge level's costs scaled to sum 1 over the real text levels."""
-    distance = jnp.sqrt(jnp.square(knowledge[:, :, :, None] - text[:, :, None]).sum(-1) + 1e-12)
-    distance = jnp.where(text_real[:, None, None], distance, 0)
+    """Return the costs of Eq. 16, with each knowledge level's scaled to sum 1 over the real text levels."""
+    distance = jnp.sqrt(jnp.square(knowledge[:, :, :, None] - text[:, :, None]).sum(-1) + _DISTANCE_EPSILON)
+    distance = jnp.where(text_mask[:, None, None], distance, 0)
     return distance / distance.sum(-1, keepdims=True)
 
 
@@ -34,14 +42,14 @@ class Importance(nnx.Module):
         self.hidden = TaskDense(tasks, width, width // 2, rngs)
         self.output = TaskDense(tasks, width // 2, 1, rngs)
 
-    def __call__(self, features: Features, real: Real) -> Float[Array, "rows tasks levels"]:
+    def __call__(self, features: Features, mask: Real) -> Float[Array, "rows tasks levels"]:
         weight = jax.nn.sigmoid(self.output(jnp.tanh(self.hidden(features)))[..., 0])
-        return jnp.where(real[:, None], jnp.maximum(weight, 1e-30), 0)
+        return jnp.where(mask[:, None], jnp.maximum(weight, _LEAST_IMPORTANCE), 0)
 
 
 class Transport(nnx.Module):
     def __init__(self, spec: ModelSpec, compute: Compute, rngs: nnx.Rngs | None) -> None:
-        self.block = 10 if compute.accelerator else 1
+        self.block = _ACCELERATOR_BLOCK if compute.accelerator else 1
         tasks = len(spec.tasks)
         config = spec.config
         self.solved = config.readout == "levels"
@@ -51,21 +59,24 @@ class Transport(nnx.Module):
         self.knowledge_importance = Importance(tasks, spec.width, rngs)
         if self.solved:
             self.text_importance = Importance(tasks, spec.width, rngs)
-            # Of the part above the floor, so that it keeps a gradient.
+            # The log of epsilon's part above the floor, so that epsilon keeps a gradient.
             self.log_epsilon = param(tasks, fill=math.log(config.epsilon - self.floor) if rngs else 0)
 
     @jax.named_scope("transport")
     def __call__(
-        self, text: Features, knowledge: Features, text_real: Real, knowledge_real: Real
+        self, text: Features, knowledge: Features, text_mask: Real, knowledge_mask: Real
     ) -> tuple[Features, Solution | None]:
-        """The text's levels with knowledge implanted. Each row needs a real level on both sides."""
-        source = self.knowledge_importance(knowledge, knowledge_real)
+        """Return the text's levels with knowledge implanted, and the solver's solution if it ran.
+
+        Each row needs a real level on both sides.
+        """
+        source = self.knowledge_importance(knowledge, knowledge_mask)
         solution = None
         if self.solved:
-            target = self.text_importance(text, text_real)
+            target = self.text_importance(text, text_mask)
             by_task = jax.vmap(partial(solve, iterations=self.iterations, block=self.block))
             solution = jax.vmap(by_task, (0, 0, 0, None))(
-                level_cost(knowledge, text, text_real),
+                level_cost(knowledge, text, text_mask),
                 source / source.sum(-1, keepdims=True),
                 target / target.sum(-1, keepdims=True),
                 self.floor + jnp.exp(self.log_epsilon[...]),
@@ -73,6 +84,6 @@ class Transport(nnx.Module):
             carried = jnp.einsum("btij,btiw->btjw", solution.shares, knowledge)
         else:
             total = (source[..., None] * knowledge).sum(2, keepdims=True)
-            carried = total / text_real.sum(-1)[:, None, None, None]
+            carried = total / text_mask.sum(-1)[:, None, None, None]
         alpha = jnp.abs(self.alpha[...])[:, None, None]
         return (text + alpha * carried) / (1 + alpha), solution

@@ -19,6 +19,9 @@ from rct_jax.nn.layers import ACTIVATIONS, Dense, LayerNorm
 from rct_jax.nn.packing import Layout
 
 NORM_EPSILON = 1e-5
+"""The epsilon of the trees' LayerNorms."""
+_KERNEL_SIZE = 3
+"""The nodes that a convolution reads: each node and its two neighbours, as `_windows` joins them."""
 Nodes = Float[Array, "_nodes width"]
 
 
@@ -41,7 +44,7 @@ class AttentionBlock(nnx.Module):
         memory_layout: Layout,
         dropout: Dropout,
     ) -> Float[Array, "nodes tasks width"]:
-        """Each sequence in `x` attends to its own in `memory`. Tasks are just further heads.
+        """Let each sequence in `x` attend to the same sequence in `memory`. Tasks are just further heads.
 
         An `x` that all tasks share has a task axis of one, and is projected once.
         """
@@ -49,8 +52,8 @@ class AttentionBlock(nnx.Module):
         shape = (len(x), tasks, width)
         projected = (jnp.broadcast_to(self.query(x), shape), self.key(memory), self.value(memory))
         q, k, v = (array.reshape(len(array), tasks * self.heads, -1) for array in projected)
-        mixed = attend(q, k, v, layout, memory_layout, self.compute).reshape(shape)
-        return self.norm(x + dropout.drop(self.output(mixed), "tree", layout.stream))
+        context = attend(q, k, v, layout, memory_layout, self.compute).reshape(shape)
+        return self.norm(x + dropout.drop(self.output(context), "tree", layout.stream))
 
 
 class AttentionStack(nnx.Module):
@@ -73,23 +76,23 @@ class AttentionStack(nnx.Module):
 
 
 def _windows(x: Float[Array, "nodes width"], layout: Layout) -> Float[Array, "nodes 3*width"]:
-    """Each node between its neighbours, with zeros beyond the ends of its own sequence."""
-    joined = (layout.position > 0)[:, None]
-    before = jnp.where(joined, jnp.pad(x[:-1], ((1, 0), (0, 0))), 0)
-    after = jnp.pad(jnp.where(joined, x, 0)[1:], ((0, 1), (0, 0)))
+    """Return each node between its neighbours, with zeros beyond the ends of its own sequence."""
+    has_previous = (layout.position > 0)[:, None]
+    before = jnp.where(has_previous, jnp.pad(x[:-1], ((1, 0), (0, 0))), 0)
+    after = jnp.pad(jnp.where(has_previous, x, 0)[1:], ((0, 1), (0, 0)))
     return jnp.concatenate([before, x, after], -1)
 
 
 class TreeBuilder(nnx.Module):
     def __init__(self, width: int, upward: AttentionStack, gain: float, rngs: nnx.Rngs | None) -> None:
-        # A convolution of kernel 3 is a dense layer on windows.
+        # A convolution is a dense layer on windows.
         self.scan, self.merge = (
-            Dense(3 * width, width, upward.compute, rngs=rngs, gain=gain) for _ in range(2)
+            Dense(_KERNEL_SIZE * width, width, upward.compute, rngs=rngs, gain=gain) for _ in range(2)
         )
         self.upward = upward
 
     def __call__(self, leaves: Nodes, forest: Forest, dropout: Dropout) -> Nodes:
-        """All nodes, in the forest's order."""
+        """Build the trees over the leaves, and return all nodes in the forest's order."""
 
         def halve(nodes: Nodes, index: Index) -> Nodes:
             below = forest.level(index)
@@ -101,7 +104,9 @@ class TreeBuilder(nnx.Module):
         levels = [leaves]
         for index in range(forest.wide):
             levels.append(halve(levels[-1], index))
-        _, narrow = over_levels(lambda *given: (halve(*given),) * 2, levels[-1], forest, self.upward.compute)
+        _, narrow = over_levels(
+            lambda *arguments: (halve(*arguments),) * 2, levels[-1], forest, self.upward.compute
+        )
         nodes = jnp.concatenate([*levels, narrow.reshape(-1, leaves.shape[1])])[:, None]
         upper = nodes[len(leaves) :]
         lower = nodes[: len(forest.lower.owner)]
@@ -118,16 +123,16 @@ def over_levels(
     *inputs: Array,
     downward: bool = False,
 ) -> tuple[Array, Array]:
-    """Scan `step(carried, index, *inputs)` over the narrow levels, all but the top one.
+    """Scan `step(carried, index, *inputs)` over the narrow levels but the top one, and return as a scan does.
 
-    It is traced once, however tall the trees are. A GPU gets it unrolled, as a CUDA graph holds no loop.
+    The step is traced once, however tall the trees are. A GPU gets it unrolled: a CUDA graph holds no loop.
     """
-    given = np.arange(forest.wide, len(forest.sizes) - 1, dtype=np.int32), *inputs
+    per_level = np.arange(forest.wide, len(forest.sizes) - 1, dtype=np.int32), *inputs
 
-    def body(carried: Array, own: tuple[Any, ...]) -> tuple[Array, Array]:
-        return step(carried, *own)
+    def body(carried: Array, level_inputs: tuple[Any, ...]) -> tuple[Array, Array]:
+        return step(carried, *level_inputs)
 
     if compute.accelerator:
-        return jax.lax.scan(body, start, given, reverse=downward, unroll=True)
+        return jax.lax.scan(body, start, per_level, reverse=downward, unroll=True)
     # Each array that the backward pass kept would take three kernels, to clear, write and read it.
-    return jax.lax.scan(jax.checkpoint(body, prevent_cse=False), start, given, reverse=downward)
+    return jax.lax.scan(jax.checkpoint(body, prevent_cse=False), start, per_level, reverse=downward)

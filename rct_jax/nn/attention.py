@@ -14,8 +14,11 @@ from rct_jax.nn.matmul import matmul
 from rct_jax.nn.packing import POSITIONS, Layout
 
 MASKED = -1e30
-_CUDNN_MULTIPLE, _CUDNN_DEPTH = 8, 128
-"""cuDNN takes heads up to that depth. Depths and lengths are padded to that multiple."""
+"""A finite stand-in for minus infinity, as the logit of an entry that must get no weight."""
+_CUDNN_MULTIPLE = 8
+"""The multiple to which head depths and sequence lengths are padded for cuDNN."""
+_CUDNN_DEPTH = 128
+"""The greatest depth of a head that cuDNN takes."""
 
 
 def attend(
@@ -31,7 +34,7 @@ def attend(
     bias: Callable[[Array, Array], Array] | None = None,
     scale: float | None = None,
 ) -> Float[Array, "queries heads depth"]:
-    """Each query attends to the keys of its own sequence. One that has none gets a finite, unused value.
+    """Let each query attend to its own sequence's keys. A query without keys gets a finite, unused value.
 
     Args:
         query: The queries of all sequences, end to end.
@@ -46,10 +49,12 @@ def attend(
             scores before scaling. A sequence lies unbroken in its row.
         scale: Multiplies the scores. By default one over the root of the depth.
     """
-    same = (queries.grid_owner[:, :, None] == keys.grid_owner[:, None, :])[:, None]
+    visible = (queries.grid_owner[:, :, None] == keys.grid_owner[:, None, :])[:, None]
     if window is not None:
-        own, other = (take(layout.position, layout.token_index) for layout in (queries, keys))
-        same &= jnp.abs(own[:, None, :, None] - other[:, None, None, :]) <= window
+        query_position, key_position = (
+            take(layout.position, layout.token_index) for layout in (queries, keys)
+        )
+        visible &= jnp.abs(query_position[:, None, :, None] - key_position[:, None, None, :]) <= window
     scale = scale or query.shape[-1] ** -0.5
     if bias is None:  # XLA would store the scale at the scores' full size
         query = query * scale
@@ -58,14 +63,14 @@ def attend(
     # The fused kernels have no dropout on the weights.
     if compute.attention != "plain" and not dropout.drops("attention") and bias is None:
         grids = to_grid(query, queries), to_grid(key, keys), to_grid(value, keys)
-        return from_grid(_fused(*grids, same, scale, compute), queries)
+        return from_grid(_fused(*grids, visible, scale, compute), queries)
 
     q = to_heads(query, queries)
     k = to_heads(key, keys)
     v = to_heads(value, keys)
     # XLA's CPU backend makes one tiled kernel of all this, if the mask is added and not selected. The barrier
     # keeps it from storing the mask at the scores' full size, for all layers to share.
-    mask, _ = jax.lax.optimization_barrier((jnp.where(same, 0, MASKED), jax.lax.stop_gradient(q)))
+    mask, _ = jax.lax.optimization_barrier((jnp.where(visible, 0, MASKED), jax.lax.stop_gradient(q)))
     scores = matmul(q, k, compute.accumulating(), transposed=True)
     scores = (scores if bias is None else (scores + bias(q, k)) * scale) + mask
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
@@ -83,23 +88,25 @@ def _fused(
     query: Float[Array, "rows queries heads depth"],
     key: Float[Array, "rows keys heads depth"],
     value: Float[Array, "rows keys heads depth"],
-    same: Bool[Array, "rows 1 queries keys"],
+    visible: Bool[Array, "rows 1 queries keys"],
     scale: float,
     compute: Compute,
 ) -> Float[Array, "rows queries heads depth"]:
+    """Return attention on the grid by JAX's fused kernel, which is cuDNN's if that is chosen and fits."""
     _, length, _, depth = query.shape
     implementation: Literal["cudnn", "xla"] = "xla"
     if compute.attention == "cudnn" and depth <= _CUDNN_DEPTH:
         implementation = "cudnn"
-        same = _aligned(same, (2, 3))
+        visible = _aligned(visible, (2, 3))
         query, key, value = (_aligned(x, (1, 3)) for x in (query, key, value))
-    mask = same | ~same.any(-1, keepdims=True)
+    mask = visible | ~visible.any(-1, keepdims=True)
     with jax.default_matmul_precision(compute.precision):
-        mixed = jax.nn.dot_product_attention(
+        context = jax.nn.dot_product_attention(
             query, key, value, mask=mask, scale=scale, implementation=implementation
         )
-    return mixed[:, :length, :, :depth]
+    return context[:, :length, :, :depth]
 
 
 def _aligned(x: Array, axes: tuple[int, ...]) -> Array:
+    """Return `x` with these axes padded to a multiple that cuDNN takes."""
     return jnp.pad(x, [(0, -size % _CUDNN_MULTIPLE * (axis in axes)) for axis, size in enumerate(x.shape)])

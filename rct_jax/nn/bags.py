@@ -23,7 +23,7 @@ class Bags(NamedTuple):
 
     rows: Int[np.ndarray, " bags"]
     sizes: Int[np.ndarray, " bags"]
-    """The number of lines in each."""
+    """The number of lines in each bag."""
     long_text: Bool[np.ndarray, " bags"]
     """Whether the row's text has several windows. If not, any further lines are for its knowledge."""
 
@@ -49,7 +49,7 @@ class BagBatcher:
     """Builds packs of bags. Each bag's first line takes its place, and all further lines follow those."""
 
     def __init__(self, batcher: Batcher, bags: Bags | None = None) -> None:
-        """Without `bags`, each line is a row.
+        """Group the batcher's lines into `bags`. Without `bags`, each line is a row.
 
         The table may hold its lines a second time, without their knowledge. The index of a bag plus `count`
         then stands for that copy.

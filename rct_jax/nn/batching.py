@@ -19,48 +19,53 @@ class Features(NamedTuple):
     """The output of the embeddings and the lowest `layers` layers, for a whole table."""
 
     read: Callable[[int, int], Float[np.ndarray, "_tokens width"]]
-    """From one token up to another. They lie row by row, the text's and then the knowledge's."""
+    """Returns the features from one token up to another. Tokens lie row by row, text before knowledge."""
     compute: Callable[[], object]
-    """Does now what the first `read` would."""
+    """Computes the features now, which the first `read` would otherwise do."""
     width: int
     layers: int
 
 
 class Tokenized(NamedTuple):
+    """A table of token ids, with a line for each text or window."""
+
     texts: list[Ids]
     knowledge: list[Ids]
-    """Empty for a row without knowledge."""
+    """The token ids of each line's knowledge, which are empty for a line without knowledge."""
     truncated: Bool[np.ndarray, "rows"]
     """Whether the text or its knowledge was cut."""
     marks: list[Marks] | None = None
     """The lexicon categories of the texts' tokens."""
     segments: list[Ids] | None = None
-    """Where a text is a pair, as with knowledge joined to it: 0 at each token of the first, and then 1."""
+    """The token type ids where a text is a pair, as with knowledge joined to it: 0 in the first part, and 1
+    in the second."""
 
     @classmethod
     def of_texts(cls, texts: list[Ids]) -> "Tokenized":
+        """Return a table of texts that have no knowledge and were not cut."""
         return cls(texts, [NO_IDS] * len(texts), np.zeros(len(texts), bool))
 
     @classmethod
     def joined(cls, tables: list["Tokenized"]) -> "Tokenized":
-        """The lines of tables that one tokenizer made."""
-        lists: dict[str, Any] = {
-            name: own and [line for table in tables for line in getattr(table, name) or ()]
-            for name, own in tables[0]._asdict().items()
+        """Concatenate tables that one tokenizer made into one table."""
+        columns: dict[str, Any] = {
+            name: column and [line for table in tables for line in getattr(table, name) or ()]
+            for name, column in tables[0]._asdict().items()
             if name != "truncated"
         }
-        return cls(**lists, truncated=np.concatenate([table.truncated for table in tables]))
+        return cls(**columns, truncated=np.concatenate([table.truncated for table in tables]))
 
     def take(self, lines: list[int]) -> "Tokenized":
-        lists = {
-            name: own and [own[at] for at in lines]
-            for name, own in self._asdict().items()
+        """Return a table of these lines, in the order given."""
+        columns = {
+            name: column and [column[line] for line in lines]
+            for name, column in self._asdict().items()
             if name != "truncated"
         }
-        return Tokenized(**lists, truncated=self.truncated[lines])
+        return Tokenized(**columns, truncated=self.truncated[lines])
 
     def first_segments(self) -> "Tokenized":
-        """Return a table of pairs with the first part of each alone."""
+        """Return this table of pairs with only the first part of each pair."""
         assert self.segments is not None
         segments = [types[types == 0] for types in self.segments]
         texts = [ids[: len(types)] for ids, types in zip(self.texts, segments, strict=True)]
@@ -69,7 +74,7 @@ class Tokenized(NamedTuple):
     @property
     def has_knowledge(self) -> list[bool]:
         if self.segments is not None:
-            return [bool(own[-1]) for own in self.segments]
+            return [bool(types[-1]) for types in self.segments]
         return [len(ids) > 0 for ids in self.knowledge]
 
     @property
@@ -91,7 +96,7 @@ class TreeDepths(NamedTuple):
     depths: Int[Any, "*packs sides size"]
     """The levels of each row's trees: 0 where it has no knowledge, and for a spare place."""
     stream: UInt32[Any, "*packs size"]
-    """Names each row for dropout."""
+    """The id of each row for dropout."""
 
 
 class Pooling(NamedTuple):
@@ -103,6 +108,8 @@ class Pooling(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """The arrays that the model takes for one pack, or for several on leading axes."""
+
     tokens: Tokens
     anchors: GatherIndices
     forests: tuple[Forest, ...]
@@ -111,7 +118,7 @@ class Batch(NamedTuple):
     texts: Tokens | None = None
     """The texts alone, where they pass more layers than their knowledge."""
     pooling: Pooling | None = None
-    """None where each place holds a row of its own."""
+    """The windows of each row, or None where each place holds a row of its own."""
 
 
 class Batcher:
@@ -125,38 +132,40 @@ class Batcher:
         self._places = starts_of(self.lengths.ravel()).reshape(-1, 2)
 
     def bucket(self, rows: Rows) -> Bucket:
-        """The smallest that holds each of these packs."""
+        """Return the smallest bucket that holds each of these packs."""
         return bucket_for(self.lengths[rows], self.geometry)
 
     def build(self, rows: Rows, bucket: Bucket) -> Batch:
-        """The arrays of these packs, with the leading axes of `rows`."""
+        """Return the arrays of these packs, with the leading axes of `rows`."""
         if rows.ndim > 1:
             return stacked([self.build(part, bucket) for part in rows])
         geometry = self.geometry
         columns = (self.table.texts, self.table.knowledge)[: bucket.sides]
         ids = [column[row] if row >= 0 else NO_IDS for column in columns for row in rows]
         lengths = self.lengths[rows].T[: bucket.sides].ravel()
-        names = np.concatenate([2 * rows + side for side in range(bucket.sides)])
+        dropout_ids = np.concatenate([2 * rows + side for side in range(bucket.sides)])
         starts = starts_of(lengths)
         size = len(rows)
 
         first_task = lengths - 1 - geometry.tasks if geometry.task_tokens else np.zeros_like(lengths)
         positions = first_task[:, None] + np.arange(geometry.tasks if geometry.task_tokens else 1)
         selected = positions if geometry.selects else None
-        places = starts[:, None] + positions if selected is None else np.arange(positions.size)
-        task_tokens = np.broadcast_to(places.reshape(positions.shape)[:size], (size, geometry.tasks))
+        task_indices = starts[:, None] + positions if selected is None else np.arange(positions.size)
+        task_tokens = np.broadcast_to(task_indices.reshape(positions.shape)[:size], (size, geometry.tasks))
         forests = []
         leaves = []
         leaf_of = []
         parts = np.split(np.arange(len(lengths)), len(bucket.forests)) if bucket.forests else []
         for part, capacity in zip(parts, bucket.forests, strict=True):
-            forests.append(grow(lengths[part], names[part], capacity, geometry.longest, geometry.tree_width))
+            forests.append(
+                grow(lengths[part], dropout_ids[part], capacity, geometry.longest, geometry.tree_width)
+            )
             first = starts[part[0]]
             count = lengths[part].sum()
             leaves.append(padded(first + np.arange(count), capacity.tokens))
             leaf_of.append(padded(np.r_[np.full(first, -1), np.arange(count)], bucket.encoder.tokens))
         segments = self.table.segments and [self.table.segments[row] for row in rows[rows >= 0]]
-        tokens = pack_tokens(ids, bucket.encoder, segments or None, names, selected)
+        tokens = pack_tokens(ids, bucket.encoder, segments or None, dropout_ids, selected)
         features = None
         if geometry.categories:
             marks = np.zeros((bucket.encoder.tokens, geometry.categories), bool)
@@ -167,13 +176,13 @@ class Batcher:
             tokens = tokens._replace(marks=marks)
         if self.features is not None:
             features = np.zeros((bucket.encoder.tokens, self.features.width), np.float32)
-            for start, place, count in zip(starts, self._places[rows].T.ravel(), lengths, strict=False):
+            for start, offset, count in zip(starts, self._places[rows].T.ravel(), lengths, strict=False):
                 if count:
-                    features[start : start + count] = self.features.read(place, place + count)
+                    features[start : start + count] = self.features.read(offset, offset + count)
         return Batch(
             tokens=tokens,
             features=features,
-            texts=bucket.texts and pack_tokens(ids[:size], bucket.texts, names=names[:size]),
+            texts=bucket.texts and pack_tokens(ids[:size], bucket.texts, names=dropout_ids[:size]),
             anchors=GatherIndices(
                 np.where(rows[:, None] >= 0, task_tokens, 0).astype(np.int32), tuple(leaves), tuple(leaf_of)
             ),

@@ -6,6 +6,7 @@ them all. Both follow from the sequences' lengths alone, by `_capacity`.
 """
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
@@ -19,14 +20,71 @@ Rows = Int[np.ndarray, "*packs size"]
 Lengths = Int[np.ndarray, "rows 2"]
 """The tokens of each row's text and knowledge."""
 
+# How a capacity is rounded, and how its attention grid is shaped.
+_SMALLEST = 16
+"""The tokens of the smallest bucket, and the smallest step to which a number of tokens is rounded."""
+_STEPS = 16
+"""How many values a rounded number of tokens can take in each doubling."""
 _ONE_ROW = 256
-"""Up to so many tokens, the attention grid is a single row."""
-_SMALLEST, _STEPS = 16, 16
-"""A bucket's tokens are a multiple of the first, and have the second number of values in each doubling."""
+"""The most tokens for which the attention grid is always a single row."""
+_WIDTH_STEP = 32
+"""The multiple to which two sizes are rounded up: the width of a grid of several rows, and the tokens of the
+longest possible text with its knowledge."""
+_CELLS_PER_SEQUENCE = 12
+"""A row of the grid may hold one sequence for each this many of its cells."""
+_LEAST_PER_GRID_ROW = 4
+"""How many sequences a row of the grid may hold, however narrow the grid is."""
+_GROWTH_DIVISOR = 12
+"""A grid with too few rows grows by its rows over this number. Finer steps would multiply the programs."""
+
+# The estimate of a bucket's time, in units of one token's way through the encoder.
 _CALL = 48
 """What a call costs beyond its tokens, in tokens: every weight must be read once."""
+_DOUBLING_WIDTH = 1500
+"""The grid width at which attention is reckoned to double the cost of a token."""
+_LEAVES_PER_TOKEN = 4
+"""How many leaves of a tree are reckoned to cost as much as one token."""
 _WORTH_COMPILING = 1.25
-"""A call's last pack takes a further bucket only if that makes it so much cheaper."""
+"""A call's last pack takes a further bucket only if the previous bucket costs this many times as much."""
+
+# How a scoring bucket divides its tokens where texts and knowledge part, for the trees or the upper layers.
+_SHORT_TEXT_SHARE = 5 / 16
+"""The texts' share of the tokens, for packs that are mostly knowledge. This is the default."""
+_LONG_TEXT_SHARE = 9 / 16
+"""The texts' share of the tokens, for packs that are mostly text. Only the largest buckets come with it."""
+_SUM_OF_SHARES = 9 / 8
+"""The texts' share plus the knowledge's. It exceeds 1, so that a pack need not match the shares exactly."""
+_SMALL_BUCKET_SHARE = Fraction(2, 5)
+"""The texts' share in a bucket too small for the longest row, since a long text can take a larger bucket."""
+
+# The scoring buckets of a model with trees. Trees compile slowly, so these buckets are few.
+_TREE_TEXT_SIZES = (32, 64)
+"""The tokens of the smallest buckets, which keep one or two texts quick and take no knowledge."""
+_TREE_SHORT_ROW_SIZE = 160
+"""The tokens of the smallest bucket that also takes knowledge, if the model reads any."""
+_TREE_ANY_ROW_SIZE = 384
+"""The fewest tokens of the next bucket, which is made large enough for the longest possible row."""
+_TREE_MIDDLE_SIZE = 2048
+"""The tokens of a further bucket, which exists only where the largest buckets are larger still."""
+_TREE_TOKENS_PER_ROW = 32
+"""The small and middle buckets have a place for one row for each this many tokens."""
+_TREE_TOKENS_PER_TEXT = 26
+"""The largest bucket for texts alone has a place for one text for each this many tokens."""
+_TREE_TOKENS_PER_PAIR = 64
+"""The largest buckets for texts with knowledge have a place for one row for each this many tokens."""
+
+# The scoring buckets of a model without trees.
+_SMALL_SIZES = (16, 32, 48, 64, 96, 128, 256, 512, 2048, 8192, 32768)
+"""The tokens of the buckets below the largest. A size that reaches the largest buckets' is left out."""
+_SMALL_LONGEST = 160
+"""The longest sequence that the buckets of `_SMALL_SIZES` are shaped for."""
+_LARGE_LONGEST = (64, 160, 512, 2048)
+"""The longest sequences that the largest buckets are shaped for, besides the model's own limit. Attention is
+as wide as the longest sequence that a pack may hold, so long sequences have buckets of their own."""
+_TOKENS_PER_ROW = 16
+"""A bucket has a place for one row for each this many tokens."""
+_LENGTH_PER_EXTRA_TOKEN = 64
+"""In the largest buckets, `_TOKENS_PER_ROW` grows by one for each this many tokens of a longest sequence."""
 
 
 class PackingSpec(NamedTuple):
@@ -35,70 +93,78 @@ class PackingSpec(NamedTuple):
     longest: int
     """The most tokens of a sequence."""
     sides: int = 1
-    """2 where knowledge is a sequence of its own."""
+    """The sequences of a row: 2 where knowledge is a sequence of its own, and otherwise 1."""
     trees: int = 0
-    """None, one for all sides, or one for each."""
+    """The number of tree modules: 0, 1 that all sides share, or one for each side."""
     tasks: int = 1
     task_tokens: bool = False
     """Whether a text ends in a token for each task. If not, its first token stands for them all."""
     selects: bool = False
-    """Whether the heads read only those tokens, so that the last layer is computed there alone."""
+    """Whether the heads read only the task tokens, so that the last layer is computed there alone."""
     categories: int = 0
-    """Those of the lexicon, which mark the tokens."""
+    """The number of lexicon categories, which mark the tokens."""
     texts_apart: bool = False
     """Whether texts pass the upper layers without their knowledge."""
     tree_width: int = 0
+    """The hidden size of the trees' nodes, or 0 without trees."""
 
 
 class Bucket(NamedTuple):
+    """The static shape of a pack."""
+
     size: int
-    """Places for rows."""
+    """The number of places for rows."""
     sides: int
     encoder: Capacity
     forests: tuple[Capacity, ...]
-    """One for each tree that runs."""
+    """The capacity of each tree module that runs."""
     texts: Capacity | None = None
-    """For the layers that knowledge does not pass."""
+    """The capacity of the upper layers, where knowledge does not pass them."""
 
     def holds(self, lengths: Lengths) -> bool:
+        """Return whether rows of these lengths fit one pack of this shape."""
         joint = lengths.T[: self.sides].ravel()
-        trees = lengths.T if len(self.forests) == 2 else [joint] * len(self.forests)
-        rooms = [*zip((self.encoder, *self.forests), (joint, *trees), strict=True)]
-        rooms += [(self.texts, lengths[:, 0])] if self.texts else []
-        return not lengths[:, self.sides :].any() and all(holds(*room) for room in rooms)
+        tree_lengths = lengths.T if len(self.forests) == 2 else [joint] * len(self.forests)
+        loads = [*zip((self.encoder, *self.forests), (joint, *tree_lengths), strict=True)]
+        loads += [(self.texts, lengths[:, 0])] if self.texts else []
+        return not lengths[:, self.sides :].any() and all(holds(*load) for load in loads)
 
     @property
     def cost(self) -> float:
-        """Roughly its time, in tokens."""
-        trees = sum(forest.tokens for forest in self.forests)
-        halves = self.encoder, self.texts or self.encoder
-        return _CALL + sum(own.tokens * (1 + own.width / 1500) for own in halves) / 2 + trees / 4 + self.size
+        """A rough estimate of the time that one pack takes, in tokens."""
+        leaves = sum(forest.tokens for forest in self.forests)
+        halves = self.encoder, self.texts or self.encoder  # the encoder's lower layers, and its upper ones
+        encoder_cost = sum(half.tokens * (1 + half.width / _DOUBLING_WIDTH) for half in halves) / 2
+        return _CALL + encoder_cost + leaves / _LEAVES_PER_TOKEN + self.size
 
 
 def _capacity(tokens: int, longest: int, sequences: int) -> Capacity:
+    """Return a capacity of `tokens`, with a grid for up to `sequences` of up to `longest` tokens each."""
     if tokens <= max(_ONE_ROW, longest):
         return Capacity(tokens, 1, tokens, sequences)
-    width = -(-longest // 32) * 32
-    return Capacity(tokens, -(-tokens // width) + 1, width, min(sequences, max(4, width // 12)))
+    width = -(-longest // _WIDTH_STEP) * _WIDTH_STEP
+    per_row = min(sequences, max(_LEAST_PER_GRID_ROW, width // _CELLS_PER_SEQUENCE))
+    return Capacity(tokens, -(-tokens // width) + 1, width, per_row)
 
 
 def _rounded(tokens: int) -> int:
+    """Return the number of tokens rounded up to one of a few values, so that packs share programs."""
     step = max(_SMALLEST, (1 << (max(tokens, 1).bit_length() - 1)) // _STEPS)
     return max(1, -(-tokens // step)) * step
 
 
 def capacity_for(packs: Sequence[Ints]) -> Capacity:
-    """The smallest that holds each of these packs of lengths."""
+    """Return the smallest capacity that holds each of these packs of lengths."""
     tokens, longest = (max(int(reduce(pack)) for pack in packs) for reduce in (np.sum, np.max))
-    room = _capacity(_rounded(tokens), longest, len(packs[0]))
-    needed = max(int(grid_rows(pack, room.width, room.per_row).max()) + 1 for pack in packs)
-    while room.rows < needed:  # in steps, or the grid's rows would multiply the programs
-        room = room._replace(rows=room.rows - (-room.rows // 12))
-    return room
+    capacity = _capacity(_rounded(tokens), longest, len(packs[0]))
+    needed_rows = max(int(grid_rows(pack, capacity.width, capacity.per_row).max()) + 1 for pack in packs)
+    while capacity.rows < needed_rows:
+        capacity = capacity._replace(rows=capacity.rows - (-capacity.rows // _GROWTH_DIVISOR))
+    return capacity
 
 
 def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: PackingSpec) -> Bucket:
-    """The smallest that holds each of these packs."""
+    """Return the smallest bucket that holds each of these packs."""
     packs = lengths.reshape(-1, *lengths.shape[-2:]).transpose(0, 2, 1)
     size = packs.shape[2]
     sides = 2 if packs[:, 1].any() else 1
@@ -106,99 +172,135 @@ def bucket_for(lengths: Int[np.ndarray, "*packs size 2"], geometry: PackingSpec)
     return _bucket(size, joint, [capacity_for(list(packs[:, side])) for side in range(sides)], geometry)
 
 
-def _bucket(size: int, joint: Capacity, sides: Sequence[Capacity], geometry: PackingSpec) -> Bucket:
-    if len(sides) == 1:
+def _bucket(size: int, joint: Capacity, by_side: Sequence[Capacity], geometry: PackingSpec) -> Bucket:
+    """Return a bucket from the capacity of both sides together and that of each side alone."""
+    if len(by_side) == 1:
         return Bucket(size, 1, joint, (joint,) * min(geometry.trees, 1))
-    forests = tuple(sides) if geometry.trees == 2 else (joint,) * geometry.trees
-    return Bucket(size, 2, joint, forests, sides[0] if geometry.texts_apart else None)
+    forests = tuple(by_side) if geometry.trees == 2 else (joint,) * geometry.trees
+    return Bucket(size, 2, joint, forests, by_side[0] if geometry.texts_apart else None)
 
 
 @cache
 def scoring_buckets(geometry: PackingSpec, texts: int, rows: int) -> tuple[Bucket, ...]:
-    """The largest holds so many tokens: of `texts` alone, or of `rows` with knowledge."""
+    """Return the fixed list of buckets in which a model scores rows.
+
+    The largest buckets hold `texts` tokens for texts alone, or `rows` tokens for texts with knowledge.
+    """
     longest = geometry.longest
     sides = geometry.sides
     trees = geometry.trees
-    whole = -(-longest * sides // 32) * 32  # holds any one row
-    top = _rounded(rows if sides == 2 else texts)
-    shares = (5 / 16, 9 / 16)
+    longest_row = -(-longest * sides // _WIDTH_STEP) * _WIDTH_STEP  # the tokens that hold any one row
+    largest = _rounded(rows if sides == 2 else texts)
+    text_shares = (_SHORT_TEXT_SHARE, _LONG_TEXT_SHARE)
 
-    def bucket(tokens: int, per_row: int, sides: int, width: int = longest, text: float = 5 / 16) -> Bucket:
-        """Where the sides part, the texts have room for the share `text` of the tokens."""
-        size = max(1, tokens // per_row)
+    def bucket(
+        tokens: int, row_tokens: int, sides: int, width: int = longest, text_share: float = _SHORT_TEXT_SHARE
+    ) -> Bucket:
+        """Return a bucket of `tokens`, with a place for one row for each `row_tokens`.
+
+        It is shaped for sequences of up to `width` tokens. Where the sides part, the texts have room for
+        `text_share` of the tokens.
+        """
+        size = max(1, tokens // row_tokens)
         joint = _capacity(tokens, width, size * sides)
-        if tokens < min(top, whole) and trees < 2:  # a long text can take a larger bucket
-            part = _capacity(_rounded(tokens * 2 // 5), min(width, tokens * 2 // 5), size)
-            return _bucket(size, joint, [part] * sides, geometry)
-        rooms = (min(tokens, max(width, int(tokens * share))) for share in (text, 9 / 8 - text)[:sides])
-        return _bucket(size, joint, [_capacity(room, width, size) for room in rooms], geometry)
+        if tokens < min(largest, longest_row) and trees < 2:
+            text_tokens = int(tokens * _SMALL_BUCKET_SHARE)
+            text_capacity = _capacity(_rounded(text_tokens), min(width, text_tokens), size)
+            return _bucket(size, joint, [text_capacity] * sides, geometry)
+        shares = (text_share, _SUM_OF_SHARES - text_share)[:sides]
+        side_tokens = (min(tokens, max(width, int(tokens * share))) for share in shares)
+        return _bucket(size, joint, [_capacity(count, width, size) for count in side_tokens], geometry)
 
-    if trees:  # they compile slowly, so they get few buckets
-        middle = sorted({160, max(whole, 384), *[2048] * (top > 2048)})
-        buckets = [bucket(32, 32, 1), bucket(64, 32, 1), *(bucket(tokens, 32, sides) for tokens in middle)]
-        buckets.append(bucket(_rounded(max(texts, longest)), 26, 1))
-        buckets += [bucket(max(top, whole), 64, 2, text=share) for share in shares if sides == 2]
+    if trees:
+        middle_sizes = {_TREE_SHORT_ROW_SIZE, max(longest_row, _TREE_ANY_ROW_SIZE)}
+        if largest > _TREE_MIDDLE_SIZE:
+            middle_sizes.add(_TREE_MIDDLE_SIZE)
+        buckets = [bucket(tokens, _TREE_TOKENS_PER_ROW, sides=1) for tokens in _TREE_TEXT_SIZES]
+        buckets += [bucket(tokens, _TREE_TOKENS_PER_ROW, sides) for tokens in sorted(middle_sizes)]
+        buckets.append(bucket(_rounded(max(texts, longest)), _TREE_TOKENS_PER_TEXT, sides=1))
+        if sides == 2:
+            buckets += [
+                bucket(max(largest, longest_row), _TREE_TOKENS_PER_PAIR, sides, text_share=share)
+                for share in text_shares
+            ]
         return tuple(dict.fromkeys(buckets))
-    sizes = (16, 32, 48, 64, 96, 128, 256, 512, 2048, 8192, 32768)
-    buckets = [bucket(tokens, 16, sides, min(longest, 160)) for tokens in sizes if tokens < top]
-    # Attention is as wide as the longest sequence that a pack may hold, so long ones have their own buckets.
-    for width in sorted({min(longest, limit) for limit in (64, 160, 512, 2048, longest)}):
-        tokens = max(top, whole if width == longest else width)
-        buckets += [bucket(tokens, min(16 + width // 64, width), sides, width, share) for share in shares]
+    buckets = [
+        bucket(tokens, _TOKENS_PER_ROW, sides, min(longest, _SMALL_LONGEST))
+        for tokens in _SMALL_SIZES
+        if tokens < largest
+    ]
+    for width in sorted({min(longest, limit) for limit in (*_LARGE_LONGEST, longest)}):
+        tokens = max(largest, longest_row if width == longest else width)
+        row_tokens = min(_TOKENS_PER_ROW + width // _LENGTH_PER_EXTRA_TOKEN, width)
+        buckets += [bucket(tokens, row_tokens, sides, width, share) for share in text_shares]
         if geometry.texts_apart:
-            buckets.append(bucket(tokens, min(16 + width // 64, width), 1, width))
+            buckets.append(bucket(tokens, row_tokens, sides=1, width=width))
     return tuple(dict.fromkeys(buckets))
 
 
 def fill_buckets(lengths: Lengths, buckets: Sequence[Bucket], devices: int) -> Iterator[tuple[Rows, Bucket]]:
-    """Batches of a pack for each device, in which every row is once. Each takes the best filled bucket."""
-    rest = np.arange(len(lengths))
+    """Yield batches of one pack for each device, with their buckets. Every row is in exactly one batch.
+
+    Each batch takes the bucket that the remaining rows fill best for its cost.
+    """
+    remaining = np.arange(len(lengths))
     used = list[Bucket]()
 
     def filled(bucket: Bucket) -> Rows:
         packs = []
-        free = rest
+        free = remaining
         for _ in range(devices):
             packs.append(padded(free[_fill(lengths[free], bucket)], bucket.size))
             free = np.setdiff1d(free, packs[-1], assume_unique=True) if devices > 1 else free
         return np.stack(packs)
 
-    while len(rest):
-        total = lengths[rest].sum()
-        best = 0.0
+    while len(remaining):
+        total_tokens = lengths[remaining].sum()
+        best_efficiency = 0.0
         bucket = buckets[0]
-        rows = rest
-        # The best that each could do comes first, so that most need not be tried.
-        hopes = {own: min(total, devices * own.encoder.tokens) / own.cost for own in buckets}
-        for candidate in sorted(buckets, key=hopes.__getitem__, reverse=True):
-            if hopes[candidate] <= best:
+        rows = remaining
+        # Efficiency is tokens per cost. Trying buckets by its upper bound, highest first, skips most of them.
+        upper_bounds = {
+            option: min(total_tokens, devices * option.encoder.tokens) / option.cost for option in buckets
+        }
+        for candidate in sorted(buckets, key=upper_bounds.__getitem__, reverse=True):
+            if upper_bounds[candidate] <= best_efficiency:
                 break
             packs = filled(candidate)
-            if (value := lengths[packs[packs >= 0]].sum() / candidate.cost) > best:
-                best = value
+            if (efficiency := lengths[packs[packs >= 0]].sum() / candidate.cost) > best_efficiency:
+                best_efficiency = efficiency
                 bucket = candidate
                 rows = packs
-        assert best > 0, "some bucket holds any one row"
+        assert best_efficiency > 0, "some bucket holds any one row"
         if used and bucket not in used and used[-1].cost < _WORTH_COMPILING * bucket.cost:
             packs = filled(used[-1])
-            bucket, rows = (used[-1], packs) if (packs >= 0).sum() == len(rest) else (bucket, rows)
+            if (packs >= 0).sum() == len(remaining):
+                bucket = used[-1]
+                rows = packs
         yield rows, bucket
         used.append(bucket)
-        rest = np.setdiff1d(rest, rows[rows >= 0], assume_unique=True)
+        remaining = np.setdiff1d(remaining, rows[rows >= 0], assume_unique=True)
 
 
 def _fill(lengths: Lengths, bucket: Bucket) -> list[int]:
-    """The first rows that fit, and then the largest that still do."""
+    """Return the indices of one pack's rows: the first rows that fit, and then the largest that still do."""
     tokens = bucket.encoder.tokens
-    apart = [forest.tokens for forest in bucket.forests] if len(bucket.forests) == 2 else [tokens, tokens]
+    side_tokens = (
+        [forest.tokens for forest in bucket.forests] if len(bucket.forests) == 2 else [tokens, tokens]
+    )
+    # The columns of `room` and `needs` are all tokens, those of texts, and those of knowledge.
     room = np.array(
-        [tokens, min(apart[0], (bucket.texts or bucket.encoder).tokens), apart[1] * (bucket.sides == 2)]
+        [
+            tokens,
+            min(side_tokens[0], (bucket.texts or bucket.encoder).tokens),
+            side_tokens[1] * (bucket.sides == 2),
+        ]
     )
     needs = np.column_stack([lengths.sum(1), lengths])
     fitting = np.flatnonzero((needs <= room).all(1) & (lengths.max(1, initial=0) <= bucket.encoder.width))
-    first = int((np.cumsum(needs[fitting[: bucket.size]], 0) <= room).all(1).sum())
-    chosen = fitting[:first].tolist()
-    fitting = fitting[first:]
+    leading = int((np.cumsum(needs[fitting[: bucket.size]], 0) <= room).all(1).sum())
+    chosen = fitting[:leading].tolist()
+    fitting = fitting[leading:]
     while len(fitting) and len(chosen) < bucket.size:
         fitting = fitting[(needs[fitting] <= room - needs[chosen].sum(0)).all(1)]
         if len(fitting):

@@ -24,9 +24,11 @@ class Compute:
     accelerator: bool = False
     """Whether the program is for a GPU or TPU. Every form also runs on a CPU."""
     rounds_results: bool = True
+    """Whether a matmul on an accelerator gives its result in the type of its inputs."""
 
     @classmethod
     def of(cls, runtime: RuntimeConfig) -> "Compute":
+        """Resolve the `runtime` settings on this device, and return the result."""
         dtype = resolve_dtype(runtime.dtype)
         attention = runtime.attention
         has_cudnn = dtype == "bfloat16" and is_ampere_or_later()
@@ -39,11 +41,12 @@ class Compute:
         return cls(dtype, attention, runtime.remat, jax.default_backend() != "cpu")
 
     def in_float32(self) -> "Compute":
+        """Return a copy that computes in float32, and so without cuDNN's attention."""
         attention = "plain" if self.attention == "cudnn" else self.attention
         return replace(self, dtype="float32", attention=attention)
 
     def accumulating(self) -> "Compute":
-        """For a matmul whose result must be float32 on any device."""
+        """Return a copy for a matmul whose result must be float32 on any device."""
         return replace(self, rounds_results=False)
 
     @property
@@ -53,12 +56,16 @@ class Compute:
 
     @property
     def results(self) -> str:
-        """XLA's CPU kernels use bfloat16 instructions only for a float32 result. A GPU saves bandwidth."""
+        """The type of a matmul's result.
+
+        XLA's CPU kernels use bfloat16 instructions only for a float32 result. On a GPU, a bfloat16 result
+        saves bandwidth.
+        """
         return self.operands if self.accelerator and self.rounds_results else "float32"
 
     @property
     def precision(self) -> str:
-        """JAX's name for it. On bfloat16 inputs, anything but the default only rules out fusions."""
+        """JAX's name for the precision. On bfloat16 inputs, any but the default only rules out fusions."""
         return {"float32": "highest", "tensorfloat32": "high", "bfloat16": "default"}[self.dtype]
 
     def run(self, function: Callable[..., Array], *inputs: Any) -> Array:

@@ -13,7 +13,11 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 _GOLDEN = np.uint32(0x9E3779B9)
+"""2**32 over the golden ratio. Multiplying by it spreads neighbouring numbers over all 32 bits."""
 _PRIME = np.uint32(0x01000193)
+"""The 32-bit prime of the FNV hash, which combines nested places in the model into one site."""
+_RANDOM_BITS = 24
+"""How many top bits of a 32-bit hash are compared with the rate."""
 
 
 class Rates(NamedTuple):
@@ -21,7 +25,7 @@ class Rates(NamedTuple):
 
     hidden: Float[Array, ""]
     attention: Float[Array, ""] | None
-    """None is a rate of 0 that the program knows of, so that it can use a fused kernel."""
+    """The attention weights' rate. None is a 0 that the program knows of, so it can use a fused kernel."""
     tree: Float[Array, ""]
     conv: Float[Array, ""]
     head: Float[Array, ""]
@@ -29,7 +33,7 @@ class Rates(NamedTuple):
 
 
 def _mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
-    """The 32-bit finaliser of MurmurHash3."""
+    """Return the bits scrambled by the 32-bit finaliser of MurmurHash3."""
     bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
     return bits ^ (bits >> 16)
@@ -54,10 +58,11 @@ class Dropout:
         return self.rates is not None
 
     def drops(self, kind: str) -> bool:
+        """Return whether the program applies the dropout named `kind`."""
         return getattr(self.rates, kind, None) is not None
 
     def at(self, place: int | Int[Array, ""]) -> "Dropout":
-        """An independent source, for the use of dropout that has this number within a layer."""
+        """Return an independent source, for the use of dropout that has this number within a layer."""
         if not self.active:
             return self
         number = np.uint32(place + 1) if isinstance(place, int) else (place + 1).astype(jnp.uint32)
@@ -70,23 +75,25 @@ class Dropout:
     def keeps(
         self, kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
     ) -> Bool[Array, "..."]:
-        """Which of the broadcast (stream, feature) pairs survive."""
+        """Return which of the broadcast (stream, feature) pairs survive the dropout named `kind`."""
         assert self.key is not None
         # XLA compiles equal kernels once, and a site's number in them would set each layer's apart.
         key = self.key + jax.lax.optimization_barrier(self._site_times(_GOLDEN, np.uint32(0)))
         bits = _mix(_mix(stream * _GOLDEN ^ key) + feature.astype(jnp.uint32) * _GOLDEN)
-        return (bits >> 8).astype(jnp.int32) >= (getattr(self.rates, kind) * 2**24).astype(jnp.int32)
+        draw = (bits >> (32 - _RANDOM_BITS)).astype(jnp.int32)
+        return draw >= (getattr(self.rates, kind) * 2**_RANDOM_BITS).astype(jnp.int32)
 
     def mask(
         self, x: Float[Array, "*shape"], kind: str, stream: UInt32[Array, "..."], feature: Int[Array, "..."]
     ) -> Float[Array, "*shape"]:
+        """Return `x` with zeros at the dropped (stream, feature) pairs, and the others scaled up."""
         scale = 1 / (1 - getattr(self.rates, kind))
         return jnp.where(self.keeps(kind, stream, feature), x * scale.astype(x.dtype), 0)
 
     def drop(
         self, x: Float[Array, "n *features"], kind: str, stream: UInt32[Array, " n"]
     ) -> Float[Array, "n *features"]:
-        """Dropout at the rate named `kind`. `stream` identifies each token: pass `layout.stream`."""
+        """Apply dropout at the rate named `kind`. `stream` identifies each token: pass `layout.stream`."""
         if not self.active:
             return x
         feature = jnp.arange(x.size // len(x)).reshape(x.shape[1:])

@@ -14,16 +14,20 @@ from rct_jax.nn.packing import POSITIONS, Capacity, Indices, Ints, Layout, grid_
 Index = int | Int[Array, ""]
 
 _WASTE = 1500 * 128**2
-"""The most padding nodes that the loop may add, times the square of their width. Past that, the arithmetic
-costs more than compiling a further level does."""
+"""The most padding nodes that the loop may add, times the square of their width: 1,500 nodes of width 128.
+Past that, the arithmetic costs more than compiling a further level does."""
+_LEVEL_SHIFT = 28
+"""Puts a level's number into the top bits of a dropout stream, as positions repeat from level to level."""
 
 
 def depth_of(lengths: Ints) -> Ints:
-    """The levels of a tree over so many tokens, leaves and root included; none over no tokens."""
+    """Return the number of levels of a tree over each length, leaves and root included, or 0 for length 0."""
     return np.where(lengths > 0, np.ceil(np.log2(np.maximum(lengths, 1))) + 1, 0).astype(np.int32)
 
 
 class Level(NamedTuple):
+    """The nodes of one level of all trees, with their links to the levels below and above."""
+
     layout: Layout
     above: Int[Any, "*packs nodes"]
     """How many levels this node's tree has above it: 0 for a root."""
@@ -43,30 +47,31 @@ class Forest:
 
     joined: Level
     upper: Layout
-    """All nodes but the leaves, where each level of each tree is a sequence."""
+    """The layout of all nodes but the leaves, in which each level of each tree is a sequence."""
     lower: Layout
-    """All nodes but the top level's, likewise. Each sequence is named as the one above it is in `upper`."""
+    """The layout of all nodes but the top level's. Each sequence has the id that the level above it has in
+    `upper`."""
     sizes: tuple[tuple[int, int], ...] = field(metadata={"static": True})
     """The nodes and the grid width of each level."""
     wide: int = field(metadata={"static": True})
     """How many levels lie below those of the loop."""
 
     def level(self, index: Index) -> Level:
-        """Within the loop, its number may be an array."""
+        """Return the level of this number, from the leaves up. In the loop, `index` may be an array."""
         first = min(index, self.wide) if isinstance(index, int) else self.wide
         before = np.array(self.sizes[:first], int).reshape(-1, 2).sum(0).tolist()
 
-        def own(joined: Indices) -> Indices:
+        def slice_level(joined: Indices) -> Indices:
             axis = joined.ndim - 1  # of the nodes, or of the grid's columns
             size = self.sizes[first][axis]
             return jax.lax.dynamic_slice_in_dim(
                 joined, before[axis] + (index - first) * size, size, axis, allow_negative_indices=False
             )
 
-        return jax.tree.map(own, self.joined)
+        return jax.tree.map(slice_level, self.joined)
 
     def split(self, nodes: Array) -> list[Array]:
-        """Into each wide level, those of the loop on a first axis, and the top one."""
+        """Split the nodes into each wide level, the loop's levels on a first axis, and the top level."""
         starts = starts_of(np.array(self.sizes)[:, 0])
         ends = [*starts[1 : self.wide + 1], starts[-1]]
         *wide, narrow, top = jnp.split(nodes, ends)
@@ -74,76 +79,86 @@ class Forest:
 
 
 def _most_nodes(tokens: int, trees: int, level: int) -> int:
-    """Halving rounds up, once per tree; and no tree has more for its tokens than two nodes over span + 1."""
+    """Return the most nodes that `trees` trees over `tokens` leaves in all can have on this level.
+
+    Halving rounds up, once per tree. And no tree has more than two nodes for each `span + 1` of its tokens.
+    """
     span = 1 << level
     return min((tokens + trees * (span - 1)) // span, 2 * tokens // (span + 1))
 
 
 @cache
 def _sizes(capacity: Capacity, trees: int, max_length: int, width: int) -> tuple[Ints, Ints, int]:
-    """The most nodes of each level, in all and in a row of the grid, and how many stay out of the loop."""
+    """Return each level's most nodes, in all and in a grid row, and how many levels stay out of the loop."""
     height = int(depth_of(np.array([min(capacity.width, max_length)]))[0])
     nodes, widths = (
-        np.array([_most_nodes(*room, level) for level in range(height)])
-        for room in ((capacity.tokens, trees), (capacity.width, capacity.per_row))
+        np.array([_most_nodes(*limits, level) for level in range(height)])
+        for limits in ((capacity.tokens, trees), (capacity.width, capacity.per_row))
     )
-    waste = ((nodes[level] - nodes[level:]).sum() * width**2 for level in range(height - 2))
-    return nodes, widths, next((level for level, own in enumerate(waste) if own <= _WASTE), height - 2)
+    padding_costs = ((nodes[level] - nodes[level:]).sum() * width**2 for level in range(height - 2))
+    wide = next((level for level, cost in enumerate(padding_costs) if cost <= _WASTE), height - 2)
+    return nodes, widths, wide
 
 
 def grow(lengths: Ints, names: Ints, capacity: Capacity, max_length: int, width: int) -> Forest:
-    """The forest over sequences of these lengths, for nodes of this width. A tree keeps its grid row."""
+    """Return the forest over sequences of these lengths, for nodes of this width.
+
+    A tree keeps its grid row on every level.
+    """
     rows = grid_rows(lengths, capacity.width, capacity.per_row)
     depths = depth_of(lengths)
-    nodes, tight, wide = _sizes(capacity, len(lengths), max_length, width)
+    nodes, tight_widths, wide = _sizes(capacity, len(lengths), max_length, width)
     height = len(nodes)
     level = np.arange(len(nodes))
     nodes = nodes[np.minimum(level, wide)]
-    widths = tight[np.minimum(level, wide)]
+    widths = tight_widths[np.minimum(level, wide)]
     # All levels are laid out at once, since for a single row NumPy's calls cost more than their work.
     counts = np.where(depths > level[:, None], -(-lengths >> level[:, None]), 0)
     starts = np.cumsum(counts, 1) - counts
-    level, owner = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(lengths))
-    position = np.arange(len(owner)) - starts_of(counts.ravel()).reshape(counts.shape)[level, owner]
-    node = starts[level, owner] + position
-    column = offsets_in(rows, counts)[level, owner] + position
-    above = depths[owner] - 1 - level
-    child = starts[level - 1, owner] + 2 * position
-    parent = starts[np.minimum(level + 1, height - 1), owner] + position // 2
-    place = starts_of(nodes)[level] + node
-    stream = names[owner] * POSITIONS + position
+    level, tree = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(lengths))
+    position = np.arange(len(tree)) - starts_of(counts.ravel()).reshape(counts.shape)[level, tree]
+    node = starts[level, tree] + position
+    column = offsets_in(rows, counts)[level, tree] + position
+    above = depths[tree] - 1 - level
+    child = starts[level - 1, tree] + 2 * position
+    parent = starts[np.minimum(level + 1, height - 1), tree] + position // 2
+    node_index = starts_of(nodes)[level] + node
+    stream = names[tree] * POSITIONS + position
 
     def flat(values: Indices, fill: int = -1) -> Indices:
+        """Return one value for each node in the order of `joined`, with `fill` for the padding."""
         result = np.full(nodes.sum(), fill, np.int32)
-        result[place] = values
+        result[node_index] = values
         return result
 
     def across(first: int) -> Layout:
-        """All levels but one, from `first`. The widest has its own grid rows, and the rest share theirs."""
-        own = slice(nodes[:first].sum(), nodes[: first + height - 1].sum())
-        lowest = level - first
-        real = (lowest >= 0) & (lowest < height - 1)
-        shared = tight[first + 1 : first + height - 1]
-        grid_width = max(tight[first], shared.sum())
-        offset = np.r_[0, starts_of(shared), 0][lowest]
-        slot = (rows[owner] + capacity.rows * (lowest > 0)) * grid_width + offset + column
+        """Return the layout of all levels but one, from the level `first` up.
+
+        The widest level has grid rows of its own, and the other levels share theirs.
+        """
+        span = slice(nodes[:first].sum(), nodes[: first + height - 1].sum())
+        relative_level = level - first
+        mask = (relative_level >= 0) & (relative_level < height - 1)
+        shared = tight_widths[first + 1 : first + height - 1]
+        grid_width = max(tight_widths[first], shared.sum())
+        offset = np.r_[0, starts_of(shared), 0][relative_level]
+        grid_index = (rows[tree] + capacity.rows * (relative_level > 0)) * grid_width + offset + column
         grids = np.full((2, 2 * capacity.rows * grid_width), -1, np.int32)
-        sequence = owner * height + lowest
-        grids[:, slot[real]] = place[real] - own.start, sequence[real]
-        # A level's number goes into the stream's top bits, as positions repeat from level to level.
-        streams = flat(stream + (lowest << 28), 0)[own].view(np.uint32)
+        sequence = tree * height + relative_level
+        grids[:, grid_index[mask]] = node_index[mask] - span.start, sequence[mask]
+        streams = flat(stream + (relative_level << _LEVEL_SHIFT), 0)[span].view(np.uint32)
         return Layout(
-            flat(sequence)[own],
-            layout.position[own],
-            flat(slot)[own],
+            flat(sequence)[span],
+            layout.position[span],
+            flat(grid_index)[span],
             streams,
             *grids.reshape(2, -1, grid_width),
         )
 
     grids = np.full((2, capacity.rows, widths.sum()), -1, np.int32)
-    grids[:, rows[owner], starts_of(widths)[level] + column] = node, owner
-    slots = flat(rows[owner] * widths[level] + column)
-    layout = Layout(flat(owner), flat(position, 0), slots, flat(stream, 0).view(np.uint32), *grids)
+    grids[:, rows[tree], starts_of(widths)[level] + column] = node, tree
+    level_grid_index = flat(rows[tree] * widths[level] + column)
+    layout = Layout(flat(tree), flat(position, 0), level_grid_index, flat(stream, 0).view(np.uint32), *grids)
     links = np.where(level > 0, child, -1), np.where((position % 2 == 0) & (above > 0), parent, -1)
     sizes = tuple(zip(nodes.tolist(), widths.tolist(), strict=True))
     return Forest(Level(layout, flat(above), *map(flat, links)), across(1), across(0), sizes, wide)

@@ -9,13 +9,13 @@ from rct_jax.nn.packing import Layout
 
 
 def take(x: Array | np.ndarray, index: Int[Array, "..."]) -> Array:
-    """x[index] without bounds checks. The index -1 reads the first entry."""
+    """Return `x[index]` without bounds checks. The index -1 reads the first entry."""
     return jnp.asarray(x).at[jnp.maximum(index, 0)].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 @jax.custom_vjp
 def move(x: Float[Array, "n *f"], index: Int[Array, " m"], inverse: Int[Array, " n"]) -> Float[Array, "m *f"]:
-    """x[index] for an index without repeats, with zeros for -1. Its gradient is a gather too."""
+    """Return `x[index]` for an index without repeats, with zeros for -1. The gradient is a gather too."""
     return jnp.where((index >= 0).reshape(-1, *[1] * (x.ndim - 1)), take(x, index), 0)
 
 
@@ -36,19 +36,24 @@ def from_grid(x: Float[Array, "rows width *f"], layout: Layout) -> Float[Array, 
 
 
 def _by_head(layout: Layout, heads: int) -> tuple[Int[Array, " cells"], Int[Array, " vectors"]]:
-    """A layout's two indices for each head's vector apart, with the grid in the order rows, heads, width."""
+    """Return a layout's `token_index` and `grid_index`, with an entry for each head's vector.
+
+    The grid's axes are in the order rows, heads, width.
+    """
     width = layout.token_index.shape[1]
     head = jnp.arange(heads)
-    cell = layout.token_index[:, None]
-    slot = layout.grid_index[:, None]
-    cells = jnp.where(cell >= 0, cell * heads + head[:, None], -1)
-    slots = jnp.where(slot >= 0, (jax.lax.div(slot, width) * (heads - 1) + head) * width + slot, -1)
+    token_index = layout.token_index[:, None]
+    grid_index = layout.grid_index[:, None]
+    vector_of_cell = jnp.where(token_index >= 0, token_index * heads + head[:, None], -1)
+    cell_of_vector = jnp.where(
+        grid_index >= 0, (jax.lax.div(grid_index, width) * (heads - 1) + head) * width + grid_index, -1
+    )
     # Or XLA works an index out again for every number that it copies.
-    return jax.lax.optimization_barrier((cells.ravel(), slots.ravel()))
+    return jax.lax.optimization_barrier((vector_of_cell.ravel(), cell_of_vector.ravel()))
 
 
 def to_heads(x: Float[Array, "tokens heads depth"], layout: Layout) -> Float[Array, "rows heads width depth"]:
-    """`to_grid` and a transpose in one gather, which on a CPU takes a third of the time of the two."""
+    """Do `to_grid` and a transpose in one gather, which on a CPU takes a third of the time of the two."""
     (rows, width) = layout.token_index.shape
     (_, heads, depth) = x.shape
     return move(x.reshape(-1, depth), *_by_head(layout, heads)).reshape(rows, heads, width, depth)
@@ -57,6 +62,7 @@ def to_heads(x: Float[Array, "tokens heads depth"], layout: Layout) -> Float[Arr
 def from_heads(
     x: Float[Array, "rows heads width depth"], layout: Layout
 ) -> Float[Array, "tokens heads depth"]:
+    """Undo `to_heads`, and return the tokens end to end."""
     _, heads, _, depth = x.shape
     return move(x.reshape(-1, depth), *_by_head(layout, heads)[::-1]).reshape(-1, heads, depth)
 
@@ -64,6 +70,6 @@ def from_heads(
 def sequence_means(
     x: Float[Array, "tokens width"], layout: Layout, count: int
 ) -> Float[Array, "count width"]:
-    """The mean token of each of the first `count` sequences."""
+    """Return the mean token of each of the first `count` sequences."""
     lengths = jax.ops.segment_sum(jnp.ones(len(x)), layout.owner, count)
     return jax.ops.segment_sum(x, layout.owner, count) / jnp.maximum(lengths, 1)[:, None]

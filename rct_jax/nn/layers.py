@@ -50,7 +50,7 @@ class Dense(nnx.Module):
 
 
 class LayerNorm(nnx.Module):
-    """Always computed in float32."""
+    """Layer normalisation, always computed in float32."""
 
     def __init__(self, width: int, epsilon: float, bias: bool = True) -> None:
         self.scale = param(width, fill=1)

@@ -15,25 +15,27 @@ Matrices = Float[Array, "..."]
 
 
 def _dot(left: Matrices, right: Matrices, axes: tuple[int, int], compute: Compute) -> Matrices:
-    """Contract one of the last two axes of each. Those before them are batch axes."""
+    """Contract one of the last two axes of each operand. The axes before those two are batch axes."""
     batch = tuple(range(left.ndim - 2))
     numbers = ((axes[0] % left.ndim,), (axes[1] % left.ndim,)), (batch, batch)
     return jax.lax.dot_general(left, right, numbers, compute.precision, compute.results)
 
 
 def _apart(x: Matrices) -> Matrices:
-    """Keeps XLA from folding a transpose into a matmul. Unless it is flat, the array also keeps a transposed
-    layout, for which XLA has no bfloat16 kernel."""
+    """Return `x` behind a barrier that keeps XLA from folding a transpose into a matmul.
+
+    Unless it is flat, the array also keeps a transposed layout, for which XLA has no bfloat16 kernel.
+    """
     return jax.lax.optimization_barrier(x.ravel()).reshape(x.shape)
 
 
 def _first_transposed(left: Matrices, right: Matrices, compute: Compute) -> Matrices:
-    """left.T @ right. On a CPU a transpose is a copy, so the way that copies less is taken."""
+    """Return `left.T @ right`. On a CPU a transpose is a copy, so the way that copies less is taken."""
     if compute.accelerator:
         return _dot(left, right, (-2, -2), compute)
-    (rows, own) = left.shape[-2:]
-    other = right.shape[-1]
-    if rows * own <= (rows + own) * other:
+    rows, left_columns = left.shape[-2:]
+    right_columns = right.shape[-1]
+    if rows * left_columns <= (rows + left_columns) * right_columns:
         return _dot(_apart(left.mT), right, (-1, -2), compute)
     return _apart(_dot(_apart(right.mT), left, (-1, -2), compute)).mT
 
@@ -71,5 +73,5 @@ def matmul(
     compute: Compute,
     transposed: bool = False,
 ) -> Float[Array, "*batch rows columns"]:
-    """left @ right, or left @ right.T, with both rounded to the precision asked for."""
+    """Return `left @ right`, or `left @ right.T`, with both rounded to the precision of `compute`."""
     return _matmul(left, right, compute, transposed)

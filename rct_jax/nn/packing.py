@@ -17,7 +17,7 @@ Ints = Int[np.ndarray, "sequences"]
 Indices = Int[Any, "..."]  # NumPy on the host, JAX in a program
 
 POSITIONS = 4096
-"""Spaces the sequences' dropout streams apart."""
+"""The distance between the dropout streams of neighbouring sequences, which keeps the streams apart."""
 
 
 class Capacity(NamedTuple):
@@ -31,17 +31,18 @@ class Capacity(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where packed tokens lie. `owner` is each token's sequence, or -1, and `position` its place in that."""
+    """Where packed tokens lie. `owner` is each token's sequence, or -1, and `position` its index there."""
 
     owner: Int[Any, "*packs tokens"]
     position: Int[Any, "*packs tokens"]
     grid_index: Int[Any, "*packs tokens"]
     """Each token's place in the flattened grid."""
     stream: UInt32[Any, "*packs tokens"]
-    """Names a token by its data row and position, so that dropout does not depend on the packing."""
+    """An id from each token's data row and position, so that dropout does not depend on the packing."""
     token_index: Int[Any, "*packs rows width"]
     """The token at each place of the grid."""
     grid_owner: Int[Any, "*packs rows width"]
+    """The sequence at each place of the grid."""
 
 
 class Selection(NamedTuple):
@@ -49,7 +50,7 @@ class Selection(NamedTuple):
 
     tokens: Int[Any, "*packs selected"]
     layout: Layout
-    """On the same grid rows as their sequences."""
+    """The layout of the selected tokens, which lie on the same grid rows as their sequences."""
 
 
 class Tokens(NamedTuple):
@@ -64,16 +65,16 @@ class Tokens(NamedTuple):
 
 
 def stacked(trees: Sequence[Any], axis: int = 0) -> Any:
-    """Like records of arrays as one record, on the host."""
+    """Stack records of arrays that have the same structure into one record, on the host."""
     return jax.tree.map(lambda *leaves: np.stack(leaves, axis), *trees)
 
 
 def grid_rows(lengths: Ints, width: int, per_row: int) -> Ints:
-    """The grid row of each sequence: the longest first, each into the first row with room."""
+    """Return the grid row of each sequence. The longest go first, each into the first row with room."""
     rows = np.zeros(len(lengths), np.int32)
-    held: list[int] = []
-    room: dict[int, int] = {}
-    # Rows with room for the present size, lowest first, and the others by how much they have.
+    sequence_counts: list[int] = []
+    free_cells: dict[int, int] = {}
+    # Rows with room for the present size, lowest first, and the other rows by their free cells.
     ready: list[int] = []
     waiting: list[tuple[int, int]] = []
     sizes = lengths.tolist()
@@ -81,27 +82,30 @@ def grid_rows(lengths: Ints, width: int, per_row: int) -> Ints:
         size = sizes[index]
         while waiting and -waiting[0][0] >= size:
             heappush(ready, heappop(waiting)[1])
-        row = rows[index] = heappop(ready) if ready else len(held)
-        if row == len(held):
-            held.append(0)
-        held[row] += 1
-        room[row] = room.get(row, width) - size
-        if held[row] < per_row:
-            heappush(waiting, (-room[row], row))
+        row = rows[index] = heappop(ready) if ready else len(sequence_counts)
+        if row == len(sequence_counts):
+            sequence_counts.append(0)
+        sequence_counts[row] += 1
+        free_cells[row] = free_cells.get(row, width) - size
+        if sequence_counts[row] < per_row:
+            heappush(waiting, (-free_cells[row], row))
     return rows
 
 
 def holds(capacity: Capacity, lengths: Ints) -> bool:
+    """Return whether sequences of these lengths fit both the flat array and the grid."""
     if lengths.sum() > capacity.tokens or lengths.max() > capacity.width:
         return False
     return bool(grid_rows(lengths, capacity.width, capacity.per_row).max() < capacity.rows)
 
 
 def starts_of(lengths: Ints) -> Ints:
+    """Return the index at which each sequence starts when all lie end to end."""
     return np.cumsum(lengths) - lengths
 
 
 def padded(values: Indices, size: int, fill: int = -1) -> Indices:
+    """Return the values as int32, filled up to `size` with `fill`."""
     result = np.full(size, fill, np.int32)
     result[: len(values)] = values
     return result
@@ -110,7 +114,7 @@ def padded(values: Indices, size: int, fill: int = -1) -> Indices:
 def offsets_in(
     rows: Ints, lengths: Int[np.ndarray, "*levels sequences"]
 ) -> Int[np.ndarray, "*levels sequences"]:
-    """Where each sequence starts in its row of the grid."""
+    """Return the column at which each sequence starts in its row of the grid."""
     order = np.argsort(rows, kind="stable")
     before = np.cumsum(lengths[..., order], -1) - lengths[..., order]
     offsets = np.empty_like(before)
@@ -119,20 +123,20 @@ def offsets_in(
 
 
 def lay_out(lengths: Ints, rows: Ints, names: Ints, capacity: Capacity) -> Layout:
-    """The layout of sequences placed in `rows`. `names` tells their dropout streams apart."""
-    owner = np.repeat(np.arange(len(lengths)), lengths)
-    position = np.arange(len(owner)) - starts_of(lengths)[owner]
-    slot = (rows * capacity.width + offsets_in(rows, lengths))[owner] + position
-    cell, grid_owner = np.full((2, capacity.rows * capacity.width), -1, np.int32)
-    cell[slot] = np.arange(len(owner))
-    grid_owner[slot] = owner
+    """Return the layout of sequences placed in the grid's `rows`. `names` sets their dropout streams."""
+    segment_ids = np.repeat(np.arange(len(lengths)), lengths)
+    position = np.arange(len(segment_ids)) - starts_of(lengths)[segment_ids]
+    grid_index = (rows * capacity.width + offsets_in(rows, lengths))[segment_ids] + position
+    token_index, grid_segment_ids = np.full((2, capacity.rows * capacity.width), -1, np.int32)
+    token_index[grid_index] = np.arange(len(segment_ids))
+    grid_segment_ids[grid_index] = segment_ids
     return Layout(
-        owner=padded(owner, capacity.tokens),
+        owner=padded(segment_ids, capacity.tokens),
         position=padded(position, capacity.tokens, 0),
-        grid_index=padded(slot, capacity.tokens),
-        stream=padded(names[owner] * POSITIONS + position, capacity.tokens, 0).view(np.uint32),
-        token_index=cell.reshape(capacity.rows, capacity.width),
-        grid_owner=grid_owner.reshape(capacity.rows, capacity.width),
+        grid_index=padded(grid_index, capacity.tokens),
+        stream=padded(names[segment_ids] * POSITIONS + position, capacity.tokens, 0).view(np.uint32),
+        token_index=token_index.reshape(capacity.rows, capacity.width),
+        grid_owner=grid_segment_ids.reshape(capacity.rows, capacity.width),
     )
 
 
@@ -143,7 +147,10 @@ def pack_tokens(
     names: Ints | None = None,
     selected: Int[np.ndarray, "sequences each"] | None = None,
 ) -> Tokens:
-    """Pack sequences of token ids, of which some may be empty. `selected` are positions in each."""
+    """Pack sequences of token ids, of which some may be empty, into an encoder's input.
+
+    `selected` holds the positions in each sequence that a head reads.
+    """
     lengths = np.array([len(sequence) for sequence in ids])
     rows = grid_rows(lengths, capacity.width, capacity.per_row)
     layout = lay_out(lengths, rows, np.arange(len(ids)) if names is None else names, capacity)
@@ -156,19 +163,33 @@ def pack_tokens(
 
 
 def _select(
-    positions: Int[np.ndarray, "sequences each"], lengths: Ints, rows: Ints, whole: Layout, capacity: Capacity
+    positions: Int[np.ndarray, "sequences each"],
+    lengths: Ints,
+    rows: Ints,
+    full_layout: Layout,
+    capacity: Capacity,
 ) -> Selection:
-    """Every sequence keeps its places in the result. Those of an empty one are off the grid."""
-    count, each = positions.shape
-    real = np.repeat(lengths > 0, each)
-    tokens = np.where(real, (starts_of(lengths)[:, None] + positions).ravel(), -1).astype(np.int32)
-    narrow = capacity._replace(tokens=count * each, width=capacity.per_row * each)
-    dense = lay_out(each * (lengths > 0), rows, np.arange(count), narrow)
-    places = padded(np.flatnonzero(real), len(real) + 1)
-    slot = np.full(len(real), -1, np.int32)
-    slot[real] = dense.grid_index[: real.sum()]
-    owner = np.where(real, whole.owner[tokens], -1)
+    """Return the selection of these positions in each sequence.
+
+    Every sequence keeps its places in the result. The places of an empty sequence are off the grid.
+    """
+    sequences, per_sequence = positions.shape
+    mask = np.repeat(lengths > 0, per_sequence)
+    tokens = np.where(mask, (starts_of(lengths)[:, None] + positions).ravel(), -1).astype(np.int32)
+    narrow_capacity = capacity._replace(
+        tokens=sequences * per_sequence, width=capacity.per_row * per_sequence
+    )
+    compact = lay_out(per_sequence * (lengths > 0), rows, np.arange(sequences), narrow_capacity)
+    compact_to_selected = padded(np.flatnonzero(mask), len(mask) + 1)
+    grid_index = np.full(len(mask), -1, np.int32)
+    grid_index[mask] = compact.grid_index[: mask.sum()]
+    segment_ids = np.where(mask, full_layout.owner[tokens], -1)
     layout = Layout(
-        owner, whole.position[tokens], slot, whole.stream[tokens], places[dense.token_index], dense.grid_owner
+        segment_ids,
+        full_layout.position[tokens],
+        grid_index,
+        full_layout.stream[tokens],
+        compact_to_selected[compact.token_index],
+        compact.grid_owner,
     )
     return Selection(tokens, layout)

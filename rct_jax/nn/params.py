@@ -16,7 +16,7 @@ class Undecayed(nnx.Param):
 
 
 def param(*shape: int, fill: float = 0, decay: bool | None = None) -> nnx.Param:
-    """A constant float32 parameter, which takes no memory until a checkpoint's value replaces it.
+    """Return a constant float32 parameter, which takes no memory until a checkpoint's value replaces it.
 
     Args:
         shape: Its shape.
@@ -28,7 +28,7 @@ def param(*shape: int, fill: float = 0, decay: bool | None = None) -> nnx.Param:
 
 
 def kernel(*shape: int, rngs: nnx.Rngs | None, gain: float = 1) -> nnx.Param:
-    """Uniform within `gain` over the root of its inputs, which are the last axis but one.
+    """Return a kernel that is uniform within `gain` over the root of its inputs, the last axis but one.
 
     Without `rngs` it is zeros, for a checkpoint to replace. The draw is on the host, so it compiles nothing.
     """
@@ -39,25 +39,27 @@ def kernel(*shape: int, rngs: nnx.Rngs | None, gain: float = 1) -> nnx.Param:
 
 
 def variables_of(module: nnx.Module) -> dict[str, nnx.Param]:
+    """Return the module's `nnx.Param` variables by dotted name."""
     nodes = nnx.iter_graph(module)
     return {".".join(map(str, path)): node for path, node in nodes if isinstance(node, nnx.Param)}
 
 
 def params_of(module: nnx.Module) -> Params:
+    """Return the module's weights, as arrays, by dotted name."""
     return {name: variable.get_value() for name, variable in variables_of(module).items()}
 
 
 def shapes_of(module: nnx.Module) -> dict[str, tuple[int, ...]]:
-    return {name: value.shape for name, value in params_of(module).items()}
+    return {name: weight.shape for name, weight in params_of(module).items()}
 
 
 def assign(module: Module, params: Mapping[str, Any]) -> Module:
-    """Replace every weight of the module, in place."""
+    """Replace every weight of the module in place, and return the module."""
     for name, variable in variables_of(module).items():
         variable.set_value(params[name])
     return module
 
 
 def under(params: Mapping[str, Any], prefix: str) -> Params:
-    """The weights of one part, by their names within it."""
-    return {name.removeprefix(prefix): value for name, value in params.items() if name.startswith(prefix)}
+    """Return the weights whose names start with `prefix`, by their names without it."""
+    return {name.removeprefix(prefix): weight for name, weight in params.items() if name.startswith(prefix)}

@@ -4,7 +4,9 @@ import numpy as np
 from jaxtyping import Int
 
 _ROUNDS = 12
+"""How many times the groups are paired to trade rows."""
 _CANDIDATES = 32
+"""The most rows of a group that one round considers for a trade. The next round takes the next rows."""
 
 
 def balance(
@@ -24,28 +26,30 @@ def balance(
     half = groups // 2
     pairs = np.arange(half)
     for round_ in range(_ROUNDS):
-        held = np.where(members[..., None] >= 0, lengths[members], 0).astype(np.float32)
-        totals = held.sum(1)
+        member_lengths = np.where(members[..., None] >= 0, lengths[members], 0).astype(np.float32)
+        totals = member_lengths.sum(1)
         order = np.argsort(totals[:, round_ % lengths.shape[1]], kind="stable")
         light = order[:half]
         heavy = order[::-1][:half]
-        places = (np.arange(min(size, _CANDIDATES)) + round_ * _CANDIDATES) % size
+        candidates = (np.arange(min(size, _CANDIDATES)) + round_ * _CANDIDATES) % size
         gap = totals[heavy] - totals[light]
-        moved = held[heavy][:, places, None] - held[light][:, None, places]
-        left = np.square(gap[:, None, None] - 2 * moved).sum(-1)
-        left[(members[heavy][:, places, None] < 0) | (members[light][:, None, places] < 0)] = np.inf
-        best = left.reshape(half, -1).argmin(1)
-        helps = left.reshape(half, -1)[pairs, best] < np.square(gap).sum(-1)
-        give = heavy[helps], places[best[helps] // len(places)]
-        take = light[helps], places[best[helps] % len(places)]
-        members[give], members[take] = members[take], members[give]
+        moved = member_lengths[heavy][:, candidates, None] - member_lengths[light][:, None, candidates]
+        gap_after = np.square(gap[:, None, None] - 2 * moved).sum(-1)
+        gap_after[(members[heavy][:, candidates, None] < 0) | (members[light][:, None, candidates] < 0)] = (
+            np.inf
+        )
+        best_trade = gap_after.reshape(half, -1).argmin(1)
+        helps = gap_after.reshape(half, -1)[pairs, best_trade] < np.square(gap).sum(-1)
+        from_heavy = heavy[helps], candidates[best_trade[helps] // len(candidates)]
+        from_light = light[helps], candidates[best_trade[helps] % len(candidates)]
+        members[from_heavy], members[from_light] = members[from_light], members[from_heavy]
     return members
 
 
 def plan_batches(
     order: Int[np.ndarray, "n"], lengths: Int[np.ndarray, "all sides"], batch_size: int, packs: int
 ) -> Int[np.ndarray, "batches packs size"]:
-    """Batches of at most `batch_size` rows, each cut into packs. Every row of `order` is there once.
+    """Return batches of at most `batch_size` rows, each cut into packs. Every row of `order` is there once.
 
     Which batch a row is in does not depend on `packs`, and so not on the number of devices.
     """

@@ -25,14 +25,18 @@ from rct_jax.runtime.progress import progress
 
 Plan = Sequence[tuple[Rows, Bucket]]
 
-_CPU_TOKENS, _ACCELERATOR_TOKENS = 2048, 16384
-"""What a device takes at once, unless the user says."""
-_TEXT_TOKENS, _ROW_TOKENS = 32, 128
-"""What a batch size reckons for a text, and for a text with its knowledge."""
+_CPU_TOKENS = 2048
+"""The most tokens that a CPU scores at once, unless the user gives a batch size."""
+_ACCELERATOR_TOKENS = 16384
+"""The most tokens that a GPU or TPU scores at once, unless the user gives a batch size."""
+_TEXT_TOKENS = 32
+"""The tokens that a batch size reckons for a text alone."""
+_ROW_TOKENS = 128
+"""The tokens that a batch size reckons for a text with its knowledge."""
 _SMALL = 512
 """The most tokens of a bucket whose time goes to reading the weights, however well it is compiled."""
 _PLANNED = 8192
-"""Lines for each device that are packed together. The time for that grows as their square."""
+"""The most lines for each device that are packed together. The time for packing grows as their square."""
 
 
 class DeviceBatch(NamedTuple):
@@ -47,15 +51,16 @@ class DeviceBatch(NamedTuple):
 class Scorer:
     """A model whose weights no longer change, on the devices.
 
-    The model is a module with an `encoder`, a `geometry`, and `outputs(hidden, batch)`. That gives a dict,
-    whose `scores` and `vectors` have a row for each place and are as wide as its `columns` says. One program
-    computes them all, so prediction, embedding and explanation share it.
+    The model is a module with an `encoder`, a `geometry`, and `outputs(hidden, batch)`. That method returns a
+    dict, whose `scores` and `vectors` have a row for each place and are as wide as the model's `columns`
+    says. One program computes them all, so prediction, embedding and explanation share it.
     """
 
     def __init__(self, model: Any, devices: Devices, tokens: int | None = None, bulk: bool = False) -> None:
-        """It takes the model over. `tokens` is the size of the largest buckets.
+        """Take the model over, and move its weights. `tokens` is the size of the largest buckets.
 
-        In `bulk`, only those are used: for a few large calls, padding the last pack beats compiling more.
+        With `bulk`, only the largest buckets are used: for a few large calls, padding the last pack beats
+        compiling more.
         """
         self.model = on_devices(model, devices)
         self.devices = devices
@@ -64,17 +69,20 @@ class Scorer:
         self.bulk = bulk
 
     def buckets(self, batch_size: int | None = None) -> list[Bucket]:
+        """Return the buckets in use, of which the largest hold about `batch_size` rows over all devices."""
         texts = rows = self._tokens
         if batch_size is not None:
             if batch_size < 1:
                 raise UserError(f"The batch size must be at least 1, not {batch_size}.")
             texts, rows = (
-                -(-batch_size // self.devices.count) * each for each in (_TEXT_TOKENS, _ROW_TOKENS)
+                -(-batch_size // self.devices.count) * row_tokens
+                for row_tokens in (_TEXT_TOKENS, _ROW_TOKENS)
             )
         buckets = scoring_buckets(self.model.geometry, texts, rows)
         return [bucket for bucket in buckets if bucket.encoder.tokens >= texts or not self.bulk]
 
     def plan(self, table: Tokenized, batch_size: int | None = None) -> Plan:
+        """Divide the table's lines into batches, and return each batch with its bucket."""
         lengths = table.lengths
         buckets = self.buckets(batch_size)
         block = _PLANNED * self.devices.count
@@ -92,12 +100,14 @@ class Scorer:
         features: Features | None = None,
         label: str | None = None,
     ) -> Float[np.ndarray, "rows columns"]:
-        """One of the outputs, in the table's order. With a `label`, it shows its progress."""
+        """Return the model's output called `name`, in the table's order. With a `label`, show progress."""
         plan = self.plan(table, batch_size)
         frozen = features and features.layers
         # The added last row takes what the spare places yield.
         result = np.zeros((len(table.texts) + 1, self.model.columns[name]), np.float32)
-        outputs = self.run(table, plan, lambda sent: self.outputs(sent, frozen)[name], features, label)
+        outputs = self.run(
+            table, plan, lambda device_batch: self.outputs(device_batch, frozen)[name], features, label
+        )
         for (rows, _), output in zip(plan, outputs, strict=True):
             result[rows] = output
         return result[:-1]
@@ -105,19 +115,21 @@ class Scorer:
     def hidden(
         self, table: Tokenized, layers: int | None = None, label: str | None = None
     ) -> Iterator[tuple[int, int, Float[np.ndarray, "_tokens width"]]]:
-        """Each sequence's row, its side, and the output of the encoder or of its lowest `layers` layers."""
+        """Yield each sequence's row, its side, and the output of the encoder or its lowest `layers`."""
         plan = self.plan(table)
         lengths = np.r_[table.lengths, [[0, 0]]]
 
-        def encode(sent: DeviceBatch) -> Array:
-            return self.model.encoder(sent.tokens, sent.texts, stop=layers, stage=self._stage_for(sent))
+        def encode(device_batch: DeviceBatch) -> Array:
+            return self.model.encoder(
+                device_batch.tokens, device_batch.texts, stop=layers, stage=self._stage_for(device_batch)
+            )
 
         for (packs, _), outputs in zip(plan, self.run(table, plan, encode, label=label), strict=True):
             for rows, output in zip(packs, outputs, strict=True):
                 sizes = lengths[rows].T
                 starts = starts_of(sizes.ravel()).reshape(sizes.shape)
-                for side, place in np.argwhere(sizes):
-                    yield rows[place], side, output[starts[side, place] :][: sizes[side, place]]
+                for side, index in np.argwhere(sizes):
+                    yield rows[index], side, output[starts[side, index] :][: sizes[side, index]]
 
     def run(
         self,
@@ -127,7 +139,7 @@ class Scorer:
         features: Features | None = None,
         label: str | None = None,
     ) -> Iterator[Any]:
-        """What `compute` gives for each batch of the plan, on the host."""
+        """Yield the result of `compute` for each batch of the plan, on the host."""
         send = partial(self.send, Batcher(table, self.model.geometry, features))
         with progress(label, len(plan)) if label else nullcontext(lambda *_: None) as show:
             for done, output in enumerate(self.devices.stream(send, compute, plan), 1):
@@ -135,6 +147,7 @@ class Scorer:
                 yield output
 
     def send(self, batcher: Batcher, planned: tuple[Rows, Bucket]) -> DeviceBatch:
+        """Build this process's packs of one planned batch, and return them on the devices."""
         batch = batcher.build(planned[0][self.devices.local_indices], planned[1])
         tokens = Bundle.of(batch.tokens)
         rest = Bundle.of(batch._replace(features=None, texts=None))
@@ -142,27 +155,34 @@ class Scorer:
             DeviceBatch(tokens, batch.texts and Bundle.of(batch.texts), rest, batch.features)
         )
 
-    def outputs(self, sent: DeviceBatch, frozen: int | None = None) -> dict[str, Any]:
-        """The batch's features, if it has any, stand for so many `frozen` layers."""
+    def outputs(self, device_batch: DeviceBatch, frozen: int | None = None) -> dict[str, Any]:
+        """Return all of the model's outputs. Any features in the batch stand for the `frozen` layers."""
         hidden = self.model.encoder(
-            sent.tokens, sent.texts, features=sent.features, frozen=frozen, stage=self._stage_for(sent)
+            device_batch.tokens,
+            device_batch.texts,
+            features=device_batch.features,
+            frozen=frozen,
+            stage=self._stage_for(device_batch),
         )
-        return self._stage_for(sent)(type(self.model).outputs, (self.model,), hidden, sent.batch)
+        return self._stage_for(device_batch)(
+            type(self.model).outputs, (self.model,), hidden, device_batch.batch
+        )
 
-    def _stage_for(self, sent: DeviceBatch) -> Stage:
-        (tokens,), _ = sent.tokens.outline.ids
+    def _stage_for(self, device_batch: DeviceBatch) -> Stage:
+        (tokens,), _ = device_batch.tokens.outline.ids
         return partial(self._stage, small=tokens <= _SMALL)
 
     def warm_up(self, buckets: Sequence[Bucket] | None = None, features: Features | None = None) -> None:
-        """Compile the programs of these buckets, or of all."""
+        """Compile the programs of these buckets, or of all buckets."""
         batcher = Batcher(Tokenized.of_texts([]), self.model.geometry, features)
         frozen = features and features.layers
-        empty = [
-            (np.full((self.devices.count, own.size), -1), own) for own in buckets or self.buckets()[::-1]
+        empty_plan = [
+            (np.full((self.devices.count, bucket.size), -1), bucket)
+            for bucket in buckets or self.buckets()[::-1]
         ]
         # One program is traced while another compiles. Several processes must keep to one order.
         threads = 2 if len(self.devices.local_indices) == self.devices.count else 1
         outputs = prefetched(
-            lambda own: self.outputs(self.send(batcher, own), frozen), empty, threads=threads
+            lambda planned: self.outputs(self.send(batcher, planned), frozen), empty_plan, threads=threads
         )
         jax.block_until_ready(list(outputs))

@@ -20,10 +20,12 @@ from rct_jax.runtime.devices import Devices
 Stage = Callable[..., Any]
 
 _PROGRAMS = 32
-"""Each takes about 200 memory maps for each of its buckets, and Linux allows a process 65,530."""
+"""The most compiled stages that are cached. Each takes about 200 memory maps for each of its buckets, and
+Linux allows a process 65,530."""
 
 
 def direct(function: Callable[..., Any], modules: tuple[Any, ...], *inputs: Any, **static: Hashable) -> Any:
+    """Run a stage as plain Python, and return its result."""
     # Or a GPU would round the heads and the transport to TF32. Other matmuls name their precision.
     with jax.default_matmul_precision("highest"):
         return function(*modules, *inputs, **static)
@@ -39,7 +41,10 @@ class Compiled:
     def bind(
         self, function: Callable[..., Any], modules: tuple[Any, ...], small: bool = False, **static: Hashable
     ) -> Any:
-        """The stage's program, and its first argument. For `small` inputs it is made to compile quickly."""
+        """Return the stage's program, and the weights that are its first argument.
+
+        For `small` inputs, the program is made to compile quickly.
+        """
         key = function, small, *map(id, modules), *static.items()
         if key not in self._bound:
             graph, state = nnx.split(modules)
@@ -76,12 +81,15 @@ def _program(
 
 
 def on_devices(module: Module, devices: Devices) -> Module:
-    """Move the weights for prediction, in place, with each kernel rounded to the precision of its matmul."""
+    """Move the module's weights to the devices for prediction, in place, and return the module.
+
+    Each kernel is rounded to the precision of its matmul.
+    """
     nodes = [node for _, node in nnx.iter_graph(module)]
-    types = {id(node.kernel): node.compute.operands for node in nodes if isinstance(node, Dense)}
+    kernel_dtypes = {id(node.kernel): node.compute.operands for node in nodes if isinstance(node, Dense)}
     # One by one, so that the host's copy of a weight is freed as the devices' is made.
     for weight in (node for node in nodes if isinstance(node, nnx.Param)):
-        value = weight.get_value()
-        wanted = types.get(id(weight), value.dtype)
-        weight.set_value(devices.replicate(value if value.dtype == wanted else value.astype(wanted)))
+        array = weight.get_value()
+        dtype = kernel_dtypes.get(id(weight), array.dtype)
+        weight.set_value(devices.replicate(array if array.dtype == dtype else array.astype(dtype)))
     return module

@@ -17,6 +17,8 @@ Query = Float[Tensor, "rows tasks width"]
 
 
 class Padded(NamedTuple):
+    """A batch of sequences, each padded to the same length."""
+
     ids: Int[Tensor, "rows tokens"]
     lengths: Int[Tensor, " rows"]
     segments: Int[Tensor, "rows tokens"] | None = None
@@ -28,13 +30,16 @@ class Side(NamedTuple):
 
     features: Features
     real: Real
+    """A mask of the levels that each row has."""
 
 
-def _mean(x: Features, real: Real) -> Float[Tensor, "rows tasks 1 width"]:
-    return (x * (real / real.sum(1, keepdim=True))[:, None, :, None]).sum(2, keepdim=True)
+def _mean(x: Features, mask: Real) -> Float[Tensor, "rows tasks 1 width"]:
+    """Return the mean of the levels that `mask` marks."""
+    return (x * (mask / mask.sum(1, keepdim=True))[:, None, :, None]).sum(2, keepdim=True)
 
 
 def _encoder(model: RCT, layers: int) -> nn.Module:
+    """Return transformers' encoder for the model's lowest `layers` layers, without its weights."""
     config = encoder_config(model, layers)
     dropout = model.spec.config.encoder_dropout
     for name, value in config.to_dict().items():
@@ -47,7 +52,10 @@ def _encoder(model: RCT, layers: int) -> nn.Module:
 
 class Model(nn.Module):
     def __init__(self, model: RCT, released: bool) -> None:
-        """`released` takes the tasks one by one, and solves the transport as the authors' code does."""
+        """Build the model with the weights of `model`.
+
+        With `released`, it takes the tasks one by one, and solves the transport as the authors' code does.
+        """
         super().__init__()
         self.spec = spec = model.spec
         self.released = released
@@ -76,54 +84,56 @@ class Model(nn.Module):
         self.heads_kernel = nn.Parameter(torch.empty(config.head_width, self.parts[-1].stop))
         self.heads_bias = nn.Parameter(torch.empty(self.parts[-1].stop))
         self.head_dropout = nn.Dropout(config.head_dropout)
-        self.groups = [slice(t, t + 1) for t in range(tasks)] if released else [slice(0, tasks)]
+        self.groups = [slice(task, task + 1) for task in range(tasks)] if released else [slice(0, tasks)]
         weights = as_pytorch(encoder, model.params)
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
         self.lower = None if spec.knowledge_layers is None else _encoder(model, spec.knowledge_layers)
         """The encoder as far as knowledge passes it, with the same weights."""
         for name, _ in list(self.lower.named_parameters()) if self.lower else ():
-            module, _, own = name.rpartition(".")
-            setattr(self.get_submodule(f"lower.{module}"), own, self.encoder.get_parameter(name))
+            module, _, attribute = name.rpartition(".")
+            setattr(self.get_submodule(f"lower.{module}"), attribute, self.encoder.get_parameter(name))
 
     def encode(self, batch: Padded, encoder: nn.Module) -> Float[Tensor, "rows tokens encoder_width"]:
         spec = self.spec.encoder
-        places = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
-        mask = places < batch.lengths[:, None]
-        given = {"input_ids": batch.ids}
+        positions = torch.arange(batch.ids.shape[1], device=batch.ids.device)[None]
+        mask = positions < batch.lengths[:, None]
+        inputs = {"input_ids": batch.ids}
         if self.lexicon is not None:
-            given = {"inputs_embeds": encoder.get_input_embeddings()(batch.ids) + batch.marks @ self.lexicon}
+            inputs = {"inputs_embeds": encoder.get_input_embeddings()(batch.ids) + batch.marks @ self.lexicon}
         if batch.segments is not None and spec.types > 1:
-            given["token_type_ids"] = batch.segments
+            inputs["token_type_ids"] = batch.segments
         if not is_bert(spec):
-            return encoder(attention_mask=mask.long(), **given)[0]
+            return encoder(attention_mask=mask.long(), **inputs)[0]
         # transformers would wait for the device, to see whether a flat mask hides anything.
         mask = mask if mask.is_cpu and not torch.compiler.is_exporting() else mask[:, None, None]
-        return encoder(attention_mask=mask, position_ids=places + spec.first_position, **given)[0]
+        return encoder(attention_mask=mask, position_ids=positions + spec.first_position, **inputs)[0]
 
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
+        """Return the tasks' queries, and the text's level features if the variant has any."""
         hidden = self.encode(text, self.encoder)
         variant = self.spec.config.variant
         tasks = len(self.spec.tasks)
         if variant == "pair":
-            real = torch.arange(hidden.shape[1], device=hidden.device) < text.lengths[:, None]
-            return _mean(hidden[:, None], real)[:, 0].expand(-1, tasks, -1), None
+            mask = torch.arange(hidden.shape[1], device=hidden.device) < text.lengths[:, None]
+            return _mean(hidden[:, None], mask)[:, 0].expand(-1, tasks, -1), None
         if variant in ("cls", "tke"):
             return hidden[:, :1].expand(-1, tasks, -1), None
-        places = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
-        query = hidden.gather(1, places[..., None].expand(-1, -1, hidden.shape[2]))
+        task_positions = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
+        query = hidden.gather(1, task_positions[..., None].expand(-1, -1, hidden.shape[2]))
         if variant == "prompt":
             return query, None
         query = self.projection(query + self.query_question + self.query_definition)
         return query, self._side("text_tree", hidden, text.lengths, query)
 
     def read_knowledge(self, knowledge: Padded, query: Query) -> Side:
+        """Return the knowledge's level features under the text's queries."""
         name = "text_tree" if self.spec.config.share_tree else "knowledge_tree"
         return self._side(name, self.encode(knowledge, self.lower or self.encoder), knowledge.lengths, query)
 
     def _side(self, name: str, hidden: Tensor, lengths: Int[Tensor, " rows"], query: Query) -> Side:
         if not self.spec.config.has_tree:
-            real = torch.arange(hidden.shape[1], device=hidden.device) < lengths[:, None]
-            return Side(_mean(hidden[:, None], real).expand(-1, query.shape[1], -1, -1), real[:, :1])
+            mask = torch.arange(hidden.shape[1], device=hidden.device) < lengths[:, None]
+            return Side(_mean(hidden[:, None], mask).expand(-1, query.shape[1], -1, -1), mask[:, :1])
         tree = getattr(self, name)
         levels, root = tree.build(self.projection(hidden), lengths, self.spec.levels)
         features = torch.cat([tree.read(levels, root, query[:, group]) for group in self.groups], 1)
@@ -132,7 +142,10 @@ class Model(nn.Module):
     def decide(
         self, query: Query, text: Side | None, knowledge: Side | None, use: Bool[Tensor, " rows"] | None
     ) -> Logits:
-        """`use` marks the rows whose knowledge counts. With `text` alone, it is also the knowledge's head."""
+        """Return the logits of all tasks. `use` marks the rows whose knowledge counts.
+
+        Given the knowledge's side as `text` and nothing else, this is also the knowledge's head.
+        """
         config = self.spec.config
         logits = []
         for group in self.groups:
@@ -140,11 +153,11 @@ class Model(nn.Module):
             if text is not None:
                 levels = text.features[:, group]
                 if knowledge is not None and use is not None:
-                    other = knowledge.features[:, group], knowledge.real
+                    knowledge_side = knowledge.features[:, group], knowledge.real
                     if config.variant == "rct":
-                        joined = self.transport((levels, text.real), other, group, self.released)
+                        joined = self.transport((levels, text.real), knowledge_side, group, self.released)
                     else:
-                        joined = levels + _mean(*other)
+                        joined = levels + _mean(*knowledge_side)
                     levels = torch.where(use[:, None, None, None], joined, levels)
                 by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
                 x = x + (levels if by_level else _mean(levels, text.real))

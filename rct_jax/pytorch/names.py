@@ -20,55 +20,63 @@ _RENAMED = (
     (r"^(query|heads)\.", r"\1_"),
     (r"\.scale$", ".weight"),
 )
+_KERNEL_SIZE = 3
+"""The nodes that a tree's convolution reads. Our dense kernel stacks the matrices for them."""
 _UNDECLARED = ("norm_rel_ebd", "conv_act")
-"""Words that DeBERTa reads from its config, though that class does not list them."""
+"""Keys with text values that DeBERTa reads from its config, though the config's class does not list them."""
 
 
 def is_bert(spec: EncoderSpec) -> bool:
-    """Whether transformers' BERT computes it, which then needs nothing but these sizes."""
+    """Return whether transformers' BERT computes this encoder, which then needs nothing but the spec."""
     return type(spec) in (BertSpec, RobertaSpec, DistilbertSpec)
 
 
 def names_of(spec: EncoderSpec) -> Names:
+    """Return the names of the encoder's weights in the transformers model that computes it."""
     return NAMES if is_bert(spec) else spec.names()
 
 
 def encoder_weights(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
-    """An encoder's weights, or their gradients, as transformers holds them."""
+    """Return an encoder's weights, or their gradients, as transformers holds them."""
     names = names_of(spec)
-    found = {
-        names(name).replace("layer.0.conv.", "conv."): np.asarray(own).T if name.endswith(".kernel") else own
-        for name, own in params.items()
+    weights = {
+        names(name).replace("layer.0.conv.", "conv."): np.asarray(weight).T
+        if name.endswith(".kernel")
+        else weight
+        for name, weight in params.items()
     }
-    for name in [name for name in found if spec.family == "deberta" and ".query_proj." in name]:
-        parts = [found.pop(name.replace("query", part)) for part in ("query", "key", "value")]
-        fused = np.stack([own.reshape(spec.heads, -1, spec.width) for own in parts], 1)
-        found[name.replace("query", "in")] = fused.reshape(-1, spec.width)
+    for name in [name for name in weights if spec.family == "deberta" and ".query_proj." in name]:
+        parts = [weights.pop(name.replace("query", part)) for part in ("query", "key", "value")]
+        fused = np.stack([part.reshape(spec.heads, -1, spec.width) for part in parts], 1)
+        weights[name.replace("query", "in")] = fused.reshape(-1, spec.width)
     if is_bert(spec) and not spec.types:
-        found[NAMES("embeddings.types")] = np.zeros((1, spec.width), np.float32)
-    return {name: np.ascontiguousarray(own) for name, own in found.items()}
+        weights[NAMES("embeddings.types")] = np.zeros((1, spec.width), np.float32)
+    return {name: np.ascontiguousarray(weight) for name, weight in weights.items()}
 
 
 def as_pytorch(spec: EncoderSpec, params: Params) -> dict[str, np.ndarray]:
-    """A model's weights, or their gradients, under the names and in the layouts of the PyTorch model."""
-    encoder = {name: own for name, own in under(params, "encoder.").items() if name != "lexicon"}
-    found = {f"encoder.{name}": own for name, own in encoder_weights(spec, encoder).items()}
+    """Return a model's weights, or their gradients, with the names and layouts of the PyTorch model."""
+    encoder = {name: weight for name, weight in under(params, "encoder.").items() if name != "lexicon"}
+    weights = {f"encoder.{name}": weight for name, weight in encoder_weights(spec, encoder).items()}
     for name in params.keys() - {f"encoder.{name}" for name in encoder}:
-        value = np.asarray(params[name])
+        array = np.asarray(params[name])
         for pattern, replacement in _RENAMED:
             name = re.sub(pattern, replacement, name)
         if name.endswith((".scan.kernel", ".merge.kernel")):
             name = name.replace(".kernel", ".weight")
-            value = value.reshape(3, -1, value.shape[1]).T
-        elif name.endswith(".kernel") and value.ndim == 2:
+            array = array.reshape(_KERNEL_SIZE, -1, array.shape[1]).T
+        elif name.endswith(".kernel") and array.ndim == 2:
             name = name.replace(".kernel", ".weight")
-            value = value.T
-        found[name] = value
-    return found
+            array = array.T
+        weights[name] = array
+    return weights
 
 
 def encoder_config(model: RCT, layers: int) -> PretrainedConfig:
-    """Of its lowest layers. Outside BERT's layers, it needs the config.json of the model's checkpoint."""
+    """Return transformers' config for the lowest `layers` layers of the model's encoder.
+
+    An encoder that BERT does not compute needs the config.json of the model's checkpoint.
+    """
     spec = model.spec.encoder
     name = model.spec.config.encoder
     revision = model.origin.revision
@@ -81,7 +89,11 @@ def encoder_config(model: RCT, layers: int) -> PretrainedConfig:
             raise UserError(f"The family {spec.family} needs its encoder's config.json. {error}") from None
         known = {*AutoConfig.for_model(spec.family).to_dict(), *_UNDECLARED} - {"_name_or_path"}
         # Any other key may hold a path, or something else that is not to be exported. Numbers cannot.
-        kept = {key: own for key, own in values.items() if key in known or isinstance(own, int | float)}
+        kept = {
+            key: setting
+            for key, setting in values.items()
+            if key in known or isinstance(setting, int | float)
+        }
         config = AutoConfig.for_model(**kept)
     config.num_hidden_layers = layers // getattr(spec, "group_size", 1)
     return config

@@ -18,6 +18,8 @@ Ids = Int[Tensor, "rows _tokens"]
 
 _FRAME = 2
 """The tokens of an empty text."""
+_EXAMPLE_ROWS = 3
+"""The rows of the example inputs that the export traces. The graph takes any number."""
 
 
 class _Graph(nn.Module):
@@ -43,37 +45,41 @@ class _Graph(nn.Module):
             if spec.config.variant == "pair":
                 text = self._joined(text, knowledge)
                 knowledge = None
-        query, side = model.read_text(text)
+        query, text_side = model.read_text(text)
         if knowledge is None:
-            logits = model.decide(query, side, None, None)
+            logits = model.decide(query, text_side, None, None)
         else:
-            other = model.read_knowledge(knowledge, query)
-            logits = model.decide(query, side, other, knowledge.lengths > _FRAME)
+            knowledge_side = model.read_knowledge(knowledge, query)
+            logits = model.decide(query, text_side, knowledge_side, knowledge.lengths > _FRAME)
         scores = probabilities(spec.tasks, logits)
         return tuple(scores[:, part] for part in label_slices(spec.tasks))
 
     def _joined(self, text: Padded, knowledge: Padded) -> Padded:
-        """Each text with its knowledge right after it, less that one's start token."""
+        """Return each text with its knowledge right after it, less the knowledge's start token."""
         separator = self.separator.expand(text.ids.shape[0], -1)
         both = torch.cat([text.ids, separator, knowledge.ids[:, 1:]], 1)
-        places = torch.arange(both.shape[1])
-        first = text.lengths[:, None]
-        second = places >= first
-        origins = torch.where(second, places - first + text.ids.shape[1], places).clamp(max=both.shape[1] - 1)
+        positions = torch.arange(both.shape[1])
+        text_lengths = text.lengths[:, None]
+        in_knowledge = positions >= text_lengths
+        origins = torch.where(in_knowledge, positions - text_lengths + text.ids.shape[1], positions).clamp(
+            max=both.shape[1] - 1
+        )
         added = torch.where(knowledge.lengths > _FRAME, knowledge.lengths - 1 + len(self.separator), 0)
-        return Padded(both.gather(1, origins), text.lengths + added, second.long())
+        return Padded(both.gather(1, origins), text.lengths + added, in_knowledge.long())
 
 
 def convert(rct: RCT, path: Path) -> None:
-    """Weights of over 2 GB go into a file beside it."""
+    """Write the model to `path` as an ONNX graph. Weights of over 2 GB go into a file beside it."""
     spec = rct.spec
     free = torch.export.Dim.DYNAMIC
     length = spec.config.max_length
-    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("input_ids", "attention_mask"), (3, length))
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
+        ("input_ids", "attention_mask"), (_EXAMPLE_ROWS, length)
+    )
     if spec.knowledge:
-        shapes |= dict.fromkeys(("knowledge_ids", "knowledge_mask"), (3, length - 1))
+        shapes |= dict.fromkeys(("knowledge_ids", "knowledge_mask"), (_EXAMPLE_ROWS, length - 1))
     if spec.lexicon:
-        shapes["marks"] = (3, length, len(spec.lexicon))
+        shapes["marks"] = (_EXAMPLE_ROWS, length, len(spec.lexicon))
     with warnings.catch_warnings(action="ignore"), silenced("torch.onnx"), silenced("onnxscript"):
         program = torch.onnx.export(
             _Graph(rct).eval().requires_grad_(False),

@@ -13,14 +13,21 @@ Logits = Float[Tensor, "rows labels"]
 def probabilities(tasks: tuple[Task, ...], logits: Logits) -> Logits:
     pairs = zip(tasks, label_slices(tasks), strict=True)
     return torch.cat(
-        [logits[:, p].sigmoid() if t.multi_label else logits[:, p].softmax(1) for t, p in pairs], 1
+        [
+            logits[:, part].sigmoid() if task.multi_label else logits[:, part].softmax(1)
+            for task, part in pairs
+        ],
+        1,
     )
 
 
 def total_loss(
     tasks: tuple[Task, ...], logits: Logits, values: Logits, shares: Float[Tensor, "rows tasks"], summed: bool
 ) -> Float[Tensor, ""]:
-    """`summed` is over the labels of a multi-label task."""
+    """Return the sum of the losses of all rows and tasks, each weighted by its entry in `shares`.
+
+    With `summed`, a multi-label task's loss is the sum over its labels, and otherwise their mean.
+    """
     total = logits.new_zeros(())
     for task, part, share in zip(tasks, label_slices(tasks), shares.T, strict=True):
         pair = logits[:, part], values[:, part]
