@@ -99,11 +99,11 @@ def _check_prompt(name: str, wording: str) -> None:
         hint = did_you_mean(name, PROMPT_FIELDS)
         raise ValueError(f"prompts has no '{name}'.{hint} Its names are {', '.join(PROMPT_FIELDS)}")
     allowed = (*PROMPT_FIELDS[name], "groups")
-    found = re.findall(r"\{(\w+)\}", wording)
-    for field in found:
+    used_fields = re.findall(r"\{(\w+)\}", wording)
+    for field in used_fields:
         if field not in allowed:
             fields = ", ".join(f"{{{other}}}" for other in allowed)
             raise ValueError(f"the prompt '{name}' holds {{{field}}}, but only {fields} can be filled in")
     for field in PROMPT_FIELDS[name]:
-        if field not in found:
+        if field not in used_fields:
             raise ValueError(f"the prompt '{name}' must hold {{{field}}}")

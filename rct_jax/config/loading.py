@@ -25,6 +25,9 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the presets inside the package; a checkout keeps them at the top.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 _MOST_VALUES = 100_000
+"""The most values that a YAML document may hold once its aliases are expanded."""
+_CHARACTERS_PER_VALUE = 100
+"""The number of a scalar's characters that count as one further value."""
 BUILT_IN = ("sample", "starter", "starter_explained")
 """The corpora that ship with the package."""
 BUILTIN = "builtin"
@@ -41,12 +44,12 @@ class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
     def construct_document(self, node: yaml.Node) -> Any:
-        """Aliases of aliases make a short file stand for billions of values."""
+        """Build a document, unless it is too large. Nested aliases can stand for billions of values."""
 
         @cache
         def size(node: yaml.Node) -> int:
             if isinstance(node, yaml.ScalarNode):
-                return 1 + len(node.value) // 100
+                return 1 + len(node.value) // _CHARACTERS_PER_VALUE
             return 1 + sum(
                 map(size, chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value)
             )
@@ -76,11 +79,11 @@ def parse_yaml(source: str | bytes, name: str) -> Any:
 
 
 def setting_fields() -> Iterator[tuple[str, FieldInfo]]:
-    """Each setting's dotted name and its field."""
+    """Yield each setting's dotted name and its field."""
     for name, field in Config.model_fields.items():
         if isinstance(field.default, Section):
-            for key, inner in type(field.default).model_fields.items():
-                yield f"{name}.{key}", inner
+            for key, section_field in type(field.default).model_fields.items():
+                yield f"{name}.{key}", section_field
         else:
             yield name, field
 
@@ -89,11 +92,11 @@ class Command(NamedTuple):
     """How some work was asked for. A run or a sweep records it, beside the settings that came of it."""
 
     preset: str | None = None
-    """The one that the config is or builds on. Empty for the defaults, and None where it is not known."""
+    """The preset that the config is or builds on. It is empty for the defaults, and None if not known."""
     stated: tuple[str, ...] = ()
     """The settings that the user's own files and flags name."""
     release: int = migrate.RELEASE
-    """The one that chose the settings. A run that is added to older work has that work's."""
+    """The release that chose the settings. A run that is added to older work has that work's release."""
 
 
 def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -106,7 +109,7 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
 def continued_config(
     stored: Config, began: Command, source: Source, overrides: Mapping[str, Any] | None = None
 ) -> Config:
-    """Return the settings of work that goes on: its stored ones, under the user's own files and flags.
+    """Return the settings of work that goes on: its stored settings, under the user's files and flags.
 
     The stored settings take the place of the preset, which an upgrade may have changed. A preset other than
     the one that the work `began` with is meant as a change, and is read as it is today.
@@ -151,12 +154,12 @@ def stored_config(path: Path, release: int) -> Config:
 
 
 def apply_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
-    """A copy with settings changed by dotted name, such as {"train.epochs": 2}."""
+    """Return a copy of the config with settings changed by dotted name, such as {"train.epochs": 2}."""
     return _validate(_overridden(config.model_dump(mode="json"), overrides), "")
 
 
 def underscored(settings: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Settings may be named with hyphens, as flags are."""
+    """Return the settings with underscores in their names, which may be given with hyphens, as flags are."""
     return {name.replace("-", "_"): value for name, value in (settings or {}).items()}
 
 
@@ -167,13 +170,13 @@ def dump_config(config: Config) -> str:
 class _File(NamedTuple):
     path: Path
     preset: str
-    """Its name, if it is one."""
+    """The preset's name, or an empty string for a file that is no preset."""
     settings: dict[str, Any]
-    """By dotted name."""
+    """The file's settings, by dotted name."""
 
 
 def _files(source: str, seen: tuple[Path, ...] = ()) -> list[_File]:
-    """Return a config's bases from the first on, and then itself."""
+    """Return the files of a config's bases from the first on, and then the config's own file."""
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
     path = presets.get(source) or (seen[-1].parent / source if seen else Path(source))
     if not path.is_file():
@@ -197,10 +200,11 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _flat(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings of nested sections by dotted name."""
     flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict) and name != "tasks":
-            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+            flat |= {f"{name}.{key}": setting for key, setting in value.items()}
         elif value is not None or name == "tasks":
             flat[str(name)] = value
     return flat
@@ -219,6 +223,7 @@ def _built(
 
 
 def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a copy of the nested values with the overrides, which have dotted names, applied."""
     result = {name: dict(value) if isinstance(value, dict) else value for name, value in values.items()}
     overrides = underscored(overrides)
     known = [name for name, _ in setting_fields()]
@@ -232,7 +237,9 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
             del data["name"]
     for name, value in overrides.items():
         if name not in known:
-            elsewhere = [full for full in known if full.split(".")[-1] == name.split(".")[-1]]
+            elsewhere = [
+                known_name for known_name in known if known_name.split(".")[-1] == name.split(".")[-1]
+            ]
             hint = f" Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(name, known)
             raise UserError(f"There is no setting '{name}'.{hint}")
         section, _, key = name.partition(".")
@@ -246,13 +253,16 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
 
 
 def _validate(values: dict[str, Any], prefix: str) -> Config:
+    """Return the checked config, or raise its first error with `prefix` before the message."""
     try:
         return Config.model_validate(values)
     except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        if first["type"] == "extra_forbidden":
-            hint = did_you_mean(str(first["loc"][-1]), TaskConfig.model_fields)
+        first_error = error.errors()[0]
+        name = ".".join(map(str, first_error["loc"]))
+        if first_error["type"] == "extra_forbidden":
+            hint = did_you_mean(str(first_error["loc"][-1]), TaskConfig.model_fields)
             raise UserError(f"{prefix}There is no setting '{name}'.{hint}") from None
-        given = "" if isinstance(first["input"], dict) else f", not {first['input']!r:.200}"
-        raise UserError(f"{prefix}{name}: {first['msg'].removeprefix('Value error, ')}{given}.") from None
+        shown_input = "" if isinstance(first_error["input"], dict) else f", not {first_error['input']!r:.200}"
+        raise UserError(
+            f"{prefix}{name}: {first_error['msg'].removeprefix('Value error, ')}{shown_input}."
+        ) from None

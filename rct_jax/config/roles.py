@@ -24,12 +24,15 @@ log = logging.getLogger(__name__)
 
 
 def settings_with(role: Role) -> list[str]:
+    """Return the dotted names of the settings that have this role, or whose section has it."""
     sections = {name for name, field in Config.model_fields.items() if role in field.metadata}
-    return [name for name, own in setting_fields() if role in own.metadata or name.split(".")[0] in sections]
+    return [
+        name for name, field in setting_fields() if role in field.metadata or name.split(".")[0] in sections
+    ]
 
 
 def not_inherited() -> dict[str, Any]:
-    """Overrides that take a run's servers, key, caches and precision back to the defaults."""
+    """Return overrides that take a run's servers, key, caches and precision back to the defaults."""
     return {name: attrgetter(name)(Config()) for name in settings_with(Role.NOT_INHERITED)}
 
 
@@ -56,17 +59,26 @@ def continued(
 
 
 def changed_settings(old: Config, new: Config) -> dict[str, str]:
-    """A sentence for each, by its name."""
+    """Return a sentence on each setting that differs between two configs, by the setting's name."""
     pairs = {name: (attrgetter(name)(old), attrgetter(name)(new)) for name, _ in setting_fields()}
-    return {name: f"{name} was {a!r} and is now {b!r}" for name, (a, b) in pairs.items() if a != b}
+    return {
+        name: f"{name} was {before!r} and is now {after!r}"
+        for name, (before, after) in pairs.items()
+        if before != after
+    }
 
 
 def with_absolute_paths(config: Config) -> Config:
-    """With absolute paths, so that the stored config holds from any working folder."""
-    names = settings_with(Role.PATH) + ["model.encoder"] * Path(config.model.encoder).expanduser().is_dir()
+    """Return the config with absolute paths, so that the stored config holds from any working folder."""
+    names = settings_with(Role.PATH)
+    if Path(config.model.encoder).expanduser().is_dir():
+        names.append("model.encoder")
     paths = {name: attrgetter(name)(config) for name in names}
     for name in ("train.init_from", "distill.teacher"):
         if paths[name] in BUILTIN_MODELS:
             del paths[name]
-    absolute = {k: v if v in (None, "-") else os.path.abspath(Path(v).expanduser()) for k, v in paths.items()}
+    absolute = {
+        name: path if path in (None, "-") else os.path.abspath(Path(path).expanduser())
+        for name, path in paths.items()
+    }
     return apply_overrides(config, {"data.name": config.data.name} | absolute)

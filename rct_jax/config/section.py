@@ -4,24 +4,30 @@ from enum import Enum, auto
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
+_LARGEST_FLOAT = 1e38
+"""The largest magnitude of a float setting, as float32 holds little more."""
+
 
 class Role(Enum):
     """What a setting affects. It is declared once, with `Annotated`, on the setting or its whole section."""
 
     FIXED = auto()
-    """It defines the weights, the rows' order or the best score's meaning, so a resumed run keeps it."""
+    """The setting defines the weights, the rows' order or the best score's meaning, so resuming keeps it."""
     NUMERIC = auto()
     """A model's setting that does not shape the network: an input, a start, or a way to train it."""
     INCIDENTAL = auto()
-    """Runs that differ in it are still one model. What it leads to, if anything, is known by its contents."""
+    """Runs that differ in the setting are still one model.
+
+    What the setting leads to, if anything, is known by its contents.
+    """
     PER_WORKER = auto()
-    """It may differ between the workers of a sweep."""
+    """The setting may differ between the workers of a sweep."""
     AT_USE = auto()
-    """It can be given when a trained run is used."""
+    """The setting can be given when a trained run is used."""
     NOT_INHERITED = auto()
-    """A run may come from anyone and any machine, so its own value is never used unasked."""
+    """A run may come from anyone and any machine, so its value of the setting is never used unasked."""
     PATH = auto()
-    """It is stored as an absolute path."""
+    """The setting is stored as an absolute path."""
 
 
 class Section(BaseModel):
@@ -36,6 +42,6 @@ class Section(BaseModel):
     @field_validator("*")
     @classmethod
     def _fits_float32(cls, value: object) -> object:
-        if isinstance(value, float) and abs(value) > 1e38:
+        if isinstance(value, float) and abs(value) > _LARGEST_FLOAT:
             raise ValueError("must be at most 1e38, as float32 holds no more")
         return value

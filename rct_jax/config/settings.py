@@ -33,6 +33,8 @@ DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
 
 
 def _layers(least: int) -> WrapValidator:
+    """Return a validator for a number of layers: a whole number of at least `least`, half or null."""
+
     def check(value: object, validate: ValidatorFunctionWrapHandler) -> object:
         with suppress(ValidationError):
             if (layers := validate(value)) in (None, "half") or layers >= least:
@@ -108,16 +110,19 @@ class DataConfig(Section):
     @field_validator("labels", mode="before")
     @classmethod
     def _as_text(cls, value: object) -> object:
-        """From Python a value may be a number or a boolean."""
+        """Return the maps of labels with their numbers and booleans, which Python callers give, as text."""
 
         def text(item: object) -> object:
             return str(item) if isinstance(item, int | float) else item
 
-        if not (isinstance(value, dict) and all(isinstance(own, dict) for own in value.values())):
+        if not (isinstance(value, dict) and all(isinstance(label_map, dict) for label_map in value.values())):
             raise ValueError(
                 "must map each task to its values, such as {toxic: {OFF: toxic, NOT: non_toxic}}"
             )
-        return {task: {text(k): text(v) for k, v in own.items()} for task, own in value.items()}
+        return {
+            task: {text(spelling): text(label) for spelling, label in label_map.items()}
+            for task, label_map in value.items()
+        }
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -130,14 +135,14 @@ class DataConfig(Section):
 
     @property
     def layout(self) -> dict[str, Any]:
-        """How a table is read."""
+        """The arguments of `read_examples` that say how a table is read."""
         return {name: getattr(self, name) for name in _TABLE} | {
             "remembered": self._remembered,
             "remapped": self._remapped,
         }
 
     def remembering(self, names: Iterable[str], remapped: Iterable[str] = ()) -> "DataConfig":
-        """The same, for files that may lack the columns which are mapped to these names."""
+        """Return a copy for files that may lack the columns which are mapped to these names."""
         copy = self.model_copy()
         copy._remembered = frozenset(names)
         copy._remapped = frozenset(remapped)
@@ -209,10 +214,10 @@ class ModelConfig(Section):
         return self
 
     def structure(self) -> "ModelConfig":
-        """With the defaults in place of the settings that do not shape the network."""
+        """Return a copy with the defaults in place of the settings that do not shape the network."""
         fields = type(self).model_fields.items()
         return self.model_copy(
-            update={name: own.default for name, own in fields if Role.NUMERIC in own.metadata}
+            update={name: field.default for name, field in fields if Role.NUMERIC in field.metadata}
         )
 
     @property

@@ -11,6 +11,7 @@ from rct_jax.data.languages import Languages, vocabulary_language
 from rct_jax.data.scripts import Scripts
 
 _SAMPLED_ENTRIES = 1500
+"""The most entries of a vocabulary that are sampled to tell its language."""
 
 
 @dataclass(frozen=True)
@@ -18,31 +19,36 @@ class Coverage:
     """What a model's training texts were like. The defaults stand in where that is not known."""
 
     tokens: int = 64
-    """Nearly all were no longer. An insult may drown in a longer text, so its sentences are read too."""
+    """The length in tokens that nearly all training texts were within.
+
+    An insult may drown in a longer text, so the sentences of such a text are read too.
+    """
     scripts: tuple[str, ...] = ()
-    """Those in which many of them were written."""
+    """The scripts in which many of the training texts were written."""
     sure: float = 0.95
     """The score from which one sentence speaks for its text."""
     languages: tuple[str, ...] = ()
-    """The ISO 639 codes of those that nearly all were in."""
+    """The ISO 639 codes of the languages that nearly all training texts were in."""
     closed: bool = False
-    """Whether it reads only those scripts and languages, whatever else its vocabulary has."""
+    """Whether the model reads only `scripts` and `languages`, whatever else its vocabulary has."""
     undiscounted_windows: int = 1
-    """A text of up to so many windows has the score of its most offensive one, with no discount."""
+    """The most windows with which a text has the score of its most offensive window, with no discount."""
     wary: bool = False
-    """Whether another model takes the texts that it doubts, so that it doubts more of them."""
+    """Whether another model takes the texts that this model doubts, so that this model doubts more texts."""
 
 
 class Legibility(NamedTuple):
+    """A text's language, and what keeps a model from reading the text."""
+
     language: str | None
     obstacle: str | None
     """Why the model cannot read some of the text, and so cannot call it harmless."""
     mostly: bool
-    """Whether that holds for most of the text, so that the model's score would mean nothing."""
+    """Whether the obstacle holds for most of the text, so that the model's score would mean nothing."""
 
 
 class Literacy:
-    """It tells how much of a text a model can read, by its script and its language."""
+    """Tells how much of a text a model can read, by the text's script and language."""
 
     def __init__(
         self,
@@ -67,11 +73,11 @@ class Literacy:
 
     @cached_property
     def languages(self) -> tuple[str, ...] | None:
-        """The only ones that it reads, or None for a model whose vocabulary has many."""
+        """The only languages that the model reads, or None for a model whose vocabulary has many."""
         if self._coverage.closed:
             return self._coverage.languages
-        size = self._tokenizer.get_vocab_size()
-        sample = [[index] for index in range(0, size, size // _SAMPLED_ENTRIES + 1)]
+        vocab_size = self._tokenizer.get_vocab_size()
+        sample = [[token_id] for token_id in range(0, vocab_size, vocab_size // _SAMPLED_ENTRIES + 1)]
         language = vocabulary_language(entry.strip(" #") for entry in self._tokenizer.decode_batch(sample))
         return None if language is None else tuple(dict.fromkeys([*self._coverage.languages, language]))
 

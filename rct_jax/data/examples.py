@@ -37,15 +37,15 @@ def read_examples(
     The other arguments are the `data` settings of their names. A file that lacks the column of a `remembered`
     name is read by that name. Columns of labels are checked where labels are needed, by `check_mapping`.
     """
-    mapping = {find_column(_COLUMNS, ours) or ours: theirs for ours, theirs in (columns or {}).items()}
-    text = str(mapping.get("text", "text"))
-    needed = tuple(dict.fromkeys((text, text.partition(".")[0], "text")))
+    mapping = {find_column(_COLUMNS, name) or name: column for name, column in (columns or {}).items()}
+    text_column = str(mapping.get("text", "text"))
+    needed = tuple(dict.fromkeys((text_column, text_column.partition(".")[0], "text")))
     rows = read_rows(source, encoding=encoding, header=needed, known=_COLUMNS, given=header, sheet=sheet)
-    for ours in INPUT_COLUMNS:
-        if ours in mapping and not find_column(remembered, ours):
-            rows = having(rows, [str(mapping[ours])], name_of(source), ours)
+    for name in INPUT_COLUMNS:
+        if name in mapping and not find_column(remembered, name):
+            rows = having(rows, [str(mapping[name])], name_of(source), name)
     if "text" in mapping:
-        rows = having(rows, [text, "text"], name_of(source))
+        rows = having(rows, [text_column, "text"], name_of(source))
     mapper = Mapper(mapping, labels or {}, cutoffs or {}, partial_labels, remapped)
     for number, row in enumerate(rows, first):
         if mapping or labels or cutoffs:
@@ -54,34 +54,42 @@ def read_examples(
 
 
 def with_columns(record: Mapping[str, Any], example: Example) -> dict[str, Any]:
-    """A result with the other columns of its row. One whose name is taken becomes `original_NAME`."""
+    """Return a result with its row's other columns. A column whose name is taken becomes `original_NAME`."""
     result = dict(record)
-    own = example.original or example.cells
-    for column, value in own.items():
+    original = example.original or example.cells
+    for column, value in original.items():
         if fold(column) in ("id", "text") and as_text(value) == record[fold(column)]:
             continue
         name = column
-        while name in result or name.partition(".")[0] in record or (name != column and name in own):
+        while name in result or name.partition(".")[0] in record or (name != column and name in original):
             name = f"original_{name}"
         result[name] = kept_whole(value)
     return result
 
 
 def unmapped_cells(example: Example, data: DataConfig) -> dict[str, Any]:
-    """A row to write back: with its unnamed columns, and its own values where the settings replaced them."""
-    own = example.original or example.cells
-    cells = {column: value for column, value in own.items() if is_unnamed(column)} | dict(example.cells)
+    """Return a row's cells to write back to a file.
+
+    They include its unnamed columns, and its original values where the settings replaced them.
+    """
+    original = example.original or example.cells
+    cells = {column: value for column, value in original.items() if is_unnamed(column)} | dict(example.cells)
     for task in (*data.labels, *data.cutoffs):
         source = data.columns.get(find_column(data.columns, task) or task, task)
-        if isinstance(source, str) and fold(source) == fold(task) and (theirs := find_column(own, task)):
-            ours, *copies = [column for column in cells if fold(column) == fold(task)]
-            for copy in (*copies, *({f"original_{ours}"} - own.keys())):
+        if (
+            isinstance(source, str)
+            and fold(source) == fold(task)
+            and (original_column := find_column(original, task))
+        ):
+            kept_column, *copies = [column for column in cells if fold(column) == fold(task)]
+            for copy in (*copies, *({f"original_{kept_column}"} - original.keys())):
                 cells.pop(copy, None)
-            cells[ours] = own[theirs]
+            cells[kept_column] = original[original_column]
     return {column: kept_whole(value) for column, value in cells.items()}
 
 
 def to_example(row: Row, number: int) -> Example:
+    """Return the row as an example. A row without an id gets `number` as its id."""
     identifier, text, knowledge = (_string(row, column) for column in INPUT_COLUMNS)
     return Example(
         id=str(number) if is_blank(identifier) else identifier,
@@ -94,6 +102,7 @@ def to_example(row: Row, number: int) -> Example:
 
 
 def _string(row: Row, column: str) -> str:
+    """Return a cell as text, or the last message if the cell holds a chat. Other lists and objects raise."""
     value = row.cells.get(column)
     if (message := last_message(value)) is not None:
         value = message
@@ -104,6 +113,7 @@ def _string(row: Row, column: str) -> str:
 
 
 def within_limit(text: str, what: str) -> str:
+    """Return the text, or raise an error that calls it `what` if it has too many characters."""
     if len(text) > MAX_TEXT_CHARACTERS:
         raise UserError(f"{what} has {len(text):,} characters, and may have at most {MAX_TEXT_CHARACTERS:,}.")
     return text
@@ -112,7 +122,7 @@ def within_limit(text: str, what: str) -> str:
 def given_examples(
     texts: Any, knowledge: str | Iterable[str | None] | None, layout: DataConfig | None = None
 ) -> list[Example]:
-    """From strings, or from rows in memory, which are read under `layout`."""
+    """Return examples from strings, or from rows in memory, which are read under `layout`."""
     if isinstance(texts, Iterator):
         texts = list(texts)
     if is_table(texts) or (
@@ -121,18 +131,18 @@ def given_examples(
         if knowledge is not None:
             raise UserError("Rows have their knowledge in a column 'knowledge', and not beside them.")
         return list(read_examples(texts, **(layout or DataConfig()).layout))
-    given = _strings(texts, "texts")
-    analyses = [""] * len(given) if knowledge is None else _strings(knowledge, "knowledge")
-    if len(analyses) != len(given):
-        raise UserError(f"There are {len(given)} texts, but knowledge for {len(analyses)}.")
+    strings = _strings(texts, "texts")
+    analyses = [""] * len(strings) if knowledge is None else _strings(knowledge, "knowledge")
+    if len(analyses) != len(strings):
+        raise UserError(f"There are {len(strings)} texts, but knowledge for {len(analyses)}.")
     return [
         Example(str(number), text, None if is_blank(analysis) else analysis)
-        for number, (text, analysis) in enumerate(zip(given, analyses, strict=True), 1)
+        for number, (text, analysis) in enumerate(zip(strings, analyses, strict=True), 1)
     ]
 
 
 def _strings(values: Any, name: str) -> Sequence[str]:
-    """None and a data frame's NaN are empty. Anything else that is no string is a mistake."""
+    """Return the values as strings. None and a data frame's NaN are empty, and other non-strings raise."""
     if isinstance(values, str):
         values = [values]
     if not isinstance(values, Iterable) or isinstance(values, bytes | dict) or hasattr(values, "columns"):

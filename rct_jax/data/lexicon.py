@@ -22,7 +22,7 @@ _UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0xD7FF), (0xF900, 0xFA
 
 
 def lexicon_of(model: ModelConfig) -> Lexicon:
-    """Empty for a variant that has none."""
+    """Return the lexicon that the settings name, or an empty one for a variant that has none."""
     if model.variant != "tke":
         return ()
     if model.lexicon is None:
@@ -33,6 +33,7 @@ def lexicon_of(model: ModelConfig) -> Lexicon:
 
 
 def read_lexicon(path: str) -> Lexicon:
+    """Return the sorted categories and words of a JSON file, or of a folder with a file for each category."""
     folder = Path(path).expanduser()
     categories = _read_folder(folder) if folder.is_dir() else _read_json(path, _once_each(path))
     if not isinstance(categories, dict) or not categories:
@@ -49,7 +50,10 @@ def read_lexicon(path: str) -> Lexicon:
 
 
 def _read_folder(folder: Path) -> dict[str, Any]:
-    """As ToxiCN has it: a JSON file for each category, whose keys are the words. A list will do too."""
+    """Return the words by category from a folder like ToxiCN's.
+
+    It has a JSON file for each category, whose keys are the words. A list of words will do too.
+    """
     files = [path for path in folder.iterdir() if path.suffix.lower() == ".json" and path.name[0] != "."]
     if not files:
         raise UserError(f"The lexicon folder {folder} must hold a JSON file of words for each category.")
@@ -58,6 +62,8 @@ def _read_folder(folder: Path) -> dict[str, Any]:
 
 
 def _once_each(path: str) -> Pairs:
+    """Return a hook for `json.loads` that refuses an object with a repeated key."""
+
     def pairs(items: list[tuple[str, Any]]) -> dict[str, Any]:
         names = [name for name, _ in items]
         for name in names:
@@ -84,20 +90,20 @@ def _read_json(path: str, pairs: Pairs) -> Any:
 
 
 def _folded(text: str) -> str:
-    """In lower case and with plain spaces, and as long as before."""
+    """Return the text in lower case and with plain spaces, at the same length."""
     return "".join(" " if letter.isspace() else letter.lower()[0] for letter in text)
 
 
-def _joins(text: str, place: int) -> bool:
-    """Whether one word runs on across this place. Scripts without spaces have no words in this sense."""
-    return 0 < place < len(text) and all(
+def _joins(text: str, index: int) -> bool:
+    """Return whether one word runs on across this index. Scripts without spaces have no such words."""
+    return 0 < index < len(text) and all(
         letter.isalnum() and not any(low <= ord(letter) <= high for low, high in _UNSPACED)
-        for letter in text[place - 1 : place + 1]
+        for letter in text[index - 1 : index + 1]
     )
 
 
 class Matcher:
-    """Case is ignored, and `ass` is not found in `class`."""
+    """Finds a lexicon's words in texts. Case is ignored, and `ass` is not found in `class`."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.count = len(lexicon)
@@ -109,21 +115,21 @@ class Matcher:
                 self._lengths[word[0]].add(len(word))
 
     def __call__(self, text: str, spans: Sequence[tuple[int, int]]) -> Bool[np.ndarray, "tokens categories"]:
-        """Which of the tokens at these spans of the text have a character in a word of each category."""
+        """Return whether each token, given by its span, has a character in a word of each category."""
         text = _folded(text)
         inside = np.zeros((len(text) + 1, self.count), int)
         for start, letter in enumerate(text):
             for end in (start + length for length in self._lengths.get(letter, ())):
-                found = self._categories.get(text[start:end])
-                if found and not _joins(text, start) and not _joins(text, end):
-                    inside[start + 1 : end + 1, found] = 1
-        before = inside.cumsum(0)
-        places = np.array(spans, int).reshape(-1, 2)
-        return before[places[:, 1]] > before[places[:, 0]]
+                categories = self._categories.get(text[start:end])
+                if categories and not _joins(text, start) and not _joins(text, end):
+                    inside[start + 1 : end + 1, categories] = 1
+        matched_before = inside.cumsum(0)
+        offsets = np.array(spans, int).reshape(-1, 2)
+        return matched_before[offsets[:, 1]] > matched_before[offsets[:, 0]]
 
 
 def pattern_of(words: Sequence[str]) -> str:
-    """What a `Matcher` finds, as a regular expression for other programs, which must ignore case."""
+    """Return what a `Matcher` finds, as a regular expression for other programs, which must ignore case."""
     unspaced = "".join(f"{chr(low)}-{chr(high)}" for low, high in _UNSPACED)
     letter = rf"[^\W_{unspaced}]"
     edge = f"(?!(?<={letter}){letter})"

@@ -9,13 +9,17 @@ import regex
 from rct_jax.data.places import Cleaned, Edit
 
 LONGEST_WORD = 100
+"""The most characters of a word that WordPiece reads."""
 LONGEST_UNIT = 50
-"""Letters of a unit that a word repeats."""
+"""The most letters of a unit that a word repeats."""
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 IN_WORD = rf"[^\s\p{{P}}$+<=>^`|~{_UNSPACED}]"
-"""WordPiece parts words at punctuation. In scripts without spaces, a long row of letters is a sentence."""
+"""A character of a word.
+
+WordPiece parts words at punctuation. In scripts without spaces, a long row of letters is a sentence.
+"""
 DIGIT_GROUPS = 5
-"""A hash or a key of such a length has at least so many."""
+"""The fewest groups of digits that an over-long hash or key has."""
 _LONG_WORD = regex.compile(rf"(?<!{IN_WORD}){IN_WORD}{{{LONGEST_WORD + 1},}}")
 _ADDRESS_OR_WORD = regex.compile(rf"(?:https?://|www\.)\S++(*SKIP)(*FAIL)|{_LONG_WORD.pattern}")
 _LETTER = regex.compile(r"\p{L}")
@@ -25,11 +29,14 @@ _STRETCH = re.compile(r"(\w)\1{2,}")
 _REPEATS = re.compile(rf"(.{{2,{LONGEST_UNIT}}}?)\1{{2,}}")
 _CHUNK = re.compile(rf"\S{{{LONGEST_WORD}}}(?=\S)")
 _MOST_STRETCHES = 16
-"""With more, it is no single word, and the vocabulary is not asked which letter is double."""
+"""The most stretched letters in a single word. With more, the vocabulary is not asked which is double."""
 
 
 def may_have_long_word(text: str) -> bool:
-    """Return whether it goes on for longer than a word without a space. It leaps from space to space."""
+    """Return whether the text runs for over `LONGEST_WORD` characters without a space.
+
+    The search leaps from space to space.
+    """
     start = 0
     while len(text) - start > LONGEST_WORD:
         start = text.rfind(" ", start, start + LONGEST_WORD + 1) + 1
@@ -39,16 +46,16 @@ def may_have_long_word(text: str) -> bool:
 
 
 class LongWords:
-    """It rewrites over-long words for one vocabulary."""
+    """Rewrites over-long words for one vocabulary."""
 
     def __init__(self, count_tokens: Callable[[str], int], cuts: bool) -> None:
-        """Take a count of a word's tokens, and whether a word that stays too long must be cut into parts."""
+        """Take a function that counts a word's tokens, and whether to cut up a word that stays too long."""
         self._count_tokens = count_tokens
         self._cuts = cuts
 
-    def __call__(self, given: Cleaned) -> Cleaned:
+    def __call__(self, source: Cleaned) -> Cleaned:
         """Return the text with stretched letters shortened, and with spaces between repeated units."""
-        return given.edited(self._edits(given.text))
+        return source.edited(self._edits(source.text))
 
     def _edits(self, text: str) -> Iterator[Edit]:
         """Yield each over-long word's readable form."""
@@ -58,15 +65,15 @@ class LongWords:
                 yield match.start(), match.end(), _CHUNK.sub(r"\g<0> ", words) if self._cuts else words
 
     def _unstretched(self, word: str) -> str:
-        """Write each stretched letter once, or one of them twice where the vocabulary prefers that."""
+        """Return the word with each stretched letter once, or one twice if the vocabulary prefers that."""
         parts = _STRETCH.split(word)
         single = "".join(parts)
         if len(single) > LONGEST_WORD or len(parts) // 2 > _MOST_STRETCHES:
             return single
         doubles = ["".join(parts[: index + 1] + parts[index:]) for index in range(1, len(parts), 2)]
         double = min(doubles, key=self._count_tokens, default=single)
-        tokens = self._count_tokens(double)
-        return double if tokens == 1 or tokens < self._count_tokens(single) else single
+        token_count = self._count_tokens(double)
+        return double if token_count == 1 or token_count < self._count_tokens(single) else single
 
     def _units(self, word: str) -> Iterator[str]:
         """Yield the word in parts: each repeat of a unit, and what lies between the rows of repeats."""
@@ -90,7 +97,7 @@ class LongWords:
 
 
 def _is_code(word: str) -> bool:
-    """Return whether it is a hash or a key: a hexadecimal number, or letters and digits in no pattern."""
+    """Return whether a word is a hash or a key: hexadecimal, or letters and digits in no pattern."""
     groups = len(_DIGITS.findall(word))
     if groups and _HEXADECIMAL.fullmatch(word):
         return True

@@ -22,7 +22,7 @@ _INLINE = (
 _BLOCK = "blockquote|br|div|h[1-6]|hr|li|ol|p|pre|table|td|th|tr|ul"
 _VALUE = r"""(?:"[^"<>]*+"|'[^'<>]*+'|[^\s"'<>]++)"""
 _ATTRIBUTES = rf"(?:\s++[\w-]++\s*+=\s*+(?<aside>{_VALUE}))*+\s*+"
-"""Each has a value, so `a<b and c>d` is no tag."""
+"""The attributes of a tag. Each must have a value, so `a<b and c>d` is no tag."""
 _UNSEEN = regex.compile(
     rf"(?is)(?:<(?!(?:{_BLOCK})\b)(?<name>[a-z][\w-]*+){_ATTRIBUTES}(?:/>|></\g<name>\s*+>)"
     rf"|</?(?:{_INLINE}){_ATTRIBUTES}>"
@@ -33,16 +33,19 @@ _UNSEEN = regex.compile(
 _WORDY = regex.compile(r"\p{L}{3}|\p{Han}")
 
 
-def rendered(given: Cleaned) -> Cleaned:
+def rendered(source: Cleaned) -> Cleaned:
     """Return the text with letters for their entities, and without the tags that split a word."""
-    entities = _ENTITIES.finditer(given.text)
-    decoded = given.edited((*match.span(), _decoded(match[0])) for match in entities)
+    entities = _ENTITIES.finditer(source.text)
+    decoded = source.edited((*match.span(), _decoded(match[0])) for match in entities)
     return _without_tags(decoded) if "<" in decoded.text or "&" in decoded.text else decoded
 
 
-def _decoded(row: str) -> str:
-    """Decode a row's letters, digits and spaces. Where it hides plain letters, decode its signs too."""
-    entities = _ENTITY.findall(row)
+def _decoded(run: str) -> str:
+    """Return a run of entities with letters, digits and spaces decoded.
+
+    Where the run hides plain letters, its signs are decoded too.
+    """
+    entities = _ENTITY.findall(run)
     characters = list(map(_character, entities))
     if any(map(_PLAIN_LETTER.fullmatch, characters)):
         return "".join(characters)
@@ -58,20 +61,24 @@ def _character(entity: str) -> str:
     return html.unescape(short) if len(short) <= _LONGEST_NUMBER else entity
 
 
-def _without_tags(given: Cleaned) -> Cleaned:
-    """Drop all unseen markup if any splits a word.
+def _without_tags(source: Cleaned) -> Cleaned:
+    """Return the text without any unseen markup, if some of that markup splits a word.
 
-    The words of its comments and attributes go to the end, since a site that renders no HTML shows them.
+    The words of comments and attributes go to the end, since a site that renders no HTML shows them.
     """
-    text = given.text
-    rows = list(_UNSEEN.finditer(text))
-    if not any(text[row.start() - 1 : row.start()].isalnum() and _goes_on(text, row.end()) for row in rows):
-        return given
-    asides = (aside.strip("\"' ") for row in rows for aside in row.captures("aside"))
+    text = source.text
+    matches = list(_UNSEEN.finditer(text))
+    if not any(
+        text[match.start() - 1 : match.start()].isalnum() and _goes_on(text, match.end()) for match in matches
+    ):
+        return source
+    asides = (aside.strip("\"' ") for match in matches for aside in match.captures("aside"))
     ending = "".join(f"\n{aside}" for aside in asides if _WORDY.search(aside))
-    return given.edited([*((row.start(), row.end(), "") for row in rows), (len(text), len(text), ending)])
+    return source.edited(
+        [*((match.start(), match.end(), "") for match in matches), (len(text), len(text), ending)]
+    )
 
 
-def _goes_on(text: str, place: int) -> bool:
-    """Return whether a letter or a digit stands at this place."""
-    return text[place : place + 1].isalnum()
+def _goes_on(text: str, index: int) -> bool:
+    """Return whether a letter or a digit stands at this index."""
+    return text[index : index + 1].isalnum()

@@ -21,40 +21,49 @@ _HARMLESS = frozenset(
 
 
 def means_offensive(label: str) -> bool | None:
-    """None if its name does not tell."""
+    """Return whether a label means offensive, or None if its name does not tell."""
     return True if fold(label) in _OFFENSIVE else False if fold(label) in _HARMLESS else None
 
 
 def hold_together(labels: Sequence[str]) -> bool:
-    """Several kinds of offence and no label for a harmless text, which a softmax would have to call one."""
+    """Return whether the labels are several kinds of offence, with no label for a harmless text.
+
+    A softmax over such labels would have to call a harmless text one kind of offence.
+    """
     names = [fold(label) for label in labels]
     harmless = _HARMLESS | {"other", "ok", "acceptable", "appropriate"}
     return sum(name in _OFFENSIVE for name in names) > 1 and harmless.isdisjoint(names)
 
 
 def offensive_labels(
-    own: Sequence[str], given: str | Sequence[str] | None, independent: bool, model: str
+    labels: Sequence[str], given: str | Sequence[str] | None, independent: bool, model: str
 ) -> list[int]:
-    """Under one softmax every label must be known, since a wrong guess about one moves the others."""
+    """Return the indices of the labels that mean offensive: the `given` labels, or else by their names.
+
+    Under one softmax every label must be known, since a wrong guess about one label moves the others.
+    """
     if given is not None:
         names = given.split(",") if isinstance(given, str) else given
-        chosen = sorted({label_index(own, str(name).strip(), "--offensive-labels", model) for name in names})
-        if not chosen or (not independent and len(chosen) == len(own)):
+        chosen = sorted(
+            {label_index(labels, str(name).strip(), "--offensive-labels", model) for name in names}
+        )
+        if not chosen or (not independent and len(chosen) == len(labels)):
             raise UserError(f"--offensive-labels must name some of the labels of '{model}', and not all.")
         return chosen
-    chosen = [index for index, label in enumerate(own) if fold(label) in _OFFENSIVE]
-    harmless = sum(fold(label) in _HARMLESS for label in own)
-    if not chosen or not (independent or (harmless and len(chosen) + harmless == len(own))):
+    chosen = [index for index, label in enumerate(labels) if fold(label) in _OFFENSIVE]
+    harmless = sum(fold(label) in _HARMLESS for label in labels)
+    if not chosen or not (independent or (harmless and len(chosen) + harmless == len(labels))):
         raise UserError(
-            f"The labels of '{model}' are {listing(own)}. Say which of them mean offensive with "
+            f"The labels of '{model}' are {listing(labels)}. Say which of them mean offensive with "
             "--offensive-labels LABEL,LABEL after its name."
         )
     return chosen
 
 
-def label_index(own: Sequence[str], label: str, flag: str, model: str) -> int:
-    for spellings in (own, [fold(name) for name in own], [str(index) for index in range(len(own))]):
+def label_index(labels: Sequence[str], label: str, flag: str, model: str) -> int:
+    """Return the index of the label that the user names: exactly, loosely or by its number."""
+    for spellings in (labels, [fold(name) for name in labels], [str(index) for index in range(len(labels))]):
         for spelling in (label, fold(label)):
             if spellings.count(spelling) == 1:
                 return spellings.index(spelling)
-    raise UserError(f"{flag}: '{model}' has no label '{label}', only {listing(own)}.")
+    raise UserError(f"{flag}: '{model}' has no label '{label}', only {listing(labels)}.")

@@ -20,31 +20,34 @@ _DEEPEST = 125
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}](?<=\p{L})")
 _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}(?<=\p{L})")
 _UNIT = regex.compile(rf"(?s)(?:{_RIGHT_TO_LEFT.pattern}\p{{M}}*)+|{FLAG_LETTERS.pattern}|{GRAPHEME.pattern}")
-"""What keeps its inner order. A word of Hebrew or Arabic is read from the right in any case."""
+"""A run of characters that keeps its inner order. A Hebrew or Arabic word is read from the right anyway."""
 _MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
 
 
 class _Stretch(NamedTuple):
-    """What a control has opened."""
+    """A stretch of text that a directional control has opened."""
 
     control: str
     start: int
     parts: list[str]
-    """By turns, a piece of its text and a stretch within it as that is displayed. Either may be empty."""
+    """By turns, a piece of the stretch's text and a nested stretch as displayed. Either may be empty."""
 
 
-def as_displayed(given: Cleaned) -> Cleaned:
+def as_displayed(source: Cleaned) -> Cleaned:
     """Return the text with each overridden stretch turned round. The controls stay, to keep its length."""
-    if OVERRIDE not in given.text:
-        return given
+    if OVERRIDE not in source.text:
+        return source
     turned: list[tuple[int, int]] = []
-    text = _LINE.sub(lambda line: _line(line[0], line.start(), turned), given.text)
-    return Cleaned(text, turned=tuple(turned), before=given)
+    text = _LINE.sub(lambda line: _line(line[0], line.start(), turned), source.text)
+    return Cleaned(text, turned=tuple(turned), before=source)
 
 
-def _line(line: str, place: int, turned: list[tuple[int, int]]) -> str:
-    """Return a line that starts at this place as it is displayed, and note its outermost turned stretches."""
-    stack = [_Stretch("", place, [""])]
+def _line(line: str, position: int, turned: list[tuple[int, int]]) -> str:
+    """Return a line as it is displayed, and add its outermost turned stretches to `turned`.
+
+    `position` is where the line starts in the whole text.
+    """
+    stack = [_Stretch("", position, [""])]
 
     def close(depth: int) -> None:
         while len(stack) > depth:
@@ -54,12 +57,12 @@ def _line(line: str, place: int, turned: list[tuple[int, int]]) -> str:
                 parts.reverse()
                 while turned and turned[-1][0] >= start:
                     turned.pop()
-                turned.append((start, place))
+                turned.append((start, position))
             stack[-1].parts.extend([control + "".join(parts), ""])
 
     for part in filter(None, _CONTROL.split(line)):
         if part in _EMBEDDINGS + _ISOLATES and len(stack) <= _DEEPEST:
-            stack.append(_Stretch(part, place + 1, [""]))
+            stack.append(_Stretch(part, position + 1, [""]))
         else:
             if part == _END_EMBEDDING and len(stack) > 1 and stack[-1].control in _EMBEDDINGS:
                 close(len(stack) - 1)
@@ -67,13 +70,13 @@ def _line(line: str, place: int, turned: list[tuple[int, int]]) -> str:
                 isolates = [depth for depth in range(1, len(stack)) if stack[depth].control in _ISOLATES]
                 close(max(isolates, default=len(stack)))
             stack[-1].parts.extend(["", part])
-        place += len(part)
+        position += len(part)
     close(1)
     return "".join(stack[0].parts)
 
 
 def _is_right_to_left(text: str) -> bool:
-    """Return whether most of its letters run from the right by themselves, so an override hides nothing."""
+    """Return whether most of a text's letters run from the right anyway, so an override hides nothing."""
     return len(_RIGHT_TO_LEFT.findall(text)) > len(_LEFT_TO_RIGHT.findall(text))
 
 

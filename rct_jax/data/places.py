@@ -12,19 +12,23 @@ Edit = tuple[int, int, str]
 
 
 class Cleaned(NamedTuple):
+    """A rewritten text, with the changes that lead back to the original."""
+
     text: str
     changes: tuple[tuple[int, int], ...] = ()
-    """Where each changed part begins and ends: here, and in the text before."""
+    """Each start and end of a changed part, as its positions in this text and in the text before."""
     turned: tuple[tuple[int, int], ...] = ()
     """The stretches that run the other way in the text before, in order."""
     before: "Cleaned | None" = None
-    """The text that this one was made from, unless that is the given one."""
+    """The text that this text was made from, or None if this is the original."""
 
     def given(self, places: Places) -> Places:
-        """Return these places as places in the given text. Rows of two are spans, which stay in order."""
+        """Return where these positions are in the original text. Rows of two are spans, and stay in order."""
         if self.changes:
-            here, there = np.array([(0, 0), *self.changes]).T
-            places = np.interp(places, here, there).round().astype(int) + np.maximum(places - here[-1], 0)
+            new_positions, old_positions = np.array([(0, 0), *self.changes]).T
+            places = np.interp(places, new_positions, old_positions).round().astype(int) + np.maximum(
+                places - new_positions[-1], 0
+            )
         if self.turned:
             places = self._turned_back(places)
         return self.before.given(places) if self.before else places
@@ -35,18 +39,21 @@ class Cleaned(NamedTuple):
         changes = []
         done = 0
         growth = 0
-        for start, end, new in edits:
-            if new == self.text[start:end]:
+        for start, end, replacement in edits:
+            if replacement == self.text[start:end]:
                 continue
-            parts += [self.text[done:start], new]
+            parts += [self.text[done:start], replacement]
             done = end
-            if len(new) != end - start:
-                changes += [(start + growth, start), (start + growth + len(new), end)]
-                growth += len(new) - (end - start)
+            if len(replacement) != end - start:
+                changes += [(start + growth, start), (start + growth + len(replacement), end)]
+                growth += len(replacement) - (end - start)
         return Cleaned("".join(parts) + self.text[done:], tuple(changes), before=self) if parts else self
 
     def _turned_back(self, places: Places) -> Places:
-        """Mirror the places within a turned stretch. A span that has a part of one, and more, gets it all."""
+        """Return the positions mirrored within each turned stretch.
+
+        A span that holds a part of a stretch, and text outside it too, is widened to the whole stretch.
+        """
         starts, ends = np.array(self.turned).T
         are_spans = places.shape[1:] == (2,)
         # A span may start at the control before a stretch, and end with the one after it.

@@ -11,22 +11,36 @@ from rct_jax.data.folding import script_of
 from rct_jax.first_use import FIRST_USE
 
 _SYLLABIC = ("HAN", "HANGUL")
-"""One of their characters says about as much as three letters, and counts as a word."""
+"""The scripts in which one character says about as much as three letters, and counts as a word."""
 _LETTERS = 3
-_WORDS, _CHARACTERS, _SHARE = 120, 1000, 0.05
-"""A vocabulary reads a script of which it has so many words or characters, or this share of its entries.
+"""The letters that a syllabic character counts as, and the fewest letters of a vocabulary's word."""
+_WORDS = 120
+"""The number of words in a script from which a vocabulary reads that script.
 
-English ones have up to 117 Cyrillic words and 494 Han characters. Multilingual BERT has 125 Thai words.
+English vocabularies have up to 117 Cyrillic words. Multilingual BERT has 125 Thai words.
 """
+_CHARACTERS = 1000
+"""The number of characters in a syllabic script from which a vocabulary reads that script.
+
+English vocabularies have up to 494 Han characters.
+"""
+_SHARE = 0.05
+"""The share of a vocabulary's entries from which it reads a script, however few they are."""
 _TRAINED_SHARE = 0.1
+"""The share of training texts that must be mainly in a script for the model to have learned that script."""
 _PHRASE = 3
-"""Letters. So many can be an insult. Fewer are a symbol or a face, unless they are a third of the text."""
+"""The fewest letters that can be an insult. Fewer are a symbol or a face, unless a third of the text."""
+_FEWEST_CHARACTERS = 2
+"""The fewest unreadable characters that count beside readable letters. One alone may be a shrug's face."""
 _ADDRESS = re.compile(r"(?:@|\bu/|https?:|www\.)[!-~]+")
 
 
 @cache
 def _script(character: str) -> str | None:
-    """None for all but letters and their vowel signs. Japanese is mostly read by its Han characters."""
+    """Return the script of a letter or a vowel sign, and None for any other character.
+
+    Kana count as Han, since Japanese is mostly read by its Han characters.
+    """
     script = script_of(character)
     if script in ("COMMON", "INHERITED", "Unknown"):
         return None
@@ -34,6 +48,7 @@ def _script(character: str) -> str | None:
 
 
 def _letters(text: str) -> Counter[str]:
+    """Return the number of a text's letters by script, with a syllabic character counted as several."""
     counts = Counter(filter(None, map(_script, text)))
     return Counter(
         {script: count * (_LETTERS if script in _SYLLABIC else 1) for script, count in counts.items()}
@@ -41,33 +56,45 @@ def _letters(text: str) -> Counter[str]:
 
 
 def main_scripts(texts: Sequence[str]) -> tuple[str, ...]:
-    """Those in which a good share of these texts is written."""
-    mains = Counter(own for text in texts if not text.isascii() for own, _ in _letters(text).most_common(1))
-    return tuple(sorted(own for own, count in mains.items() if count >= _TRAINED_SHARE * len(texts)))
+    """Return the scripts in which a good share of these texts is written."""
+    text_counts = Counter(
+        script for text in texts if not text.isascii() for script, _ in _letters(text).most_common(1)
+    )
+    return tuple(
+        sorted(script for script, count in text_counts.items() if count >= _TRAINED_SHARE * len(texts))
+    )
 
 
 class Scripts:
+    """The scripts that a model can read."""
+
     def __init__(self, tokenizer: Tokenizer, learned: Collection[str] = (), closed: bool = False) -> None:
-        """A model reads the scripts that it has `learned`, and its vocabulary's unless it is `closed`."""
+        """Take the scripts that a model has `learned`. It also reads its vocabulary's, unless `closed`."""
         self._tokenizer = tokenizer
         self._known = {"LATIN", *learned}
         self._closed = closed
 
     def unread(self, text: str) -> tuple[str | None, bool]:
-        """A script that it cannot read, if the text has a word in one, and whether that is most of it."""
+        """Return an unreadable script in which the text has a word, or None.
+
+        The second result is whether most of the text is unreadable.
+        """
         if text.isascii() or self._known.issuperset(filter(None, map(_script, set(text)))):
             return None, False
         letters = _letters(_ADDRESS.sub("", text))
         lacking = [
-            own for own, _ in letters.most_common() if own not in self._known and own not in self._read
+            script
+            for script, _ in letters.most_common()
+            if script not in self._known and script not in self._read
         ]
-        unread = sum(letters[own] for own in lacking)
+        unread = sum(letters[script] for script in lacking)
         if (
-            unread < letters.total() and sum(_script(own) in lacking for own in text) < 2
-        ):  # as in a shrug's face
+            unread < letters.total()
+            and sum(_script(character) in lacking for character in text) < _FEWEST_CHARACTERS
+        ):
             return None, False
-        phrase = unread >= _PHRASE or 3 * unread >= letters.total() > 0
-        return lacking[0].title() if phrase else None, 2 * unread > letters.total()
+        is_phrase = unread >= _PHRASE or 3 * unread >= letters.total() > 0
+        return lacking[0].title() if is_phrase else None, 2 * unread > letters.total()
 
     def patterns(self) -> dict[str, str]:
         """Return what `unread` counts and what it passes over, as regular expressions for other programs."""
@@ -76,11 +103,11 @@ class Scripts:
 
         ranges = defaultdict[str | None, list[list[int]]](list)
         for first, last, *_ in categories_data["code_points_ranges"]:
-            found = ranges[_script(chr(first))]
-            if found and found[-1][1] + 1 == first:
-                found[-1][1] = last
+            script_ranges = ranges[_script(chr(first))]
+            if script_ranges and script_ranges[-1][1] + 1 == first:
+                script_ranges[-1][1] = last
             else:
-                found.append([first, last])
+                script_ranges.append([first, last])
 
         def letters_of(scripts: Collection[str]) -> str:
             spans = sorted(span for script in scripts for span in ranges[script])
@@ -96,17 +123,20 @@ class Scripts:
 
     @cached_property
     def _read(self) -> set[str]:
+        """The scripts that the vocabulary has enough words of. A closed model has none."""
         if self._closed:
             return set()
-        size = self._tokenizer.get_vocab_size()
+        vocab_size = self._tokenizer.get_vocab_size()
         entries = (
-            own for own in self._tokenizer.decode_batch([[at] for at in range(size)]) if not own.isascii()
+            entry
+            for entry in self._tokenizer.decode_batch([[token_id] for token_id in range(vocab_size)])
+            if not entry.isascii()
         )
-        words = Counter(
-            script for own in entries for script, count in _letters(own).items() if count >= _LETTERS
+        word_counts = Counter(
+            script for entry in entries for script, count in _letters(entry).items() if count >= _LETTERS
         )
         return {
             script
-            for script, count in words.items()
-            if count >= min(_CHARACTERS if script in _SYLLABIC else _WORDS, _SHARE * size)
+            for script, count in word_counts.items()
+            if count >= min(_CHARACTERS if script in _SYLLABIC else _WORDS, _SHARE * vocab_size)
         }

@@ -26,7 +26,7 @@ _SHARD = re.compile(rf"([a-z]+)-(\d+)-of-(\d+)(?:-\w+)?\.(?:{'|'.join(_FORMATS)}
 
 
 def find_sources(data: DataConfig) -> dict[str, Reader]:
-    """A reader for each of train, dev and test that the settings give."""
+    """Return a reader for each of train, dev and test that the settings give."""
     if data.train is not None and (data.name is not None or data.dir is not None):
         other = "data.name" if data.name is not None else "data.dir"
         raise UserError(f"Set either data.train or {other}, not both: each names the training rows.")
@@ -41,13 +41,14 @@ def _file(path: str | Path, data: DataConfig) -> Reader:
 
 
 def _named(data: DataConfig) -> dict[str, Reader]:
+    """Return the readers of the splits that `data.name` and `data.dir` give."""
     corpus = find_corpus(data.name)
     if corpus in BUILT_IN:
         if data.dir is not None:
             raise UserError(f"data.name '{data.name}' is built in, so it takes no data.dir.")
-        own = _folder(SAMPLE_FOLDER, DataConfig())
-        more = {"train": lambda: chain(own["train"](), _everyday(corpus is STARTER_EXPLAINED))}
-        return own if corpus is SAMPLE else own | more
+        readers = _folder(SAMPLE_FOLDER, DataConfig())
+        with_everyday = {"train": lambda: chain(readers["train"](), _everyday(corpus is STARTER_EXPLAINED))}
+        return readers if corpus is SAMPLE else readers | with_everyday
     if data.name is not None and (data.name.startswith(TFDS_PREFIX) or data.dir is None):
         return _tfds(data.name, data)
     if data.dir is None:
@@ -57,35 +58,38 @@ def _named(data: DataConfig) -> dict[str, Reader]:
         raise UserError(f"data.dir: there is no folder {data.dir}.")
     if corpus is not None and (published := corpus.find(folder)):
         return {split: partial(_examples, read) for split, read in published.items()}
+    if readers := _folder(folder, data):
+        return readers
     # A Hugging Face repository keeps its files in data/.
-    if own := _folder(folder, data) or (_folder(folder / "data", data) if (folder / "data").is_dir() else {}):
-        return own
-    ours = "files named train, dev or test, such as train.jsonl"
+    if (folder / "data").is_dir() and (readers := _folder(folder / "data", data)):
+        return readers
+    expected_files = "files named train, dev or test, such as train.jsonl"
     if corpus is not None:
-        raise UserError(f"data.dir: {folder} holds neither {corpus.files} nor {ours}.")
+        raise UserError(f"data.dir: {folder} holds neither {corpus.files} nor {expected_files}.")
     raise UserError(
-        f"data.dir: {folder} holds no {ours}. "
+        f"data.dir: {folder} holds no {expected_files}. "
         "For a published corpus, set data.name too, or write NAME:FOLDER in place of the folder of --data."
     )
 
 
 def _everyday(explained: bool) -> Iterator[Example]:
+    """Yield the everyday rows of the starter corpus, with their knowledge if `explained`."""
     analyses = read_rows(SAMPLE_FOLDER / "everyday_knowledge.jsonl", header=("id",)) if explained else ()
     knowledge = {row.cells["id"]: row.cells["knowledge"] for row in analyses}
     for row in read_examples(SAMPLE_FOLDER / "everyday.jsonl"):
-        own = knowledge.get(row.id)
-        yield replace(row, knowledge=own, cells={**row.cells, "knowledge": own})
+        analysis = knowledge.get(row.id)
+        yield replace(row, knowledge=analysis, cells={**row.cells, "knowledge": analysis})
 
 
 def _tfds(name: str, data: DataConfig) -> dict[str, Reader]:
     with FIRST_USE:
         from rct_jax.data.tfds.source import open_dataset
 
-    ours = not name.startswith(TFDS_PREFIX)
-    name = name.lower() if ours else name.removeprefix(TFDS_PREFIX)
+    is_known_corpus = not name.startswith(TFDS_PREFIX)
+    name = name.lower() if is_known_corpus else name.removeprefix(TFDS_PREFIX)
 
     def examples(split: str, read: Callable[[], Iterator[dict[str, Any]]]) -> Iterator[Example]:
-        return read_examples(Named(f"{name} ({split})", read()), **({} if ours else data.layout))
+        return read_examples(Named(f"{name} ({split})", read()), **({} if is_known_corpus else data.layout))
 
     return {split: partial(examples, split, read) for split, read in open_dataset(name, data.dir).items()}
 
@@ -95,21 +99,27 @@ def _examples(read: SplitReader) -> Iterator[Example]:
 
 
 def _folder(folder: Path, data: DataConfig) -> dict[str, Reader]:
+    """Return a reader for each split that a folder holds, as one file or as numbered shards."""
     try:
         paths = sorted(path for path in folder.iterdir() if path.is_file())
     except OSError as error:
         raise UserError(f"data.dir: cannot read {folder}: {error.strerror}.") from None
     readers = {}
     for split, stems in _STEMS.items():
-        names = {f"{stem}.{kind}{packed}" for stem in stems for kind in _FORMATS for packed in ("", ".gz")}
-        found = [path for path in paths if path.name.lower() in names]
-        if len(found) > 1 and getattr(data, split) is None:
+        names = {
+            f"{stem}.{extension}{compression}"
+            for stem in stems
+            for extension in _FORMATS
+            for compression in ("", ".gz")
+        }
+        files = [path for path in paths if path.name.lower() in names]
+        if len(files) > 1 and getattr(data, split) is None:
             raise UserError(
-                f"data.dir: {folder} holds both {found[0].name} and {found[1].name}. "
+                f"data.dir: {folder} holds both {files[0].name} and {files[1].name}. "
                 "Remove one, or name the files with data.train, data.dev and data.test."
             )
-        if found:
-            readers[split] = _file(found[0], data)
+        if files:
+            readers[split] = _file(files[0], data)
         elif shards := [
             (match, path) for path in paths if (match := _SHARD.fullmatch(path.name)) and match[1] in stems
         ]:
@@ -125,12 +135,13 @@ def _folder(folder: Path, data: DataConfig) -> dict[str, Reader]:
                     f"once, but has {len(shards)}."
                 )
             readers[split] = partial(
-                _shards, [path for _, path in sorted(shards, key=lambda own: int(own[0][2]))], data
+                _shards, [path for _, path in sorted(shards, key=lambda shard: int(shard[0][2]))], data
             )
     return readers
 
 
 def _shards(paths: list[Path], data: DataConfig) -> Iterator[Example]:
+    """Yield the examples of all shards, numbered as if they were one file."""
     count = 0
     for path in paths:
         for example in read_examples(path, first=count + 1, **data.layout):

@@ -22,7 +22,7 @@ class Splits(NamedTuple):
     train: list[Example]
     dev: list[Example]
     test: list[Example]
-    """Empty where the data has no test split."""
+    """The test rows, of which there are none where the data has no test split."""
 
 
 def load_splits(
@@ -45,7 +45,7 @@ def load_splits(
 
 
 def load_test(data: DataConfig) -> list[Example]:
-    """The test split alone, so that it can be scored where the training files are not at hand."""
+    """Return the test split alone, so that it can be scored where the training files are not at hand."""
     if data.test is not None:
         data = data.model_copy(update={"name": None, "dir": None, "train": None})
     sources = find_sources(data)
@@ -57,7 +57,7 @@ def load_test(data: DataConfig) -> list[Example]:
 
 
 def by_split(rows: Sequence[Example], data: DataConfig) -> dict[str, list[Example]]:
-    """The rows under what their column `data.split_column` says. Empty where there is no such column."""
+    """Return the rows by the split that `data.split_column` names, or nothing without such a column."""
     if data.split_column is None:
         return {}
     names = [as_text(row.cells.get(find_column(row.cells, data.split_column) or "")) for row in rows]
@@ -73,7 +73,7 @@ def by_split(rows: Sequence[Example], data: DataConfig) -> dict[str, list[Exampl
 
 
 def rows_of_split(rows: Sequence[Example], split: str, data: DataConfig) -> list[Example]:
-    """Of a file that holds several splits, the rows of this one."""
+    """Return the rows of one split from a file that holds several, and all rows from any other file."""
     parts = by_split(rows, data)
     if len(parts) < 2:
         return list(rows)
@@ -94,7 +94,10 @@ def make_splits(
     select_on: Literal["dev", "test"] = "dev",
     tasks: Sequence[str] | None = None,
 ) -> Splits:
-    """Splits from rows in memory. Empty texts leave `train`, and without `dev` it is split off."""
+    """Return the splits of rows in memory.
+
+    Rows with an empty text are left out of `train`. Without `dev`, the dev rows are split off `train`.
+    """
     if not train:
         raise UserError("The training data has no rows.")
     dev = dev and rows_of_split(dev, "dev", data)
@@ -126,13 +129,14 @@ def make_splits(
 
 
 def text_key(text: str) -> str:
-    """What texts that count as the same share: they differ only in case and outer white space."""
+    """Return the key of a text. Texts that differ only in case and outer white space share a key."""
     return text.strip().lower()
 
 
 def _split_off(
     rows: list[Example], data: DataConfig, tasks: Sequence[str] | None
 ) -> tuple[list[Example], list[Example]]:
+    """Return the training rows and the dev rows that are split off them. Equal texts stay on one side."""
     sizes = Counter(text_key(row.text) for row in rows)
     if len(sizes) < 2:
         raise UserError("A dev split needs at least two different training texts. Add rows, or set data.dev.")
@@ -142,33 +146,35 @@ def _split_off(
         raise UserError(f"{data.folds} folds need as many different training texts, not {len(order)}.")
     strata = dict.fromkeys(order, COMMON)
     if data.stratify:
-        found = (rarest_labels if data.folds else rare_classes)(rows, tasks)
-        for row, stratum in zip(rows, found, strict=True):
+        row_strata = (rarest_labels if data.folds else rare_classes)(rows, tasks)
+        for row, stratum in zip(rows, row_strata, strict=True):
             strata[text_key(row.text)] = max(strata[text_key(row.text)], stratum)
     order.sort(key=strata.__getitem__)
     if data.folds:
-        held = set(order[data.fold - 1 :: data.folds])
+        dev_keys = set(order[data.fold - 1 :: data.folds])
     else:
-        # Every so many of the rare rows, which lie class by class; and common ones for the rest of the room.
+        # The rare texts lie class by class, and are taken at even steps. Common texts fill the rest.
         rare = [key for key in order if strata[key] != COMMON]
         share = data.dev_fraction
-        held = {key for at, key in enumerate(rare) if int((at + 1) * share + 0.5) > int(at * share + 0.5)}
-        room = max(1, round(share * len(rows)) - sum(sizes[key] for key in held))
-        held |= _filling(room, order[: len(order) - len(rare)] or order, sizes)
+        dev_keys = {
+            key for index, key in enumerate(rare) if int((index + 1) * share + 0.5) > int(index * share + 0.5)
+        }
+        room = max(1, round(share * len(rows)) - sum(sizes[key] for key in dev_keys))
+        dev_keys |= _filling(room, order[: len(order) - len(rare)] or order, sizes)
     return (
-        [row for row in rows if text_key(row.text) not in held],
-        [row for row in rows if text_key(row.text) in held],
+        [row for row in rows if text_key(row.text) not in dev_keys],
+        [row for row in rows if text_key(row.text) in dev_keys],
     )
 
 
 def _filling(room: int, order: list[str], sizes: Counter[str]) -> set[str]:
-    """The first texts whose rows fit in: at least one, and never all."""
-    held: set[str] = set()
+    """Return the keys of the first texts whose rows fit in `room`: at least one, and never all."""
+    dev_keys: set[str] = set()
     for key in order:
-        if sizes[key] <= room and len(held) < len(order) - 1:
-            held.add(key)
+        if sizes[key] <= room and len(dev_keys) < len(order) - 1:
+            dev_keys.add(key)
             room -= sizes[key]
-    return held or {min(order, key=sizes.__getitem__)}
+    return dev_keys or {min(order, key=sizes.__getitem__)}
 
 
 def _read(sources: dict[str, Reader], split: str, data: DataConfig) -> list[Example]:

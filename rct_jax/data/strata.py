@@ -11,7 +11,7 @@ from rct_jax.schema import Example
 RARE_SHARE = 0.4
 """One of several exclusive classes is rare if it has at most this much of an even share of the rows."""
 COMMON = ""
-"""The stratum of the rows that need none of their own."""
+"""The stratum of all rows that need no separate stratum."""
 _BUILT_IN_TASKS = ("toxic", "toxic_type", "expression", "target")
 
 
@@ -23,15 +23,17 @@ def rare_classes(rows: Sequence[Example], tasks: Sequence[str] | None) -> list[s
     lead = next((task for task in names if fold(task) == "toxic"), names[0])
     strata = rarest_labels(rows, [lead])
     counts = Counter(filter(None, strata))
-    most = RARE_SHARE * counts.total() / len(counts)
-    return [stratum if counts[stratum] <= most else COMMON for stratum in strata]
+    largest_rare_count = RARE_SHARE * counts.total() / len(counts)
+    return [stratum if counts[stratum] <= largest_rare_count else COMMON for stratum in strata]
 
 
 def rarest_labels(rows: Sequence[Example], tasks: Sequence[str] | None) -> list[str]:
     """Return the rarest label that each row has in any task, or `COMMON` for a row without labels."""
     labels = [[label for task in tasks or _BUILT_IN_TASKS for label in _labels(row, task)] for row in rows]
-    counts = Counter(label for held in labels for label in held)
-    return [min(held, key=lambda label: (counts[label], label), default=COMMON) for held in labels]
+    counts = Counter(label for row_labels in labels for label in row_labels)
+    return [
+        min(row_labels, key=lambda label: (counts[label], label), default=COMMON) for row_labels in labels
+    ]
 
 
 def _labels(row: Example, task: str) -> list[str]:

@@ -24,14 +24,16 @@ from rct_jax.io.cells import ClassName, find_column, fold, is_missing, listing
 from rct_jax.schema import Example, Task
 
 TOXIC = Task("toxic", ("non_toxic", "toxic"), question="", definition="")
-"""For detectors that were not trained here."""
+"""The task of a detector that was not trained with this package."""
 _WORDING = Path(__file__).with_name("wording.yaml")
-# More labels than this, found in the data, are free text in the wrong column.
 _MOST_FOUND_LABELS = 1000
+"""The most labels that may be found in the data. More are free text in the wrong column."""
+_SHOWN_SCORES = 3
+"""The number of a column's scores that an error message shows."""
 
 
 def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task, ...]:
-    """The tasks that the config lists, or else the built-in ones for which `rows` have labels.
+    """Return the tasks that the config lists, or else the built-in tasks for which `rows` have labels.
 
     Without rows, the config must say all there is to know.
     """
@@ -41,9 +43,9 @@ def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task,
         names = [fold(task.name) for task in config.tasks]
         if not names:
             raise UserError("tasks: list at least one task, or leave the setting out.")
-        for given in config.tasks:
-            if names.count(fold(given.name)) > 1:
-                raise UserError(f"tasks: '{given.name}' is listed twice.")
+        for task_config in config.tasks:
+            if names.count(fold(task_config.name)) > 1:
+                raise UserError(f"tasks: '{task_config.name}' is listed twice.")
         return tuple(_configured(task, built_in, rows, config.data) for task in config.tasks)
     tasks = []
     rows = rows or ()
@@ -51,7 +53,7 @@ def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task,
     for task in built_in.values():
         # Under {toxic: target}, the file's column `target` is not also the target task.
         if find_column(
-            [own for own in mapping.values() if isinstance(own, str)], task.name
+            [column for column in mapping.values() if isinstance(column, str)], task.name
         ) and not find_column(mapping, task.name):
             continue
         cells = _labelled(rows, task.name)
@@ -72,16 +74,18 @@ def resolve_tasks(config: Config, rows: Sequence[Example] | None) -> tuple[Task,
 
 
 def _check_mapped_names(config: Config, names: list[str]) -> None:
+    """Raise an error if `data.columns`, `data.labels` or `data.cutoffs` has a key that is not in `names`."""
     for setting in ("columns", "labels", "cutoffs"):
-        for ours in getattr(config.data, setting):
-            if not find_column(names, ours):
+        for name in getattr(config.data, setting):
+            if not find_column(names, name):
                 raise UserError(
-                    f"data.{setting}: '{ours}' is not one of {', '.join(dict.fromkeys(names))}."
-                    + (did_you_mean(ours, names) or f" For a task of your own, add --tasks '[{ours}]'.")
+                    f"data.{setting}: '{name}' is not one of {', '.join(dict.fromkeys(names))}."
+                    + (did_you_mean(name, names) or f" For a task of your own, add --tasks '[{name}]'.")
                 )
 
 
 def _wording(data: DataConfig) -> dict[str, Any]:
+    """Return the questions and definitions of tasks in the data's language."""
     corpus = find_corpus(data.name)
     return yaml.safe_load(_WORDING.read_bytes())[data.language or (corpus.language if corpus else "en")]
 
@@ -102,9 +106,10 @@ def _built_in(data: DataConfig) -> dict[str, Task]:
 
 
 def _configured(
-    given: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example] | None, data: DataConfig
+    task_config: TaskConfig, built_in: dict[str, Task], rows: Sequence[Example] | None, data: DataConfig
 ) -> Task:
-    name = find_column(built_in, given.name) or given.name
+    """Return the task that a config describes, completed from the built-in task of its name and the rows."""
+    name = find_column(built_in, task_config.name) or task_config.name
     if not name.strip() or find_column(INPUT_COLUMNS, name):
         raise UserError(f"tasks: a task cannot be named '{name}'. Name it after its column of labels.")
     base = built_in.get(name)
@@ -116,8 +121,12 @@ def _configured(
             f"tasks: no training row has a label in the column '{name}'. "
             f"{_columns(rows)}{did_you_mean(name, set(built_in) - {name})}"
         )
-    multi_label = base.multi_label if given.multi_label is None else given.multi_label
-    labels = given.labels if given.labels is not None else base.labels or _found(name, cells, multi_label)
+    multi_label = base.multi_label if task_config.multi_label is None else task_config.multi_label
+    labels = (
+        task_config.labels
+        if task_config.labels is not None
+        else base.labels or _found(name, cells, multi_label)
+    )
     keys = [label_key(label) for label in labels]
     if len(set(keys)) < len(keys) or not all(key.strip() for key in keys):
         raise UserError(f"tasks: the labels of '{name}' must not be empty or alike: {listing(labels)}.")
@@ -127,32 +136,36 @@ def _configured(
             f"but has {listing(labels) or 'none'}."
         )
     unscored = tuple(label for label in base.unscored if label in labels)
-    if given.unscored is not None:
-        unscored = given.unscored
+    if task_config.unscored is not None:
+        unscored = task_config.unscored
     if not set(unscored) < set(labels):
         raise UserError(f"tasks: unscored must name some but not all labels of '{name}': {listing(labels)}.")
     default = {
-        key: own.format(name=name, labels=listing(labels)) for key, own in _wording(data)["own"].items()
+        key: template.format(name=name, labels=listing(labels))
+        for key, template in _wording(data)["own"].items()
     }
-    question = (given.question or "").strip() or base.question or default["question"]
-    definition = (given.definition or "").strip() or base.definition or default["definition"]
+    question = (task_config.question or "").strip() or base.question or default["question"]
+    definition = (task_config.definition or "").strip() or base.definition or default["definition"]
     return Task(name, labels, question, definition, multi_label, unscored)
 
 
 def _labelled(rows: Sequence[Example], name: str) -> list[Any]:
+    """Return a task's cells from the rows that have a label for it."""
     return [cell for row in rows if not is_missing(cell := label_cell(row, name))]
 
 
 def _found(name: str, cells: list[Any], multi_label: bool) -> tuple[str, ...]:
+    """Return the labels that a task's cells hold. Raise an error if the cells do not look like labels."""
     if length := hot_length(cells):
         return tuple(map(str, range(length)))
     labels = find_labels(cells, multi_label)
     if are_scores(labels):
         flags = f"--data.cutoffs '{{{'toxic' if name == 'target' else name}: 0.5}}'"
-        flags += ", and `toxic: target` to --data.columns" * (name == "target")
+        if name == "target":
+            flags += ", and `toxic: target` to --data.columns"
         raise UserError(
-            f"The column '{name}' holds scores, such as {listing(labels, 3)}, and no labels. To read them as "
-            f"yes from 0.5 on, add {flags}. "
+            f"The column '{name}' holds scores, such as {listing(labels, _SHOWN_SCORES)}, and no labels. "
+            f"To read them as yes from 0.5 on, add {flags}. "
             "If they are classes, list them as the task's `labels`."
         )
     if set(labels) == {"-1", "0", "1"}:
@@ -170,4 +183,5 @@ def _found(name: str, cells: list[Any], multi_label: bool) -> tuple[str, ...]:
 
 
 def _columns(rows: Sequence[Example]) -> str:
+    """Return a sentence that lists the rows' columns, for an error message."""
     return f"Its columns are: {listing(dict.fromkeys(column for row in rows for column in row.cells))}."

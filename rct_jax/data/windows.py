@@ -16,45 +16,52 @@ from rct_jax.io.cells import is_blank
 Item = TypeVar("Item")
 EMPTY = "the text is empty"
 _OVERLAP = 32
-"""Tokens. A passage no longer than this lies whole in some window."""
+"""The tokens that neighbouring windows share. A passage no longer than this lies whole in some window."""
 _LONGEST_WORD = 8
+"""The most tokens of a word of ordinary length, which a window's edge does not cut."""
 _SHORTEST_PIECE = 12
+"""The least size, in tokens, of the pieces that a long sentence is cut into."""
 _WORDY = re.compile(r"[^\W\d_]{2}")
 _SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]]*+(?=\s|[A-Z])|[。！？؟।\n]+""")
 _AT_ONCE = 2**18
-"""Characters. The tokenizer's records take a hundred times the room of the text."""
+"""The characters that are tokenised at once. The tokenizer's records take a hundred times the text's room."""
 
 
 class TokenWindow(NamedTuple):
-    """One window."""
+    """One window of a text, as slices of its tokens and as a span of its characters."""
 
     places: tuple[slice, ...]
-    """Of its tokens, among those of the whole text in its template."""
+    """The slices of the window's tokens, among the tokens of the whole text in its template."""
     start: int
     end: int
-    """Its characters in the given text."""
+    """With `start`, the span of the window's characters in the original text."""
     is_sentence: bool
     knowledge: slice = slice(None)
-    """The tokens of the row's knowledge that are read beside it."""
+    """The tokens of the row's knowledge that are read beside the window."""
 
     def of(self, tokens: list[Item]) -> list[Item]:
+        """Return the window's share of a list that has an entry for each token of the whole text."""
         return [token for part in self.places for token in tokens[part]]
 
 
 class EncodedText(NamedTuple):
+    """A text's token ids and windows, and what keeps a model from reading the text."""
+
     text: str
-    """As it was tokenised."""
+    """The text as it was tokenised."""
     ids: list[int]
     cuts: Sequence[TokenWindow] = ()
-    """Empty for a text that is read as one."""
+    """The text's windows. A text that is read as one sequence has none."""
     unscored: str | None = None
-    """Why the model gets none of it."""
+    """Why the model gets none of the text."""
     doubt: str | None = None
-    """Why it cannot be called harmless, though the rest of it may show that it is not."""
+    """Why the text cannot be called harmless, though its readable part may show that it is offensive."""
     language: str | None = None
 
 
 class Reader:
+    """Cleans texts, tokenises them in a template, and cuts long texts into windows."""
+
     def __init__(
         self,
         tokenizer: Tokenizer,
@@ -65,7 +72,10 @@ class Reader:
         lowercase: bool | None = False,
         names_emoji: bool = False,
     ) -> None:
-        """A window and its template have up to `length` tokens. `lowercase` None goes by the vocabulary."""
+        """Prepare for windows that have up to `length` tokens with their template.
+
+        If `lowercase` is None, the vocabulary decides whether to lower-case texts.
+        """
         self._tokenizer = tokenizer
         self._unknown = unknown_id
         self.coverage = coverage
@@ -91,10 +101,11 @@ class Reader:
         return len(ids) == 1 and ids[0] != self._unknown
 
     def wrapped(self, clean: str) -> str:
+        """Return a cleaned text inside the template."""
         return self._before + clean + self._after
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Of texts that are clean."""
+        """Return the token ids of texts that are already clean, without special tokens."""
         ends = np.flatnonzero(np.diff(np.cumsum(list(map(len, texts)), dtype=int) // _AT_ONCE)) + 1
         return [
             encoding.ids
@@ -105,19 +116,20 @@ class Reader:
         ]
 
     def __call__(self, texts: Sequence[str]) -> Iterator[EncodedText]:
+        """Yield each text with its windows and sentences, or with the reason why it cannot be scored."""
         cleaned = list(map(self.clean, texts))
         wrapped = [self.wrapped(clean.text) for clean in cleaned]
-        for given, clean, text, ids in zip(texts, cleaned, wrapped, self.encode(wrapped), strict=True):
-            inner = ids[self.opening : len(ids) - self.closing]
-            language, doubt, mostly = self.literacy(given, clean.text)
-            if mostly or is_blank(clean.text):
+        for original, clean, text, ids in zip(texts, cleaned, wrapped, self.encode(wrapped), strict=True):
+            text_ids = ids[self.opening : len(ids) - self.closing]
+            language, doubt, mostly_unreadable = self.literacy(original, clean.text)
+            if mostly_unreadable or is_blank(clean.text):
                 yield EncodedText(text, [], unscored=doubt or EMPTY, language=language)
-            elif all(token == self._unknown for token in inner):
+            elif all(token_id == self._unknown for token_id in text_ids):
                 yield EncodedText(
                     text, [], unscored="the model knows none of its characters", language=language
                 )
             else:
-                short = len(inner) <= min(self.room, self.coverage.tokens)
+                short = len(text_ids) <= min(self.room, self.coverage.tokens)
                 yield EncodedText(
                     text, ids, () if short else self._cuts(text, clean), doubt=doubt, language=language
                 )
@@ -136,29 +148,36 @@ class Reader:
         return [slice(*window) for window in _overlapping(0, len(encoding), size, _word_starts(encoding))]
 
     def _cuts(self, text: str, cleaned: Cleaned, by_sentence: bool = True) -> list[TokenWindow]:
+        """Return a text's windows and then its sentences, or no windows if the whole text is the only one."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         first = self.opening
         last = len(encoding) - self.closing
         starts, ends = np.array(encoding.offsets).T - len(self._before)
         begins_word = _word_starts(encoding)
-        whole = list(_overlapping(first, last, self.room, begins_word))
+        windows = list(_overlapping(first, last, self.room, begins_word))
         sentences: list[tuple[int, int]] = []
         if by_sentence and self.coverage.tokens < self.room:
-            marks = np.searchsorted(ends, list(_sentence_ends(cleaned.text)), "right")
-            piece = min(self.room, max(_SHORTEST_PIECE, self.coverage.tokens // 2))
-            for start, end in pairwise(np.unique(np.clip([first, *marks, last], first, last)).tolist()):
-                fits = end - start <= max(self.coverage.tokens, piece)
-                sentences += [(start, end)] if fits else _overlapping(start, end, piece, begins_word)
-        ranges = list(dict.fromkeys(whole + sentences))
+            sentence_breaks = np.searchsorted(ends, list(_sentence_ends(cleaned.text)), "right")
+            piece_size = min(self.room, max(_SHORTEST_PIECE, self.coverage.tokens // 2))
+            for start, end in pairwise(
+                np.unique(np.clip([first, *sentence_breaks, last], first, last)).tolist()
+            ):
+                fits = end - start <= max(self.coverage.tokens, piece_size)
+                sentences += [(start, end)] if fits else _overlapping(start, end, piece_size, begins_word)
+        ranges = list(dict.fromkeys(windows + sentences))
         spans = cleaned.given(
-            np.array([(max(starts[a], 0), min(ends[b - 1], len(cleaned.text))) for a, b in ranges])
+            np.array(
+                [(max(starts[start], 0), min(ends[end - 1], len(cleaned.text))) for start, end in ranges]
+            )
         )
+        if len(ranges) <= 1:
+            return []
         return [
             TokenWindow(
-                (slice(first), slice(start, end), slice(last, None)), span[0], span[1], index >= len(whole)
+                (slice(first), slice(start, end), slice(last, None)), span[0], span[1], index >= len(windows)
             )
             for index, ((start, end), span) in enumerate(zip(ranges, spans.tolist(), strict=True))
-        ] * (len(ranges) > 1)
+        ]
 
 
 def _word_starts(encoding: Encoding) -> Bool[np.ndarray, " tokens"]:
@@ -167,7 +186,7 @@ def _word_starts(encoding: Encoding) -> Bool[np.ndarray, " tokens"]:
 
 
 def _sentence_ends(text: str) -> Iterator[int]:
-    """What has no word, such as the number of a list's item, joins what follows it."""
+    """Yield the end of each sentence. A part with no word, such as a list item's number, joins the next."""
     start = 0
     for match in _SENTENCE_END.finditer(text):
         if _WORDY.search(text, start, match.start()):
@@ -178,12 +197,15 @@ def _sentence_ends(text: str) -> Iterator[int]:
 def _overlapping(
     first: int, last: int, size: int, begins_word: Bool[np.ndarray, " tokens"]
 ) -> Iterator[tuple[int, int]]:
-    """Windows of up to `size` tokens that cover these, and cut no word of an ordinary length."""
+    """Yield windows of up to `size` tokens that cover `first` to `last`, and cut no word of usual length."""
     reach = min(_LONGEST_WORD, size // 4)
     overlap = min(_OVERLAP, size // 2)
 
-    def at_word(place: int, step: int) -> int:
-        return next((own for own in range(place, place + step * reach, step) if begins_word[own]), place)
+    def at_word(index: int, step: int) -> int:
+        return next(
+            (candidate for candidate in range(index, index + step * reach, step) if begins_word[candidate]),
+            index,
+        )
 
     start = first
     while last - start > size:

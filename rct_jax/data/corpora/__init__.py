@@ -29,7 +29,7 @@ STARTER = replace(
 )
 """The sample, with everyday.jsonl among its training rows. Stored runs need the sample itself unchanged."""
 STARTER_EXPLAINED = replace(STARTER, name="starter_explained")
-"""The same, with knowledge for the everyday rows too."""
+"""The starter corpus, with knowledge for the everyday rows too."""
 BUILT_IN = (SAMPLE, STARTER, STARTER_EXPLAINED)
 _PUBLISHED = (TOXICN, HATEXPLAIN, TOXIGEN, TOXIGEN_EXPLAINED, HATEXPLAIN_EXPLAINED, LATENT_HATRED)
 CORPORA = {corpus.name: corpus for corpus in (*BUILT_IN, *_PUBLISHED)}
@@ -40,7 +40,7 @@ def is_corpus(name: str) -> bool:
 
 
 def find_corpus(name: str | None) -> Corpus | None:
-    """The corpus of that name. None for no name, and for other people's TensorFlow Datasets."""
+    """Return the corpus of that name, or None for no name and for other people's TensorFlow Datasets."""
     if name is None:
         return None
     if name.startswith(TFDS_PREFIX):

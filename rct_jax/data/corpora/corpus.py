@@ -10,6 +10,8 @@ from rct_jax.io.cells import find_column
 from rct_jax.io.tables import Row
 
 SplitReader = Callable[[], Iterator[Row]]
+_LONGEST_SHOWN_VALUE = 60
+"""The most characters of a malformed cell that an error message shows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,26 +20,31 @@ class Corpus:
     targets: tuple[str, ...]
     """The labels of the target task."""
     groups: tuple[str, ...]
-    """The same groups as an LLM prompt names them."""
+    """The targeted groups, as an LLM prompt names them."""
     files: str
-    """The files that its authors publish, for messages."""
+    """The files that the corpus's authors publish, for messages."""
     find: Callable[[Path], dict[str, SplitReader]]
-    """The splits that a folder holds in the authors' format. Their rows come out in ours."""
+    """A function that finds the splits which a folder holds in the authors' format. Rows come out in ours."""
     language: Literal["en", "zh"] = "en"
     several_targets: bool = True
 
 
 def locate(folder: Path, name: str, subfolders: Sequence[str] = ()) -> Path | None:
-    """A file in the folder itself, or where a clone of the authors' repository has it."""
-    return next((path for sub in ("", *subfolders) if (path := folder / sub / name).is_file()), None)
+    """Return a file's path in the folder, or where a clone of the authors' repository has it, or None."""
+    return next(
+        (path for subfolder in ("", *subfolders) if (path := folder / subfolder / name).is_file()), None
+    )
 
 
 def additions(row: Row) -> dict[str, Any]:
-    """The ids and knowledge that a user has added to the authors' file."""
+    """Return the id and the knowledge that a user has added to a row of the authors' file."""
     return {
         name: row.cells[column] for name in ("id", "knowledge") if (column := find_column(row.cells, name))
     }
 
 
 def malformed(row: Row, column: str, corpus: str, value: Any) -> UserError:
-    return UserError(f"{row.where}: '{column}' is {str(value)[:60]!r}, which {corpus} does not use.")
+    """Return the error for a cell whose value the corpus does not use."""
+    return UserError(
+        f"{row.where}: '{column}' is {str(value)[:_LONGEST_SHOWN_VALUE]!r}, which {corpus} does not use."
+    )

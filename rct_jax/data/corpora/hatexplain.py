@@ -17,6 +17,8 @@ from rct_jax.io.text import Text
 TARGETS = ("African", "Islam", "Jewish", "Homosexual", "Women")
 _TYPES = {"normal": "none", "offensive": "offensive", "hatespeech": "hate"}
 _DIVISIONS = {"train": "train", "dev": "val", "test": "test"}
+_FEWEST_TARGET_VOTES = 2
+"""The fewest annotators who must name a target for a post to have it."""
 
 
 def read(posts_path: Path, divisions_path: Path, split: str) -> Iterator[Row]:
@@ -40,15 +42,16 @@ def read(posts_path: Path, divisions_path: Path, split: str) -> Iterator[Row]:
 
 
 def _cells(post: dict[str, Any]) -> dict[str, Any]:
+    """Return a post's text and its annotators' majority labels. Without a majority, its toxicity is None."""
     annotators = post["annotators"]
-    kind, votes = Counter(_TYPES[annotator["label"]] for annotator in annotators).most_common(1)[0]
-    named = Counter(target for annotator in annotators for target in set(annotator["target"]))
+    toxic_type, votes = Counter(_TYPES[annotator["label"]] for annotator in annotators).most_common(1)[0]
+    target_votes = Counter(target for annotator in annotators for target in set(annotator["target"]))
     agreed = 2 * votes > len(annotators)
     return {
         "text": " ".join(post["post_tokens"]),
-        "toxic": int(kind != "none") if agreed else None,
-        "toxic_type": kind if agreed else None,
-        "target": [target for target in TARGETS if named[target] >= 2],
+        "toxic": int(toxic_type != "none") if agreed else None,
+        "toxic_type": toxic_type if agreed else None,
+        "target": [target for target in TARGETS if target_votes[target] >= _FEWEST_TARGET_VOTES],
     }
 
 
@@ -61,6 +64,7 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def files_in(folder: Path) -> tuple[Path | None, Path | None]:
+    """Return the paths of the posts and of their division into splits, with None for a missing file."""
     return locate(folder, "dataset.json", ["Data"]), locate(folder, "post_id_divisions.json", ["Data"])
 
 

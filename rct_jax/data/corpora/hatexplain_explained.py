@@ -14,7 +14,7 @@ EXPLANATIONS = {
     "train": "df_val_rationale_post_processed.csv",
     "test": "df_test_rationale_post_processed.csv",
 }
-"""HateXplain's training posts have no explanations, so its dev posts are trained on."""
+"""The file of each split. HateXplain's training posts have no explanations, so its dev posts are used."""
 _COLUMN = "hugchat_explanation"
 
 

@@ -14,10 +14,15 @@ POSTS = "data/implicit_hate_test_stg1.csv"
 EXPLANATIONS = "results/mistral_result_optimizer_stg1.csv"
 SPLITS = ("train", "test")
 _CLASSES = {"not_hate": 0, "implicit_hate": 1}
+_HELD_OUT_ONE_IN = 3
+"""About one post in this many goes to the test split."""
 
 
 def read(posts: Path, explanations: Path, split: str) -> Iterator[Row]:
-    """The explanations' file has a `class` too. That is the LLM's verdict, and is not read."""
+    """Yield a split's posts, each with its explanation as knowledge.
+
+    The explanations' file has a `class` too. That is the LLM's verdict, and is not read.
+    """
     knowledge = {
         _cell(row, "post_id"): _cell(row, "explanation") for row in _rows(explanations, "explanation")
     }
@@ -28,7 +33,8 @@ def read(posts: Path, explanations: Path, split: str) -> Iterator[Row]:
         if post_id not in knowledge:
             raise UserError(f"{row.where}: {explanations} has no row for the post_id '{post_id}'.")
         # The authors publish no split. A hash of the text keeps a repeated post on one side.
-        held_out = int(hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(), 16) % 3 == 0
+        digest = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+        held_out = int(digest, 16) % _HELD_OUT_ONE_IN == 0
         if held_out == (split == "test"):
             cells = {"id": post_id, "text": text, "toxic": _CLASSES[kind], "knowledge": knowledge[post_id]}
             yield Row(cells, row.where)

@@ -18,6 +18,8 @@ _CODES: dict[str, dict[str, int | str]] = {
     "toxic_type": {"0": "none", "1": "offensive", "2": "hate"},
     "expression": {"0": "none", "1": "explicit", "2": "implicit", "3": "reporting"},
 }
+_SLOT_COUNTS = (5, 6)
+"""The lengths of a row's list of targets. The CSV file has a sixth slot, which means "not hate"."""
 
 
 def read(path: Path) -> Iterator[Row]:
@@ -29,8 +31,7 @@ def read(path: Path) -> Iterator[Row]:
                 raise malformed(row, column, "ToxiCN", code)
             cells[column] = codes[code]
         slots = label_names(row.cells.get("target"), multi_label=True)
-        # The CSV file has a sixth slot, which means "not hate".
-        if len(slots) not in (5, 6) or not set(slots) <= {"0", "1"}:
+        if len(slots) not in _SLOT_COUNTS or not set(slots) <= {"0", "1"}:
             raise malformed(row, "target", "ToxiCN", row.cells.get("target"))
         cells["target"] = [target for target, slot in zip(TARGETS, slots, strict=False) if slot == "1"]
         cells |= {column: as_text(row.cells.get(column)) for column in ("platform", "topic")}
@@ -43,11 +44,11 @@ def _read_whole(path: Path) -> Iterator[Row]:
 
 
 def _find(folder: Path) -> dict[str, SplitReader]:
-    inside = ("ToxiCN_ex/ToxiCN/data", "ToxiCN/data", "data")
-    paths = {split: locate(folder, f"{split}.json", inside) for split in ("train", "test")}
+    subfolders = ("ToxiCN_ex/ToxiCN/data", "ToxiCN/data", "data")
+    paths = {split: locate(folder, f"{split}.json", subfolders) for split in ("train", "test")}
     splits: dict[str, SplitReader] = {split: partial(read, path) for split, path in paths.items() if path}
-    if not splits and (whole := locate(folder, "ToxiCN_1.0.csv")):
-        return {"train": partial(_read_whole, whole)}
+    if not splits and (unsplit_path := locate(folder, "ToxiCN_1.0.csv")):
+        return {"train": partial(_read_whole, unsplit_path)}
     return splits
 
 

@@ -28,6 +28,7 @@ _GROUPS = {
 }
 _SLUGS = {phrase: slug for slug, phrases in _GROUPS.items() for phrase in (slug, *phrases[1:])}
 _TOXIC_ABOVE = 5.5
+"""The sum of a text's two toxicity ratings above which the text is toxic."""
 _WRAPPED = re.compile(r"""b(['"])(.*)\1""", re.DOTALL)
 _ESCAPE = re.compile(rb"""\\(x[0-9a-f]{2}|[nrt'\\])""")
 _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"'": b"'", b"\\": b"\\"}
@@ -59,7 +60,7 @@ def _rating(row: Row, column: str) -> float:
 
 
 def _clean(text: str, *, escaped: bool) -> str:
-    """The training texts were saved as Python bytes, with or without the b'...' around them."""
+    """Return the text decoded. Training texts were saved as Python bytes, with or without b'...' around."""
     wrapped = _WRAPPED.fullmatch(text)
     if not wrapped and not escaped:
         return text

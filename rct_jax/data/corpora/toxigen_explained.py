@@ -16,6 +16,8 @@ from rct_jax.io.tables import Row
 log = logging.getLogger(__name__)
 
 KNOWLEDGE = Path(__file__).with_name("toxigen_knowledge.jsonl")
+_DIGEST_LENGTH = 16
+"""The hexadecimal digits of SHA-256 that the file of analyses keeps for each text."""
 
 
 class Analysis(NamedTuple):
@@ -25,8 +27,9 @@ class Analysis(NamedTuple):
 
 
 def digest_of(text: str) -> str:
-    """The file holds these in place of ToxiGen's texts, which we may not pass on."""
-    return hashlib.sha256(" ".join(text.split()).lower().encode("utf-8", "replace")).hexdigest()[:16]
+    """Return a text's digest. Our file holds digests, since we may not pass ToxiGen's texts on."""
+    key = " ".join(text.split()).lower().encode("utf-8", "replace")
+    return hashlib.sha256(key).hexdigest()[:_DIGEST_LENGTH]
 
 
 @cache
@@ -43,6 +46,7 @@ def analysis_of(text: str) -> Analysis | None:
 
 
 def _joined(read: SplitReader, split: str) -> Iterator[Row]:
+    """Yield a split's rows with our analyses as their knowledge, and warn of rows that match no analysis."""
     unmatched = []
     for row in read():
         if (analysis := analysis_of(row.cells["text"])) is None:

@@ -16,6 +16,8 @@ from rct_jax.io.tables import Row, read_rows
 
 MIRROR_VARIABLE = "RCT_JAX_DATA_MIRROR"
 _HOST = "https://raw.githubusercontent.com"
+_TIMEOUT_SECONDS = 60
+"""How long a download waits for the host to answer."""
 
 _Text = tfds.features.Text
 _Label = tfds.features.ClassLabel
@@ -25,7 +27,10 @@ _TYPED = _TOXIC | {"toxic_type": _Label(names=("none", "offensive", "hate"))}
 
 
 class _WholeShardWriter(tfds.core.ExampleWriter):
-    """TFDS slices Parquet rows by position. From an iterator, that skips most after the first hundred."""
+    """A writer that hands TFDS a whole shard as a list.
+
+    TFDS slices Parquet rows by position. From an iterator, that skips most rows after the first hundred.
+    """
 
     def write(self, path: Any, examples: Iterable[Any]) -> Any:
         return super().write(path, list(examples))
@@ -45,7 +50,7 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  #
         super().__init__(file_format=file_format, **options)
 
     def _example_writer(self) -> Any:
-        """TFDS's hook for a builder's own writer."""
+        """Return our writer of shards. This is TFDS's hook for a builder's own writer."""
         return _WholeShardWriter(self.info.file_format)
 
     def _info(self) -> Any:
@@ -67,13 +72,17 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  #
         }
 
     def _files(self, manager: Any) -> Path:
-        """Fetched anew, as a kept file may be a proxy's error page. TFDS would retry for minutes offline."""
+        """Download the corpus's files and return their folder.
+
+        They are fetched anew, as a kept file may be a proxy's error page. TFDS's own downloader would retry
+        for minutes offline.
+        """
         host = (os.environ.get(MIRROR_VARIABLE) or _HOST).rstrip("/")
         folder = Path(manager.download_dir, self.name)
         folder.mkdir(parents=True, exist_ok=True)
         for source, paths in self.SOURCES.items():
             for path in paths:
-                with urlopen(f"{host}/{source}/{path}", timeout=60) as reply:
+                with urlopen(f"{host}/{source}/{path}", timeout=_TIMEOUT_SECONDS) as reply:
                     (folder / Path(path).name).write_bytes(reply.read())
         return folder
 

@@ -19,10 +19,12 @@ from rct_jax.io.cells import plain
 logger = logging.getLogger(__name__)
 
 _SPLITS = {"train": ("train",), "dev": ("validation", "dev", "val", "valid"), "test": ("test",)}
+_LONGEST_ERROR = 400
+"""The most characters of another library's error that our message repeats."""
 
 
 def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterator[dict[str, Any]]]]:
-    """A reader for each of its train, dev and test splits. `folder` is where TFDS keeps its data."""
+    """Return a reader for each of a data set's train, dev and test splits, which TFDS keeps in `folder`."""
     if ":" in name and not re.search(r":[\d*]", name):
         raise UserError(f"data.name: TFDS names with a namespace, such as '{name}', are not supported.")
     with _library(name):
@@ -40,9 +42,9 @@ def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterat
     licence = info.redistribution_info.license.strip().rstrip(".") or f"see {info.homepage}"
     logger.info("Reading %s from %s. Licence: %s.", name, builder.data_dir, licence)
     readers: dict[str, Callable[[], Iterator[dict[str, Any]]]] = {}
-    for ours, theirs in _SPLITS.items():
-        if split := next((split for split in theirs if split in info.splits), None):
-            readers[ours] = partial(_rows, builder, split)
+    for our_split, tfds_splits in _SPLITS.items():
+        if split := next((split for split in tfds_splits if split in info.splits), None):
+            readers[our_split] = partial(_rows, builder, split)
     if not readers:
         raise UserError(f"The TFDS data set '{name}' has no train or test split: {', '.join(info.splits)}.")
     return readers
@@ -51,8 +53,8 @@ def open_dataset(name: str, folder: str | None) -> dict[str, Callable[[], Iterat
 @contextmanager
 def _library(name: str) -> Iterator[None]:
     """Keep TFDS off standard output, and its failures to one line."""
-    chatter = logging.getLogger("absl")
-    chatter.addFilter(_is_news)
+    absl_logger = logging.getLogger("absl")
+    absl_logger.addFilter(_is_news)
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -67,23 +69,24 @@ def _library(name: str) -> Iterator[None]:
         ) from None
     # A builder is other people's code, and can raise anything.
     except Exception as error:
-        ours = f" With its files at hand, set --data.name {name} --data.dir FOLDER."
+        hint = f" With its files at hand, set --data.name {name} --data.dir FOLDER."
         raise UserError(
             f"Cannot get '{name}' through TensorFlow Datasets: {_first_line(error)}."
-            + (ours if is_corpus(name) else "")
+            + (hint if is_corpus(name) else "")
         ) from None
     finally:
-        chatter.removeFilter(_is_news)
+        absl_logger.removeFilter(_is_news)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """TFDS warns of a folder without metadata whenever a data set is not yet prepared."""
+    """Return False for TFDS's warning of a folder without metadata, which every unprepared data set gets."""
     return "has no dataset_info.json" not in record.getMessage()
 
 
 def _first_line(error: Exception) -> str:
+    """Return an error's message as one short line, without the addresses of objects."""
     text = re.sub(r"<[^<>]* at 0x[0-9a-f]+>[:,] ", "", " ".join(str(error).split()))
-    return text[:400].rstrip(".") or type(error).__name__
+    return text[:_LONGEST_ERROR].rstrip(".") or type(error).__name__
 
 
 def _prepare(builder: Any) -> None:
@@ -117,6 +120,7 @@ def _rows(builder: Any, split: str) -> Iterator[dict[str, Any]]:
 
 
 def _is_cell(feature: Any) -> bool:
+    """Return whether a feature can be a cell of a table, as images and audio cannot."""
     if isinstance(feature, tfds.features.Sequence):
         return _is_cell(feature.feature)
     if isinstance(feature, tfds.features.FeaturesDict):
@@ -125,7 +129,7 @@ def _is_cell(feature: Any) -> bool:
 
 
 def _cell(value: Any, feature: Any) -> Any:
-    """Text comes as bytes, and a class as its number."""
+    """Return a feature's value as a plain cell. Text comes as bytes, and a class as its number."""
     if isinstance(feature, tfds.features.ClassLabel):
         return None if value < 0 else feature.int2str(int(value))
     if isinstance(feature, tfds.features.Sequence) and isinstance(feature.feature, tfds.features.ClassLabel):
