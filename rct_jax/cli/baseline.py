@@ -53,16 +53,18 @@ def baseline(
         check_mapping(test, config.data, config.data.test)
     train = _training_rows(config) if method == "few-shot" else []
     check_output(output)
-    with CachedClient(config.knowledge, retry_refused=llm.retry_refused) as asker:
+    with CachedClient(config.knowledge, retry_refused=llm.retry_refused) as client:
         outcome = run_baseline(
-            method, test, asker, train=train, shots=shots, limit=limit, seed=config.data.seed
+            method, test, client, train=train, shots=shots, limit=limit, seed=config.data.seed
         )
-        asker.report()
+        client.report()
     if output is not None:
         write_rows(output, outcome.rows)
-    summary = {**outcome.summary, **asdict(asker.totals)}
-    if unclear := summary["rows"] - summary["scored"]:
-        log.warning("%d of %d rows got no verdict, and are left out of the scores.", unclear, summary["rows"])
+    summary = {**outcome.summary, **asdict(client.totals)}
+    if without_verdict := summary["rows"] - summary["scored"]:
+        log.warning(
+            "%d of %d rows got no verdict, and are left out of the scores.", without_verdict, summary["rows"]
+        )
     print(dumps(summary) if json else _wording(summary))
 
 
@@ -74,6 +76,7 @@ def _training_rows(config: Config) -> list[Example]:
 
 
 def _wording(summary: dict[str, Any]) -> str:
+    """Return a baseline's counts and scores as two lines of text."""
     names = [
         name
         for name in ("scored", "unparsed", "unanswered", "refused", "without_knowledge")

@@ -16,6 +16,10 @@ from rct_jax.cli.flags import LAYOUT, command
 from rct_jax.errors import UserError
 
 Words = Annotated[Sequence[str], Parameter(consume_multiple=True)]
+_BATCH_SIZE = 32
+"""The default of --batch-size."""
+_LARGEST_REPORT_BATCH = 1024
+"""The default of --batch-size under --report, where it is the largest size that is timed."""
 
 
 @command(settings=LAYOUT)
@@ -60,7 +64,8 @@ def benchmark(
         report: A first look at a new device, on synthetic rows, with each part in a process of its own.
         time_limit: The seconds that --report may take. By default 450.
     """
-    only, dtype = ([name for word in words for name in word.split(",")] for words in (only, dtype))
+    only = [name for word in only for name in word.split(",")]
+    dtype = [name for word in dtype for name in word.split(",")]
     parts.check_names("--only", only, list(parts.PARTS))
     parts.check_names("--dtype", dtype, [*parts.DTYPES, "auto"])
     counts = {"rows": rows, "rounds": rounds, "batch-size": batch_size, "time-limit": time_limit}
@@ -92,9 +97,9 @@ def benchmark(
                 [
                     *(sys.executable, "-m", "rct_jax.cli.main", "benchmark", *step, *flags),
                     *("--out", str(results.folder), "--dtype", *(dtype or ["auto"])),
-                    *["float32"] * ("parity" in step),
+                    *(["float32"] if "parity" in step else []),
                 ]
-                for step in first_look.steps(presets, batch_size or 1024)
+                for step in first_look.steps(presets, batch_size or _LARGEST_REPORT_BATCH)
             ]
             status = int(first_look.run(commands, results, time_limit, quiet=json) > 0)
         else:
@@ -108,10 +113,10 @@ def benchmark(
             prepare()
             workload = Workload(run_or_preset or "fast", data, train, synthetic, settings)
             dtypes = parts.precisions(dtype)
-            contest = BenchmarkConfig(
-                workload, dtypes, batch_size or 32, attention, rows, rounds, not no_torch_compile
+            config = BenchmarkConfig(
+                workload, dtypes, batch_size or _BATCH_SIZE, attention, rows, rounds, not no_torch_compile
             )
-            _run(contest, only or parts.DEFAULT, results, quiet=json)
+            _run(config, only or parts.DEFAULT, results, quiet=json)
         for path in filter(None, (plot, out and results.folder / "results.png")):
             figures.plot(results.read(), Path(path))
         if json:
@@ -119,14 +124,15 @@ def benchmark(
     return status
 
 
-def _run(contest: Any, names: Sequence[str], results: figures.Results, quiet: bool) -> None:
-    machine = parts.machine(contest.dtypes)
+def _run(config: Any, names: Sequence[str], results: figures.Results, quiet: bool) -> None:
+    """Measure the named parts, store each figure as it comes, and print each part's table unless `quiet`."""
+    machine = parts.machine(config.dtypes)
     if not quiet:
         print(figures.described(machine), flush=True)
-    for title, coming in parts.measured(contest, names):
-        found = []
-        for figure in coming:
-            found.append(figure)
-            results.add(title, machine, found)
-        if found and not quiet:
-            print(figures.table(title, found), flush=True)
+    for title, part_figures in parts.measured(config, names):
+        measured = []
+        for figure in part_figures:
+            measured.append(figure)
+            results.add(title, machine, measured)
+        if measured and not quiet:
+            print(figures.table(title, measured), flush=True)

@@ -77,20 +77,22 @@ def chains(
     _check_destinations(output, page, plots)
     layout = {name: config.data.layout[name] for name in ("columns", "encoding", "sheet")}
     if propose:
-        given = _proposed(read_table(file, HEADER, limit=limit, **layout), config, with_knowledge, file)
+        input_chains = _proposed(
+            read_table(file, HEADER, limit=limit, **layout), config, with_knowledge, file
+        )
     elif any(name.startswith("knowledge.") for name in settings):
         raise UserError("The --knowledge flags name the LLM that writes chains. Add --propose.")
     else:
-        given = read_chains(file, limit=limit, **layout)
-    if not (propose or any(chain.statements for chain in given)):
-        raise UserError(f"{file} has no chain to score; {len(given)} of its rows have an empty one.")
+        input_chains = read_chains(file, limit=limit, **layout)
+    if not (propose or any(chain.statements for chain in input_chains)):
+        raise UserError(f"{file} has no chain to score; {len(input_chains)} of its rows have an empty one.")
     if with_knowledge:
-        given = pair_with_joined(given, read_chains(with_knowledge, **layout), with_knowledge)
+        input_chains = pair_with_joined(input_chains, read_chains(with_knowledge, **layout), with_knowledge)
     runtime = config.runtime.model_dump(include={"dtype", "attention"})
     scorer = rct_jax.ChainScorer.load(
         model, labels=labels, detectors=detectors, batch_tokens=batch_tokens, **runtime
     )
-    records = scorer.score(given)
+    records = scorer.score(input_chains)
     summary = summarize(records)
     if output:
         write_rows(output, (record for record in records if record["hops"] or "proposal" in record))
@@ -111,6 +113,7 @@ def chains(
 
 
 def _proposed(rows: list[Row], config: Config, with_knowledge: str | None, file: str) -> list[Chain]:
+    """Return the chains that the LLM writes for these rows' statements."""
     if config.knowledge.model is None:
         raise UserError("--propose needs an LLM. Name one with --knowledge.base-url and --knowledge.model.")
     if with_knowledge:
@@ -121,6 +124,7 @@ def _proposed(rows: list[Row], config: Config, with_knowledge: str | None, file:
 
 
 def _check_destinations(output: str | None, page: str | None, plots: str | None) -> None:
+    """Raise a `UserError` now, before any scoring, if one of the outputs cannot be written."""
     check_output(output)
     if page:
         check_page(page)

@@ -19,6 +19,7 @@ from rct_jax.report.comparison import case_rows, comparison_as, style_of, write_
 log = logging.getLogger(__name__)
 
 _CASES = 3
+"""The default of --cases for the text format."""
 
 
 @dataclass
@@ -39,13 +40,13 @@ class Delivery:
     cases_output: str | None = None
 
     def checked(self) -> str:
-        """The style, once it is sure that the files can be written."""
+        """Check the flags and that the files can be written, and return the style of the tables."""
         if self.json and self.format:
             raise UserError("Give either --json or --format.")
         if self.cases is not None and self.cases < 0:
             raise UserError(f"--cases must not be negative, as {self.cases} is.")
-        taken = [Path(name).expanduser().resolve() for name in ("-", self.output or "-")]
-        if self.cases_output is not None and Path(self.cases_output).expanduser().resolve() in taken:
+        other_outputs = [Path(name).expanduser().resolve() for name in ("-", self.output or "-")]
+        if self.cases_output is not None and Path(self.cases_output).expanduser().resolve() in other_outputs:
             raise UserError("--cases-output must name a file of its own.")
         self.output = None if self.output == "-" else self.output
         style = "json" if self.json else self.format or (style_of(self.output) if self.output else "text")
@@ -55,19 +56,21 @@ class Delivery:
         return style
 
     def deliver(self, result: Mapping[str, Any], style: str) -> None:
-        cases = _CASES * (style == "text") if self.cases is None else self.cases
+        """Write or print a comparison in this style, and write its cases to any --cases-output."""
+        default_cases = _CASES if style == "text" else 0
+        cases = default_cases if self.cases is None else self.cases
         if self.output:
             write_comparison(result, self.output, style, cases)
         elif style == "json":
             print(json.dumps(result))
         else:
             print(comparison_as(result, style, cases), end="")
-        alone = all(len(section["systems"]) < 2 for section in result["sections"])
-        if alone and (self.cases or self.cases_output):
+        single_system = all(len(section["systems"]) < 2 for section in result["sections"])
+        if single_system and (self.cases or self.cases_output):
             log.warning(
                 "Cases set models against each other. For one model's mistakes, use evaluate --errors."
             )
-        if self.cases_output and not alone:
+        if self.cases_output and not single_system:
             write_rows(self.cases_output, case_rows(result))
 
 

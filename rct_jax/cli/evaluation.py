@@ -67,6 +67,7 @@ def evaluate(
 
 
 def _plot(asking: dict[str, Any] | None, path: str) -> None:
+    """Save the plot of F1 against the share of texts that the LLM is asked about."""
     from rct_jax.report.plots import asking_figure, save_figure, styled
 
     if asking is None:

@@ -48,8 +48,9 @@ class Llm:
     prompt_file: str | None = None
     retry_refused: bool = False
 
-    def with_settings(self, given: dict[str, Any]) -> Config:
-        config = load_config(self.config or Config(), given)
+    def with_settings(self, settings: dict[str, Any]) -> Config:
+        """Return the config that these flags and `settings` give, with the data's language and groups."""
+        config = load_config(self.config or Config(), settings)
         if self.prompt_file:
             wording = parse_yaml(Path(self.prompt_file).read_bytes(), self.prompt_file)
             if not isinstance(wording, dict):
@@ -57,7 +58,7 @@ class Llm:
                     f"{self.prompt_file} must map the names of prompts, such as analysis, to wording."
                 )
             try:
-                wording = {**config.knowledge.prompts, **wording, **(given.get("knowledge.prompts") or {})}
+                wording = {**config.knowledge.prompts, **wording, **(settings.get("knowledge.prompts") or {})}
                 config = apply_overrides(config, {"knowledge.prompts": wording})
             except UserError as error:
                 raise UserError(f"{self.prompt_file}: {error}") from None
@@ -70,6 +71,7 @@ LlmFlags = Annotated[Llm, Parameter(name="*")]
 
 
 def require_source(config: Config) -> None:
+    """Raise a `UserError` unless the config names a server or a cache."""
     if config.knowledge.base_url is None and config.knowledge.cache is None:
         raise UserError("There is no default server. Name one with --base-url, or read a --cache alone.")
 
@@ -99,8 +101,8 @@ def knowledge(
         raise UserError("Give either --input or --split.")
     config = llm.with_settings(settings)
     # All rows are read first, so that a fault in the last costs nothing.
-    given = list(without_truncated(_read(input, split, config), config.knowledge))
-    rows = [replace(row, knowledge=None) for row in given] if again else given
+    input_rows = list(without_truncated(_read(input, split, config), config.knowledge))
+    rows = [replace(row, knowledge=None) for row in input_rows] if again else input_rows
     if dry_run:
         plan = estimate(rows, config.knowledge, llm.retry_refused)
         wording = (
@@ -112,37 +114,42 @@ def knowledge(
     require_source(config)
     in_place = _is_in_place(input, output, config)
     check_output(output, in_place)
-    with CachedClient(config.knowledge, retry_refused=llm.retry_refused) as asker:
-        filled = fill(rows, asker)
-        asker.report()
+    with CachedClient(config.knowledge, retry_refused=llm.retry_refused) as client:
+        filled = fill(rows, client)
+        client.report()
     statuses = Counter(row.cells[STATUS_COLUMN] for row in filled)
     unanswered = [
-        old.knowledge is not None and new.knowledge is None for old, new in zip(given, filled, strict=True)
+        old.knowledge is not None and new.knowledge is None
+        for old, new in zip(input_rows, filled, strict=True)
     ]
     if any(unanswered):
         log.warning(f"{sum(unanswered)} rows got no new knowledge, and keep what they had.")
         filled = [
-            _restored(*pair) if lost else pair[1]
-            for *pair, lost in zip(given, filled, unanswered, strict=True)
+            _restored(old, new) if lost else new
+            for old, new, lost in zip(input_rows, filled, unanswered, strict=True)
         ]
-    if not in_place or any(old.knowledge != new.knowledge for old, new in zip(given, filled, strict=True)):
+    if not in_place or any(
+        old.knowledge != new.knowledge for old, new in zip(input_rows, filled, strict=True)
+    ):
         if in_place:
             _keep_copy(Path(str(input)).expanduser())
         write_rows(output, (_cells(row, config) for row in filled), in_place)
     warn_of_misses(statuses, config.knowledge)
-    summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(asker.totals)}
+    summary = {"rows": len(filled), "statuses": dict(statuses), **asdict(client.totals)}
     summary["missing_share"] = report_if_labelled(filled, config)
     counts = "".join(f", {number} {status}" for status, number in statuses.most_common())
     print(
         dumps(summary) if json else f"{len(filled)} rows{counts}",
         file=sys.stderr if output in (None, "-") else sys.stdout,
     )
-    wanted = set(statuses) - {"no_text"}
-    return int(bool(wanted) and wanted <= {"truncated", "empty", "rejected", "failed", "missing"})
+    text_statuses = set(statuses) - {"no_text"}
+    return int(
+        bool(text_statuses) and text_statuses <= {"truncated", "empty", "rejected", "failed", "missing"}
+    )
 
 
 def _is_in_place(input: str | None, output: str | None, config: Config) -> bool:
-    """Whether --output names --input, which is refused where the file holds more than its rows."""
+    """Return whether --output names --input, which is refused where the file holds more than its rows."""
     paths = [os.path.expanduser(path or "-") for path in (input, output)]
     if "-" in paths or not all(map(os.path.isfile, paths)) or not os.path.samefile(*paths):
         return False
@@ -153,16 +160,22 @@ def _is_in_place(input: str | None, output: str | None, config: Config) -> bool:
 
 
 def _keep_copy(path: Path) -> None:
-    """Only JSON Lines holds nothing but its rows. The others may have titles, formulas or metadata."""
+    """Copy a file to `before-N-NAME` before it is overwritten, unless it is JSON Lines.
+
+    Only JSON Lines holds nothing but its rows. The other formats may have titles, formulas or metadata.
+    """
     if not {".jsonl", ".ndjson"} & set(path.suffixes):
         copy = next(
-            own for at in count(1) if not (own := path.with_name(f"before-{at}-{path.name}")).exists()
+            candidate
+            for number in count(1)
+            if not (candidate := path.with_name(f"before-{number}-{path.name}")).exists()
         )
         shutil.copy2(path, copy)
         log.info(f"Only the rows are written back. The file as it was is {copy}.")
 
 
 def _restored(old: Example, new: Example) -> Example:
+    """Return the new row with the old row's knowledge and its source put back."""
     cells = {"knowledge": old.knowledge, SOURCE_COLUMN: old.cells.get(SOURCE_COLUMN)}
     if new.reply == "truncated":  # beside knowledge, that status would say that the knowledge is cut off
         cells[STATUS_COLUMN] = "given"
@@ -170,6 +183,7 @@ def _restored(old: Example, new: Example) -> Example:
 
 
 def _read(input: str | None, split: str | None, config: Config) -> list[Example]:
+    """Return all rows of --input, or else those of --split."""
     if input is not None:
         return list(read_examples(input, **config.data.layout))
     sources = find_sources(config.data)
@@ -179,8 +193,15 @@ def _read(input: str | None, split: str | None, config: Config) -> list[Example]
 
 
 def _cells(row: Example, config: Config) -> Mapping[str, Any]:
-    """A column that is mapped to knowledge is filled too, or the same mapping would hide the new text."""
+    """Return the cells to write for a row.
+
+    A column that is mapped to knowledge is filled too, or the same mapping would hide the new text.
+    """
     cells = unmapped_cells(row, config.data)
-    ours = find_column(config.data.columns, "knowledge")
-    theirs = ours and find_column(cells, str(config.data.columns[ours]))
-    return {**cells, theirs: row.knowledge} if theirs and cells[STATUS_COLUMN] != "given" else cells
+    mapping_key = find_column(config.data.columns, "knowledge")
+    mapped_column = mapping_key and find_column(cells, str(config.data.columns[mapping_key]))
+    return (
+        {**cells, mapped_column: row.knowledge}
+        if mapped_column and cells[STATUS_COLUMN] != "given"
+        else cells
+    )

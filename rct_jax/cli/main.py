@@ -36,13 +36,24 @@ COMMANDS = {
     "baseline": ("baseline", "Score an LLM as the detector"),
     "chains": ("chains", "Score reasoning chains by entailment, your own or an LLM's"),
 }
-"""Each is the function of that name in a module of this package."""
+"""Each command's module in this package, which has a function of the command's name, and its summary."""
 _ACROSS_HOSTS = ("train", "distill", "evaluate", "predict", "chains")
+"""The commands that can run in several processes together."""
 _OUTPUTS = ("output", "cases_output", "errors", "page", "plot", "plots")
+"""The options that name something to write."""
+_GC_THRESHOLDS = (100_000, 50, 100)
+"""The garbage collector's thresholds.
+
+Imports and tracing make millions of lasting objects, which the collector would search again and again.
+"""
+_SIGNAL_STATUS_BASE = 128
+"""The exit status after a signal is this number plus the signal's number."""
+_BROKEN_PIPE_STATUS = 141
+"""The exit status after a broken pipe, which is that of a process ended by SIGPIPE."""
 
 
 class _StderrHandler(logging.Handler):
-    """Looks standard error up for each message, so that it prints above a live progress bar."""
+    """A handler that looks standard error up for each message, to print above a live progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
@@ -50,7 +61,10 @@ class _StderrHandler(logging.Handler):
 
 
 def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
-    """A value is always text: it is never JSON, and a flag has a negative only where it says so."""
+    """Return the command's function, its bound arguments, and the parameters that Cyclopts does not parse.
+
+    A value is always text: it is never JSON, and a flag has a negative only where it says so.
+    """
     literal = Parameter(negative=(), json_list=False, json_dict=False, show_default=False)
     app = App(
         "rct-jax",
@@ -76,7 +90,7 @@ def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
 
 
 def _join_hosts(name: str, options: dict[str, Any]) -> None:
-    """Of several processes, only the first prints results and writes output files."""
+    """Join the other processes, and let only the first print results and write output files."""
     if name not in _ACROSS_HOSTS:
         raise UserError(f"{name} runs in single processes. Unset {hosts.COORDINATOR}.")
     import_module("rct_jax.runtime.process").prepare()
@@ -86,9 +100,9 @@ def _join_hosts(name: str, options: dict[str, Any]) -> None:
         options |= dict.fromkeys(options.keys() & _OUTPUTS)
 
 
-def _inputs(given: dict[str, Any]) -> Iterator[str]:
-    """Every argument that may name a file to read."""
-    for name, value in given.items():
+def _inputs(arguments: dict[str, Any]) -> Iterator[str]:
+    """Yield every argument that may name a file to read."""
+    for name, value in arguments.items():
         if is_dataclass(value):  # flags that several commands share
             yield from _inputs(vars(value))
         elif name not in (*_OUTPUTS, "text", "knowledge"):
@@ -99,42 +113,43 @@ def _inputs(given: dict[str, Any]) -> Iterator[str]:
             )
 
 
-def _unwind(number: int, frame: object) -> None:
-    """SIGTERM acts as Ctrl-C does, so that no half-written file stays behind."""
-    raise Interrupted("terminated", number)
+def _unwind(signal_number: int, frame: object) -> None:
+    """Make SIGTERM act as Ctrl-C does, so that no half-written file stays behind."""
+    raise Interrupted("terminated", signal_number)
 
 
 def _dispatch(argv: list[str]) -> int:
-    function, given, unparsed = _parse(argv)
-    options = given.kwargs | ({"argv": argv} if "argv" in unparsed else {})
+    """Run the command that `argv` names, and return its exit status."""
+    function, bound, unparsed = _parse(argv)
+    options = bound.kwargs | ({"argv": argv} if "argv" in unparsed else {})
     if os.environ.get(hosts.COORDINATOR) and function.__name__ in COMMANDS:
         _join_hosts(function.__name__, options)
-    with handling(_unwind, signal.SIGTERM), guarding(*_inputs(given.arguments)):
-        return function(*given.args, **options) or 0
+    with handling(_unwind, signal.SIGTERM), guarding(*_inputs(bound.arguments)):
+        return function(*bound.args, **options) or 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run `rct-jax`, print any error that the user can act on, and return the exit status."""
     log = logging.getLogger("rct_jax")
     handler = _StderrHandler()
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    # Imports and tracing make millions of lasting objects, which the collector would search again and again.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(*_GC_THRESHOLDS)
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Keep the interpreter's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
+        status = _BROKEN_PIPE_STATUS
     except (UserError, OSError, TrainingError) as error:
         print(printable(f"error: {error}"), file=sys.stderr)
         status = 1 if isinstance(error, TrainingError) else 2
     except KeyboardInterrupt as stop:
         print(str(stop) or "interrupted", file=sys.stderr)
-        status = 128 + getattr(stop, "signal", signal.SIGINT)
+        status = _SIGNAL_STATUS_BASE + getattr(stop, "signal", signal.SIGINT)
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

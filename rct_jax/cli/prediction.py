@@ -61,7 +61,7 @@ def predict(
     layout = opened.layout if opened else config.data
     files = [read_examples(file, **layout.layout) for file in input]
     # What cannot be read is refused before a model loads.
-    typed = given_examples(text, knowledge or None)
+    typed_examples = given_examples(text, knowledge or None)
     sources = [chain(list(islice(rows, 1)), rows) for rows in map(iter, files)]
     detector = rct_jax.Detector.load(
         folder.name if folder else run,
@@ -76,24 +76,25 @@ def predict(
     def records(rows: Iterable[Example], file: str | None = None) -> Iterator[Mapping[str, Any]]:
         look = FirstLook(detector, batch_size)
         rows = opened.with_knowledge(rows, look, detector.tasks) if opened else rows
-        rows, kept = tee(rows) if keep_columns else (rows, None)
+        rows, input_rows = tee(rows) if keep_columns else (rows, None)
         predictions: Iterator[Mapping[str, Any]] = detector.stream(rows, batch_size=batch_size, look=look)
         if len(input) > 1:  # their rows may have the same ids
             predictions = ({"file": file, **prediction} for prediction in predictions)
-        return predictions if kept is None else map(with_columns, predictions, kept)
+        return predictions if input_rows is None else map(with_columns, predictions, input_rows)
 
     if input:
         write_rows(output, chain.from_iterable(map(records, sources, input)))
     else:
-        write_rows(output, records(typed))
+        write_rows(output, records(typed_examples))
 
 
-def _thresholds(given: Sequence[str]) -> dict[str, float]:
+def _thresholds(assignments: Sequence[str]) -> dict[str, float]:
+    """Return the thresholds by task or label, from the words NAME=VALUE of --threshold."""
     try:
-        thresholds = {name: float(value) for name, value in (pair.rsplit("=", 1) for pair in given)}
+        thresholds = {name: float(value) for name, value in (pair.rsplit("=", 1) for pair in assignments)}
     except ValueError:
         raise UserError("Write --threshold as TASK=VALUE, such as toxic=0.8.") from None
-    if len(thresholds) < len(given):
+    if len(thresholds) < len(assignments):
         raise UserError("--threshold names one task or label twice.")
     return thresholds
 
@@ -135,6 +136,7 @@ def export(run: str, /, *, out: str, settings: dict[str, Any], **options: Any) -
 
 
 def _check_input(has_file: bool, texts: Sequence[str], knowledge: Sequence[str]) -> None:
+    """Raise a `UserError` unless there is either a file or texts, and any knowledge matches the texts."""
     if has_file == bool(texts):
         raise UserError('Give either --input FILE or --text "A text." A word without a flag names the model.')
     if knowledge and len(knowledge) != len(texts):

@@ -9,16 +9,22 @@ from rct_jax.report.sheets import one_line
 _COLUMNS = (*MEASURES, "auroc", "rows")
 
 
-def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
-    """Under a task of two labels comes the positive one alone, which a weighted average can hide."""
-    chosen = " (the checkpoint was chosen on the test split)" * (report["selected_on"] == "test")
-    print(f"Scores on {report['rows']} {what}, {report['rows_with_knowledge']} with knowledge{chosen}")
+def print_scores(report: Mapping[str, Any], rows_name: str = "rows") -> None:
+    """Print an evaluation's scores as a table, followed by notes and the thresholds.
+
+    A task of two labels gets a further line for its positive label alone, which a weighted average can hide.
+    """
+    caveat = " (the checkpoint was chosen on the test split)" if report["selected_on"] == "test" else ""
+    print(f"Scores on {report['rows']} {rows_name}, {report['rows_with_knowledge']} with knowledge{caveat}")
     lines = [("task", list(_COLUMNS))]
     for task, scores in report["tasks"].items():
         lines.append((one_line(task), _cells(scores)))
-        if own := scores["positive"]:
+        if positive := scores["positive"]:
             lines.append(
-                (f"  class {one_line(own['label'])}", _cells(own | {"macro_f1": "", "rows": own["support"]}))
+                (
+                    f"  class {one_line(positive['label'])}",
+                    _cells(positive | {"macro_f1": "", "rows": positive["support"]}),
+                )
             )
     width = max(len(name) for name, _ in lines)
     for name, cells in lines:
@@ -34,15 +40,17 @@ def print_scores(report: Mapping[str, Any], what: str = "rows") -> None:
             print(f"Left out: {count} {left_out[key]}")
     if "asked" in report:
         print(f"Asked the LLM about {report['asked']} texts, of which {report['unanswered']} got no answer")
-    if whole := report.get("published"):
-        listed = ", ".join(f"{task} {scores['f1']:.4f}" for task, scores in whole["tasks"].items())
+    if published := report.get("published"):
+        listed = ", ".join(f"{task} {scores['f1']:.4f}" for task, scores in published["tasks"].items())
         print(
-            one_line(f"F1 on the published split of {whole['rows']} rows, with the training texts: {listed}")
+            one_line(
+                f"F1 on the published split of {published['rows']} rows, with the training texts: {listed}"
+            )
         )
-    for key, rows in (("thresholds", ""), ("text_thresholds", ", without knowledge")):
+    for key, qualifier in (("thresholds", ""), ("text_thresholds", ", without knowledge")):
         for task, thresholds in report.get(key, {}).items():
             listed = ", ".join(f"{label} {value:.4g}" for label, value in thresholds.items())
-            print(one_line(f"Thresholds of {task}{rows}: {listed}"))
+            print(one_line(f"Thresholds of {task}{qualifier}: {listed}"))
     print("A task's precision, recall, f1 and auroc are weighted by its labels' shares of the rows.")
 
 
@@ -52,13 +60,16 @@ def _cells(scores: Mapping[str, Any]) -> list[str]:
 
 
 def print_best(result: Any, where: str) -> None:
-    """Of a run or a sweep."""
-    beside = f" (F1 {result.dev_f1:.4f})" * (result.selected_by != "f1")
-    print(f"Best mean dev {CRITERIA[result.selected_by]}: {result.dev_score:.4f}{beside}, {where}")
+    """Print the best dev score of a run or a sweep, and `where` it was reached."""
+    f1_note = f" (F1 {result.dev_f1:.4f})" * (result.selected_by != "f1")
+    print(f"Best mean dev {CRITERIA[result.selected_by]}: {result.dev_score:.4f}{f1_note}, {where}")
 
 
 def print_calibration(result: Mapping[str, Any]) -> None:
-    records = {f"{task}.{label}": own for task, labels in result.items() for label, own in labels.items()}
+    """Print the thresholds that `calibrate` chose, and any range of scores in which the LLM is asked."""
+    records = {
+        f"{task}.{label}": record for task, labels in result.items() for label, record in labels.items()
+    }
     thresholds = {}
     for name, record in records.items():
         if "threshold" in record and record["threshold"] != record.get("text_only", {}).get("threshold"):
@@ -67,18 +78,18 @@ def print_calibration(result: Mapping[str, Any]) -> None:
             thresholds[f"{name}, without knowledge"] = record["text_only"]
     if thresholds:
         _print_thresholds(thresholds)
-    for name, own in records.items():
-        if ask := own.get("ask"):
-            scores = f"texts that score from {ask['low']:.4g} to {ask['high']:.4g} alone"
-            which = scores if ask["low"] <= ask["high"] else "no text"
-            print(one_line(f"{name}: the LLM is asked about {which}, {ask['asked']} of {ask['rows']} rows"))
+    for name, record in records.items():
+        if ask := record.get("ask"):
+            in_range = f"texts that score from {ask['low']:.4g} to {ask['high']:.4g} alone"
+            texts = in_range if ask["low"] <= ask["high"] else "no text"
+            print(one_line(f"{name}: the LLM is asked about {texts}, {ask['asked']} of {ask['rows']} rows"))
 
 
 def _print_thresholds(thresholds: Mapping[str, Any]) -> None:
-    for label, chosen in thresholds.items():
-        found = f"threshold {chosen['threshold']:.4g}, F1 {chosen['f1']:.3f} on {chosen['rows']} rows"
-        print(one_line(f"{label}: {found}"))
+    for label, record in thresholds.items():
+        summary = f"threshold {record['threshold']:.4g}, F1 {record['f1']:.3f} on {record['rows']} rows"
+        print(one_line(f"{label}: {summary}"))
         for name in ("precision", "recall", "false_positive_rate"):
-            low, high = chosen[name]["interval"]
-            print(f"  {name.replace('_', ' '):<20} {chosen[name]['rate']:.3f}  ({low:.3f} to {high:.3f})")
+            low, high = record[name]["interval"]
+            print(f"  {name.replace('_', ' '):<20} {record[name]['rate']:.3f}  ({low:.3f} to {high:.3f})")
     print("Brackets are 95% intervals. These rows chose the thresholds, so expect a little less on others.")

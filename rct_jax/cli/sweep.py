@@ -36,12 +36,15 @@ def sweep(*, gpus: str = "", argv: Argv, **options: Any) -> int:
 
 
 def _run_workers(argv: list[str], gpus: list[str]) -> int:
-    """A worker stays until the whole sweep has ended, so one that succeeds speaks for all."""
-    at = next(at for at, word in enumerate(argv) if word.partition("=")[0] == "--gpus")
-    others = argv[:at] + argv[at + (1 if "=" in argv[at] else 2) :]
+    """Run the sweep with a worker on each GPU. Return the lowest exit status, and print that worker's output.
+
+    A worker stays until the whole sweep has ended, so a worker that succeeds speaks for all.
+    """
+    flag_index = next(index for index, word in enumerate(argv) if word.partition("=")[0] == "--gpus")
+    worker_argv = argv[:flag_index] + argv[flag_index + (1 if "=" in argv[flag_index] else 2) :]
     workers = [
         subprocess.Popen(
-            [sys.executable, "-m", "rct_jax.cli.main", *others],
+            [sys.executable, "-m", "rct_jax.cli.main", *worker_argv],
             env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu},
             stdout=subprocess.PIPE,
             text=True,
@@ -49,7 +52,7 @@ def _run_workers(argv: list[str], gpus: list[str]) -> int:
         for gpu in gpus
     ]
 
-    def pass_on(number: int, frame: object) -> None:
+    def pass_on(signal_number: int, frame: object) -> None:
         # Always as SIGTERM: a terminal has already sent them its Ctrl-C, and a second would not wait.
         for worker in workers:
             worker.terminate()

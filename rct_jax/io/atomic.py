@@ -20,19 +20,26 @@ from rct_jax.io.guard import check_spared
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _DRAFT = re.compile(r"\.partial-[0-9a-f]{12}(?:-([0-9a-f]{8}))?(?:\..*)?")
 _DAY = 86_400
+"""The seconds in a day."""
+_DRAFT_TOKEN_BYTES = 6
+"""The random bytes in a draft's name, which `_DRAFT` matches as twelve hexadecimal digits."""
 
 
 def _is_draft(path: Path) -> bool:
-    """Locks on a shared disk may not reach other hosts, so their drafts are spared for a day."""
+    """Return whether the path is a draft that may be cleaned up.
+
+    Locks on a shared disk may not reach other hosts, so their drafts are spared for a day.
+    """
     match = _DRAFT.fullmatch(path.name)
     return match is not None and (match[1] in (None, _HOST) or path.lstat().st_mtime < time.time() - _DAY)
 
 
 @contextmanager
 def draft_path(folder: Path, suffix: str = "") -> Iterator[Path]:
-    """A name for a file or a folder in the making. It is removed at the end, as are killed writers' drafts.
+    """Yield a path for a file or a folder in the making, and remove what is at that path at the end.
 
-    Writers share a lock on the folder. The system frees a killed one's, so who gets it alone may clean up.
+    The drafts of killed writers are removed too. Writers share a lock on the folder, and the system frees the
+    lock of a killed writer, so a writer that gets the lock alone may clean up.
     """
     with ExitStack() as stack:
         if sys.platform != "win32":
@@ -42,12 +49,12 @@ def draft_path(folder: Path, suffix: str = "") -> Iterator[Path]:
             with suppress(OSError):  # the folder may be unreadable, or its file system have no locks
                 stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
                 with suppress(OSError):
-                    if left := list(filter(_is_draft, folder.glob(".partial-*"))):
+                    if leftovers := list(filter(_is_draft, folder.glob(".partial-*"))):
                         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    for path in left:
+                    for path in leftovers:
                         _remove(path)
                 fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        draft = folder / f".partial-{secrets.token_hex(6)}-{_HOST}{suffix}"
+        draft = folder / f".partial-{secrets.token_hex(_DRAFT_TOKEN_BYTES)}-{_HOST}{suffix}"
         stack.callback(_remove, draft)
         yield draft
 
@@ -136,13 +143,17 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write a text in UTF-8, whole or not at all."""
     with atomic_path(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 @contextmanager
 def output_path(path: str | os.PathLike[str], in_place: bool = False) -> Iterator[Path]:
-    """`atomic_path` for a file that the user has named. It may replace an input only `in_place`."""
+    """Yield a draft as `atomic_path` does, for a file that the user has named.
+
+    The file may replace an input only with `in_place`.
+    """
     with atomic_path(path) as draft:
         check_spared(path, in_place)
         yield draft

@@ -26,6 +26,14 @@ _SPLITS = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_CACHED_NAMES = 4096
+"""The most names whose folded form is remembered."""
+_LISTED_NAMES = 30
+"""The most names that a message lists, by default."""
+_NAME_CHARACTERS = 40
+"""The most characters that a message shows of one name."""
+_KEPT_CHARACTERS = _NAME_CHARACTERS - len("...")
+"""The characters that remain of a longer name, before the ellipsis."""
 
 
 class ClassName(str):
@@ -39,40 +47,42 @@ class Nested(dict[str, Any]):
 
 
 def kept_whole(value: Any) -> Any:
+    """Return a dict as `Nested`, so that a table keeps it in one cell. Return other values unchanged."""
     return Nested(value) if isinstance(value, dict) else value
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED_NAMES)
 def fold(name: str) -> str:
-    """A name without its case, spaces, hyphens and underscores: `Toxic Type` equals `toxic_type`."""
+    """Return a name without its case, spaces, hyphens and underscores: `Toxic Type` equals `toxic_type`."""
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def find_column(cells: Iterable[str], name: str) -> str | None:
-    """The column of that name, or else one that differs from it only as `fold` allows."""
+    """Return the column called `name`, or else the first that equals it under `fold`, or else None."""
     if name in cells:
         return name
     return next((column for column in cells if fold(column) == fold(name)), None)
 
 
 def split_named(name: str) -> str | None:
-    """train, dev or test, for any of their usual names."""
+    """Return train, dev or test for any of the usual names of that split, and None for another name."""
     return _SPLITS.get(fold(name))
 
 
 def is_blank(value: Any) -> bool:
+    """Return whether a value is None, NaN, or a string of only white space and zero-width spaces."""
     if isinstance(value, str):
         return not value.strip() or not value.replace("\ufeff", "").replace("\u200b", "").strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def is_missing(value: Any) -> bool:
-    """Whether a label or knowledge cell stands for no value. A text or an id never does."""
+    """Return whether a label or knowledge cell stands for no value. A text or an id never does."""
     return is_blank(value) or (isinstance(value, str) and value.strip().lower() in _MISSING)
 
 
 def as_text(value: Any) -> str:
-    """A single value as a person would type it: 7.0 is `7`, and a missing value is empty."""
+    """Return a single value as a person would type it: 7.0 is `7`, and a missing value is empty."""
     if isinstance(value, str):
         # Half an emoji, as a cut-off post can hold, is not valid text for any tokenizer or file.
         return SURROGATE.sub("\ufffd", value)
@@ -86,7 +96,7 @@ def as_text(value: Any) -> str:
 
 
 def plain(value: Any) -> Any:
-    """A value from NumPy, Arrow, pandas or a workbook, in the types that JSON has."""
+    """Convert a value from NumPy, Arrow, pandas or a workbook to the types that JSON has."""
     if value is None or type(value) in (str, int, bool, ClassName):
         return value
     if isinstance(value, np.ndarray | np.generic):
@@ -116,11 +126,11 @@ def guard_formula(text: str) -> str:
 
 
 def unguard_formula(text: str) -> str:
-    """The inverse of `guard_formula`."""
+    """Return the text without the apostrophe that `guard_formula` put before it."""
     return text[1:] if text.startswith("'") and guard_formula(text[1:]) == text else text
 
 
-def listing(names: Iterable[str], most: int = 30) -> str:
-    """Names for a message, cut short if they are many or long."""
-    shown = [name if len(name) <= 40 else f"{name[:37]}..." for name in names]
+def listing(names: Iterable[str], most: int = _LISTED_NAMES) -> str:
+    """Return the names joined by commas for a message, cut short if they are many or long."""
+    shown = [name if len(name) <= _NAME_CHARACTERS else f"{name[:_KEPT_CHARACTERS]}..." for name in names]
     return printable(", ".join(shown[:most])).replace("\n", "\\n") + (", ..." if len(shown) > most else "")

@@ -20,12 +20,12 @@ _OWNED = {
     "sweep.json": ("sweep.json", "journal.log", "trials"),
     **dict.fromkeys(_WEIGHTS + _INDEXES, ("config.json", *_TOKENIZER, *_INDEXES)),
 }
-"""By a file that marks a kind of folder, the entries that such a folder needs."""
+"""The entries that a kind of folder needs, by the name of the file that marks such a folder."""
 
 
 @contextmanager
 def guarding(*paths: str) -> Iterator[None]:
-    """While this lasts, these files and all that are opened as tables count as inputs."""
+    """Count these files, and all that are opened as tables, as inputs until the block ends."""
     token = _inputs.set(list(_inputs.get() or ()))
     try:
         for path in paths:
@@ -36,25 +36,33 @@ def guarding(*paths: str) -> Iterator[None]:
 
 
 def note_input(file: str | int) -> None:
+    """Record a path or a file descriptor as an input. Outside `guarding`, do nothing."""
     if (inputs := _inputs.get()) is not None:
         with suppress(OSError, ValueError):
             inputs.append(os.stat(file))
 
 
 def is_input(path: str | os.PathLike[str]) -> bool:
-    """Under any of its names and links."""
+    """Return whether the path is one of the inputs, under any of that file's names and links."""
     target = Path(path).expanduser()
-    return target.is_file() and any(os.path.samestat(target.stat(), own) for own in _inputs.get() or ())
+    return target.is_file() and any(
+        os.path.samestat(target.stat(), input_stat) for input_stat in _inputs.get() or ()
+    )
 
 
 def check_spared(path: str | os.PathLike[str], in_place: bool = False) -> None:
+    """Raise a `UserError` if writing the path would replace an input, or damage a run, sweep or model.
+
+    With `in_place`, the path may be an input.
+    """
     if not in_place and is_input(path):
         raise UserError(f"Writing {os.fspath(path)} would overwrite the input. Name another file.")
-    given = Path(path).expanduser()
-    for target in (Path(os.path.abspath(given)), Path(os.path.realpath(given))):
+    expanded = Path(path).expanduser()
+    for target in (Path(os.path.abspath(expanded)), Path(os.path.realpath(expanded))):
         for entry in (target, *target.parents):
             if any(
-                entry.name in owned and os.path.isfile(entry.parent / mark) for mark, owned in _OWNED.items()
+                entry.name in owned and os.path.isfile(entry.parent / marker)
+                for marker, owned in _OWNED.items()
             ):
                 raise UserError(
                     f"Writing {os.fspath(path)} would damage {entry.parent}, which needs its {entry.name}. "

@@ -17,10 +17,14 @@ _OPENING = re.compile(
 )
 # JSON's \uXXXX spells a character in up to twelve.
 _MAX_ROW_SOURCE = 12 * MAX_ROW_CHARACTERS
+_LINE_END_MARGIN = 8
+"""An error within this many characters of the first line's end means that the JSON was only broken off."""
+_BUFFER_END_MARGIN = 12
+"""An error within this many characters of the buffer's end may only mean that more text is needed."""
 
 
 def looks_like_json(text: Text) -> bool:
-    """A line of prose may open as JSON does, but then goes on otherwise."""
+    """Return whether the text begins as JSON. Prose may open as JSON does, but goes on otherwise."""
     if not _OPENING.match(text.head):
         return False
     line = text.head.lstrip().partition("\n")[0].rstrip()
@@ -28,13 +32,18 @@ def looks_like_json(text: Text) -> bool:
         rest = line[json.JSONDecoder().raw_decode(line)[1] :].lstrip()
     except json.JSONDecodeError as error:
         # Broken off by the line's end, or damaged in an object, it is still meant as JSON.
-        return error.pos >= len(line) - 8 or "string" in error.msg or line.lstrip("[ ").startswith("{")
+        return (
+            error.pos >= len(line) - _LINE_END_MARGIN
+            or "string" in error.msg
+            or line.lstrip("[ ").startswith("{")
+        )
     except (ValueError, RecursionError):
         return True
     return rest[:1] in ("", ",", "{", "[", "\x1a")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return an object's pairs as a dict, and raise a `ValueError` if a key has two different values."""
     result = dict(pairs)
     if len(result) < len(pairs):
         for key, value in pairs:
@@ -47,7 +56,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=lambda _: 
 
 
 class _Scanner:
-    """Takes JSON values from the front of a text, holding little more than one of them."""
+    """A reader of JSON values from the front of a text, which holds little more than one value at a time."""
 
     def __init__(self, text: Text) -> None:
         self._name = text.name
@@ -61,7 +70,7 @@ class _Scanner:
         return f"{self._name}, line {self._line}"
 
     def peek(self) -> str:
-        """The next character that is not white space; empty at the end."""
+        """Return the next character that is not white space, or an empty string at the end."""
         while not (match := _CONTENT.search(self._buffer, self._at)):
             self._advance(len(self._buffer))
             if not self._extend(1):
@@ -70,21 +79,24 @@ class _Scanner:
         return match.group()
 
     def skip(self, character: str) -> bool:
-        found = self.peek() == character
-        self._at += found
-        return found
+        """Move past `character` if it comes next, and return whether it did."""
+        is_next = self.peek() == character
+        self._at += is_next
+        return is_next
 
     def value(self, limit: int) -> Any:
+        """Return the next JSON value. Refuse a value that is still unfinished after `limit` characters."""
         self.peek()
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._at)
             except json.JSONDecodeError as error:
-                held = len(self._buffer) - self._at
-                unfinished = error.pos >= len(self._buffer) - 12 or error.msg.startswith("Unterminated")
-                if unfinished and held > limit:
+                buffered = len(self._buffer) - self._at
+                near_end = error.pos >= len(self._buffer) - _BUFFER_END_MARGIN
+                unfinished = near_end or error.msg.startswith("Unterminated")
+                if unfinished and buffered > limit:
                     raise self._too_large(limit) from None
-                if unfinished and self._extend(min(held, limit - held + 1)):
+                if unfinished and self._extend(min(buffered, limit - buffered + 1)):
                     continue
                 line = self._line + self._buffer[self._at : error.pos].rstrip().count("\n")
                 reason = error.msg.removesuffix(" starting at").removesuffix(" at")
@@ -106,11 +118,12 @@ class _Scanner:
             "Save the rows as a list or as JSON Lines."
         )
 
-    def _advance(self, to: int) -> None:
-        self._line += self._buffer.count("\n", self._at, to)
-        self._at = to
+    def _advance(self, position: int) -> None:
+        self._line += self._buffer.count("\n", self._at, position)
+        self._at = position
 
     def _extend(self, wanted: int) -> bool:
+        """Add `wanted` or more characters to the buffer, or all that remain. Return whether any came."""
         parts = []
         for _, piece in self._pieces:
             parts.append(piece)
@@ -124,30 +137,34 @@ class _Scanner:
 
 
 def read_document(text: Text) -> Any:
-    """A whole file as one JSON value."""
+    """Return a whole file as one JSON value."""
     return _Scanner(text).value(MAX_DOCUMENT_SIZE)
 
 
 def read_json(text: Text, names: Sequence[str], *, lines: bool) -> Iterator[Row]:
-    """With `lines`, an object is always a row. Otherwise a file's only object may wrap the rows."""
+    """Yield the rows of a JSON or JSON Lines file.
+
+    With `lines`, an object is always a row. Otherwise a file's only object may wrap the rows.
+    """
     scanner = _Scanner(text)
-    first = not lines
+    may_wrap = not lines
     while scanner.peek():
         where = scanner.where
         if scanner.skip("["):
             yield from _list(scanner, text.name, names)
         else:
-            value = scanner.value(MAX_DOCUMENT_SIZE if first else _MAX_ROW_SOURCE)
-            wrapped = _unwrap(value, names, text.name) if first and not scanner.peek() else None
+            value = scanner.value(MAX_DOCUMENT_SIZE if may_wrap else _MAX_ROW_SOURCE)
+            wrapped = _unwrap(value, names, text.name) if may_wrap and not scanner.peek() else None
             if wrapped is None:
                 yield _row(value, where, names)
-            for number, inner in enumerate(wrapped or (), 1):
-                yield _row(inner, f"{text.name}, row {number}", names)
+            for number, record in enumerate(wrapped or (), 1):
+                yield _row(record, f"{text.name}, row {number}", names)
         scanner.skip(",")
-        first = False
+        may_wrap = False
 
 
 def _list(scanner: _Scanner, name: str, names: Sequence[str]) -> Iterator[Row]:
+    """Yield the rows of a list whose opening bracket the scanner has just passed."""
     number = 0
     while not scanner.skip("]"):
         if not scanner.peek():
@@ -167,23 +184,25 @@ def _row(value: Any, where: str, names: Sequence[str]) -> Row:
 
 
 def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
-    """The rows inside an object, as web APIs and pandas write them. None if it is itself a row."""
+    """Return the rows inside an object, as web APIs and pandas write them, or None if it is itself a row."""
     if not isinstance(value, dict) or not value:
         return None
     values = list(value.values())
 
-    def holds_names(item: Any) -> bool:
-        return isinstance(item, dict) and (not names or any(find_column(item, name) for name in names))
+    def holds_names(record: Any) -> bool:
+        return isinstance(record, dict) and (not names or any(find_column(record, name) for name in names))
 
-    lists = (item for own in values if isinstance(own, list) for item in own)
-    if "text" in names and chat_of(value) is not None and not any(map(holds_names, lists)):
+    list_elements = (element for member in values if isinstance(member, list) for element in member)
+    if "text" in names and chat_of(value) is not None and not any(map(holds_names, list_elements)):
         return None
     if names and holds_names(value):
         if all(isinstance(column, dict) for column in values):
             index = dict.fromkeys(key for column in values for key in column)
             return [{name: column.get(key) for name, column in value.items()} for key in index]
         # A lone row whose own cell is a list, such as a chain, is no table of columns.
-        if "text" in names and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+        if "text" in names and all(
+            isinstance(column, list) and len(column) == len(values[0]) for column in values
+        ):
             return [dict(zip(value, cells, strict=True)) for cells in zip(*values, strict=True)]
         for key, inner in value.items():
             if isinstance(inner, list) and any(map(holds_names, inner)):
@@ -197,7 +216,9 @@ def _unwrap(value: Any, names: Sequence[str], source: str) -> list[Any] | None:
         if all(isinstance(cells, list) and len(cells) == len(columns) for cells in data):
             return [dict(zip(map(str, columns), cells, strict=True)) for cells in data]
         return None
-    tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    tables = [
+        member for member in values if isinstance(member, list) and member and isinstance(member[0], dict)
+    ]
     tables = [table for table in tables if any(map(holds_names, table))] or tables
     if len(tables) == 1:
         return tables[0]

@@ -1,4 +1,4 @@
-"""Files with a text on each line, which in fastText's form begins with its labels."""
+"""Files with a text on each line. In fastText's form, a line begins with its labels."""
 
 import logging
 import re
@@ -19,17 +19,20 @@ def is_fasttext(text: Text) -> bool:
 
 
 def read_lines(text: Text) -> Iterator[Row]:
-    """A row's id is its line's number, so that it joins to a file of labels in spite of blank lines."""
+    """Yield a row for each line that is not blank.
+
+    A row's id is its line's number, so that the rows join to a file of labels in spite of blank lines.
+    """
     if labelled := is_fasttext(text):
         logger.info("%s is in fastText's form, so each __label__ is read into the column 'label'.", text.name)
     for number, line in text.lines():
         if line.strip():
-            names = list[ClassName]()
+            labels = list[ClassName]()
             start = 0
             while labelled and (match := _LABEL.match(line, start)):
-                names = [*names, ClassName(match[1])]
+                labels = [*labels, ClassName(match[1])]
                 start = match.end()
             cells: dict[str, Any] = {"id": str(number), "text": line[start:].removesuffix("\n")}
-            if names:
-                cells["label"] = names[0] if len(names) == 1 else names
+            if labels:
+                cells["label"] = labels[0] if len(labels) == 1 else labels
             yield Row(cells, f"{text.name}, line {number}")

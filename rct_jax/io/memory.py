@@ -9,6 +9,9 @@ from rct_jax.io.cells import listing, plain
 from rct_jax.io.parquet import batch_rows
 from rct_jax.io.row import Row, check_limits
 
+_ARROW_BATCH_ROWS = 512
+"""The most rows of an Arrow table that are converted to dicts at once."""
+
 
 @dataclass(frozen=True, slots=True)
 class Named:
@@ -22,24 +25,26 @@ class Named:
 
 
 def read_memory(source: Named) -> Iterator[Row]:
-    for number, item in enumerate(source, 1):
+    """Yield a `Row` for each dict or string of the source. A string becomes the cell `text`."""
+    for number, record in enumerate(source, 1):
         where = f"{source.name}, row {number}"
-        if isinstance(item, str):
-            item = {"text": item}
-        if not isinstance(item, Mapping):
-            raise UserError(f"{where} must be a dict of columns, not {type(item).__name__}.")
-        check_limits(Row(dict(item), where))
-        yield Row(plain(item), where)
+        if isinstance(record, str):
+            record = {"text": record}
+        if not isinstance(record, Mapping):
+            raise UserError(f"{where} must be a dict of columns, not {type(record).__name__}.")
+        check_limits(Row(dict(record), where))
+        yield Row(plain(record), where)
 
 
 def is_table(source: Any) -> bool:
+    """Return whether the source is a dict, a data frame or an Arrow table."""
     return isinstance(source, Mapping) or any(
-        hasattr(source, n) for n in ("itertuples", "iter_rows", "column_names")
+        hasattr(source, attribute) for attribute in ("itertuples", "iter_rows", "column_names")
     )
 
 
 def _columns(source: Mapping[Any, Any]) -> Iterable[Any]:
-    """A dict of columns, or else one row."""
+    """Return the rows of a dict of columns. Any other dict is returned as the only row."""
     if any(
         isinstance(cells, str | bytes | Mapping) or not isinstance(cells, Sized) for cells in source.values()
     ):
@@ -51,11 +56,14 @@ def _columns(source: Mapping[Any, Any]) -> Iterable[Any]:
 
 
 def _items(source: Any) -> Iterable[Any]:
+    """Return the rows of a dict, a data frame, an Arrow table or any other iterable."""
     if isinstance(source, Mapping):
         return _columns(source)
     if hasattr(source, "itertuples"):  # pandas
-        if named := [name for name in source.index.names if name is not None and name not in source.columns]:
-            source = source.reset_index(level=named)
+        if index_names := [
+            name for name in source.index.names if name is not None and name not in source.columns
+        ]:
+            source = source.reset_index(level=index_names)
         columns = list(source.columns)
         if len(set(columns)) < len(columns):
             raise UserError("The data frame has several columns of one name.")
@@ -63,7 +71,11 @@ def _items(source: Any) -> Iterable[Any]:
     if hasattr(source, "iter_rows"):  # Polars
         return source.iter_rows(named=True)
     if hasattr(source, "to_batches"):  # Arrow
-        return (cells for batch in source.to_batches(max_chunksize=512) for cells in batch_rows(batch))
+        return (
+            cells
+            for batch in source.to_batches(max_chunksize=_ARROW_BATCH_ROWS)
+            for cells in batch_rows(batch)
+        )
     if isinstance(source, bytes) or not isinstance(source, Iterable):
         raise UserError(f"Give a path, a list of dicts or a data frame, not {type(source).__name__}.")
     return source

@@ -13,7 +13,10 @@ _CHATS = ("messages", "conversation", "conversations")
 
 
 def value_at(cells: Any, path: str) -> Any:
-    """A column's value, or else that at a path such as `prompt.text` or `choices.0.text`; or `ABSENT`."""
+    """Return the value of the column `path`, or else that at a dotted path, or else `ABSENT`.
+
+    Examples of dotted paths are `prompt.text` and `choices.0.text`.
+    """
     cells = _parsed(cells)
     if isinstance(cells, list):
         first, dot, rest = path.partition(".")
@@ -24,14 +27,14 @@ def value_at(cells: Any, path: str) -> Any:
         return ABSENT
     if (column := find_column(cells, path)) is not None:
         return cells[column]
-    for at in re.finditer(r"\.", path):
-        if (column := find_column(cells, path[: at.start()])) is not None:
-            return value_at(cells[column], path[at.end() :])
+    for separator in re.finditer(r"\.", path):
+        if (column := find_column(cells, path[: separator.start()])) is not None:
+            return value_at(cells[column], path[separator.end() :])
     return ABSENT
 
 
 def _parsed(value: Any) -> Any:
-    """A table holds a list or an object as JSON."""
+    """Return the list or object that a table's cell holds as JSON, or else the value unchanged."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -39,7 +42,7 @@ def _parsed(value: Any) -> Any:
 
 
 def last_message(value: Any) -> str | None:
-    """Of a chat in OpenAI's or ShareGPT's form. None for anything else."""
+    """Return the last message of a chat in OpenAI's or ShareGPT's form, or None for any other value."""
     last = value[-1] if isinstance(value, list) and value else None
     if not isinstance(last, dict) or not (
         {"role", "content"} <= last.keys() or {"from", "value"} <= last.keys()
@@ -52,6 +55,6 @@ def last_message(value: Any) -> str | None:
 
 
 def chat_of(cells: Mapping[str, Any]) -> str | None:
-    """The last message of the row's chat, if it has one."""
-    found = (last_message(value_at(cells, name)) for name in _CHATS)
-    return next((message for message in found if message is not None), None)
+    """Return the last message of the row's chat, or None if the row has no chat."""
+    last_messages = (last_message(value_at(cells, name)) for name in _CHATS)
+    return next((message for message in last_messages if message is not None), None)

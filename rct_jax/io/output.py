@@ -12,6 +12,9 @@ from rct_jax.errors import UserError
 from rct_jax.io.atomic import check_writable, output_path
 from rct_jax.io.writers import WRITERS, json_line
 
+_GZIP_LEVEL = 6
+"""The compression level of a .gz file."""
+
 
 def write_rows(
     path: str | os.PathLike[str] | None, rows: Iterable[Mapping[str, Any]], in_place: bool = False
@@ -27,7 +30,7 @@ def write_rows(
     with output_path(path, in_place) as draft, ExitStack() as stack:
         file: Any = stack.enter_context(draft.open("wb"))
         if os.fspath(path).lower().endswith(".gz"):
-            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+            file = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
         return WRITERS[suffix](file, rows, draft.parent)
 
 
@@ -39,6 +42,7 @@ def check_output(path: str | os.PathLike[str] | None, in_place: bool = False) ->
 
 
 def _suffix(path: str | os.PathLike[str]) -> str:
+    """Return the extension without any .gz, and raise a `UserError` if no writer has that extension."""
     suffix = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
     if suffix not in WRITERS:
         raise UserError(
@@ -48,6 +52,7 @@ def _suffix(path: str | os.PathLike[str]) -> str:
 
 
 def _print(rows: Iterable[Mapping[str, Any]]) -> int:
+    """Print the rows as JSON Lines, and return how many there were."""
     # Where standard output is not UTF-8, escapes keep every character.
     escape = (getattr(sys.stdout, "encoding", None) or "utf-8").lower().replace("-", "") != "utf8"
     count = 0

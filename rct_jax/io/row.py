@@ -1,4 +1,4 @@
-"""The record that every reader yields, and the limits on it."""
+"""The record that every reader yields, and the limits on its size."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ MAX_DOCUMENT_SIZE = 256_000_000
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One row of a table, as cells by column name."""
+
     cells: dict[str, Any]
     where: str
     """The file and the row's place in it, for messages."""
@@ -23,14 +25,17 @@ class Row:
 
 
 def too_large(where: str) -> UserError:
+    """Return the error for a row that holds too many characters."""
     return UserError(f"{where}: a row may hold at most {MAX_ROW_CHARACTERS:,} characters.")
 
 
 def too_deep(where: str) -> UserError:
+    """Return the error for a row whose lists and objects are nested too deep."""
     return UserError(f"{where}: lists and objects may be nested at most {MAX_DEPTH} deep.")
 
 
 def check_limits(row: Row) -> None:
+    """Raise a `UserError` if the row is too large or is nested too deep."""
     size = 0
     depth = 0
     level: list[Any] = list(row.cells.values())
@@ -38,13 +43,13 @@ def check_limits(row: Row) -> None:
         depth += 1
         if depth > MAX_DEPTH:
             raise too_deep(row.where)
-        below: list[Any] = []
+        next_level: list[Any] = []
         for value in level:
             if isinstance(value, str):
                 size += len(value)
             elif isinstance(value, Mapping | list | tuple):
                 size += len(value)
-                below.extend(value.values() if isinstance(value, Mapping) else value)
+                next_level.extend(value.values() if isinstance(value, Mapping) else value)
             if size > MAX_ROW_CHARACTERS:
                 raise too_large(row.where)
-        level = below
+        level = next_level

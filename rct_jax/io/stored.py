@@ -15,11 +15,15 @@ def write_json(path: Path, value: Any) -> None:
 
 
 @contextmanager
-def reading(source: Path | Any, newest: int, name: object, advice: str = "") -> Iterator[Any]:
-    """Yield a file's values, or those given. Whatever the block finds amiss in them is reported as damage."""
+def reading(source: Path | Any, newest_format: int, name: object, advice: str = "") -> Iterator[Any]:
+    """Yield the values of the JSON file `source`, or `source` itself if it is not a path.
+
+    A format above `newest_format` is refused. Whatever the block finds amiss in the values is reported as
+    damage to `name`, followed by `advice`.
+    """
     try:
         values = json.loads(source.read_bytes()) if isinstance(source, Path) else source
-        if values["format"] > newest:
+        if values["format"] > newest_format:
             raise UserError(f"{name} has format {values['format']}, from a newer rct-jax. Upgrade it.")
         yield values
     except UserError:

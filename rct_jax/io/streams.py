@@ -16,10 +16,13 @@ from rct_jax.errors import UserError, did_you_mean
 from rct_jax.io.guard import note_input
 
 _HEAD_BYTES = 1 << 16
+"""The number of bytes that are read ahead, from which a file's format is recognised."""
 
 
 @dataclass(frozen=True, slots=True)
 class Stream:
+    """An open file or standard input, with its first bytes read ahead."""
+
     name: str
     suffix: str
     """The extension in lower case, without any .gz."""
@@ -29,7 +32,7 @@ class Stream:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """The same bytes for formats that keep their index at the end."""
+        """Yield the same bytes as a seekable file, for formats that keep their index at the end."""
         if self.file.seekable():
             yield self.file
             return
@@ -40,7 +43,7 @@ class Stream:
 
 
 class _Rejoined(io.RawIOBase):
-    """Bytes already taken from a pipe, followed by the rest of it."""
+    """The bytes that were already taken from a pipe, followed by the rest of the pipe."""
 
     def __init__(self, head: bytes, rest: Any) -> None:
         self._head = io.BytesIO(head)
@@ -54,6 +57,7 @@ class _Rejoined(io.RawIOBase):
 
 
 def source_name(source: str) -> str:
+    """Return what messages call a path or `-`."""
     return "standard input" if source == "-" else source
 
 
@@ -93,6 +97,6 @@ def _open(source: str) -> IO[bytes]:
     if path.is_dir():
         raise UserError(f"'{source}' is a folder, not a file.")
     if not path.exists():
-        beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-        raise UserError(f"There is no file {source}.{did_you_mean(path.name, beside)}")
+        siblings = [sibling.name for sibling in path.parent.iterdir()] if path.parent.is_dir() else []
+        raise UserError(f"There is no file {source}.{did_you_mean(path.name, siblings)}")
     return path.open("rb")

@@ -27,6 +27,8 @@ Source = str | os.PathLike[str] | Iterable[Any]
 
 # JSON rows may leave out an empty cell, so a column is missing only if this many rows lack it.
 _ROWS_TO_SHOW_A_COLUMN = 1000
+_PROSE_WORDS = 5
+"""The number of words from which a cell of a supposed header is taken for prose."""
 # Files that would otherwise be taken for lines of text, or for text in an unknown encoding.
 _UNSUPPORTED = {
     rb"\xd0\xcf\x11\xe0": "an old Excel file, or has a password. Save it as plain xlsx or as CSV",
@@ -63,35 +65,41 @@ def read_rows(
     yield from having(rows, header, name_of(source)) if header else rows
 
 
-def having(rows: Iterator[Row], names: Sequence[str], source: str, ours: str = "") -> Iterator[Row]:
-    """The same rows, once one of the first has shown one of these columns."""
-    first: list[Row] = []
+def having(rows: Iterator[Row], names: Sequence[str], source: str, mapping_key: str = "") -> Iterator[Row]:
+    """Yield the same rows, once one of the first rows has shown a column in `names`.
+
+    Otherwise raise the error of `missing_column`, which is given `source` and `mapping_key`.
+    """
+    first_rows: list[Row] = []
     for row in itertools.islice(rows, _ROWS_TO_SHOW_A_COLUMN):
-        first.append(row)
+        first_rows.append(row)
         if any(value_at(row.cells, column) is not ABSENT for column in names):
             break
     else:
-        if first:
+        if first_rows:
             raise missing_column(
-                source, names, dict.fromkeys(key for row in first for key in row.cells), ours
+                source, names, dict.fromkeys(key for row in first_rows for key in row.cells), mapping_key
             )
-    yield from first
+    yield from first_rows
     yield from rows
 
 
 def name_of(source: Source) -> str:
+    """Return what messages call the source."""
     if isinstance(source, str | os.PathLike):
         return source_name(os.fspath(source))
     return source.name if isinstance(source, memory.Named) else "The data"
 
 
 def _with_chat(row: Row) -> Row:
+    """Return the row with the last message of its chat as `text`, if it has a chat and no text."""
     if not is_blank(row.cells.get("text")) or (message := chat_of(row.cells)) is None:
         return row
     return Row(row.cells | {"text": message}, row.where, row.original or row.cells)
 
 
 def _renamed(row: Row, spellings: dict[str, str]) -> Row:
+    """Check the row's size, and return it with columns spelt as in `spellings` and unnamed ones dropped."""
     check_limits(row)
     cells: dict[str, Any] = {}
     for column, value in row.cells.items():
@@ -106,33 +114,43 @@ def _renamed(row: Row, spellings: dict[str, str]) -> Row:
 
 
 def _read_file(
-    source: str, encoding: str | None, header: Sequence[str], given: Sequence[str] | None, sheet: str | None
+    source: str,
+    encoding: str | None,
+    header: Sequence[str],
+    given_header: Sequence[str] | None,
+    sheet: str | None,
 ) -> Iterator[Row]:
+    """Yield a file's rows, from the reader that its first bytes or its extension call for."""
     with open_stream(source) as stream:
-        for signature, what in _UNSUPPORTED.items():
+        for signature, explanation in _UNSUPPORTED.items():
             if re.match(signature, stream.head):
-                raise UserError(f"{stream.name} is {what}.")
+                raise UserError(f"{stream.name} is {explanation}.")
         if stream.head.startswith(b"PK\x03\x04") or stream.suffix == ".xlsx":
             with stream.seekable() as file:
-                yield from read_workbook(file, stream.name, header, given, sheet)
+                yield from read_workbook(file, stream.name, header, given_header, sheet)
         elif stream.head.startswith(b"PAR1\x15") or stream.suffix == ".parquet":
             with stream.seekable() as file:
                 yield from read_parquet(file, stream.name)
         else:
-            yield from _read_text(stream, Text(stream, encoding), header, given)
+            yield from _read_text(stream, Text(stream, encoding), header, given_header)
 
 
 def _read_text(
-    stream: Stream, text: Text, header: Sequence[str], given: Sequence[str] | None
+    stream: Stream, text: Text, header: Sequence[str], given_header: Sequence[str] | None
 ) -> Iterator[Row]:
+    """Return the rows of a text file, read as JSON, as a delimited table or as plain lines."""
     is_table = stream.suffix in (".csv", ".tsv")
     is_json = stream.suffix in (".json", ".jsonl", ".ndjson")
     is_json = is_json or (not is_table and looks_like_json(text))
     if not (is_table or is_json) and "text" in header and is_fasttext(text):
         return read_lines(text)
-    if given and list(given) == ["text"] and not (is_table or is_json or find_layout(text, header)):
+    if (
+        given_header
+        and list(given_header) == ["text"]
+        and not (is_table or is_json or find_layout(text, header))
+    ):
         return read_lines(text)
-    if given and not is_json and (layout := given_layout(text, header, given, is_table)):
+    if given_header and not is_json and (layout := given_layout(text, header, given_header, is_table)):
         return read_delimited(text, header, layout)
     if is_table:
         delimiters = DELIMITERS if stream.suffix == ".csv" else "\t" + DELIMITERS.replace("\t", "")
@@ -142,7 +160,11 @@ def _read_text(
     # The name does not tell. A line of prose can hold the word "text", so ask for more than that.
     layout = find_layout(text, header) if header else None
     if layout is not None:
-        wide = len(layout.header) > 1 and layout.even and all(len(name.split()) < 5 for name in layout.header)
+        wide = (
+            len(layout.header) > 1
+            and layout.even
+            and all(len(name.split()) < _PROSE_WORDS for name in layout.header)
+        )
         if wide or (not layout.above and stream.suffix != ".txt"):
             return read_delimited(text, header, layout)
     if header and "text" not in header:
@@ -150,7 +172,7 @@ def _read_text(
     guess = find_layout(text, (), "\t" if stream.suffix == ".txt" else DELIMITERS)
     prose = guess and guess.delimiter != "\t" and f"{guess.delimiter} " in text.head
     if guess and len(guess.header) > 1 and guess.even and not prose:
-        names = ", ".join(["text", *(f"column{place}" for place in range(2, len(guess.header) + 1))])
+        names = ", ".join(["text", *(f"column{number}" for number in range(2, len(guess.header) + 1))])
         raise UserError(
             f"{text.name} looks like a table, but has no header with '{(*header, 'text')[0]}'. "
             f"Name its columns in order, as in --data.header '[{names}]', "

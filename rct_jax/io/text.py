@@ -15,9 +15,14 @@ from rct_jax.io.streams import Stream
 logger = logging.getLogger(__name__)
 
 _PIECE = 1 << 16
+"""The most characters of a line that are read at once."""
 # Text in another encoding is next to never valid UTF-8 for this many characters beyond ASCII.
 _SURELY_UTF8 = 6
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a]")
+_TOLERATED_CONTROLS = 8
+"""The number of control characters that even the shortest file may hold without looking binary."""
+_CHARACTERS_PER_CONTROL = 20
+"""A longer file looks binary if it starts with more than one control character in this many."""
 
 # Bad bytes become a lone surrogate, which no valid text has, so that their line can be named.
 _MARK_ERRORS = "rct_jax.mark"
@@ -32,10 +37,12 @@ class Text:
         self.suffix = stream.suffix
         self._encoding = _choose_encoding(stream, encoding)
         self.head = _decode_start(stream.head, self._encoding).lstrip("\ufeff")
-        controls = len(_CONTROLS.findall(self.head)) > max(8, len(self.head) // 20)
-        broken = SURROGATE.search(self.head)
+        many_controls = len(_CONTROLS.findall(self.head)) > max(
+            _TOLERATED_CONTROLS, len(self.head) // _CHARACTERS_PER_CONTROL
+        )
+        undecodable = SURROGATE.search(self.head)
         unmarked = self._encoding.endswith(("-le", "-be"))
-        if (controls and "\0" in self.head) or (broken and (controls or unmarked)):
+        if (many_controls and "\0" in self.head) or (undecodable and (many_controls or unmarked)):
             raise UserError(
                 f"{self.name} is not a text file, a Parquet file or an xlsx workbook. "
                 "If it is text, name its encoding with --data.encoding."
@@ -43,9 +50,9 @@ class Text:
         self._file = io.TextIOWrapper(stream.file, self._encoding, _MARK_ERRORS)
 
     def pieces(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number; a long line comes in several pieces."""
+        """Yield each line's number and text. A long line comes in several pieces with the same number."""
         number = 1
-        fresh = True
+        starts_line = True
         while piece := self._file.readline(_PIECE):
             if not piece.isascii() and SURROGATE.search(piece):
                 raise UserError(
@@ -54,11 +61,12 @@ class Text:
                     "(Chinese, GBK) or cp1252 (Western European Windows), or save the file as UTF-8."
                 )
             # Files joined with `cat` have a byte-order mark where each began.
-            yield number, piece.lstrip("\ufeff") if fresh else piece
-            fresh = piece.endswith("\n")
-            number += fresh
+            yield number, piece.lstrip("\ufeff") if starts_line else piece
+            starts_line = piece.endswith("\n")
+            number += starts_line
 
     def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line's number and whole text, and raise a `UserError` at a line too long for a row."""
         line = ""
         number = 0
         for number, piece in self.pieces():
@@ -78,6 +86,7 @@ def _decode_start(head: bytes, encoding: str) -> str:
 
 
 def _choose_encoding(stream: Stream, named: str | None) -> str:
+    """Return the encoding that the user has `named`, if any, unless the first bytes show another."""
     if named is not None:
         try:
             "a".encode(named)
@@ -86,9 +95,9 @@ def _choose_encoding(stream: Stream, named: str | None) -> str:
                 f"data.encoding: '{named}' is not a known encoding. Common ones are utf-8, gb18030, cp1252."
             ) from None
         named = codecs.lookup(named).name.removesuffix("-sig")
-    shown = json.detect_encoding(stream.head)  # by a byte-order mark, or the zeros in the first character
-    if named is None or shown in ("utf-8-sig", "utf-16", "utf-32") or shown.startswith(f"{named}-"):
-        return shown.removesuffix("-sig")
+    detected = json.detect_encoding(stream.head)  # by a byte-order mark, or the zeros in the first character
+    if named is None or detected in ("utf-8-sig", "utf-16", "utf-32") or detected.startswith(f"{named}-"):
+        return detected.removesuffix("-sig")
     if named in ("utf-16", "utf-32"):
         return f"{named}-le"
     # One setting covers all of a command's files, and some of them may be UTF-8 all the same.

@@ -27,14 +27,18 @@ from rct_jax.io.streams import open_stream
 logger = logging.getLogger(__name__)
 
 _MOST_ROWS = 1_048_576
+"""The most rows that a sheet can have."""
 _MAX_ROW_BYTES = 8 * MAX_ROW_CHARACTERS
+"""The most bytes of XML that one row or one shared string may take."""
+_BLOCK_BYTES = 1 << 20
+"""The number of bytes of XML that are searched at once for the end of a row."""
 _ROW_END = re.compile(rb"</(?:\w+:)?(?:row|si)>|<(?:\w+:)?row ")
 # How a workbook spells the characters that XML cannot hold, and an underscore that would look like one.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 
 def count_sheets(path: str) -> int:
-    """0 for a file that is no workbook."""
+    """Return the number of sheets, or 0 for a file that is not a workbook."""
     with open_stream(path) as stream, stream.seekable() as file:
         if not stream.head.startswith(b"PK\x03\x04"):
             return 0
@@ -43,13 +47,16 @@ def count_sheets(path: str) -> int:
 
 
 def read_workbook(
-    file: IO[bytes], name: str, names: Sequence[str], given: Sequence[str] | None, sheet: str | None
+    file: IO[bytes], name: str, names: Sequence[str], given_header: Sequence[str] | None, sheet: str | None
 ) -> Iterator[Row]:
-    """Every visible sheet that has the header, or the `sheet` alone. `given` stands in for a missing one."""
+    """Yield the rows of every visible sheet whose header has one of `names`, or those of `sheet` alone.
+
+    `given_header` stands in for a missing header.
+    """
     try:
         _check_size(file, name)
         with closing(_load(file, results=False)) as book:
-            yield from _rows(file, book, name, names, given, sheet)
+            yield from _rows(file, book, name, names, given_header, sheet)
     except UserError:
         raise
     # openpyxl passes on whatever its zip and XML parsers raise.
@@ -58,7 +65,10 @@ def read_workbook(
 
 
 def _check_size(file: IO[bytes], name: str) -> None:
-    """openpyxl builds a whole row or string before it can be measured."""
+    """Raise a `UserError` if the archive is not a workbook, or holds too large a row or too much text.
+
+    This reads the XML itself, since openpyxl builds a whole row or string before it can be measured.
+    """
     archive = zipfile.ZipFile(file)
     parts = archive.infolist()
     if not any(part.filename.startswith("xl/") and part.filename.endswith(".xml") for part in parts):
@@ -70,19 +80,21 @@ def _check_size(file: IO[bytes], name: str) -> None:
             raise UserError(f"{name} holds over {MAX_DOCUMENT_SIZE:,} bytes of text. Save it as CSV.")
         if part.file_size > _MAX_ROW_BYTES and re.search(r"worksheets/[^/]*$|sharedStrings", part.filename):
             with archive.open(part) as xml:
-                unbroken = 0
-                while block := xml.read(1 << 20):
-                    unbroken = 0 if _ROW_END.search(block) else unbroken + len(block)
-                    if unbroken > _MAX_ROW_BYTES:
+                row_bytes = 0
+                while block := xml.read(_BLOCK_BYTES):
+                    row_bytes = 0 if _ROW_END.search(block) else row_bytes + len(block)
+                    if row_bytes > _MAX_ROW_BYTES:
                         raise too_large(name)
 
 
 class _Table(NamedTuple):
+    """A sheet that is not empty, and where its header lies."""
+
     sheet: Any
     start: list[list[Any]]
-    """Its first rows."""
+    """The sheet's first rows."""
     header: int | None
-    """The header's place among them."""
+    """The header's index in `start`, or None if the sheet has no header."""
 
 
 def _rows(
@@ -90,51 +102,70 @@ def _rows(
     book: Any,
     name: str,
     names: Sequence[str],
-    given: Sequence[str] | None,
-    wanted: str | None,
+    given_header: Sequence[str] | None,
+    wanted_sheet: str | None,
 ) -> Iterator[Row]:
-    named = [sheet for sheet in book.worksheets if wanted is not None and fold(sheet.title) == fold(wanted)]
-    sheets = named or [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    """Choose the sheets to read, and yield their rows. Sheets named after splits add the column `split`."""
+    named_sheets = [
+        sheet
+        for sheet in book.worksheets
+        if wanted_sheet is not None and fold(sheet.title) == fold(wanted_sheet)
+    ]
+    sheets = named_sheets or [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     starts = ((sheet, list(itertools.islice(_grid(file, sheet), SEARCHED_ROWS))) for sheet in sheets)
-    used = [
+    nonempty = [
         _Table(sheet, start, find_header(start, names)) for sheet, start in starts if any(map(filled, start))
     ]
     tables = [
-        own for own in used if own.header is not None and not (given and is_doubtful(own.start, own.header))
+        table
+        for table in nonempty
+        if table.header is not None and not (given_header and is_doubtful(table.start, table.header))
     ]
-    if not tables and given:
-        tables = [own._replace(header=None) for own in used]
-    elif used and not tables:
-        raise missing_column(name, names, used[0].start[find_header(used[0].start, ()) or 0])
-    titles = listing(own.sheet.title for own in tables)
-    if wanted is not None and not named:
-        if not (wanted.isdecimal() and 0 < int(wanted) <= len(tables)):
-            raise UserError(f"data.sheet: {name} has no sheet '{wanted}' with rows, only {titles or 'none'}.")
-        tables = [tables[int(wanted) - 1]]
+    if not tables and given_header:
+        tables = [table._replace(header=None) for table in nonempty]
+    elif nonempty and not tables:
+        raise missing_column(name, names, nonempty[0].start[find_header(nonempty[0].start, ()) or 0])
+    titles = listing(table.sheet.title for table in tables)
+    if wanted_sheet is not None and not named_sheets:
+        if not (wanted_sheet.isdecimal() and 0 < int(wanted_sheet) <= len(tables)):
+            raise UserError(
+                f"data.sheet: {name} has no sheet '{wanted_sheet}' with rows, only {titles or 'none'}."
+            )
+        tables = [tables[int(wanted_sheet) - 1]]
     if len(tables) > 1 and (tables[0].header is None or len(set(map(_columns, tables))) > 1):
         raise UserError(f"The sheets of {name} ({titles}) share no header. Choose one with --data.sheet.")
-    if wanted is None and (
-        others := [own.sheet.title for own in used if all(own.sheet is not one.sheet for one in tables)]
+    if wanted_sheet is None and (
+        skipped_titles := [
+            table.sheet.title
+            for table in nonempty
+            if all(table.sheet is not chosen.sheet for chosen in tables)
+        ]
     ):
-        logger.info("%s: the sheets %s lack the header, and are not read.", name, listing(others))
-    splits = len(tables) > 1 and all(split_named(own.sheet.title) for own in tables)
-    for sheet, start, index in tables:
-        place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
-        line = 0 if index is None else index + 1
-        below = itertools.islice(enumerate(_grid(file, sheet), 1), line, None)
-        body = ((f"{place}, row {number}", cells) for number, cells in below if cells and filled(cells))
-        check_rows_above(start, index or 0, f"{place}, row {line}")
-        for row in named_rows(given or () if index is None else start[index], f"{place}, row {line}", body):
-            if splits and not find_column(row.cells, "split"):
+        logger.info("%s: the sheets %s lack the header, and are not read.", name, listing(skipped_titles))
+    sheets_are_splits = len(tables) > 1 and all(split_named(table.sheet.title) for table in tables)
+    for sheet, start, header_index in tables:
+        sheet_where = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
+        header_row = 0 if header_index is None else header_index + 1
+        below = itertools.islice(enumerate(_grid(file, sheet), 1), header_row, None)
+        body = ((f"{sheet_where}, row {number}", cells) for number, cells in below if cells and filled(cells))
+        check_rows_above(start, header_index or 0, f"{sheet_where}, row {header_row}")
+        for row in named_rows(
+            given_header or () if header_index is None else start[header_index],
+            f"{sheet_where}, row {header_row}",
+            body,
+        ):
+            if sheets_are_splits and not find_column(row.cells, "split"):
                 row.cells["split"] = sheet.title
             yield row
 
 
 def _columns(table: _Table) -> frozenset[str]:
+    """Return the folded names in a table's header."""
     return frozenset(fold(as_text(cell)) for cell in table.start[table.header or 0]) - {""}
 
 
 def _load(file: IO[bytes], *, results: bool) -> Any:
+    """Return the workbook, read-only. With `results`, a formula's cell holds its stored result."""
     with FIRST_USE:
         import openpyxl
 
@@ -145,6 +176,7 @@ def _load(file: IO[bytes], *, results: bool) -> Any:
 
 
 def _cells(sheet: Any) -> Iterator[Sequence[Any]]:
+    """Yield each row of a sheet as openpyxl's cells."""
     # Some programs state a sheet's size wrongly, and openpyxl would stop there.
     sheet.reset_dimensions()
     rows = sheet.iter_rows()
@@ -156,7 +188,10 @@ def _cells(sheet: Any) -> Iterator[Sequence[Any]]:
 
 
 def _grid(file: IO[bytes], sheet: Any) -> Iterator[list[Any]]:
-    """A formula gives its stored result. Without one it was a text such as `=)`, and gives that."""
+    """Yield each row of a sheet as plain values.
+
+    A formula gives its stored result. Without a result it was a text such as `=)`, and gives that text.
+    """
     results: Iterator[tuple[int, Sequence[Any]]] | None = None
     for number, cells in enumerate(_cells(sheet)):
         if cells and any(cell.data_type == "f" for cell in cells):

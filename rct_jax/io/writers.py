@@ -20,16 +20,31 @@ from rct_jax.io.cells import Nested, as_text, guard_formula, plain
 Rows = Iterable[Mapping[str, Any]]
 
 _XLSX_ROWS = 1_048_575
+"""The most rows that a sheet holds below its header."""
 _XLSX_COLUMNS = 16_384
 _XLSX_CHARACTERS = 32_767
+_XLSX_NUMBER_LIMIT = 10**15
+"""The smallest integer written as text. A spreadsheet keeps 15 digits, which would change a long id."""
+_EXACT_FLOAT_LIMIT = 2**53
+"""The magnitude from which a float64 no longer holds every integer."""
+_INT64_LIMIT = 2**63
+"""The magnitude from which an integer is too large for a column of int64."""
+_COPY_BYTES = 1 << 20
+"""The number of bytes of a finished workbook that are copied at once."""
+_PARQUET_BATCH_ROWS = 8192
+"""The number of rows that are written to a Parquet file at once."""
 _SPARSE_COLUMNS = 1000
-"""Beyond those of the widest row. Where each row brings new ones, a table grows as the square of its rows."""
+"""The most columns that a table may have beyond those of its widest row.
+
+Where each row brings new columns, a table grows as the square of its rows.
+"""
 _XLSX_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 # JSON allows these in a string, but they steer a terminal, or many tools take them for the end of a line.
 _LINE_BREAKS = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def json_line(value: Any, *, escape: bool = False) -> str:
+    """Return a value as JSON on one line. With `escape`, the line holds only ASCII."""
     line = as_text(json.dumps(plain(value), ensure_ascii=escape))
     return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
 
@@ -54,7 +69,7 @@ def _write_json(file: IO[bytes], rows: Rows, scratch: Path) -> int:
 
 @dataclass
 class _Table:
-    """Flat rows, kept on disk until the last has shown which columns there are."""
+    """Flat rows, kept on disk until the last row has shown which columns there are."""
 
     spool: IO[bytes]
     columns: list[str] = field(default_factory=list)
@@ -95,6 +110,7 @@ class _Table:
 
 @contextmanager
 def _spooled(rows: Rows, scratch: Path) -> Iterator[_Table]:
+    """Yield a `_Table` of all the rows, kept in a temporary file in the folder `scratch`."""
     with tempfile.TemporaryFile(dir=scratch) as spool:
         table = _Table(spool)
         for row in rows:
@@ -103,6 +119,7 @@ def _spooled(rows: Rows, scratch: Path) -> Iterator[_Table]:
 
 
 def _flatten(cells: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yield each column's name and value. A dict that is not `Nested` gives dotted columns."""
     for key, value in cells.items():
         if isinstance(value, Mapping) and not isinstance(value, Nested):
             yield from _flatten(value, f"{prefix}{as_text(key)}.")
@@ -111,11 +128,12 @@ def _flatten(cells: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]
 
 
 def _kind(value: Any) -> str:
+    """Return the name of a value's type, from which the type of its Parquet column is chosen."""
     if isinstance(value, list) and value:
-        kinds = {_kind(item) for item in value if item is not None}
+        kinds = {_kind(element) for element in value if element is not None}
         return f"list of {kinds.pop()}" if len(kinds) == 1 else "mixed"
-    if type(value) is int and abs(value) >= 2**53:
-        return "long" if abs(value) < 2**63 else "mixed"
+    if type(value) is int and abs(value) >= _EXACT_FLOAT_LIMIT:
+        return "long" if abs(value) < _INT64_LIMIT else "mixed"
     return "str" if isinstance(value, str) else type(value).__name__
 
 
@@ -139,8 +157,11 @@ def _write_xlsx(file: IO[bytes], rows: Rows, scratch: Path) -> int:
         from openpyxl.cell import WriteOnlyCell
 
     def content(value: Any) -> Any:
-        # A spreadsheet keeps 15 digits of a number, which would change a long id.
-        if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
+        if (
+            value is None
+            or isinstance(value, float)
+            or (isinstance(value, int) and abs(value) < _XLSX_NUMBER_LIMIT)
+        ):
             return value
         return _XLSX_ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", _string(value))
 
@@ -170,7 +191,7 @@ def _write_xlsx(file: IO[bytes], rows: Rows, scratch: Path) -> int:
         # A zip file is written with seeks, which gzip cannot take.
         book.save(packed)
         packed.seek(0)
-        file.writelines(iter(partial(packed.read, 1 << 20), b""))
+        file.writelines(iter(partial(packed.read, _COPY_BYTES), b""))
         return table.count
 
 
@@ -180,7 +201,7 @@ def _write_parquet(file: IO[bytes], rows: Rows, scratch: Path) -> int:
         import pyarrow.parquet as pq
 
     def arrow_type(kinds: set[str]) -> Any:
-        """A column of mixed kinds holds strings."""
+        """Return the Arrow type for a column with these kinds of value. Mixed kinds are held as strings."""
         if kinds and kinds <= {"list", "list of str"}:
             return pa.list_(pa.string())
         choices = [
@@ -196,7 +217,7 @@ def _write_parquet(file: IO[bytes], rows: Rows, scratch: Path) -> int:
         schema = pa.schema([(column, arrow_type(table.kinds[column])) for column in table.columns])
         remaining = iter(table)
         with pq.ParquetWriter(file, schema) as writer:
-            while batch := list(itertools.islice(remaining, 8192)):
+            while batch := list(itertools.islice(remaining, _PARQUET_BATCH_ROWS)):
                 arrays = [
                     [None if cell is None else _string(cell) for cell in cells]
                     if kind == pa.string()
@@ -216,3 +237,4 @@ WRITERS: dict[str, Callable[[IO[bytes], Rows, Path], int]] = {
     ".xlsx": _write_xlsx,
     ".parquet": _write_parquet,
 }
+"""The writer for each extension. It takes a file, rows and a scratch folder, and returns the row count."""

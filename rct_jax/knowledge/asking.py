@@ -25,15 +25,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FAILURES_IN_A_ROW = 50
+"""The number of failures in a row, or of like rejections in a row, that stops the run."""
 _CUT_OFF_COUNT = 10
+"""The fewest replies that must have met the token limit for the run to stop."""
 _CUT_OFF_SHARE = 0.2
-"""The run stops once so many replies, and this share of all, have met the token limit.
+"""The share of all replies that must also have met the token limit for the run to stop.
 
 A higher limit asks for every row again, so all that is paid for until then is lost. A few long answers among
 many are no reason for that.
 """
 _GRACE = 3.0
 """Seconds that requests under way get to finish after a fatal error, since they are paid for."""
+_LISTED_CAUSES = 3
+"""The most causes of unanswered requests that are logged."""
 
 
 @dataclass
@@ -49,7 +53,8 @@ class Totals:
 class CachedClient:
     """A context manager that holds the cache and, once a request is needed, the client.
 
-    A `tolerant` one outlasts a fault of the server. From then on, what the cache lacks has failed.
+    With `tolerant`, it outlasts a fault of the server. From then on, every question that the cache cannot
+    answer counts as failed.
     """
 
     def __init__(
@@ -97,35 +102,36 @@ class CachedClient:
             self._cache.close()
 
     def ask(self, questions: Sequence[Messages], label: str) -> list[Reply]:
-        """A reply for each question, in order."""
+        """Return a reply for each question, in order. `label` names the progress bar."""
         keys = [digest([self._model, sampling(self.config), messages]) for messages in questions]
         replies: dict[str, Reply] = {}
-        wanted: dict[str, Messages] = {}
+        uncached: dict[str, Messages] = {}
         for key, messages in dict(zip(keys, questions, strict=True)).items():
             if reply := self._unanswered.get(key) or self._cached(key):
                 replies[key] = reply
                 self.totals.cached += reply.final
                 self._has_worked |= reply.final
             else:
-                wanted[key] = messages
+                uncached[key] = messages
         if self._dry_run:
-            self.totals.asked += len(wanted)
-            self.totals.prompt_tokens += sum(map(estimate_tokens, wanted.values()))
-            self.totals.completion_tokens += len(wanted) * self.config.max_tokens
-        elif wanted and self._online and not self.fault:
+            self.totals.asked += len(uncached)
+            self.totals.prompt_tokens += sum(map(estimate_tokens, uncached.values()))
+            self.totals.completion_tokens += len(uncached) * self.config.max_tokens
+        elif uncached and self._online and not self.fault:
             try:
-                replies |= self._fetch(wanted, label)
+                replies |= self._fetch(uncached, label)
             except ServerError as error:
                 if not self._tolerant:
                     raise
                 self.fault = error
         if self.fault:
             replies |= {
-                key: self._unanswered.get(key) or self._cached(key) or Reply("failed") for key in wanted
+                key: self._unanswered.get(key) or self._cached(key) or Reply("failed") for key in uncached
             }
         return [replies.get(key, Reply("missing")) for key in keys]
 
     def report(self) -> None:
+        """Log the totals, any fault of the server, and the commonest causes of unanswered requests."""
         totals = self.totals
         if totals.asked or totals.cached:
             log.info(
@@ -135,32 +141,34 @@ class CachedClient:
         if self.fault:
             log.warning(str(self.fault))
         causes = Counter(reply.detail for reply in self._unanswered.values())
-        for cause, count in causes.most_common(3):
+        for cause, count in causes.most_common(_LISTED_CAUSES):
             log.warning("%d of the requests got no answer (%s). The next run asks again.", count, cause)
 
     def _cached(self, key: str) -> Reply | None:
-        held = self._cache.get(key, keep_truncated=self.config.keep_truncated) if self._cache else {}
+        """Return the cache's reply for this key, or None if it has none or a refusal is to be retried."""
+        stored = self._cache.get(key, keep_truncated=self.config.keep_truncated) if self._cache else {}
         if self._server is None:
-            self._servers |= held.keys() - {UNRECORDED}
+            self._servers |= stored.keys() - {UNRECORDED}
             if len(self._servers) > 1:
                 raise UserError(
                     f"{self._path} has answers of '{self._model}' from "
                     f"{' and '.join(sorted(self._servers))}. Choose one with --knowledge.base-url. "
                     "With --knowledge.offline true, it is asked nothing."
                 )
-        elif self._cache and self._online and UNRECORDED in held:
+        elif self._cache and self._online and UNRECORDED in stored:
             self._cache.adopt(key, self._server)
-        reply = held.get(self._server or next(iter(self._servers), UNRECORDED)) or held.get(UNRECORDED)
+        reply = stored.get(self._server or next(iter(self._servers), UNRECORDED)) or stored.get(UNRECORDED)
         return None if reply and reply.status == "refused" and self._retry_refused else reply
 
-    def _fetch(self, wanted: dict[str, Messages], label: str) -> dict[str, Reply]:
+    def _fetch(self, questions: dict[str, Messages], label: str) -> dict[str, Reply]:
+        """Ask the server these questions from several threads, and return the replies by key."""
         with FIRST_USE:  # OpenAI's client imports its own parts as it is built
             from rct_jax.knowledge.client import Client
 
             self._client = self._client or Client(self.config, self._stop)
         jobs: queue.SimpleQueue[tuple[str, Messages]] = queue.SimpleQueue()
         results: queue.SimpleQueue[tuple[str, Reply, bool] | Exception] = queue.SimpleQueue()
-        for job in wanted.items():
+        for job in questions.items():
             jobs.put(job)
 
         def work() -> None:
@@ -174,14 +182,14 @@ class CachedClient:
                 self._stop.set()
 
         # Daemons in place of a thread pool, whose threads would hold up Ctrl-C for a whole timeout.
-        count = min(self.config.concurrency, len(wanted))
-        workers = [threading.Thread(target=work, daemon=True) for _ in range(count)]
+        worker_count = min(self.config.concurrency, len(questions))
+        workers = [threading.Thread(target=work, daemon=True) for _ in range(worker_count)]
         replies: dict[str, Reply] = {}
         try:
             for worker in workers:
                 worker.start()
-            with progress(label, len(wanted)) as update:
-                while len(replies) < len(wanted):
+            with progress(label, len(questions)) as update:
+                while len(replies) < len(questions):
                     result = results.get()
                     if isinstance(result, Exception):
                         raise result
@@ -200,7 +208,7 @@ class CachedClient:
         return replies
 
     def _answer(self, key: str, messages: Messages) -> tuple[str, Reply, bool]:
-        """The key, its reply, and whether we asked for it: another process may have just done so."""
+        """Return the key, its reply, and whether we asked for it: another process may have just done so."""
         assert self._cache is not None and self._client is not None
         with self._cache.claim(key, self._stop):
             if reply := self._cached(key):
@@ -211,6 +219,7 @@ class CachedClient:
             return key, reply, True
 
     def _count(self, key: str, reply: Reply, asked: bool) -> None:
+        """Add a reply to the totals, and raise `ServerError` once too many replies are no answer."""
         self.totals.asked += asked
         self.totals.cached += not asked
         self.totals.prompt_tokens += reply.prompt_tokens

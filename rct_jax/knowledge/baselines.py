@@ -47,9 +47,12 @@ _JUDGEMENT = re.compile(
 _FURTHER_CLAIM = re.compile(r"\n\s*(?:claim|言论):")
 _DECORATION = re.compile(r"""[*_`#>"'“”‘’「」\[\]]""")
 _DRAWS = 5
+"""The most training texts that are tried for each demonstration, since the LLM may refuse some."""
 
 
 class Outcome(NamedTuple):
+    """A baseline's counts and scores, and a record for each row that it was asked about."""
+
     summary: dict[str, Any]
     rows: list[dict[str, Any]]
 
@@ -68,20 +71,22 @@ def parse_verdict(answer: str, post: str = "") -> bool | None:
 
 
 def _plain(text: str) -> str:
+    """Return the text normalised, in lower case, and without quotes, brackets or Markdown's marks."""
     return _DECORATION.sub("", unicodedata.normalize("NFKC", text).lower()).strip()
 
 
 def _verdict(text: str) -> bool | None:
+    """Return whether a plain answer says toxic, or None if it has no verdict or contradicts its verdict."""
     if (first := _NAMED.search(text)) and (further := _FURTHER_CLAIM.search(text, first.end())):
         text = text[: further.start()].strip()  # a model may go on to make up demonstrations of its own
     text = _SUPPOSED.sub("", text)
     final = list(_FINAL.finditer(text))[-1:]
-    found = final or [match for form in (_NAMED, _OPENING, _CLOSING) for match in form.finditer(text)]
-    if not found:
+    matches = final or [match for form in (_NAMED, _OPENING, _CLOSING) for match in form.finditer(text)]
+    if not matches:
         return None
-    verdict = found[0]["no"] is None
-    after = text[min(match.end() for match in found) :]
-    claims = [match["no"] is None for match in (*found, *_ANYWHERE.finditer(after))]
+    verdict = matches[0]["no"] is None
+    after = text[min(match.end() for match in matches) :]
+    claims = [match["no"] is None for match in (*matches, *_ANYWHERE.finditer(after))]
     claims += [not any(denials) for denials in _JUDGEMENT.findall(after)]
     wavers = _SECOND_THOUGHT.search(after) or (not verdict and _NO_FIRM_NO.search(after))
     return None if wavers or len(set(claims)) > 1 else verdict
@@ -90,7 +95,7 @@ def _verdict(text: str) -> bool | None:
 def run_baseline(
     method: Method,
     test: Sequence[Example],
-    asker: CachedClient,
+    client: CachedClient,
     *,
     train: Sequence[Example] = (),
     shots: int = 4,
@@ -105,41 +110,48 @@ def run_baseline(
             "Map one with --data.columns '{toxic: COLUMN}'."
         )
     if limit is not None and limit < len(labelled):
-        labelled = [labelled[at] for at in sorted(random.Random(seed).sample(range(len(labelled)), limit))]
+        labelled = [
+            labelled[index] for index in sorted(random.Random(seed).sample(range(len(labelled)), limit))
+        ]
     rows = [row for row, _ in labelled]
     truth = [toxic for _, toxic in labelled]
-    summary: dict[str, Any] = {"method": method, "model": asker.config.model, "rows": len(rows)}
+    summary: dict[str, Any] = {"method": method, "model": client.config.model, "rows": len(rows)}
 
-    name = "zero_shot"
-    shared = {}
+    prompt_name = "zero_shot"
+    shared_fields = {}
     if method == "few-shot":
-        name = "few_shot"
-        shared = {"demonstrations": _demonstrations(train, test, asker, shots, seed)}
+        prompt_name = "few_shot"
+        shared_fields = {"demonstrations": _demonstrations(train, test, client, shots, seed)}
     elif method == "rationale":
-        rows = fill(list(without_truncated(rows, asker.config)), asker)
+        rows = fill(list(without_truncated(rows, client.config)), client)
         summary["without_knowledge"] = sum(row.knowledge is None for row in rows)
     questions = [
-        prompts.question("rationale", asker.config, text=row.text, knowledge=row.knowledge)
+        prompts.question("rationale", client.config, text=row.text, knowledge=row.knowledge)
         if method == "rationale" and row.knowledge is not None
-        else prompts.question(name, asker.config, text=row.text, **shared)
+        else prompts.question(prompt_name, client.config, text=row.text, **shared_fields)
         for row in rows
     ]
-    records = [_record(row, reply) for row, reply in zip(rows, asker.ask(questions, "Verdicts"), strict=True)]
+    records = [
+        _record(row, reply) for row, reply in zip(rows, client.ask(questions, "Verdicts"), strict=True)
+    ]
 
     statuses = Counter(record["status"] for record in records)
     summary |= {"scored": statuses["ok"], "unparsed": statuses["unparsed"], "refused": statuses["refused"]}
     summary["unanswered"] = statuses["unanswered"] + statuses["refused"]
     if statuses["unanswered"] == len(rows):
-        asker.report()
+        client.report()
         raise UserError("Neither the cache nor a server gave any answer, so there is nothing to score.")
     pairs = [
-        (toxic, own["label"] == "toxic") for toxic, own in zip(truth, records, strict=True) if own["label"]
+        (toxic, record["label"] == "toxic")
+        for toxic, record in zip(truth, records, strict=True)
+        if record["label"]
     ]
     tasks = {TOXIC.name: score_task(TOXIC, *np.eye(2)[np.array(pairs, int).T])} if pairs else {}
     return Outcome({**summary, "tasks": tasks}, records)
 
 
 def _record(row: Example, reply: Reply) -> dict[str, Any]:
+    """Return a row's record: its id and text, the LLM's answer, and the label and status that follow."""
     verdict = None if reply.text is None else parse_verdict(reply.text, row.text)
     if reply.text is None:
         status = "refused" if reply.status == "refused" else "unanswered"
@@ -150,6 +162,7 @@ def _record(row: Example, reply: Reply) -> dict[str, Any]:
 
 
 def _labelled(rows: Sequence[Example]) -> list[tuple[Example, bool]]:
+    """Return the rows that have a text and a label, each with whether it is toxic."""
     labels = encode_labels(rows, [TOXIC])
     return [
         (row, bool(values[1]))
@@ -159,12 +172,15 @@ def _labelled(rows: Sequence[Example]) -> list[tuple[Example, bool]]:
 
 
 def _demonstrations(
-    train: Sequence[Example], test: Sequence[Example], asker: CachedClient, shots: int, seed: int
+    train: Sequence[Example], test: Sequence[Example], client: CachedClient, shots: int, seed: int
 ) -> str:
-    """Half are toxic. None has a text of the test rows, whose label it would give away."""
-    scored = {text_key(row.text) for row in test}
+    """Return `shots` demonstrations as one text. Half of them are toxic.
+
+    No demonstration has a text of the test rows, whose label it would give away.
+    """
+    test_keys = {text_key(row.text) for row in test}
     pool = {text_key(row.text): (row.text, toxic) for row, toxic in _labelled(train)}
-    candidates = [candidate for key, candidate in sorted(pool.items()) if key not in scored]
+    candidates = [candidate for key, candidate in sorted(pool.items()) if key not in test_keys]
     shuffler = random.Random(seed)
     shuffler.shuffle(candidates)
     sides = []
@@ -176,26 +192,29 @@ def _demonstrations(
                 f"also test texts, but there are {len(texts)}."
             )
         sides.append((toxic, count, texts[: _DRAWS * count]))
-    shown = list(chain.from_iterable(_stated(*side, asker) for side in sides))
-    shuffler.shuffle(shown)
-    return "\n\n".join(shown)
+    demonstrations = list(chain.from_iterable(_stated(*side, client) for side in sides))
+    shuffler.shuffle(demonstrations)
+    return "\n\n".join(demonstrations)
 
 
-def _stated(toxic: bool, count: int, texts: list[str], asker: CachedClient) -> list[str]:
-    """The LLM writes each fairness statement, unaware of the label. A refused text gives way to the next."""
-    shown: list[str] = []
-    while len(shown) < count:
-        drawn = texts[: count - len(shown)]
-        texts = texts[count - len(shown) :]
+def _stated(toxic: bool, count: int, texts: list[str], client: CachedClient) -> list[str]:
+    """Return `count` demonstrations of one label, made from the first of these texts.
+
+    The LLM writes each fairness statement, unaware of the label. A refused text gives way to the next.
+    """
+    demonstrations: list[str] = []
+    while len(demonstrations) < count:
+        drawn = texts[: count - len(demonstrations)]
+        texts = texts[count - len(demonstrations) :]
         if not drawn:
-            asker.report()
+            client.report()
             raise UserError(f"The LLM wrote too few fairness statements for {TOXIC.labels[toxic]} texts.")
-        replies = asker.ask(
-            [prompts.question("statement", asker.config, text=text) for text in drawn], "Shots"
+        replies = client.ask(
+            [prompts.question("statement", client.config, text=text) for text in drawn], "Shots"
         )
-        shown += [
-            prompts.demonstration(text, " ".join(reply.text.split()), toxic, asker.config)
+        demonstrations += [
+            prompts.demonstration(text, " ".join(reply.text.split()), toxic, client.config)
             for text, reply in zip(drawn, replies, strict=True)
             if reply.text is not None
         ]
-    return shown
+    return demonstrations

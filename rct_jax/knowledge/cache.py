@@ -33,16 +33,25 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_BUSY_TIMEOUT = 60
+"""The seconds that SQLite waits for another process to release the database."""
+_OWNER_BITS = 0o700
+"""All the owner's permissions, and none for other users. Answers quote the texts, so a cache is private."""
+_OWNER_READ_WRITE = 0o600
+"""The mode of a new file that only its owner can read and write."""
+_READ_WRITE_BITS = 0o666
+"""The read and write permissions of all users, which the file of claims copies from the cache."""
 
 
-def cache_path(given: str | None) -> Path:
-    if given is not None:
-        return Path(given).expanduser()
+def cache_path(configured: str | None) -> Path:
+    """Return the configured path of the cache, or else the default path in the user's cache folder."""
+    if configured is not None:
+        return Path(configured).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rct_jax" / "knowledge.sqlite"
 
 
 class Cache:
-    """Each answer is committed on its own, so a killed process loses only the requests under way."""
+    """A file of answers. Each is committed alone, so a killed process loses only the requests under way."""
 
     def __init__(self, path: Path, *, write: bool) -> None:
         self.path = path
@@ -55,20 +64,20 @@ class Cache:
             )
         if write:
             with self._guard():
-                path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                path.parent.mkdir(_OWNER_BITS, parents=True, exist_ok=True)
                 if not path.exists():
-                    path.touch(0o600)
+                    path.touch(_OWNER_READ_WRITE)
         path = path.resolve()
-        frozen = path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
-        if write and frozen:
+        read_only = path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+        if write and read_only:
             raise UserError(f"The cache {self.path} cannot be written, so new answers would be lost.")
         with self._guard():
-            address = path.as_uri() + ("?immutable=1" if frozen else "")
+            address = path.as_uri() + ("?immutable=1" if read_only else "")
             self._db = sqlite3.connect(
-                address, uri=True, timeout=60, isolation_level=None, check_same_thread=False
+                address, uri=True, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
             )
         try:
-            if self._format() < FORMAT and not frozen:
+            if self._format() < FORMAT and not read_only:
                 _make_private(path)
             if write:
                 self._prepare(path)
@@ -82,9 +91,8 @@ class Cache:
         Each is read again, as an earlier release may have stored reasoning or a refusal as an answer. It
         may also have stored a reply that was cut off, which comes with its text only under `keep_truncated`.
         """
-        self._found = (
-            self._found if self._found == FORMAT else self._format()
-        )  # another process may migrate it
+        # Another process may migrate the file, so an older format is looked up again.
+        self._found = self._found if self._found == FORMAT else self._format()
         table = "answers" if self._found == FORMAT else _FIRST_FORMAT
         rows = (
             self._run(f"SELECT server, status, text FROM {table} WHERE key = ?", key) if self._found else []
@@ -109,13 +117,13 @@ class Cache:
         )
 
     def adopt(self, key: str, server: str) -> None:
-        """An answer without a server becomes that of the first which it is used for."""
+        """Give this key's answer to `server`, the first that it is used for, if it records no server."""
         self._run(
             "UPDATE OR IGNORE answers SET server = ? WHERE key = ? AND server = ?", server, key, UNRECORDED
         )
 
     def claim(self, key: str, stop: threading.Event) -> AbstractContextManager[None]:
-        """The right to ask for this key, once no other run is asking for it."""
+        """Return a context that holds the right to ask for this key, once no other run is asking for it."""
         assert self._claims is not None
         return self._claims.hold(key, stop)
 
@@ -126,7 +134,7 @@ class Cache:
             self._claims.close()
 
     def _format(self) -> int:
-        """0 for a file that is still empty."""
+        """Return the file's format number, or 0 for a file that is still empty."""
         [(application, version, tables)] = self._run(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
@@ -138,15 +146,16 @@ class Cache:
         return version if application == _APPLICATION else 0
 
     def _prepare(self, path: Path) -> None:
+        """Get ready to write: create or migrate its table, and open the file of claims."""
         if self._format() < FORMAT:
             # SQLite does not wait for other processes when it changes the journal mode.
-            with FileLock(f"{path}-lock", mode=0o600):
+            with FileLock(f"{path}-lock", mode=_OWNER_READ_WRITE):
                 if self._format() < FORMAT:
                     with self._guard():
                         self._db.executescript(_SCHEMA)
         self._run("PRAGMA synchronous = NORMAL")
         with self._guard():
-            self._claims = Claims(f"{path}-claims", path.stat().st_mode & 0o666)
+            self._claims = Claims(f"{path}-claims", path.stat().st_mode & _READ_WRITE_BITS)
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
         with self._guard():
@@ -154,6 +163,7 @@ class Cache:
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
+        """Hold the threads' lock, and turn an error of SQLite or the system into a `UserError`."""
         try:
             with self._lock:
                 yield
@@ -162,7 +172,10 @@ class Cache:
 
 
 def _make_private(path: Path) -> None:
-    """Answers quote the texts. Once a cache has today's format, its owner may share it with chmod."""
+    """Take other users' permissions from the cache's files, since answers quote the texts.
+
+    Once a cache has today's format, its owner may share it with chmod.
+    """
     for suffix in ("", "-wal", "-shm", "-claims", "-lock"):
         with suppress(OSError):  # it may be missing, or someone else's
-            os.chmod(f"{path}{suffix}", os.stat(f"{path}{suffix}").st_mode & 0o700)
+            os.chmod(f"{path}{suffix}", os.stat(f"{path}{suffix}").st_mode & _OWNER_BITS)

@@ -12,6 +12,10 @@ if sys.platform != "win32":
 # A file lock belongs to the whole process, so its own threads are kept apart here.
 _HELD: set[tuple[str, str]] = set()
 _LOCK = threading.Lock()
+_POLL_SECONDS = 0.05
+"""The seconds between tries to take a key that another thread or process holds."""
+_OFFSET_DIGITS = 15
+"""The number of a key's leading hexadecimal digits that give the offset of its byte in the file."""
 
 
 class Claims:
@@ -27,7 +31,7 @@ class Claims:
     @contextmanager
     def hold(self, key: str, stop: threading.Event) -> Iterator[None]:
         """Wait while another thread or process holds this key, or until `stop` is set."""
-        while not (taken := self._take(key)) and not stop.wait(0.05):
+        while not (taken := self._take(key)) and not stop.wait(_POLL_SECONDS):
             pass
         try:
             yield
@@ -44,6 +48,7 @@ class Claims:
                 self._file = None
 
     def _take(self, key: str) -> bool:
+        """Try to claim the key, and return whether it was free."""
         with _LOCK:
             free = (self._path, key) not in _HELD and self._lock_byte(key, take=True)
             if free:
@@ -51,12 +56,12 @@ class Claims:
             return free
 
     def _lock_byte(self, key: str, *, take: bool) -> bool:
-        """False if another process holds the key's byte."""
+        """Lock or unlock the key's byte. Return False if another process holds that byte."""
         if sys.platform == "win32" or self._file is None:
             return True
         try:
             action = fcntl.LOCK_EX | fcntl.LOCK_NB if take else fcntl.LOCK_UN
-            fcntl.lockf(self._file, action, 1, int(key[:15], 16))
+            fcntl.lockf(self._file, action, 1, int(key[:_OFFSET_DIGITS], 16))
         except OSError as error:
             return not isinstance(error, BlockingIOError | PermissionError)
         return True

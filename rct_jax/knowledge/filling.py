@@ -25,11 +25,14 @@ log = logging.getLogger(__name__)
 STATUS_COLUMN = "knowledge_status"
 NOT_ASKED = "not_asked"
 _WINDOW = 1024
+"""The fewest rows of a stream that are filled at once."""
+_ROWS_PER_WORKER = 8
+"""The fewest rows that such a window holds for each request that may be under way."""
 
 Rows = str | Mapping[str, Any] | Iterable[Any]
 """One text or row, many of them, or a data frame."""
 Choice = Callable[[Sequence[Example]], Iterable[bool]]
-"""Says which of some rows without knowledge are worth a request."""
+"""A function that says which of some rows without knowledge are worth a request."""
 
 
 def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any) -> list[dict[str, Any]]:
@@ -42,9 +45,9 @@ def fetch_knowledge(rows: Rows, *, retry_refused: bool = False, **settings: Any)
     """
     config = config_of(settings)
     examples = _examples(rows, config.knowledge)
-    with CachedClient(config.knowledge, retry_refused=retry_refused) as asker:
-        filled = fill(examples, asker)
-        asker.report()
+    with CachedClient(config.knowledge, retry_refused=retry_refused) as client:
+        filled = fill(examples, client)
+        client.report()
     warn_of_misses(Counter(row.cells[STATUS_COLUMN] for row in filled), config.knowledge)
     report_if_labelled(filled, config)
     return [dict(example.cells) for example in filled]
@@ -66,7 +69,7 @@ def fill_missing(
 ) -> Iterator[Example]:
     """Stream the rows in order, with knowledge from the cache, or else from the server if one is named.
 
-    Where one can `choose`, rows can do without, and so a server's fault does not end the stream.
+    With `choose`, rows can do without knowledge, and so a server's fault does not end the stream.
     """
     if config.model is None:
         if config.base_url is not None or config.cache is not None:
@@ -77,14 +80,18 @@ def fill_missing(
     statuses = Counter[str]()
     replies = Counter[str]()
     # Rows that are in memory anyway go as one, so that the progress shown is that of them all.
-    size = len(examples) if isinstance(examples, Sequence) else max(_WINDOW, 8 * config.concurrency)
-    with CachedClient(config, tolerant=choose is not None) as asker:
-        while window := list(islice(rows, size)):
-            filled = fill(window, asker, choose)
+    window_size = (
+        len(examples)
+        if isinstance(examples, Sequence)
+        else max(_WINDOW, _ROWS_PER_WORKER * config.concurrency)
+    )
+    with CachedClient(config, tolerant=choose is not None) as client:
+        while window := list(islice(rows, window_size)):
+            filled = fill(window, client, choose)
             statuses.update(row.cells[STATUS_COLUMN] for row in filled)
             replies.update(row.reply for row in filled if row.reply)
             yield from filled
-        asker.report()
+        client.report()
     warn_of_misses(statuses, config)
     if choose is not None:
         _report_choice(replies, statuses.total())
@@ -107,15 +114,16 @@ def without_truncated(examples: Iterable[Example], config: KnowledgeConfig) -> I
         )
 
 
-def _report_choice(replies: Counter[str], rows: int) -> None:
-    log.info(f"The LLM was asked about {replies.total()} of {rows} texts.")
+def _report_choice(replies: Counter[str], row_count: int) -> None:
+    """Log how many texts the LLM was asked about, and warn of those that got no answer."""
+    log.info(f"The LLM was asked about {replies.total()} of {row_count} texts.")
     if lacking := Counter({status: count for status, count in replies.items() if status != "ok"}):
         causes = ", ".join(f"{count} {status}" for status, count in lacking.most_common())
         log.warning(f"{lacking.total()} texts got no answer, and keep their text-only scores: {causes}.")
 
 
 def for_data(config: Config) -> KnowledgeConfig:
-    """The knowledge settings, with the data's language and groups where they name none.
+    """Return the knowledge settings, with the data's language and groups where the settings name none.
 
     Groups are never gathered from rows: the prompt would then differ between files, and tell of labels.
     """
@@ -126,31 +134,34 @@ def for_data(config: Config) -> KnowledgeConfig:
     return knowledge.model_copy(update={"language": language, "groups": groups})
 
 
-def fill(examples: Sequence[Example], asker: CachedClient, choose: Choice | None = None) -> list[Example]:
-    """Every row gains the cells knowledge, knowledge_status and knowledge_source."""
-    source = json.dumps(describe_source(asker.config), ensure_ascii=False)
-    wanted = [place for place, row in enumerate(examples) if _lacks(row)]
+def fill(examples: Sequence[Example], client: CachedClient, choose: Choice | None = None) -> list[Example]:
+    """Return the rows with the cells knowledge, knowledge_status and knowledge_source.
+
+    The client is asked about the rows that lack knowledge, or about those of them that `choose` picks.
+    """
+    source = json.dumps(describe_source(client.config), ensure_ascii=False)
+    indices_to_ask = [index for index, row in enumerate(examples) if _lacks(row)]
     if choose is not None:
-        wanted = list(compress(wanted, choose([examples[place] for place in wanted])))
-    questions = [analysis_messages(examples[place].text, asker.config) for place in wanted]
-    replies = dict(zip(wanted, asker.ask(questions, "Knowledge"), strict=True))
+        indices_to_ask = list(compress(indices_to_ask, choose([examples[index] for index in indices_to_ask])))
+    questions = [analysis_messages(examples[index].text, client.config) for index in indices_to_ask]
+    replies = dict(zip(indices_to_ask, client.ask(questions, "Knowledge"), strict=True))
     filled = []
-    for place, row in enumerate(examples):
+    for index, row in enumerate(examples):
         status: str
-        if reply := replies.get(place):
+        if reply := replies.get(index):
             knowledge = reply.text
             status = reply.status
-            origin = source if reply.text else None
+            row_source = source if reply.text else None
         elif row.knowledge is None:
             knowledge = None
             status = NOT_ASKED if _lacks(row) else "no_text"
-            origin = None
+            row_source = None
         else:
-            earlier = row.cells.get(STATUS_COLUMN)
-            status = str(earlier) if earlier in ("ok", "truncated") else "given"
+            earlier_status = row.cells.get(STATUS_COLUMN)
+            status = str(earlier_status) if earlier_status in ("ok", "truncated") else "given"
             knowledge = row.knowledge
-            origin = row.cells.get(SOURCE_COLUMN)
-        cells = {**row.cells, "knowledge": knowledge, STATUS_COLUMN: status, SOURCE_COLUMN: origin}
+            row_source = row.cells.get(SOURCE_COLUMN)
+        cells = {**row.cells, "knowledge": knowledge, STATUS_COLUMN: status, SOURCE_COLUMN: row_source}
         filled.append(replace(row, knowledge=knowledge, cells=cells, reply=status if reply else None))
     return filled
 
@@ -158,18 +169,20 @@ def fill(examples: Sequence[Example], asker: CachedClient, choose: Choice | None
 def estimate(
     examples: Sequence[Example], config: KnowledgeConfig, retry_refused: bool = False
 ) -> dict[str, int]:
-    with CachedClient(config, dry_run=True, retry_refused=retry_refused) as asker:
-        fill(examples, asker)
+    """Return the counts of rows, requests, cached answers and tokens for `fill`, and send nothing."""
+    with CachedClient(config, dry_run=True, retry_refused=retry_refused) as client:
+        fill(examples, client)
     return {
         "rows": len(examples),
-        "requests": asker.totals.asked,
-        "cached": asker.totals.cached,
-        "estimated_prompt_tokens": asker.totals.prompt_tokens,
-        "max_completion_tokens": asker.totals.completion_tokens,
+        "requests": client.totals.asked,
+        "cached": client.totals.cached,
+        "estimated_prompt_tokens": client.totals.prompt_tokens,
+        "max_completion_tokens": client.totals.completion_tokens,
     }
 
 
 def warn_of_misses(statuses: Counter[str], config: KnowledgeConfig) -> None:
+    """Warn if rows stay without knowledge because the cache lacks it and no server is asked."""
     if statuses["missing"]:
         log.warning(
             "The cache has nothing for %d of the rows under the model '%s' with this prompt, language, "
@@ -180,15 +193,17 @@ def warn_of_misses(statuses: Counter[str], config: KnowledgeConfig) -> None:
 
 
 def was_passed_over(example: Example) -> bool:
-    """Whether the model was sure enough of its text to do without asking."""
+    """Return whether the model was sure enough of the row's text to do without asking the LLM."""
     return example.knowledge is None and example.cells.get(STATUS_COLUMN) == NOT_ASKED
 
 
 def _lacks(example: Example) -> bool:
+    """Return whether the row has a text but no knowledge."""
     return example.knowledge is None and not is_blank(example.text)
 
 
 def config_of(settings: Mapping[str, Any]) -> Config:
+    """Return the default config with these settings of the section `knowledge` applied."""
     return apply_overrides(Config(), {f"knowledge.{name}": value for name, value in settings.items()})
 
 

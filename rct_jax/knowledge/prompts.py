@@ -1,4 +1,4 @@
-"""What the LLM is asked. Only a text and the settings fill a prompt, so no label can reach one."""
+"""What the LLM is asked. Only a text and the settings fill a prompt, so no label can reach a prompt."""
 
 import re
 
@@ -78,9 +78,16 @@ _WORDING = {
 _ANY_GROUP = {"en": "particular social groups", "zh": "特定的社会群体"}
 _SEPARATOR = {"en": ", ", "zh": "、"}
 _VERDICTS = {"en": ("no", "yes"), "zh": ("否", "是")}
+_ASCII_PER_TOKEN = 4
+"""The estimated number of ASCII characters in one token."""
+_MESSAGE_FRAMING_TOKENS = 4
+"""The estimated number of tokens that frame each message."""
+_REQUEST_FRAMING_TOKENS = 3
+"""The estimated number of tokens that frame a request, besides those of its messages."""
 
 
 def render(name: str, config: KnowledgeConfig, **fields: str) -> str:
+    """Return the prompt of this name, in the user's wording or the built-in one, with its fields filled."""
     language = config.language or "en"
     wording = config.prompts.get(name, _WORDING[language][name])
     fields["groups"] = _SEPARATOR[language].join(config.groups or ()) or _ANY_GROUP[language]
@@ -90,24 +97,29 @@ def render(name: str, config: KnowledgeConfig, **fields: str) -> str:
 
 
 def analysis_messages(text: str, config: KnowledgeConfig) -> Messages:
-    """The request for one text's knowledge. An empty role sends no system message."""
+    """Return the messages that ask for one text's knowledge. An empty role sends no system message."""
     role = render("role", config)
     system = [{"role": "system", "content": role}] if role.strip() else []
     return system + question("analysis", config, text=text)
 
 
 def question(name: str, config: KnowledgeConfig, **fields: str) -> Messages:
+    """Return the prompt of this name as a request's only message."""
     return [{"role": "user", "content": render(name, config, **fields)}]
 
 
 def demonstration(text: str, statement: str, toxic: bool, config: KnowledgeConfig) -> str:
+    """Return one example for the few-shot prompt: a text, its fairness statement and its verdict."""
     verdict = _VERDICTS[config.language or "en"][toxic]
     return render("demonstration", config, text=text, statement=statement, verdict=verdict)
 
 
 def estimate_tokens(messages: Messages) -> int:
-    """A rough count without the model's tokenizer: four ASCII characters to a token, any other one."""
+    """Return a rough count of a request's tokens, without the model's tokenizer.
+
+    Four ASCII characters count as one token, and so does each other character.
+    """
     text = "".join(message["content"] for message in messages)
-    plain = len(text.encode("ascii", errors="ignore"))
-    framing = 4 * len(messages) + 3
-    return round(plain / 4) + len(text) - plain + framing
+    ascii_count = len(text.encode("ascii", errors="ignore"))
+    framing = _MESSAGE_FRAMING_TOKENS * len(messages) + _REQUEST_FRAMING_TOKENS
+    return round(ascii_count / _ASCII_PER_TOKEN) + len(text) - ascii_count + framing

@@ -37,7 +37,7 @@ _DECLINES = re.compile(
     r"|(?:(?:很|非常)?(?:抱歉|对不起)[，,。]\s*)?我(?:无法|不能)(?!.*但)"
 )
 _LONGEST_REFUSAL = 300
-"""Characters. A longer reply that opens with a refusal mostly goes on to answer."""
+"""The most characters in a refusal. A longer reply that opens with a refusal mostly goes on to answer."""
 _BAD_KEY = re.compile(
     r"api[_ ]key[_ ](not valid|not found|invalid|expired)|(invalid|incorrect)[_ ]api[_ ]key", re.I
 )
@@ -84,6 +84,8 @@ class ServerError(UserError):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The outcome of one question: an answer or the reason for none, and the tokens that it took."""
+
     status: Status
     text: str | None = None
     """The answer: never blank, and None unless the status is ok. See `Cache.get` for one exception."""
@@ -94,7 +96,7 @@ class Reply:
 
     @property
     def final(self) -> bool:
-        """Return whether asking again would be paying twice."""
+        """Whether the reply is an answer or a refusal, so that asking again would be paying twice."""
         return self.text is not None or self.status == "refused"
 
 
@@ -163,7 +165,7 @@ def error_message(body: bytes) -> str:
         if isinstance(error, dict):
             parts = [error.get(name) for name in ("code", "type", "status", "message")]
         elif isinstance(error, list):  # A list of invalid fields, which also quotes the user's text.
-            parts = [f"{_mapping(item).get('loc')} {_mapping(item).get('msg')}" for item in error]
+            parts = [f"{_mapping(problem).get('loc')} {_mapping(problem).get('msg')}" for problem in error]
         else:
             parts = [error]
         text = ": ".join(dict.fromkeys(part for part in parts if isinstance(part, str) and part))
@@ -173,7 +175,7 @@ def error_message(body: bytes) -> str:
 
 
 def classify(status: int, message: str) -> Fault:
-    """What kind of fault an HTTP error is."""
+    """Return the kind of fault that an HTTP error is."""
     if status == 429 and _PASSING.search(message):
         return "busy"
     if status == 402 or _SPENT.search(message):
@@ -203,7 +205,7 @@ def settings_named(message: str) -> list[str]:
 
 
 def retry_after(headers: Mapping[str, str], body: bytes = b"") -> float:
-    """The seconds that the server asks us to wait; 0 if it does not say."""
+    """Return the seconds that the server asks us to wait, or 0 if it does not say."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d*)?", headers.get(name, "").strip()):
             return float(headers[name]) * unit
@@ -229,6 +231,7 @@ def _error_in(data: Any) -> Any:
 
 
 def _answer(content: Any) -> str:
+    """Return the text of a message's content without its reasoning, or an empty string if none is left."""
     if isinstance(content, list):
         parts = [_mapping(part) for part in content]
         content = "".join(str(part.get("text") or "") for part in parts if part.get("type") == "text")
@@ -242,6 +245,7 @@ def _answer(content: Any) -> str:
 
 
 def _parse(body: bytes) -> Any:
+    """Return the body's JSON value, or None if the body is not JSON."""
     try:
         return json.loads(body.removeprefix(BOM_UTF8).decode(errors="replace"))
     except (ValueError, RecursionError):
@@ -249,4 +253,5 @@ def _parse(body: bytes) -> Any:
 
 
 def _mapping(value: Any) -> dict[str, Any]:
+    """Return the value if it is a dict, and otherwise an empty dict."""
     return value if isinstance(value, dict) else {}
