@@ -10,7 +10,7 @@ from rct_jax.io.atomic import atomic_folder
 from rct_jax.runs.locate import open_run
 from rct_jax.runtime.process import prepare
 
-_WRITERS = {"rct": "own", "transformers": "classifier", "onnx": "graph"}
+_WRITERS = {"rct": "native", "transformers": "classifier", "onnx": "graph"}
 """By format, the module whose `write` fills the folder."""
 
 

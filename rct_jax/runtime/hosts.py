@@ -23,7 +23,7 @@ def _number(variable: str, slurm_variable: str) -> int:
     return int(value)
 
 
-def own_gpus() -> list[int] | None:
+def local_gpus() -> list[int] | None:
     """Return the indices of this process's GPUs, where Slurm shows the same GPUs to several tasks.
 
     None means all the GPUs that the process sees.
@@ -59,7 +59,7 @@ def connect() -> None:
             address,
             process_count,
             process_id,
-            local_device_ids=own_gpus(),
+            local_device_ids=local_gpus(),
             cluster_detection_method="deactivate",
             coordinator_bind_address=address if host in ("127.0.0.1", "localhost", "[::1]") else None,
         )

@@ -10,7 +10,7 @@ from huggingface_hub import ModelCard
 
 import rct_jax
 from rct_jax.config import apply_overrides
-from rct_jax.exports import own as rct_format
+from rct_jax.exports import native
 from rct_jax.exports.privacy import public_name
 from rct_jax.runs.builtin import FOLDER
 from rct_jax.runs.folder import RunFolder
@@ -105,7 +105,7 @@ def test_a_folder_that_exists_is_filled_and_not_replaced(out, quick_run, tmp_pat
 @pytest.mark.parametrize("stage", ["writing", "moving"])
 def test_a_failure_leaves_nothing(out, stage, quick_run, tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
-    write = rct_format.write
+    write = native.write
     move = Path.replace
     moved = []
 
@@ -121,7 +121,7 @@ def test_a_failure_leaves_nothing(out, stage, quick_run, tmp_path, monkeypatch):
             raise OSError(28, "No space left on device")
         monkeypatch.setattr(Path, "replace", failing_move)
 
-    monkeypatch.setattr(rct_format, "write", failing_write)
+    monkeypatch.setattr(native, "write", failing_write)
     with pytest.raises(rct_jax.UserError, match="No space left"):
         rct_jax.export(quick_run, tmp_path / out)
     assert list(tmp_path.rglob("*")) == [tmp_path / "empty"]

@@ -200,11 +200,11 @@ def test_a_wrong_environment_is_named(monkeypatch, environment, message):
     [("2,4(x2)", "0,1,2,3", [1]), ("2(x2)", "0,1,2,3", [2, 3]), ("1(x2)", "0,1", None), ("4(x2)", "0", None)],
 )
 def test_slurm_tasks_on_one_node_share_out_its_gpus(monkeypatch, tasks, visible, expected_gpus):
-    from rct_jax.runtime.hosts import own_gpus
+    from rct_jax.runtime.hosts import local_gpus
 
     slurm = {"SLURM_STEP_TASKS_PER_NODE": tasks, "SLURM_NODEID": "1", "SLURM_LOCALID": "1"}
     monkeypatch.setattr("os.environ", slurm | {"CUDA_VISIBLE_DEVICES": visible})
-    assert own_gpus() == expected_gpus
+    assert local_gpus() == expected_gpus
 
 
 def test_gpu_hosts_get_no_compilation_cache_unasked(monkeypatch):
