@@ -98,8 +98,7 @@ class FormulaRun:
     ended: bool = False
     completed: bool = False
     error = None
-    group = "all runs can be stacked"
-    feed = SimpleNamespace(total_steps=1)
+    loader = SimpleNamespace(total_steps=1)
 
 
 class FormulaWorker(Worker):
@@ -108,12 +107,13 @@ class FormulaWorker(Worker):
         self._objective = objective
         self._seconds = seconds
 
-    def _new_run(self, config: Config, metrics: Any, *_: Any) -> FormulaRun:
+    def _new_run(self, config: Config, metrics: Any, *_: Any) -> tuple[FormulaRun, str]:
         search = self._plan.search
         values = {name: attrgetter(name)(config) for name in search.space.axes}
-        return FormulaRun(self._objective.score(values, search.seed, search.space), metrics=metrics)
+        score = self._objective.score(values, search.seed, search.space)
+        return FormulaRun(score, metrics=metrics), "all runs can be stacked"
 
-    def _fit(self, runs: list[FormulaRun]) -> None:
+    def _fit(self, runs: list[FormulaRun], key: str) -> None:
         time.sleep(self._seconds)
         for run in runs:
             run.progress = Progress(step=1, best_score=run.score, best_f1=run.score)

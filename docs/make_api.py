@@ -14,7 +14,8 @@ SECTIONS = {
     "Training": "rct_jax: train distill sweep default_loss",
     "What training passes around": "rct_jax.training.job: TrainResult; rct_jax.training.loss: Targets; "
     "rct_jax.training.trial: Event Event.model Event.stop",
-    "The model": "rct_jax: RCT RCT.from_run RCT.from_encoder RCT.pack RCT.batches RCT.__call__ RCT.save; "
+    "The model": "rct_jax: RCT RCT.from_run RCT.from_encoder RCT.pack RCT.batches RCT.__call__ RCT.save "
+    "register_variant; "
     "rct_jax.model.network: Output",
     "Evaluation": "rct_jax: evaluate evaluate_tool compare table audit",
     "Knowledge": "rct_jax: fetch_knowledge; rct_jax.knowledge: estimate_knowledge",

@@ -26,6 +26,7 @@ MODULES = {
     "fetch_knowledge": "rct_jax.knowledge",
     "propose_chains": "rct_jax.chains.proposing",
     "register_encoder": "rct_jax.encoders.registry",
+    "register_variant": "rct_jax.config.variants",
     "sweep": "rct_jax.sweeps.sweep",
     "table": "rct_jax.evaluation.table",
     "train": "rct_jax.training.api",

@@ -132,6 +132,17 @@ def lift_progress(stored: Values) -> Values:
     return {"best_f1": stored["best_score"], "fitted": {}} | stored
 
 
+def lift_arrays(stored: Values, step: int) -> Values:
+    """Return a checkpoint's arrays. The first three releases kept AdamW's two moments, and no `opt_state`."""
+    if "first_moment" not in stored:
+        return stored
+    arrays = dict(stored)
+    opt_state: Values = dict.fromkeys(("count", "count.2", "count.3"), step)  # one for each rate
+    for group, field in (("first_moment", "mu"), ("second_moment", "nu")):
+        opt_state |= {f"{field}.{name}": moment for name, moment in arrays.pop(group).items()}
+    return arrays | {"opt_state": opt_state}
+
+
 def lift_trial(attributes: Values, value: float) -> Values:
     """Return the attributes of a sweep's trial, whose value in the first release was its F1."""
     return {"f1": value} | attributes

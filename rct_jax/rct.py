@@ -205,8 +205,8 @@ class RCT(Network):
     def tokenizer(self) -> RowTokenizer:
         return _tokenizer(self.spec, self.vocabulary, self.origin.coverage)
 
-    def manifest(self, data: dict[str, str] | None = None, loss: str | None = None) -> Manifest:
-        """Return the model's run.json, given the digests of its data and the name of the user's own loss."""
+    def manifest(self, data: dict[str, str] | None = None) -> Manifest:
+        """Return the model's run.json, given the digests of its data."""
         return Manifest(
             tasks=self.tasks,
             encoder=self.spec.encoder,
@@ -220,7 +220,6 @@ class RCT(Network):
             coverage=self.origin.coverage,
             credits=self.origin.credits,
             data=data or {},
-            loss=loss,
         )
 
     def for_user(self, rngs: nnx.Rngs | None = None, dtype: str = "float32") -> "RCT":

@@ -20,11 +20,11 @@ from rct_jax.nn.packing import stacked
 from rct_jax.nn.params import params_of
 from rct_jax.nn.stages import Compiled
 from rct_jax.runtime.devices import Devices
+from rct_jax.sweeps.stack import make_stacked_step, stack_states
 from rct_jax.training.feed import DataLoader, Packs
 from rct_jax.training.loss import targets_for
 from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import HParams
-from rct_jax.training.state import TrainState
 from rct_jax.training.step import StepConfig, make_step
 from tests import parity
 
@@ -84,14 +84,15 @@ def step(rct, batcher, compute, settings, trials=1):
     objective = objective_of(parity.labels(len(parity.rows())), parity.TASKS, config.train)
     feed = DataLoader(BagBatcher(batcher), objective, config.train, Devices())
     model = rct.spec.config.model_copy(update={"encoder_dropout": config.model.encoder_dropout})
-    state = TrainState.start(rct.params)
+    step_config = StepConfig(rct.spec, compute)
+    state = step_config.initial_state(rct.params)
     hparams = HParams.of(config.train, replace(rct.spec, config=model).dropout_rates(0.1, compute), 1)
     packs = feed.on_host(0)
     if trials > 1:
-        state = stacked([state] * trials)
+        state = stack_states([state] * trials)
         hparams = stacked([hparams] * trials)
         packs = stacked([packs] * trials, 1)
-    traced = make_step(StepConfig(rct.spec, compute), Devices(), stacked=trials > 1).trace(
+    traced = (make_stacked_step if trials > 1 else make_step)(step_config, Devices()).trace(
         state, hparams, packs
     )
     return traced.lower(lowering_platforms=("cuda" if compute.accelerator else "cpu",)).as_text()

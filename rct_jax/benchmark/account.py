@@ -18,9 +18,9 @@ PARTS = {
     "tracing": {"trace_to_jaxpr", "trace_to_jaxpr_dynamic", "_resolve_and_lower", "lower_jaxpr_to_module"},
     "compiling": {"compile_or_get_cached"},
     "frozen features": {"DataLoader.prepare"},
-    "steps": {"fit"},
+    "steps": {"Trainer.fit"},
     "dev": {"Validator.dev", "Validator.warm_up"},
-    "saving": {"Run.save", "Run.keep_weights", "RunFolder.write_test"},
+    "saving": {"Trainer._save", "RunSaver.keep_best", "RunFolder.write_test"},
     "test": {"Validator.test", "report"},
 }
 """The functions that mark each part of a run. The innermost such function on a stack counts."""
@@ -73,7 +73,7 @@ def watch(record: Path, arguments: list[str]) -> int:
             epoch_ends.append(line.created)
         return True
 
-    logging.getLogger("rct_jax.training.trial").addFilter(note_epoch)
+    logging.getLogger("rct_jax.training.loop").addFilter(note_epoch)
     with compilations() as compiled:
         status = import_module("rct_jax.cli.main").main(arguments)
     ended.set()

@@ -24,9 +24,9 @@ from rct_jax.nn.stages import Compiled
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.metrics_log import MetricsLog
 from rct_jax.runtime.process import profiled
+from rct_jax.training.loop import Trainer
 from rct_jax.training.resources import Resources
 from rct_jax.training.step import make_step
-from rct_jax.training.trial import Trial
 
 _STEPS = 5
 """The steps that are timed in each round, and the steps that are profiled."""
@@ -55,11 +55,11 @@ _H100 = {
 """An H100 in its SXM form, in the terms of XLA's description of a device."""
 
 
-def _trial(contest: BenchmarkConfig, folder: Path) -> Trial:
+def _trial(contest: BenchmarkConfig, folder: Path) -> Trainer:
     config = load_config(contest.training_config(folder, {"runtime.dtype": contest.jax_dtypes[-1]}))
     resources = Resources(one_device())
     model = resources.model(config)
-    return Trial(resources.setup(config, model), model, MetricsLog(folder / "metrics.jsonl"))
+    return Trainer(resources.setup(config, model), model, MetricsLog(folder / "metrics.jsonl"))
 
 
 def step_parts(contest: BenchmarkConfig) -> Iterator[Figure]:
@@ -69,9 +69,9 @@ def step_parts(contest: BenchmarkConfig) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         trial = _trial(contest, Path(folder))
         devices = one_device()
-        state, hparams = devices.replicate((trial.start, trial.hparams))
-        packs = devices.split(trial.feed.on_host(0))
-        program = make_step(trial.program, devices).lower(state, hparams, packs).compile()
+        state, hparams = devices.replicate((trial.initial_state, trial.hparams))
+        packs = devices.split(trial.loader.on_host(0))
+        program = make_step(trial.step_config, devices).lower(state, hparams, packs).compile()
 
         def step() -> None:
             nonlocal state
@@ -146,15 +146,17 @@ def launches(contest: BenchmarkConfig) -> Iterator[Figure]:
             )
             return output
 
-        scorer = scorer_of(trial.spec, trial.start.weights(), compute, one_device())
+        scorer = scorer_of(trial.spec, trial.initial_state.weights(), compute, one_device())
         table = trial.validator.test_rows.table
         scorer._stage = stage
         table = table.take(list(range(len(table.texts)))[: contest.batch_size])
         batcher = Batcher(table, trial.spec.geometry)
         rows = np.arange(len(table.texts))[None]
         scorer.outputs(scorer.send(batcher, (rows, batcher.bucket(rows))))
-        step = make_step(trial.program._replace(compute=compute), h100)
-        training_launches, _ = compile_and_count(step, trial.start, trial.hparams, trial.feed.blank())
+        step = make_step(trial.step_config._replace(compute=compute), h100)
+        training_launches, _ = compile_and_count(
+            step, trial.initial_state, trial.hparams, trial.loader.blank()
+        )
     for name, counts in (("A prediction", prediction_launches), ("A training step", training_launches)):
         yield Figure(name, [counts.total()], "launches")
         yield from (

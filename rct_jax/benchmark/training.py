@@ -26,7 +26,6 @@ from rct_jax.schema import Example
 from rct_jax.training.feed import DataLoader
 from rct_jax.training.objective import objective_of
 from rct_jax.training.optimizer import HParams
-from rct_jax.training.state import TrainState
 from rct_jax.training.step import StepConfig, make_step
 
 if TYPE_CHECKING:
@@ -58,8 +57,9 @@ class Stepper:
         self.feed = DataLoader(batcher, objective, config.train, devices)
         self._devices = devices
         compute = Compute.of(config.runtime)
-        self._step = make_step(StepConfig(model.spec.structure(), compute), devices)
-        self._state = devices.replicate(TrainState.start(model.params))
+        step_config = StepConfig(model.spec.structure(), compute)
+        self._step = make_step(step_config, devices)
+        self._state = devices.replicate(step_config.initial_state(model.params))
         hparams = HParams.of(
             config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), _SCHEDULE_STEPS
         )
@@ -72,7 +72,7 @@ class Stepper:
         hparams = self._hparams if dropout else self._hparams_without_dropout
         self._state, report = self._step(self._state, hparams, self._devices.split(self.feed.on_host(index)))
         jax.block_until_ready(self._state.step)
-        return float(report.measures.loss), float(report.gradient_norm)
+        return float(report.metrics.loss), float(report.gradient_norm)
 
 
 def _sorted_sample(workload: Workload, model: RCT, size: int) -> list[Example]:

@@ -18,6 +18,7 @@ from rct_jax.config import settings as schema
 from rct_jax.config.loading import parse_yaml, setting_fields
 from rct_jax.config.roles import settings_with
 from rct_jax.config.section import Role
+from rct_jax.config.variants import Variant
 from rct_jax.errors import UserError
 
 Command = Callable[..., int | None]
@@ -27,7 +28,7 @@ AT_USE = settings_with(Role.AT_USE)
 LAYOUT = [f"data.{name}" for name in schema.LAYOUT]
 TRAINING = ["data", "tasks", "model", "train", "runtime", "knowledge"]
 _KINDS = {"bool": bool, "int": int, "float": float, "Names": list[str], "Sequence[int]": list[int]}
-_PYTHON_ONLY = ("settings", "texts", "tools", "dev", "test", "loss", "callbacks")
+_PYTHON_ONLY = ("settings", "texts", "tools", "dev", "test", "loss", "optimizer", "callbacks")
 
 
 def command(
@@ -143,7 +144,7 @@ def _setting(name: str, text: str, annotation: Any) -> Any:
     """
 
     def is_structured(kind: Any) -> bool:
-        return get_origin(kind) in (tuple, dict) or any(map(is_structured, get_args(kind)))
+        return get_origin(kind) in (tuple, dict) or kind is Variant or any(map(is_structured, get_args(kind)))
 
     return parse_yaml(text, f"--{name}") if text == "null" or is_structured(annotation) else text
 

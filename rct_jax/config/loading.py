@@ -28,6 +28,8 @@ _MOST_VALUES = 100_000
 """The most values that a YAML document may hold once its aliases are expanded."""
 _CHARACTERS_PER_VALUE = 100
 """The number of a scalar's characters that count as one further value."""
+LOSS_ARGUMENT = "train.loss_args."
+"""The prefix of a dotted name that sets one entry of `train.loss_args`, and leaves the others."""
 BUILT_IN = ("sample", "starter", "starter_explained")
 """The corpora that ship with the package."""
 BUILTIN = "builtin"
@@ -130,6 +132,8 @@ def with_values_of(source: Config, config: Config, names: Iterable[str]) -> Conf
     """Return `config` with the values that `source` has for these settings."""
     values = config.model_dump()
     for name in names:
+        if name.startswith(LOSS_ARGUMENT):
+            name = LOSS_ARGUMENT.removesuffix(".")
         section, _, key = name.partition(".")
         if key:
             values[section][key] = attrgetter(name)(source)
@@ -235,7 +239,13 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
         data.pop("train", None)
         if str(data.get("name")).lower() in BUILT_IN:
             del data["name"]
+    if "model.variant" in overrides:  # the switches were those of the earlier variant
+        result.get("model", {}).pop("switches", None)
     for name, value in overrides.items():
+        if name.startswith(LOSS_ARGUMENT):
+            train = result.setdefault("train", {})
+            train["loss_args"] = (train.get("loss_args") or {}) | {name.removeprefix(LOSS_ARGUMENT): value}
+            continue
         if name not in known:
             elsewhere = [
                 known_name for known_name in known if known_name.split(".")[-1] == name.split(".")[-1]

@@ -19,6 +19,7 @@ from pydantic import (
 
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.section import Role, Section
+from rct_jax.config.variants import BUILT_IN_VARIANTS, REGISTERED_VARIANTS, Variant
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
@@ -152,8 +153,10 @@ class DataConfig(Section):
 class ModelConfig(Section):
     encoder: str = "google-bert/bert-base-uncased"
     """A checkpoint of a supported family, such as BERT: a folder, or a Hugging Face NAME[@REVISION]."""
-    variant: Literal["rct", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", "tke", "pair"] = "rct"
-    """The whole model, an ablation of it, or a baseline without a tree."""
+    variant: str = "rct"
+    """rct, no_knowledge, no_transport, no_tree, prompt, cls, tke, pair, or a variant of your own."""
+    switches: Variant | None = None
+    """The parts of a variant that is not built in, such as {query: task_tokens}."""
     lexicon: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
     """For the variant tke: a JSON file of word lists by category, or a folder with a file for each."""
     encoder_layers: int | None = Field(default=None, ge=1)
@@ -205,8 +208,20 @@ class ModelConfig(Section):
     sinkhorn_iterations: int = Field(default=100, ge=10, multiple_of=10)
     """Sinkhorn iterations. Raise them if the logged marginal error is large."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_registered_switches(cls, values: object) -> object:
+        if isinstance(values, dict) and values.get("switches") is None:
+            return values | {"switches": REGISTERED_VARIANTS.get(str(values.get("variant")))}
+        return values
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.switches is None and self.variant not in BUILT_IN_VARIANTS:
+            names = ", ".join(BUILT_IN_VARIANTS | REGISTERED_VARIANTS)
+            raise ValueError(f"variant must be one of {names}, not {self.variant!r:.200}")
+        if self.switches is not None and self.variant in BUILT_IN_VARIANTS:
+            raise ValueError(f"switches need a variant with a name of its own, as {self.variant} is built in")
         if self.epsilon <= self.epsilon_floor:
             raise ValueError("epsilon must be above epsilon_floor")
         if self.template.count("{text}") != 1:
@@ -221,20 +236,39 @@ class ModelConfig(Section):
         )
 
     @property
+    def architecture(self) -> Variant:
+        """The switches of the variant, whether it is built in or not."""
+        return self.switches or BUILT_IN_VARIANTS[self.variant]
+
+    @property
     def reads_knowledge(self) -> bool:
-        return self.variant in ("rct", "no_transport", "no_tree", "pair")
+        return self.architecture.knowledge != "none"
+
+    @property
+    def reads_pairs(self) -> bool:
+        """Whether a text and its knowledge are encoded as one sequence."""
+        return self.architecture.knowledge == "pair"
+
+    @property
+    def has_transport(self) -> bool:
+        return self.architecture.knowledge == "transport"
 
     @property
     def has_task_tokens(self) -> bool:
-        return self.variant not in ("cls", "tke", "pair")
+        return self.architecture.query in ("learned", "task_tokens")
 
     @property
     def has_queries(self) -> bool:
-        return self.has_task_tokens and self.variant != "prompt"
+        return self.architecture.query == "learned"
 
     @property
     def has_tree(self) -> bool:
-        return self.variant in ("rct", "no_transport", "no_knowledge")
+        return self.architecture.features == "tree"
+
+    @property
+    def reads_each_level(self) -> bool:
+        """Whether the heads are applied to each level of the tree, and not to the levels' mean."""
+        return self.readout == "levels" and self.has_tree and self.architecture.knowledge != "mean"
 
 
 class TrainConfig(Section):
@@ -246,6 +280,8 @@ class TrainConfig(Section):
     """Rows in an optimiser step, over all devices."""
     micro_batches: Annotated[int, Role.INCIDENTAL] = Field(default=1, ge=1)
     """Accumulate each batch's gradients over this many parts, to save memory."""
+    optimizer: Annotated[str, Role.FIXED] = "adamw"
+    """The name of an optimiser in optax or optax.contrib, such as adamw, lion, muon or adafactor."""
     learning_rate: float = Field(default=1e-5, gt=0)
     """The peak rate of the encoder."""
     head_learning_rate: float | None = Field(default=5e-3, gt=0)
@@ -257,7 +293,7 @@ class TrainConfig(Section):
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     """How the rates fall after the warm-up."""
     weight_decay: float = Field(default=0.01, ge=0)
-    """AdamW's decay. Biases, norms, queries, alpha and epsilon are spared."""
+    """The weight decay. Biases, norms, queries, alpha and epsilon are spared."""
     clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
     init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
@@ -282,6 +318,8 @@ class TrainConfig(Section):
     """Where one of two classes has few rows, also learn from a probe on the pretrained encoder."""
     focal_gamma: float = Field(default=0.0, ge=0, le=100)
     """The focal loss's exponent, which turns the loss towards hard rows. 0 is cross-entropy."""
+    loss_args: dict[str, float] = Field(default_factory=dict)
+    """Numbers that a loss of your own gets as targets.args. A sweep varies one as train.loss_args.NAME."""
     debias: bool = False
     """Give more weight to harmless texts that name a group, for fewer false alarms on them."""
     text_weight: float = Field(default=1.0, ge=0)
@@ -345,7 +383,7 @@ class RuntimeConfig(Section):
     remat: Annotated[bool, Role.INCIDENTAL] = False
     """Recompute each layer in the backward pass, to save memory."""
     shard_optimizer: Annotated[bool, Role.INCIDENTAL] = False
-    """Give each device a slice of AdamW's moments in place of a copy, to save memory."""
+    """Give each device a slice of the optimiser's state in place of a copy, to save memory."""
     trackers: Annotated[
         tuple[Literal["tensorboard", "wandb"], ...], Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED
     ] = ()
@@ -369,7 +407,7 @@ class Config(Section):
     @property
     def has_features(self) -> bool:
         """Whether some layers' output never changes. tke learns below the frozen layers."""
-        return self.train.frozen_layers is not None and self.model.variant != "tke"
+        return self.train.frozen_layers is not None and not self.model.architecture.lexicon
 
     @model_validator(mode="before")
     @classmethod

@@ -23,7 +23,7 @@ _UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0xD7FF), (0xF900, 0xFA
 
 def lexicon_of(model: ModelConfig) -> Lexicon:
     """Return the lexicon that the settings name, or an empty one for a variant that has none."""
-    if model.variant != "tke":
+    if not model.architecture.lexicon:
         return ()
     if model.lexicon is None:
         raise UserError(

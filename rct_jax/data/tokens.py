@@ -96,7 +96,7 @@ class RowTokenizer:
         self.max_length = model.max_length
         self._tokenizer = tokenizer
         self._unknown = unknown_id
-        self._joins = model.variant == "pair"
+        self._joins = model.reads_pairs
         self._matcher = Matcher(lexicon) if lexicon else None
         self._masks = [mask_id] * tasks if model.has_task_tokens else []
         self._length = model.max_length - _FRAME_TOKENS - len(self._masks)

@@ -29,6 +29,9 @@ from rct_jax.report.comparison import FORMATS, write_comparison
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example
+from rct_jax.training.custom import CustomCode
+from rct_jax.training.loss import Loss, default_loss
+from rct_jax.training.optimizer import Optimizer
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,8 @@ def table(
     rows: Names | None = None,
     train: bool = True,
     without_knowledge: bool = False,
+    loss: Loss = default_loss,
+    optimizer: Optimizer | None = None,
 ) -> dict[str, Any]:
     """Run what a table still lacks, write it in every format, and return it as `compare` does.
 
@@ -61,6 +66,8 @@ def table(
         rows: Only these rows, by name or by the folder of their runs.
         train: Train what is missing. Without that, only what is finished is scored.
         without_knowledge: Train RCT even where there is no knowledge.
+        loss: A loss of your own, as for `train`.
+        optimizer: An optimiser of your own, as for `train`.
     """
     prepare()
     stem, definition = read_table(name)
@@ -88,7 +95,7 @@ def table(
             f"The rows of {', '.join(legacy_models)} will fail, as the weights are PyTorch files. "
             f"{INSTALL_LEGACY}"
         )
-    runner = Runner(folder, train, without_knowledge)
+    runner = Runner(folder, train, without_knowledge, CustomCode(loss, optimizer))
     result: dict[str, Any] = {"sections": [], "missing": []}
     for part, part_configs in zip(parts, configs, strict=True):
         section = _Section(part, runner, _under(root, part.test), result["missing"])
@@ -197,7 +204,7 @@ def _config(
             config = continued_config(stored, command, base, stated | settings)
     except UserError as error:
         raise UserError(f"{part.title}, {row.name}: {error}") from None
-    return config if config.model.variant == "tke" else apply_overrides(config, {"model.lexicon": None})
+    return config if config.model.architecture.lexicon else apply_overrides(config, {"model.lexicon": None})
 
 
 def _changes(defined: Config, used: Config) -> dict[str, str]:

@@ -30,6 +30,7 @@ from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.precision import with_dtype
 from rct_jax.schema import Example
 from rct_jax.training.api import train_into
+from rct_jax.training.custom import CustomCode
 from rct_jax.training.resources import Resources, data_key
 from rct_jax.training.resume import without_new_answers
 
@@ -52,10 +53,11 @@ def first_run(out: Path, row: Row) -> RunFolder | None:
 class Runner:
     """The source of each row's result. It trains and scores only what its folder still lacks."""
 
-    def __init__(self, out: Path, train_missing: bool, without_knowledge: bool) -> None:
+    def __init__(self, out: Path, train_missing: bool, without_knowledge: bool, code: CustomCode) -> None:
         self._out = out
         self._train_missing = train_missing
         self._without_knowledge = without_knowledge
+        self._code = code
         self._resources = Resources(Devices.local())
         self._settled: set[str] = set()
         """Keys of data whose knowledge a run read. A late answer would give later runs other rows."""
@@ -84,7 +86,9 @@ class Runner:
                 settled = data_key(config) in self._settled
                 self._check_ready(part, without_new_answers(config, config) if settled else config)
                 self._settled.add(data_key(config))
-            train_into(folder, without_new_answers(config, config), resume=True, command=command)
+            train_into(
+                folder, without_new_answers(config, config), resume=True, command=command, code=self._code
+            )
         llm_settings = {
             f"knowledge.{name}": value
             for name, value in config.knowledge.model_dump(exclude_defaults=True).items()
@@ -107,6 +111,7 @@ class Runner:
             for name in wanted
             if stored[name] != wanted[name]
         ]
+        changes += self._code.differences(manifest)
         if not changes:
             if config.model.lexicon is not None and manifest.lexicon != lexicon_of(config.model):
                 changes.append("another lexicon")

@@ -77,9 +77,7 @@ class Network(nnx.Module):
         self.heads = Heads(spec.tasks, spec.width, config.head_width, rngs)
         self.text_tree = Tree(spec, compute, rngs) if config.has_tree else None
         self.knowledge_tree = Tree(spec, compute, rngs) if self.geometry.trees == 2 else None
-        self.transport = (
-            Transport(spec, compute, rngs) if spec.knowledge and config.variant == "rct" else None
-        )
+        self.transport = Transport(spec, compute, rngs) if spec.knowledge and config.has_transport else None
 
     @property
     def geometry(self) -> PackingSpec:
@@ -146,7 +144,7 @@ class Network(nnx.Module):
 
     def read(self, hidden: Outputs, batch: Batch, dropout: Dropout) -> Output:
         """Run all above the encoder: pick out the queries and leaves, read the trees, and decide."""
-        variant = self.spec.config.variant
+        variant = self.spec.config.architecture
         anchors = batch.anchors
         layout = batch.tokens.layout
         query = take(hidden, anchors.task_tokens)
@@ -164,9 +162,9 @@ class Network(nnx.Module):
             queries = jnp.tile(query, (len(batch.extent.depths) // len(batch.forests), 1, 1))
             readings.append(tree(move(leaves, *leaf_indices), queries, forest, dropout.at(1)))  # type: ignore[misc]
         features = [reading.features for reading in readings]
-        if variant in ("pair", "no_tree"):
+        if "mean_token" in (variant.query, variant.features):
             means = sequence_means(hidden, layout, batch.extent.depths.size)[:, None]
-            if variant == "pair":
+            if variant.query == "mean_token":
                 query = jnp.broadcast_to(means, query.shape)
             else:
                 features = [means[:, None]]  # the mean token stands in for the levels
@@ -195,7 +193,7 @@ class Network(nnx.Module):
         sides = jnp.concatenate(features).reshape(*extent.depths.shape, *features[0].shape[1:])
         # A missing tree counts as one level of zeros, which keeps all values finite. They go unused.
         level_mask = jnp.arange(sides.shape[3]) < jnp.maximum(extent.depths, 1)[..., None]
-        by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
+        by_level = config.reads_each_level
 
         def classify(levels: Array, side: int) -> Logits:
             pooled, mask = (

@@ -30,7 +30,7 @@ class ModelSpec:
                 f"model.max_length is {self.config.max_length}, but the encoder reads at most "
                 f"{self.encoder.max_length} tokens."
             )
-        if self.config.variant == "pair" and 2 * self.config.max_length > self.encoder.max_length:
+        if self.config.reads_pairs and 2 * self.config.max_length > self.encoder.max_length:
             raise UserError(
                 f"The variant pair reads two sides of model.max_length {self.config.max_length}, but the "
                 f"encoder reads at most {self.encoder.max_length} tokens."
@@ -51,7 +51,7 @@ class ModelSpec:
     def geometry(self) -> PackingSpec:
         """What the model asks of its packs."""
         config = self.config
-        joined = self.knowledge and config.variant == "pair"
+        joined = self.knowledge and config.reads_pairs
         sides = 2 if self.knowledge and not joined else 1
         return PackingSpec(
             longest=config.max_length * (2 if joined else 1),
@@ -59,7 +59,7 @@ class ModelSpec:
             trees=config.has_tree * (1 if config.share_tree else sides),
             tasks=len(self.tasks),
             task_tokens=config.has_task_tokens,
-            selects=not config.has_queries and config.variant != "pair",
+            selects=config.architecture.features == "none" and config.architecture.query != "mean_token",
             categories=len(self.lexicon),
             texts_apart=self.knowledge_layers is not None,
             tree_width=self.width * config.has_tree,
@@ -71,9 +71,7 @@ class ModelSpec:
         layers = self.encoder.layers
         count = self.config.knowledge_layers
         count = max(1, layers // 2) if count == "half" else count
-        return (
-            count if count and count < layers and self.knowledge and self.config.variant != "pair" else None
-        )
+        return count if count and count < layers and self.knowledge and not self.config.reads_pairs else None
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:
         config = self.config

@@ -77,7 +77,7 @@ class Model(nn.Module):
             self.text_tree = Tree(spec.width, config)
             if spec.knowledge and not config.share_tree:
                 self.knowledge_tree = Tree(spec.width, config)
-        if spec.knowledge and config.variant == "rct":
+        if spec.knowledge and config.has_transport:
             self.transport = Transport(tasks, spec.width, config)
         self.parts = label_slices(spec.tasks)
         self.heads_hidden = PerTask(tasks, spec.width, config.head_width)
@@ -111,18 +111,21 @@ class Model(nn.Module):
     def read_text(self, text: Padded) -> tuple[Query, Side | None]:
         """Return the tasks' queries, and the text's level features if the variant has any."""
         hidden = self.encode(text, self.encoder)
-        variant = self.spec.config.variant
+        variant = self.spec.config.architecture
         tasks = len(self.spec.tasks)
-        if variant == "pair":
+        if variant.query == "mean_token":
             mask = torch.arange(hidden.shape[1], device=hidden.device) < text.lengths[:, None]
             return _mean(hidden[:, None], mask)[:, 0].expand(-1, tasks, -1), None
-        if variant in ("cls", "tke"):
-            return hidden[:, :1].expand(-1, tasks, -1), None
-        task_positions = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
-        query = hidden.gather(1, task_positions[..., None].expand(-1, -1, hidden.shape[2]))
-        if variant == "prompt":
+        if variant.query == "first_token":
+            query = hidden[:, :1].expand(-1, tasks, -1)
+        else:
+            task_positions = text.lengths[:, None] - 1 - tasks + torch.arange(tasks, device=hidden.device)
+            query = hidden.gather(1, task_positions[..., None].expand(-1, -1, hidden.shape[2]))
+        if variant.query == "learned":
+            query = query + self.query_question + self.query_definition
+        if variant.features == "none":
             return query, None
-        query = self.projection(query + self.query_question + self.query_definition)
+        query = self.projection(query)
         return query, self._side("text_tree", hidden, text.lengths, query)
 
     def read_knowledge(self, knowledge: Padded, query: Query) -> Side:
@@ -154,12 +157,12 @@ class Model(nn.Module):
                 levels = text.features[:, group]
                 if knowledge is not None and use is not None:
                     knowledge_side = knowledge.features[:, group], knowledge.real
-                    if config.variant == "rct":
+                    if config.has_transport:
                         joined = self.transport((levels, text.real), knowledge_side, group, self.released)
                     else:
                         joined = levels + _mean(*knowledge_side)
                     levels = torch.where(use[:, None, None, None], joined, levels)
-                by_level = config.readout == "levels" and config.variant in ("rct", "no_knowledge")
+                by_level = config.reads_each_level
                 x = x + (levels if by_level else _mean(levels, text.real))
             hidden = torch.tanh(self.heads_hidden(self.head_dropout(x), group))
             hidden = _mean(hidden, text.real) if text is not None and hidden.shape[2] > 1 else hidden

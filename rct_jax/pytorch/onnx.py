@@ -42,7 +42,7 @@ class _Graph(nn.Module):
         knowledge = None
         if knowledge_mask is not None:
             knowledge = Padded(knowledge_ids, knowledge_mask.sum(1).clamp(min=1))
-            if spec.config.variant == "pair":
+            if spec.config.reads_pairs:
                 text = self._joined(text, knowledge)
                 knowledge = None
         query, text_side = model.read_text(text)

@@ -25,7 +25,7 @@ _KEPT = 2
 _OWN_PART = "arrays/ocdbt.process_0"
 """The folder within a checkpoint to which the first process writes its arrays."""
 _CHECKSUM_MODULUS = 2**32
-"""The modulus of a checkpoint's checksum, which is a sum of 32-bit words."""
+"""The modulus of a checkpoint's checksum, which is a sum of its values' bits."""
 _LONGEST_CAUSE = 200
 """The most characters of a library's error that a message quotes."""
 
@@ -121,7 +121,9 @@ class Checkpoints:
         progress = dict(restored.progress)
         if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
-        return Checkpoint(restored.arrays, migrate.lift_progress(progress))
+        return Checkpoint(
+            migrate.lift_arrays(restored.arrays, progress["step"]), migrate.lift_progress(progress)
+        )
 
 
 @contextmanager
@@ -153,10 +155,8 @@ def _checksum(arrays: dict[str, dict[str, Any]], spread: bool) -> int:
         pieces = [
             shard.data for array in pieces for shard in array.addressable_shards if shard.replica_id == 0
         ]
-    total = (
-        sum(int(np.asarray(piece).view(np.uint32).sum(dtype=np.uint64)) for piece in pieces)
-        % _CHECKSUM_MODULUS
-    )
+    words = (np.asarray(piece).view(f"uint{8 * piece.dtype.itemsize}") for piece in pieces)
+    total = sum(int(piece.sum(dtype=np.uint64)) for piece in words) % _CHECKSUM_MODULUS
     return int(hosts.from_all(total).sum(dtype=np.uint64)) % _CHECKSUM_MODULUS if spread else total
 
 

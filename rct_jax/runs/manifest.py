@@ -51,6 +51,8 @@ class Manifest(BaseModel):
     """A digest of each split's rows, and of a student's teacher. A model saved from Python has none."""
     loss: str | None = None
     """The name of the user's own loss."""
+    optimizer: str | None = None
+    """The name of an optimiser that the user gave as a function, in place of `train.optimizer`."""
     lexicon: Lexicon = ()
     revision: str | None = None
     """The encoder's commit on Hugging Face."""

@@ -28,7 +28,7 @@ from rct_jax.training.validation import signed
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
-_OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database")
+_OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database", "loss", "optimizer")
 
 
 def define(config: Config, space: Space, command: Command, **options: Any) -> dict[str, Any]:

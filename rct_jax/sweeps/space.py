@@ -14,10 +14,11 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from pydantic import TypeAdapter, ValidationError
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 
 from rct_jax.config import Config, apply_overrides
-from rct_jax.config.loading import parse_yaml, setting_fields
+from rct_jax.config.loading import LOSS_ARGUMENT, parse_yaml, setting_fields
 from rct_jax.errors import UserError, did_you_mean
 
 Point = dict[str, Any]
@@ -38,6 +39,8 @@ def _convert(kind: Any, value: Any, name: str) -> Any:
 def _axis(name: str, axis: Any) -> list[Any] | dict[str, Any]:
     """Return a setting's checked list of values, or its range with `low`, `high` and `log`."""
     fields = dict(setting_fields())
+    if name.startswith(LOSS_ARGUMENT):
+        fields[name] = FieldInfo.from_annotation(FiniteFloat)  # type: ignore[arg-type]
     if name not in fields:
         raise UserError(f"There is no setting '{name}'.{did_you_mean(name, fields)}")
     if name == "train.select_on":
@@ -49,6 +52,8 @@ def _axis(name: str, axis: Any) -> list[Any] | dict[str, Any]:
     if isinstance(axis, list | tuple) and axis:
         if name == "tasks":  # the config lets a name stand for a task
             axis = [apply_overrides(Config(), {name: value}).tasks for value in axis]
+        if name == "model.variant":
+            axis = [apply_overrides(Config(), {name: value}).model.variant for value in axis]
         values = [_convert(annotation, value, name) for value in axis]
         if len({json.dumps(value) for value in values}) < len(values):
             raise UserError(f"{name} lists a value twice.")

@@ -39,7 +39,10 @@ from rct_jax.sweeps.space import Space
 from rct_jax.sweeps.stopping import halving, seconds_of
 from rct_jax.sweeps.storage import claim_lock, open_database, open_journal, stored_definition
 from rct_jax.sweeps.worker import Worker
+from rct_jax.training.custom import CustomCode
+from rct_jax.training.loss import Loss, default_loss
 from rct_jax.training.objective import class_weights
+from rct_jax.training.optimizer import Optimizer
 from rct_jax.training.resources import Resources
 from rct_jax.training.validation import UNPREDICTED, signed
 
@@ -92,6 +95,8 @@ def sweep(
     keep_best: bool = True,
     folds: int | None = None,
     time_limit: str | float | None = None,
+    loss: Loss = default_loss,
+    optimizer: Optimizer | None = None,
 ) -> SweepResult:
     """Work on a sweep until it has so many finished trials. Call it again to resume or extend it.
 
@@ -113,6 +118,8 @@ def sweep(
         keep_best: At the end, repeat the best trial as an ordinary run, and score its test split.
         folds: Cross-validate: train every trial on each of so many folds, and value it by the mean.
         time_limit: End the search in time for the best trial to be repeated by then, such as 2h or 45m.
+        loss: A loss of your own, as for `train`.
+        optimizer: An optimiser of your own, as for `train`.
     """
     deadline = math.inf if time_limit is None else time.monotonic() + seconds_of(time_limit)
     prepare()
@@ -148,6 +155,8 @@ def sweep(
         seed,
         {"trials": trials, "together": together, "worker-timeout": worker_timeout},
     )
+    code = CustomCode(loss, optimizer)
+    _check_code(code, base_config, axes)
     if seeds is not None:
         seeds = [apply_overrides(base_config, {"train.seed": run_seed}).train.seed for run_seed in seeds]
         if not seeds or len(set(seeds)) < len(seeds) or "train.seed" in axes.axes:
@@ -165,9 +174,9 @@ def sweep(
             log.warning(f"The grid has {axes.size} points, of which {trials} will be tried.")
     options = {"search": search, "prune": prune, "seed": seed, "seeds": seeds, "folds": folds}
     command = begun.command if begun else command_of(config or base_config, settings)
-    definition = define(base_config, axes, command, **options, database=storage is not None)
+    definition = define(base_config, axes, command, **options, **code.names, database=storage is not None)
     folder.check(definition)
-    resources = Resources(Devices.local(), folds=folds or 1)
+    resources = Resources(Devices.local(), folds=folds or 1, code=code)
     if together is None:
         shares_weights = base_config.train.frozen_layers is not None or base_config.model.adapter_rank
         stack_size = min(_TOGETHER, min(trials or _TOGETHER, axes.size or _TOGETHER) * len(seeds or [None]))
@@ -283,7 +292,7 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
             raise UserError(f"--{name} must be above 0, not {value}.")
     check_trackers(config.runtime.trackers)
     model = config.model
-    unread_prefixes = _OF_TREES * (not model.has_tree) + _OF_TRANSPORT * (model.variant != "rct")
+    unread_prefixes = _OF_TREES * (not model.has_tree) + _OF_TRANSPORT * (not model.has_transport)
     ignored = [
         name for name in space.axes if name.startswith(tuple(f"model.{prefix}" for prefix in unread_prefixes))
     ]
@@ -292,6 +301,14 @@ def _check(config: Config, space: Space, search: str, seed: int, positive: dict[
             f"The variant {model.variant} does not read {', '.join(ignored)}. To search over the trees and "
             "the transport, add --model.variant rct."
         )
+
+
+def _check_code(code: CustomCode, config: Config, space: Space) -> None:
+    """Raise a `UserError` if a trial would have no optimiser, or if no loss would read what is swept."""
+    for name in space.axes.get("train.optimizer", [config.train.optimizer]):
+        code.optimizer_for(config.train.model_copy(update={"optimizer": name}))
+    if space.varies("train.loss_args") and code.loss is default_loss:
+        raise UserError("Only a loss of your own reads train.loss_args. Give rct_jax.sweep one as `loss`.")
 
 
 def _load_what_is_fixed(resources: Resources, config: Config, space: Space) -> None:

@@ -3,12 +3,14 @@
 import logging
 import signal
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NoReturn
 
+import jax
 import numpy as np
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
@@ -25,10 +27,11 @@ from rct_jax.sweeps.inputs import InputCheck
 from rct_jax.sweeps.ledger import Ledger
 from rct_jax.sweeps.plan import Plan
 from rct_jax.sweeps.space import Point
+from rct_jax.sweeps.stack import fit_stack, stack_key
 from rct_jax.sweeps.stopping import falls_behind
-from rct_jax.training.loop import compile_ahead, fit
+from rct_jax.training.loop import Trainer
 from rct_jax.training.resources import Resources
-from rct_jax.training.trial import Callback, Event, Trial
+from rct_jax.training.trial import Callback, Event
 from rct_jax.training.validation import signed
 
 log = logging.getLogger(__name__)
@@ -48,8 +51,10 @@ class Repeats:
     """A trial of the study: its settings, trained once with each seed and fold. Pruning goes by the first."""
 
     number: int
-    runs: list[Trial] = field(default_factory=list)
+    runs: list[Trainer] = field(default_factory=list)
     configs: list[Config] = field(default_factory=list)
+    stack_keys: list[Hashable] = field(default_factory=list)
+    """A key for each run. Runs with equal keys can be trained together."""
     stopped: bool = False
 
     @property
@@ -70,8 +75,8 @@ class Worker:
         self._pending_errors: dict[int, str] = {}
         self._failures: list[Failure] = []
         self._has_trained = False
-        self._places: dict[Hashable, int] = {}
-        """The size of the stack in the program of each group of trials."""
+        self._stack_sizes: dict[Hashable, int] = {}
+        """The size of the stack in the program of each stack key."""
 
     def run(self, publish: Callable[[], object]) -> None:
         """Work until every trial has ended, since another worker may die and leave its trial behind."""
@@ -126,7 +131,7 @@ class Worker:
         plan = self._plan
         done, _, best = self._ledger.standing
         run_fractions = (
-            run.progress.step / run.feed.total_steps / len(trial.runs)
+            run.progress.step / run.loader.total_steps / len(trial.runs)
             for trial in self._held
             for run in trial.runs
         )
@@ -164,8 +169,10 @@ class Worker:
                 callbacks = partial(self._prune, number, None if trial.runs else optuna_trial), self._watch
                 name = ", ".join([f"Trial {number}", *parts]) + ": "
                 metrics = MetricsLog(folder / "metrics.jsonl")
-                trial.runs.append(self._new_run(config, metrics, callbacks, name))
+                run, key = self._new_run(config, metrics, callbacks, name)
+                trial.runs.append(run)
                 trial.configs.append(config)
+                trial.stack_keys.append(key)
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
         except Exception as error:
@@ -176,9 +183,12 @@ class Worker:
 
     def _new_run(
         self, config: Config, metrics: MetricsLog, callbacks: Sequence[Callback], name: str
-    ) -> Trial:
+    ) -> tuple[Trainer, Hashable]:
+        """Return a run at step 0, and its stack key."""
         model = self._resources.model(config)
-        return Trial(self._resources.setup(config, model), model, metrics, callbacks, name)
+        setup = self._resources.setup(config, model)
+        run = Trainer(setup, model, metrics, callbacks, name=name)
+        return run, (stack_key(setup), jax.tree.structure(run.hparams))
 
     def _prune(self, number: int, optuna_trial: optuna.Trial | None, event: Event) -> None:
         """Report the first run's dev score, and stop the trial if it is behind or another worker has it."""
@@ -192,30 +202,27 @@ class Worker:
             with suppress(UpdateFinishedTrialError):
                 if self._ledger.holds(number):
                     best = signed(run.progress.best_score, run.train.select_by)
-                    behind = falls_behind(optuna_trial, best, event.step / run.feed.total_steps)
+                    behind = falls_behind(optuna_trial, best, event.step / run.loader.total_steps)
             trial.stopped = behind and not run.completed
         if trial.stopped:
             event.stop()
 
     def _train(self) -> None:
         """Train the oldest run, with the runs that can join it, until one of them ends."""
-        waiting = [
-            (trial, run, config)
-            for trial in self._held
-            for run, config in zip(trial.runs, trial.configs, strict=True)
-            if not run.ended
-        ]
-        first = waiting[0][1]
-        group = [(trial, run, config) for trial, run, config in waiting if run.group == first.group][
-            : self._plan.together
-        ]
+        waiting = defaultdict[Hashable, list[tuple[Repeats, Trainer, Config]]](list)
+        for trial in self._held:
+            for run, config, key in zip(trial.runs, trial.configs, trial.stack_keys, strict=True):
+                if not run.ended:
+                    waiting[key].append((trial, run, config))
+        key = next(iter(waiting))
+        group = waiting[key][: self._plan.together]
         failed = []
         self._has_trained = True
         try:
             with ExitStack() as stack:
                 for _, run, config in group:
                     stack.enter_context(tracked(run.metrics, config, run.progress.step))
-                self._fit([run for _, run, _ in group])
+                self._fit([run for _, run, _ in group], key)
         except Exception as error:  # such as a device out of memory
             failed = list(dict.fromkeys(trial.number for trial, *_ in group if not trial.ended))
             for number in failed:
@@ -226,15 +233,17 @@ class Worker:
                     self._record(trial)
         self._held = [trial for trial in self._held if not trial.ended and trial.number not in failed]
 
-    def _fit(self, runs: list[Trial]) -> None:
-        first = runs[0]
-        devices = self._resources.devices
-        # A last run that is left alone keeps the program of its group.
-        places = self._plan.together if len(runs) > 1 else self._places.get(first.group, 1)
-        if places == 1 and first.group not in self._places:
-            compile_ahead(first, devices)
-        self._places[first.group] = places
-        fit(runs, devices, self._signals, places=places)
+    def _fit(self, runs: list[Trainer], key: Hashable) -> None:
+        """Train runs that have this stack key: as a stack, or a single one by the ordinary loop."""
+        is_new = key not in self._stack_sizes
+        # A last run that is left alone keeps the program of its stack.
+        size = self._plan.together if len(runs) > 1 else self._stack_sizes.get(key, 1)
+        self._stack_sizes[key] = size
+        if size > 1:
+            return fit_stack(runs, self._signals, size)
+        if is_new:
+            runs[0].compile_ahead()
+        runs[0].fit(self._signals)
 
     def _record(self, trial: Repeats) -> None:
         """Store the result of a trial that has ended: the mean score of its runs, or its error."""

@@ -21,8 +21,10 @@ from rct_jax.runtime import hosts
 from rct_jax.runtime.devices import Devices
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example
+from rct_jax.training.custom import CustomCode
 from rct_jax.training.job import TrainResult, run_job
 from rct_jax.training.loss import Loss, default_loss
+from rct_jax.training.optimizer import Optimizer
 from rct_jax.training.replay import replay_for
 from rct_jax.training.resources import Resources
 from rct_jax.training.trial import Callback
@@ -43,6 +45,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
     loss: Loss = default_loss,
+    optimizer: Optimizer | None = None,
     callbacks: Sequence[Callback] = (),
 ) -> TrainResult:
     """Train a detector, as `rct-jax train` does.
@@ -56,11 +59,13 @@ def train(
         settings: Changes to the config, such as `{"train.epochs": 2}`.
         resume: Go on from the last checkpoint in `out`.
         loss: A function like `default_loss`. It returns a number for each row, or one for all.
+        optimizer: A function that makes an Optax optimiser from a learning rate, such as `optax.lion`.
         callbacks: Functions that get an `Event` for each line of the log.
     """
-    if not (callable(loss) and isinstance(callbacks, Sequence) and all(map(callable, callbacks))):
-        raise UserError("`loss` must be a function, and `callbacks` a list of functions.")
+    if not (isinstance(callbacks, Sequence) and all(map(callable, callbacks))):
+        raise UserError("`callbacks` must be a list of functions.")
     prepare()
+    code = CustomCode(loss, optimizer)
     if resume and out is None:
         raise UserError("To resume a run, name its folder with --out.")
     if hosts.several() and out is None:
@@ -82,12 +87,14 @@ def train(
         resolved, splits = _from_memory(resolved, sources, overrides)
     if resolved.train.feature_cache is not None and resolved.train.frozen_layers is None:
         raise UserError("train.feature_cache keeps the output of frozen layers. Set train.frozen_layers too.")
-    if resolved.model.lexicon is not None and resolved.model.variant != "tke":
+    if resolved.model.lexicon is not None and not resolved.model.architecture.lexicon:
         log.warning("model.lexicon is not read, since model.variant is not tke.")
+    if resolved.train.loss_args and loss is default_loss:
+        log.warning("train.loss_args is not read, since only a loss of your own takes it.")
     if resolved.train.feature_cache is not None and not resolved.has_features:
         log.warning(f"train.feature_cache is not used by the variant {resolved.model.variant}.")
     folder = RunFolder.fresh() if out is None else RunFolder(out)
-    return train_into(folder, resolved, resume, command_of(config, overrides), splits, loss, callbacks)
+    return train_into(folder, resolved, resume, command_of(config, overrides), splits, code, callbacks)
 
 
 def train_into(
@@ -96,7 +103,7 @@ def train_into(
     resume: bool,
     command: Command,
     splits: Splits | None = None,
-    loss: Loss = default_loss,
+    code: CustomCode = CustomCode(),
     callbacks: Sequence[Callback] = (),
 ) -> TrainResult:
     """Claim the folder, train in it and return the result.
@@ -106,7 +113,7 @@ def train_into(
     with folder.claimed(resume):
         stored_config = folder.config() if folder.started else None
         config = with_source_encoder(with_absolute_paths(config), stored_config)
-        return run_job(config, folder, Resources(Devices(), splits), loss, callbacks, command)
+        return run_job(config, folder, Resources(Devices(), splits, code=code), callbacks, command)
 
 
 def distill(
@@ -145,10 +152,11 @@ def distill(
     student_settings = {
         "distill.teacher": folder.name,
         "train.init_from": None,
-        "model.variant": text_only_variant if student.model.reads_knowledge else student.model.variant,
         "knowledge.language": for_data(student).language,
         "knowledge.groups": for_data(student).groups,
     }
+    if student.model.reads_knowledge:
+        student_settings["model.variant"] = text_only_variant
     student = apply_overrides(student, not_inherited() | student_settings | {"runtime.dtype": dtype})
     if apply_overrides(student, settings).model.reads_knowledge:
         raise UserError(

@@ -27,12 +27,11 @@ from rct_jax.runtime.metrics_log import check_trackers, tracked
 from rct_jax.runtime.precision import with_training_dtype
 from rct_jax.runtime.signals import deferred_signals
 from rct_jax.training.dataset import Dataset
-from rct_jax.training.loop import compile_ahead, fit
-from rct_jax.training.loss import Loss, default_loss, name_of
+from rct_jax.training.loop import Trainer
 from rct_jax.training.objective import class_weights
 from rct_jax.training.resources import Resources
 from rct_jax.training.resume import check_data, check_resumable, note_new_test, without_new_answers
-from rct_jax.training.run import Run
+from rct_jax.training.saving import RunSaver
 from rct_jax.training.trial import Callback
 from rct_jax.training.validation import UNPREDICTED
 
@@ -66,7 +65,6 @@ def run_job(
     config: Config,
     folder: RunFolder,
     resources: Resources,
-    loss: Loss = default_loss,
     callbacks: Sequence[Callback] = (),
     command: Command = Command(),
 ) -> TrainResult:
@@ -76,29 +74,29 @@ def run_job(
     """
     check_trackers(config.runtime.trackers)
     config = with_training_dtype(config, folder.config().runtime.dtype if folder.started else None)
-    run = _set_up(config, folder, resources, name_of(loss), callbacks, command)
-    devices = resources.devices
+    resources.code.optimizer_for(config.train)  # a mistyped name stops the run before any data is read
+    trainer, saver = _set_up(config, folder, resources, callbacks, command)
     del resources  # and with it the host's copy of the encoder
-    progress = run.progress
-    if run.out_of_patience:
+    progress = trainer.progress
+    if trainer.out_of_patience:
         log.warning("This run has stopped early. To train on, add --train.patience null.")
-    if not run.ended:
-        compile_ahead(run, devices, loss)
+    if not trainer.ended:
+        trainer.compile_ahead()
         with deferred_signals() as signals, tracked(folder.metrics, config, progress.step):
-            if signal_number := fit([run], devices, signals, loss):
+            if signal_number := trainer.fit(signals):
                 advice = f"To go on, add --out {folder.path} --resume."
                 raise Interrupted(f"Stopped and saved at step {progress.step}. {advice}", signal_number)
     assert progress.best_step is not None and progress.best_f1 is not None
     if progress.unpredicted:
         log.warning(f"The model {UNPREDICTED.format(progress.unpredicted)}")
-    if run.missed_aims:
+    if saver.missed_aims:
         log.warning(
-            f"On the dev rows, the new weights miss the aim of {listing(run.missed_aims)}. Calibrate again."
+            f"On the dev rows, the new weights miss the aim of {listing(saver.missed_aims)}. Calibrate again."
         )
     test = None
-    if run.validator.dataset.test.labels.known.any():
-        scored = run.validator.test(folder.weights(run.spec), folder.fitted(), config.train.select_on)
-        test = report(scored, is_published(config.data), run.validator.dataset.texts)
+    if trainer.validator.dataset.test.labels.known.any():
+        scored = trainer.validator.test(folder.weights(trainer.spec), folder.fitted(), config.train.select_on)
+        test = report(scored, is_published(config.data), trainer.validator.dataset.texts)
         folder.write_test(scored, test)
     return TrainResult(
         folder.path,
@@ -115,15 +113,14 @@ def _set_up(
     config: Config,
     folder: RunFolder,
     resources: Resources,
-    loss_name: str | None,
     callbacks: Sequence[Callback],
     command: Command,
-) -> Run:
-    """Return a run that is ready to train, new or restored. It then holds the only copy of the weights."""
+) -> tuple[Trainer, RunSaver]:
+    """Return a new or restored trainer, which then holds the only copy of the weights, and its saver."""
     started = folder.started
     devices = resources.devices
     if started:
-        check_resumable(folder, config, loss_name)
+        check_resumable(folder, config, resources.code)
         if config.tasks == folder.config().tasks:
             resources.tasks = folder.manifest().tasks
     else:
@@ -148,17 +145,19 @@ def _set_up(
         config = apply_overrides(config, {"knowledge.base_url": supplied_config.knowledge.base_url})
     sources = sources_of(dataset.train.rows) if dataset.knowledge else []
     model.origin = replace(model.origin, config=config, knowledge_sources=sources)
-    run = Run(resources.setup(supplied_config, model, loss_name is not None), model, folder, callbacks)
+    setup = resources.setup(supplied_config, model)
+    saver = RunSaver(setup, folder)
+    trainer = Trainer(setup, model, folder.metrics, callbacks, saver)
     if checkpoint is not None:
         log.info(f"Resuming at step {checkpoint.progress['step']}.")
-        run.restore(checkpoint)
+        trainer.initial_state, trainer.progress = saver.restore(checkpoint)
     log.info(
-        f"Training into {folder.path}: {run.feed.total_steps} steps in {config.runtime.dtype} on "
+        f"Training into {folder.path}: {trainer.loader.total_steps} steps in {config.runtime.dtype} on "
         f"{devices.count} {devices.platform} device{'s' * (devices.count > 1)}. The first step compiles."
     )
     if started:
         note_new_test(folder, dataset)
-        if not run.ended:
+        if not trainer.ended:
             folder.forget_scores()
             aims, fits_weights = read_aims(folder)
             if aims and fits_weights:  # an earlier release did not say which weights they are for
@@ -168,7 +167,8 @@ def _set_up(
                 write_unsure(folder, deferral_band)
         folder.write_config(config)
     else:
-        manifest = model.manifest(dataset.fingerprints(), loss_name).model_copy(update={"command": command})
+        manifest = model.manifest(dataset.fingerprints())
+        manifest = manifest.model_copy(update={"command": command, **resources.code.names})
         folder.start(config, manifest, model.vocabulary)
     write_texts(folder, dataset.texts, resumed=started)
     if (
@@ -176,7 +176,7 @@ def _set_up(
         and (soft_labels := resources.soft_labels(supplied_config)) is not None
     ):
         folder.write_soft_labels(soft_labels)
-    return run
+    return trainer, saver
 
 
 def _stored_coverage(folder: RunFolder, model: RCT, dataset: Dataset) -> Coverage:

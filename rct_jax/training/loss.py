@@ -48,12 +48,14 @@ class Targets(NamedTuple):
         known: By task, `[rows]`: whether the row has a label. A spare row has none.
         rows: Each row's index in the training split, or -1 for a spare row.
         weights: What `default_loss` needs.
+        args: The numbers in `train.loss_args`, by name.
     """
 
     labels: dict[str, Float[Any, "*packs size _labels"]]
     known: dict[str, Bool[Any, "*packs size"]]
     rows: Int[Any, "*packs size"]
     weights: Weights
+    args: dict[str, Float[Any, ""]]
 
 
 Loss = Callable[[Network, Output, Targets], Array]
@@ -92,6 +94,7 @@ def targets_for(
         {task.name: known[..., index] for index, task in enumerate(tasks)},
         rows,
         Weights(*(array.astype(np.float32) for array in weights)),
+        args={},  # the step fills them in, as they are the same for every batch
     )
 
 
@@ -161,9 +164,3 @@ def measure(model: Network, output: Output, targets: Targets, loss: Loss = defau
         (share * _side_loss(output.knowledge_logits, weights, tasks)).sum(),
         (share * marginal_error).sum(),
     )
-
-
-def name_of(loss: Loss) -> str | None:
-    """Return the name that a run records for a loss function, or None for the default loss."""
-    function = getattr(loss, "func", loss)  # a partial's function
-    return None if loss is default_loss else getattr(function, "__name__", type(function).__name__)

@@ -1,5 +1,11 @@
-"""AdamW with clipping, warm-up and decay. Every number is an input, so a new one needs no new program."""
+"""Any of Optax's optimisers, with clipping, a schedule and three rates.
 
+Every number is an input of the step, so a new value needs no new program.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import jax
@@ -9,10 +15,13 @@ import optax
 from jaxtyping import Array, Float, Int, UInt32
 
 from rct_jax.config import TrainConfig
+from rct_jax.errors import UserError, did_you_mean
 from rct_jax.model.network import Network
 from rct_jax.nn.dropout import Rates
 from rct_jax.nn.params import Params, Undecayed, variables_of
-from rct_jax.training.state import WORDS, TrainState
+
+Optimizer = Callable[..., optax.GradientTransformation]
+"""A function that makes an optimiser from a learning rate, such as `optax.lion`."""
 
 _SCHEDULES = ("linear", "cosine", "constant")
 
@@ -30,6 +39,7 @@ class HParams(NamedTuple):
     schedule: Int[Any, ""]
     seed: UInt32[Any, ""]
     rates: Rates
+    loss_args: dict[str, Float[Any, ""]]
 
     @classmethod
     def of(cls, train: TrainConfig, rates: Rates, total_steps: int) -> "HParams":
@@ -44,6 +54,7 @@ class HParams(NamedTuple):
             schedule=np.int32(_SCHEDULES.index(train.schedule)),
             seed=np.uint32(train.seed),
             rates=rates,
+            loss_args={name: np.float32(value) for name, value in train.loss_args.items()},
         )
 
 
@@ -70,37 +81,109 @@ def parameter_groups(network: Network) -> dict[str, Group]:
 
 def schedule(step: Int[Array, ""], hparams: HParams) -> Float[Array, ""]:
     """Return the share of the peak rate at a step counted from 0. It is not 0 at the first or last step."""
-    decay_progress = (step - hparams.warmup_steps) / jnp.maximum(
-        hparams.total_steps - hparams.warmup_steps, 1
-    )
-    decayed = jnp.stack([1 - decay_progress, (1 + jnp.cos(jnp.pi * decay_progress)) / 2, jnp.ones(())])[
-        hparams.schedule
-    ]
+    decay_steps = jnp.maximum(hparams.total_steps - hparams.warmup_steps, 1)
+    decay_progress = (step - hparams.warmup_steps) / decay_steps
+    linear = 1 - decay_progress
+    cosine = (1 + jnp.cos(jnp.pi * decay_progress)) / 2
+    decayed = jnp.stack([linear, cosine, jnp.ones(())])[hparams.schedule]
     return jnp.where(step < hparams.warmup_steps, (step + 1) / jnp.maximum(hparams.warmup_steps, 1), decayed)
 
 
-@jax.named_scope("optimiser")
-def update(state: TrainState, gradients: Params, hparams: HParams, groups: dict[str, Group]) -> TrainState:
-    """Return the state after one step of AdamW, with the gradients clipped by their global norm."""
-    share = schedule(state.step, hparams)
-    rates = {name: groups[name].rate for name in state.params}
-    optimizer = optax.chain(
-        optax.clip_by_global_norm(hparams.clip_norm),
-        optax.scale_by_adam(),
-        optax.add_decayed_weights(hparams.weight_decay, {name: groups[name].decays for name in state.params}),
-        optax.partition(
-            {rate: optax.scale(-share * getattr(hparams, rate)) for rate in sorted(set(rates.values()))},
-            rates,
-        ),
-    )
-    clipping, _, *rest = jax.eval_shape(optimizer.init, state.params)  # Adam alone has a state
-    moments = optax.ScaleByAdamState(state.step, state.first_moment, state.second_moment)
-    updates, (_, moments, *_) = optimizer.update(gradients, (clipping, moments, *rest), state.params)
-    params = optax.apply_updates(state.params, updates)
-    if state.decay is not None and groups[WORDS].decays:
-        state = state._replace(
-            decay=state.decay - state.decay * share * hparams.learning_rate * hparams.weight_decay
-        )
-    return state._replace(
-        step=moments.count, params=params, first_moment=moments.mu, second_moment=moments.nu
-    )
+def make_optimizer(
+    optimizer: Optimizer, hparams: HParams, step: Int[Any, ""], groups: Mapping[str, Group]
+) -> optax.GradientTransformation:
+    """Return the transformation for one step: clipping by the global norm, and an optimiser for each rate.
+
+    `groups` are those of the weights that learn.
+    """
+    share = schedule(step, hparams)
+    labels = {name: group.rate for name, group in groups.items()}
+    decays = {name: group.decays for name, group in groups.items()}
+    by_rate = {
+        rate: _with_weight_decay(optimizer, share * getattr(hparams, rate), hparams.weight_decay, decays)
+        for rate in set(labels.values())
+    }
+    return optax.chain(optax.clip_by_global_norm(hparams.clip_norm), optax.partition(by_rate, labels))
+
+
+def _with_weight_decay(
+    optimizer: Optimizer, learning_rate: Array, weight_decay: Array, decays: dict[str, bool]
+) -> optax.GradientTransformation:
+    """Return the optimiser with its own weight decay if it has one, and otherwise with AdamW's."""
+    accepted = inspect.signature(optimizer).parameters
+    if "weight_decay" not in accepted:
+        decay = optax.add_decayed_weights(-learning_rate * weight_decay, decays)
+        return optax.chain(optimizer(learning_rate), decay)
+    offered = {"weight_decay": weight_decay, "mask": decays, "weight_decay_mask": decays}
+    bound = getattr(optimizer, "keywords", {})  # what the user has fixed with functools.partial
+    options = {name: value for name, value in offered.items() if name in accepted and name not in bound}
+    return optimizer(learning_rate, **options)
+
+
+def initial_opt_state(optimizer: Optimizer, params: Params, groups: Mapping[str, Group]) -> optax.OptState:
+    """Return the optimiser's state at step 0, on the host."""
+    if optimizer is optax.adamw:  # it starts from zeros, which are not worth compiling a program for
+        shapes = opt_state_shapes(optimizer, params, groups)
+        return jax.tree.map(lambda array: np.zeros(array.shape, array.dtype), shapes)
+    return jax.device_get(jax.jit(lambda params: _any_step(optimizer, groups).init(params))(params))
+
+
+def opt_state_shapes(optimizer: Optimizer, params: Params, groups: Mapping[str, Group]) -> optax.OptState:
+    """Return the shapes and types of the optimiser's state."""
+    return jax.eval_shape(lambda params: _any_step(optimizer, groups).init(params), params)
+
+
+def _any_step(optimizer: Optimizer, groups: Mapping[str, Group]) -> optax.GradientTransformation:
+    """Return a transformation whose state has the form of every step's, whatever the hyperparameters."""
+    return make_optimizer(optimizer, _any_hparams(), np.int32(0), groups)
+
+
+def _any_hparams() -> HParams:
+    return HParams.of(TrainConfig(), Rates(*np.zeros(len(Rates._fields), np.float32)), 1)
+
+
+def check_optimizer(optimizer: Optimizer, name: str) -> None:
+    """Raise a `UserError` unless the optimiser can take a step from gradients alone, and can be saved."""
+    params = {"weight": np.zeros((2, 2), np.float32)}
+    groups = {"weight": Group("learning_rate", decays=True)}
+
+    def first_step(params: Params, hparams: HParams) -> optax.OptState:
+        transformation = make_optimizer(optimizer, hparams, np.int32(0), groups)
+        return transformation.update(params, transformation.init(params), params)[1]
+
+    try:
+        opt_state = jax.eval_shape(first_step, params, _any_hparams())
+    except (TypeError, ValueError, AttributeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"The optimiser {name} cannot be made from a traced learning rate and take a step from "
+            f"gradients alone: {cause}"
+        ) from error
+    if any(jnp.issubdtype(array.dtype, jax.dtypes.prng_key) for array in jax.tree.leaves(opt_state)):
+        raise UserError(f"The optimiser {name} keeps a random key, which a checkpoint cannot hold.")
+
+
+def optimizer_named(name: str) -> Optimizer:
+    """Return the optimiser of this name in `optax` or `optax.contrib`."""
+    if name == "adamw":
+        return optax.adamw
+    if name not in (known := _optimizers()):
+        raise UserError(f"train.optimizer: Optax has no optimiser '{name}'.{did_you_mean(name, known)}")
+    check_optimizer(known[name], name)
+    return known[name]
+
+
+@cache
+def _optimizers() -> dict[str, Optimizer]:
+    """Return Optax's functions that make an optimiser from a learning rate, by name.
+
+    The schedule-free ones are left out, since the weights that they train are not the weights to score with.
+    """
+    return {
+        name: function
+        for module in (optax.contrib, optax)
+        for name, function in vars(module).items()
+        if (inspect.isfunction(function) or hasattr(function, "func"))
+        and not name.startswith(("_", "scale_by", "schedule_free"))
+        and list(inspect.signature(function).parameters)[:1] == ["learning_rate"]
+    }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import optax
 from flax import nnx
 from jaxtyping import Float
 
@@ -27,6 +28,7 @@ from rct_jax.runs.locate import local_run
 from rct_jax.runs.texts import forerunners_texts
 from rct_jax.runtime.devices import Devices
 from rct_jax.schema import Task
+from rct_jax.training.custom import CustomCode
 from rct_jax.training.dataset import Dataset, label_splits
 from rct_jax.training.debias import debiasing_weights
 from rct_jax.training.features import frozen_features
@@ -40,6 +42,7 @@ from rct_jax.training.feed import (
     word_ids,
 )
 from rct_jax.training.inherit import continued_coverage, encoder_of, inherited
+from rct_jax.training.loss import default_loss
 from rct_jax.training.objective import Objective, objective_of, prior_logits
 from rct_jax.training.probe import probed_tasks, soft_labels
 from rct_jax.training.replay import as_labels, replay_labels, with_replayed
@@ -113,12 +116,15 @@ def _report_marks(marks: list[Marks]) -> None:
 class Resources:
     """A cache of the datasets, models, token tables and features that runs are set up from."""
 
-    def __init__(self, devices: Devices, splits: Splits | None = None, folds: int = 1) -> None:
+    def __init__(
+        self, devices: Devices, splits: Splits | None = None, folds: int = 1, code: CustomCode = CustomCode()
+    ) -> None:
         """Start an empty cache, with room for the results of all `folds`.
 
         `splits` are rows in memory, in place of the rows that a config names.
         """
         self.devices = devices
+        self.code = code
         self._splits = splits
         self._folds = folds
         self.tasks: tuple[Task, ...] | None = None
@@ -207,11 +213,8 @@ class Resources:
         source = self.source(config)
         return assign(model, inherited(source, model)) if source else model
 
-    def setup(self, config: Config, model: RCT, custom_loss: bool = False) -> Setup:
-        """Take a config apart into a trial's `Setup`, so that the loop and the step need no config.
-
-        A `custom_loss` may read any weight, so all rows of the embedding table then learn.
-        """
+    def setup(self, config: Config, model: RCT) -> Setup:
+        """Take a config apart into a trial's `Setup`, so that the loop and the step need no config."""
         train = config.train
         dataset = self.dataset(config)
         compute = Compute.of(config.runtime)
@@ -236,9 +239,13 @@ class Resources:
         bucket = self._once("bucket", key, lambda: usual_bucket(batcher, train, self.devices))
         active_ids = None
         adapter_rank = config.model.adapter_rank
+        optimizer = self.code.optimizer_for(train)
+        # Another loss may read any row of the embedding table, and another optimiser may move any.
         if (
             frozen_layers is None
-            and not (custom_loss or adapter_rank)
+            and not adapter_rank
+            and self.code.loss is default_loss
+            and optimizer is optax.adamw
             and type(model.encoder.embeddings).__call__ is Embeddings.__call__
         ):
             active_ids = self._once(
@@ -254,6 +261,8 @@ class Resources:
                 config.runtime.shard_optimizer,
                 word_rows,
                 adapter_rank,
+                self.code.loss,
+                optimizer,
             ),
             DataLoader(batcher, self._objective(config), train, self.devices, bucket),
             replace(validator, dev_features=dev_features),

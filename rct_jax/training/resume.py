@@ -9,24 +9,22 @@ from rct_jax.errors import UserError
 from rct_jax.knowledge.cache import cache_path
 from rct_jax.runs.folder import RunFolder
 from rct_jax.runtime import hosts
+from rct_jax.training.custom import CustomCode
 from rct_jax.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
 
-def check_resumable(folder: RunFolder, config: Config, loss: str | None) -> None:
-    """Raise a `UserError` if the run cannot go on with this config and loss, and warn of other changes.
-
-    `loss` is the name of the user's own loss function, if there is one.
-    """
+def check_resumable(folder: RunFolder, config: Config, code: CustomCode) -> None:
+    """Raise a `UserError` if the run cannot go on with this config and code, and warn of other changes."""
     manifest = folder.manifest()
     changes = changed_settings(folder.config(), config)
     if not manifest.data:
         raise UserError(f"Cannot resume {folder.path}: it is a saved model, with no state of training.")
-    if manifest.loss != loss:
+    if differences := code.differences(manifest):
         raise UserError(
-            f"Cannot resume {folder.path}: it was trained with {manifest.loss or 'the default loss'}, not "
-            f"{loss or 'the default loss'}. Give rct_jax.train the same `loss`."
+            f"Cannot resume {folder.path}: it was trained with {'; '.join(differences)}. Give rct_jax.train "
+            "the same `loss` and `optimizer`."
         )
     if refused := [changes[name] for name in settings_with(Role.FIXED) if name in changes]:
         raise UserError(f"Cannot resume {folder.path}: {'; '.join(refused)}.")

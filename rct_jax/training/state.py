@@ -1,21 +1,20 @@
 """All that a training step takes and gives back."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import optax
 from jaxtyping import Float, Int
 
 from rct_jax.encoders.adapters import merged
-from rct_jax.nn.packing import stacked
 from rct_jax.nn.params import Params
 from rct_jax.runtime.devices import Devices
 
 WORDS = "encoder.embeddings.words"
 """The name of the word embedding table among a model's weights."""
-MOMENTS = ("first_moment", "second_moment")
-"""The fields of `TrainState` that hold AdamW's moments."""
 
 
 class Words(NamedTuple):
@@ -28,83 +27,57 @@ class Words(NamedTuple):
     """The whole table before any weight decay."""
     ids: Int[Any, " rows"]
     """The rows that the state's weights and moments hold."""
-    places: Int[Any, " vocabulary"]
+    row_of_id: Int[Any, " vocabulary"]
     """The inverse of `ids`."""
+
+    @classmethod
+    def of(cls, table: Float[np.ndarray, "vocabulary width"], ids: Int[np.ndarray, " rows"]) -> "Words":
+        row_of_id = np.zeros(len(table), np.int32)
+        row_of_id[ids] = np.arange(len(ids))
+        return cls(table, ids, row_of_id)
 
 
 class TrainState(NamedTuple):
-    step: Int[Any, "*trials"]
+    step: Int[Any, ""]
     params: Params
     """The weights that learn."""
-    first_moment: Params
-    second_moment: Params
+    opt_state: optax.OptState
     frozen: Params
-    """The weights that stay. Trials that train together share them, and the `words`."""
+    """The weights that stay."""
     words: Words | None = None
-    decay: Float[Any, "*trials"] | None = None
+    decay: Float[Any, ""] | None = None
     """The factor by which weight decay has shrunk the rows of `words` that are not updated."""
 
-    @classmethod
-    def start(cls, weights: Params, learns: Callable[[str], bool] = bool) -> "TrainState":
-        """Return the state at step 0. `learns` tells by a weight's name whether it is trained."""
-        params = {name: weight for name, weight in weights.items() if learns(name)}
-        first_moment, second_moment = (
-            {name: np.zeros(weight.shape, np.float32) for name, weight in params.items()} for _ in range(2)
-        )
-        return cls(
-            np.int32(0),
-            params,
-            first_moment,
-            second_moment,
-            {name: weight for name, weight in weights.items() if name not in params},
-        )
-
-    @classmethod
-    def stack(cls, states: Sequence["TrainState"]) -> "TrainState":
-        """Return several trials' states as one, with a first axis for them. A single state is unchanged."""
-        if len(states) == 1:
-            return states[0]
-        stacked_state = stacked([state._replace(frozen={}, words=None) for state in states])
-        return stacked_state._replace(frozen=states[0].frozen, words=states[0].words)
-
-    def unstacked(self, index: int) -> "TrainState":
-        """Return the state of the trial at this index of a stack, sliced on the host to compile nothing."""
-        trial_state = jax.tree.map(
-            lambda array: np.array(np.asarray(array)[index]), self._replace(frozen={}, words=None)
-        )
-        return trial_state._replace(frozen=self.frozen, words=self.words)
-
-    def with_active_rows(self, ids: Int[np.ndarray, " rows"] | None) -> "TrainState":
-        """Return the state with only these rows of the embedding table to update.
-
-        This state must have the whole table, on the host.
-        """
-        if ids is None:
-            return self
-        row_of_id = np.zeros(len(self.params[WORDS]), np.int32)
-        row_of_id[ids] = np.arange(len(ids))
-        fields = {name: getattr(self, name) for name in ("params", *MOMENTS)}
-        fields = {name: arrays | {WORDS: arrays[WORDS][ids]} for name, arrays in fields.items()}
-        return self._replace(**fields, words=Words(self.params[WORDS], ids, row_of_id), decay=np.float32(1))
-
-    def weights(self, index: int | None = None) -> Params:
-        """Return the weights as a model takes them, with the whole embedding table and adapters merged.
-
-        `index` chooses a trial of a stack.
-        """
-        state = self if index is None else self._replace(first_moment={}, second_moment={}).unstacked(index)
-        params = state.params
-        decay = state.decay
+    def weights(self) -> Params:
+        """Return the weights as a model takes them, with the whole embedding table and adapters merged."""
+        params = self.params
         if self.words is not None:
-            table = np.asarray(self.words.start) * np.asarray(decay)
+            table = np.asarray(self.words.start) * np.asarray(self.decay)
             table[np.asarray(self.words.ids)] = params[WORDS]
             params = params | {WORDS: table}
         return merged(params | self.frozen)
 
-    def shardings(self, devices: Devices, shard_moments: bool) -> "TrainState":
-        """Return the sharding of each array. All are replicated, apart from moments under `shard_moments`."""
+    def shardings(self, devices: Devices, shard_optimizer: bool) -> "TrainState":
+        """Return each array's sharding. All are replicated, but for `opt_state` under `shard_optimizer`."""
         replicated = jax.tree.map(lambda _: devices.replicated, self)
-        sharded = {name: devices.sharded(weight.shape) for name, weight in self.params.items()}
-        return (
-            replicated._replace(first_moment=sharded, second_moment=sharded) if shard_moments else replicated
-        )
+        if not shard_optimizer:
+            return replicated
+        sharded = jax.tree.map(lambda array: devices.sharded(array.shape), self.opt_state)
+        return replicated._replace(opt_state=sharded)
+
+
+def named_arrays(opt_state: optax.OptState, weight_names: Collection[str]) -> dict[str, Any]:
+    """Return the arrays of an optimiser's state in order, under names such as `count` and `mu.heads.bias`.
+
+    A name holds only the array's field and its weight, so that a checkpoint outlives changes to how Optax
+    nests its states. A name that recurs is numbered, as in `count.2`.
+    """
+    arrays = {}
+    uses = Counter[str]()
+    for path, array in jax.tree.leaves_with_path(opt_state):
+        fields = [key.name for key in path if isinstance(key, jax.tree_util.GetAttrKey)]
+        weights = [key.key for key in path if getattr(key, "key", None) in weight_names]
+        name = ".".join([*fields[-1:], *weights[-1:]])
+        uses[name] += 1
+        arrays[name if uses[name] == 1 else f"{name}.{uses[name]}"] = array
+    return arrays

@@ -1,6 +1,6 @@
 """The training step: one compiled program, whose state is updated in place."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -24,19 +24,31 @@ from rct_jax.runtime.compilation import lean_schedule
 from rct_jax.runtime.devices import Devices
 from rct_jax.training.feed import Packs
 from rct_jax.training.loss import Loss, Metrics, Targets, default_loss, measure
-from rct_jax.training.optimizer import HParams, parameter_groups, schedule, update
-from rct_jax.training.state import TrainState
+from rct_jax.training.optimizer import (
+    Group,
+    HParams,
+    Optimizer,
+    initial_opt_state,
+    make_optimizer,
+    opt_state_shapes,
+    parameter_groups,
+    schedule,
+)
+from rct_jax.training.state import WORDS, TrainState, Words
 
 _ADAPTER_SEED_BIT = 2**31
 """The bit of the seed that is flipped for adapters, or they would start with the trees' random numbers."""
-_CACHED_STEPS = 16
+CACHED_STEPS = 16
 """The most jitted step functions that are kept for reuse."""
 
 
 class StepReport(NamedTuple):
-    measures: Metrics
+    metrics: Metrics
     gradient_norm: Float[Array, ""]
     learning_rate: Float[Array, ""]
+
+
+TrainStep = Callable[[TrainState, HParams, Packs], tuple[TrainState, StepReport]]
 
 
 class StepConfig(NamedTuple):
@@ -49,6 +61,8 @@ class StepConfig(NamedTuple):
     word_rows: int | None = None
     """The number of rows of the embedding table that a step updates, or None for all."""
     adapter_rank: int | None = None
+    loss: Loss = default_loss
+    optimizer: Optimizer = optax.adamw
 
     def network(self, rngs: nnx.Rngs | None = None) -> Network:
         """Return a network whose weights are yet to be assigned. `rngs` initialise its adapters."""
@@ -57,73 +71,115 @@ class StepConfig(NamedTuple):
             adapt(network.encoder, self.adapter_rank, self.frozen_layers, rngs)
         return network
 
-    def start(self, weights: Params, seed: int = 0) -> TrainState:
-        """Return the state at step 0 for these weights. Adapters that they lack start from the seed."""
-        prefixes = frozen_prefixes(self.spec.encoder, self.frozen_layers)
+    def initial_state(
+        self, weights: Params, seed: int = 0, word_ids: Int[np.ndarray, " rows"] | None = None
+    ) -> TrainState:
+        """Return the state at step 0, on the host. Adapters that the weights lack start from the seed.
+
+        With `word_ids`, only those rows of the embedding table are updated.
+        """
         if self.adapter_rank:
-            prefixes = "embeddings.", "layers.", "shared.", "norm."
             weights = params_of(self.network(nnx.Rngs(seed ^ _ADAPTER_SEED_BIT))) | weights
-        frozen = tuple(f"encoder.{prefix}" for prefix in prefixes)
-        return TrainState.start(weights, lambda name: is_adapter(name) or not name.startswith(frozen))
+        state = _without_optimizer(self, weights, word_ids)
+        return state._replace(opt_state=initial_opt_state(self.optimizer, state.params, _groups(self)))
 
 
-@lru_cache(maxsize=_CACHED_STEPS)
-def make_step(
-    program: StepConfig, devices: Devices, loss: Loss = default_loss, stacked: bool = False
-) -> jax.stages.Wrapped:
-    """Return the jitted step, whose packs have the leading axes (devices, parts).
+@lru_cache(maxsize=CACHED_STEPS)
+def _groups(config: StepConfig) -> dict[str, Group]:
+    """Return the group of each weight that learns."""
+    prefixes = frozen_prefixes(config.spec.encoder, config.frozen_layers)
+    if config.adapter_rank:
+        prefixes = "embeddings.", "layers.", "shared.", "norm."
+    frozen = tuple(f"encoder.{prefix}" for prefix in prefixes)
+    groups = parameter_groups(config.network())
+    return {name: group for name, group in groups.items() if is_adapter(name) or not name.startswith(frozen)}
 
-    A `stacked` step takes several trials: on the first axis of state and hparams, and the second of the
-    packs.
-    """
-    _, compute, frozen_layers, shard_optimizer, word_rows, _ = program
-    if stacked and compute.attention == "cudnn":  # JAX cannot vmap that kernel with one mask for all heads
-        program = program._replace(compute=replace(compute, attention="fused"))
-    groups = parameter_groups(program.network())
-    blank_state = program.start(params_of(program.network()))
-    shardings = blank_state.with_active_rows(np.arange(word_rows) if word_rows else None).shardings(
-        devices, shard_optimizer
+
+def _without_optimizer(
+    config: StepConfig, weights: Params, word_ids: Int[np.ndarray, " rows"] | None
+) -> TrainState:
+    """Return the state at step 0, with the weights divided into those that learn and those that stay."""
+    params = {name: weights[name] for name in _groups(config)}
+    frozen = {name: weight for name, weight in weights.items() if name not in params}
+    state = TrainState(step=np.int32(0), params=params, opt_state=None, frozen=frozen)
+    if word_ids is None:
+        return state
+    table = np.asarray(params[WORDS])
+    return state._replace(
+        params=params | {WORDS: table[word_ids]}, words=Words.of(table, word_ids), decay=np.float32(1)
     )
 
-    def gradients(
+
+def train_step_of(config: StepConfig, devices: Devices) -> TrainStep:
+    """Return the step as a plain function, whose packs have the leading axes (devices, parts)."""
+    groups = _groups(config)
+
+    def device_gradients(
         shared: tuple[Params, Params, HParams, Int[Array, ""]], batch: Batch, targets: Targets
     ) -> tuple[Params, Metrics]:
+        """Return the gradients and the metrics of one device's share of the batch, summed over its parts."""
         params, frozen, hparams, step = shared
         dropout = Dropout.for_step(hparams.seed, step, hparams.rates)
 
         @partial(jax.grad, has_aux=True)
-        def of_pack(params: Params, pack: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Metrics]:
-            model = assign(program.network(), params | frozen)
-            output = model(pack[0], intermediates=True, dropout=dropout, frozen=frozen_layers)
-            metrics = measure(model, output, pack[1], loss)
+        def part_gradients(params: Params, part: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Metrics]:
+            batch, targets = part
+            model = assign(config.network(), params | frozen)
+            output = model(batch, intermediates=True, dropout=dropout, frozen=config.frozen_layers)
+            metrics = measure(model, output, targets._replace(args=hparams.loss_args), config.loss)
             return metrics.loss, metrics
 
-        def add(total: Any, pack: tuple[Batch, Targets]) -> tuple[Any, Metrics]:
-            pack_gradients, metrics = of_pack(params, pack)
-            return optax.tree.add(total, pack_gradients), metrics
+        def accumulate(total: Params, part: tuple[Batch, Targets]) -> tuple[Any, Metrics]:
+            gradients, metrics = part_gradients(params, part)
+            return optax.tree.add(total, gradients), metrics
 
         if len(targets.rows) == 1:
-            return of_pack(params, jax.tree.map(lambda array: array[0], (batch, targets)))
-        total, metrics = jax.lax.scan(add, optax.tree.zeros_like(params), (batch, targets))
+            return part_gradients(params, jax.tree.map(lambda array: array[0], (batch, targets)))
+        total, metrics = jax.lax.scan(accumulate, optax.tree.zeros_like(params), (batch, targets))
         return total, jax.tree.map(lambda array: jnp.sum(array, 0), metrics)
 
     def train_step(state: TrainState, hparams: HParams, packs: Packs) -> tuple[TrainState, StepReport]:
         batch, targets = packs.opened()
-        shared = state.params, state.frozen, hparams, state.step
         if state.words is not None:
-            ids = take(state.words.places, batch.tokens.ids)
+            ids = take(state.words.row_of_id, batch.tokens.ids)
             batch = batch._replace(tokens=batch.tokens._replace(ids=ids))
-        # Each device gets the sum of the gradients only for its own slice of the moments.
-        sum_shardings = shardings.first_moment, devices.replicated
-        summed_gradients, metrics = devices.shard_map(gradients, sum_shardings)(shared, batch, targets)
-        learning_rate = hparams.learning_rate * schedule(state.step, hparams)
-        return update(state, summed_gradients, hparams, groups), StepReport(
-            metrics, optax.tree.norm(summed_gradients), learning_rate
+
+        # Under shard_optimizer, each device gets the summed gradients only for its own slice of the state.
+        gradient_shardings = {
+            name: devices.sharded(weight.shape) if config.shard_optimizer else devices.replicated
+            for name, weight in state.params.items()
+        }
+        summed_gradients = devices.shard_map(device_gradients, (gradient_shardings, devices.replicated))
+        gradients, metrics = summed_gradients(
+            (state.params, state.frozen, hparams, state.step), batch, targets
         )
 
-    axes: Any = TrainState(0, 0, 0, 0, None, None, 0)  # type: ignore[arg-type]
-    step = jax.vmap(train_step, (axes, 0, 1), (axes, 0)) if stacked else train_step
-    options = None if compute.accelerator else lean_schedule()
-    return jax.jit(
-        step, donate_argnums=0, out_shardings=(shardings, devices.replicated), compiler_options=options
-    )
+        with jax.named_scope("optimiser"):
+            optimizer = make_optimizer(config.optimizer, hparams, state.step, groups)
+            updates, opt_state = optimizer.update(gradients, state.opt_state, state.params)
+            params = optax.apply_updates(state.params, updates)
+        learning_rate = hparams.learning_rate * schedule(state.step, hparams)
+        decay = state.decay
+        if decay is not None and groups[WORDS].decays:
+            decay -= decay * learning_rate * hparams.weight_decay
+
+        state = state._replace(step=state.step + 1, params=params, opt_state=opt_state, decay=decay)
+        return state, StepReport(metrics, optax.tree.norm(gradients), learning_rate)
+
+    return train_step
+
+
+def jit_step(step: TrainStep, config: StepConfig, devices: Devices) -> jax.stages.Wrapped:
+    """Return the step under `jit`. It updates its state in place, and leaves it sharded as it came."""
+    word_ids = np.arange(config.word_rows) if config.word_rows else None
+    blank = _without_optimizer(config, params_of(config.network()), word_ids)
+    blank = blank._replace(opt_state=opt_state_shapes(config.optimizer, blank.params, _groups(config)))
+    shardings = blank.shardings(devices, config.shard_optimizer), devices.replicated
+    options = None if config.compute.accelerator else lean_schedule()
+    return jax.jit(step, donate_argnums=0, out_shardings=shardings, compiler_options=options)
+
+
+@lru_cache(maxsize=CACHED_STEPS)
+def make_step(config: StepConfig, devices: Devices) -> jax.stages.Wrapped:
+    """Return the jitted step. Runs with an equal config share it, and so its compiled programs."""
+    return jit_step(train_step_of(config, devices), config, devices)

@@ -32,6 +32,14 @@ def together(detector):
     return detector.scores(ROWS)
 
 
+NEW_VARIANTS = {
+    "trees under the first token": {"query": "first_token"},
+    "plain task tokens and means": {"query": "task_tokens", "features": "mean_token", "knowledge": "mean"},
+    "queries alone": {"features": "none", "knowledge": "none"},
+    "the mean token alone": {"query": "mean_token", "features": "none", "knowledge": "none"},
+}
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -39,8 +47,9 @@ def together(detector):
         parity.LEAN,
         parity.LEAN | {"readout": "mean"},
         *(parity.LEAN | {"variant": v} for v in ("no_knowledge", "no_transport", "no_tree", "prompt", "cls")),
+        *(parity.LEAN | {"variant": "mine", "switches": switches} for switches in NEW_VARIANTS.values()),
     ],
-    ids=["paper", "lean", "mean", "no_knowledge", "no_transport", "no_tree", "prompt", "cls"],
+    ids=["paper", "lean", "mean", "no_knowledge", "no_transport", "no_tree", "prompt", "cls", *NEW_VARIANTS],
 )
 def test_scores_match_both_pytorch_forms(tiny_encoder, settings):
     rct = parity.model(tiny_encoder, **settings)

@@ -10,13 +10,12 @@ def trained(monkeypatch):
     """Lists the runs that a sweep would train. Each ends at once, and the rate 1e-3 scores best."""
     runs = []
 
-    def fit(group, devices, signals, places):
+    def fit(worker, group, key):
         for run in group:
             runs.append(run)
-            steps = run.feed.total_steps
+            steps = run.loader.total_steps
             score = 1 / (1 + abs(math.log10(run.train.learning_rate) + 3))
             run.progress = Progress(step=steps, scored_step=steps, best_score=score, best_f1=score)
 
-    monkeypatch.setattr("rct_jax.sweeps.worker.fit", fit)
-    monkeypatch.setattr("rct_jax.sweeps.worker.compile_ahead", lambda run, devices: None)
+    monkeypatch.setattr("rct_jax.sweeps.worker.Worker._fit", fit)
     return runs

@@ -75,8 +75,8 @@ def test_a_lexicon_that_is_replaced_during_the_search_or_after_it_is_refused(
     out = tmp_path / "sweep"
     fit = Worker._fit
 
-    def replacing(self, runs):
-        fit(self, runs)
+    def replacing(self, runs, key):
+        fit(self, runs, key)
         lexicon.write_text(json.dumps({"insult": ["friend"]}))
 
     monkeypatch.setattr(Worker, "_fit", replacing)

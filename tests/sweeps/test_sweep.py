@@ -18,9 +18,9 @@ from rct_jax.cli.main import main
 from rct_jax.config import apply_overrides, load_config
 from rct_jax.data.splits import load_splits
 from rct_jax.sweeps.ledger import Ledger
+from rct_jax.sweeps.stack import fit_stack
 from rct_jax.sweeps.storage import claim_lock, open_journal
-from rct_jax.training.loop import fit
-from rct_jax.training.trial import Trial
+from rct_jax.training.loop import Trainer
 from rct_jax.training.validation import Validator
 from tests import tiny
 from tests.runs import PATIENCE, assert_same_course, dev_scores, logged, running, saved_config, wait_until
@@ -144,9 +144,9 @@ def test_a_new_trial_takes_the_place_of_a_pruned_one_and_each_runs_as_it_would_a
 
     def counted(trials, *rest, **options):
         stacks.append(([trial.progress.step for trial in trials], len(compiled.ends)))
-        return fit(trials, *rest, **options)
+        return fit_stack(trials, *rest, **options)
 
-    monkeypatch.setattr("rct_jax.sweeps.worker.fit", counted)
+    monkeypatch.setattr("rct_jax.sweeps.worker.fit_stack", counted)
     with compilations() as compiled:
         search(config, space, out=tmp_path / "stacked", together=2)
     assert [steps for steps, _ in stacks] == [[0, 0], [9, 0], [0]] and stacks[1][1] == len(compiled.ends)
@@ -157,7 +157,7 @@ def test_a_new_trial_takes_the_place_of_a_pruned_one_and_each_runs_as_it_would_a
 def test_a_time_limit_hands_back_the_running_trial_and_the_sweep_goes_on_later(
     quick_config, tmp_path, monkeypatch
 ):
-    stepped = Trial.record
+    stepped = Trainer.record
     clock = time.monotonic
     space = {"train.warmup": {"low": 0.0, "high": 0.5}}
     steps = []
@@ -166,7 +166,7 @@ def test_a_time_limit_hands_back_the_running_trial_and_the_sweep_goes_on_later(
         steps.append(1)
         stepped(self, report, state)
 
-    monkeypatch.setattr(Trial, "record", slow)
+    monkeypatch.setattr(Trainer, "record", slow)
     monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600 * len(steps))
     options = {"out": tmp_path, "search": "random", "prune": False}
     assert search(quick_config, space, time_limit="2d12h", **options).states == {"complete": 2, "waiting": 1}
@@ -200,20 +200,20 @@ def test_a_setting_that_the_variant_does_not_read_is_named(quick_config, tmp_pat
 
 
 def test_the_table_shows_which_trial_is_running(quick_config, tmp_path, monkeypatch):
-    stepped = Trial.record
+    stepped = Trainer.record
     seen = {}
 
     def watching(self, report, state):
         seen[self.train.seed] = [row["state"] for row in table(tmp_path)]
         stepped(self, report, state)
 
-    monkeypatch.setattr(Trial, "record", watching)
+    monkeypatch.setattr(Trainer, "record", watching)
     search(quick_config, SEEDS, trials=2, out=tmp_path)
     assert seen == {1: ["RUNNING", "WAITING"], 2: ["COMPLETE", "RUNNING"]}
 
 
 def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, monkeypatch):
-    stepped = Trial.record
+    stepped = Trainer.record
     out = tmp_path / "sweep"
     data = tmp_path / "rows.json"
     data.write_text(json.dumps(tiny.sample_rows()))
@@ -225,7 +225,7 @@ def test_a_stopped_sweep_resumes_and_refuses_a_change(quick_config, tmp_path, mo
         stepped(self, report, state)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="Stopped by SIGTERM"):
-        patch.setattr(Trial, "record", stopping)
+        patch.setattr(Trainer, "record", stopping)
         search(config, SEEDS, trials=3, out=out)
     before = table(out)
     assert [row["state"] for row in before] == ["COMPLETE", "WAITING", "WAITING"]
@@ -319,15 +319,15 @@ def test_a_journal_cut_in_the_middle_of_a_line_opens(eight, frozen, tmp_path):
 
 
 def test_a_sick_worker_does_not_use_up_the_sweep(quick_config, tmp_path, monkeypatch):
-    prepare = Trial.__init__
+    prepare = Trainer.__init__
     broken = {1, 2, 3, 4, 5}
 
-    def out_of_memory(self, setup, *rest):
+    def out_of_memory(self, setup, *rest, **options):
         if setup.train.seed in broken:
             raise MemoryError("RESOURCE_EXHAUSTED")
-        prepare(self, setup, *rest)
+        prepare(self, setup, *rest, **options)
 
-    monkeypatch.setattr(Trial, "__init__", out_of_memory)
+    monkeypatch.setattr(Trainer, "__init__", out_of_memory)
     with pytest.raises(rct_jax.TrainingError, match=r"3 trials in a row.*RESOURCE_EXHAUSTED"):
         search(quick_config, SEEDS, trials=5, out=tmp_path)
     assert [row["state"] for row in table(tmp_path)] == ["WAITING"] * 5
@@ -371,7 +371,7 @@ def test_a_pruned_trial_does_not_train_its_other_seeds(quick_config, tmp_path, m
 
 def test_a_line_of_the_log_does_not_read_the_trials_of_a_database(quick_config, tmp_path, monkeypatch):
     read = optuna.storages.RDBStorage.get_all_trials
-    stepped = Trial.record
+    stepped = Trainer.record
     reads = []
     reads_by_line = []
 
@@ -385,7 +385,7 @@ def test_a_line_of_the_log_does_not_read_the_trials_of_a_database(quick_config, 
         reads_by_line.append(len(reads) - before)
 
     monkeypatch.setattr(optuna.storages.RDBStorage, "get_all_trials", counted)
-    monkeypatch.setattr(Trial, "record", step)
+    monkeypatch.setattr(Trainer, "record", step)
     options = {"storage": f"sqlite:///{tmp_path}/study.db", "time_limit": "1d", "worker_timeout": 1e5}
     search(quick_config, SEEDS, trials=2, out=tmp_path / "sweep", **options)
     assert reads and reads_by_line == [0] * 54

@@ -136,7 +136,7 @@ def test_a_stored_label_map_stays_with_its_column(rare):
 def test_new_weights_are_calibrated_to_the_stored_aim(copy, monkeypatch):
     before = rct_jax.calibrate(copy, recall=0.9)["toxic"]["toxic"]
     earlier = (copy / "thresholds.json").read_bytes()
-    monkeypatch.setattr("rct_jax.training.trial.signed", Mock(side_effect=[1, 0]))
+    monkeypatch.setattr("rct_jax.training.loop.signed", Mock(side_effect=[1, 0]))
     assert rct_jax.train(out=copy, resume=True, settings={"train.epochs": 4}).best_step == 128
     after = json.loads((copy / "thresholds.json").read_text())["tasks"]["toxic"]["toxic"]
     assert after["aim"] == {"recall": 0.9} and after["threshold"] != before["threshold"]
@@ -151,7 +151,7 @@ def test_new_weights_are_calibrated_to_the_stored_aim(copy, monkeypatch):
 
 
 def test_lost_weights_are_replaced_by_the_best_checkpoint_or_by_none(copy, monkeypatch, tmp_path):
-    monkeypatch.setattr("rct_jax.training.trial.signed", Mock(side_effect=[1, 0, 0, 1]))
+    monkeypatch.setattr("rct_jax.training.loop.signed", Mock(side_effect=[1, 0, 0, 1]))
     rct_jax.train(out=copy, resume=True, settings={"train.epochs": 5})
     best = read_model(RunFolder(copy)).params
     fitted = RunFolder(copy).fitted()
@@ -189,7 +189,7 @@ def test_the_model_is_trained_on_rows_whose_knowledge_is_missing_evenly(quick_co
     splits = make_splits(list(read_examples(rows)), None, None, quick_config.data)
     config = apply_overrides(quick_config, {"tasks": ["toxic"]})
     run_resources = resources.Resources(Devices.local(), splits)
-    feed = run_resources.setup(config, run_resources.model(config)).feed
+    feed = run_resources.setup(config, run_resources.model(config)).loader
     toxic = run_resources.dataset(config).train.labels.values[:, 1] > 0
     has = feed._has_knowledge
     assert 0.2 < has[toxic].mean() == pytest.approx(has[~toxic].mean(), abs=0.01)

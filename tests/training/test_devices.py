@@ -14,6 +14,7 @@ import rct_jax
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.runs.folder import RunFolder
 from rct_jax.training import loop
+from rct_jax.training.state import named_arrays
 from tests import tiny
 from tests.encoders import checkpoints
 from tests.runs import PATIENCE, assert_same_course, logged, running, saved_config, wait_until
@@ -45,8 +46,9 @@ def lowered(monkeypatch):
 
         def spy(state, *rest):
             if not seen:
+                arrays = named_arrays(state.opt_state, state.params)
                 seen["moments"] = {
-                    k: v.addressable_shards[0].data.size for k, v in state.first_moment.items()
+                    name: arrays[f"mu.{name}"].addressable_shards[0].data.size for name in state.params
                 }
                 seen["sizes"] = {name: value.size for name, value in state.params.items()}
                 seen["program"] = step.lower(state, *rest).compile()

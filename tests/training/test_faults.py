@@ -12,7 +12,7 @@ import pytest
 import rct_jax
 from rct_jax.cli.main import main
 from rct_jax.runs.folder import RunFolder
-from rct_jax.training.trial import Trial
+from rct_jax.training.loop import Trainer
 from tests import tiny
 from tests.runs import assert_same_course, assert_same_state, logged, running, saved_config, wait_until
 
@@ -53,7 +53,7 @@ def test_a_run_killed_at_random_and_in_a_save_ends_as_an_unbroken_one(quick_conf
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_saves_and_exits(quick_config, quick_run, tmp_path, monkeypatch, capsys, number):
-    record = Trial.record
+    record = Trainer.record
     out = tmp_path / "run"
 
     def signalling(self, report, state):
@@ -61,7 +61,7 @@ def test_a_signal_saves_and_exits(quick_config, quick_run, tmp_path, monkeypatch
         if self.progress.step == 12:  # its report comes while the next step runs
             os.kill(os.getpid(), number)
 
-    monkeypatch.setattr(Trial, "record", signalling)
+    monkeypatch.setattr(Trainer, "record", signalling)
     assert (
         main(["train", "--config", str(saved_config(quick_config, tmp_path)), "--out", str(out)])
         == 128 + number

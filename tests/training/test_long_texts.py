@@ -135,7 +135,7 @@ def test_one_huge_text_is_read_in_parts_that_weigh_one_row_and_slow_no_step(conf
         given = apply_overrides(config, {"data.train": write("train.json", rows(64, 0, words=20) + extra)})
         given = apply_overrides(given, {"data.dev": write("dev.json", rows(8, 1, words=20))})
         resources = Resources(Devices())
-        return resources.setup(given, resources.model(given)).feed
+        return resources.setup(given, resources.model(given)).loader
 
     usual = feed([])
     huge = feed([{"text": padding(random.Random(0), 2000), "toxic": 1}])
@@ -176,7 +176,7 @@ def test_what_fast_ships_learns_and_resumes(tiny_encoder, write, tmp_path):
     assert shipped == ("rct", "half", "half")
     resources = Resources(Devices())
     start = resources.model(config)
-    batch, _ = resources.setup(config, start).feed.on_host(0).opened()
+    batch, _ = resources.setup(config, start).loader.on_host(0).opened()
     assert batch.forests and all(part is not None for part in (batch.features, batch.texts, batch.pooling))
 
     result = rct_jax.train(config, out=tmp_path / "run")

@@ -1,7 +1,6 @@
-from functools import partial
-
 import jax
 import numpy as np
+import optax
 import pytest
 import torch
 from flax import nnx
@@ -12,8 +11,15 @@ from rct_jax.model.network import Network
 from rct_jax.model.spec import ModelSpec
 from rct_jax.nn.compute import Compute
 from rct_jax.nn.params import params_of
-from rct_jax.training.optimizer import Group, HParams, parameter_groups, schedule, update
-from rct_jax.training.state import TrainState
+from rct_jax.training.optimizer import (
+    Group,
+    HParams,
+    initial_opt_state,
+    make_optimizer,
+    optimizer_named,
+    parameter_groups,
+    schedule,
+)
 from tests import parity
 
 ENCODER = BertSpec("bert", 9, 200, 0, 2, 4, 2, 1, 4, "gelu", 1e-12, 0.1, 0.1)
@@ -41,8 +47,17 @@ def test_the_rate_warms_up_and_decays(decay, expected):
     np.testing.assert_allclose(shares, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("heads", [None, 0.5])
-def test_updates_equal_pytorchs_clipped_adamw(heads):
+@pytest.mark.parametrize(
+    ("optimizer_name", "reference", "heads"),
+    [
+        ("adamw", torch.optim.AdamW, None),
+        ("adamw", torch.optim.AdamW, 0.5),
+        ("adam", torch.optim.AdamW, 0.5),  # it has no weight decay, and so gets AdamW's
+        ("sgd", torch.optim.SGD, 0.5),
+    ],
+)
+def test_updates_equal_pytorchs_after_clipping(optimizer_name, reference, heads):
+    make = optimizer_named(optimizer_name)
     random = np.random.default_rng(0)
     groups = {
         "encoder.a.kernel": (0.1, 0.3),
@@ -51,7 +66,7 @@ def test_updates_equal_pytorchs_clipped_adamw(heads):
     }
     params = {name: random.normal(size=(2, 3)).astype(np.float32) for name in groups}
     tensors = {name: torch.tensor(value, requires_grad=True) for name, value in params.items()}
-    optimizer = torch.optim.AdamW(
+    optimizer = reference(
         [{"params": [tensors[n]], "lr": r, "weight_decay": d} for n, (r, d) in groups.items()]
     )
     numbers = hparams(
@@ -62,18 +77,20 @@ def test_updates_equal_pytorchs_clipped_adamw(heads):
         warmup=0,
         schedule="constant",
     )
-    state = TrainState.start(params)
     rates = ("learning_rate", "head_learning_rate", "tree_learning_rate")
     ours = {name: Group(rate, groups[name][1] > 0) for name, rate in zip(groups, rates, strict=True)}
-    for scale in (5, 0.01, 1):
+    opt_state = initial_opt_state(make, params, ours)
+    for step, scale in enumerate((5, 0.01, 1)):
         gradients = {name: (scale * random.normal(size=(2, 3))).astype(np.float32) for name in groups}
-        state = jax.jit(partial(update, groups=ours))(state, gradients, numbers)
+        transformation = make_optimizer(make, numbers, np.int32(step), ours)
+        updates, opt_state = transformation.update(gradients, opt_state, params)
+        params = optax.apply_updates(params, updates)
         for name, tensor in tensors.items():
             tensor.grad = torch.tensor(gradients[name])
         torch.nn.utils.clip_grad_norm_(tensors.values(), 1.0)
         optimizer.step()
     for name, tensor in tensors.items():
-        np.testing.assert_allclose(state.params[name], tensor.detach(), atol=1e-5)
+        np.testing.assert_allclose(params[name], tensor.detach(), atol=1e-5)
 
 
 def network(rngs=None, **model):

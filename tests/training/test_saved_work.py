@@ -107,7 +107,9 @@ def last(run):
 def test_updating_the_used_embeddings_alone_gives_adamws_weights(sparse, tmp_path):
     config, run = sparse
     rct_jax.train(config, out=tmp_path, loss=lambda *given: rct_jax.default_loss(*given))
-    assert len(last(run)["first_moment"][WORDS]) == 1024 < len(last(tmp_path)["first_moment"][WORDS])
+    assert (
+        len(last(run)["opt_state"][f"mu.{WORDS}"]) == 1024 < len(last(tmp_path)["opt_state"][f"mu.{WORDS}"])
+    )
     assert_same_course(run, tmp_path)
     np.testing.assert_allclose(last(run)["params"][WORDS], last(tmp_path)["params"][WORDS], atol=1e-5)
     before = load_encoder(config.model.encoder).params["embeddings.words"]

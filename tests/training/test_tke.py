@@ -77,7 +77,7 @@ def test_resuming_needs_no_file_and_drops_the_old_scores(run, monkeypatch):
         raise KeyboardInterrupt
 
     assert rct_jax.train(out=run, resume=True).steps == 9 and (run / "scores/test.json").exists()
-    monkeypatch.setattr("rct_jax.training.job.fit", fail)
+    monkeypatch.setattr("rct_jax.training.loop.Trainer.fit", fail)
     with pytest.raises(KeyboardInterrupt):
         rct_jax.train(out=run, resume=True, settings={"train.epochs": 2})
     assert not (run / "test.json").exists() and not (run / "scores/test.json").exists()
