@@ -59,7 +59,7 @@ class ModelSpec:
             trees=config.has_tree * (1 if config.share_tree else sides),
             tasks=len(self.tasks),
             task_tokens=config.has_task_tokens,
-            selects=config.architecture.features == "none" and config.architecture.query != "mean_token",
+            selects=config.architecture.features == "none" and config.architecture.query in ("first_token", "task_tokens"),
             categories=len(self.lexicon),
             texts_apart=self.knowledge_layers is not None,
             tree_width=self.width * config.has_tree,

@@ -23,7 +23,7 @@ def test_trials_that_fail_in_training_end_at_the_time_limit(quick_config, tmp_pa
     clock = time.monotonic
     hours = []
 
-    def diverge(self, runs):
+    def diverge(self, runs, key):
         hours.append(1)
         runs[0].error = f"The loss is not finite at step {len(hours)}."
 
