@@ -133,7 +133,7 @@ def lift_progress(stored: Values) -> Values:
 
 
 def lift_arrays(stored: Values, step: int) -> Values:
-    """Return a checkpoint's arrays. The first three releases kept AdamW's two moments, and no `opt_state`."""
+    """Return a checkpoint's arrays. Earlier ones hold AdamW's two moments, and no `opt_state`."""
     if "first_moment" not in stored:
         return stored
     arrays = dict(stored)

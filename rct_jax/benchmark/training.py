@@ -64,7 +64,7 @@ class Stepper:
             config.train, model.spec.dropout_rates(config.train.hide_knowledge, compute), _SCHEDULE_STEPS
         )
         self._hparams, self._hparams_without_dropout = devices.replicate(
-            (hparams, hparams._replace(rates=jax.tree.map(np.zeros_like, hparams.rates)))
+            (hparams, hparams._replace(dropout_rates=jax.tree.map(np.zeros_like, hparams.dropout_rates)))
         )
 
     def step(self, index: int, dropout: bool = True) -> tuple[float, float]:

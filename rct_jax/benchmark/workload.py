@@ -56,7 +56,9 @@ class Workload:
         self._layout = for_new_rows(config.data, layout)
         kept = Config(tasks=config.tasks, model=config.model, train=config.train, runtime=config.runtime)
         fresh = not_inherited() | {"runtime.dtype": "auto" if self._run else config.runtime.dtype}
-        self._config = apply_overrides(kept, fresh | {"train.init_from": None, "train.select_on": "dev"})
+        self._config = apply_overrides(
+            kept, fresh | {"train.init_from": None, "train.optimizer": "adamw", "train.select_on": "dev"}
+        )
         self.all_rows = (
             synthetic_rows(_SYNTHETIC_ROWS)
             if synthetic

@@ -134,6 +134,8 @@ def with_values_of(source: Config, config: Config, names: Iterable[str]) -> Conf
     for name in names:
         if name.startswith(LOSS_ARGUMENT):
             name = LOSS_ARGUMENT.removesuffix(".")
+        if name in ("model.variant", "model.switches"):  # neither means anything without the other
+            values["model"] |= source.model.model_dump(include={"variant", "switches"})
         section, _, key = name.partition(".")
         if key:
             values[section][key] = attrgetter(name)(source)
@@ -239,8 +241,9 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
         data.pop("train", None)
         if str(data.get("name")).lower() in BUILT_IN:
             del data["name"]
-    if "model.variant" in overrides:  # the switches were those of the earlier variant
-        result.get("model", {}).pop("switches", None)
+    model = result.get("model", {})
+    if overrides.get("model.variant", model.get("variant")) != model.get("variant"):
+        model.pop("switches", None)  # they were those of the earlier variant
     for name, value in overrides.items():
         if name.startswith(LOSS_ARGUMENT):
             train = result.setdefault("train", {})

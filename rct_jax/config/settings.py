@@ -23,6 +23,7 @@ from rct_jax.config.variants import BUILT_IN_VARIANTS, REGISTERED_VARIANTS, Vari
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
+Float32 = Annotated[float, Field(ge=-1e38, le=1e38)]
 Layers = int | Literal["half"]
 Criterion = Literal["auto", "average_precision", "f1", "macro_f1", "auroc", "loss"]
 
@@ -318,7 +319,7 @@ class TrainConfig(Section):
     """Where one of two classes has few rows, also learn from a probe on the pretrained encoder."""
     focal_gamma: float = Field(default=0.0, ge=0, le=100)
     """The focal loss's exponent, which turns the loss towards hard rows. 0 is cross-entropy."""
-    loss_args: dict[str, float] = Field(default_factory=dict)
+    loss_args: dict[str, Float32] = Field(default_factory=dict)
     """Numbers that a loss of your own gets as targets.args. A sweep varies one as train.loss_args.NAME."""
     debias: bool = False
     """Give more weight to harmless texts that name a group, for fewer false alarms on them."""

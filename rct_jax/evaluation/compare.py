@@ -142,7 +142,7 @@ def _belongs(opened: OpenRun, result: Result, group: _Group) -> bool:
     definition, group_definition = (
         (
             defining_settings(run.folder.config()),
-            run.manifest.model_dump(include={"data", "lexicon", "tasks"}),
+            run.manifest.model_dump(include={"data", "lexicon", "tasks", "loss", "optimizer"}),
         )
         for run in (opened, group.first)
     )

@@ -51,6 +51,7 @@ class ModelSpec:
     def geometry(self) -> PackingSpec:
         """What the model asks of its packs."""
         config = self.config
+        variant = config.architecture
         joined = self.knowledge and config.reads_pairs
         sides = 2 if self.knowledge and not joined else 1
         return PackingSpec(
@@ -59,7 +60,7 @@ class ModelSpec:
             trees=config.has_tree * (1 if config.share_tree else sides),
             tasks=len(self.tasks),
             task_tokens=config.has_task_tokens,
-            selects=config.architecture.features == "none" and config.architecture.query in ("first_token", "task_tokens"),
+            selects=variant.features == "none" and variant.query in ("first_token", "task_tokens"),
             categories=len(self.lexicon),
             texts_apart=self.knowledge_layers is not None,
             tree_width=self.width * config.has_tree,

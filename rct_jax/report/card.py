@@ -49,7 +49,7 @@ def model_card(
     own_data = "The corpora below, and any of the author's own" if manifest.credits else "The author's own"
     facts = {
         "Encoder": f"{encoder.partition('@')[0]} at {manifest.revision}" if manifest.revision else encoder,
-        "Variant": config.model.variant,
+        "Variant": config.model.variant + (f" ({config.model.switches})" if config.model.switches else ""),
         "Training data": config.data.name or own_data,
         "Knowledge": f"Trained with analyses from {llms or 'an LLM'}" if manifest.knowledge else "Reads none",
         "Window": f"{config.model.max_length} tokens",

@@ -15,6 +15,7 @@ from rct_jax.config import Config, apply_overrides, dump_config
 from rct_jax.config.loading import Command
 from rct_jax.config.roles import changed_settings, settings_with
 from rct_jax.config.section import Role
+from rct_jax.config.variants import REGISTERED_VARIANTS
 from rct_jax.errors import UserError
 from rct_jax.io.atomic import write_text
 from rct_jax.io.output import write_rows
@@ -22,18 +23,25 @@ from rct_jax.io.stored import reading, write_json
 from rct_jax.metrics.scores import CRITERIA
 from rct_jax.runs.folder import RunFolder
 from rct_jax.sweeps.space import Space
+from rct_jax.training.custom import CustomCode
 from rct_jax.training.job import run_job
 from rct_jax.training.resources import Resources
 from rct_jax.training.validation import signed
 
 FORMAT = 1
 _DEFINITION = "sweep.json"
-_OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database", "loss", "optimizer")
+_OPTIONS = ("search", "prune", "seed", "seeds", "folds", "database", "loss", "optimizer", "variants")
 
 
 def define(config: Config, space: Space, command: Command, **options: Any) -> dict[str, Any]:
     """Return a sweep's definition, as sweep.json stores it."""
     axes = [[name, axis] for name, axis in space.axes.items()]  # a list, since a grid follows their order
+    # The space names registered variants, whose switches must not change either.
+    options["variants"] = {
+        name: REGISTERED_VARIANTS[name].model_dump()
+        for name in space.axes.get("model.variant", ())
+        if name in REGISTERED_VARIANTS
+    } or None
     origin = {"release": migrate.RELEASE, "command": command}
     return {"format": FORMAT, **options, "space": axes, "config": config.model_dump(mode="json"), **origin}
 
@@ -103,7 +111,12 @@ class SweepFolder:
                 write_json(self.path / _DEFINITION, definition)
 
     def write_results(
-        self, trials: Sequence[FrozenTrial], best: FrozenTrial | None, config: Config, space: Space
+        self,
+        trials: Sequence[FrozenTrial],
+        best: FrozenTrial | None,
+        config: Config,
+        space: Space,
+        code: CustomCode,
     ) -> None:
         """Write trials.csv, and best.yaml if there is a best trial."""
         criterion = config.train.select_by
@@ -111,9 +124,13 @@ class SweepFolder:
         if best is not None:
             best_yaml = dump_config(apply_overrides(config, space.settings(best.params)))
             score = f"{CRITERIA[criterion]} of {signed(best.values[0], criterion):.4f}"
-            write_text(
-                self.path / "best.yaml", f"# Trial {best.number}, with a mean dev {score}.\n{best_yaml}"
-            )
+            header = f"# Trial {best.number}, with a mean dev {score}.\n"
+            for kind, name in code.names.items():
+                if name:
+                    header += (
+                        f"# It was trained with the {kind} {name}. Give rct_jax.train that as `{kind}`.\n"
+                    )
+            write_text(self.path / "best.yaml", header + best_yaml)
 
     def train_best(self, number: int, config: Config, command: Command, resources: Resources) -> Path:
         """Repeat a trial as an ordinary run in best/, and return that folder.

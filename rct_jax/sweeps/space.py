@@ -14,11 +14,12 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from rct_jax.config import Config, apply_overrides
 from rct_jax.config.loading import LOSS_ARGUMENT, parse_yaml, setting_fields
+from rct_jax.config.settings import Float32
 from rct_jax.errors import UserError, did_you_mean
 
 Point = dict[str, Any]
@@ -40,7 +41,7 @@ def _axis(name: str, axis: Any) -> list[Any] | dict[str, Any]:
     """Return a setting's checked list of values, or its range with `low`, `high` and `log`."""
     fields = dict(setting_fields())
     if name.startswith(LOSS_ARGUMENT):
-        fields[name] = FieldInfo.from_annotation(FiniteFloat)  # type: ignore[arg-type]
+        fields[name] = FieldInfo.from_annotation(Float32)  # type: ignore[arg-type]
     if name not in fields:
         raise UserError(f"There is no setting '{name}'.{did_you_mean(name, fields)}")
     if name == "train.select_on":

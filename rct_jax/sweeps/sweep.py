@@ -208,7 +208,7 @@ def sweep(
         def publish() -> FrozenTrial | None:
             with FileLock(folder.path / ".lock"):
                 best = ledger.best()
-                folder.write_results(ledger.trials(), best, base_config, axes)
+                folder.write_results(ledger.trials(), best, base_config, axes, code)
                 return best
 
         try:
@@ -307,6 +307,8 @@ def _check_code(code: CustomCode, config: Config, space: Space) -> None:
     """Raise a `UserError` if a trial would have no optimiser, or if no loss would read what is swept."""
     for name in space.axes.get("train.optimizer", [config.train.optimizer]):
         code.optimizer_for(config.train.model_copy(update={"optimizer": name}))
+    if space.varies("train.optimizer") and code.optimizer is not None:
+        raise UserError("`optimizer` takes the place of train.optimizer, so the space cannot vary that.")
     if space.varies("train.loss_args") and code.loss is default_loss:
         raise UserError("Only a loss of your own reads train.loss_args. Give rct_jax.sweep one as `loss`.")
 

@@ -75,6 +75,7 @@ def train(
     if config is None and begun:
         config = begun.config()
     elif config is None and init_from:
+        _warn_of_other_code(local_run(init_from), code)
         config, settings = _like(init_from, underscored(settings))
     elif config is None:
         raise UserError("Name a preset or a YAML file with --config, or a run to resume with --out.")
@@ -89,6 +90,8 @@ def train(
         raise UserError("train.feature_cache keeps the output of frozen layers. Set train.frozen_layers too.")
     if resolved.model.lexicon is not None and not resolved.model.architecture.lexicon:
         log.warning("model.lexicon is not read, since model.variant is not tke.")
+    if optimizer is not None and resolved.train.optimizer != Config().train.optimizer:
+        log.warning("train.optimizer is not read, since `optimizer` is given.")
     if resolved.train.loss_args and loss is default_loss:
         log.warning("train.loss_args is not read, since only a loss of your own takes it.")
     if resolved.train.feature_cache is not None and not resolved.has_features:
@@ -135,6 +138,8 @@ def distill(
     settings = underscored(settings)
     folder.manifest()
     begun = _begun(options.get("out"), options.get("resume", False))
+    if config is None and not begun:
+        _warn_of_other_code(folder, CustomCode(options.get("loss", default_loss), options.get("optimizer")))
     student = begun.config() if begun else folder.config_for_new_work()
     teacher_dtype = folder.config().runtime.dtype
     # bfloat16 is emulated, and slow, where the device lacks it.
@@ -163,6 +168,14 @@ def distill(
             "A student reads texts alone: model.variant must be no_knowledge, prompt, cls or tke."
         )
     return train(student, settings=_with_layout(student.data, settings), **options)
+
+
+def _warn_of_other_code(source: RunFolder, code: CustomCode) -> None:
+    """Warn if a new run takes the settings of a run that had a loss or an optimiser which it lacks."""
+    manifest = source.manifest()
+    if any(getattr(manifest, kind) and not name for kind, name in code.names.items()):
+        differences = "; ".join(code.differences(manifest))
+        log.warning(f"The settings are those of {source.name}, which was trained with {differences}.")
 
 
 def _begun(out: Location | None, resume: bool) -> RunFolder | None:

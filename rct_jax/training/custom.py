@@ -45,13 +45,7 @@ class CustomCode:
 
     def optimizer_for(self, train: TrainConfig) -> Optimizer:
         """Return the optimiser that a run with these settings takes."""
-        if self.optimizer is None:
-            return optimizer_named(train.optimizer)
-        if train.optimizer != TrainConfig().optimizer:
-            raise UserError(
-                f"train.optimizer is {train.optimizer}, and `optimizer` is given too. Choose one."
-            )
-        return self.optimizer
+        return self.optimizer or optimizer_named(train.optimizer)
 
     def differences(self, recorded: Manifest) -> list[str]:
         """Return a phrase for each function that is not the one which a run's manifest has `recorded`."""

@@ -111,6 +111,7 @@ class Trainer:
                 scores_dev = self.stopping or loader.is_scored(step)
                 every = self.train.checkpoint_every
                 saves = signal_number or (every and step % every == 0)
+                # Any `record` can end training, by a failure or at a callback's request.
                 if (scores_dev or saves) and not self.ended:
                     self.record(jax.device_get(report), state)
                     unread = None

@@ -37,8 +37,9 @@ class HParams(NamedTuple):
     warmup_steps: Int[Any, ""]
     total_steps: Int[Any, ""]
     schedule: Int[Any, ""]
+    """An index into `_SCHEDULES`."""
     seed: UInt32[Any, ""]
-    rates: Rates
+    dropout_rates: Rates
     loss_args: dict[str, Float[Any, ""]]
 
     @classmethod
@@ -53,7 +54,7 @@ class HParams(NamedTuple):
             total_steps=np.int32(total_steps),
             schedule=np.int32(_SCHEDULES.index(train.schedule)),
             seed=np.uint32(train.seed),
-            rates=rates,
+            dropout_rates=rates,
             loss_args={name: np.float32(value) for name, value in train.loss_args.items()},
         )
 
@@ -109,15 +110,18 @@ def make_optimizer(
 def _with_weight_decay(
     optimizer: Optimizer, learning_rate: Array, weight_decay: Array, decays: dict[str, bool]
 ) -> optax.GradientTransformation:
-    """Return the optimiser with its own weight decay if it has one, and otherwise with AdamW's."""
+    """Return the optimiser with its own weight decay if that takes a `mask`, and otherwise with AdamW's."""
     accepted = inspect.signature(optimizer).parameters
-    if "weight_decay" not in accepted:
-        decay = optax.add_decayed_weights(-learning_rate * weight_decay, decays)
-        return optax.chain(optimizer(learning_rate), decay)
-    offered = {"weight_decay": weight_decay, "mask": decays, "weight_decay_mask": decays}
     bound = getattr(optimizer, "keywords", {})  # what the user has fixed with functools.partial
-    options = {name: value for name, value in offered.items() if name in accepted and name not in bound}
-    return optimizer(learning_rate, **options)
+
+    def made_with(**options: Any) -> optax.GradientTransformation:
+        wanted = {name: value for name, value in options.items() if name in accepted and name not in bound}
+        return optimizer(learning_rate, **wanted)
+
+    if {"weight_decay", "mask"} <= accepted.keys():
+        return made_with(weight_decay=weight_decay, mask=decays)
+    decay = optax.add_decayed_weights(-learning_rate * weight_decay, decays)
+    return optax.chain(made_with(weight_decay=0.0), decay)
 
 
 def initial_opt_state(optimizer: Optimizer, params: Params, groups: Mapping[str, Group]) -> optax.OptState:
@@ -143,47 +147,63 @@ def _any_hparams() -> HParams:
 
 
 def check_optimizer(optimizer: Optimizer, name: str) -> None:
-    """Raise a `UserError` unless the optimiser can take a step from gradients alone, and can be saved."""
-    params = {"weight": np.zeros((2, 2), np.float32)}
-    groups = {"weight": Group("learning_rate", decays=True)}
+    """Raise a `UserError` unless the optimiser follows a schedule, needs only gradients, and can be saved."""
+    params = {"weight": np.array([[1, 2], [3, 5]], np.float32)}
+    groups = {"weight": Group("learning_rate", decays=False)}
 
-    def first_step(params: Params, hparams: HParams) -> optax.OptState:
+    @jax.jit
+    def third_update(hparams: HParams) -> tuple[Array, optax.OptState]:
+        opt_state = _any_step(optimizer, groups).init(params)
         transformation = make_optimizer(optimizer, hparams, np.int32(0), groups)
-        return transformation.update(params, transformation.init(params), params)[1]
+        for _ in range(3):  # some optimisers spend their first steps on estimates
+            updates, opt_state = transformation.update(params, opt_state, params)
+        return updates["weight"], opt_state
 
     try:
-        opt_state = jax.eval_shape(first_step, params, _any_hparams())
+        (slow, opt_state), (fast, _) = (
+            third_update(_any_hparams()._replace(learning_rate=np.float32(rate))) for rate in (0.01, 0.1)
+        )
     except (TypeError, ValueError, AttributeError) as error:
         cause = str(error).partition("\n")[0]
         raise UserError(
             f"The optimiser {name} cannot be made from a traced learning rate and take a step from "
             f"gradients alone: {cause}"
         ) from error
+    if np.array_equal(slow, fast):
+        raise UserError(f"The optimiser {name} does not follow the learning rate of each step.")
     if any(jnp.issubdtype(array.dtype, jax.dtypes.prng_key) for array in jax.tree.leaves(opt_state)):
         raise UserError(f"The optimiser {name} keeps a random key, which a checkpoint cannot hold.")
+    if any(map(_is_schedule_free, jax.tree.leaves(opt_state, is_leaf=_is_schedule_free))):
+        raise UserError(
+            f"The optimiser {name} is schedule-free: the weights that it trains are not for scoring."
+        )
 
 
+def _is_schedule_free(state: Any) -> bool:
+    return isinstance(state, optax.contrib.ScheduleFreeState)
+
+
+@cache
 def optimizer_named(name: str) -> Optimizer:
     """Return the optimiser of this name in `optax` or `optax.contrib`."""
     if name == "adamw":
         return optax.adamw
     if name not in (known := _optimizers()):
-        raise UserError(f"train.optimizer: Optax has no optimiser '{name}'.{did_you_mean(name, known)}")
+        raise UserError(
+            f"train.optimizer: Optax has no optimiser '{name}' that takes a rate.{did_you_mean(name, known)}"
+        )
     check_optimizer(known[name], name)
     return known[name]
 
 
 @cache
 def _optimizers() -> dict[str, Optimizer]:
-    """Return Optax's functions that make an optimiser from a learning rate, by name.
-
-    The schedule-free ones are left out, since the weights that they train are not the weights to score with.
-    """
+    """Return Optax's functions that make an optimiser from a learning rate, by name."""
     return {
         name: function
         for module in (optax.contrib, optax)
         for name, function in vars(module).items()
         if (inspect.isfunction(function) or hasattr(function, "func"))
-        and not name.startswith(("_", "scale_by", "schedule_free"))
+        and not name.startswith(("_", "scale_by"))
         and list(inspect.signature(function).parameters)[:1] == ["learning_rate"]
     }

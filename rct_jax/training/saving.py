@@ -57,7 +57,9 @@ class RunSaver:
         weights = state.weights()
         on_host = {name: weight for name, weight in weights.items() if not isinstance(weight, jax.Array)}
         arrays = {"params": weights | self._validator.devices.replicate(on_host)}
-        if opt_state := named_arrays(state.opt_state, state.params):  # plain SGD has none
+        # Orbax saves no empty array, and plain SGD has no array at all.
+        opt_arrays = named_arrays(state.opt_state, state.params)
+        if opt_state := {name: array for name, array in opt_arrays.items() if array.size}:
             arrays["opt_state"] = opt_state
         if state.words is not None:
             arrays["words"] = {"start": state.words.start, "ids": state.words.ids, "decay": state.decay}
@@ -75,7 +77,7 @@ class RunSaver:
 
         leaves = []
         for name, initial in named_arrays(state.opt_state, state.params).items():
-            saved = arrays.get("opt_state", {}).get(name)
+            saved = arrays.get("opt_state", {}).get(name) if initial.size else initial
             if saved is not None and name.endswith(WORDS):
                 if saved_words is not None:  # the checkpoint holds only the rows that were updated
                     table = np.zeros_like(saved_words["start"])

@@ -1,4 +1,7 @@
-"""The training step: one compiled program, whose state is updated in place."""
+"""The training step: one compiled program, whose state is updated in place.
+
+`make_step` is the entry point. `train_step_of` has the step itself, which a sweep also puts under `vmap`.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -119,11 +122,12 @@ def train_step_of(config: StepConfig, devices: Devices) -> TrainStep:
     ) -> tuple[Params, Metrics]:
         """Return the gradients and the metrics of one device's share of the batch, summed over its parts."""
         params, frozen, hparams, step = shared
-        dropout = Dropout.for_step(hparams.seed, step, hparams.rates)
+        dropout = Dropout.for_step(hparams.seed, step, hparams.dropout_rates)
 
         @partial(jax.grad, has_aux=True)
         def part_gradients(params: Params, part: tuple[Batch, Targets]) -> tuple[Float[Array, ""], Metrics]:
             batch, targets = part
+            # A new module that holds these arrays, as nnx.merge would give.
             model = assign(config.network(), params | frozen)
             output = model(batch, intermediates=True, dropout=dropout, frozen=config.frozen_layers)
             metrics = measure(model, output, targets._replace(args=hparams.loss_args), config.loss)
@@ -140,10 +144,11 @@ def train_step_of(config: StepConfig, devices: Devices) -> TrainStep:
 
     def train_step(state: TrainState, hparams: HParams, packs: Packs) -> tuple[TrainState, StepReport]:
         batch, targets = packs.opened()
-        if state.words is not None:
+        if state.words is not None:  # params holds only the used rows of the embedding table
             ids = take(state.words.row_of_id, batch.tokens.ids)
             batch = batch._replace(tokens=batch.tokens._replace(ids=ids))
 
+        # Each row's loss is already divided by the batch's size, so the devices' gradients are summed.
         # Under shard_optimizer, each device gets the summed gradients only for its own slice of the state.
         gradient_shardings = {
             name: devices.sharded(weight.shape) if config.shard_optimizer else devices.replicated
@@ -154,13 +159,14 @@ def train_step_of(config: StepConfig, devices: Devices) -> TrainStep:
             (state.params, state.frozen, hparams, state.step), batch, targets
         )
 
+        # The optimiser is made here, from traced hparams, so that other values need no new program.
         with jax.named_scope("optimiser"):
             optimizer = make_optimizer(config.optimizer, hparams, state.step, groups)
             updates, opt_state = optimizer.update(gradients, state.opt_state, state.params)
             params = optax.apply_updates(state.params, updates)
         learning_rate = hparams.learning_rate * schedule(state.step, hparams)
         decay = state.decay
-        if decay is not None and groups[WORDS].decays:
+        if decay is not None and groups[WORDS].decays:  # the unused rows decay all the same
             decay -= decay * learning_rate * hparams.weight_decay
 
         state = state._replace(step=state.step + 1, params=params, opt_state=opt_state, decay=decay)

@@ -12,6 +12,7 @@ import yaml
 
 import rct_jax
 from rct_jax.config import Config, apply_overrides, variants
+from rct_jax.config.loading import with_values_of
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from tests.pages import example
@@ -91,8 +92,9 @@ def test_a_state_in_bfloat16_is_saved_and_one_that_no_longer_fits_is_refused(qui
         ({"optimizer": optax.lion(1e-4)}, r"such as optax\.lion and not"),
         ({"optimizer": "lion"}, r"A name goes in the setting train\.optimizer"),
         ({"optimizer": optax.lbfgs}, "take a step from gradients alone"),
-        ({"settings": {"train.optimizer": "loin"}}, "no optimiser 'loin'. Did you mean 'lion'"),
-        ({"settings": {"train.optimizer": "lion"}, "optimizer": optax.sgd}, "Choose one"),
+        ({"settings": {"train.optimizer": "loin"}}, "no optimiser 'loin'.* Did you mean 'lion'"),
+        ({"settings": {"train.optimizer": "rprop"}}, "does not follow the learning rate"),
+        ({"optimizer": optax.contrib.schedule_free_adamw}, "is schedule-free"),
     ],
 )
 def test_an_optimiser_that_cannot_work_is_refused_at_once(quick_config, tmp_path, options, message):
@@ -110,6 +112,7 @@ def test_the_docs_sweep_gives_its_values_to_the_loss_alone_or_stacked(quick_conf
     assert extra[1] > 0.01 and extra[2] == pytest.approx(3 * extra[1], rel=1e-3)
     assert_same_course(result.run, trials[result.best_trial])
     best = RunFolder(result.run)
+    assert "with the loss smoothed" in (result.path / "best.yaml").read_text()
     assert best.manifest().loss == "smoothed"
     assert best.config().train.loss_args == {"smoothing": result.settings["train.loss_args.smoothing"]}
 
@@ -158,6 +161,8 @@ def test_switches_belong_to_their_variant_and_must_make_a_model():
     mine = apply_overrides(Config(), {"model.variant": "mine", "model.switches": {"knowledge": "mean"}})
     assert mine.model.has_tree and not mine.model.has_transport
     assert apply_overrides(mine, {"model.variant": "cls"}).model.switches is None
+    assert apply_overrides(mine, {"model.variant": "mine"}) == mine
+    assert with_values_of(Config(), mine, ["model.variant"]) == Config()
     for settings, message in (
         ({"model.variant": "mine"}, r"must be one of rct, .*, not 'mine'"),
         ({"model.switches": {"knowledge": "mean"}}, "rct is built in"),
@@ -168,3 +173,35 @@ def test_switches_belong_to_their_variant_and_must_make_a_model():
         rct_jax.register_variant("mine", features="none")
     with pytest.raises(rct_jax.UserError, match="built in"):
         rct_jax.register_variant("cls")
+
+
+def test_runs_with_other_optimisers_are_not_pooled_and_new_work_is_warned(
+    quick_config, quick_run, tmp_path, said
+):
+    other = rct_jax.train(
+        quick_config, out=tmp_path / "other", settings={"train.seed": 2}, optimizer=optax.sgd
+    )
+    (section,) = rct_jax.compare([quick_run, other.path])["sections"]
+    assert len(section["systems"]) == 2
+    settings = {"train.init_from": other.path, "data.name": "sample", "train.max_steps": 1}
+    rct_jax.train(out=tmp_path / "further", settings=settings)
+    assert "was trained with sgd, not the default optimizer" in said.text
+
+
+def test_a_state_with_empty_arrays_resumes(quick_config, tmp_path):
+    def with_empty_state(learning_rate):
+        empty = optax.GradientTransformation(lambda _: {"none": np.zeros(0)}, lambda *given: given[:2])
+        return optax.chain(empty, optax.sgd(learning_rate, momentum=0.9))
+
+    options = {"out": tmp_path / "run", "resume": True, "optimizer": with_empty_state}
+    rct_jax.train(quick_config, **options, settings={"train.epochs": 1})
+    assert rct_jax.train(**options, settings={"train.epochs": 2}).steps == 18
+
+
+def test_a_sweep_refuses_a_variant_whose_switches_have_changed(quick_config, tmp_path):
+    rct_jax.register_variant("mine", query="first_token", features="none", knowledge="none")
+    options = {"out": tmp_path / "sweep", "keep_best": False, "settings": {"train.max_steps": 1}}
+    rct_jax.sweep(quick_config, {"model.variant": ["mine"]}, **options)
+    rct_jax.register_variant("mine", knowledge="none")
+    with pytest.raises(rct_jax.UserError, match="variants was"):
+        rct_jax.sweep(**options)

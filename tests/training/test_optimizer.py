@@ -93,6 +93,20 @@ def test_updates_equal_pytorchs_after_clipping(optimizer_name, reference, heads)
         np.testing.assert_allclose(params[name], tensor.detach(), atol=1e-5)
 
 
+@pytest.mark.parametrize("optimizer_name", ["lion", "muon", "novograd", "adafactor"])
+def test_every_optimiser_decays_just_the_weights_that_should_decay(optimizer_name):
+    make = optimizer_named(optimizer_name)
+    params = {
+        name: np.ones(shape, np.float32) for name, shape in (("a", (2, 2)), ("b", (2, 2, 2)), ("bias", 2))
+    }
+    groups = {name: Group("learning_rate", name != "bias") for name in params}
+    numbers = hparams(learning_rate=0.1, weight_decay=0.3, warmup=0, schedule="constant")
+    update = jax.jit(make_optimizer(make, numbers, np.int32(0), groups).update)
+    updates, _ = update(jax.tree.map(np.zeros_like, params), initial_opt_state(make, params, groups), params)
+    for name, expected in (("a", -0.03), ("b", -0.03), ("bias", 0)):
+        np.testing.assert_allclose(updates[name], expected, atol=1e-6)
+
+
 def network(rngs=None, **model):
     config = load_config("paper", {"model.heads": 1} | {f"model.{k}": v for k, v in model.items()})
     return Network(ModelSpec(config.model, ENCODER, parity.TASKS, True), Compute(), rngs)
