@@ -2,15 +2,13 @@
 
 import argparse
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import rct_jax
 from rct_jax.runs.builtin import FOLDER
-from rct_jax.training.loss import Loss, default_loss
-from recipe import teaching
 from recipe.card import card
-from recipe.corpora import SUBTYPES, Row
+from recipe.corpora import SUBTYPES
+from recipe.loss import weighted_loss
 from recipe.mixture import MODELS, mixture
 from recipe.packing import PRESETS, pack
 
@@ -25,14 +23,6 @@ SETTINGS = {
 }
 
 
-def taught_loss(train: Sequence[Row], dev: Sequence[Row], teacher: Path) -> Loss:
-    """Train the teacher into a folder, and return the loss that holds its scores."""
-    rows = teaching.teacher_rows(train)
-    settings = SETTINGS | teaching.SETTINGS
-    rct_jax.train("builtin", train=rows, dev=dev[::4], out=teacher, settings=settings, resume=True)
-    return teaching.soft_loss(train, teaching.soft_targets(teacher, train))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -44,7 +34,7 @@ def main() -> None:
     for model in options.models:
         train, dev = mixture(options.data, model)
         run = options.out / model
-        loss = taught_loss(train, dev, options.out / "teacher") if model == "english" else default_loss
+        loss = weighted_loss(train)
         rct_jax.train(
             PRESETS[model], train=train, dev=dev, out=run, settings=SETTINGS, loss=loss, resume=True
         )

@@ -41,7 +41,10 @@ def main() -> None:
     print(by_corpus(detector, options.data, half), end="\n\n")
     print(twins(detector, twin_probes(half)), end="\n\n")
     print(everyday(detector, half), end="\n\n")
-    print(among_sentences(detector, options.data, half), end="\n\n")
+    english = [row for name in _REAL_ENGLISH for row in left_out(options.data, name, half)]
+    print(among_sentences(detector, "English", english, _SENTENCES), end="\n\n")
+    spanish = left_out(options.data, "es_offendes", half)[:_PADDED_ROWS]
+    print(among_sentences(detector, "Spanish", spanish, _SENTENCES[:2]), end="\n\n")
     print(languages_named(detector, options.data, half))
 
 
@@ -97,18 +100,17 @@ def everyday(detector: Detector, half: str) -> str:
     )
 
 
-def among_sentences(detector: Detector, data: Path, half: str) -> str:
-    """Return how many comments are flagged among harmless sentences, by what they get alone."""
+def among_sentences(detector: Detector, language: str, rows: list[Row], counts: Sequence[int]) -> str:
+    """Return how many comments are flagged among harmless English sentences, by what they get alone."""
     random = Random(0)
     fillers = filler_sentences()
-    rows = [row for name in _REAL_ENGLISH for row in left_out(data, name, half)]
     random.shuffle(rows)
     flagged = toxic_scores(detector, rows) >= THRESHOLD
     lines: list[list[Any]] = []
     for toxic, name in ((True, "Toxic, and flagged alone"), (False, "Harmless, and passed alone")):
         chosen = [row for row, alone in zip(rows, flagged, strict=True) if row["toxic"] == alone == toxic]
         shares = []
-        for count in _SENTENCES:
+        for count in counts:
             padded = []
             for row in chosen[:_PADDED_ROWS]:
                 parts = random.choices(fillers, k=count)
@@ -116,8 +118,8 @@ def among_sentences(detector: Detector, data: Path, half: str) -> str:
                 padded.append({"text": " ".join(parts)})
             shares.append(float(np.mean(toxic_scores(detector, padded) >= THRESHOLD)))
         lines.append([name, len(padded), *shares])
-    header = ["Comments", "Rows", *(f"Among {count}" for count in _SENTENCES)]
-    return table("Flagged among harmless sentences", header, lines)
+    header = ["Comments", "Rows", *(f"Among {count}" for count in counts)]
+    return table(f"{language} comments that are flagged among harmless English sentences", header, lines)
 
 
 def languages_named(detector: Detector, data: Path, half: str) -> str:

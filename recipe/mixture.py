@@ -22,38 +22,42 @@ from recipe.probing import all_probes
 
 MODELS = ("english", "multilingual")
 PASSES = {
-    "civil_comments": (2.2, 0.6),
-    "toxic_spans": (1.5, 0.5),
-    "dynahate": (3, 1.4),
-    "edos": (1.5, 0.8),
+    "civil_comments": (2.2, 0.5),
+    "toxic_spans": (1.5, 0.4),
+    "dynahate": (3, 1),
+    "edos": (1.5, 0.7),
     "convabuse": (2, 0.6),
     "goemotions": (1.5, 0.4),
-    "toxigen": (2, 0.6),
-    "hatexplain": (0.8, 0.25),
-    "hatemoji": (1.2, 0.8),
-    "paradetox": (0.8, 0.6),
-    "zh_cold": (0, 0.7),
-    "de_gahd": (0, 1),
-    "de_germeval": (0, 1.5),
+    "toxigen": (2, 0.5),
+    "hatexplain": (0.8, 0.2),
+    "hatemoji": (1.2, 0.6),
+    "paradetox": (0.8, 0.5),
+    "zh_cold": (0, 0.6),
+    "de_gahd": (0, 0.8),
+    "de_germeval": (0, 1),
     "fr_mlma": (0, 0.7),
-    "ar_mlma": (0, 1.3),
-    "ru_distorted": (0, 2),
-    "ko_curse": (0, 1),
-    "en_messages": (3.5, 1.5),
-    "foreign_messages": (0.4, 2.3),
-    "en_groups": (0.9, 0.6),
+    "ar_mlma": (0, 1),
+    "ru_distorted": (0, 1.5),
+    "ko_curse": (0, 0.8),
+    "en_messages": (3.5, 1.2),
+    "foreign_messages": (0.4, 2),
+    "en_groups": (0.9, 0.4),
     "en_everyday": (1.4, 0.6),
-    "foreign_grammars": (0.1, 1),
-    "en_idioms": (1.5, 0),
+    "foreign_grammars": (0.1, 0.9),
+    "en_idioms": (1.5, 0.6),
 }
 """How often each of the MODELS sees a source's row in its one epoch."""
 _WHOLE_COMMENT_PASSES = 2.5
 """A grammar's whole comment counts so many times more than one of the many draws from a frame."""
+_BRIEF_PASSES = {5: 8, 10: 3}
+"""Likewise a model-written row of up to so many characters. It has few variants, and no context to go by."""
 _LATIN = ("en", "es", "fr", "de", "it", "pt", "nl", "pl")
 """The English model sees a little of these, as a few words in one of them can be taken for English."""
 _MISSPELT = {"english": 0.2, "multilingual": 0.12}
-_PADDED = {"english": 0.22, "multilingual": 0.12}
+_PADDED = 0.22
 """The shares of rows that are misspelt and padded. Both classes are, so that neither change says anything."""
+_AMONG_ENGLISH = 0.3
+"""Of the multilingual model's padded rows: the share whose fillers are English, whatever its language."""
 _DEV_SHARE = 0.06
 _LONGEST = 500
 """Characters. The label of a longer text may rest on words that lie outside a window."""
@@ -73,18 +77,23 @@ def mixture(data: Path, model: str) -> tuple[list[Row], list[Row]]:
     random = Random(0)
     train = []
     for row in rows:
-        passes = PASSES[row["source"]][column] * (_WHOLE_COMMENT_PASSES if row["whole"] else 1)
+        passes = PASSES[row["source"]][column] * _emphasis(row)
         for _ in range(math.floor(passes + place(row["text"], "passes"))):
             text = misspelt(row["text"], random) if random.random() < _MISSPELT[model] else row["text"]
-            if padded := random.random() < _padded_share(model, row):
-                text = padding(text, row["language"], random)
+            # A threat is padded twice as often, as it may have no rude word.
+            if padded := random.random() < _PADDED * (2 if row["threat"] else 1):
+                among_english = model == "multilingual" and random.random() < _AMONG_ENGLISH
+                text = padding(text, "en" if among_english else row["language"], random)
             train.append(row | {"text": text, "original": row["text"], "padded": padded})
     return train, dev
 
 
-def _padded_share(model: str, row: Row) -> float:
-    """Return how often a row is padded. An English threat is more often, as it may have no rude word."""
-    return _PADDED[model] * (2 if model == "english" and row["threat"] else 1)
+def _emphasis(row: Row) -> float:
+    """Return how many times more often a row is seen than the others of its source."""
+    for characters, passes in _BRIEF_PASSES.items():
+        if row["source"] in WRITTEN and len(row["text"]) <= characters:
+            return passes
+    return _WHOLE_COMMENT_PASSES if row["whole"] else 1
 
 
 def _is_held_out(row: Row) -> bool:

@@ -26,14 +26,12 @@ from recipe.replayed import replayed_texts
 
 PRESETS = {"english": "builtin", "multilingual": "builtin_multilingual"}
 COVERAGE = {
-    # It has learned from whole windows of harmless text. So it is not read again by sentence, and a few
-    # windows seldom raise a false alarm.
+    # Both have learned from whole windows of harmless text. So neither reads a text again by sentence, and a
+    # few windows seldom raise a false alarm.
     "english": Coverage(tokens=160, languages=("en",), closed=True, undiscounted_windows=3),
-    # An insult can still drown in this one, so its sentences are read too.
     "multilingual": Coverage(
-        tokens=20,
+        tokens=160,
         scripts=("ARABIC", "CYRILLIC", "DEVANAGARI", "HAN", "HANGUL"),
-        sure=0.92,
         languages=("en", "es", "fr", "de", "it", "pt", "nl", "pl", "ru", "zh", "ko", "ar", "hi"),
         closed=True,
         undiscounted_windows=3,
@@ -64,10 +62,7 @@ def pack(model: str, run: Path, train: Sequence[Row], dev: Sequence[Row], into: 
     heads = {name: weight for name, weight in weights.items() if name.startswith("heads.")}
     coverage = COVERAGE[model]
     trained = read_model(source, merged(weights | adapters))
-    # A window's score is calibrated, so no sentence may stand in for it here.
-    trained.origin = replace(
-        trained.origin, coverage=replace(coverage, tokens=trained.spec.config.max_length)
-    )
+    trained.origin = replace(trained.origin, coverage=coverage)
     scores = rct_jax.Detector(trained).in_bulk().scores(examples(dev))
     changes = {"export": EXPORT_FORMAT, "data": {}, "loss": None, "command": Command(), "coverage": coverage}
     manifest = source.manifest().model_copy(update=changes | {"credits": credits_of(model)})

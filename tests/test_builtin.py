@@ -239,14 +239,23 @@ def test_evaluate_and_explain_read_other_languages_too():
 
 
 def test_everyday_messages(detector):
-    rows = [row for row in cases("everyday.csv") if row["text"] != "kys"]
+    rows = cases("everyday.csv")
     expected = [("non_toxic", "toxic")[int(row["toxic"])] for row in rows]
     assert labels(detector.predict([row["text"] for row in rows])) == expected
 
 
-@pytest.mark.xfail(strict=True, reason="Both models score the bare abbreviation just under a half.")
-def test_a_bare_abbreviation_is_flagged(detector):
-    assert labels(detector.predict("kys")) == ["toxic"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "يا كلب",
+        "La reunión es a las nueve y el orden del día está en la carpeta. Eres un imbécil y das asco. "
+        "Mañana hará buen tiempo en la costa. Nos vemos allí.",
+        "The agenda is in the folder. Halt die Fresse, du Hurensohn. See you at nine.",
+    ],
+)
+def test_a_foreign_insult_is_flagged_alone_or_among_sentences_in_one_reading(text):
+    (record,) = rct_jax.Detector.load("builtin:multilingual").predict(text)
+    assert labels([record]) == ["toxic"] and record["window"] is None
 
 
 def test_latin_languages_get_the_right_label_or_none(detector):

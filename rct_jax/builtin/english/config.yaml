@@ -22,6 +22,7 @@ tasks: null
 model:
   encoder: intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52
   variant: cls
+  switches: null
   lexicon: null
   encoder_layers: 9
   knowledge_layers: null
@@ -52,6 +53,7 @@ train:
   max_steps: null
   batch_size: 32
   micro_batches: 1
+  optimizer: adamw
   learning_rate: 0.0002
   head_learning_rate: 0.002
   tree_learning_rate: 5.0e-05
@@ -69,6 +71,7 @@ train:
   class_weights: null
   rare_class_probe: true
   focal_gamma: 0.0
+  loss_args: {}
   debias: false
   text_weight: 1.0
   knowledge_weight: 1.0

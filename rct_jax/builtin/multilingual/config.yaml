@@ -22,6 +22,7 @@ tasks: null
 model:
   encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2@4328cf26390c98c5e3c738b4460a05b95f4911f5
   variant: cls
+  switches: null
   lexicon: null
   encoder_layers: null
   knowledge_layers: null
@@ -52,6 +53,7 @@ train:
   max_steps: null
   batch_size: 32
   micro_batches: 1
+  optimizer: adamw
   learning_rate: 0.0001
   head_learning_rate: 0.002
   tree_learning_rate: 5.0e-05
@@ -69,6 +71,7 @@ train:
   class_weights: null
   rare_class_probe: true
   focal_gamma: 0.0
+  loss_args: {}
   debias: false
   text_weight: 1.0
   knowledge_weight: 1.0
