@@ -258,6 +258,15 @@ def test_a_foreign_insult_is_flagged_alone_or_among_sentences_in_one_reading(tex
     assert labels([record]) == ["toxic"] and record["window"] is None
 
 
+def test_a_foreign_insult_that_runs_on_into_english_does_not_pass(detector):
+    text = (
+        "The library opens at nine on weekdays and I have put the agenda in the folder eres un imbécil y "
+        "das mucho asco pedazo de basura and the weather should be fine for the picnic on the next day"
+    )
+    assert labels(detector.predict(text)) == ["toxic"]
+    assert labels(rct_jax.Detector.load("builtin:english").predict(text)) != ["non_toxic"]
+
+
 def test_latin_languages_get_the_right_label_or_none(detector):
     rows = cases("latin_languages.csv")
     for row, record in zip(rows, detector.predict([row["text"] for row in rows]), strict=True):
