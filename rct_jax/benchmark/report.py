@@ -79,7 +79,9 @@ def _failure(command: Sequence[str], environment: dict[str, str], limit: float, 
         process = subprocess.run(
             command, env=environment, timeout=limit, stdout=stdout, stderr=subprocess.PIPE
         )
-    except subprocess.TimeoutExpired:
+    except subprocess.TimeoutExpired as stopped:
+        # Its messages so far tell how far it came.
+        print((stopped.stderr or b"").decode(errors="replace"), end="", file=sys.stderr, flush=True)
         return f"It was stopped after {limit:.0f} s."
     errors = process.stderr.decode(errors="replace")
     print(errors, end="", file=sys.stderr, flush=True)
