@@ -132,12 +132,13 @@ def lift_progress(stored: Values) -> Values:
     return {"best_f1": stored["best_score"], "fitted": {}} | stored
 
 
-def lift_arrays(stored: Values, step: int) -> Values:
+def lift_arrays(stored: Values, progress: Values) -> Values:
     """Return a checkpoint's arrays. Earlier ones hold AdamW's two moments, and no `opt_state`."""
     if "first_moment" not in stored:
         return stored
     arrays = dict(stored)
-    opt_state: Values = dict.fromkeys(("count", "count.2", "count.3"), step)  # one for each rate
+    # The optimiser of each of the three rates counts its steps.
+    opt_state: Values = dict.fromkeys(("count", "count.2", "count.3"), progress["step"])
     for group, field in (("first_moment", "mu"), ("second_moment", "nu")):
         opt_state |= {f"{field}.{name}": moment for name, moment in arrays.pop(group).items()}
     return arrays | {"opt_state": opt_state}

@@ -264,7 +264,6 @@ def test_a_foreign_insult_that_runs_on_into_english_does_not_pass(detector):
         "das mucho asco pedazo de basura and the weather should be fine for the picnic on the next day"
     )
     assert labels(detector.predict(text)) == ["toxic"]
-    assert labels(rct_jax.Detector.load("builtin:english").predict(text)) != ["non_toxic"]
 
 
 def test_latin_languages_get_the_right_label_or_none(detector):

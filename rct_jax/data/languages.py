@@ -169,9 +169,12 @@ class Languages:
         return None
 
     def _foreign_stretch(self, text: str) -> str | None:
-        """Return the language of the first stretch of words that is foreign, or None."""
-        words = _WORD.findall(_prose(text))
-        if len(words) <= _STRETCH_WORDS or len(self._known) >= _MANY_LANGUAGES:
+        """Return the language of the first stretch of words that is foreign, or None.
+
+        Only a wary model looks, since markup and code can seem foreign, and its doubt costs no label.
+        """
+        words = _WORD.findall(_prose(text)) if self._wary else []
+        if len(words) <= _STRETCH_WORDS:
             return None
         strange = [not self._is_word(word) for word in words]
         step = _STRETCH_WORDS // 2
@@ -179,7 +182,7 @@ class Languages:
             stretch = slice(start, start + _STRETCH_WORDS)
             if sum(strange[stretch]) >= _STRANGE_IN_A_STRETCH:
                 other, odds = _likeliest_other(chances(" ".join(words[stretch])), self._known)
-                if odds >= (_LIKELY if self._wary else _PLAIN):
+                if odds >= _LIKELY:
                     return other
         return None
 

@@ -121,9 +121,7 @@ class Checkpoints:
         progress = dict(restored.progress)
         if progress.pop("checksum") != _checksum(restored.arrays, False):
             raise ValueError("its contents have changed")
-        return Checkpoint(
-            migrate.lift_arrays(restored.arrays, progress["step"]), migrate.lift_progress(progress)
-        )
+        return Checkpoint(migrate.lift_arrays(restored.arrays, progress), migrate.lift_progress(progress))
 
 
 @contextmanager

@@ -119,11 +119,13 @@ def openvino(path: Path, streams: int, dtype: str) -> Run:
     }
     model = Core().compile_model(path, "CPU", options)
     local = threading.local()
+    starting = threading.Lock()  # OpenVINO can deadlock if two threads convert their first arrays at once
 
     def run(inputs: dict[str, np.ndarray]) -> Float[np.ndarray, "rows labels"]:
         if not hasattr(local, "request"):
             local.request = model.create_infer_request()
-        local.request.start_async(inputs)
+        with starting:
+            local.request.start_async(inputs)
         local.request.wait()
         return local.request.get_output_tensor().data.copy()
 
