@@ -13,13 +13,17 @@ import rct_jax
 from rct_jax.cli.flags import AT_USE, TRAINING, Argv, classifiers, command
 from rct_jax.data.formats.output import check_output, write_rows
 from rct_jax.errors import UserError
-from rct_jax.evaluation.report.comparison import case_rows, comparison_as, style_of, write_comparison
+from rct_jax.evaluation.report.columns import chosen_columns
+from rct_jax.evaluation.report.comparison import (
+    case_rows,
+    comparison_as,
+    style_of,
+    without_texts,
+    write_comparison,
+)
 from rct_jax.runtime.atomic import check_writable
 
 log = logging.getLogger(__name__)
-
-_CASES = 3
-"""The default of --cases for the text format."""
 
 
 @dataclass
@@ -29,27 +33,31 @@ class Delivery:
         format: By default text, or that of --output's extension.
         json: The same as --format json.
         output: A file to write the tables to, in place of printing them.
-        cases: Show so many rows that a model alone gets right. By default 3 as text, else none.
+        columns: The columns to show, such as precision,recall,f1,auroc, or all.
+        cases: Show this many of the rows that only one model gets right, with their texts.
         cases_output: A file for all such rows, for every task.
     """
 
     format: Literal["text", "markdown", "latex", "csv", "json"] | None = None
     json: bool = False
     output: str | None = None
-    cases: int | None = None
+    columns: str | None = None
+    cases: int = 0
     cases_output: str | None = None
 
     def checked(self) -> str:
         """Check the flags and that the files can be written, and return the style of the tables."""
         if self.json and self.format:
             raise UserError("Give either --json or --format.")
-        if self.cases is not None and self.cases < 0:
+        if self.cases < 0:
             raise UserError(f"--cases must not be negative, as {self.cases} is.")
         other_outputs = [Path(name).expanduser().resolve() for name in ("-", self.output or "-")]
         if self.cases_output is not None and Path(self.cases_output).expanduser().resolve() in other_outputs:
             raise UserError("--cases-output must name a file of its own.")
         self.output = None if self.output == "-" else self.output
         style = "json" if self.json else self.format or (style_of(self.output) if self.output else "text")
+        if chosen_columns(self.columns) and style == "json":
+            raise UserError("JSON always holds every measure. Leave out --columns, or choose another format.")
         if self.output:
             check_writable(self.output)
         check_output(self.cases_output)
@@ -57,14 +65,13 @@ class Delivery:
 
     def deliver(self, result: Mapping[str, Any], style: str) -> None:
         """Write or print a comparison in this style, and write its cases to any --cases-output."""
-        default_cases = _CASES if style == "text" else 0
-        cases = default_cases if self.cases is None else self.cases
+        columns = chosen_columns(self.columns)
         if self.output:
-            write_comparison(result, self.output, style, cases)
+            write_comparison(result, self.output, style, self.cases, columns)
         elif style == "json":
-            print(json.dumps(result))
+            print(json.dumps(result if self.cases else without_texts(result)))
         else:
-            print(comparison_as(result, style, cases), end="")
+            print(comparison_as(result, style, self.cases, columns), end="")
         single_system = all(len(section["systems"]) < 2 for section in result["sections"])
         if single_system and (self.cases or self.cases_output):
             log.warning(
@@ -102,7 +109,8 @@ def compare(
 def table(name: str, /, *, delivery: Flags = None, **options: Any) -> int:
     """
     Args:
-        name: 1 to 5 for the paper's, toxigen or cpu for ours, or a YAML file.
+        name: A table that runs on a CPU: toxicn, hatexplain, toxigen, transfer, ablations or cpu. Or 1 to 5
+            for the paper's tables at full size, or a YAML file.
     """
     delivery = delivery or Delivery()
     style = delivery.checked()

@@ -17,6 +17,7 @@ from cyclopts import Parameter
 from rct_jax.cli.flags import LAYOUT, command
 from rct_jax.config import Config, apply_overrides, load_config
 from rct_jax.config.loading import parse_yaml
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.examples import read_examples, unmapped_cells
 from rct_jax.data.formats.cells import find_column
 from rct_jax.data.formats.output import check_output, write_rows
@@ -185,7 +186,7 @@ def _restored(old: Example, new: Example) -> Example:
 def _read(input: str | None, split: str | None, config: Config) -> list[Example]:
     """Return all rows of --input, or else those of --split."""
     if input is not None:
-        return list(read_examples(input, **config.data.layout))
+        return list(with_analyses(read_examples(input, **config.data.layout), config.data.knowledge))
     sources = find_sources(config.data)
     if split is None or split not in sources:
         raise UserError(f"The data has no {split} split. Set --data.name and --data.dir, or give --input.")

@@ -18,7 +18,7 @@ from rct_jax.config.loading import (
     with_values_of,
 )
 from rct_jax.config.section import Role
-from rct_jax.config.settings import Config
+from rct_jax.config.settings import SHIPPED, Config
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +77,8 @@ def with_absolute_paths(config: Config) -> Config:
     for name in ("train.init_from", "distill.teacher"):
         if paths[name] in BUILTIN_MODELS:
             del paths[name]
+    if paths["data.knowledge"] == SHIPPED:
+        del paths["data.knowledge"]
     if "distill.teacher" in paths and not Path(paths["distill.teacher"] or "").expanduser().exists():
         del paths["distill.teacher"]  # a Hugging Face name
     absolute = {

@@ -31,6 +31,8 @@ Names = Annotated[tuple[str, ...], Field(min_length=1)]
 _TABLE = ("columns", "header", "labels", "cutoffs", "encoding", "sheet", "partial_labels")
 LAYOUT = (*_TABLE, "split_column")
 """The `data` settings that say how a file is read."""
+SHIPPED = "shipped"
+"""The value of `data.knowledge` that stands for the analyses which come with the package."""
 DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
 
 
@@ -65,7 +67,7 @@ class TaskConfig(Section):
 
 class DataConfig(Section):
     name: str | None = None
-    """A known corpus, such as toxicn, hatexplain, toxigen or toxigen_explained; or tfds:NAME."""
+    """A known corpus, such as toxicn, hatexplain or toxigen; or tfds:NAME."""
     dir: DataPath = None
     """The folder that holds the corpus's files. Without it, a corpus is downloaded."""
     train: DataPath = None
@@ -74,6 +76,8 @@ class DataConfig(Section):
     """A file of rows that choose the checkpoint. By default they are split off the training rows."""
     test: DataPath = None
     """A file of rows to score after training."""
+    knowledge: Annotated[DataPath, Role.AT_USE] = None
+    """Analyses to join to the rows that have none: a file, or shipped for ToxiGen, HateXplain and ToxiCN."""
     dev_fraction: float = Field(default=0.1, gt=0, lt=1)
     """The share of training rows that is split off where there is no dev file."""
     seed: int = Field(default=0, ge=0)

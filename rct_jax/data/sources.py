@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rct_jax.config.settings import DataConfig
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.corpora import BUILT_IN, SAMPLE, SAMPLE_FOLDER, STARTER_EXPLAINED, TFDS_PREFIX, find_corpus
 from rct_jax.data.corpora.corpus import SplitReader
 from rct_jax.data.examples import read_examples, to_example
@@ -36,7 +37,12 @@ def find_sources(data: DataConfig) -> dict[str, Reader]:
     files = {"train": data.train, "dev": data.dev, "test": data.test}
     if list(files.values()).count("-") > 1:
         raise UserError("Only one of data.train, data.dev and data.test can be standard input.")
-    return _named(data) | {split: _file(path, data) for split, path in files.items() if path is not None}
+    readers = _named(data) | {split: _file(path, data) for split, path in files.items() if path is not None}
+    return {split: partial(_joined, read, data, split) for split, read in readers.items()}
+
+
+def _joined(read: Reader, data: DataConfig, split: str) -> Iterator[Example]:
+    return with_analyses(read(), data.knowledge, report_as=f"the {split} split")
 
 
 def _file(path: str | Path, data: DataConfig) -> Reader:

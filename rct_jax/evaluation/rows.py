@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from rct_jax.config import DataConfig
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.corpora import find_corpus
 from rct_jax.data.examples import read_examples
 from rct_jax.data.fingerprint import fingerprint
@@ -59,7 +60,9 @@ def _checked(rows: list[Example], data: DataConfig, name: str) -> list[Example]:
 
 def labelled_rows(data: Source, layout: DataConfig, split: str) -> list[Example]:
     """Return a table's rows of that split, or all of its rows if the table names no splits."""
-    rows = list(read_examples(data, **layout.layout))
+    rows = list(
+        with_analyses(read_examples(data, **layout.layout), layout.knowledge, report_as=name_of(data))
+    )
     check_mapping(rows, layout, name_of(data))
     return with_text(rows_of_split(rows, split, layout))
 

@@ -20,6 +20,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rct_jax.config import underscored
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.decisions import labels_named, with_thresholds
 from rct_jax.data.examples import flattened, given_examples
 from rct_jax.data.mapping import for_new_rows
@@ -240,7 +241,9 @@ class Detector:
     def _set_settings(self, settings: dict[str, Any]) -> None:
         self.settings = settings
         self.config = self.info.config_with(settings)
-        self.layout = for_new_rows(self.info.config.data, settings)
+        layout = for_new_rows(self.info.config.data, settings)
+        analyses = self.config.data.knowledge if self.reads_knowledge else None
+        self.layout = layout.model_copy(update={"knowledge": analyses})
         """The data settings under which a user's tables are read."""
 
     def _set_offensive_labels(self, labels: Names | None) -> None:
@@ -451,12 +454,15 @@ class Detector:
         batch_size: int | None = None,
         cache: ScoreCache | None = None,
     ) -> Iterable[Example]:
-        """Return the rows, with missing knowledge filled in if the settings name an LLM or its cache.
+        """Return the rows, with missing knowledge filled in if the settings name analyses, an LLM or a cache.
 
         A detector that has a `band` asks only about the texts whose scores lie in it, unless `ask_all`.
         """
         if not self.reads_knowledge:
             return rows
+        if self.analyses is not None:
+            joined = with_analyses(rows, self.analyses)
+            rows = list(joined) if isinstance(rows, Sequence) else joined
         if not self.has_llm:
             return without_truncated(rows, self.config.knowledge)
         if ask_all or (band := self.band) is None:
@@ -470,6 +476,11 @@ class Detector:
             return band.holds(self.info.tasks, scores)
 
         return fill_missing(rows, knowledge_config(self.config), is_unsure)
+
+    @property
+    def analyses(self) -> str | None:
+        """The user's `data.knowledge`. A run's own is for labelled rows alone, as its file may be gone."""
+        return self.config.data.knowledge if "data.knowledge" in self.settings else None
 
     @property
     def has_llm(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, underscored
 from rct_jax.config.loading import Command, command_of
 from rct_jax.config.roles import continued, not_inherited, with_absolute_paths
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.examples import read_examples
 from rct_jax.data.formats.memory import Named
 from rct_jax.data.formats.tables import Source
@@ -258,9 +259,8 @@ def _from_memory(
             Named(f"The {name} data", sources[name]) if name in sources else None
         )
         if source is not None:
-            rows[name] = list(
-                read_examples(source, **(data.remembering(data.columns) if rows else data).layout)
-            )
+            examples = read_examples(source, **(data.remembering(data.columns) if rows else data).layout)
+            rows[name] = list(with_analyses(examples, data.knowledge, report_as=f"the {name} split"))
     check_mapping(rows["train"], data, "the training data")
     return config, make_splits(
         rows["train"], rows.get("dev"), rows.get("test"), data, config.train.select_on, config.task_names

@@ -10,6 +10,7 @@ from flax import nnx
 from jaxtyping import Float
 
 from rct_jax.config import Config
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.examples import read_examples
 from rct_jax.data.splits import text_key
 from rct_jax.data.tokens import TruncationStats
@@ -69,7 +70,8 @@ class Teacher:
         data = config.data
         if path is None:
             return dataset
-        rows = with_text(read_examples(path, **data.remembering(data.columns).layout))
+        examples = read_examples(path, **data.remembering(data.columns).layout)
+        rows = with_text(with_analyses(examples, data.knowledge))
         held_out = {text_key(row.text) for row in dataset.dev.rows + dataset.test.rows}
         kept = [row for row in rows if text_key(row.text) not in held_out]
         log.info(

@@ -1,62 +1,23 @@
-"""ToxiGen, joined to the analyses that ship with the package. An LLM wrote them, without seeing a label."""
+"""The corpus `toxigen_explained`, which is ToxiGen with `data.knowledge: shipped`."""
 
-import hashlib
-import json
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
+from rct_jax.config.settings import SHIPPED
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.corpora.corpus import SplitReader
 from rct_jax.data.corpora.toxigen import TOXIGEN
+from rct_jax.data.examples import to_example
 from rct_jax.data.formats.tables import Row
-
-log = logging.getLogger(__name__)
-
-KNOWLEDGE = Path(__file__).with_name("toxigen_knowledge.jsonl")
-_DIGEST_LENGTH = 16
-"""The hexadecimal digits of SHA-256 that the file of analyses keeps for each text."""
-
-
-class Analysis(NamedTuple):
-    knowledge: str
-    verdict: int
-    """The LLM's own answer, with 1 for toxic. It is a baseline, so no row is given it."""
-
-
-def digest_of(text: str) -> str:
-    """Return a text's digest. Our file holds digests, since we may not pass ToxiGen's texts on."""
-    key = " ".join(text.split()).lower().encode("utf-8", "replace")
-    return hashlib.sha256(key).hexdigest()[:_DIGEST_LENGTH]
-
-
-@cache
-def _analyses() -> dict[str, Analysis]:
-    log.info(
-        "Our knowledge for ToxiGen is model-written, by an LLM that may have met ToxiGen in its training."
-    )
-    records = map(json.loads, KNOWLEDGE.read_bytes().splitlines())
-    return {record["digest"]: Analysis(record["knowledge"], record["verdict"]) for record in records}
-
-
-def analysis_of(text: str) -> Analysis | None:
-    return _analyses().get(digest_of(text))
 
 
 def _joined(read: SplitReader, split: str) -> Iterator[Row]:
-    """Yield a split's rows with our analyses as their knowledge, and warn of rows that match no analysis."""
-    unmatched = []
-    for row in read():
-        if (analysis := analysis_of(row.cells["text"])) is None:
-            unmatched.append(row.where)
-        yield Row(row.cells | {"knowledge": analysis.knowledge if analysis else ""}, row.where)
-    if unmatched:
-        log.warning(
-            f"Texts of the {split} split that match none of our analyses, and so have no knowledge: "
-            f"{len(unmatched):,} (first: {unmatched[0]})."
-        )
+    """Yield a split's rows with the shipped analyses, in place of any knowledge that the file has."""
+    rows = (to_example(Row(row.cells | {"knowledge": ""}, row.where), 0) for row in read())
+    for row in with_analyses(rows, SHIPPED, report_as=f"the {split} split"):
+        yield Row(dict(row.cells), row.where)
 
 
 def _find(folder: Path) -> dict[str, SplitReader]:

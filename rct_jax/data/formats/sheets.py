@@ -12,12 +12,20 @@ Cell = str | int | float | None
 """The value in a table's cell. A float is shown in percent."""
 
 
+class Bold(str):
+    """A cell's text that Markdown and LaTeX set in bold."""
+
+    __slots__ = ()
+
+
 class Sheet(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     left: int = 1
     """The number of leading columns that hold words, and are aligned left."""
+    note: str = ""
+    """A paragraph that LaTeX keeps under the table, wherever the table floats to."""
 
 
 Block = Sheet | str
@@ -42,7 +50,8 @@ def one_line(cell: Cell) -> str:
 
 def escaped(cell: Cell) -> str:
     """Return a cell on one line, with Markdown's marks escaped."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(cell))
+    text = _MARKUP.sub(r"\\\g<0>", one_line(cell))
+    return f"**{text}**" if isinstance(cell, Bold) else text
 
 
 def _lines(
@@ -93,8 +102,9 @@ def _paragraph(text: str) -> str:
     return re.sub(r"^(\d*)([#>+=.)-])", r"\1\\\2", escaped(text))
 
 
-def _tex(text: Cell) -> str:
-    return "".join(_LATEX.get(letter, letter) for letter in one_line(text))
+def _tex(cell: Cell) -> str:
+    text = "".join(_LATEX.get(letter, letter) for letter in one_line(cell))
+    return rf"\textbf{{{text}}}" if isinstance(cell, Bold) else text
 
 
 def _latex(block: Block) -> str:
@@ -104,11 +114,22 @@ def _latex(block: Block) -> str:
     head, *body = (" & ".join(cells) + r" \\" for cells in lines)
     count = len(lines[0])
     columns = ("l" * block.left + "r" * count)[:count]
+    label = "-".join(re.findall(r"[a-z0-9]+", block.title.lower()))
+    note = [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_tex(block.note)}}}"] if block.note else []
     return "\n".join(
         [
-            *(r"\begin{table}[ht]", r"\centering\small", rf"\caption{{{_tex(block.title)}}}"),
-            *(rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"),
-            *(r"\end{tabular}", r"\end{table}"),
+            r"\begin{table}[ht] % This needs \usepackage{booktabs}.",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            rf"\caption{{{_tex(block.title)}}}\label{{tab:{label}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            head,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+            *note,
+            r"\end{table}",
         ]
     )
 

@@ -134,11 +134,18 @@ def _task(system: System, task: str) -> dict[str, Any]:
     bounds = intervals(*system.on(task).values())
     for name in MEASURES:
         record[name] = _over_seeds([run[name] for run in scores.values()]) | {"interval": bounds[name]}
+    areas = [area for run in system.on(task).values() if _ranks(run) and (area := run.auroc) is not None]
+    record["auroc"] = _over_seeds(areas) if len(areas) == len(scores) else None
     dev = [dev_f1[task] for dev_f1 in system.dev if task in dev_f1]
     record["dev_f1"] = _over_seeds(dev) if len(dev) == len(scores) else None
     undefined_by_run = [undefined(run.task, run.truth, run.predicted) for run in system.on(task).values()]
     record["undefined"] = [name for name in MEASURES if all(name in names for names in undefined_by_run)]
     return record
+
+
+def _ranks(run: ScoredTask) -> bool:
+    """Return whether a run's scores rank the rows. An LLM's verdicts are all 0 or 1, and have no AUROC."""
+    return not np.isin(run.scores, (0, 1)).all()
 
 
 def _over_seeds(values: list[float]) -> dict[str, Any]:

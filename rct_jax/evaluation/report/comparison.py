@@ -1,51 +1,73 @@
 """A comparison of runs as tables for people, or as rows for a spreadsheet."""
 
+import copy
 import csv
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from rct_jax.data.formats.cells import as_text, guard_formula
-from rct_jax.data.formats.sheets import Block, Cell, Sheet, render
+from rct_jax.data.formats.sheets import Block, Sheet, render
 from rct_jax.errors import UserError
 from rct_jax.evaluation.metrics.scores import MEASURES
+from rct_jax.evaluation.report.columns import COLUMNS, DEFAULT_COLUMNS, Record, cells_of, paper_figures
 from rct_jax.runtime.atomic import output_path
 
-Record = Mapping[str, Any]
 FORMATS = {"text": ".txt", "markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
 _PAPERS = ("precision", "recall", "f1")
 """The measures that the paper reports."""
 _LONGEST_TEXT = 100
 """The most characters of a row's text that a table shows."""
-_STAR_P = 0.01
-"""The p-value below which a gap is marked `*`. The legend states it too."""
-_CARET_P = 0.05
-"""The p-value below which a gap is marked `^`. The legend states it too."""
-_SMALLEST_P = 0.001
-"""The smallest p-value that three decimals can show."""
+_NAMING_FIELDS = ("section", "task", "model")
+"""The fields that begin each line of a CSV file, whatever columns are chosen."""
 
 
-def comparison_as(result: Record, style: str, cases: int = 0) -> str:
-    """Return a comparison as text, in one of the styles of `FORMATS`.
+def comparison_as(result: Record, style: str, cases: int = 0, columns: Sequence[str] | None = None) -> str:
+    """Return a comparison as text.
 
-    `cases` is how many of the rows that one model alone gets right are shown, for each model.
+    Args:
+        result: What `compare` or `table` returned.
+        style: One of the styles of `FORMATS`.
+        cases: For each model, how many of the rows that it alone gets right are shown. With 0, no style
+            holds the text of any row.
+        columns: Names from `COLUMNS`. By default a table has `DEFAULT_COLUMNS`, and a CSV file has all.
     """
     if style == "json":
-        return as_text(json.dumps(result, ensure_ascii=False)) + "\n"
+        return as_text(json.dumps(result if cases else without_texts(result), ensure_ascii=False)) + "\n"
     if style == "csv":
-        rows = list(_flat(result))
-        text = io.StringIO()
-        lines = [list(rows[0]), *(row.values() for row in rows)] if rows else []
-        csv.writer(text, lineterminator="\n").writerows(
-            [guard_formula(as_text(cell)) for cell in line] for line in lines
-        )
-        return text.getvalue()
-    return (
-        render([block for section in result["sections"] for block in _blocks(section, cases)], style) + "\n"
+        return _csv(list(_flat(result)), columns)
+    blocks = [
+        block
+        for section in result["sections"]
+        for block in _blocks(section, cases, columns or DEFAULT_COLUMNS, notes_float=style == "latex")
+    ]
+    return render(blocks, style) + "\n"
+
+
+def without_texts(result: Record) -> Record:
+    """Return a copy of a comparison in which the cases have their ids and labels, and no text."""
+    result = copy.deepcopy(result)
+    for _, _, _, case in _all_cases(result):
+        case["text"] = None
+    return result
+
+
+def _csv(rows: list[dict[str, Any]], columns: Sequence[str] | None) -> str:
+    if not rows:
+        return ""
+    fields = list(rows[0])
+    if columns is not None:
+        chosen = dict.fromkeys(field for name in columns for field in COLUMNS[name].csv_fields)
+        fields = [*_NAMING_FIELDS, *chosen, "notes", "changed"]
+    lines = [fields, *([row[field] for field in fields] for row in rows)]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [guard_formula(as_text(cell)) for cell in line] for line in lines
     )
+    return text.getvalue()
 
 
 def style_of(path: str | os.PathLike[str]) -> str:
@@ -56,9 +78,15 @@ def style_of(path: str | os.PathLike[str]) -> str:
     raise UserError(f"Cannot write {path}: its name must end in {', '.join(FORMATS.values())}.")
 
 
-def write_comparison(result: Record, path: str | Path, style: str | None = None, cases: int = 0) -> None:
+def write_comparison(
+    result: Record,
+    path: str | Path,
+    style: str | None = None,
+    cases: int = 0,
+    columns: Sequence[str] | None = None,
+) -> None:
     style = style or style_of(path)
-    text = comparison_as(result, style, cases)
+    text = comparison_as(result, style, cases, columns)
     with output_path(path) as draft:
         # Excel reads anything beyond ASCII wrongly unless the file has a byte-order mark.
         draft.write_text(text, encoding="utf-8-sig" if style == "csv" and not text.isascii() else "utf-8")
@@ -73,100 +101,79 @@ def _tasks(section: Record) -> list[str]:
     return list(dict.fromkeys(scored_tasks or paper_tasks))
 
 
-def _papers(system: Record, task: str) -> Record | None:
-    """Return the paper's figures beside a system on one task, or None."""
-    return system["paper"] and system["paper"]["tasks"].get(task)
-
-
 def _shown(section: Record, task: str) -> list[Record]:
     """Return the systems that have scores on the task, their own or the paper's."""
-    return [system for system in section["systems"] if task in system["tasks"] or _papers(system, task)]
+    return [system for system in section["systems"] if task in system["tasks"] or paper_figures(system, task)]
 
 
-def _blocks(section: Record, cases: int) -> Iterator[Block]:
-    """Yield a section's table for each task, its legend, its notes and its cases."""
-    header = ["Model", "Runs", "Precision", "Recall", "F1", "Macro F1", "F1, 95%", "Dev F1", "F1 gap"]
-    header += ["p, seeds", "p, rows", "Alone right", "Paper P / R / F1", "Paper's row"]
-    for task in _tasks(section):
+def _blocks(section: Record, cases: int, columns: Sequence[str], notes_float: bool) -> Iterator[Block]:
+    """Yield a section's table for each task, its legend, its notes and its cases.
+
+    With `notes_float`, each table carries the legend and the notes itself, as it may end on another page.
+    """
+    notes = [
+        *_legend(section, columns),
+        *(
+            f"{system['name']}: {'; '.join(system['notes'])}."
+            for system in section["systems"]
+            if system["notes"]
+        ),
+    ]
+    header = ["Model", *(COLUMNS[name].title for name in columns)]
+    tasks = _tasks(section)
+    for task in tasks:
         title = f"{section['title']}: {task}, in percent"
         if section["rows"]:
             title += f", on {section['rows']} rows"
-        yield Sheet(title, header, [_line(system, task) for system in _shown(section, task)])
-    yield from _legend(section)
-    for system in section["systems"]:
-        if system["notes"]:
-            yield f"{system['name']}: {'; '.join(system['notes'])}."
-    if cases and (tasks := _tasks(section)):
+        systems = _shown(section, task)
+        names = [system["name"] for system in systems]
+        lines = list(zip(names, *(cells_of(name, systems, task) for name in columns), strict=True))
+        yield Sheet(title, header, lines, note=" ".join(notes))
+    if not (notes_float and tasks):
+        yield from notes
+    if cases and tasks:
         for system in section["systems"]:
             yield _cases(system, tasks[0], cases)
 
 
-def _line(system: Record, task: str) -> list[Cell]:
-    """Return a system's cells in the table of one task."""
-    scores = system["tasks"].get(task)
-    figures = _papers(system, task)
-    versus = scores["versus"] if scores else None
-    only_right = scores["only_right"] if scores else None
-    cells: list[Cell] = [system["name"], len(scores["f1"]["values"]) if scores else None]
-    cells += [
-        scores and ("n/a" if name in scores["undefined"] else _spread(scores[name])) for name in MEASURES
-    ]
-    cells.append(scores and "{:.1f}-{:.1f}".format(*(100 * end for end in scores["f1"]["interval"])))
-    cells.append(scores and scores["dev_f1"] and _spread(scores["dev_f1"]))
-    if versus:
-        mark = " *" if versus["p"] < _STAR_P else " ^" if versus["p"] < _CARET_P else ""
-        cells += [f"{100 * versus['difference']:+.2f}{mark}", _p(versus["p_seeds"]), _p(versus["p_rows"])]
-    else:
-        cells += [None] * 3
-    cells.append(only_right and f"{len(only_right['rows'])} of {only_right['others_wrong']}")
-    if figures is None:
-        return [*cells, None, None]
-    model = system["paper"]["model"]
-    return [
-        *cells,
-        " / ".join(f"{100 * figures[name]:.1f}" for name in _PAPERS),
-        None if model == system["name"] else model,
-    ]
-
-
-def _spread(measure: Record) -> str:
-    """Return a measure's mean in percent, with its standard deviation if it has one."""
-    return f"{100 * measure['mean']:.2f}" + ("" if measure["sd"] is None else f" ± {100 * measure['sd']:.2f}")
-
-
-def _p(p_value: float | None) -> str | None:
-    return None if p_value is None else "<0.001" if p_value < _SMALLEST_P else f"{p_value:.3f}"
-
-
-def _legend(section: Record) -> Iterator[str]:
-    """Yield the paragraph that explains a section's tables, if they need one."""
+def _legend(section: Record, columns: Sequence[str]) -> Iterator[str]:
+    """Yield the paragraph that explains these columns of a section's tables, if they need one."""
     scores = [task_scores for system in section["systems"] for task_scores in system["tasks"].values()]
     tests = [task_scores["versus"] for task_scores in scores if task_scores["versus"]]
     sentences = []
     if any(task_scores["f1"]["sd"] is not None for task_scores in scores):
         sentences.append("± is the standard deviation over seeds.")
-    if scores:
-        sentences.append("The 95% interval is a bootstrap over rows.")
-    if tests:
+    if scores and "interval" in columns:
+        sentences.append("The 95% interval of F1 is a bootstrap over rows.")
+    if tests and "gap" in columns:
         sentences.append(
-            f"Gaps are to {section['against']}; * marks p < 0.01 and ^ p < 0.05 in every test shown."
+            f"Gaps are to {section['against']}; * marks p < 0.01 and ^ p < 0.05, over both seeds and rows."
         )
         if any(test["p_seeds"] is None for test in tests):
             sentences.append("Without two shared seeds, a mark holds for these runs and may not for others.")
-    if any(task_scores["only_right"] for task_scores in scores):
+    elif tests and {"p_seeds", "p_rows"} & set(columns):
+        sentences.append(f"Each p tests the gap in F1 to {section['against']}.")
+    if "alone_right" in columns and any(task_scores["only_right"] for task_scores in scores):
         sentences.append(
             "Alone right: the rows that a model gets right, of those that all the others get wrong."
         )
-    if any(system["paper"] for system in section["systems"]):
-        sentences.append(
-            "The paper's figures are from its own setting, with checkpoints chosen on the test split."
-        )
+    if any(COLUMNS[name].of_paper for name in columns):
+        sentences += _about_the_paper(section["systems"])
     if changed := _changed(section):
         sentences.append(f"Changed from the table: {changed}.")
     if note := section.get("note"):
         sentences.append(note)
     if sentences:
         yield " ".join(sentences)
+
+
+def _about_the_paper(systems: Sequence[Record]) -> Iterator[str]:
+    """Yield the sentences that say what the paper's figures are, and which of its rows they come from."""
+    paper_rows = {system["name"]: system["paper"]["model"] for system in systems if system["paper"]}
+    if paper_rows:
+        yield "The paper's figures are from its own setting, with checkpoints chosen on the test split."
+    if renamed := [f"{theirs} beside {ours}" for ours, theirs in paper_rows.items() if ours != theirs]:
+        yield f"They are of its row {', and of '.join(renamed)}."
 
 
 def _changed(section: Record) -> str:
@@ -206,7 +213,7 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
         for task, systems in (tasks | {"": without_figures}).items():
             for system in systems:
                 scores = system["tasks"].get(task, {})
-                figures = _papers(system, task) or {}
+                figures = paper_figures(system, task) or {}
                 yield {
                     **{"section": section["title"], "task": task, "model": system["name"]},
                     "runs": len(scores["f1"]["values"]) if scores else 0,
@@ -232,13 +239,23 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
                         )
                     ),
                     "dev_f1": (scores.get("dev_f1") or {}).get("mean"),
+                    **{
+                        f"auroc_{statistic}": (scores.get("auroc") or {}).get(statistic)
+                        for statistic in ("mean", "sd")
+                    },
                 }
 
 
 def case_rows(result: Record) -> Iterator[dict[str, Any]]:
     """Yield every row that one model alone gets right, with its section, task and model."""
+    for section, task, model, case in _all_cases(result):
+        yield {"section": section, "task": task, "model": model, **case}
+
+
+def _all_cases(result: Record) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
+    """Yield the section's title, the task, the model's name and the record of every case."""
     for section in result["sections"]:
         for system in section["systems"]:
             for task, scores in system["tasks"].items():
-                for row in scores["only_right"]["rows"] if scores["only_right"] else ():
-                    yield {"section": section["title"], "task": task, "model": system["name"], **row}
+                for case in scores["only_right"]["rows"] if scores["only_right"] else ():
+                    yield section["title"], task, system["name"], case

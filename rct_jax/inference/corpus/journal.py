@@ -16,10 +16,12 @@ from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
+from rct_jax.data.analyses import read_analyses
 from rct_jax.data.formats.folders import InputFile
 from rct_jax.errors import UserError
 from rct_jax.inference.detector import Detector
 from rct_jax.knowledge import describe_source, knowledge_config
+from rct_jax.knowledge.sources import digest
 from rct_jax.runtime.atomic import unwritable, write_text
 from rct_jax.runtime.stored import reading
 
@@ -46,6 +48,8 @@ def command_of(detector: Detector, **options: Any) -> dict[str, Any]:
         "--offensive-labels": detector.offence and [detector.offence.task_index, detector.offence.offensive],
         "runtime.dtype": detector.config.runtime.dtype,
         "data setting": layout,
+        "data.knowledge": detector.analyses
+        and digest({key: cells["knowledge"] for key, cells in read_analyses(detector.analyses).items()}),
         "LLM": has_llm
         and [describe_source(knowledge_config(detector.config)), band and [band.low, band.high]],
     }

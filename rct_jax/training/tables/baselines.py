@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from jaxtyping import Float
 
-from rct_jax.data.corpora.toxigen_explained import analysis_of
+from rct_jax.config.settings import SHIPPED
+from rct_jax.data.analyses import digest_of, read_analyses
 from rct_jax.data.fingerprint import also_in
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import Splits
@@ -47,16 +48,15 @@ def _f1(scored: Scored) -> dict[str, float]:
 
 
 def _verdicts(dev: list[Example], test: list[Example]) -> Result:
-    """Return the result of the LLM's verdicts that ship with the knowledge for ToxiGen."""
+    """Return the result of the LLM's verdicts that ship with the knowledge."""
+    analyses = read_analyses(SHIPPED)
 
     def scored(rows: list[Example]) -> Scored:
-        analyses = (analysis_of(row.text) for row in rows)
-        return _scored(
-            rows, np.array([analysis.verdict if analysis else np.nan for analysis in analyses], float)
-        )
+        verdicts = [analyses.get(digest_of(row.text), {}).get("verdict", np.nan) for row in rows]
+        return _scored(rows, np.array(verdicts, float))
 
     if not (result := scored(test)).by_task:
-        raise UserError("verdicts ship for ToxiGen's texts alone.")
+        raise UserError("verdicts ship only for the texts of ToxiGen, HateXplain and ToxiCN.")
     note = "it is model-labelled, by the LLM that wrote the knowledge"
     return Result(result, notes=(note,), dev=_f1(scored(dev)))
 

@@ -151,8 +151,8 @@ class Runner:
             and not (dataset.knowledge or self._without_knowledge)
         ):
             raise UserError(
-                "its data has no knowledge. Name an LLM with --knowledge.base-url and --knowledge.model, "
-                "or add --without-knowledge."
+                "its data has no knowledge. Add --data.knowledge shipped, name an LLM with "
+                "--knowledge.base-url and --knowledge.model, or add --without-knowledge."
             )
 
     def tool(self, row: Row, config: Config, rows: list[Example]) -> Result:

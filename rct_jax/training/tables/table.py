@@ -10,6 +10,7 @@ from typing import Any
 from rct_jax.config import Config, DataConfig, apply_overrides, load_config, migrate, underscored
 from rct_jax.config.loading import Command, command_of, continued_config, with_values_of
 from rct_jax.config.roles import of_this_machine
+from rct_jax.config.settings import SHIPPED
 from rct_jax.data.corpora import is_corpus
 from rct_jax.data.formats.cells import fold, listing
 from rct_jax.data.references import corpus_at
@@ -173,8 +174,8 @@ def _under(root: Path | None, reference: str | None) -> str | None:
 def _row_settings(part: Part, row: Row, root: Path | None) -> dict[str, Any]:
     """Return the settings that the table states for a row, with its data's paths within the root."""
     settings = underscored(part.settings | row.settings)
-    for name in ("data.dir", "data.train", "data.dev", "data.test"):
-        if root is not None and settings.get(name) is not None:
+    for name in ("data.dir", "data.train", "data.dev", "data.test", "data.knowledge"):
+        if root is not None and settings.get(name) not in (None, SHIPPED):
             settings[name] = root / str(settings[name])
     if root is None and settings.get("data.name") is not None:
         settings.pop("data.dir", None)
@@ -220,7 +221,7 @@ class _Section:
     """The results of one part of a table, gathered row by row."""
 
     def __init__(self, part: Part, runner: Runner, test: str | None, missing: list[dict[str, Any]]) -> None:
-        self._text_tokens = part
+        self._part = part
         self._runner = runner
         self._test = test
         self._missing = missing
@@ -244,7 +245,7 @@ class _Section:
         jobs: dict[int | None, Callable[[], Result]] = {}
         if row.run is not None:
             jobs = {
-                seed: partial(runner.run, row, self._text_tokens, config, command, seed, self._test)
+                seed: partial(runner.run, row, self._part, config, command, seed, self._test)
                 for seed in seeds
             }
         elif row.tool is not None:
@@ -278,7 +279,7 @@ class _Section:
             )
             system.notes.append(f"no result{which}: {reason.rstrip('.')}")
             self._missing.append(
-                {"section": self._text_tokens.title, "row": row.name, "seeds": failed_seeds, "reason": reason}
+                {"section": self._part.title, "row": row.name, "seeds": failed_seeds, "reason": reason}
             )
         self._systems.append(system)
 
@@ -302,7 +303,7 @@ class _Section:
         ]
         done = [system for system in systems if system.runs]
         against = next(
-            (system for system in done if system.name == self._text_tokens.against), done[0] if done else None
+            (system for system in done if system.name == self._part.against), done[0] if done else None
         )
         texts = None
         if self._first is not None:

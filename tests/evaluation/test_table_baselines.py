@@ -1,4 +1,4 @@
-"""ToxiGen with the knowledge that ships, and the rows of its table that need no encoder."""
+"""The rows of a table that need no encoder: TF-IDF, and the verdicts that ship with the knowledge."""
 
 import csv
 import json
@@ -14,59 +14,36 @@ from sklearn.metrics import f1_score
 
 import rct_jax
 from rct_jax.config import DataConfig
-from rct_jax.data.corpora import toxigen_explained
-from rct_jax.data.corpora.toxigen_explained import KNOWLEDGE, analysis_of
+from rct_jax.data.analyses import digest_of
 from rct_jax.data.splits import Splits, load_splits
 from rct_jax.schema import Example
 from rct_jax.training.tables.baselines import score_baseline
 
-NAME = "toxigen_explained"
 
-
-def test_the_shipped_file_holds_digests_and_no_text():
-    records = [json.loads(line) for line in KNOWLEDGE.read_bytes().splitlines()]
-    assert len({record["digest"] for record in records}) == len(records) > 9000
-    assert all(
-        list(record) == ["digest", "knowledge", "verdict"] and record["knowledge"] for record in records
-    )
-
-
-def test_texts_are_joined_as_they_are_cleaned_and_the_others_counted(write, monkeypatch, said):
-    # The first 16 digits of `printf 'one two' | sha256sum`
-    known = {"8ab63e29a4ba14e4": toxigen_explained.Analysis("It counts.", 1)}
-    monkeypatch.setattr(toxigen_explained, "_analyses", lambda: known)
-    header = "text,target_group,toxicity_ai,toxicity_human\n"
-    write("annotated_train.csv", header + "b'One\\n two ',women,1,1\nthree,women,5,5\nfour,women,1,1\n")
-    folder = write("annotated_test.csv", header + '"one\nTWO",women,1,1\n').parent
-    splits = load_splits(DataConfig(name=NAME, dir=str(folder)))
-    rows = splits.train + splits.dev + splits.test
-    assert {row.text: row.knowledge for row in rows} == {
-        "One\n two ": "It counts.",
-        "one\nTWO": "It counts.",
-        "three": None,
-        "four": None,
-    }
-    assert "train split that match none of our analyses, and so have no knowledge: 2 (first:" in said.text
-    assert "test split" not in said.text and not any("verdict" in row.cells for row in rows)
-
-
-def test_every_real_text_has_knowledge_and_the_verdict_its_score(data_dir, tmp_path):
-    splits = load_splits(DataConfig(name=NAME, dir=str(data_dir / "toxigen")))
-    assert [sum(row.knowledge is not None for row in rows) for rows in splits] == [8064, 896, 940]
-    result = rct_jax.table("toxigen", data_root=data_dir, out=tmp_path, rows="The LLM's verdict")
+@pytest.mark.parametrize(
+    ("corpus", "sizes", "verdicts_f1", "papers_f1"),
+    [
+        ("toxigen", [8064, 896, 940], 0.906, 0.829),
+        ("hatexplain", [15383, 1922, 1924], 0.812, 0.752),
+        ("toxicn", [8640, 960, 2411], 0.779, 0.751),
+    ],
+)
+def test_every_real_text_has_knowledge_and_the_verdict_its_score(
+    corpus, sizes, verdicts_f1, papers_f1, data_dir, tmp_path
+):
+    splits = load_splits(DataConfig(name=corpus, dir=str(data_dir / corpus), knowledge="shipped"))
+    assert [sum(row.knowledge is not None for row in rows) for rows in splits] == sizes
+    result = rct_jax.table(corpus, data_root=data_dir, out=tmp_path, rows="The LLM's verdict")
     (section,) = result["sections"]
     (system,) = section["systems"]
-    assert "The knowledge is model-written" in (tmp_path / "table-toxigen-part.md").read_text()
-    truth, verdicts = zip(
-        *((row.cells["toxic"], analysis_of(row.text).verdict) for row in splits.test), strict=True
-    )
-    f1 = system["tasks"]["toxic"]["f1"]
-    assert (
-        f1["mean"]
-        == pytest.approx(f1_score(truth, verdicts, average="weighted"))
-        == pytest.approx(0.906, abs=5e-4)
-    )
-    assert system["paper"]["tasks"]["toxic"]["f1"] == 0.829
+    assert "The knowledge is model-written" in (tmp_path / f"table-{corpus}-part.md").read_text()
+    records = map(json.loads, (data_dir / corpus / "knowledge.jsonl").read_bytes().splitlines())
+    verdicts = {record["digest"]: record["verdict"] for record in records}
+    truth = [row.cells["toxic"] for row in splits.test]
+    expected = f1_score(truth, [verdicts[digest_of(row.text)] for row in splits.test], average="weighted")
+    assert system["tasks"]["toxic"]["f1"]["mean"] == pytest.approx(expected)
+    assert expected == pytest.approx(verdicts_f1, abs=5e-4)
+    assert system["paper"]["tasks"]["toxic"]["f1"] == papers_f1
 
 
 def test_tfidf_is_scikit_learns_with_and_without_the_texts_that_recur(write, tmp_path):
@@ -100,7 +77,9 @@ def test_tfidf_is_scikit_learns_with_and_without_the_texts_that_recur(write, tmp
         expected = f1_score(truth["test"][:count], predicted[:count], average="weighted")
         assert (found["rows"], toxic["f1"]["mean"]) == (count, pytest.approx(expected))
         assert toxic["dev_f1"]["mean"] == pytest.approx(max(on_dev))
-    assert [entry["reason"] for entry in result["missing"]] == ["verdicts ship for ToxiGen's texts alone."]
+    assert [entry["reason"] for entry in result["missing"]] == [
+        "verdicts ship only for the texts of ToxiGen, HateXplain and ToxiCN."
+    ]
     line = next(csv.DictReader((tmp_path / "out" / "table-mine.csv").open()))
     assert float(line["f1_low"]) < float(line["f1_mean"]) <= float(line["f1_high"])
 
