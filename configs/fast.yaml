@@ -3,7 +3,8 @@
 # docs/results.md has its scores, and docs/performance.md its speed.
 model:
   encoder: sentence-transformers/all-MiniLM-L6-v2
-  knowledge_layers: half
+  knowledge_layers: two_thirds  # So knowledge passes the frozen half, and one layer that learns.
+  alpha: 4  # A good analysis says more of the label than its text does.
   width: 128
   heads: 2
   blocks: 1

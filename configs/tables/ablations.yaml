@@ -5,7 +5,7 @@ base: fast
 seeds: [42, 256, 2023]
 sections:
   - title: Ablations on HateXplain
-    settings: {data.name: hatexplain, data.dir: hatexplain, data.knowledge: shipped}
+    settings: {data.name: hatexplain, data.dir: hatexplain, data.knowledge: shipped, train.epochs: 2}
     needs_knowledge: true
     note: >-
       The knowledge is model-written, without labels, by another LLM than the paper's. That LLM may have met
@@ -13,6 +13,7 @@ sections:
     against: RCT
     rows:
       - {name: RCT, run: shipped/hatexplain/rct, paper: RCT BERT}
+      - {name: Mean readout, run: shipped/hatexplain/mean-readout, settings: {model.readout: mean}}
       - {name: Without transport, run: shipped/hatexplain/no-transport, settings: {model.variant: no_transport}}
       - {name: Without tree, run: shipped/hatexplain/no-tree, settings: {model.variant: no_tree}}
       - {name: Without knowledge, run: shipped/hatexplain/no-knowledge, settings: {model.variant: no_knowledge}}

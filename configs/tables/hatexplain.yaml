@@ -4,7 +4,7 @@ base: fast
 seeds: [42, 256, 2023]
 sections:
   - title: HateXplain
-    settings: {data.name: hatexplain, data.dir: hatexplain, data.knowledge: shipped}
+    settings: {data.name: hatexplain, data.dir: hatexplain, data.knowledge: shipped, train.epochs: 2}
     needs_knowledge: true
     published: true
     note: >-

@@ -5,7 +5,7 @@ base: fast
 seeds: [42, 256, 2023]
 sections:
   - title: HateXplain to ToxiGen
-    settings: {data.name: hatexplain, data.dir: hatexplain, data.knowledge: shipped}
+    settings: {data.name: hatexplain, data.dir: hatexplain, data.knowledge: shipped, train.epochs: 2}
     test: toxigen:toxigen
     tasks: [toxic]
     needs_knowledge: true

@@ -45,6 +45,11 @@ _ADDED_IN: dict[str, Values] = {
     "0.2.0": {"train.replay": None},
 }
 """By the version that added them, the settings' values that stand for what earlier versions did."""
+_PRESETS_CHANGED_IN = {
+    "0.1.2": ("train.frozen_layers", "train.learning_rate"),
+    "0.2.0": ("model.knowledge_layers", "model.alpha"),
+}
+"""By version, the settings whose values in the presets it was the last to change."""
 _NUMBERED = {1: "0.1.0", 2: "0.1.1", 3: "0.1.2", 4: "0.2.0.dev0", 5: "0.2.0"}
 """The versions that commits between 0.1.2 and 0.2.0 recorded by a number."""
 _EDITION_OF_0_1_2 = 6
@@ -126,8 +131,13 @@ def added_since(version: str) -> list[str]:
 
 def changed_since(version: str) -> list[str]:
     """Return the settings of `added_since`, and those whose default or preset has changed since then."""
-    in_presets = ["model.knowledge_layers", "train.frozen_layers", "train.learning_rate", "model.alpha"]
-    return [*_former("0.1.0"), *in_presets] if _is_before(version, "0.1.2") else added_since(version)
+    in_presets = [
+        name
+        for changed_in, names in _PRESETS_CHANGED_IN.items()
+        if _is_before(version, changed_in)
+        for name in names
+    ]
+    return [*added_since("0.1.0" if _is_before(version, "0.1.2") else version), *in_presets]
 
 
 def superseded(settings: Values, version: str) -> list[str]:

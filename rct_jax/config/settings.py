@@ -24,7 +24,6 @@ from rct_jax.config.variants import BUILT_IN_VARIANTS, REGISTERED_VARIANTS, Vari
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Float32 = Annotated[float, Field(ge=-1e38, le=1e38)]
-Layers = int | Literal["half"]
 Criterion = Literal["auto", "average_precision", "f1", "macro_f1", "auroc", "loss"]
 
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
@@ -36,14 +35,14 @@ SHIPPED = "shipped"
 DataPath = Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER]
 
 
-def _layers(least: int) -> WrapValidator:
-    """Return a validator for a number of layers: a whole number of at least `least`, half or null."""
+def _layers(least: int, *shares: str) -> WrapValidator:
+    """Return a validator for a number of layers: a whole number from `least` up, a named share or null."""
 
     def check(value: object, validate: ValidatorFunctionWrapHandler) -> object:
         with suppress(ValidationError):
-            if (layers := validate(value)) in (None, "half") or layers >= least:
+            if (layers := validate(value)) in (None, *shares) or layers >= least:
                 return layers
-        raise ValueError(f"must be a whole number of at least {least}, half or null")
+        raise ValueError(f"must be a whole number of at least {least}, {', '.join(shares)} or null")
 
     return WrapValidator(check)
 
@@ -166,8 +165,10 @@ class ModelConfig(Section):
     """For the variant tke: a JSON file of word lists by category, or a folder with a file for each."""
     encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. By default all."""
-    knowledge_layers: Annotated[Layers | None, _layers(1)] = None
-    """Knowledge passes only this many of the lowest layers, or half of them. By default all."""
+    knowledge_layers: Annotated[
+        int | Literal["half", "two_thirds"] | None, _layers(1, "two_thirds", "half")
+    ] = None
+    """How many of the lowest layers knowledge passes: a number, half or two_thirds. By default all."""
     adapter_rank: Annotated[int | None, Role.NUMERIC] = Field(default=None, ge=1)
     """Train low-rank adapters (LoRA) of this rank, and leave the encoder's own weights alone."""
     ignore_weights: tuple[str, ...] = ()
@@ -305,7 +306,7 @@ class TrainConfig(Section):
     """A run, an export or builtin to start from. Its encoder is used, and each other weight that fits."""
     replay: Annotated[Literal["auto", "english", "multilingual"] | None, Role.FIXED] = "auto"
     """Shipped texts on which a run that stems from the built-in detector keeps its scores. null is none."""
-    frozen_layers: Annotated[Layers | None, _layers(0), Role.FIXED] = None
+    frozen_layers: Annotated[int | Literal["half"] | None, _layers(0, "half"), Role.FIXED] = None
     """Freeze the embeddings and this many lower layers, or half of them; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (
         None

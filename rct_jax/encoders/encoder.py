@@ -1,12 +1,12 @@
 """An encoder of any family: its embeddings, and its layers in turn."""
 
 from functools import partial
+from typing import Literal
 
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
-from rct_jax.config.settings import Layers
 from rct_jax.encoders.family import Embeddings, EncoderSpec, Hidden, Layer
 from rct_jax.errors import UserError
 from rct_jax.nn.compute import Compute
@@ -117,7 +117,7 @@ def _layer(
     return compute.run(lambda x: call(x, tokens.layout, dropout, *[shared] * (shared is not None)), x)
 
 
-def frozen_count(spec: EncoderSpec, frozen: Layers | None) -> int | None:
+def frozen_count(spec: EncoderSpec, frozen: int | Literal["half"] | None) -> int | None:
     """Return the number of layers that train.frozen_layers stands for, or None if it is not set.
 
     Layers that share their weights have no lower half.

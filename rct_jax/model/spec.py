@@ -1,5 +1,6 @@
 """All that defines a detector, apart from its weights."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,7 +72,9 @@ class ModelSpec:
         """The number of encoder layers that knowledge passes, or None if it passes all that the text does."""
         layers = self.encoder.layers
         count = self.config.knowledge_layers
-        count = max(1, layers // 2) if count == "half" else count
+        if isinstance(count, str):
+            # Two thirds are rounded up, so that they are always more than a frozen half.
+            count = {"half": max(1, layers // 2), "two_thirds": math.ceil(2 * layers / 3)}[count]
         return count if count and count < layers and self.knowledge and not self.config.reads_pairs else None
 
     def dropout_rates(self, hide_knowledge: float, compute: Compute) -> Rates:

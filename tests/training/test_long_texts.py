@@ -175,7 +175,7 @@ def test_what_fast_ships_learns_and_resumes(tiny_encoder, write, tmp_path):
         "fast", smaller | data | {"model.max_length": 40, "train.epochs": 8, "train.batch_size": 16}
     )
     shipped = config.model.variant, config.train.frozen_layers, config.model.knowledge_layers
-    assert shipped == ("rct", "half", "half")
+    assert shipped == ("rct", "half", "two_thirds")
     resources = Resources(Devices())
     start = resources.model(config)
     batch, _ = resources.setup(config, start).loader.host_batch(0).opened()

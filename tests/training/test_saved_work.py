@@ -10,8 +10,10 @@ import pytest
 
 import rct_jax
 from rct_jax.config import apply_overrides, load_config
+from rct_jax.data.tasks import TOXIC
 from rct_jax.encoders.encoder import frozen_count
 from rct_jax.encoders.pretrained import load_encoder
+from rct_jax.model.spec import ModelSpec
 from rct_jax.rct import read_model
 from rct_jax.runs.folder import RunFolder
 from rct_jax.training import features
@@ -102,12 +104,20 @@ def test_half_suits_any_encoder(tiny_encoder):
     assert frozen_count(SimpleNamespace(layers=12, order=(0,) * 12), "half") == 0
 
 
+@pytest.mark.parametrize(("layers", "passed"), [(2, None), (3, 2), (6, 4), (12, 8), (22, 15)])
+def test_under_fast_knowledge_passes_a_layer_that_learns_in_any_encoder(tiny_encoder, layers, passed):
+    encoder = replace(load_encoder(str(tiny_encoder)).spec, layers=layers)
+    config = load_config("fast", {"model.max_length": 24})
+    assert ModelSpec(config.model, encoder, (TOXIC,), knowledge=True).knowledge_layers == passed
+    assert (passed or layers) > frozen_count(encoder, config.train.frozen_layers)
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [("train.frozen_layers", -1), ("model.knowledge_layers", 0), ("train.frozen_layers", "third")],
 )
 def test_a_count_of_layers_that_is_none_is_refused(name, value):
-    with pytest.raises(rct_jax.UserError, match=rf"{name}.*at least \d, half or null"):
+    with pytest.raises(rct_jax.UserError, match=rf"{name}.*at least \d, (two_thirds, )?half or null"):
         load_config("fast", {name: value})
 
 

@@ -72,6 +72,8 @@ class Runner:
         """Return the result of a row's run with one seed, after training the run if it is unfinished."""
         folder = RunFolder(self._out / str(row.run) / f"seed-{seed}")
         config = apply_overrides(config, {"train.seed": seed})
+        if config.has_features and config.train.feature_cache is None:  # all seeds and many rows share them
+            config = apply_overrides(config, {"train.feature_cache": str(self._out / "features")})
         config = self._asking(with_absolute_paths(config))
         if folder.started:
             config = with_dtype(config, folder.config().runtime.dtype)
