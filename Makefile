@@ -4,7 +4,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 TRANSFORMERS_4 := .venv/transformers-4
 PYTEST := ORT_DISABLE_TELEMETRY=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow install lint
+.PHONY: demo test test-slow install lint docs
 
 demo: .venv/.package
 	$(BIN)/rct-jax train --config demo --out $(RUN)
@@ -31,6 +31,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site. A broken link is an error.
+docs: install
+	$(BIN)/sphinx-build --fail-on-warning --nitpicky --fresh-env --quiet docs build/site
 
 # Exports must open in it too. One test puts this folder first on a subprocess's path.
 $(TRANSFORMERS_4): | $(BIN)/pip

@@ -1,7 +1,7 @@
 # The built-in detector's English model: adapters and heads over a small encoder. `python -m tools.recipe $DATA` trains it again,
 # and these are also the settings that it is trained further with:
 #   rct-jax train --train.init-from builtin --data.train rows.csv
-# docs/builtin.md has its data and its scores.
+# docs/builtin.md has its scores, and docs/reference/builtin.md its data.
 model:
   encoder: intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52
   encoder_layers: 9

@@ -1,7 +1,7 @@
 # The built-in detector's model for languages other than English. `python -m tools.recipe $DATA` trains it again,
 # and these are also the settings that it is trained further with:
 #   rct-jax train --train.init-from builtin:multilingual --data.train rows.csv
-# docs/builtin.md has its data and its scores.
+# docs/builtin.md has its scores, and docs/reference/builtin.md its data.
 model:
   encoder: sentence-transformers/paraphrase-multilingual-mpnet-base-v2@4328cf26390c98c5e3c738b4460a05b95f4911f5
   variant: cls

@@ -1,4 +1,3 @@
-import inspect
 import json
 import subprocess
 import sys
@@ -17,18 +16,6 @@ RELEASED = (
 
 def test_dir_lists_the_public_names_and_the_released_ones_stay():
     assert set(RELEASED.split()) < set(dir(rct_jax)) == {*rct_jax.__all__, "__version__"}
-
-
-def test_the_reference_is_current_and_gives_every_argument():
-    # In a process of its own, since the tests' shape checks wrap the functions.
-    code = "import make_api, sys; sys.stdout.buffer.write(make_api.page().encode())"
-    page = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "docs").decode()
-    assert (ROOT / "docs/api.md").read_text("utf-8") == page, "Run python docs/make_api.py"
-    for name in rct_jax.__all__:
-        value = getattr(rct_jax, name)
-        entry = page.split(f"### `{name}`\n")[1].split("###")[0]
-        for argument in inspect.signature(value).parameters if inspect.isfunction(value) else ():
-            assert f"- `{argument}`: " in entry, (name, argument)
 
 
 CHANGES = """

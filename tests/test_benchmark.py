@@ -271,7 +271,7 @@ def test_the_script_gets_our_layers_our_steps_and_our_precision(tiny_encoder, wr
         assert whole_runs._script(path).steps == 3 and learning == [weights] * 3
     config = load_config(path)
     assert (config.model.adapter_rank, config.runtime.dtype) == (None, "float32")
-    with pytest.raises(TrainingError, match="no race"):
+    with pytest.raises(TrainingError, match="cannot be compared"):
         whole_runs._check_same_steps(*(whole_runs.Outcome(1, 1, {}, steps=steps) for steps in (1, 12)))
 
 

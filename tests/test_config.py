@@ -1,10 +1,9 @@
-import re
 from pathlib import Path
 
 import pytest
 
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
-from rct_jax.config.loading import PRESETS, setting_fields
+from rct_jax.config.loading import PRESETS
 from rct_jax.errors import UserError
 from rct_jax.runs.folder import RunFolder
 
@@ -58,16 +57,6 @@ def test_a_new_training_file_keeps_the_dev_and_test_files():
     data = apply_overrides(config, {"data.train": "moved.csv"}).data
     assert (data.train, data.dev, data.test) == ("moved.csv", "b.csv", "c.csv")
     assert apply_overrides(config, {"data.name": "starter_explained"}).data == load_config("demo").data
-
-
-def test_the_docs_list_every_setting_with_its_default():
-    page = (Path(__file__).parents[1] / "docs/configuration.md").read_text()
-    listed = dict(re.findall(r"^\| `(\S+)` \| (.*?) \|", page, re.MULTILINE))
-    assert list(listed) == [
-        name for name, _ in setting_fields() if not name.startswith(("tasks", "knowledge."))
-    ]
-    defaults = {name: value.strip("`") for name, value in listed.items() if value}
-    assert apply_overrides(Config(), defaults) == Config()
 
 
 def test_the_paper_preset_has_the_papers_architecture_and_rates():

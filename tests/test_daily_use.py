@@ -1,4 +1,4 @@
-"""docs/using.md, run as it stands, and what surrounds its steps."""
+"""The way from a spreadsheet to a shared model in docs/train.md, and what surrounds its steps."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from rct_jax.config import dump_config
 from rct_jax.data.formats.output import write_rows
 from tests import tiny
 
-PAGE = (Path(__file__).parents[1] / "docs/using.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs/train.md").read_text()
 ROWS = tiny.sample_rows()
 
 
@@ -42,7 +42,9 @@ def test_from_an_imbalanced_spreadsheet_to_an_export_that_labels_a_new_file(
         update={"model": quick_config.model.model_copy(update={"variant": "cls"})}
     )
     Path("small.yaml").write_text(dump_config(small))
-    for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].replace("\\\n", "").splitlines():
+    for line in (
+        re.search(r"## From a spreadsheet.*?```sh\n(.*?)```", PAGE, re.S)[1].replace("\\\n", "").splitlines()
+    ):
         done = command(*shlex.split(line.replace("--config fast", "--config small.yaml"))[1:])
         assert done.returncode == 0, done.stderr
 

@@ -1,4 +1,4 @@
-"""The model as a Flax module, and the examples of docs/extending.md, which are run as they stand there."""
+"""The model as a Flax module, and the examples of docs/extend.md, which are run as they stand there."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,7 @@ from tests.encoders import checkpoints
 from tests.pages import example
 from tests.runs import logged
 
-PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs/extend.md").read_text()
 ROWS = tiny.sample_rows()[:8]
 TEXTS = [" ".join(row["text"].split()[:3]) for row in ROWS]
 KNOWLEDGE = [row["knowledge"] for row in ROWS]

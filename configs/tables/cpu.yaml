@@ -1,4 +1,4 @@
-# The fast model, sized for a CPU, with the runs of docs/results.md. None is the paper's setting.
+# The preset fast without knowledge, and its ablations on two small corpora that come with their own.
 #   rct-jax table cpu --data-root $DATA --model.lexicon $DATA/toxicn/lexicon
 base: fast
 seeds: [42, 256, 2023]

@@ -122,7 +122,9 @@ def _script(path: Path) -> Outcome:
 def _check_same_steps(ours: Outcome, script: Outcome) -> None:
     assert ours.steps and script.steps
     if abs(ours.steps - script.steps) > _STEPS_LEEWAY * ours.steps:
-        raise TrainingError(f"We took {ours.steps} steps and the script {script.steps}, so there is no race.")
+        raise TrainingError(
+            f"We took {ours.steps} steps and the script {script.steps}, so their times cannot be compared."
+        )
 
 
 def _figures(name: str, outcomes: list[Outcome]) -> Iterator[Figure]:

@@ -47,7 +47,7 @@ class Workload:
         presets = [path.stem for path in PRESETS.glob("*.yaml")]
         is_config = (name in presets or Path(name).is_file()) and (synthetic or name != BUILTIN)
         if not (is_config or name in BUILTIN_MODELS or "/" in name or Path(name).exists()):
-            raise UserError(f"'{name}' is no run, preset or YAML file.{did_you_mean(name, presets)}")
+            raise UserError(f"'{name}' is not a run, a preset or a YAML file.{did_you_mean(name, presets)}")
         self.name = name
         self._synthetic = synthetic
         self._info = None if is_config else ModelInfo.find(name)

@@ -37,8 +37,8 @@ def baseline(
         method: How the LLM is asked.
         output: A file for each row's answer and label.
         json: Print the scores as JSON.
-        limit: Score so many of the test rows, drawn at random.
-        shots: Demonstrations for few-shot.
+        limit: Score only this many test rows, drawn at random.
+        shots: The number of demonstrations in a few-shot prompt.
     """
     if shots < 1 or (limit is not None and limit < 1):
         raise UserError("--shots and --limit must be at least 1.")

@@ -48,20 +48,22 @@ def benchmark(
     Args:
         run_or_preset: A run, a preset, a YAML file or a Hugging Face classifier. By default fast.
         data: A file of rows, with or without knowledge. By default the bundled sample.
-        train: Labelled rows for whole runs to train on. By default every other row of the data.
+        train: Labelled rows for the parts that time whole training runs. By default every other row of
+            --data.
         only: The parts: parity, predict, single and train by default, or any of race, recipe, sweep, growth,
             commands, memory, serve, host, encoder, attention, step, launches and devices.
         json: Print JSON with every sample, in place of tables.
         plot: A PNG file for a plot of the times.
         out: A folder that collects the tables, the JSON and the plot, as each figure comes.
         dtype: The precisions. By default all that the device has, and int8 for prediction.
-        batch_size: By default 32. With --report it is the largest, by default 1024.
+        batch_size: The batch size, by default 32. With --report it is the largest that is tried, by default
+            1024.
         rows: How many rows to time. By default up to 1024, and all of them to test a whole run.
         rounds: How often to time each contender. By default 3.
-        attention: Our kernel, as in runtime.attention.
+        attention: The attention kernel of rct-jax, as in runtime.attention.
         no_torch_compile: Leave out the trial of torch.compile, which needs a C++ compiler.
         synthetic: Take random rows and weights, which need no download.
-        report: A first look at a new device, on synthetic rows, with each part in a process of its own.
+        report: Check and time a new device on synthetic rows, with each part in a process of its own.
         time_limit: The seconds that --report may take. By default 450.
     """
     only = [name for word in only for name in word.split(",")]

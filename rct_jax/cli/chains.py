@@ -59,16 +59,20 @@ def chains(
         file: Chains, as JSON or a table; - reads standard input.
         propose: The file has statements, and the LLM of the --knowledge flags writes their chains.
         model: An entailment model's name or folder. By default FacebookAI/roberta-large-mnli.
-        labels: LABEL=MEANING,... for entailment, neutral and contradiction, where their names do not say.
-        limit: Read only so many rows.
-        with_knowledge: A file of the same chains with their knowledge joined in, for k+.
-        detector: A run or an offence classifier. It may be repeated.
-        offensive_labels: LABEL,... of the --detector before it that mean toxic, where their names do not say.
+        labels: Which of the model's labels mean entailment, neutral and contradiction, as LABEL=MEANING,...
+            It is needed only where their names do not say.
+        limit: The most rows to read.
+        with_knowledge: A file of the same chains in which the knowledge is already part of the statements.
+        detector: A run or a Hugging Face classifier that also scores each statement for offence. It may be
+            repeated.
+        offensive_labels: The labels of the preceding --detector that count as toxic, where their names do not
+            say.
         output: A file for each chain's scores.
         page: An HTML file that shows each chain's hops.
         plots: A folder for the tables as PNG files.
         json: Print the means as JSON, not as tables.
-        batch_tokens: Tokens for each device at once: 1024 on a CPU, else 16384.
+        batch_tokens: The most tokens in a batch on each device. By default 1024 on a CPU, and otherwise
+            16384.
     """
     config = apply_overrides(Config(), settings)
     detectors = classifiers("--detector", detector, offensive_labels, argv)

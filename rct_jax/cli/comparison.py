@@ -30,12 +30,12 @@ log = logging.getLogger(__name__)
 class Delivery:
     """
     Args:
-        format: By default text, or that of --output's extension.
+        format: The format of the tables. By default it follows the extension of --output, or is text.
         json: The same as --format json.
         output: A file to write the tables to, in place of printing them.
         columns: The columns to show, such as precision,recall,f1,auroc, or all.
         cases: Show this many of the rows that only one model gets right, with their texts.
-        cases_output: A file for all such rows, for every task.
+        cases_output: A file for all rows that only one model gets right, on any task.
     """
 
     format: Literal["text", "markdown", "latex", "csv", "json"] | None = None
@@ -74,9 +74,7 @@ class Delivery:
             print(comparison_as(result, style, self.cases, columns), end="")
         single_system = all(len(section["systems"]) < 2 for section in result["sections"])
         if single_system and (self.cases or self.cases_output):
-            log.warning(
-                "Cases set models against each other. For one model's mistakes, use evaluate --errors."
-            )
+            log.warning("--cases needs at least two models. For one model's mistakes, use evaluate --errors.")
         if self.cases_output and not single_system:
             write_rows(self.cases_output, case_rows(result))
 
@@ -97,7 +95,8 @@ def compare(
     Args:
         runs: Run folders, or folders that hold some.
         tool: A Hugging Face classifier to score too. It may be repeated.
-        offensive_labels: LABEL,... of the --tool before it that mean toxic, where their names do not say.
+        offensive_labels: The labels of the preceding --tool that count as toxic, where their names do not
+            say.
     """
     tools = classifiers("--tool", tool, offensive_labels, argv)
     delivery = delivery or Delivery()

@@ -57,7 +57,9 @@ def _plot(asking: dict[str, Any] | None, path: str) -> None:
     from rct_jax.evaluation.report.plots import asking_figure, save_figure, styled
 
     if asking is None:
-        raise UserError("There is nothing to plot, as no row has a label for the task that decides.")
+        raise UserError(
+            "There is nothing to plot, as no row has a label for the task whose score picks the texts."
+        )
     with styled():
         save_figure(asking_figure(asking), path)
 
@@ -66,7 +68,8 @@ def _plot(asking: dict[str, Any] | None, path: str) -> None:
 def calibrate(run: str, /, *, json: bool = False, **options: Any) -> None:
     """
     Args:
-        run: A run or export folder, or the name of a model that stores nothing.
+        run: A run or an export, which stores the result, or another model's name, for which it is only
+            printed.
         json: Print JSON in place of sentences.
     """
     result = rct_jax.calibrate(run, **options)

@@ -70,12 +70,18 @@ def command(
         ]
         if profile:
             flags.append(
-                _flag("profile", str, None, help="A folder for a trace, for Perfetto or TensorBoard.")
+                _flag(
+                    "profile",
+                    str,
+                    None,
+                    help="A folder for a profiler trace, which Perfetto or TensorBoard can open.",
+                )
             )
         for key, name in keys.items():
             spellings = (name.removeprefix(f"{short}."), name)
             words = [f"--{word.replace('_', '-')}" for word in dict.fromkeys(spellings)]
-            display = {"help": fields[name].description, "group": "Settings", "metavar": ""}
+            description = " ".join(str(fields[name].description).split())
+            display = {"help": description, "group": "Settings", "metavar": ""}
             shown = Role.HIDDEN not in fields[name].metadata
             flags.append(_flag(key, str, None, name=words, show=shown, **display))
         del run.__wrapped__
@@ -117,7 +123,10 @@ def _arguments_of(public: str | None) -> Iterator[inspect.Parameter]:
         name = argument.arg
         kind = ast.unparse(argument.annotation or argument).removesuffix(" | None")
         default = inspect.Parameter.empty if node is None else getattr(node, "value", None)
-        details: dict[str, Any] = {"help": help_texts[name], "show_default": default not in (None, False)}
+        details: dict[str, Any] = {
+            "help": help_texts[name],
+            "show_default": default not in (None, False, inspect.Parameter.empty),
+        }
         if kind == "bool" and default is not False:
             details["negative"] = f"--no-{name.replace('_', '-')}"
         if kind in ("Names", "Sequence[int]"):

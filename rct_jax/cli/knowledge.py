@@ -42,7 +42,7 @@ class Llm:
     Args:
         config: A preset or YAML file to take the settings from.
         prompt_file: A YAML file of prompts, by name.
-        retry_refused: Ask again for what was refused before.
+        retry_refused: Ask again about the texts that the LLM refused before.
     """
 
     config: str | None = None
@@ -93,7 +93,7 @@ def knowledge(
     Args:
         input: A file of rows with a text; - reads standard input.
         split: A split of --data.name or --config, in place of --input.
-        output: A file. By default JSON lines are printed.
+        output: A file for the rows with their knowledge. By default they are printed as JSON Lines.
         dry_run: Estimate the tokens, and send nothing.
         again: Ask again for rows that have knowledge.
         json: Print the summary as JSON.

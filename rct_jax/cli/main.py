@@ -30,16 +30,16 @@ from rct_jax.runtime.signals import handling
 COMMANDS = {
     "train": ("training", "Train a detector"),
     "evaluate": ("evaluation", "Score a model on labelled rows"),
-    "calibrate": ("evaluation", "Choose a model's thresholds, or when it asks the LLM"),
+    "calibrate": ("evaluation", "Choose a model's thresholds, or which texts it asks the LLM about"),
     "predict": ("prediction", "Label texts with the built-in detector, a run or a Hugging Face classifier"),
     "serve": ("serve", "Serve a model over HTTP, also to clients of the Perspective API"),
     "export": ("prediction", "Write a run as a folder to share: for rct-jax, transformers or ONNX"),
     "explain": ("prediction", "Write a page that shows how a model read some texts"),
     "compare": ("comparison", "Put runs side by side, with significance tests"),
     "table": ("comparison", "Run one of the paper's tables, or your own"),
-    "audit": ("evaluation", "Find a corpus's repeated texts and telltale words"),
-    "distill": ("training", "Train a text-only student on a model's scores"),
-    "sweep": ("sweep", "Search over settings, on dev scores"),
+    "audit": ("evaluation", "Find a corpus's repeated texts, and the words that give its labels away"),
+    "distill": ("training", "Train a student that needs no LLM on another model's scores"),
+    "sweep": ("sweep", "Search for the settings with the best dev score"),
     "benchmark": ("benchmark", "Race rct-jax against PyTorch on this machine"),
     "knowledge": ("knowledge", "Ask an LLM for its analysis of each text"),
     "baseline": ("baseline", "Score an LLM as the detector"),
@@ -71,8 +71,8 @@ class _StderrHandler(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
-def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
-    """Return the command's function, its bound arguments, and the parameters that Cyclopts does not parse.
+def make_app() -> App:
+    """Return the Cyclopts application, whose commands are imported when they are first needed.
 
     A value is always text: it is never JSON, and a flag has a negative only where it says so.
     """
@@ -86,10 +86,15 @@ def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
     )
     for name, (module, summary) in COMMANDS.items():
         app.command(f"rct_jax.cli.{module}:{name}", name=name, help=f"{summary}.")
+    return app
+
+
+def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
+    """Return the command's function, its bound arguments, and the parameters that Cyclopts does not parse."""
     if not argv:
         raise UserError(f"Name a command: {', '.join(COMMANDS)}.")
     try:
-        return app.parse_args(argv, print_error=False, exit_on_error=False)
+        return make_app().parse_args(argv, print_error=False, exit_on_error=False)
     except UnknownOptionError as error:
         word = (error.token.keyword or error.token.value).partition("=")[0]
         flags = [name for argument in error.argument_collection for name in argument.names]
@@ -107,7 +112,7 @@ def _parse(argv: list[str]) -> tuple[Any, BoundArguments, dict[str, Any]]:
 def _join_hosts(name: str, options: dict[str, Any]) -> None:
     """Join the other processes, and let only the first print results and write output files."""
     if name not in _ACROSS_HOSTS:
-        raise UserError(f"{name} runs in single processes. Unset {hosts.COORDINATOR}.")
+        raise UserError(f"{name} cannot run across hosts. Unset {hosts.COORDINATOR}.")
     import_module("rct_jax.runtime.process").prepare()
     if not hosts.is_lead():
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

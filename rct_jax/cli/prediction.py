@@ -47,18 +47,21 @@ def predict(
             repeated.
         text: A text to label. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.
-        output: FOLDER/ for a copy of each input file with the results added, and a list of the rows that were
-            set aside. Or one file, with a record for each text. The same command goes on where it stopped.
-            By default a terminal gets a table, and a pipe gets JSON Lines, as - always does.
+        output: A file gets a record for each text. A FOLDER/, with the closing slash, gets a copy of each
+            input file with the results added. Running the command again continues a stopped job. By default a
+            terminal gets a table and a pipe gets JSON Lines; - always prints JSON Lines.
         keep: Write only the rows that are labelled harmless, or only those that are flagged.
         keep_columns: Add the input's other columns to each record.
-        threshold: TASK=VALUE or TASK.LABEL=VALUE, in place of the run's own. It may be repeated.
-        offensive_labels: LABEL,... that mean toxic: a classifier's, or a run's as TASK.LABEL.
+        threshold: A threshold to use in place of the model's, as TASK=VALUE or TASK.LABEL=VALUE. It may be
+            repeated.
+        offensive_labels: The model's labels that count as toxic, separated by commas. Write those of a run as
+            TASK.LABEL.
         shard: I/N takes the I-th of N shares of the files, counted from 0.
-        max_bad: The share of rows that may be set aside before the command stops. By default 0.25 for an
-            output folder, and else 0.05, where only rows that cannot be read count.
+        max_bad: Stop if more than this share of the rows is bad. With an output folder, any row without a
+            label is bad, and the default is 0.25. Otherwise only broken or over-long rows are, and it is
+            0.05.
         threads: The CPU threads of this process. By default one for each core.
-        batch_size: About how many rows to score at once. It changes no score.
+        batch_size: About how many rows to score at once. This bounds the memory, and changes no score.
     """
     _check_input(bool(input), text, knowledge)
     thresholds = parse_thresholds(threshold)
@@ -157,7 +160,7 @@ def explain(
         json: Print each text's record as a line of JSON.
     """
     if not (options.get("output") or json):
-        raise UserError("Name a page with --output, or ask for --json.")
+        raise UserError("Name an HTML file with --output, or add --json.")
     _check_input(input is not None, text, knowledge)
     records = rct_jax.explain(run, text or None, knowledge or None, data=input, **options)
     write_rows(None, records) if json else print(options["output"])

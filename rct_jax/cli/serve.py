@@ -43,11 +43,14 @@ def serve(
     """
     Args:
         run: A run folder, or a Hugging Face name. By default the built-in detector.
-        host: The address to listen on. By default 127.0.0.1. Any that other machines can reach needs a key.
-        port: By default 8080. With 0, the system picks a free one.
+        host: The address to listen on. By default 127.0.0.1. An address that other machines can reach needs
+            --api-key-env.
+        port: The port to listen on, by default 8080. With 0, the system picks a free one.
         api_key_env: The environment variable that holds the key which clients must send.
-        threshold: TASK=VALUE or TASK.LABEL=VALUE, in place of the run's own. It may be repeated.
-        offensive_labels: LABEL,... that mean toxic: a classifier's, or a run's as TASK.LABEL.
+        threshold: A threshold to use in place of the model's, as TASK=VALUE or TASK.LABEL=VALUE. It may be
+            repeated.
+        offensive_labels: The model's labels that count as toxic, separated by commas. Write those of a run as
+            TASK.LABEL.
         threads: The CPU threads of this process. By default one for each core.
     """
     thresholds = parse_thresholds(threshold)

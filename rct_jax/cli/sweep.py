@@ -22,7 +22,8 @@ _WORKERS_GPU = "RCT_JAX_WORKERS_GPU"
 def sweep(*, gpus: str = "", argv: Argv, **options: Any) -> int:
     """
     Args:
-        gpus: Start a worker on each of these GPUs, such as 0,1. They count among the visible ones.
+        gpus: Start a worker on each of these GPUs, such as 0,1. The numbers count within
+            CUDA_VISIBLE_DEVICES.
     """
     if gpus:
         return _run_workers(argv, [gpu.strip() for gpu in gpus.split(",")])

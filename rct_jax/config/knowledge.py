@@ -41,7 +41,7 @@ class KnowledgeConfig(Section):
     groups: tuple[str, ...] | None = None
     """The groups that the prompts name, such as [women, migrants]. By default the corpus's, or else none."""
     prompts: dict[str, str] = Field(default_factory=dict)
-    """Wording of your own, by the prompt's name: role, analysis, chain, or one of the baselines'."""
+    """Prompts of your own, by name: role, analysis, chain, zero_shot, rationale, statement or few_shot."""
     temperature: float | None = Field(default=0.0, ge=0)
     """The sampling temperature; null leaves it to the server, as reasoning models require."""
     top_p: float | None = Field(default=None, gt=0, le=1)
@@ -59,7 +59,7 @@ class KnowledgeConfig(Section):
     timeout: float = Field(default=120.0, gt=0)
     """Seconds to wait for one answer."""
     retries: int = Field(default=5, ge=0)
-    """Further tries after a timeout, a dropped connection, or a status of 408, 409, 429 or 5xx."""
+    """The most retries after a timeout, a dropped connection, or a status of 408, 409, 429 or 5xx."""
     keep_truncated: Annotated[bool, Role.HIDDEN, Role.INCIDENTAL, Role.NOT_INHERITED] = False
     """Read answers that were cut off. A run that was trained on such answers has this, so that it resumes."""
 

@@ -72,7 +72,7 @@ class DataConfig(Section):
     train: DataPath = None
     """A file of training rows, in place of a known corpus."""
     dev: DataPath = None
-    """A file of rows that choose the checkpoint. By default they are split off the training rows."""
+    """A file of dev rows, on which the best checkpoint is chosen. By default they are split off train."""
     test: DataPath = None
     """A file of rows to score after training."""
     knowledge: Annotated[DataPath, Role.AT_USE] = None
@@ -80,7 +80,7 @@ class DataConfig(Section):
     dev_fraction: float = Field(default=0.1, gt=0, lt=1)
     """The share of training rows that is split off where there is no dev file."""
     seed: int = Field(default=0, ge=0)
-    """The seed of that split. It is apart from train.seed, so that runs share their dev rows."""
+    """The seed of the dev split. It is separate from train.seed, so that all seeds share their dev rows."""
     stratify: Annotated[bool, Role.HIDDEN] = True
     """Give the dev rows their share of each rare class, and each fold its share of every class."""
     folds: Annotated[int | None, Role.HIDDEN] = Field(default=None, ge=2)
@@ -88,17 +88,18 @@ class DataConfig(Section):
     fold: Annotated[int, Role.HIDDEN] = Field(default=1, ge=1)
     """Which one, counted from 1."""
     language: Literal["en", "zh"] | None = None
-    """The language of the built-in task wording. By default the corpus's, or else English."""
+    """The language of the tasks' built-in questions: en or zh. By default the corpus's, or else English."""
     columns: Annotated[dict[str, str | Names], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
-    """The file's column for each of ours, such as {text: comment}. A list of 0/1 columns is one task."""
+    """Which of a file's columns to read, such as {text: comment, toxic: rude}. A list of 0/1 columns is read
+    as one multi-label task."""
     header: Annotated[Names | None, Role.INCIDENTAL, Role.AT_USE] = None
     """The columns of a file that has no header, such as [text, toxic]."""
     labels: Annotated[dict[str, dict[str, str | None]], Role.INCIDENTAL, Role.AT_USE] = Field(
         default_factory=dict
     )
-    """A file's values as our labels, such as {toxic: {OFF: toxic, NOT: non_toxic}}. null is unlabelled."""
+    """What a file's labels mean, such as {toxic: {OFF: toxic, NOT: non_toxic}}. null means unlabelled."""
     cutoffs: Annotated[dict[str, float], Role.INCIDENTAL, Role.AT_USE] = Field(default_factory=dict)
-    """Read a task's column of scores as yes from this value on, such as {toxic: 0.5}."""
+    """For a column of scores, the value from which a row has the label, such as {toxic: 0.5}."""
     encoding: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = None
     """The files' encoding, where it is neither UTF-8 nor UTF-16."""
     sheet: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = None
@@ -106,7 +107,8 @@ class DataConfig(Section):
     split_column: Annotated[str | None, Role.INCIDENTAL, Role.AT_USE] = "split"
     """The column that says whether a row is for train, dev or test, where a file has it. null ignores it."""
     partial_labels: Annotated[bool | Literal["if_yes"], Role.INCIDENTAL, Role.AT_USE] = True
-    """A row with empty cells among its 0/1 columns goes by the others. false drops it, and if_yes a no."""
+    """Where some of a task's 0/1 columns are empty, label the row by the others. With false the row is
+    unlabelled, and with if_yes it is unless one of the others is 1."""
     _remembered: frozenset[str] = PrivateAttr(frozenset())
     """The names in `columns` whose mapping is a run's and not the user's, so that a file may lack it."""
     _remapped: frozenset[str] = PrivateAttr(frozenset())
@@ -158,7 +160,8 @@ class ModelConfig(Section):
     encoder: str = "google-bert/bert-base-uncased"
     """A checkpoint of a supported family, such as BERT: a folder, or a Hugging Face NAME[@REVISION]."""
     variant: str = "rct"
-    """rct, no_knowledge, no_transport, no_tree, prompt, cls, tke, pair, or a variant of your own."""
+    """The architecture: rct, its ablations no_knowledge, no_transport and no_tree, the baselines prompt, cls,
+    tke and pair, or a variant of your own."""
     switches: Variant | None = None
     """The parts of a variant that is not built in, such as {query: task_tokens}."""
     lexicon: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
@@ -172,7 +175,7 @@ class ModelConfig(Section):
     adapter_rank: Annotated[int | None, Role.NUMERIC] = Field(default=None, ge=1)
     """Train low-rank adapters (LoRA) of this rank, and leave the encoder's own weights alone."""
     ignore_weights: tuple[str, ...] = ()
-    """Name prefixes of further checkpoint weights to pass over, such as [adapter]."""
+    """Ignore the checkpoint's weights whose names have these prefixes, such as [adapter]."""
     lowercase: bool | None = None
     """Lower-case all input. By default only if the vocabulary has no Latin capitals."""
     emoji: Annotated[Literal["unknown", "names"], Role.HIDDEN] = "names"
@@ -180,21 +183,22 @@ class ModelConfig(Section):
     max_length: int = Field(default=160, ge=8)
     """The most tokens in a window of a text or of its knowledge, special and task tokens included."""
     template: str = "{text}"
-    """Wording to wrap each text in."""
+    """A template that each text is put into, with {text} in its place."""
     width: int | None = Field(default=None, ge=2)
-    """The trees' width. By default the encoder's; any other adds a projection."""
+    """The hidden size of the trees. By default the encoder's; any other size adds a projection."""
     heads: int = Field(default=8, ge=1)
     """Attention heads in the trees."""
     blocks: int = Field(default=2, ge=1)
     """Attention blocks in each of the upward and downward passes."""
     share_tree: bool = False
-    """Read text and knowledge with one tree."""
+    """Use the same tree weights for the text and for the knowledge."""
     conv_init: Annotated[Literal["small", "he"], Role.NUMERIC, Role.HIDDEN] = "he"
     """How the trees' convolutions start. Under he, every level starts at about the scale of the leaves."""
     level_pooling: Literal["sum", "mean"] = "mean"
-    """A level's feature is the sum of its gated nodes, as in the paper, or their mean."""
+    """How the gated nodes of a tree's level are pooled: sum, as in the paper, or mean."""
     readout: Literal["levels", "mean"] = "levels"
-    """levels applies the head to each level; mean is the authors' closed form, with no solver."""
+    """levels applies the heads to each level of the tree. mean averages the levels first, as the authors'
+    code does, and then needs no transport solver."""
     head_width: int = Field(default=256, ge=1)
     """The hidden width of each task's head."""
     encoder_dropout: Annotated[Rate | None, Role.NUMERIC] = None
@@ -202,13 +206,13 @@ class ModelConfig(Section):
     tree_dropout: Annotated[Rate, Role.NUMERIC] = 0.3
     """Dropout in the trees' attention blocks."""
     conv_dropout: Annotated[Rate, Role.NUMERIC] = 0.5
-    """Dropout between the two convolutions."""
+    """Dropout between the trees' two convolutions."""
     head_dropout: Annotated[Rate, Role.NUMERIC] = 0.5
     """Dropout before the heads."""
     alpha: Annotated[float, Role.NUMERIC] = Field(default=1.0, gt=0)
-    """The starting weight of carried knowledge. It is learned, for each task."""
+    """The starting weight of the knowledge, where the text has the weight 1. Each task learns its own."""
     epsilon: Annotated[float, Role.NUMERIC] = Field(default=0.01, gt=0)
-    """Sinkhorn's starting regularisation. It is learned, for each task."""
+    """The starting entropic regularisation of the transport. Each task learns its own."""
     epsilon_floor: float = Field(default=0.005, gt=0)
     """The least that epsilon can become."""
     sinkhorn_iterations: int = Field(default=100, ge=10, multiple_of=10)
@@ -289,23 +293,24 @@ class TrainConfig(Section):
     optimizer: Annotated[str, Role.FIXED] = "adamw"
     """The name of an optimiser in optax or optax.contrib, such as adamw, lion, muon or adafactor."""
     learning_rate: float = Field(default=1e-5, gt=0)
-    """The peak rate of the encoder."""
+    """The peak learning rate of the encoder."""
     head_learning_rate: float | None = Field(default=5e-3, gt=0)
-    """The peak rate of the heads; null is the encoder's."""
+    """The peak learning rate of the heads. With null it is the encoder's."""
     tree_learning_rate: float = Field(default=5e-5, gt=0)
-    """The peak rate of the rest: queries, trees and transport."""
+    """The peak learning rate of the task queries, the trees and the transport."""
     warmup: float = Field(default=0.1, ge=0, le=1)
-    """The share of steps over which the rates rise from zero."""
+    """The share of steps over which the learning rates rise from zero."""
     schedule: Literal["linear", "cosine", "constant"] = "linear"
-    """How the rates fall after the warm-up."""
+    """How the learning rates fall after the warm-up: linear, cosine or constant."""
     weight_decay: float = Field(default=0.01, ge=0)
-    """The weight decay. Biases, norms, queries, alpha and epsilon are spared."""
+    """The weight decay. Biases, norms, queries, alpha and epsilon do not decay."""
     clip_norm: float = Field(default=1.0, gt=0)
     """The largest global gradient norm."""
     init_from: Annotated[str | None, Role.PATH, Role.FIXED] = None
-    """A run, an export or builtin to start from. Its encoder is used, and each other weight that fits."""
+    """A run, an export or builtin to start from. Its encoder is used, and all other weights that fit."""
     replay: Annotated[Literal["auto", "english", "multilingual"] | None, Role.FIXED] = "auto"
-    """Shipped texts on which a run that stems from the built-in detector keeps its scores. null is none."""
+    """When the built-in detector is trained further, also train on shipped texts with its own scores as
+    targets, so that it does not forget. null turns this off."""
     frozen_layers: Annotated[int | Literal["half"] | None, _layers(0, "half"), Role.FIXED] = None
     """Freeze the embeddings and this many lower layers, or half of them; 0 freezes the embeddings alone."""
     feature_cache: Annotated[str | None, Role.PATH, Role.INCIDENTAL, Role.PER_WORKER, Role.NOT_INHERITED] = (
@@ -313,7 +318,7 @@ class TrainConfig(Section):
     )
     """A folder in which the frozen layers' output is kept for later runs. By default it lasts for one run."""
     long_texts: Annotated[Literal["windows", "cut"], Role.FIXED] = "windows"
-    """Learn from all windows of a long text and its knowledge, or cut each to model.max_length tokens."""
+    """windows trains on all of a long text and its knowledge. cut keeps the first model.max_length tokens."""
     multi_label_loss: Annotated[Literal["mean", "sum"], Role.HIDDEN] = "sum"
     """How a multi-label task's loss is taken over its labels. Under mean, rare labels are slow to learn."""
     prior_bias: Annotated[bool, Role.FIXED, Role.HIDDEN] = True
@@ -323,31 +328,32 @@ class TrainConfig(Section):
     rare_class_probe: Annotated[bool, Role.FIXED] = True
     """Where one of two classes has few rows, also learn from a probe on the pretrained encoder."""
     focal_gamma: float = Field(default=0.0, ge=0, le=100)
-    """The focal loss's exponent, which turns the loss towards hard rows. 0 is cross-entropy."""
+    """The exponent of the focal loss, which gives hard rows more weight. With 0 it is cross-entropy."""
     loss_args: dict[str, Float32] = Field(default_factory=dict)
     """Numbers that a loss of your own gets as targets.args. A sweep varies one as train.loss_args.NAME."""
     debias: bool = False
     """Give more weight to harmless texts that name a group, for fewer false alarms on them."""
     text_weight: float = Field(default=1.0, ge=0)
-    """The weight of the loss on the text alone, in rows that have knowledge."""
+    """The weight of an auxiliary loss on the text alone, in rows that have knowledge."""
     knowledge_weight: float = Field(default=1.0, ge=0)
-    """The weight of the loss on the knowledge tree alone."""
+    """The weight of an auxiliary loss on the knowledge alone."""
     hide_knowledge: float = Field(default=0.1, ge=0, le=1)
-    """How often a row is scored without its knowledge, so that the text path is trained too."""
+    """The probability that training hides a row's knowledge, so that the model learns to do without it."""
     balance_knowledge: Annotated[bool, Role.FIXED] = True
-    """Hide knowledge until it is missing about as often in each class, so that its absence says nothing."""
+    """If one class lacks knowledge more often, hide as much in the others, so that missing knowledge does not
+    give the label away."""
     patience: int | None = Field(default=5, ge=1)
     """Stop after this many dev scores without a new best; null never stops early."""
     select_on: Annotated[Literal["dev", "test"], Role.FIXED] = "dev"
-    """test picks the checkpoint on the test split, as the paper did. Its results are labelled."""
+    """The split that chooses the checkpoint. test copies the paper, and its results carry a warning."""
     select_by: Annotated[Criterion, Role.FIXED] = "auto"
-    """What ranks checkpoints and trials: auto, f1, macro_f1, average_precision, auroc or loss."""
+    """The score that ranks checkpoints and trials: auto, f1, macro_f1, average_precision, auroc or loss."""
     fit_thresholds: bool = True
-    """Give each rare label the threshold that suits the dev rows, since at 0.5 it may never be predicted."""
+    """Fit each rare label's threshold on the dev rows, since at 0.5 it may never be predicted."""
     evaluate_every: int | None = Field(default=None, ge=1)
-    """Score the dev split every so many steps. By default after each epoch."""
+    """The steps between scores of the dev split. By default it is scored after each epoch."""
     checkpoint_every: Annotated[int | None, Role.INCIDENTAL] = Field(default=None, ge=1)
-    """Also save every so many steps. A run always saves when it scores the dev split."""
+    """The steps between further checkpoints. A run always saves one when it scores the dev split."""
     log_every: Annotated[int, Role.INCIDENTAL] = Field(default=10, ge=1)
     """Steps between lines of metrics.jsonl."""
     seed: Annotated[int, Role.FIXED, Role.INCIDENTAL] = Field(default=42, ge=0, lt=2**32)
@@ -368,9 +374,9 @@ class DistillConfig(Section):
     teacher: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
     """A run or a Hugging Face classifier whose scores are trained on. `rct-jax distill` sets it."""
     offensive_labels: Annotated[str | None, Role.FIXED] = None
-    """LABEL,... of the teacher that mean toxic. The student then learns the task toxic alone."""
+    """The teacher's labels that count as toxic. The student then learns only the task toxic."""
     teacher_weight: Annotated[float, Role.FIXED] = Field(default=0.5, ge=0, le=1)
-    """The teacher's share in the target of a labelled row. An unlabelled row has the teacher's alone."""
+    """The weight of the teacher's scores in a labelled row's target. The label has the rest."""
     unlabelled: Annotated[str | None, Role.PATH, Role.INCIDENTAL] = None
     """A file of further texts for the teacher to score. Their labels, if any, are not read."""
     inherit_weights: Annotated[bool, Role.FIXED] = True
@@ -387,7 +393,7 @@ class RuntimeConfig(Section):
     attention: Annotated[
         Literal["auto", "plain", "fused", "cudnn"], Role.AT_USE, Role.NOT_INHERITED, Role.INCIDENTAL
     ] = "auto"
-    """fused and cudnn use jax.nn.dot_product_attention; auto takes cudnn where it can run."""
+    """The attention kernel: plain, fused or cudnn. auto takes cudnn where it can run, and else plain."""
     remat: Annotated[bool, Role.INCIDENTAL] = False
     """Recompute each layer in the backward pass, to save memory."""
     shard_optimizer: Annotated[bool, Role.INCIDENTAL] = False

@@ -118,7 +118,7 @@ def refuse_adapter(name: str) -> None:
     """Raise a `UserError` if a checkpoint that has no config.json is a PEFT adapter."""
     if find_file(name, "adapter_config.json"):
         raise UserError(
-            f"'{name}' is a PEFT adapter, and no whole model. Merge it into its base model with PEFT's "
+            f"'{name}' is a PEFT adapter, not a whole model. Merge it into its base model with PEFT's "
             "merge_and_unload(), save that with its tokenizer, and name the folder."
         )
 

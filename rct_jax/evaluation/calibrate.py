@@ -57,13 +57,16 @@ def calibrate(
     Args:
         run: A `Detector`, or the name of a run, an export or a Hugging Face classifier.
         task: A task, or `TASK.LABEL` for one label. By default `toxic`, or the run's only task.
-        precision: Find as many as possible at this precision or more.
-        recall: Raise as few false alarms as possible at this recall or more.
-        false_positive_rate: Find as many as possible at this rate or less.
-        ask: Store the range of text-only scores that holds this share of the rows, the least sure. The LLM is
-            then asked only about texts in it. Without an aim beside it, the thresholds stay as they are.
-        data: Labelled rows to choose on: a file, dicts or a data frame. By default the run's dev rows.
-        offensive_labels: The labels that mean toxic, as for `Detector.load`.
+        precision: Choose the threshold with the highest recall that has at least this precision.
+        recall: Choose the threshold with the fewest false positives that has at least this recall.
+        false_positive_rate: Choose the threshold with the highest recall that has at most this false-positive
+            rate.
+        ask: From now on, ask the LLM only about this share of the texts: those of which the model is least
+            sure without knowledge. Given alone, it leaves the thresholds as they are.
+        data: A file of labelled rows to choose on, or in Python dicts or a data frame. By default the run's
+            dev rows.
+        offensive_labels: The model's labels that count as toxic, where their names do not say. Write those of
+            a run as `TASK.LABEL`.
         settings: Settings by dotted name, as for `evaluate`.
     """
     aims = {"precision": precision, "recall": recall, "false_positive_rate": false_positive_rate}
@@ -84,7 +87,7 @@ def calibrate(
         check_asks_llm(detector)
         deciding_label(detector.uncalibrated_tasks, task)
         if detector.offence:
-            raise UserError("--ask goes by a task of the run's own. Leave out --offensive-labels.")
+            raise UserError("--ask needs one of the run's own tasks. Leave out --offensive-labels.")
         if not (folder or isinstance(run, Detector)):
             raise UserError("--ask stores its range in a folder. Copy the model with `rct-jax export` first.")
     rows = None if data is None else labelled_rows(data, detector.layout, "dev")
@@ -189,8 +192,8 @@ def _choose_thresholds(
             chosen[label] = record | chosen[label]
     if lacking := [label for label in labels if "threshold" not in chosen[label]]:
         log.warning(
-            f"No rows with knowledge can speak for the {task.name} {listing(lacking)}, so the aim is set for "
-            "texts without knowledge alone. Rows with knowledge keep the decision of training."
+            f"The rows with knowledge cannot calibrate the {task.name} {listing(lacking)}, so only texts "
+            "without knowledge get a new threshold. Those with it keep the threshold of training."
         )
     if folder:
         kept = stored.get(task.name, {}) if task.multi_label else {}

@@ -70,7 +70,7 @@ def compare(
         runs: Run folders, or folders that hold some.
         data: Labelled rows, as for `evaluate`. By default each run's test split.
         tasks: The tasks to compare on. By default all.
-        against: What the others are tested against. By default the first.
+        against: The model that the others are tested against. By default the first.
         tools: Maps Hugging Face classifiers to their offensive labels, or to None where their names say.
         settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
     """

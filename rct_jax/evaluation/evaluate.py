@@ -50,16 +50,19 @@ def evaluate(
 
     Args:
         run: A `Detector`, or the name of a run, an export or a Hugging Face classifier.
-        data: A file, a folder of splits, NAME:FOLDER, dicts or a data frame. By default the run's test split.
+        data: The labelled rows: a file, a folder of splits, or a known corpus as NAME:FOLDER. Python also
+            takes dicts or a data frame. By default the run's test split.
         settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
-        batch_size: About how many rows to score at once. It changes no score.
+        batch_size: About how many rows to score at once. This bounds the memory, and changes no score.
         tasks: The tasks to score. By default all of a run's, and `toxic` for a classifier.
-        offensive_labels: The labels that mean toxic, as for `Detector.load`.
+        offensive_labels: The model's labels that count as toxic, where their names do not say. Write those of
+            a run as `TASK.LABEL`.
         details: Add intervals, calibration and error rates by group.
         by: Columns by whose values to break the scores down.
-        tune_thresholds: Add the scores under thresholds chosen on the dev rows.
+        tune_thresholds: Also report the scores at the thresholds that have the best F1 on the dev rows.
         errors: A file to list the mistakes in, most confident first.
-        asking: Add F1 against the share of texts that get knowledge. A run with a stored range always has it.
+        asking: Also report F1 against the share of texts that the LLM is asked about. That is the default
+            after `calibrate --ask`.
     """
     # All that can be refused comes before the weights are read.
     detector = as_detector(run, settings, offensive_labels).in_bulk()

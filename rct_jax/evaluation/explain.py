@@ -51,10 +51,11 @@ def explain(
         knowledge: An analysis, or None, for each text.
         data: A file, dicts or a data frame, in place of `texts`.
         output: An HTML file to write the page to.
-        limit: Explain only so many rows.
-        offensive_labels: The labels that mean toxic, as for `Detector.load`.
+        limit: The most rows to explain.
+        offensive_labels: The model's labels that count as toxic, where their names do not say. Write those of
+            a run as `TASK.LABEL`.
         settings: Settings by dotted name, such as `{"data.columns": {"text": "comment"}}`.
-        batch_size: About how many rows to score at once. It changes no score.
+        batch_size: About how many rows to score at once. This bounds the memory, and changes no score.
     """
     if (texts is None) == (data is None) or (data is not None and knowledge is not None):
         raise UserError("Give either texts, with their knowledge, or data.")

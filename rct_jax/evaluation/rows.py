@@ -71,7 +71,7 @@ def dev_rows(detector: Detector, advice: str = "") -> list[Example]:
     """Return the run's dev rows, on which thresholds are tuned. `advice` is added to any error."""
     if detector.info.run is None:
         name = detector.info.name or "the model"
-        raise UserError(f"Thresholds are tuned on a run's dev rows, and {name} is no run.{advice}")
+        raise UserError(f"Thresholds are tuned on a run's dev rows, and {name} is not a run.{advice}")
     stored = detector.info.config
     if stored.train.select_on != "dev":
         raise UserError(

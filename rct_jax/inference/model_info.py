@@ -148,7 +148,7 @@ class ModelInfo:
             listed = dict.fromkeys(
                 "knowledge" if name.startswith("knowledge.") else name for name in changeable
             )
-            raise UserError(f"{fixed[0]} was fixed by training. A model takes only {', '.join(listed)}.")
+            raise UserError(f"{fixed[0]} cannot change after training. You can set only {', '.join(listed)}.")
         llm_settings = [name for name in settings if name.startswith("knowledge.")]
         if llm_settings and not self.reads_knowledge:
             raise UserError(

@@ -251,6 +251,6 @@ class CachedClient:
             "answers needs some thousands, or a lower --knowledge.reasoning-effort."
         )
         if self._cut_off == 1:
-            log.warning(f"A reply was cut off at max_tokens, and so is no answer. {advice}")
+            log.warning(f"A reply was cut off at max_tokens, and is not used. {advice}")
         if self._cut_off >= max(_CUT_OFF_COUNT, _CUT_OFF_SHARE * replies):
             raise ServerError(f"{self._cut_off} of {replies} replies were cut off at max_tokens. {advice}")

@@ -122,7 +122,7 @@ def report_if_labelled(examples: Sequence[Example], config: Config) -> dict[str,
     try:
         return report_missing(examples, tasks)
     except UserError as error:
-        log.warning("The missing share per label is not known. %s", error)
+        log.warning("The share of rows without knowledge cannot be given by label. %s", error)
         return {}
 
 

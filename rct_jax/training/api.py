@@ -57,13 +57,13 @@ def train(
     """Train a detector, as `rct-jax train` does.
 
     Args:
-        config: A preset's name, a YAML file or a `Config`. A resumed run has its own, and needs none.
+        config: A preset's name or a YAML file, or in Python a `Config`. It is not needed to resume a run.
         train: Training rows in place of the config's: a file, a list of dicts or a data frame.
         dev: Dev rows, likewise.
         test: Test rows, likewise.
         out: The run folder. By default a new one under `runs/`.
         settings: Changes to the config, such as `{"train.epochs": 2}`.
-        resume: Go on from the last checkpoint in `out`.
+        resume: Continue from the last checkpoint in the run folder.
         loss: A function like `default_loss`. It returns a number for each row, or one for all.
         optimizer: A function that makes an Optax optimiser from a learning rate, such as `optax.lion`.
         callbacks: Functions that get an `Event` for each line of the log.
@@ -132,7 +132,7 @@ def distill(
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> TrainResult:
-    """Train a text-only student on a model's scores, as `rct-jax distill` does.
+    """Train a student that needs no LLM on another model's scores, as `rct-jax distill` does.
 
     Args:
         teacher: A `Detector`, a Hugging Face classifier, or a run, whose data the student then takes.

@@ -20,7 +20,7 @@ def check_resumable(folder: RunFolder, config: Config, code: CustomCode) -> None
     manifest = folder.manifest()
     changes = changed_settings(folder.config(), config)
     if not manifest.data:
-        raise UserError(f"Cannot resume {folder.path}: it is a saved model, with no state of training.")
+        raise UserError(f"Cannot resume {folder.path}: it is a saved model, with no optimiser state.")
     if differences := code.differences(manifest):
         raise UserError(
             f"Cannot resume {folder.path}: it was trained with {'; '.join(differences)}. Give rct_jax.train "

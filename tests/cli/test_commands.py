@@ -117,6 +117,6 @@ def test_every_documented_flag_is_one_of_some_command(command, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
     flag = r"--[a-z][\w.-]*\w"
     known = set(re.findall(flag, "".join(command(name, "--help").stdout for name in COMMANDS)))
-    pages = "\n".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
-    lines = re.findall(r"^rct-jax .*", pages.replace("\\\n", " "), re.MULTILINE)
+    pages = "\n".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))
+    lines = re.findall(r"^(?:\$ )?rct-jax .*", pages.replace("\\\n", " "), re.MULTILINE)
     assert len(lines) > 30 and set(re.findall(flag, " ".join(lines))) <= known

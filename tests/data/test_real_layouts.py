@@ -278,7 +278,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("corpus", LAYOUTS)
 def test_the_docs_flags_read_each_corpus(write, command, monkeypatch, corpus):
-    page = (Path(__file__).parents[2] / "docs/data.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/data.md").read_text()
     given = {}
     monkeypatch.setattr("rct_jax.audit", lambda *_, settings: given.update(settings))
     command("audit", "any", "--json", *shlex.split(re.search(rf"^\| {corpus} \| `(.*)` \|", page, re.M)[1]))

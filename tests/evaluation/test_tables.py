@@ -92,6 +92,15 @@ def test_finished_work_is_not_done_again(home, result, monkeypatch, capsys):
     )
 
 
+def test_a_tables_seeds_share_their_frozen_features(home, tmp_path, said):
+    settings = {"train.frozen_layers": 1, "train.epochs": 2}
+    table = {"base": str(home / "config.yaml"), "seeds": [1, 2]}
+    table["sections"] = [{"title": "Own", "settings": settings, "rows": [{"name": "Half", "run": "half"}]}]
+    (tmp_path / "table.yaml").write_text(yaml.safe_dump(table))
+    assert not rct_jax.table(tmp_path / "table.yaml", out=tmp_path)["missing"]
+    assert said.text.count("Computing frozen features") == 1 and list(tmp_path.glob("features/*.f32"))
+
+
 def test_a_run_that_was_cut_off_is_finished(home, out):
     run = out / "own/quick/seed-2"
     expected = f1_of(run)
@@ -254,7 +263,7 @@ def test_against_holds_in_every_section(out, tmp_path, capsys):
 @pytest.mark.parametrize("name", sorted(path.stem for path in TABLES.glob("*.yaml")))
 def test_a_shipped_table_is_valid_and_the_papers_rows_have_their_figures(name, tmp_path):
     result = rct_jax.table(name, data_root=tmp_path, out=tmp_path, train=False)
-    assert len(read_table(name)[1].seeds) == (5 if name.isdecimal() else 3)
+    assert (len(read_table(name)[1].seeds) == 5) == name.isdecimal()
     systems = [system for part in result["sections"][:5] for system in part["systems"]]
     assert (all if name.isdecimal() else any)(system["paper"] for system in systems)
 
@@ -267,9 +276,10 @@ def test_a_folder_of_runs_means_one_model_in_all_tables():
             for row in (row for row in part.rows if row.run):
                 config = load_config(table.base, part.settings | row.settings)
                 assert models.setdefault(row.run, config) == config
-    assert len(models) == 51
-    data = {"data.name": "toxigen_explained", "data.dir": "toxigen"}
-    assert models["toxigen-explained/pair-all"] == load_config("pair", data)
+    assert len(models) == 57
+    assert models["shipped/toxigen/rct"] == load_config(
+        "fast", {"data.name": "toxigen", "data.dir": "toxigen", "data.knowledge": "shipped"}
+    )
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_a_loaded_run_scores_as_its_name_does(quick_run):
     ("options", "message"),
     [
         ({}, "no test split of its own"),
-        ({"data": ROWS, "tune_thresholds": True}, "is no run"),
+        ({"data": ROWS, "tune_thresholds": True}, "is not a run"),
         ({"data": ROWS, "asking": True}, "reads no knowledge"),
     ],
 )
@@ -216,5 +216,5 @@ def test_the_named_labels_choose_a_long_texts_window(quick_run):
 
 
 def test_a_classifier_refuses_settings_that_it_would_ignore(classifier):
-    with pytest.raises(UserError, match="fixed by training"):
+    with pytest.raises(UserError, match="cannot change after training"):
         Detector.load(classifier, settings={"model.max_length": 20})

@@ -232,7 +232,7 @@ def test_a_detector_without_a_range_asks_about_all(quick_run, server, settings, 
     np.testing.assert_allclose(toxicity(records), expected[1], atol=1e-6)
     for given, message in (
         ({"knowledge.base_url": server.url}, "name the LLM"),
-        ({"train.seed": 1}, "fixed by training"),
+        ({"train.seed": 1}, "cannot change after training"),
     ):
         with pytest.raises(UserError, match=message):
             Detector.load(quick_run, settings=given)

@@ -111,7 +111,7 @@ def test_a_finite_space_is_spent_after_one_trial_for_each_point(
         result = search(quick_config, FOUR_POINTS, search=method, out=tmp_path, **ending)
         assert result.states == {"complete": 4}
     assert len({(run.train.schedule, run.train.epochs) for run in fake_trainer}) == len(fake_trainer) == 4
-    assert "The space is spent: each of its 4 points" in said.text
+    assert "each of the space's 4 points" in said.text
 
 
 @pytest.mark.parametrize("method", ["random", "tpe"])

@@ -48,7 +48,7 @@ def test_a_range_of_whole_numbers_is_finite():
         ("train.seed: [one]", "train.seed.*'one'"),
         ("model.tree_dropout: {low: 0, high: 1}", "less than 1"),
         ("train.weight_decay: {low: 0, high: 1, log: true}", "above 0"),
-        ("train.schedule: {low: linear, high: cosine}", "no number"),
+        ("train.schedule: {low: linear, high: cosine}", "not a number"),
         ("train.select_on: [test]", "dev scores only"),
         ("", "maps each setting"),
     ],

@@ -1,4 +1,4 @@
-"""Training with an optimiser, a loss or a variant of one's own, and the examples of docs/extending.md."""
+"""Training with an optimiser, a loss or a variant of one's own, and the examples of docs/extend.md."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ from tests.runs import assert_same_course, assert_same_state, logged, saved_conf
 
 pytestmark = pytest.mark.slow  # these train models of their own
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/extend.md").read_text()
 
 
 @pytest.fixture(autouse=True)

@@ -1,1 +1,1 @@
-"""How the built-in detector is made and measured. See docs/builtin.md."""
+"""How the built-in detector is made and measured. See docs/reference/builtin.md."""

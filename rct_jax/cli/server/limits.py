@@ -1,4 +1,4 @@
-"""The server's limits. docs/serve.md states them."""
+"""The server's limits. docs/reference/http-api.md states them."""
 
 BODY_BYTES = 16 * 2**20
 """The largest body of a request. It holds Google's largest batch of comments of 16 KB each."""

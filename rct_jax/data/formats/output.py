@@ -42,7 +42,7 @@ def _suffix(path: str | os.PathLike[str]) -> str:
     suffix, _ = extensions(path)
     if suffix not in WRITERS:
         raise UserError(
-            f"Cannot write {path}: its name must end in {', '.join(WRITERS)}, and then may in "
+            f"Cannot write {path}: its name must end in {', '.join(WRITERS)}, optionally followed by "
             f"{', '.join(CODECS)}."
         )
     return suffix

@@ -73,7 +73,7 @@ def _check_size(file: IO[bytes], name: str) -> None:
     parts = archive.infolist()
     if not any(part.filename.startswith("xl/") and part.filename.endswith(".xml") for part in parts):
         raise UserError(
-            f"{name} is a zip archive but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
+            f"{name} is a zip archive but not an xlsx workbook. Unpack it, or save it as xlsx or CSV."
         )
     for part in parts:
         if "worksheets/" not in part.filename and part.file_size > MAX_DOCUMENT_SIZE:

@@ -160,7 +160,8 @@ class FolderJob:
 
     def _refuse(self, cause: str, way_out: str = "") -> NoReturn:
         raise UserError(
-            f"{self._folder} was begun with {cause}. Go on as it began, {way_out}or choose another --output."
+            f"{self._folder} was begun with {cause}. Resume it with the same flags, "
+            f"{way_out}or choose another --output."
         )
 
     # Reading, which runs a few chunks ahead of writing

@@ -118,7 +118,8 @@ class RecordsJob:
         other = journal.other_command() or (journal.other_input() and "input")
         if other and not journal.has_failed():
             raise UserError(
-                f"{output} was begun with another {other}. Go on as it began, or delete {journal.path}."
+                f"{output} was begun with another {other}. Resume it with the same flags, "
+                f"or delete {journal.path}."
             )
         journal.begin()
         if journal.count:

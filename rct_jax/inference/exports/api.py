@@ -27,7 +27,8 @@ def export(
     Args:
         run: A run, an export, `builtin` for the built-in English model, or `builtin:multilingual`.
         out: A new or empty folder, which is returned.
-        format: rct, which opens wherever a run does; transformers, for the variant cls; or onnx, for any run.
+        format: The format: rct for rct-jax itself, transformers for a run of the variant cls, or onnx for any
+            run.
         task: For transformers, the one task to write. By default `toxic`, or else the first.
         int8: For onnx, quantise the dense layers, which makes the graph smaller and faster on a CPU.
     """

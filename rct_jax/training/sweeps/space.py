@@ -47,7 +47,7 @@ def _axis(name: str, axis: Any) -> list[Any] | dict[str, Any]:
     if name == "train.select_on":
         raise UserError("train.select_on cannot be swept: a sweep chooses on dev scores only.")
     if name == "train.select_by":
-        raise UserError("train.select_by cannot be swept: trials must be valued by the same score.")
+        raise UserError("train.select_by cannot be swept: all trials must be ranked by the same score.")
     field = fields[name]
     annotation = Annotated[(field.annotation, *field.metadata, None)]  # type: ignore[name-defined]
     if isinstance(axis, list | tuple) and axis:
@@ -64,7 +64,7 @@ def _axis(name: str, axis: Any) -> list[Any] | dict[str, Any]:
     low, high = (_convert(annotation, axis[end], name) for end in ("low", "high"))
     log = _convert(bool, axis.get("log", False), f"{name}: log")
     if not all(type(end) in (int, float) for end in (low, high)):
-        raise UserError(f"{name} is no number, so it needs a list of values.")
+        raise UserError(f"{name} is not a number, so it needs a list of values.")
     if low >= high or (log and low <= 0):
         raise UserError(f"{name}: low must be below high, and for log above 0.")
     return {"low": low, "high": high, "log": log}

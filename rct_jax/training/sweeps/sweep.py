@@ -104,21 +104,23 @@ def sweep(
     A sweep that has begun goes on with its own config, space and kind of search, so those may be left out.
 
     Args:
-        config: A preset's name, a YAML file or a `Config`.
-        space: A YAML file or a dict, with a list or a range for each setting.
-        trials: The total over all workers. By default a whole grid, or as many as the time limit allows.
+        config: A preset's name or a YAML file, or in Python a `Config`.
+        space: A YAML file, or in Python a dict, that gives a list or a range for each setting to search.
+        trials: The number of trials, over all workers. By default a whole grid, or as many as the time limit
+            allows.
         out: The sweep's folder.
         settings: Changes to the config, by dotted name.
         search: `grid`, `random` or `tpe`. By default a grid if the space has only lists.
         prune: Stop weak trials by successive halving. By default on, except in a grid.
-        seed: Seeds the search. By default 0.
-        together: How many trials to train as one program.
+        seed: The seed of the search, by default 0.
+        together: How many trials to train at once on a device, as one program under vmap.
         storage: A database URL, for workers on several machines.
         worker_timeout: Seconds of silence after which another worker takes a trial over.
-        seeds: Train every trial once with each, and value it by the mean.
+        seeds: Train every trial with each of these seeds, and rank it by its mean dev score.
         keep_best: At the end, repeat the best trial as an ordinary run, and score its test split.
-        folds: Cross-validate: train every trial on each of so many folds, and value it by the mean.
-        time_limit: End the search in time for the best trial to be repeated by then, such as 2h or 45m.
+        folds: Cross-validate every trial with this many folds, and rank it by its mean dev score.
+        time_limit: A time such as 2h or 45m. The search ends early enough to train the best trial again
+            within it.
         loss: A loss of your own, as for `train`.
         optimizer: An optimiser of your own, as for `train`.
     """
@@ -220,7 +222,7 @@ def sweep(
         finally:
             best = publish()
     if ledger.done() == most_trials != trials:
-        log.warning(f"The space is spent: each of its {axes.size} points has been tried.")
+        log.warning(f"The search is complete: each of the space's {axes.size} points has been tried.")
     if best is None:
         errors = (trial.user_attrs["error"] for trial in ledger.trials() if "error" in trial.user_attrs)
         first_error = next(errors, None)

@@ -59,13 +59,13 @@ def table(
 
     Args:
         name: A built-in table, or a YAML file.
-        data_root: The folder of corpora.
+        data_root: The folder that holds a subfolder for each corpus, such as toxigen/.
         out: The folder for the runs and the table's files.
         config: A preset or YAML file in place of the table's base.
         settings: Changes to every run, by dotted name.
-        seeds: In place of the table's.
-        rows: Only these rows, by name or by the folder of their runs.
-        train: Train what is missing. Without that, only what is finished is scored.
+        seeds: The seeds to train with, in place of the table's.
+        rows: Run only these rows of the table. Give their names, or the folders of their runs.
+        train: Train the runs that are missing. If this is off, only finished runs are scored.
         without_knowledge: Train RCT even where there is no knowledge.
         loss: A loss of your own, as for `train`.
         optimizer: An optimiser of your own, as for `train`.
