@@ -39,7 +39,7 @@ rct-jax train --config mine.yaml --train.seed 1 --tasks '[toxic, target]'
 
 - A flag may be spelt with `-` or `_`. Lists, maps and `null` are written as in YAML.
 - Paths are relative to the working folder, and `base` is relative to its file.
-- `data.name` replaces all of the base's data settings. `data.train` replaces its corpus or folder, and
+- `data.name` replaces the base's folder and files. `data.train` replaces its corpus or folder, and
   `data.dir` its built-in rows or training file.
 - The defaults below are the paper's model sizes with [our training recipe](training.md#the-recipe). Each
   [preset](../concepts.md#which-preset-to-take) changes some of them.

@@ -1,4 +1,4 @@
-"""The way from a spreadsheet to a shared model in docs/train.md, and what surrounds its steps."""
+"""The steps from a spreadsheet to an export in docs/train.md, and what surrounds them."""
 
 import json
 import re

@@ -9,6 +9,7 @@ sections:
       data.dir: toxicn
       data.knowledge: shipped
       model.encoder: google-bert/bert-base-chinese
+      model.knowledge_layers: null
       train.frozen_layers: 8
       train.learning_rate: 1e-4
     needs_knowledge: true

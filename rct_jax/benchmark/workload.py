@@ -14,6 +14,7 @@ from rct_jax.benchmark.synthetic import LABELLED, save_encoder, synthetic_encode
 from rct_jax.config import Config, apply_overrides, dump_config, load_config
 from rct_jax.config.loading import BUILTIN, BUILTIN_MODELS, PRESETS
 from rct_jax.config.roles import not_inherited
+from rct_jax.data.analyses import with_analyses
 from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.examples import read_examples
 from rct_jax.data.formats.cells import is_blank
@@ -62,6 +63,7 @@ class Workload:
         else:
             config = load_config(name)
         self._layout = for_new_rows(config.data, layout)
+        self._analyses = layout.get("data.knowledge", config.data.knowledge)
         kept = Config(tasks=config.tasks, model=config.model, train=config.train, runtime=config.runtime)
         fresh = not_inherited() | {"runtime.dtype": "auto" if self._run else config.runtime.dtype}
         self._config = apply_overrides(
@@ -75,9 +77,8 @@ class Workload:
         self._train_rows = self._read(train) if train else None
 
     def _read(self, path: str | Path) -> list[Example]:
-        if not (
-            rows := [row for row in read_examples(path, **self._layout.layout) if not is_blank(row.text)]
-        ):
+        examples = with_analyses(read_examples(path, **self._layout.layout), self._analyses)
+        if not (rows := [row for row in examples if not is_blank(row.text)]):
             raise UserError(f"{path} has no row with a text.")
         return rows
 

@@ -22,7 +22,7 @@ _LARGEST_REPORT_BATCH = 1024
 """The default of --batch-size under --report, where it is the largest size that is timed."""
 
 
-@command(settings=LAYOUT)
+@command(settings=["data.knowledge", *LAYOUT])
 def benchmark(
     run_or_preset: str | None = None,
     /,

@@ -18,7 +18,7 @@ from rct_jax.evaluation.report.comparison import (
     case_rows,
     comparison_as,
     style_of,
-    without_texts,
+    with_few_texts,
     write_comparison,
 )
 from rct_jax.runtime.atomic import check_writable
@@ -69,7 +69,7 @@ class Delivery:
         if self.output:
             write_comparison(result, self.output, style, self.cases, columns)
         elif style == "json":
-            print(json.dumps(result if self.cases else without_texts(result)))
+            print(json.dumps(with_few_texts(result, self.cases)))
         else:
             print(comparison_as(result, style, self.cases, columns), end="")
         single_system = all(len(section["systems"]) < 2 for section in result["sections"])

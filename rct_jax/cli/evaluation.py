@@ -25,7 +25,7 @@ def evaluate(
 ) -> None:
     """
     Args:
-        run: A run folder, or the Hugging Face name of an export or a classifier.
+        run: A run, an export, a Hugging Face name, or builtin.
         by: A column by whose values to break the scores down. It may be repeated.
         tool: A model to score on the task toxic alone, in place of a run.
         plot: A PNG file for a plot of F1 against the share of texts that the LLM is asked about.

@@ -33,7 +33,7 @@ from rct_jax.schema import Example
 
 log = logging.getLogger(__name__)
 
-SETTINGS = ["knowledge", "data.name", "data.dir", "data.language", *LAYOUT]
+SETTINGS = ["knowledge", "data.name", "data.dir", "data.knowledge", "data.language", *LAYOUT]
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ def predict(
 ) -> None:
     """
     Args:
-        run: A run folder, or a Hugging Face name. By default the built-in detector.
+        run: A run, an export, a Hugging Face name or a name such as builtin:english. By default the built-in
+            detector.
         input: A file of rows with a text, a folder, or a pattern in quotes; - reads standard input. It may be
             repeated.
         text: A text to label. It may be repeated.
@@ -153,7 +154,8 @@ def explain(
 ) -> None:
     """
     Args:
-        run: A run folder, or a Hugging Face name. By default the built-in detector.
+        run: A run, an export, a Hugging Face name or a name such as builtin:english. By default the built-in
+            detector.
         input: A file of rows with a text; - reads standard input.
         text: A text to explain. It may be repeated.
         knowledge: An LLM's analysis, one for each --text.

@@ -42,7 +42,8 @@ def serve(
 ) -> None:
     """
     Args:
-        run: A run folder, or a Hugging Face name. By default the built-in detector.
+        run: A run, an export, a Hugging Face name or a name such as builtin:english. By default the built-in
+            detector.
         host: The address to listen on. By default 127.0.0.1. An address that other machines can reach needs
             --api-key-env.
         port: The port to listen on, by default 8080. With 0, the system picks a free one.

@@ -108,7 +108,7 @@ class DataConfig(Section):
     """The column that says whether a row is for train, dev or test, where a file has it. null ignores it."""
     partial_labels: Annotated[bool | Literal["if_yes"], Role.INCIDENTAL, Role.AT_USE] = True
     """Where some of a task's 0/1 columns are empty, label the row by the others. With false the row is
-    unlabelled, and with if_yes it is unless one of the others is 1."""
+    unlabelled. With if_yes it is labelled only if one of the others is 1."""
     _remembered: frozenset[str] = PrivateAttr(frozenset())
     """The names in `columns` whose mapping is a run's and not the user's, so that a file may lack it."""
     _remapped: frozenset[str] = PrivateAttr(frozenset())
@@ -171,7 +171,7 @@ class ModelConfig(Section):
     knowledge_layers: Annotated[
         int | Literal["half", "two_thirds"] | None, _layers(1, "two_thirds", "half")
     ] = None
-    """How many of the lowest layers knowledge passes: a number, half or two_thirds. By default all."""
+    """How many of the lowest layers knowledge goes through: a number, half or two_thirds. By default all."""
     adapter_rank: Annotated[int | None, Role.NUMERIC] = Field(default=None, ge=1)
     """Train low-rank adapters (LoRA) of this rank, and leave the encoder's own weights alone."""
     ignore_weights: tuple[str, ...] = ()

@@ -75,8 +75,10 @@ def with_analyses(
         if row.knowledge is not None:
             counts["kept"] += 1
         elif analysis := analyses.get(digest_of(row.text)):
-            cells = {column: analysis[column] for column in _JOINED_COLUMNS if column in analysis}
-            row = replace(row, knowledge=analysis["knowledge"], cells={**row.cells, **cells})
+            # A status or a source that the row has is that of an earlier request, and must go.
+            columns = [column for column in _JOINED_COLUMNS if column in analysis or column in row.cells]
+            cells = {**row.cells, **{column: analysis.get(column) for column in columns}}
+            row = replace(row, knowledge=analysis["knowledge"], cells=cells)
         elif not is_blank(row.text):
             counts["unmatched"] += 1
             first_unmatched = first_unmatched or row.where
@@ -106,13 +108,13 @@ def _users_file(path: Path, modified: int, size: int) -> Analyses:
 
 
 def _read(*paths: Path) -> Analyses:
-    """Return the analyses of these tables. Where a text has several, the first counts."""
+    """Return the analyses of these tables. Where a text has several, the first whole one counts."""
     analyses: dict[str, Mapping[str, Any]] = {}
     for path in paths:
         rows = read_rows(path, header=("knowledge",), known=("digest", "text", "verdict", *_JOINED_COLUMNS))
         for row in having(rows, ("digest", "text"), str(path)):
             example = to_example(row, 0)
-            if example.knowledge is not None:
+            if example.knowledge is not None and row.cells.get("knowledge_status") != "truncated":
                 analyses.setdefault(_digest_in(row, example), {**row.cells, "knowledge": example.knowledge})
     return analyses
 

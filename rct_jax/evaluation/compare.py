@@ -64,7 +64,7 @@ def compare(
     tools: Mapping[str, Names | None] | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Compare runs on the same rows, and return what `rct-jax compare --json` prints.
+    """Compare runs on the same rows, and return what `rct-jax compare --json` prints, with the cases' texts.
 
     Args:
         runs: Run folders, or folders that hold some.

@@ -40,7 +40,7 @@ def rows_for(detector: Detector, data: Source | None) -> list[Example]:
 
 def training_data(detector: Detector) -> DataConfig:
     """Return the settings that read the run's own splits as in training, but for the user's changes."""
-    kept = detector.config.data.model_dump(exclude={"columns", "labels", "cutoffs"})
+    kept = detector.config.data.model_dump(exclude={"columns", "labels", "cutoffs", "knowledge"})
     return detector.layout.model_copy(update=kept)
 
 
@@ -78,7 +78,8 @@ def dev_rows(detector: Detector, advice: str = "") -> list[Example]:
             f"Thresholds are tuned on dev rows only, and this run has none: it was chosen on test.{advice}"
         )
     try:
-        splits = load_splits(stored.data, tasks=stored.task_names)
+        data = stored.data.model_copy(update={"knowledge": detector.layout.knowledge})
+        splits = load_splits(data, tasks=stored.task_names)
     except UserError as error:
         raise UserError(
             f"Thresholds are tuned on the run's dev rows, which cannot be read: {error}{advice}"

@@ -20,7 +20,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rct_jax.config import underscored
-from rct_jax.data.analyses import with_analyses
+from rct_jax.data.analyses import read_analyses, with_analyses
 from rct_jax.data.decisions import labels_named, with_thresholds
 from rct_jax.data.examples import flattened, given_examples
 from rct_jax.data.mapping import for_new_rows
@@ -488,7 +488,9 @@ class Detector:
         return any(name.startswith("knowledge.") for name in self.settings)
 
     def _check_llm(self) -> None:
-        """Refuse a bad LLM setting, cache or band, and warn of a source that training did not see."""
+        """Refuse a bad LLM setting, cache, band or file of analyses, and warn of a source that is new."""
+        if self.analyses is not None:
+            read_analyses(self.analyses)
         if self.has_llm:
             list(self.with_knowledge([]))
             if source := describe_source(knowledge_config(self.config)):

@@ -215,7 +215,10 @@ def _config_from_run(run: Location, settings: dict[str, Any]) -> tuple[Config, d
     """Return a config with a run's tasks, model and training settings, and the settings for other rows."""
     source = local_run(run).config_for_new_work()
     data = for_new_rows(source.data).model_copy(
-        update={"language": source.data.language or knowledge_config(source).language}
+        update={
+            "language": source.data.language or knowledge_config(source).language,
+            "knowledge": source.data.knowledge,
+        }
     )
     config = Config(
         data=data, tasks=source.tasks, model=source.model, train=source.train, runtime=source.runtime

@@ -10,9 +10,13 @@ import rct_jax
 from rct_jax.config import DataConfig, apply_overrides
 from rct_jax.config.roles import with_absolute_paths
 from rct_jax.data import analyses
+from rct_jax.data.fingerprint import fingerprint
 from rct_jax.data.formats.output import write_rows
+from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import load_splits, load_test
 from rct_jax.errors import UserError
+from rct_jax.evaluation.rows import dev_rows
+from rct_jax.inference.exports.privacy import shareable_config
 from rct_jax.runs.folder import RunFolder
 from tests.tiny import sample_rows
 
@@ -52,6 +56,19 @@ def test_a_row_gains_the_analysis_of_its_text_and_never_the_verdict(write, said)
     assert f"have no analysis in data.knowledge ({source}): 1 (first:" in said.text
     assert not any(
         "verdict" in row.cells for row in load_test(DataConfig(test=str(rows), knowledge=str(source)))
+    )
+
+
+def test_a_reply_that_was_cut_off_neither_hides_nor_spoils_a_whole_analysis(write):
+    source = write(
+        "analyses.csv", "text,knowledge,knowledge_status\none two,Cut,truncated\none two,Whole.,ok\n"
+    )
+    rows = write("rows.csv", "text,knowledge,knowledge_status,knowledge_source\none two,,truncated,old\n")
+    (row,) = load_test(DataConfig(test=str(rows), knowledge=str(source)))
+    assert (row.knowledge, row.cells["knowledge_status"], row.cells["knowledge_source"]) == (
+        "Whole.",
+        "ok",
+        None,
     )
 
 
@@ -95,6 +112,20 @@ def test_a_run_stores_a_files_absolute_path_and_the_word_shipped(quick_config):
         assert with_absolute_paths(config).data.knowledge == stored
 
 
+def test_an_export_keeps_the_word_shipped_and_no_path(quick_config):
+    for source, kept in (("shipped", "shipped"), ("mine.csv", None)):
+        config = apply_overrides(quick_config, {"data.knowledge": source})
+        assert shareable_config(config, on_hub=False).data.knowledge == kept
+
+
+def test_dev_rows_get_the_analyses_that_the_user_names(tiny_run, write):
+    detector = rct_jax.Detector.load(tiny_run, lazy=True)
+    (bare, *_) = (row for row in dev_rows(detector) if row.knowledge is None)
+    source = write("more.json", [{"text": bare.text, "knowledge": "It is new."}])
+    rows = dev_rows(detector.with_settings({"data.knowledge": str(source)}))
+    assert [row.knowledge for row in rows if row.text == bare.text] == ["It is new."]
+
+
 def test_prediction_and_evaluation_join_the_analyses_that_they_are_given(tiny_run, sample_analyses):
     rows = sample_rows("test")
     bare = without_knowledge(rows)
@@ -106,13 +137,15 @@ def test_prediction_and_evaluation_join_the_analyses_that_they_are_given(tiny_ru
 
 @pytest.mark.slow
 def test_a_run_learns_from_joined_knowledge_and_predicts_once_the_file_is_gone(
-    tiny_config, tiny_run, sample_analyses, tmp_path
+    tiny_config, sample_analyses, tmp_path
 ):
     train, test = (without_knowledge(sample_rows(split)) for split in ("train", "test"))
     config = apply_overrides(tiny_config, {"data.knowledge": str(sample_analyses), "train.max_steps": 1})
     run = tmp_path / "run"
     rct_jax.train(config, train=train, test=test, out=run)
-    assert RunFolder(run).manifest().data == RunFolder(tiny_run).manifest().data
+    manifest = RunFolder(run).manifest()
+    expected = load_splits(DataConfig(name="sample")).train
+    assert manifest.data["train"] == fingerprint(expected, encode_labels(expected, manifest.tasks), True)
     informed = sum(row["knowledge"] is not None for row in sample_rows("test"))
     assert rct_jax.evaluate(run, test)["rows_with_knowledge"] == informed
     sample_analyses.unlink()

@@ -1,6 +1,7 @@
 """The rows of a table that need no encoder: TF-IDF, and the verdicts that ship with the knowledge."""
 
 import csv
+import gzip
 import json
 from itertools import product
 
@@ -14,7 +15,7 @@ from sklearn.metrics import f1_score
 
 import rct_jax
 from rct_jax.config import DataConfig
-from rct_jax.data.analyses import digest_of
+from rct_jax.data.analyses import SHIPPED_FOLDER, digest_of
 from rct_jax.data.splits import Splits, load_splits
 from rct_jax.schema import Example
 from rct_jax.training.tables.baselines import score_baseline
@@ -37,7 +38,9 @@ def test_every_real_text_has_knowledge_and_the_verdict_its_score(
     (section,) = result["sections"]
     (system,) = section["systems"]
     assert "The knowledge is model-written" in (tmp_path / f"table-{corpus}-part.md").read_text()
-    records = map(json.loads, (data_dir / corpus / "knowledge.jsonl").read_bytes().splitlines())
+    records = map(
+        json.loads, gzip.decompress((SHIPPED_FOLDER / f"{corpus}.jsonl.gz").read_bytes()).splitlines()
+    )
     verdicts = {record["digest"]: record["verdict"] for record in records}
     truth = [row.cells["toxic"] for row in splits.test]
     expected = f1_score(truth, [verdicts[digest_of(row.text)] for row in splits.test], average="weighted")
@@ -78,7 +81,7 @@ def test_tfidf_is_scikit_learns_with_and_without_the_texts_that_recur(write, tmp
         assert (found["rows"], toxic["f1"]["mean"]) == (count, pytest.approx(expected))
         assert toxic["dev_f1"]["mean"] == pytest.approx(max(on_dev))
     assert [entry["reason"] for entry in result["missing"]] == [
-        "verdicts ship only for the texts of ToxiGen, HateXplain and ToxiCN."
+        "data.knowledge (shipped) has no verdict of 0 or 1 for any test text."
     ]
     line = next(csv.DictReader((tmp_path / "out" / "table-mine.csv").open()))
     assert float(line["f1_low"]) < float(line["f1_mean"]) <= float(line["f1_high"])
@@ -91,3 +94,11 @@ def test_tfidf_finds_a_word_within_a_chinese_clause():
     ]
     result = score_baseline("tfidf", Splits(rows[:12], rows[12:18], []), rows[18:])
     assert result.scored.summary()["toxic"]["f1"] == 1
+
+
+def test_the_verdicts_are_those_of_the_analyses_that_the_table_is_given(write):
+    rows = [Example(str(number), f"text {number}", cells={"toxic": number % 2}) for number in range(8)]
+    wrong = "".join(f"{row.text},An analysis.,{1 - row.cells['toxic']}\n" for row in rows)
+    source = write("mine.csv", "text,knowledge,verdict\n" + wrong)
+    result = score_baseline("verdict", Splits([], rows, []), rows, str(source))
+    assert result.scored.count == 8 and result.scored.summary()["toxic"]["f1"] == 0

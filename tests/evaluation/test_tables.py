@@ -15,7 +15,7 @@ from rct_jax.data.corpora import SAMPLE_FOLDER
 from rct_jax.data.formats.output import write_rows
 from rct_jax.evaluation import paper
 from rct_jax.evaluation.metrics.scored import Scored
-from rct_jax.evaluation.report.comparison import without_texts
+from rct_jax.evaluation.report.comparison import with_few_texts
 from rct_jax.runs.folder import RunFolder
 from rct_jax.training.tables.definition import TABLES, read_table
 from tests.encoders import checkpoints
@@ -75,7 +75,7 @@ def test_a_table_holds_its_runs_scores_and_says_what_it_lacks(home, result):
     assert systems(result)["Tool"]["tasks"]["toxic"]["versus"]["paired_seeds"] == 2
     assert [(entry["row"], entry["seeds"]) for entry in result["missing"]] == [("TKE", [1, 2]), ("LLM", [])]
     assert "--model.lexicon" in (home / "out/table-mine.md").read_text()
-    assert json.loads((home / "out/table-mine.json").read_text()) == without_texts(result)
+    assert json.loads((home / "out/table-mine.json").read_text()) == with_few_texts(result, 0)
 
 
 def test_finished_work_is_not_done_again(home, result, monkeypatch, capsys):
@@ -86,7 +86,7 @@ def test_finished_work_is_not_done_again(home, result, monkeypatch, capsys):
     ):
         monkeypatch.setattr(f"rct_jax.{name}", None)
     assert main(["table", str(home / "mine.yaml"), "--out", str(home / "out"), "--json"]) == 1
-    assert json.loads(capsys.readouterr().out) == without_texts(result)
+    assert json.loads(capsys.readouterr().out) == with_few_texts(result, 0)
     assert (
         main(["table", str(home / "mine.yaml"), "--out", str(home / "out"), "--rows", "quick,own/slow"]) == 0
     )
@@ -276,6 +276,9 @@ def test_a_folder_of_runs_means_one_model_in_all_tables():
             for row in (row for row in part.rows if row.run):
                 config = load_config(table.base, part.settings | row.settings)
                 assert models.setdefault(row.run, config) == config
+                if config.model.has_transport and isinstance(config.train.frozen_layers, int):
+                    # Knowledge must reach a layer that learns, unless nothing of the encoder does.
+                    assert config.model.knowledge_layers is None or row.name == "Frozen encoder"
     assert len(models) == 57
     assert models["shipped/toxigen/rct"] == load_config(
         "fast", {"data.name": "toxigen", "data.dir": "toxigen", "data.knowledge": "shipped"}

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from rct_jax.errors import UserError
 from rct_jax.evaluation.metrics.comparison import System, compare_systems
 from rct_jax.evaluation.report.columns import COLUMNS, chosen_columns
-from rct_jax.evaluation.report.comparison import FORMATS, comparison_as
+from rct_jax.evaluation.report.comparison import comparison_as
 from tests.scores import TOXIC, noisy
 
 NAME = "=a_b _c_ *d* `e` <i>&lt;|[f](g) \\input{h} 50%$#^~"
@@ -105,8 +105,8 @@ def test_auroc_is_scikit_learns_and_verdicts_have_none():
     assert llm["tasks"]["toxic"]["auroc"] is None
 
 
-@pytest.mark.parametrize("style", FORMATS)
+@pytest.mark.parametrize("style", ["text", "markdown", "latex", "json"])
 def test_no_rows_text_is_printed_unless_cases_are_asked_for(result, style):
     assert "猪" not in comparison_as(result, style)
     assert "猪" in json.dumps(result, ensure_ascii=False)
-    assert ("猪" in comparison_as(result, style, cases=1)) == (style != "csv")
+    assert comparison_as(result, style, cases=1).count("猪") == 1  # only the better model has cases

@@ -114,7 +114,7 @@ def _latex(block: Block) -> str:
     head, *body = (" & ".join(cells) + r" \\" for cells in lines)
     count = len(lines[0])
     columns = ("l" * block.left + "r" * count)[:count]
-    label = "-".join(re.findall(r"[a-z0-9]+", block.title.lower()))
+    label = "-".join(re.findall(r"[a-z0-9]+", block.title.partition(", in percent")[0].lower()))
     note = [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_tex(block.note)}}}"] if block.note else []
     return "\n".join(
         [

@@ -84,7 +84,7 @@ COLUMNS = {
     "gap": Column("F1 gap", _gap, ("against", "difference", "p")),
     "p_seeds": Column("p, seeds", partial(_p_value, "p_seeds"), ("p_seeds",)),
     "p_rows": Column("p, rows", partial(_p_value, "p_rows"), ("p_rows",)),
-    "alone_right": Column("Alone right", _alone_right, ()),
+    "alone_right": Column("Alone right", _alone_right, ("alone_right",)),
     "paper_precision": _paper_column("precision", "Paper P"),
     "paper_recall": _paper_column("recall", "Paper R"),
     "paper_f1": _paper_column("f1", "Paper F1"),

@@ -36,7 +36,7 @@ def comparison_as(result: Record, style: str, cases: int = 0, columns: Sequence[
         columns: Names from `COLUMNS`. By default a table has `DEFAULT_COLUMNS`, and a CSV file has all.
     """
     if style == "json":
-        return as_text(json.dumps(result if cases else without_texts(result), ensure_ascii=False)) + "\n"
+        return as_text(json.dumps(with_few_texts(result, cases), ensure_ascii=False)) + "\n"
     if style == "csv":
         return _csv(list(_flat(result)), columns)
     blocks = [
@@ -47,11 +47,12 @@ def comparison_as(result: Record, style: str, cases: int = 0, columns: Sequence[
     return render(blocks, style) + "\n"
 
 
-def without_texts(result: Record) -> Record:
-    """Return a copy of a comparison in which the cases have their ids and labels, and no text."""
+def with_few_texts(result: Record, cases: int) -> Record:
+    """Return a copy of a comparison in which only the first `cases` of each model's cases have their text."""
     result = copy.deepcopy(result)
-    for _, _, _, case in _all_cases(result):
-        case["text"] = None
+    for *_, rows in _case_lists(result):
+        for case in rows[cases:]:
+            case["text"] = None
     return result
 
 
@@ -243,19 +244,20 @@ def _flat(result: Record) -> Iterator[dict[str, Any]]:
                         f"auroc_{statistic}": (scores.get("auroc") or {}).get(statistic)
                         for statistic in ("mean", "sd")
                     },
+                    "alone_right": scores.get("only_right") and len(scores["only_right"]["rows"]),
                 }
 
 
 def case_rows(result: Record) -> Iterator[dict[str, Any]]:
     """Yield every row that one model alone gets right, with its section, task and model."""
-    for section, task, model, case in _all_cases(result):
-        yield {"section": section, "task": task, "model": model, **case}
+    for section, task, model, rows in _case_lists(result):
+        yield from ({"section": section, "task": task, "model": model, **case} for case in rows)
 
 
-def _all_cases(result: Record) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
-    """Yield the section's title, the task, the model's name and the record of every case."""
+def _case_lists(result: Record) -> Iterator[tuple[str, str, str, list[dict[str, Any]]]]:
+    """Yield each list of cases, after its section's title, its task and its model's name."""
     for section in result["sections"]:
         for system in section["systems"]:
             for task, scores in system["tasks"].items():
-                for case in scores["only_right"]["rows"] if scores["only_right"] else ():
-                    yield section["title"], task, system["name"], case
+                if scores["only_right"]:
+                    yield section["title"], task, system["name"], scores["only_right"]["rows"]

@@ -188,6 +188,8 @@ class RecordsJob:
         like = self._like
         if self._detector.has_llm:
             like = like | dict.fromkeys(("knowledge", STATUS_COLUMN, SOURCE_COLUMN), "")
+        elif self._detector.analyses is not None:
+            like = like | {"knowledge": ""}
         with output_path(output) as draft, compressing(draft, output) as file:
             copy_with_columns(sources, schema, file, records, like, self._beside)
         return True

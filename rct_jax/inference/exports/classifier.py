@@ -78,7 +78,8 @@ def write(source: Source, path: Path) -> None:
     check(source, (task,), example_scores(path, network), exported.scores)
     if other_names := [other.name for other in tasks if other != task]:
         log.info(
-            f"A classifier has one task, and this is {task.name}. For {listing(other_names)}, give --task."
+            f"A transformers classifier holds one task, and this export holds '{task.name}'. "
+            f"For {listing(other_names)}, give --task."
         )
 
 

@@ -9,6 +9,7 @@ from rct_jax.config import Config, apply_overrides
 from rct_jax.config.knowledge import KnowledgeConfig
 from rct_jax.config.roles import not_inherited, settings_with
 from rct_jax.config.section import Role
+from rct_jax.config.settings import SHIPPED
 
 UNNAMED = "unnamed"
 """The stand-in for an encoder whose name cannot be shown."""
@@ -45,7 +46,10 @@ def shareable_config(config: Config, on_hub: bool) -> Config:
         "model.encoder": encoder if on_hub else public_name(encoder) or UNNAMED,
         "knowledge.model": public_name(config.knowledge.model),
     }
-    return apply_overrides(config, not_inherited() | dict.fromkeys(settings_with(Role.PATH)) | models)
+    paths = dict.fromkeys(settings_with(Role.PATH))
+    if config.data.knowledge == SHIPPED:
+        del paths["data.knowledge"]
+    return apply_overrides(config, not_inherited() | paths | models)
 
 
 def shareable_sources(sources: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

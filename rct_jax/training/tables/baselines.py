@@ -9,6 +9,7 @@ from jaxtyping import Float
 from rct_jax.config.settings import SHIPPED
 from rct_jax.data.analyses import digest_of, read_analyses
 from rct_jax.data.fingerprint import also_in
+from rct_jax.data.formats.cells import as_text
 from rct_jax.data.labels import encode_labels
 from rct_jax.data.splits import Splits
 from rct_jax.data.tasks import TOXIC
@@ -24,13 +25,17 @@ from rct_jax.schema import Example
 Baseline = Literal["tfidf", "tfidf-with-knowledge", "verdict"]
 _WORD = r"[^\W\u3400-\u9fff]+|\w"
 """The pattern of a word. Chinese has no spaces, so each of its characters counts as one."""
+_VERDICTS = {"0": 0.0, "1": 1.0}
 _STRENGTHS = (1, 3, 10, 30)
 """The values of logistic regression's C, of which the dev rows choose one."""
 
 
-def score_baseline(baseline: Baseline, splits: Splits, test: list[Example]) -> Result:
+def score_baseline(
+    baseline: Baseline, splits: Splits, test: list[Example], analyses: str | None = None
+) -> Result:
+    """Return a baseline's result on the test rows. `analyses` is `data.knowledge`, which has the verdicts."""
     if baseline == "verdict":
-        return _verdicts(splits.dev, test)
+        return _verdicts(splits.dev, test, analyses or SHIPPED)
     return _tfidf(splits, test, ("text", "knowledge") if baseline == "tfidf-with-knowledge" else ("text",))
 
 
@@ -47,16 +52,16 @@ def _f1(scored: Scored) -> dict[str, float]:
     return {task: summary["f1"] for task, summary in scored.summary().items()}
 
 
-def _verdicts(dev: list[Example], test: list[Example]) -> Result:
-    """Return the result of the LLM's verdicts that ship with the knowledge."""
-    analyses = read_analyses(SHIPPED)
+def _verdicts(dev: list[Example], test: list[Example], source: str) -> Result:
+    """Return the result of the LLM's verdicts, which are in the column `verdict` of its analyses."""
+    analyses = read_analyses(source)
 
     def scored(rows: list[Example]) -> Scored:
-        verdicts = [analyses.get(digest_of(row.text), {}).get("verdict", np.nan) for row in rows]
-        return _scored(rows, np.array(verdicts, float))
+        verdicts = (as_text(analyses.get(digest_of(row.text), {}).get("verdict")) for row in rows)
+        return _scored(rows, np.array([_VERDICTS.get(verdict, np.nan) for verdict in verdicts]))
 
     if not (result := scored(test)).by_task:
-        raise UserError("verdicts ship only for the texts of ToxiGen, HateXplain and ToxiCN.")
+        raise UserError(f"data.knowledge ({source}) has no verdict of 0 or 1 for any test text.")
     note = "it is model-labelled, by the LLM that wrote the knowledge"
     return Result(result, notes=(note,), dev=_f1(scored(dev)))
 

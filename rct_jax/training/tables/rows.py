@@ -95,7 +95,9 @@ class Runner:
             f"knowledge.{name}": value
             for name, value in config.knowledge.model_dump(exclude_defaults=True).items()
         }
-        return result_of(folder, test, part.tasks, llm_settings)
+        # The file of analyses may have moved since the run was trained.
+        analyses = {"data.knowledge": config.data.knowledge} if test and config.data.knowledge else {}
+        return result_of(folder, test, part.tasks, llm_settings | analyses)
 
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         """Raise a `UserError` unless the folder's run has the row's settings, lexicon and data.

@@ -255,7 +255,7 @@ class _Section:
         elif (baseline := row.baseline) is not None:
             jobs = {
                 None: lambda: score_baseline(
-                    baseline, load_splits(config.data, tasks=config.task_names), rows()
+                    baseline, load_splits(config.data, tasks=config.task_names), rows(), config.data.knowledge
                 )
             }
         results = []
