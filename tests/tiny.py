@@ -11,7 +11,7 @@ def sample_rows(split="train"):
     return [json.loads(line) for line in (SAMPLE_FOLDER / f"{split}.jsonl").read_text().splitlines()]
 
 
-def save_encoder(folder, unused=0):
+def save_encoder(folder, unused=0, layers=2):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -25,7 +25,7 @@ def save_encoder(folder, unused=0):
     config = BertConfig(
         vocab_size=len(tokens),
         hidden_size=20,
-        num_hidden_layers=2,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         intermediate_size=28,
         max_position_embeddings=48,

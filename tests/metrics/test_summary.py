@@ -9,6 +9,7 @@ from rct_jax.evaluation.evaluate import report
 from rct_jax.evaluation.metrics.comparison import System, compare_systems
 from rct_jax.evaluation.metrics.details import details_of
 from rct_jax.evaluation.metrics.scored import Scored
+from rct_jax.evaluation.report.columns import COLUMNS
 from rct_jax.evaluation.report.comparison import write_comparison
 from rct_jax.evaluation.report.evaluation import further_tables
 from rct_jax.schema import Example, Labels, Task
@@ -69,7 +70,7 @@ def test_a_task_without_a_true_label_is_n_a_in_every_table_and_keeps_its_numbers
     assert capsys.readouterr().out.splitlines()[2].split() == ["target", *["n/a"] * 5, "4"]
     assert further_tables(result).count("n/a") == 5 + 3 * 4
     section = {"title": "", **compare_systems([System("own", {1: empty})], None, None)}
-    write_comparison({"sections": [section]}, tmp_path / "table.txt")
+    write_comparison({"sections": [section]}, tmp_path / "table.txt", columns=list(COLUMNS))
     assert (tmp_path / "table.txt").read_text().count("n/a") == 4
     assert [result["tasks"]["target"][name] for name in ("precision", "recall", "f1", "macro_f1")] == [0] * 4
 

@@ -161,9 +161,10 @@ def test_a_student_is_taught_by_the_whole_row(long_knowledge, config, write):
     np.testing.assert_allclose(scores, rct_jax.Detector.load(long_knowledge.path).scores(given), atol=1e-5)
 
 
-def test_what_fast_ships_learns_and_resumes(tiny_encoder, write, tmp_path):
-    """Trees and transport over a frozen half, knowledge at half depth, cached features and all windows."""
-    smaller = {name: value for name, value in tiny.settings(tiny_encoder).items() if "layers" not in name}
+def test_what_fast_ships_learns_and_resumes(write, tmp_path):
+    """Of three layers, one is frozen and knowledge goes through two. Features are cached, and all is read."""
+    tiny.save_encoder(encoder := tmp_path / "encoder", layers=3)
+    smaller = {name: value for name, value in tiny.settings(encoder).items() if "layers" not in name}
     del smaller["train.long_texts"], smaller["data.name"]
     data = {
         f"data.{split}": write(
@@ -191,7 +192,7 @@ def test_what_fast_ships_learns_and_resumes(tiny_encoder, write, tmp_path):
     trained = rct_jax.RCT.from_run(result.path).params
     moved = {name for name, value in start.params.items() if not np.array_equal(value, trained[name])}
     assert not any(name.startswith(("encoder.embeddings", "encoder.layers.0")) for name in moved)
-    for part in ("encoder.layers.1", "text_tree", "transport", "heads"):
+    for part in ("encoder.layers.1", "encoder.layers.2", "text_tree", "transport", "heads"):
         assert any(name.startswith(part) for name in moved)
     resumed = shutil.copytree(result.path, tmp_path / "resumed")
     RunFolder(resumed).checkpoints.drop(result.steps)

@@ -42,6 +42,8 @@ def _measure(name: str, scores: Record) -> Cell:
 
 
 def _interval(scores: Record) -> Cell:
+    if "f1" in scores["undefined"]:
+        return None
     return "-".join(map(_percent, scores["f1"]["interval"]))
 
 
