@@ -136,7 +136,7 @@ def test_an_llm_is_a_row(home, out, tmp_path):
     assert llm["tasks"]["toxic"]["recall"]["mean"] == pytest.approx(
         np.mean([not row["toxic"] for row in rows])
     )
-    assert llm["notes"][1] == "1 rows are left out, as the model gave them no label"
+    assert llm["notes"][1] == "rows left out, as the model gave them no label: 1"
 
 
 def test_all_seeds_get_the_same_knowledge_and_a_look_asks_for_none(home, tmp_path):

@@ -83,3 +83,12 @@ def test_a_row_is_a_case_if_most_runs_of_one_system_alone_get_it_right():
 def test_runs_with_other_labels_are_not_paired():
     found = second(System("a", {1: binary([0, 1], [0, 1])}), System("b", {1: binary([1, 1], [0, 1])}))
     assert found["tasks"]["toxic"]["versus"] is None and "not those of a" in found["notes"][0]
+
+
+def test_seeds_that_label_different_rows_are_scored_on_those_that_all_of_them_label():
+    truth = [0, 1, 0, 1, 1, 0]
+    first = binary(truth, [np.nan, 0.9, 0.1, 0.9, 0.9, 0.1])
+    second = binary(truth, [0.9, np.nan, np.nan, 0.9, 0.1, 0.1])
+    result = compare_systems([System("own", {1: first, 2: second})], None, None)
+    assert result["rows"] == 3
+    assert result["systems"][0]["tasks"]["toxic"]["f1"]["values"] == pytest.approx([1, 2 / 3])

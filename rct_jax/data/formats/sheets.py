@@ -118,16 +118,17 @@ def _latex(block: Block) -> str:
     note = [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_tex(block.note)}}}"] if block.note else []
     return "\n".join(
         [
-            r"\begin{table}[ht] % This needs \usepackage{booktabs}.",
+            r"\begin{table}[ht] % This needs \usepackage{booktabs,graphicx}.",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_tex(block.title)}}}\label{{tab:{label}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% It shrinks only if it must.",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             head,
             r"\midrule",
             *body,
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             *note,
             r"\end{table}",
         ]

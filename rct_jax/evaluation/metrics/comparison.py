@@ -1,6 +1,6 @@
 """Detectors side by side on the same rows: means, paired tests and the rows that set them apart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -47,7 +47,8 @@ def compare_systems(
     """Return each system's scores by task, with paired tests against the system `against`.
 
     All systems must have been given the same rows. `texts` are those rows' texts, if they are at hand. A row
-    that any run was trained on stays out for all. Paired tests take the rows that all have answered.
+    that any run was trained on stays out for all. A system is scored on the rows that all of its seeds have
+    answered, and paired tests take the rows that all systems have.
     """
     trained_on = [
         scored.trained_on
@@ -55,13 +56,8 @@ def compare_systems(
         for scored in system.runs.values()
         if scored.trained_on is not None
     ]
-    unpaired = [_without(system, trained_on) for system in systems]
-    unanswered = [
-        scored.unanswered
-        for system in systems
-        for scored in system.runs.values()
-        if scored.by_task and scored.unanswered is not None
-    ]
+    unpaired = [_without(system, trained_on + _unanswered(system)) for system in systems]
+    unanswered = [mask for system in systems for mask in _unanswered(system)]
     paired = [_without(system, trained_on + unanswered) for system in systems]
     reference = next(
         (paired_system for paired_system, system in zip(paired, systems, strict=True) if system is against),
@@ -73,8 +69,7 @@ def compare_systems(
     )
     records: list[dict[str, Any]] = []
     for system, unpaired_system, paired_system in zip(systems, unpaired, paired, strict=True):
-        reasons = (reason for scored in system.runs.values() for reason in scored.reasons().items())
-        notes = [*system.notes, *(f"{count} rows are left out, as {why}" for why, count in reasons)]
+        notes = [*system.notes, *_left_out(system)]
         results = {}
         for task in filter(unpaired_system.on, tasks):
             is_tested = (
@@ -99,6 +94,21 @@ def compare_systems(
         records.append(record | {"notes": list(dict.fromkeys(notes))})
     rows = max((scored.count for scored in runs), default=0)
     return {"rows": rows, "against": against and against.name, "systems": records}
+
+
+def _unanswered(system: System) -> list[Bool[np.ndarray, " rows"]]:
+    """Return the rows to which each of the system's runs gave no label. Seeds may differ in those."""
+    runs = system.runs.values()
+    return [scored.unanswered for scored in runs if scored.by_task and scored.unanswered is not None]
+
+
+def _left_out(system: System) -> Iterator[str]:
+    """Yield a note for each reason why some rows are left out of the system's scores."""
+    masks = _unanswered(system)
+    for scored in system.runs.values():
+        for_all_seeds = replace(scored, unanswered=np.any(masks, 0)) if masks else scored
+        for why, count in for_all_seeds.reasons().items():
+            yield f"rows left out, as {why}: {count}"
 
 
 def _without(system: System, masks: list[Bool[np.ndarray, " rows"]]) -> System:
