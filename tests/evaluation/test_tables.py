@@ -92,13 +92,14 @@ def test_finished_work_is_not_done_again(home, result, monkeypatch, capsys):
     )
 
 
-def test_a_tables_seeds_share_their_frozen_features(home, tmp_path, said):
-    settings = {"train.frozen_layers": 1, "train.epochs": 2}
+def test_a_tables_seeds_share_their_frozen_features_and_auto_is_no_change(home, tmp_path, said):
+    settings = {"train.frozen_layers": 1, "train.epochs": 2, "runtime.dtype": "auto"}
     table = {"base": str(home / "config.yaml"), "seeds": [1, 2]}
     table["sections"] = [{"title": "Own", "settings": settings, "rows": [{"name": "Half", "run": "half"}]}]
     (tmp_path / "table.yaml").write_text(yaml.safe_dump(table))
     assert not rct_jax.table(tmp_path / "table.yaml", out=tmp_path)["missing"]
     assert said.text.count("Computing frozen features") == 1 and list(tmp_path.glob("features/*.f32"))
+    assert rct_jax.table(tmp_path / "table.yaml", out=tmp_path)["sections"][0]["changed"] == {}
 
 
 def test_a_run_that_was_cut_off_is_finished(home, out):

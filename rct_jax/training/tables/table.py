@@ -25,6 +25,7 @@ from rct_jax.evaluation.report.comparison import FORMATS, write_comparison
 from rct_jax.evaluation.results import Result, defining_settings
 from rct_jax.evaluation.rows import held_out_rows, with_text
 from rct_jax.runs.folder import RunFolder
+from rct_jax.runtime.precision import with_dtype
 from rct_jax.runtime.process import prepare
 from rct_jax.schema import Example, Names
 from rct_jax.training.custom import CustomCode
@@ -102,7 +103,11 @@ def table(
         section = _Section(part, runner, _under(root, part.test), result["missing"])
         changes: dict[str, str] = {}
         for row, row_config in zip(part.rows, part_configs, strict=True):
-            changes |= _changes(_config(definition.base, part, row, root, {}), row_config)
+            defined = _config(definition.base, part, row, root, {})
+            if defined.runtime.dtype == "auto" and "runtime.dtype" not in settings:
+                # A run stores the precision that auto chose, which is no change of the user's.
+                defined = with_dtype(defined, row_config.runtime.dtype)
+            changes |= _changes(defined, row_config)
             command = command_of(base, _row_settings(part, row, root) | settings)
             if earlier_run := first_run(folder, row):
                 command = earlier_run.manifest().command
