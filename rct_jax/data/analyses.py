@@ -104,7 +104,9 @@ def _shipped() -> Analyses:
 @lru_cache(maxsize=1)
 def _users_file(path: Path, modified: int, size: int) -> Analyses:
     """Return a file's analyses. Its time and size are arguments only so that they key the cache."""
-    return _read(path)
+    if not (analyses := _read(path)):
+        raise UserError(f"data.knowledge: {path} holds no analysis.")
+    return analyses
 
 
 def _read(*paths: Path) -> Analyses:

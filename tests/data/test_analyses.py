@@ -84,6 +84,8 @@ def test_a_file_may_have_texts_for_digests_and_is_read_again_once_it_changes(wri
     ("content", "message"),
     [
         (None, "there is no file"),
+        ("", "holds no analysis"),
+        ("digest,knowledge\n", "holds no analysis"),
         ("digest,knowledge\n1.23E+15,An analysis.\n", "turned a digest into a number"),
         ("id,knowledge\n1,An analysis.\n", "digest"),
         (f"digest,analysis\n{ONE_TWO},An analysis.\n", "knowledge"),
