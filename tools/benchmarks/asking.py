@@ -51,9 +51,9 @@ class Split(NamedTuple):
 
 
 def score_split(detector: Detector, rows: list[Example]) -> Split:
-    """Score the rows with and without knowledge. Rows that get no label are left out."""
-    text_scores = detector.text_scores(rows)
-    is_labelled = ~np.isnan(text_scores).any(1)
+    """Score the rows with and without knowledge. Rows that get no label in either way are left out."""
+    text_scores, informed_scores = detector.text_scores(rows), detector.scores(rows)
+    is_labelled = ~np.isnan(text_scores + informed_scores).any(1)
     rows = list(compress(rows, is_labelled))
     log_scores = np.log(np.maximum(text_scores[is_labelled], _LEAST_SCORE))
     harmless, toxic = label_columns(
@@ -72,7 +72,7 @@ def score_split(detector: Detector, rows: list[Example]) -> Split:
         lengths,
     ]
     truth = encode_labels(rows, [TOXIC]).values[:, 1] > 0.5
-    return Split(truth, log_odds, detector.scores(rows)[:, toxic] > 0.5, features)
+    return Split(truth, log_odds, informed_scores[is_labelled, toxic] > 0.5, features)
 
 
 def change_predictor(width: int) -> Any:
