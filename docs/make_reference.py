@@ -14,7 +14,7 @@ from cyclopts import Argument
 from pydantic.fields import FieldInfo
 
 from rct_jax.cli.main import COMMANDS, make_app
-from rct_jax.config.loading import setting_fields
+from rct_jax.config.loading import PRESETS, setting_fields
 from rct_jax.config.section import Role
 from rct_jax.data.formats.sheets import escaped
 
@@ -138,6 +138,9 @@ def settings_page() -> str:
             for name, field in members
             if Role.HIDDEN not in field.metadata
         ]
+    lines += ["", "## Presets"]
+    for path in sorted(PRESETS.glob("*.yaml")):
+        lines += ["", f"`{path.stem}`:", "", "```yaml", path.read_text("utf-8").strip(), "```"]
     return "\n".join([*lines, ""])
 
 

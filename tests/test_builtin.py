@@ -215,7 +215,7 @@ def test_one_call_labels_every_language_in_order(detector, toxic, caplog):
         "non_toxic",
     ]
     assert records[-4]["unscored"] == "the model cannot read the language 'sv'"
-    assert f"Of {len(texts)} texts, 3 get no label" in caplog.text
+    assert f"No label is given to 3 of {len(texts)} texts" in caplog.text
     expected = np.array([record["tasks"]["toxic"]["scores"]["toxic"] for record in records], float)
     np.testing.assert_allclose(
         detector.scores([Example("", text) for text in texts])[:, 1], expected, atol=1e-5

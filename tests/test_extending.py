@@ -98,6 +98,16 @@ def test_the_docs_own_loop(quick_run, tmp_path, monkeypatch):
     assert errors[1] < errors[0]
 
 
+def test_the_docs_own_head_reads_each_text_alone_and_trains_the_encoder(quick_run):
+    namespace = example("Your own head", PAGE, run=quick_run, width=20, texts=TEXTS)
+    model = namespace.model
+    vectors = rct_jax.Detector.load(quick_run).embed(TEXTS)
+    np.testing.assert_allclose(namespace.severities[:8], model.head(vectors)[:, 0], atol=1e-5)
+    gradient_of = nnx.jit(nnx.grad(lambda model, batch: model(batch).sum()))
+    gradients = gradient_of(model, model.rct.pack(TEXTS))
+    assert sum(np.any(leaf) for leaf in jax.tree.leaves(gradients["rct"])) > 10
+
+
 def test_the_docs_own_loss_and_callback(quick_config, quick_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = example("Your own loss", PAGE, config=quick_config)

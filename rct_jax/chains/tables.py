@@ -70,16 +70,17 @@ def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
         rows.append([name, *(group[key] for group in groups)])
     for key, name in _MEANS.items() if enriched else ():
         rows.append([f"{name}, k+", *(group[key] for group in (*enriched["by_length"].values(), enriched))])
-    yield table("Entailment by chain length (Tables 3 and 4a)", ["hops", *lengths, "all"], rows)
+    yield table("Entailment by chain length (the paper's Tables 3 and 4a)", ["hops", *lengths, "all"], rows)
 
     if contradiction := summary["contradiction"]:
         rows = [[kind, contradiction["chains"], contradiction[kind]] for kind in ("implicit", "explicit")]
         title = "Contradiction of the non-offensive statement (Table 4b)"
         yield table(title, ["premise", "chains", "contradiction"], rows)
     if summary["kir"]["steps"]:
-        names = {"steps": "KIR steps", "hop_in": "s(k-1) -> s(k)", "hop_out": "s(k) -> s(k+1)"}
+        names = {"steps": "steps", "hop_in": "s(k-1) -> s(k)", "hop_out": "s(k) -> s(k+1)"}
         rows = [[name, *(group["kir"][key] for group in groups)] for key, name in names.items()]
-        yield table("Entailment around KIR steps (Table 10)", ["hops", *lengths, "all"], rows)
+        title = "Entailment around the steps that insert knowledge, or KIR steps (Table 10)"
+        yield table(title, ["hops", *lengths, "all"], rows)
 
 
 def _detectors(detectors: Mapping[str, Any]) -> Iterator[str]:

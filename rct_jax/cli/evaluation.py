@@ -70,6 +70,7 @@ def calibrate(run: str, /, *, json: bool = False, **options: Any) -> None:
     Args:
         run: A run or an export, which stores the result, or another model's name, for which it is only
             printed.
+        data: A file of labelled rows to choose on. By default the run's dev rows.
         json: Print JSON in place of sentences.
     """
     result = rct_jax.calibrate(run, **options)

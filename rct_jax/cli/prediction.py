@@ -58,9 +58,8 @@ def predict(
         offensive_labels: The model's labels that count as toxic, separated by commas. Write those of a run as
             TASK.LABEL.
         shard: I/N takes the I-th of N shares of the files, counted from 0.
-        max_bad: Stop if more than this share of the rows is bad. With an output folder, any row without a
-            label is bad, and the default is 0.25. Otherwise only broken or over-long rows are, and it is
-            0.05.
+        max_bad: Stop if more than this share of the rows is broken or too long. The default is 0.05. With an
+            output folder, every row that gets no label counts, and the default is 0.25.
         threads: The CPU threads of this process. By default one for each core.
         batch_size: About how many rows to score at once. This bounds the memory, and changes no score.
     """

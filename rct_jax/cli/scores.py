@@ -92,4 +92,4 @@ def _print_thresholds(thresholds: Mapping[str, Any]) -> None:
         for name in ("precision", "recall", "false_positive_rate"):
             low, high = record[name]["interval"]
             print(f"  {name.replace('_', ' '):<20} {record[name]['rate']:.3f}  ({low:.3f} to {high:.3f})")
-    print("Brackets are 95% intervals. These rows chose the thresholds, so expect a little less on others.")
+    print("Brackets are 95% intervals, for texts like these rows. Check the rates on others with evaluate.")

@@ -22,6 +22,8 @@ _WORKERS_GPU = "RCT_JAX_WORKERS_GPU"
 def sweep(*, gpus: str = "", argv: Argv, **options: Any) -> int:
     """
     Args:
+        config: A YAML file, or a preset such as sweep or fast.
+        space: A YAML file that gives a list or a range for each setting to search.
         gpus: Start a worker on each of these GPUs, such as 0,1. The numbers count within
             CUDA_VISIBLE_DEVICES.
     """

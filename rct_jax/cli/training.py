@@ -16,6 +16,10 @@ _DISTILL = [
 
 @command("train", TRAINING, omit=["train"], profile=True)
 def train(**options: Any) -> None:
+    """
+    Args:
+        config: A YAML file, or a preset such as fast, demo or paper. It is not needed to resume a run.
+    """
     _print_result(rct_jax.train(**options))
 
 

@@ -326,7 +326,7 @@ class TrainConfig(Section):
     class_weights: Literal["balanced"] | dict[str, dict[str, Weight]] | None = None
     """Weights in the loss: balanced, or by task and label, such as {toxic: {toxic: 3}}."""
     rare_class_probe: Annotated[bool, Role.FIXED] = True
-    """Where one of two classes has few rows, also learn from a probe on the pretrained encoder."""
+    """If one of two classes is rare, also learn the scores of a linear model on the pretrained encoder."""
     focal_gamma: float = Field(default=0.0, ge=0, le=100)
     """The exponent of the focal loss, which gives hard rows more weight. With 0 it is cross-entropy."""
     loss_args: dict[str, Float32] = Field(default_factory=dict)
@@ -345,7 +345,7 @@ class TrainConfig(Section):
     patience: int | None = Field(default=5, ge=1)
     """Stop after this many dev scores without a new best; null never stops early."""
     select_on: Annotated[Literal["dev", "test"], Role.FIXED] = "dev"
-    """The split that chooses the checkpoint. test copies the paper, and its results carry a warning."""
+    """The split that chooses the checkpoint. The paper chose on test, which flatters the test scores."""
     select_by: Annotated[Criterion, Role.FIXED] = "auto"
     """The score that ranks checkpoints and trials: auto, f1, macro_f1, average_precision, auroc or loss."""
     fit_thresholds: bool = True

@@ -54,12 +54,12 @@ class TruncationStats:
         if self.cut_rows:
             log.info(f"{self.cut_rows} long rows are trained on by their first {max_length} tokens.")
         if self.too_long:
-            log.warning(f"Of {self.rows} texts, {self.too_long} get no label, as {_TOO_LONG}.")
+            log.warning(f"No label is given to {self.too_long} of {self.rows} texts, as {_TOO_LONG}.")
         if self.unread:
             log.warning(
-                f"Of {self.rows} texts, {self.unread} get no label, as the model cannot read them. "
-                "The field `unscored` of their records says why. A run that is trained on a multilingual "
-                "encoder, such as FacebookAI/xlm-roberta-base, reads more languages."
+                f"No label is given to {self.unread} of {self.rows} texts, which the model cannot read. "
+                "The field `unscored` of their records says why. For more languages, use the model builtin, "
+                "or train on a multilingual encoder such as FacebookAI/xlm-roberta-base."
             )
 
     def count(self, reads: Sequence[EncodedText]) -> None:

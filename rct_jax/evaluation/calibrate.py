@@ -125,8 +125,8 @@ def _say_how_to_use(chosen: Calibration, offensive_labels: Names | None) -> None
     for name, threshold in flat_thresholds(chosen).items():
         flags += ["--threshold", f"{name}={threshold:.6g}"]
     log.warning(
-        "Nothing is stored, as only your own run keeps thresholds, and only for its own tasks. "
-        f"Give predict {shlex.join(flags)}"
+        "Nothing is stored: only a run or an export in a folder of yours keeps thresholds, for its own "
+        f"tasks. Give predict {shlex.join(flags)}"
     )
 
 

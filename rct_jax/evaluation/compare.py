@@ -220,11 +220,14 @@ def _reference(systems: list[System], against: Location | None) -> list[System]:
 
 
 def _title(detector: Detector, data: Source | None) -> str:
-    """Return a section's title, which names the rows that were scored."""
+    """Return a section's title, which names the rows that were scored.
+
+    It may become a caption in a paper, so it leaves out the folders above a file.
+    """
     data_config = detector.config.data
     if data is None:
-        return data_config.test or data_config.name or data_config.dir or "test"
-    return os.fspath(data) if isinstance(data, str | os.PathLike) else "data"
+        data = data_config.test or data_config.name or data_config.dir or "test"
+    return Path(data).absolute().name if isinstance(data, str | os.PathLike) else "data"
 
 
 def texts_of(scored: Scored, read: Callable[[], list[Example]]) -> list[str] | None:

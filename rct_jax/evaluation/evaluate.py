@@ -140,7 +140,7 @@ def write_mistakes(path: str | os.PathLike[str] | None, scored: Scored, rows: li
     if path is not None:
         wrong = mistakes(replace(scored, trained_on=None), rows)
         records = (with_columns(record, rows[row]) for row, record in wrong)
-        log.info(f"Wrote {write_rows(path, records)} mistakes to {os.fspath(path)}.")
+        log.info(f"Wrote {write_rows(path, records)} mistakes to {os.fspath(path)}, counting each task.")
 
 
 def report(scored: Scored, published: bool = False, texts: Texts | None = None) -> dict[str, Any]:

@@ -51,9 +51,8 @@ def report_missing(examples: Sequence[Example], tasks: Sequence[Task]) -> dict[s
     rows = [example for example in examples if not is_blank(example.text)]
     missing = np.array([row.knowledge is None for row in rows], bool)
     partly_missing = 0 < missing.sum() < len(rows)
-    log.info(
-        "Knowledge is missing in %d of %d rows%s", missing.sum(), len(rows), ":" if partly_missing else "."
-    )
+    ending = ". Those are read by their text alone. Their share of each label is:" if partly_missing else "."
+    log.info("Knowledge is missing in %d of %d rows%s", missing.sum(), len(rows), ending)
     shares: dict[str, dict[str, float]] = {}
     for task in tasks:
         labels = encode_labels(rows, [task])

@@ -158,10 +158,13 @@ def _set_up(
     if checkpoint is not None:
         log.info(f"Resuming at step {checkpoint.progress['step']}.")
         trainer.initial_state, trainer.progress = saver.restore(checkpoint)
-    log.info(
-        f"Training into {folder.path}: {trainer.loader.total_steps} steps in {config.runtime.dtype} on "
-        f"{devices.count} {devices.platform} device{'s' * (devices.count > 1)}. The first step compiles."
-    )
+    if trainer.ended:
+        log.info(f"{folder.path} has already been trained to its end, so no step is taken.")
+    else:
+        log.info(
+            f"Training into {folder.path}: {trainer.loader.total_steps} steps in {config.runtime.dtype} on "
+            f"{devices.count} {devices.platform} device{'s' * (devices.count > 1)}. The first step compiles."
+        )
     if started:
         _refresh_resumed_run(folder, config, dataset, trains_on=not trainer.ended)
     else:

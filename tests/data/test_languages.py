@@ -135,7 +135,7 @@ def labelled(run):
 @pytest.mark.slow
 def test_a_run_labels_its_own_languages_and_its_encoders(german_run, caplog):
     assert RunFolder(german_run).manifest().coverage.languages == ("de",)
-    assert labelled(german_run) == [True, True, False] and "1 get no label" in caplog.text
+    assert labelled(german_run) == [True, True, False] and "No label is given to 1 of" in caplog.text
 
 
 @pytest.mark.slow

@@ -151,7 +151,10 @@ def _legend(section: Record, columns: Sequence[str]) -> Iterator[str]:
             f"Gaps are to {section['against']}; * marks p < 0.01 and ^ p < 0.05, over both seeds and rows."
         )
         if any(test["p_seeds"] is None for test in tests):
-            sentences.append("Without two shared seeds, a mark holds for these runs and may not for others.")
+            sentences.append(
+                "Where two models share fewer than two seeds, the test is over rows alone, "
+                "so other seeds may give another result."
+            )
     elif tests and {"p_seeds", "p_rows"} & set(columns):
         sentences.append(f"Each p tests the gap in F1 to {section['against']}.")
     if "alone_right" in columns and any(task_scores["only_right"] for task_scores in scores):

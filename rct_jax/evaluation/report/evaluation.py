@@ -75,6 +75,10 @@ def _details(report: Record) -> Iterator[Block]:
         for task, details in report["details"].items()
     ]
     yield Sheet("Intervals, ranking and calibration", ["Task", *_NAMES, "AUROC", "ECE", "Brier"], rows)
+    yield (
+        "From here on, scores are in percent. ECE is the expected calibration error, and Brier the mean "
+        "squared error of the probabilities. For both, lower is better."
+    )
     for task, details in report["details"].items():
         columns = list(next(iter(details["confusion"].values())))
         rows = [
@@ -100,7 +104,7 @@ def _details(report: Record) -> Iterator[Block]:
             ]
             for confidence_bin in details["calibration"]["bins"]
         ]
-        yield Sheet(f"{task}: calibration", ["Confidence", "Decisions", "Mean confidence", "Right"], rows)
+        yield Sheet(f"{task}: calibration", ["Confidence", "Count", "Mean confidence", "Accuracy"], rows)
     yield _groups("By target group", "target", {**report["groups"], "(all)": report})
     if overlap := report["overlap"]:
         yield f"{overlap['rows']} of the {report['rows']} rows have a text of the run's train or dev rows."
