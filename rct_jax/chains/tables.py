@@ -17,6 +17,7 @@ def chain_tables(summary: Mapping[str, Any]) -> str:
     heading = f"{counts}, {summary['unscored']} unscored. Scores are in percent."
     if not summary["chains"]:
         return heading
+    heading += " The tables are numbered as in Zhang et al. 2022."
     return "\n\n".join([heading, *_entailment(summary), *_detectors(summary["detectors"])])
 
 
@@ -70,7 +71,7 @@ def _entailment(summary: Mapping[str, Any]) -> Iterator[str]:
         rows.append([name, *(group[key] for group in groups)])
     for key, name in _MEANS.items() if enriched else ():
         rows.append([f"{name}, k+", *(group[key] for group in (*enriched["by_length"].values(), enriched))])
-    yield table("Entailment by chain length (the paper's Tables 3 and 4a)", ["hops", *lengths, "all"], rows)
+    yield table("Entailment by chain length (Tables 3 and 4a)", ["hops", *lengths, "all"], rows)
 
     if contradiction := summary["contradiction"]:
         rows = [[kind, contradiction["chains"], contradiction[kind]] for kind in ("implicit", "explicit")]

@@ -224,3 +224,15 @@ def test_saving_a_checkpoint_uses_nothing_that_orbax_has_deprecated(tmp_path, mo
     Checkpoints(tmp_path).save(1, Checkpoint({"params": {"a": np.ones(2, np.float32)}}, {"best_score": 1}))
     assert given == ["options", "handler_registry"]
     assert Checkpoints(tmp_path).latest().arrays["params"]["a"].tolist() == [1, 1]
+
+
+def test_resuming_a_finished_run_says_that_it_takes_no_step(quick_run, tmp_path, command):
+    done = command("train", "--out", shutil.copytree(quick_run, tmp_path / "run"), "--resume")
+    assert done.returncode == 0 and "no step is taken" in done.stderr and "Training into" not in done.stderr
+
+
+def test_a_caption_names_the_file_of_rows_and_not_its_folder(quick_run, tmp_path, write, command):
+    rows = write("private/heldout.csv", "text,toxic\nwhat a fine day,0\nyou stupid fool,1\n")
+    command("compare", quick_run, "--data", rows, "--output", tmp_path / "table.tex")
+    latex = (tmp_path / "table.tex").read_text()
+    assert "heldout.csv" in latex and "private" not in latex

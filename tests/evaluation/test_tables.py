@@ -280,7 +280,7 @@ def test_a_folder_of_runs_means_one_model_in_all_tables():
                 if config.model.has_transport and isinstance(config.train.frozen_layers, int):
                     # Knowledge must reach a layer that learns, unless nothing of the encoder does.
                     assert config.model.knowledge_layers is None or row.name == "Frozen encoder"
-    assert len(models) == 57
+    assert len(models) == 59
     assert models["shipped/toxigen/rct"] == load_config(
         "fast", {"data.name": "toxigen", "data.dir": "toxigen", "data.knowledge": "shipped"}
     )
